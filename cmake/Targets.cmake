@@ -1,0 +1,44 @@
+# The functions with which each folder declares its libraries and executables.
+
+# Everything that a user runs, and no test.
+add_custom_target(product)
+
+# Includes are written from the repository root, yet the root is on no include path. Each top-level folder
+# gets an include folder that holds only a link to itself, so a target sees just the folders that it links.
+function(spanlight_configure_target target)
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  string(REGEX REPLACE "/.*" "" top "${folder}")
+  set(view "${PROJECT_BINARY_DIR}/include/${top}")
+  file(MAKE_DIRECTORY "${view}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${top}" "${view}/${top}" SYMBOLIC)
+  target_include_directories(${target} PUBLIC "${view}")
+  target_compile_options(${target} PRIVATE ${SPANLIGHT_WARNINGS})
+  if(top STREQUAL "tests")
+    target_compile_options(${target} PRIVATE -O0)
+  else()
+    add_dependencies(product ${target})
+  endif()
+endfunction()
+
+# spanlight_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...] [MOC] [MODULE])
+# Makes spanlight_NAME: a static library, or with MODULE one to load at run time. MOC is for Q_OBJECT classes.
+function(spanlight_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MOC;MODULE" "" "SOURCES;PUBLIC;PRIVATE")
+  set(kind STATIC)
+  if(arg_MODULE)
+    set(kind MODULE)
+  endif()
+  add_library(spanlight_${name} ${kind} ${arg_SOURCES})
+  target_link_libraries(spanlight_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  set_target_properties(spanlight_${name} PROPERTIES AUTOMOC ${arg_MOC})
+  spanlight_configure_target(spanlight_${name})
+endfunction()
+
+# spanlight_executable(NAME SOURCES ... [LIBRARIES ...] [MOC])
+function(spanlight_executable name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MOC" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES AUTOMOC ${arg_MOC})
+  spanlight_configure_target(${name})
+endfunction()

@@ -1,0 +1,14 @@
+include("${PROJECT_SOURCE_DIR}/cmake/Tests.cmake")
+
+# The only file that is compiled with this checkout's paths, so that all others hit the cache in any clone.
+spanlight_library(test_paths SOURCES support/paths.cpp)
+target_compile_definitions(spanlight_test_paths PRIVATE
+  SPANLIGHT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  SPANLIGHT_BUILD_DIR="${PROJECT_BINARY_DIR}"
+  SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")
+
+foreach(folder core importer importer/formats codegen codegen/offload ui app)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
