@@ -1,0 +1,117 @@
+// Where nodes come from: a model's scope tree, the calls of its scopes, and the spans within them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ir/tensor_type.h"
+#include "core/support/id.h"
+
+namespace spanlight {
+
+using ScopeId = Id<struct ScopeTag>;
+using CallId = Id<struct CallTag>;
+using SpanId = Id<struct SpanTag>;
+
+/// The model itself, whose path is empty, and its one call. Each is its own parent.
+inline constexpr ScopeId kRootScope{0};
+inline constexpr CallId kRootCall{0};
+
+struct Parameter {
+  /// The full name: `layer1.0.conv1.weight`.
+  std::string name;
+  TensorType type;
+  /// Tied weights share a key; see StoredTensor.
+  std::string key;
+  bool is_buffer = false;
+};
+
+/// A module.
+struct Scope {
+  /// `layer1.0.conv1`, and its last segment.
+  std::string path;
+  std::string name;
+  /// `Conv2d`; empty where the file does not say.
+  std::string class_name;
+  ScopeId parent;
+  std::vector<ScopeId> children;
+  /// Empty for a container that is never called, such as a ModuleList.
+  std::vector<CallId> calls;
+  std::vector<Parameter> parameters;
+};
+
+/// One run of a module's `forward`.
+struct Call {
+  ScopeId scope;
+  /// The call that made this one. Its scope need not be the parent scope.
+  CallId parent;
+  /// Position among the scope's calls.
+  uint32_t index = 0;
+};
+
+/// A line of the user's Python. `file` is empty where the model records none.
+struct SourceLine {
+  std::string file;
+  int line = 0;
+  std::string code;
+};
+
+/// One op, input or weight of the source graph.
+struct Span {
+  ScopeId scope;
+  /// The innermost call. A weight has the scope that owns it, and the root call.
+  CallId call;
+  /// Unique in the model: `aten::conv2d_1`, an input's name, or a weight's full name.
+  std::string source;
+  SourceLine line;
+};
+
+struct SpanNaming {
+  /// `aten::conv2d_1` in place of `layer1.0.conv1`.
+  bool by_op = false;
+  /// `_` for each `.` and `:`.
+  bool parser_friendly = false;
+};
+
+class Origins {
+ public:
+  Origins();
+
+  /// Finds or adds the scope, and its ancestors.
+  ScopeId add_scope(std::string_view path);
+  /// Adds a child whose name may itself hold dots.
+  ScopeId add_child(ScopeId parent, std::string_view name);
+  void set_class_name(ScopeId scope, std::string class_name);
+  void add_parameter(ScopeId scope, Parameter parameter);
+  CallId add_call(ScopeId scope, CallId parent);
+  SpanId add_span(Span span);
+
+  const Scope& operator[](ScopeId id) const { return scopes_.at(id.value); }
+  const Call& operator[](CallId id) const { return calls_.at(id.value); }
+  const Span& operator[](SpanId id) const { return spans_.at(id.value); }
+  /// Indexed by id. A parent comes before its children.
+  const std::vector<Scope>& scopes() const { return scopes_; }
+  const std::vector<Call>& calls() const { return calls_; }
+  const std::vector<Span>& spans() const { return spans_; }
+
+  std::optional<ScopeId> find_scope(std::string_view path) const;
+  /// Whether `inner` is `outer` or lies within it.
+  bool contains(ScopeId outer, ScopeId inner) const;
+  bool contains(CallId outer, CallId inner) const;
+
+  const std::string& scope_path(SpanId span) const { return (*this)[(*this)[span].scope].path; }
+  /// What a span is called. One in the root scope goes by its source.
+  std::string name(SpanId span, SpanNaming naming = {}) const;
+
+ private:
+  std::vector<Scope> scopes_;
+  std::vector<Call> calls_;
+  std::vector<Span> spans_;
+  std::unordered_map<std::string, ScopeId> scope_by_path_;
+};
+
+}  // namespace spanlight

@@ -1,0 +1,100 @@
+#include "core/ops/composite.h"
+
+#include "core/ops/families.h"
+
+namespace spanlight {
+namespace {
+
+TensorType batch_norm_type(const Signature& use) {
+  require_operands(use, 5, 5);
+  const TensorType& x = use.operands[0];
+  require(x.rank() >= 2 && is_float(x.dtype), "its input is ", x, ", not floats of [N,C,...]");
+  for (size_t index = 1; index < use.operands.size(); ++index) {
+    const TensorType& statistic = use.operands[index];
+    require(statistic.shape == Shape{x.shape[1]} && is_float(statistic.dtype), statistic,
+            " is not one float for each channel of ", x.shape);
+  }
+  return x.plain();
+}
+
+Value decompose_batch_norm(Builder& builder, const std::vector<Value>& operands, const Attributes& attributes) {
+  const auto [scale, shift] = batch_norm_affine(builder, operands, attributes);
+  const TensorType& type = builder.type(operands[0]);
+  Shape per_channel(type.rank() - 1, 1);
+  per_channel[0] = type.shape[1];
+  const Value x = builder.cast(operands[0], compute_type(type.dtype));
+  const Value scaled = builder.op("mul", {x, builder.reshape(scale, per_channel)});
+  return builder.cast(builder.op("add", {scaled, builder.reshape(shift, per_channel)}), type.dtype);
+}
+
+TensorType attention_type(const Signature& use) {
+  require_operands(use, 3, 4);
+  const DType dtype = common_dtype(use);
+  require(is_float(dtype), "it is not defined on ", dtype);
+  Shape shape;
+  for (size_t index = 0; index < 3; ++index) {
+    const Shape& operand = use.operands[index].shape;
+    require(operand.size() >= 2, operand, " has too few axes");
+    shape = broadcast_shapes(shape, {operand.begin(), operand.end() - 2});
+  }
+  const Shape& query = use.operands[0].shape;
+  const Shape& key = use.operands[1].shape;
+  const Shape& value = use.operands[2].shape;
+  require(query.back() == key.back() && key.end()[-2] == value.end()[-2], "query ", query, ", key ", key,
+          " and value ", value, " do not fit");
+  shape.insert(shape.end(), {query.end()[-2], key.end()[-2]});
+  require(use.operands.size() == 3 || broadcast_shapes(shape, use.operands[3].shape) == shape,
+          "its mask does not fit scores of ", shape);
+  shape.back() = value.back();
+  return {dtype, shape, {}};
+}
+
+int64_t attention_flops(const Signature& use, const TensorType& result) {
+  const Shape& key = use.operands[1].shape;
+  const int64_t rows = element_count({result.shape.begin(), result.shape.end() - 1});
+  return 2 * rows * key.end()[-2] * (key.back() + result.shape.back());
+}
+
+Value decompose_attention(Builder& builder, const std::vector<Value>& operands, const Attributes& attributes) {
+  const DType dtype = builder.dtype(operands[0]);
+  const DType wide = compute_type(dtype);
+  const auto operand = [&](size_t index) { return builder.cast(operands[index], wide); };
+  Axes swapped = builder.type(operands[1]).plain().order();
+  std::swap(swapped.end()[-1], swapped.end()[-2]);
+
+  Value scores = builder.op("matmul", {operand(0), builder.transpose(operand(1), swapped)});
+  scores = builder.op("mul", {scores, builder.literal(attributes["scale"], wide)});
+  if (operands.size() == 4) scores = builder.op("add", {scores, operand(3)});
+  const Value weights = builder.op("softmax", {scores}, {{"axes", Axes{builder.type(scores).rank() - 1}}, {"safe", true}});
+  return builder.cast(builder.op("matmul", {weights, operand(2)}), dtype);
+}
+
+}  // namespace
+
+ChannelAffine batch_norm_affine(Builder& builder, const std::vector<Value>& operands, const Attributes& attributes) {
+  const DType wide = compute_type(builder.dtype(operands[0]));
+  const auto operand = [&](size_t index) { return builder.cast(operands[index], wide); };
+  const Value spread = builder.op("add", {operand(4), builder.literal(attributes["epsilon"], wide)});
+  const Value scale = builder.op("mul", {operand(1), builder.op("rsqrt", {spread})});
+  return {scale, builder.op("sub", {operand(2), builder.op("mul", {operand(3), scale})})};
+}
+
+std::vector<OpDefinition> composite_ops() {
+  return {
+      {.name = "batch_norm",
+       .op_class = OpClass::Composite,
+       .summary = "(x, weight, bias, mean, variance, epsilon) As in eval mode, with channels on axis 1.",
+       .type_rule = batch_norm_type,
+       .flops = [](const Signature&, const TensorType& result) { return 2 * result.elements(); },
+       .decompose = decompose_batch_norm},
+      {.name = "attention",
+       .op_class = OpClass::Composite,
+       .summary = "(query, key, value, mask?, scale) The mask is added to the scaled scores, and a row that it hides "
+                  "whole gives zeros.",
+       .type_rule = attention_type,
+       .flops = attention_flops,
+       .decompose = decompose_attention},
+  };
+}
+
+}  // namespace spanlight

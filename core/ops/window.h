@@ -1,0 +1,26 @@
+// The geometry that convolution and pooling share.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/ops/op.h"
+
+namespace spanlight {
+
+/// How a window moves along one spatial axis. Tap `t` of output `o` reads `o * stride - before + t * dilation`.
+struct WindowAxis {
+  int64_t input = 0;
+  int64_t taps = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  /// Padding.
+  int64_t before = 0;
+  int64_t after = 0;
+  int64_t output = 0;
+};
+
+/// Height and width of a conv2d, max_pool2d or avg_pool2d. Throws where they make no sense.
+std::array<WindowAxis, 2> window_of(const Signature& use);
+
+}  // namespace spanlight

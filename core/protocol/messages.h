@@ -1,0 +1,125 @@
+// What the window and the worker say to each other: one line of JSON a message.
+//
+// The window starts `spanlight-worker --serve FD`, where FD is its end of a socket pair. The worker answers
+// each request with any number of Progress replies and then exactly one other, all under the request's
+// number. A request is complete in itself, so the worker may be killed and replaced at any time. It exits
+// when the socket closes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "core/ir/graph.h"
+#include "core/ir/model.h"
+#include "core/runtime/profile.h"
+
+namespace spanlight {
+
+/// A model file and every choice that affects how it compiles. Texts are as on the command line.
+struct ModelOptions {
+  std::string path;
+  /// Which program of an archive; empty for the first.
+  std::string program;
+  /// An .npz file.
+  std::string inputs_path;
+  /// `NAME=1x3x224x224[:dtype]`
+  std::vector<std::string> shapes;
+  std::string device = "cpu:0";
+  /// `GLOB=DEVICE`
+  std::vector<std::string> placements;
+  int optimization = 2;
+  std::vector<std::string> disabled_passes;
+  std::vector<std::string> op_libraries;
+  bool treat_as_eval = false;
+
+  friend bool operator==(const ModelOptions&, const ModelOptions&) = default;
+};
+
+/// Answered by Opened.
+struct OpenRequest {
+  ModelOptions model;
+};
+
+/// Answered by StageGraph.
+struct StageRequest {
+  ModelOptions model;
+  std::string stage;
+};
+
+/// Answered by a RunReport.
+struct RunRequest {
+  ModelOptions model;
+  /// 0 runs for about a second, and at least five times. 1 runs once, with no warm-up.
+  int repeat = 0;
+  /// 0 uses every core.
+  int threads = 0;
+  bool profile = false;
+};
+
+/// Answered by Exported.
+struct ExportRequest {
+  /// As `spanlight export` takes it, or `example:resnet18` or `example:small_bert`.
+  std::string spec;
+  std::string output;
+  /// Empty for the Python beside Spanlight.
+  std::string python;
+  /// More words for the export helper: `--weights`, `F`.
+  std::vector<std::string> arguments;
+};
+
+struct Request {
+  uint64_t number = 0;
+  std::variant<OpenRequest, StageRequest, RunRequest, ExportRequest> body;
+};
+
+struct Progress {
+  std::string activity;
+  /// `total` is 0 where it is not known.
+  int64_t done = 0;
+  int64_t total = 0;
+};
+
+struct Failure {
+  std::string message;
+};
+
+struct StageSummary {
+  std::string name;
+  int64_t nodes = 0;
+  double milliseconds = 0;
+};
+
+struct Opened {
+  ModelInfo info;
+  /// `source`, `imported`, one for each pass, and `final`. Only `source` where the model could not be
+  /// converted, as when it needs shapes, and none where the file holds no graph; a Problem then says so.
+  std::vector<StageSummary> stages;
+};
+
+/// In the `source` stage each PyTorch op is an `opaque` node, whose result types may be missing: such a
+/// result has the one dimension kUnknownDim and the label `unknown`.
+struct StageGraph {
+  std::string name;
+  Graph graph;
+};
+
+struct Exported {
+  std::string path;
+};
+
+struct Reply {
+  uint64_t number = 0;
+  std::variant<Progress, Failure, Opened, StageGraph, RunReport, Exported> body;
+};
+
+/// One line, without its end.
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+/// These throw on a line that is not such a message.
+Request decode_request(std::string_view line);
+Reply decode_reply(std::string_view line);
+
+}  // namespace spanlight

@@ -1,0 +1,35 @@
+// Spreads the tasks of one kernel over a fixed set of threads.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace spanlight {
+
+class ThreadPool {
+ public:
+  /// Handles the tasks in [begin, end) on the thread numbered `thread`, which is below `size()`.
+  using Body = std::function<void(int64_t begin, int64_t end, int thread)>;
+
+  /// `threads` counts the caller; 0 means one for each core that the process may use.
+  explicit ThreadPool(int threads = 0);
+  ~ThreadPool();
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  int size() const;
+
+  /// Runs every task once and waits for all of them. Each thread starts on its own contiguous share, so
+  /// neighbouring kernels find their data in its cache, and then helps the others. `body` must not throw.
+  void parallel_for(int64_t tasks, const Body& body);
+
+  /// Puts the threads to sleep at once. Otherwise they spin for a moment, in wait for the next kernel.
+  void rest();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace spanlight
