@@ -29,7 +29,6 @@ dependencies:
   - gmock=1.17
   - benchmark=1.9
   - hypothesis
-  - clang-tools=19.1
   - clang-format=19.1
   - ruff
   - mypy

@@ -1,10 +1,10 @@
 """Runs a script that writes test models, unless the cache already holds what it writes.
 
-Usage: fixture.py CACHE LINK SCRIPT [INPUT...]. Afterwards LINK points to the output of `python SCRIPT FOLDER`.
+Usage: fixture.py CACHE LINK SCRIPT [INPUT...]
+Afterwards LINK points to the output of `python SCRIPT FOLDER`.
 """
 
 import fcntl
-import hashlib
 import os
 import re
 import shutil
@@ -13,29 +13,14 @@ import sys
 import time
 from pathlib import Path
 
+from caching import fingerprint, installed_packages, reachable
+
 KEEP_SECONDS = 7 * 24 * 3600
 
 
-def with_imported_siblings(script: Path) -> set[Path]:
-    """The script and the modules beside it that it imports, directly or not."""
-    found, pending = set(), [script]
-    while pending:
-        path = pending.pop()
-        if path not in found and path.exists():
-            found.add(path)
-            names = re.findall(r"^\s*(?:from|import) (\w+)", path.read_text(), re.MULTILINE)
-            pending += [script.with_name(f"{name}.py") for name in names]
-    return found
-
-
-def fingerprint(files: list[Path]) -> str:
-    """Depends on the files' contents and the installed packages, and not on where the checkout is."""
-    digest = hashlib.sha256()
-    for path in files:
-        digest.update(hashlib.sha256(path.read_bytes()).digest())
-    for package in sorted(Path(sys.prefix, "conda-meta").glob("*.json")):
-        digest.update(package.name.encode())
-    return digest.hexdigest()[:20]
+def imported_siblings(module: Path) -> list[Path]:
+    names = re.findall(r"^\s*(?:from|import) (\w+)", module.read_text(), re.MULTILINE)
+    return [module.with_name(f"{name}.py") for name in names]
 
 
 def generate(script: Path, output: Path) -> None:
@@ -56,7 +41,8 @@ def remove_unused(versions: Path) -> None:
 def main(cache: Path, link: Path, script: Path, *inputs: Path) -> None:
     versions = cache / script.stem
     versions.mkdir(parents=True, exist_ok=True)
-    output = versions / fingerprint([*sorted(with_imported_siblings(script)), *inputs])
+    sources = [*reachable(script, imported_siblings), *inputs]
+    output = versions / fingerprint([*sources, installed_packages(Path(sys.prefix))])
     with (versions / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not output.exists():

@@ -6,21 +6,23 @@
 cache=${SPANLIGHT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/spanlight}
 [[ $cache == /* ]] || cache=$PWD/$cache
 prefix=$cache/env
-installed_specs=$prefix/spanlight-specs.txt
-environment_file=$(dirname "${BASH_SOURCE[0]}")/environment.yml
+tidy_prefix=$cache/tidy-env
+recipes=$(dirname "${BASH_SOURCE[0]}")
+specs_record=spanlight-specs.txt
 micromamba_release=${SPANLIGHT_MICROMAMBA_RELEASE:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 die() { say "$@"; exit 1; }
 have() { command -v "$1" >/dev/null; }
 
-# Prints the entries of one top-level list of environment.yml.
-environment_list() {
-  sed -n "/^$1:/,/^[a-z]/ { s/ *#.*//; s/^ *- *//p; }" "$environment_file"
+# Prints the entries of the top-level list $2 in the recipe $1.
+recipe_list() {
+  sed -n "/^$2:/,/^[a-z]/ { s/ *#.*//; s/^ *- *//p; }" "$recipes/$1"
 }
 
+# Whether the prefix $2 was last brought up to date with at least the packages of the recipe $1.
 environment_is_current() {
-  [[ -f $installed_specs && $(<"$installed_specs") == "$(environment_list dependencies)" ]]
+  [[ -f $2/$specs_record ]] && ! grep -qvxFf "$2/$specs_record" <(recipe_list "$1" dependencies)
 }
 
 download() {
@@ -67,29 +69,29 @@ find_package_manager() {
   return 1
 }
 
-set_up_environment() {
-  local manager action=install unfinished=$cache/env.unfinished channel specs options=()
+install_environment() {
+  local recipe=$1 folder=$2 unfinished=$2.unfinished action=install manager channel specs options=()
   [[ $(uname -sm) == "Linux x86_64" ]] || die "the environment is for Linux on x86-64, and this is $(uname -sm)"
   find_package_manager >/dev/null || install_micromamba
   manager=$(find_package_manager)
-  mapfile -t specs < <(environment_list dependencies)
-  for channel in $(environment_list channels); do options+=(--channel "$channel"); done
+  mapfile -t specs < <(recipe_list "$recipe" dependencies)
+  for channel in $(recipe_list "$recipe" channels); do options+=(--channel "$channel"); done
 
-  if [[ -e $unfinished || ! -d $prefix/conda-meta ]]; then
+  if [[ -e $unfinished || ! -d $folder/conda-meta ]]; then
     # A half-linked prefix cannot be trusted. The downloads, which are the slow part, stay in the manager's cache.
     [[ ! -e $unfinished ]] || say "resuming an interrupted set-up"
-    say "creating the environment in $prefix with ${manager##*/} (about 5 GB, a few minutes)"
+    say "creating $folder from packaging/$recipe with ${manager##*/}; this can take some minutes"
     action=create
     touch "$unfinished"
-    rm -rf "$prefix"
+    rm -rf "$folder"
   else
-    say "updating the environment in $prefix to match packaging/environment.yml"
-    rm -f "$installed_specs"
+    say "updating $folder to match packaging/$recipe"
+    rm -f "$folder/$specs_record"
   fi
-  "$manager" "$action" --yes --prefix "$prefix" --override-channels "${options[@]}" "${specs[@]}" >&2 </dev/null ||
+  "$manager" "$action" --yes --prefix "$folder" --override-channels "${options[@]}" "${specs[@]}" >&2 </dev/null ||
     die "${manager##*/} failed; run the same command again to resume"
   rm -f "$unfinished"
-  environment_list dependencies >"$installed_specs"
+  printf '%s\n' "${specs[@]}" >"$folder/$specs_record"
 }
 
 qcustomplot_is_settled() {
@@ -97,7 +99,7 @@ qcustomplot_is_settled() {
 }
 
 # apt keeps its lists and downloads in a folder of ours, so it needs no root and changes nothing on the system.
-set_up_qcustomplot() {
+install_qcustomplot() {
   local work=$cache/qcustomplot.unfinished package
   local advice="unpack its source from qcustomplot.com and name that folder in SPANLIGHT_QCUSTOMPLOT_SOURCE"
   local apt=(apt-get -q "-oDir::State::Lists=$work/lists" "-oDir::Cache=$work/cache" "-oAPT::Sandbox::User=$(id -un)")
@@ -116,12 +118,24 @@ set_up_qcustomplot() {
   rm -rf "$work"
 }
 
-set_up() {
-  environment_is_current && qcustomplot_is_settled && return
+# Calls the step $2 unless the test $1 holds, both with the remaining arguments, and for one checkout at a time.
+ensure() {
+  local is_done=$1 step=$2
+  shift 2
+  "$is_done" "$@" && return
   mkdir -p "$cache"
   (
     flock --nonblock 9 || { say "waiting for another set-up to finish"; flock 9; }
-    environment_is_current || set_up_environment
-    qcustomplot_is_settled || set_up_qcustomplot
+    "$is_done" "$@" || "$step" "$@"
   ) 9>"$cache/setup.lock"
+}
+
+set_up() {
+  ensure environment_is_current install_environment environment.yml "$prefix"
+  ensure qcustomplot_is_settled install_qcustomplot
+}
+
+set_up_clang_tidy() {
+  ensure environment_is_current install_environment clang-tidy.yml "$tidy_prefix"
+  export SPANLIGHT_CLANG_TIDY=$tidy_prefix/bin/clang-tidy
 }
