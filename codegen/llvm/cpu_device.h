@@ -1,0 +1,17 @@
+// The CPU as a device: kernels are scheduled as loops, compiled by LLVM and run in this process.
+#pragma once
+
+#include <memory>
+
+#include "core/runtime/device.h"
+#include "core/runtime/target.h"
+
+namespace spanlight {
+
+/// This machine's processor, with its vector width and cache sizes.
+Target host_target();
+
+/// `target` may describe less than the host has, such as narrower vectors or an older processor.
+std::unique_ptr<Device> make_cpu_device(Target target = host_target());
+
+}  // namespace spanlight
