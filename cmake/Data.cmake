@@ -4,9 +4,9 @@ add_custom_target(spanlight_data ALL)
 add_dependencies(product spanlight_data)
 
 function(spanlight_share folder name)
-  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.py")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.py")
   foreach(source IN LISTS sources)
-    cmake_path(GET source FILENAME file)
+    file(RELATIVE_PATH file "${PROJECT_SOURCE_DIR}/${folder}" "${source}")
     set(copy "${PROJECT_BINARY_DIR}/share/spanlight/${name}/${file}")
     add_custom_command(OUTPUT "${copy}" DEPENDS "${source}"
       COMMAND "${CMAKE_COMMAND}" -E copy "${source}" "${copy}" VERBATIM)

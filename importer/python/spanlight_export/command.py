@@ -1,0 +1,64 @@
+"""The process: its standard output is the path written, and a failure ends with one `error:` line."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import traceback
+import warnings
+from pathlib import Path
+from typing import NoReturn
+
+from .options import Options, parse
+from .report import ExportError, failing_as, progress, require
+
+
+def check_paths(options: Options) -> None:
+    """Finds what would otherwise show only after the model has loaded."""
+    script = Path(options.spec.origin) if options.spec.origin.endswith(".py") else None
+    for path in filter(None, (script, options.weights_file, options.inputs)):
+        if not path.is_file():
+            raise ExportError(f"there is no file {path}")
+        if options.output.exists() and options.output.samefile(path):
+            raise ExportError(f"the output would overwrite {path}, which is an input")
+    if options.output.is_dir():
+        raise ExportError(f"{options.output} is a folder, and -o names a file")
+    with failing_as(f"cannot write {options.output}"):
+        options.output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def run(options: Options) -> Path:
+    check_paths(options)
+    progress("Loading PyTorch")
+    version = require("torch").__version__
+    if version < (2, 6):
+        raise ExportError(f"{sys.executable} has PyTorch {version}, and exporting needs 2.6 or later")
+    from .pipeline import export  # Only now is it known to import.
+
+    return export(options)
+
+
+def main() -> NoReturn:
+    options = parse(sys.argv[1:])
+    del sys.argv[1:]  # The user's file may parse arguments as it is imported.
+    if not options.verbose:
+        warnings.simplefilter("ignore")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a partial file is removed.
+    # Models print, also from native code, so descriptor 1 is turned to standard error.
+    result = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+
+    status = 1
+    try:
+        with failing_as("the export failed"):
+            result.write(os.fsencode(run(options)) + b"\n")
+        status = 0
+    except (ExportError, KeyboardInterrupt) as error:
+        if options.verbose:
+            traceback.print_exc()
+        progress(f"\nerror: {str(error) or 'the export was stopped'}")  # A progress bar may have the line.
+    # Exit handlers could print after the last line, and a model's threads could hold the process.
+    sys.stderr.flush()
+    os._exit(status)

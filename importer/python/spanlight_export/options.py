@@ -1,0 +1,109 @@
+"""The command line. It does without PyTorch, so that wrong usage is answered at once."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+LIBRARIES = ("torchvision", "timm", "hf")
+RANDOM_WEIGHTS = "random"
+FLOAT_TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16"}
+OTHER_TYPES = {"i64": "int64", "i32": "int32", "i16": "int16", "i8": "int8", "u8": "uint8", "bool": "bool"}
+
+
+@dataclass(frozen=True)
+class Spec:
+    origin: str  # One of LIBRARIES, or the path of a Python file.
+    name: str
+
+
+@dataclass(frozen=True)
+class Shape:
+    name: str
+    sizes: tuple[int, ...]
+    dtype: str | None
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    index: int
+
+
+@dataclass(frozen=True)
+class Options:
+    spec: Spec
+    output: Path
+    weights: str | None
+    dtype: str | None
+    inputs: Path | None
+    shapes: list[Shape]
+    dynamic: list[Axis]
+    decode: int | None
+    verbose: bool
+
+    @property
+    def weights_file(self) -> Path | None:
+        return None if self.weights in (None, RANDOM_WEIGHTS) else Path(str(self.weights))
+
+
+def fields(text: str, pattern: str, form: str) -> re.Match[str]:
+    match = re.fullmatch(pattern, text)
+    if not match:
+        raise argparse.ArgumentTypeError(f"'{text}' is not {form}")
+    return match
+
+
+def parse_spec(text: str) -> Spec:
+    form = "file.py:factory, torchvision:NAME, timm:NAME or hf:NAME"
+    return Spec(*fields(text, rf"({'|'.join(LIBRARIES)}|.+\.py):(.+)", form).groups())
+
+
+def parse_dtype(text: str, known: dict[str, str]) -> str:
+    name = known.get(text, text)
+    if name not in known.values():
+        raise argparse.ArgumentTypeError(f"'{text}' is not one of {', '.join(known.values())}")
+    return name
+
+
+def parse_shape(text: str) -> Shape:
+    name, sizes, dtype = fields(
+        text, r"(\w+)=(\d+(?:x\d+)*)?(?::(\w+))?", "like x=1x3x224x224:float32"
+    ).groups()
+    dtype = parse_dtype(dtype, FLOAT_TYPES | OTHER_TYPES) if dtype else None
+    return Shape(name, tuple(map(int, sizes.split("x"))) if sizes else (), dtype)
+
+
+def parse_axis(text: str) -> Axis:
+    name, index = fields(text, r"(\w+):(-?\d+)", "like input_ids:1").groups()
+    return Axis(name, int(index))
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        self.exit(2, f"error: {message}\n")
+
+
+def parse(arguments: list[str]) -> Options:
+    parser = Parser(prog="spanlight export", description="Makes a model file that Spanlight opens.")
+    add = parser.add_argument
+    add("spec", type=parse_spec, help="file.py:factory, torchvision:NAME, timm:NAME or hf:NAME")
+    add("-o", "--output", type=Path, required=True, metavar="F")
+    add("--weights", metavar="F", help=f"a state_dict, checkpoint or safetensors file, or '{RANDOM_WEIGHTS}'")
+    add("--dtype", type=lambda text: parse_dtype(text, FLOAT_TYPES), metavar="T")
+    add("--inputs", type=Path, metavar="F.npz", help="example inputs, by name or as arr_0, arr_1...")
+    add("--shape", type=parse_shape, action="append", default=[], dest="shapes", metavar="NAME=1x3[:T]")
+    add("--dynamic", type=parse_axis, action="append", default=[], metavar="NAME:AXIS")
+    add(
+        "--decode",
+        type=lambda text: int(fields(text, r"[1-9]\d*", "a positive number of tokens")[0]),
+        metavar="PAST",
+        help="export one decoding step after PAST tokens",
+    )
+    add("--verbose", action="store_true", help="show PyTorch's own messages, and tracebacks")
+    return Options(**vars(parser.parse_args(arguments)))

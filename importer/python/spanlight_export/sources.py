@@ -1,0 +1,131 @@
+"""Builds the model that a SPEC names, with example inputs where its source knows some."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from . import huggingface, weights
+from .inputs import Inputs, by_name
+from .options import RANDOM_WEIGHTS, Options
+from .report import ExportError, failing_as, note, progress, require, summary
+
+Loaded = tuple[nn.Module, Inputs]
+
+
+def import_file(path: Path) -> Any:
+    """Imports the file as its project would: inside its package, if any, and seeing its neighbours."""
+    path = path.resolve()
+    top = path.parent
+    while (top / "__init__.py").exists():
+        top = top.parent
+    sys.path[:0] = [str(top), str(path.parent), str(Path.cwd())]
+    if top != path.parent:
+        return importlib.import_module(".".join(path.relative_to(top).with_suffix("").parts))
+    name = f"{path.stem}_model" if path.stem in sys.modules else path.stem
+    spec: Any = importlib.util.spec_from_file_location(name, path)
+    sys.modules[name] = importlib.util.module_from_spec(spec)  # TorchScript looks classes up there.
+    spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+def unwrapped(model: nn.Module) -> nn.Module:
+    if isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
+        return unwrapped(model.module)
+    return unwrapped(model._orig_mod) if hasattr(model, "_orig_mod") else model
+
+
+def from_file(path: Path, name: str) -> Loaded:
+    with failing_as(f"{path} failed as it was imported"):
+        factory = getattr(import_file(path), name, None)
+    if factory is None:
+        raise ExportError(f"{path} defines no {name}")
+    with failing_as(f"{name}() in {path} failed"):
+        made = factory if isinstance(factory, nn.Module) else factory()
+    parts = list(made) if isinstance(made, (tuple, list)) else [made]
+    if not (1 <= len(parts) <= 3 and isinstance(parts[0], nn.Module)):
+        forms = "a torch.nn.Module, (module, inputs) or (module, args, kwargs)"
+        raise ExportError(f"{name}() returned a {type(made).__name__}, and must return {forms}")
+
+    model = unwrapped(parts[0])
+    if len(parts) == 1:
+        return model, huggingface.default_inputs(model)
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    for part in parts[1:]:
+        if isinstance(part, Mapping):
+            kwargs.update(part)
+        else:
+            args += part if isinstance(part, (tuple, list)) else [part]
+    return model, by_name(model, args, kwargs)
+
+
+def image_model(build: Callable[[bool], Loaded], options: Options) -> Loaded:
+    """Calls `build(pretrained)`. Where the download fails, the architecture is still worth a look."""
+    if options.weights is None:
+        try:
+            return build(True)
+        except Exception as error:
+            note(f"the weights are random, since pretrained ones could not be had ({summary(error)})")
+    model, example = build(False)
+    if options.weights in (None, RANDOM_WEIGHTS):
+        weights.randomize(model, *example.values())
+    return model, example
+
+
+def torchvision_arguments(family: str, pretrained_weights: Any) -> list[Any]:
+    if family == "detection":
+        return [[torch.rand(3, 480, 640)]]
+    if family == "optical_flow":
+        return [torch.randn(1, 3, 256, 256), torch.randn(1, 3, 256, 256)]
+    crop = getattr(pretrained_weights.transforms(), "crop_size", [520])  # Segmentation does not crop.
+    frames = [16] if family == "video" else []
+    return [torch.randn(1, 3, *frames, crop[0], crop[-1])]
+
+
+def from_torchvision(name: str, options: Options) -> Loaded:
+    models = require("torchvision.models")
+    if name.lower() not in models.list_models():
+        raise ExportError(f"torchvision has no model named {name}")
+    builder, default = models.get_model_builder(name), models.get_model_weights(name).DEFAULT
+    family = builder.__module__.split(".")[2]
+    no_download = {"weights_backbone": None} if family in ("detection", "segmentation") else {}
+
+    def build(pretrained: bool) -> Loaded:
+        model = builder(weights=default if pretrained else None, **no_download)
+        return model, by_name(model, torchvision_arguments(family, default), {})
+
+    return image_model(build, options)
+
+
+def from_timm(name: str, options: Options) -> Loaded:
+    timm = require("timm")
+    if ":" not in name and not timm.is_model(name):  # With a colon it names a hub repository or a folder.
+        raise ExportError(f"timm has no model named {name}")
+
+    def build(pretrained: bool) -> Loaded:
+        model = timm.create_model(name, pretrained=pretrained)
+        size = model.pretrained_cfg.get("input_size", (3, 224, 224))
+        return model, by_name(model, [torch.randn(1, *size)], {})
+
+    return image_model(build, options)
+
+
+def load(options: Options) -> Loaded:
+    origin, name = options.spec.origin, options.spec.name
+    progress(f"Building {origin}:{name}")
+    with failing_as(f"cannot load {origin}:{name}"):
+        if origin == "torchvision":
+            return from_torchvision(name, options)
+        if origin == "timm":
+            return from_timm(name.removeprefix("timm/"), options)
+        if origin == "hf":
+            model = huggingface.load(name, pretrained=options.weights is None)
+            return model, huggingface.default_inputs(model)
+        return from_file(Path(origin), name)
