@@ -1,8 +1,15 @@
-"""Keys for results that checkouts share: they depend on contents, never on where a checkout is."""
+"""Results that checkouts share. Their keys depend on contents, never on where a checkout is."""
 
+import fcntl
 import hashlib
+import os
+import shutil
+import sys
+import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+
+KEEP_SECONDS = 7 * 24 * 3600
 
 
 def fingerprint(parts: Iterable[str | Path]) -> str:
@@ -27,3 +34,22 @@ def reachable(start: Path, mentioned_in: Callable[[Path], Iterable[Path]]) -> li
             found.add(path)
             pending += mentioned_in(path)
     return sorted(found)
+
+
+def cached_folder(versions: Path, sources: Iterable[Path], fill: Callable[[Path], object]) -> Path:
+    """The folder under `versions` that `fill` makes of these sources in this environment, made only once."""
+    versions.mkdir(parents=True, exist_ok=True)
+    result = versions / fingerprint([*sources, installed_packages(Path(sys.prefix))])
+    with (versions / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not result.exists():
+            unfinished = result.with_suffix(".unfinished")
+            shutil.rmtree(unfinished, ignore_errors=True)
+            unfinished.mkdir()
+            fill(unfinished)
+            unfinished.rename(result)
+        os.utime(result)
+        for folder in versions.iterdir():
+            if folder.is_dir() and time.time() - folder.stat().st_mtime > KEEP_SECONDS:
+                shutil.rmtree(folder)
+    return result

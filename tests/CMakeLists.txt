@@ -12,3 +12,6 @@ foreach(folder core importer importer/formats codegen codegen/offload ui app)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+spanlight_python_test(packaging)
+spanlight_python_test(python)

@@ -6,6 +6,7 @@ import contextlib
 import io
 import logging
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -52,33 +53,46 @@ def exported(model: nn.Module, example: Inputs, options: Options) -> Any:
     return program
 
 
-def check_that_it_runs(model: nn.Module, example: Inputs) -> None:
-    """Scripting never runs the model, so it would hide a fault in the model or its inputs."""
+def eager_failure(model: nn.Module, example: Inputs) -> Exception | None:
+    """Runs the model as it is, and leaves its inputs and buffers unchanged."""
     state = {name: buffer.clone() for name, buffer in model.named_buffers()}
     args, kwargs = as_call(model, map_tensors(torch.clone, example))
-    with failing_as(f"the model fails on {', '.join(describe(example)) or 'no inputs'}"):
+    try:
         model(*args, **kwargs)
-    for name, buffer in model.named_buffers():
-        buffer.data = state.get(name, buffer.data)
+        return None
+    except Exception as error:
+        return error
+    finally:
+        for name, buffer in model.named_buffers():
+            buffer.data = state.get(name, buffer.data)
+
+
+def write_scripted(model: nn.Module, example: Inputs, path: Path, refusal: Exception) -> Path:
+    progress("Scripting the model, which torch.export refuses")
+    reason = f"torch.export refuses the model ({summary(refusal)})"
+    with failing_as(f"{reason}, and so does TorchScript"):
+        script = torch.jit.script(model)
+    if path.suffix == ".pt2":
+        path = path.with_suffix(".script.pt")  # Not NAME.pt, which is often the checkpoint.
+    write_whole(path, lambda file: torch.jit.save(script, file))
+    shapes = "".join(f" --shape {shape}" for shape in describe(example))
+    note(f"{reason}, so {path} is TorchScript{shapes and f', which stores no inputs: open it with{shapes}'}")
+    return path
 
 
 def write(model: nn.Module, example: Inputs, options: Options) -> Path:
-    path = options.output
+    # Scripting never runs the model, so it would hide a fault in the model or its inputs. The trial comes
+    # first because a refusal of PyTorch 2.6 leaves hooks behind that break later runs.
+    fault = eager_failure(model, example)
     try:
         program = exported(model, example, options)
     except ExportError:
         raise
-    except Exception as error:
-        check_that_it_runs(model, example)
-        refusal = f"torch.export refuses the model ({summary(error)})"
-        if options.dynamic and "specialized" in str(error):
-            raise ExportError("the model's code fixes the size of an axis that --dynamic names") from error
-        progress("Scripting the model, which torch.export refuses")
-        with failing_as(f"{refusal}, and so does TorchScript"):
-            script = torch.jit.script(model)
-        # Not NAME.pt, which is often the checkpoint.
-        path = path.with_suffix(".script.pt") if path.suffix == ".pt2" else path
-        shapes = "".join(f" --shape {shape}" for shape in describe(example))
-        note(f"{refusal}, so {path} is TorchScript, which stores no inputs: open it with{shapes or ' none'}")
-        return write_whole(path, lambda file: torch.jit.save(script, file))
-    return write_whole(path, lambda file: torch.export.save(program, file))
+    except Exception as refusal:
+        if fault:
+            inputs = ", ".join(describe(example)) or "no inputs"
+            raise ExportError(f"the model fails on {inputs} ({summary(fault)})") from fault
+        if options.dynamic and re.search("specialized|Constraints violated", str(refusal)):
+            raise ExportError("the model's code fixes the size of an axis that --dynamic names") from refusal
+        return write_scripted(model, example, options.output, refusal)
+    return write_whole(options.output, lambda file: torch.export.save(program, file))

@@ -1,0 +1,249 @@
+"""The export helper, offline. Most cases call it in this process, since loading PyTorch takes seconds."""
+
+import argparse
+import contextlib
+import io
+import subprocess
+import sys
+import tempfile
+import unittest
+import warnings
+from pathlib import Path
+from unittest import mock
+
+import numpy
+import safetensors.torch
+import torch
+import transformers
+
+import sample_models
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "importer/python"))
+
+from spanlight_export import command, options, sources  # noqa: E402
+from spanlight_export.report import ExportError  # noqa: E402
+
+SAMPLES = sample_models.__file__
+
+
+class Call:
+    """Once pickled, a call of `function` that a careless reader would make."""
+
+    def __init__(self, function, *arguments):
+        self.call = (function, arguments)
+
+    def __reduce__(self):
+        return self.call
+
+
+class ExportCase(unittest.TestCase):
+    def setUp(self):
+        warnings.simplefilter("ignore")
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.output = self.folder / "model.pt2"
+        self.messages = self.enterContext(contextlib.redirect_stderr(io.StringIO()))
+
+    def write(self, spec, *arguments):
+        spec = spec if ":" in spec else f"{SAMPLES}:{spec}"
+        return command.run(options.parse([spec, "-o", str(self.output), *map(str, arguments)]))
+
+    def export(self, spec, *arguments):
+        self.assertEqual(self.write(spec, *arguments), self.output)
+        return torch.export.load(self.output)
+
+    def assert_refused(self, pattern, spec, *arguments):
+        with self.subTest(pattern), self.assertRaisesRegex(ExportError, pattern) as caught:
+            self.write(spec, *arguments)
+        self.assertNotIn("\n", str(getattr(caught, "exception", "")))
+        self.assertEqual(list(self.folder.glob("*model.*")), [])
+
+    def assert_answers_like(self, program, model):
+        args, kwargs = program.example_inputs
+        torch.testing.assert_close(program.module()(*args, **kwargs), model.eval()(*args, **kwargs))
+
+
+class FactoryTest(ExportCase):
+    def test_exports_in_eval_mode(self):
+        program = self.export("with_inputs")
+        torch.manual_seed(0)
+        self.assert_answers_like(program, sample_models.with_inputs()[0])
+
+    def test_keywords_follow_the_signature(self):
+        args, kwargs = self.export("with_keywords").example_inputs
+        self.assertEqual((len(args), list(kwargs)), (1, ["mask", "scale"]))
+
+    def test_one_tensor_given_twice_is_two_inputs(self):
+        program = self.export("with_one_tensor_twice", "--dynamic", "terms_0:0")
+        self.assertEqual(program.module()(torch.ones(4), torch.zeros(4)).tolist(), [1] * 4)
+
+    def test_a_file_in_a_package_imports_its_neighbours(self):
+        package = self.folder / "user_package"
+        package.mkdir()
+        (package / "__init__.py").touch()
+        (package / "sizes.py").write_text("WIDTH = 3")
+        (package / "net.py").write_text(
+            "import torch\nfrom .sizes import WIDTH\nnet = torch.nn.Linear(WIDTH, 1)"
+        )
+        program = self.export(f"{package}/net.py:net", "--shape", "0=2x3")
+        self.assertEqual(program.state_dict["weight"].shape, (1, 3))
+
+    def test_shape_keeps_values_valid_and_takes_the_mask_along(self):
+        args, kwargs = self.export("with_keywords", "--shape", "tokens=1x7").example_inputs
+        self.assertEqual(args[0].tolist(), [[0, 1, 2, 3, 4, 0, 1]])
+        self.assertEqual(kwargs["mask"].shape, (1, 7))
+
+    def test_inputs_from_a_file_by_position_and_name(self):
+        numpy.savez(self.folder / "in.npz", numpy.array([[9, 8]]), mask=numpy.array([[True, False]]))
+        args, kwargs = self.export("Masked", "--inputs", self.folder / "in.npz").example_inputs
+        self.assertEqual((args[0].tolist(), kwargs["mask"].tolist()), ([[9, 8]], [[True, False]]))
+
+    def test_dtype_reaches_weights_and_float_inputs_only(self):
+        program = self.export("with_keywords", "--dtype", "bf16")
+        args, kwargs = program.example_inputs
+        found = [x.dtype for x in (program.state_dict["head.weight"], kwargs["mask"], args[0])]
+        self.assertEqual(found, [torch.bfloat16, torch.bfloat16, torch.int64])
+
+    def test_dynamic_axes_even_of_size_one(self):
+        program = self.export("with_keywords", "--dynamic", "tokens:0", "--dynamic", "tokens:-1")
+        self.assertEqual(program.example_inputs[0][0].shape, (1, 5))
+        scores = program.module()(torch.ones(3, 8).long(), mask=torch.ones(3, 8), scale=2)
+        self.assertEqual(scores.shape, (3, 8, 10))
+
+    def test_scripts_what_cannot_be_exported(self):
+        path = self.write("Branching", "--shape", "x=2")
+        self.assertEqual(list(self.folder.iterdir()), [self.folder / "model.script.pt"])
+        self.assertRegex(self.messages.getvalue(), r"(?m)^note: .*TorchScript.* --shape x=2:float32$")
+        script = torch.jit.load(path)
+        self.assertEqual([script(torch.tensor([x])).item() for x in (1.0, -3.0)], [2, 3])
+
+    def test_refusals_name_their_cause(self):
+        self.assert_refused("there is no file absent.py", "absent.py:build")
+        self.assert_refused("defines no absent", "absent")
+        self.assert_refused(r"broken\(\) .* \(ValueError: no such layer\)$", "broken")
+        self.assert_refused("returned a int", "not_a_model")
+        self.assert_refused("give --shape tokens=", "Masked")
+        self.assert_refused("no input y; it takes input", "with_inputs", "--shape", "y=1")
+        self.assert_refused("fails on input=1x5:float32", "with_inputs", "--shape", "input=1x5")
+        self.assert_refused("has 2 axes", "with_inputs", "--dynamic", "input:2")
+        self.assert_refused("fixes the size", "with_inputs", "--dynamic", "input:1")
+        self.assert_refused("is not an .npz", "with_inputs", "--inputs", SAMPLES)
+        self.assert_refused("decoder-only", "with_inputs", "--decode", 4)
+        self.assert_refused("torch.export refuses .* so does TorchScript", "ThroughNumpy", "--shape", "x=3")
+
+    def test_a_failed_write_keeps_the_old_file(self):
+        self.output.write_text("old")
+        with mock.patch("torch.export.save", side_effect=OSError("disk full")):
+            self.assertRaisesRegex(ExportError, "disk full", self.write, "with_inputs")
+        self.assertEqual([path.read_text() for path in self.folder.iterdir()], ["old"])
+
+
+class WeightsTest(ExportCase):
+    def setUp(self):
+        super().setUp()
+        torch.manual_seed(1)
+        self.file = self.folder / "weights"
+
+    def test_checkpoint_is_searched_and_nothing_in_it_is_called(self):
+        model, marker = sample_models.with_inputs()[0], self.folder / "marker"
+        state = {f"module._orig_mod.{name}": value for name, value in model.state_dict().items()}
+        extras = {"arguments": argparse.Namespace(rate=0.1), "call": Call(numpy.save, str(marker), 1)}
+        torch.save({"epoch": 3, "best": numpy.float64(1), "state_dict": state, **extras}, self.file)
+        self.assert_answers_like(self.export("with_inputs", "--weights", self.file), model)
+        self.assertEqual(list(self.folder.glob("marker*")), [])
+
+    def test_safetensors_with_tied_weights(self):
+        model = sample_models.Masked()
+        safetensors.torch.save_model(model, self.file)
+        self.assert_answers_like(self.export("with_keywords", "--weights", self.file), model)
+
+    def test_unused_weights_are_noted(self):
+        torch.save({"head.weight": torch.ones(10, 4), "extra": torch.ones(1)}, self.file)
+        self.export("with_keywords", "--weights", self.file)
+        self.assertIn("note: the model has no use for extra", self.messages.getvalue())
+
+    def test_wrong_weights_are_refused(self):
+        for content, pattern in [
+            ({"other": torch.ones(1)}, "no weights for embedding.weight"),
+            ({"head.weight": torch.ones(3)}, r"head.weight is \[3\] in .*\[10, 4\] in the model"),
+            (sample_models.Masked(), "holds no state_dict"),
+        ]:
+            torch.save(content, self.file)
+            self.assert_refused(pattern, "with_keywords", "--weights", self.file)
+        self.assert_refused("is not a state_dict", "with_keywords", "--weights", SAMPLES)
+        self.output = self.file
+        self.assert_refused("would overwrite", "with_keywords", "--weights", self.file)
+
+
+class LibraryTest(ExportCase):
+    def saved_decoder(self):
+        sizes = {"vocab_size": 50, "n_positions": 12, "n_embd": 8, "n_layer": 2, "n_head": 2}
+        config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0)
+        model = transformers.GPT2LMHeadModel(config).eval()
+        model.save_pretrained(self.folder / "decoder")
+        return model, f"hf:{self.folder}/decoder"
+
+    def test_decoder_keeps_its_head_and_loses_its_cache(self):
+        model, spec = self.saved_decoder()
+        program = self.export(spec)
+        args, kwargs = program.example_inputs
+        outputs = program.module()(*args, **kwargs)
+        self.assertEqual(list(outputs), ["logits"])
+        torch.testing.assert_close(outputs["logits"], model(*args, **kwargs).logits)
+
+    def test_decoding_steps_continue_a_sequence(self):
+        model, spec = self.saved_decoder()
+        program = self.export(spec, "--decode", 3, "--dynamic", "past_keys:2")
+        self.assertIn("transformer.h.0.ln_1.weight", program.state_dict)
+        tokens = torch.randint(50, (1, 6))
+        layers = model(tokens[:, :4]).past_key_values.layers
+        step = {"keys": [layer.keys for layer in layers], "values": [layer.values for layer in layers]}
+        for index in (4, 5):
+            step = program.module()(tokens[:, index : index + 1], step["keys"], step["values"])
+        torch.testing.assert_close(step["logits"][:, 0], model(tokens).logits[:, 5])
+        self.output.unlink()
+        self.assert_refused("12 positions", spec, "--decode", 12)
+
+    def test_image_libraries_fall_back_to_random_weights_and_say_so(self):
+        for spec, download, size in [
+            ("torchvision:squeezenet1_1", "torchvision.models._api.load_state_dict_from_url", 224),
+            ("timm:test_resnet", "timm.models._builder.load_pretrained", 160),
+        ]:
+            with self.subTest(spec), mock.patch(download, side_effect=OSError(f"no route to {spec}")):
+                model, example = sources.load(options.parse([spec, "-o", "unused"]))
+                self.assertRegex(self.messages.getvalue(), f"note: the weights are random.*{spec}")
+                self.assertEqual(example["x"].shape, (1, 3, size, size))
+                self.assertGreater(model(**example).std(), 0.01)
+            self.assert_refused("no model named absent", spec.split(":")[0] + ":absent")
+
+    def test_examples_are_repeatable_and_depend_on_their_input(self):
+        for name in ("resnet18", "small_bert"):
+            with self.subTest(name), torch.no_grad():
+                parsed = options.parse([f"{ROOT}/resources/examples/{name}.py:build", "-o", "unused"])
+                (model, example), (again, _) = sources.load(parsed), sources.load(parsed)
+                torch.testing.assert_close(model.state_dict(), again.state_dict(), rtol=0, atol=0)
+                answer = model(**example)[0]
+                mirrored = model(**{key: x.flip(-1) for key, x in example.items()})[0]
+                self.assertTrue(0.1 < answer.std() < 10)
+                self.assertGreater((answer - mirrored).abs().max(), 0.01)
+
+
+class ProcessTest(ExportCase):
+    def start(self, *arguments, python=()):
+        words = [sys.executable, *python, ROOT / "importer/python/export.py", "-o", self.output, *arguments]
+        result = subprocess.run(words, capture_output=True, text=True, check=False)
+        return result.returncode, result.stdout, result.stderr.splitlines()[-1]
+
+    def test_standard_output_is_the_path_alone(self):
+        self.assertEqual(self.start(f"{SAMPLES}:chatty")[:2], (0, f"{self.output}\n"))
+
+    def test_failures_end_in_one_error_line(self):
+        self.assertEqual(self.start("absent.py:build"), (1, "", "error: there is no file absent.py"))
+        status, _, line = self.start("timm:resnet18", python=["-S"])  # Without site-packages.
+        self.assertRegex(f"{status} {line}", "^1 error: .* cannot import torch.*--python")
+
+    def test_wrong_usage(self):
+        for option in (["--shape", "x=1,2"], ["--dtype", "int8"], ["--dynamic", "x"], ["--decode", "0"]):
+            status, _, line = self.start("timm:resnet18", *option)
+            self.assertRegex(f"{status} {line}", f"^2 error: argument {option[0]}: .* is not ")
+        self.assertEqual(self.start("resnet18")[0], 2)
