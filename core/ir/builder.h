@@ -28,6 +28,9 @@ struct Stamp {
   std::string reason;
 };
 
+/// Appends the spans that `spans` lacks.
+void merge_spans(std::vector<SpanId>& spans, const std::vector<SpanId>& more);
+
 /// The ops, their operands and their attributes are described where they are defined, in core/ops.
 /// Every method throws where an op's type rule refuses its operands.
 class Builder {
@@ -74,6 +77,9 @@ class Builder {
   size_t size() const { return nodes_.size(); }
   /// Drops the nodes made since `size()` returned `size`.
   void truncate(size_t size);
+  /// Gives another origin to the nodes made since then.
+  void restamp(size_t size, const Stamp& stamp);
+  const std::vector<NodePtr>& nodes() const { return nodes_; }
   Graph finish(std::vector<Value> outputs) const;
 
  private:
@@ -85,6 +91,8 @@ class Builder {
   std::unordered_map<NodeId, size_t> positions_;
   /// The nodes that this builder made or copied, and so may still change.
   std::unordered_map<NodeId, std::shared_ptr<Node>> own_;
+  /// Shared nodes that were copied in order to change them. References to them stay valid.
+  std::vector<NodePtr> replaced_;
 };
 
 }  // namespace spanlight

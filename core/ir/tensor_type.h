@@ -11,8 +11,27 @@ namespace spanlight {
 
 /// The types up to Float64 are native. Only LibTorch computes on the rest.
 enum class DType : uint8_t {
-  Bool, UInt8, Int8, Int16, Int32, Int64, Float16, BFloat16, Float32, Float64,
-  UInt16, UInt32, UInt64, Complex32, Complex64, Complex128, Float8E4M3, Float8E5M2, QUInt8, QInt8, QInt32,
+  Bool,
+  UInt8,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  Float16,
+  BFloat16,
+  Float32,
+  Float64,
+  UInt16,
+  UInt32,
+  UInt64,
+  Complex32,
+  Complex64,
+  Complex128,
+  Float8E4M3,
+  Float8E5M2,
+  QUInt8,
+  QInt8,
+  QInt32,
 };
 
 int64_t size_of(DType dtype);

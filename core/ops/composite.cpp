@@ -17,7 +17,8 @@ TensorType batch_norm_type(const Signature& use) {
   return x.plain();
 }
 
-Value decompose_batch_norm(Builder& builder, const std::vector<Value>& operands, const Attributes& attributes) {
+Value decompose_batch_norm(Builder& builder, const std::vector<Value>& operands,
+                           const Attributes& attributes) {
   const auto [scale, shift] = batch_norm_affine(builder, operands, attributes);
   const TensorType& type = builder.type(operands[0]);
   Shape per_channel(type.rank() - 1, 1);
@@ -55,7 +56,8 @@ int64_t attention_flops(const Signature& use, const TensorType& result) {
   return 2 * rows * key.end()[-2] * (key.back() + result.shape.back());
 }
 
-Value decompose_attention(Builder& builder, const std::vector<Value>& operands, const Attributes& attributes) {
+Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
+                          const Attributes& attributes) {
   const DType dtype = builder.dtype(operands[0]);
   const DType wide = compute_type(dtype);
   const auto operand = [&](size_t index) { return builder.cast(operands[index], wide); };
@@ -65,13 +67,15 @@ Value decompose_attention(Builder& builder, const std::vector<Value>& operands, 
   Value scores = builder.op("matmul", {operand(0), builder.transpose(operand(1), swapped)});
   scores = builder.op("mul", {scores, builder.literal(attributes["scale"], wide)});
   if (operands.size() == 4) scores = builder.op("add", {scores, operand(3)});
-  const Value weights = builder.op("softmax", {scores}, {{"axes", Axes{builder.type(scores).rank() - 1}}, {"safe", true}});
+  const Value weights =
+      builder.op("softmax", {scores}, {{"axes", Axes{builder.type(scores).rank() - 1}}, {"safe", true}});
   return builder.cast(builder.op("matmul", {weights, operand(2)}), dtype);
 }
 
 }  // namespace
 
-ChannelAffine batch_norm_affine(Builder& builder, const std::vector<Value>& operands, const Attributes& attributes) {
+ChannelAffine batch_norm_affine(Builder& builder, const std::vector<Value>& operands,
+                                const Attributes& attributes) {
   const DType wide = compute_type(builder.dtype(operands[0]));
   const auto operand = [&](size_t index) { return builder.cast(operands[index], wide); };
   const Value spread = builder.op("add", {operand(4), builder.literal(attributes["epsilon"], wide)});
@@ -89,7 +93,8 @@ std::vector<OpDefinition> composite_ops() {
        .decompose = decompose_batch_norm},
       {.name = "attention",
        .op_class = OpClass::Composite,
-       .summary = "(query, key, value, mask?, scale) The mask is added to the scaled scores, and a row that it hides "
+       .summary = "(query, key, value, mask?, scale) The mask is added to the scaled scores, and a row that "
+                  "it hides "
                   "whole gives zeros.",
        .type_rule = attention_type,
        .flops = attention_flops,

@@ -12,6 +12,7 @@ struct ChannelAffine {
 };
 
 /// `operands` and `attributes` are those of a batch_norm node.
-ChannelAffine batch_norm_affine(Builder& builder, const std::vector<Value>& operands, const Attributes& attributes);
+ChannelAffine batch_norm_affine(Builder& builder, const std::vector<Value>& operands,
+                                const Attributes& attributes);
 
 }  // namespace spanlight

@@ -19,10 +19,14 @@ Shape broadcast_operands(const Signature& use) {
 
 bool accepts(Domain domain, DType dtype) {
   switch (domain) {
-    case Domain::Numbers: return dtype != DType::Bool;
-    case Domain::Floats: return is_float(dtype);
-    case Domain::Bits: return !is_float(dtype);
-    case Domain::Any: break;
+    case Domain::Numbers:
+      return dtype != DType::Bool;
+    case Domain::Floats:
+      return is_float(dtype);
+    case Domain::Bits:
+      return !is_float(dtype);
+    case Domain::Any:
+      break;
   }
   return true;
 }
@@ -43,8 +47,8 @@ OpDefinition unary(std::string_view name, std::string_view summary, Domain domai
   return uniform(name, summary, 1, domain, [body](const Signature& use) { return body(operand_of(use, 0)); });
 }
 
-OpDefinition activation(std::string_view name, std::string_view summary, Formula (*body)(X, const Attributes&),
-                        Domain domain = Domain::Floats) {
+OpDefinition activation(std::string_view name, std::string_view summary,
+                        Formula (*body)(X, const Attributes&), Domain domain = Domain::Floats) {
   return uniform(name, summary, 1, domain,
                  [body](const Signature& use) { return body(operand_of(use, 0), use.attributes); });
 }
@@ -101,7 +105,8 @@ Formula floor_remainder(X x, X y) {
 }
 
 Formula gelu(X x, const Attributes& attributes) {
-  if (attributes["approximate"].text() != "tanh") return x * 0.5 * (of<Erf>(x * (1 / std::numbers::sqrt2)) + 1);
+  if (attributes["approximate"].text() != "tanh")
+    return x * 0.5 * (of<Erf>(x * (1 / std::numbers::sqrt2)) + 1);
   constexpr double kRootOfTwoOverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   return x * 0.5 * (of<Tanh>((x + x * x * x * 0.044715) * kRootOfTwoOverPi) + 1);
 }
@@ -128,7 +133,8 @@ std::vector<OpDefinition> arithmetic() {
       binary("maximum", "(x, y) NaN wins.", Any, of<Max>),
       unary("neg", "(x)", Numbers, of<Negate>),
       unary("abs", "(x)", Numbers, of<Abs>),
-      unary("sign", "(x) 0 for NaN.", Numbers, [](X x) { return cast(x > 0, x->dtype) - cast(x < 0, x->dtype); }),
+      unary("sign", "(x) 0 for NaN.", Numbers,
+            [](X x) { return cast(x > 0, x->dtype) - cast(x < 0, x->dtype); }),
       unary("floor", "(x)", Floats, of<Floor>),
       unary("ceil", "(x)", Floats, of<Ceil>),
       unary("trunc", "(x)", Floats, of<Truncate>),
@@ -173,10 +179,12 @@ std::vector<OpDefinition> activations() {
       unary("hardsigmoid", "(x)", Floats, [](X x) { return clamp(x + 3, 0, 6) / 6; }),
       unary("hardswish", "(x)", Floats, [](X x) { return x * clamp(x + 3, 0, 6) / 6; }),
       unary("softsign", "(x)", Floats, [](X x) { return x / (of<Abs>(x) + 1); }),
-      activation("leaky_relu", "(x, slope)", [](X x, A a) { return select(x > 0, x, x * a["slope"].number()); }),
+      activation("leaky_relu", "(x, slope)",
+                 [](X x, A a) { return select(x > 0, x, x * a["slope"].number()); }),
       activation("elu", "(x, alpha, scale, input_scale)",
                  [](X x, A a) {
-                   const Formula below = library("expm1", {x * a["input_scale"].number()}) * a["alpha"].number();
+                   const Formula below =
+                       library("expm1", {x * a["input_scale"].number()}) * a["alpha"].number();
                    return select(x > 0, x, below) * a["scale"].number();
                  }),
       activation("softplus", "(x, beta, threshold)",
@@ -186,8 +194,9 @@ std::vector<OpDefinition> activations() {
                  }),
       activation("softshrink", "(x, lambda)",
                  [](X x, A a) { return x - clamp(x, -a["lambda"].number(), a["lambda"].number()); }),
-      activation("hardshrink", "(x, lambda)",
-                 [](X x, A a) { return select(of<LessEqual>(of<Abs>(x), x.like(a["lambda"])), x.like(0), x); }),
+      activation(
+          "hardshrink", "(x, lambda)",
+          [](X x, A a) { return select(of<LessEqual>(of<Abs>(x), x.like(a["lambda"])), x.like(0), x); }),
   };
 }
 
@@ -204,7 +213,10 @@ std::vector<OpDefinition> conversions() {
              return TensorType{common_dtype(use, 1), broadcast_operands(use), {}};
            },
        .flops = one_per_element,
-       .formula = [](const Signature& use) { return select(operand_of(use, 0), operand_of(use, 1), operand_of(use, 2)); }},
+       .formula =
+           [](const Signature& use) {
+             return select(operand_of(use, 0), operand_of(use, 1), operand_of(use, 2));
+           }},
       {.name = "cast",
        .op_class = OpClass::Elementwise,
        .summary = "(x, dtype)",
@@ -214,7 +226,9 @@ std::vector<OpDefinition> conversions() {
              return TensorType{use.attributes["dtype"].dtype(), use.operands[0].shape, {}};
            },
        .formula =
-           [](const Signature& use) { return cast(operand_of(use, 0), compute_type(use.attributes["dtype"].dtype())); }},
+           [](const Signature& use) {
+             return cast(operand_of(use, 0), compute_type(use.attributes["dtype"].dtype()));
+           }},
       {.name = "relayout",
        .op_class = OpClass::Elementwise,
        .summary = "(x) The same values in the layout of this node's type.",
@@ -234,8 +248,8 @@ std::vector<OpDefinition> elementwise_ops() {
   for (auto* group : {arithmetic, logic, activations, conversions}) {
     for (OpDefinition& op : group()) ops.push_back(std::move(op));
   }
-  for (const char* name : {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh",
-                           "exp2", "expm1", "log2", "log10", "log1p", "erfc", "lgamma"}) {
+  for (const char* name : {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh",
+                           "atanh", "exp2", "expm1", "log2", "log10", "log1p", "erfc", "lgamma"}) {
     ops.push_back(from_library(name));
   }
   for (const char* name : {"atan2", "hypot", "copysign"}) ops.push_back(from_library(name, 2));

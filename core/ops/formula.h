@@ -20,22 +20,44 @@ enum class Primitive : uint8_t {
   Cast,
   // Arithmetic on operands of the formula's dtype. Integers wrap. On bool, Add and Max are "or", and
   // Multiply and Min are "and".
-  Add, Subtract, Multiply, Negate, Abs,
+  Add,
+  Subtract,
+  Multiply,
+  Negate,
+  Abs,
   /// Integers truncate, and never trap: `x / 0` and `x % 0` are 0, and the lowest value over -1 wraps.
-  Divide, Remainder,
+  Divide,
+  Remainder,
   /// NaN wins.
-  Min, Max,
+  Min,
+  Max,
   /// Floats only. Round goes to the even neighbour on a tie.
-  Sqrt, Exp, Log, Erf, Tanh, Floor, Ceil, Truncate, Round,
+  Sqrt,
+  Exp,
+  Log,
+  Erf,
+  Tanh,
+  Floor,
+  Ceil,
+  Truncate,
+  Round,
   /// Floats: as C's pow. Integers: repeated multiplication, and 0, 1 or -1 for a negative exponent.
   Power,
   /// Floats only: the function of C's math library named by `value`, on one or two arguments.
   Library,
   // Bitwise on integers, logical on bool. A shift by a negative count or the width and more leaves 0, or
   // the sign for ShiftRight of a signed type.
-  And, Or, Xor, Not, ShiftLeft, ShiftRight,
+  And,
+  Or,
+  Xor,
+  Not,
+  ShiftLeft,
+  ShiftRight,
   // These give bool. Only NotEqual holds for NaN.
-  Equal, NotEqual, Less, LessEqual,
+  Equal,
+  NotEqual,
+  Less,
+  LessEqual,
   /// (condition, if true, if false)
   Select,
 };

@@ -37,7 +37,8 @@ TensorType transpose_type(const Signature& use) {
   const TensorType& x = only_operand(use);
   const Axes order = integers_of(use, "order", x.rank());
   const Axes identity = x.plain().order();
-  require(std::is_permutation(order.begin(), order.end(), identity.begin()), order, " is not an order of axes");
+  require(std::is_permutation(order.begin(), order.end(), identity.begin()), order,
+          " is not an order of axes");
   Shape shape;
   for (const int64_t axis : order) shape.push_back(x.shape[axis]);
   return {x.dtype, shape, {}};
@@ -130,10 +131,12 @@ TensorType scatter_type(const Signature& use) {
   const Shape shape = indexed_shape(use, 2);
   const TensorType& updates = use.operands[1];
   require(updates.dtype == use.operands[0].dtype, "its updates have another dtype");
-  require(broadcast_shapes(updates.shape, shape) == shape, "its updates are ", updates.shape, ", not ", shape);
+  require(broadcast_shapes(updates.shape, shape) == shape, "its updates are ", updates.shape, ", not ",
+          shape);
   const std::string& combine = use.attributes["combine"].text();
-  require(combine == "replace" || combine == "add" || combine == "mul" || combine == "min" || combine == "max",
-          "it cannot combine by '", combine, "'");
+  require(
+      combine == "replace" || combine == "add" || combine == "mul" || combine == "min" || combine == "max",
+      "it cannot combine by '", combine, "'");
   return use.operands[0].plain();
 }
 
@@ -147,8 +150,8 @@ TensorType argsort_type(const Signature& use) {
 }  // namespace
 
 std::vector<OpDefinition> movement_ops() {
-  const auto op = [](std::string_view name, std::string_view summary, TensorType (*type_rule)(const Signature&),
-                     OpClass op_class = OpClass::Movement) {
+  const auto op = [](std::string_view name, std::string_view summary,
+                     TensorType (*type_rule)(const Signature&), OpClass op_class = OpClass::Movement) {
     return OpDefinition{.name = name, .op_class = op_class, .summary = summary, .type_rule = type_rule};
   };
   return {
@@ -158,15 +161,18 @@ std::vector<OpDefinition> movement_ops() {
       op("transpose", "(x, order) Axis i of the result is axis order[i] of x.", transpose_type),
       op("broadcast", "(x, shape)", broadcast_type),
       op("slice", "(x, start, step, shape) One number an axis in each; a step may be negative.", slice_type),
-      op("update_slice", "(x, y, start, step) x with y in place of the slice of y's shape.", update_slice_type),
+      op("update_slice", "(x, y, start, step) x with y in place of the slice of y's shape.",
+         update_slice_type),
       op("pad", "(x, before, after, value) One number an axis in before and after.", pad_type),
       op("concat", "(parts..., axis)", concat_type),
       op("gather",
-         "(x, indices..., axis, wrap) The indices broadcast together and pick along consecutive axes from `axis` "
+         "(x, indices..., axis, wrap) The indices broadcast together and pick along consecutive axes from "
+         "`axis` "
          "on. With `wrap`, a negative one counts from the end. One out of range is an error.",
          gather_type),
       op("scatter",
-         "(x, updates, indices..., axis, wrap, combine) x with the updates, broadcast, put in row-major order where "
+         "(x, updates, indices..., axis, wrap, combine) x with the updates, broadcast, put in row-major "
+         "order where "
          "gather would read. `combine` is replace, add, mul, min or max.",
          scatter_type, OpClass::Scatter),
       op("argsort", "(x, axis, descending) Stable, with NaN as the largest.", argsort_type, OpClass::Sort),

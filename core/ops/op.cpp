@@ -8,16 +8,17 @@
 namespace spanlight {
 
 std::string to_string(OpClass op_class) {
-  static constexpr std::array kNames{"source",      "elementwise", "movement",  "reduce", "scan",    "scatter", "sort",
-                                     "contraction", "window",      "composite", "copy",   "control", "opaque"};
+  static constexpr std::array kNames{"source",  "elementwise", "movement",    "reduce", "scan",
+                                     "scatter", "sort",        "contraction", "window", "composite",
+                                     "copy",    "control",     "opaque"};
   return kNames.at(static_cast<size_t>(op_class));
 }
 
 const std::vector<OpDefinition>& all_ops() {
   static const std::vector<OpDefinition> table = [] {
     std::vector<OpDefinition> ops;
-    for (auto* family : {structural_ops, elementwise_ops, movement_ops, reduce_ops, contraction_ops, window_ops,
-                         composite_ops}) {
+    for (auto* family : {structural_ops, elementwise_ops, movement_ops, reduce_ops, contraction_ops,
+                         window_ops, composite_ops}) {
       for (OpDefinition& op : family()) ops.push_back(std::move(op));
     }
     return ops;
@@ -34,6 +35,22 @@ const OpDefinition& find_op(std::string_view name) {
   const auto found = by_name.find(name);
   require(found != by_name.end(), "The IR has no op called '", name, "'");
   return *found->second;
+}
+
+TensorType result_type(const OpDefinition& op, const Signature& use) {
+  const auto require_native = [&](const TensorType& type) {
+    require(op.op_class == OpClass::Copy || (type.is_static() && is_native(type.dtype)),
+            "it is not defined on ", type);
+  };
+  try {
+    require(op.type_rule != nullptr, "its results must be declared");
+    for (const TensorType& operand : use.operands) require_native(operand);
+    TensorType result = op.type_rule(use);
+    require_native(result);
+    return result;
+  } catch (const Error& error) {
+    fail(op.name, ": ", error.what());
+  }
 }
 
 int64_t flops(const Graph& graph, const Node& node) {
@@ -57,7 +74,8 @@ void require_operands(const Signature& use, size_t least, size_t most) {
 DType common_dtype(const Signature& use, size_t first) {
   const DType dtype = use.operands.at(first).dtype;
   for (size_t index = first; index < use.operands.size(); ++index) {
-    require(use.operands[index].dtype == dtype, "its operands mix ", dtype, " and ", use.operands[index].dtype);
+    require(use.operands[index].dtype == dtype, "its operands mix ", dtype, " and ",
+            use.operands[index].dtype);
   }
   return dtype;
 }

@@ -86,7 +86,8 @@ RowProgram first_extreme(const Signature& use) {
   const Formula x = operand_of(use, 0);
   const Formula hit = apply(Equal, {x, row.reduce(Extreme, x)}) | apply(NotEqual, {x, x});
   const Formula position = Formula::position();
-  const Formula first = row.reduce(Min, select(hit, position, position.like(std::numeric_limits<int64_t>::max())));
+  const Formula first =
+      row.reduce(Min, select(hit, position, position.like(std::numeric_limits<int64_t>::max())));
   return row.once(first);
 }
 
@@ -127,11 +128,13 @@ RowProgram rms_norm(const Signature& use) {
 }
 
 auto per_operand_element(int64_t operations) {
-  return [operations](const Signature& use, const TensorType&) { return operations * use.operands[0].elements(); };
+  return [operations](const Signature& use, const TensorType&) {
+    return operations * use.operands[0].elements();
+  };
 }
 
-OpDefinition reduction(std::string_view name, std::string_view summary, Program program, bool floats_only = false,
-                       std::optional<DType> result = {}) {
+OpDefinition reduction(std::string_view name, std::string_view summary, Program program,
+                       bool floats_only = false, std::optional<DType> result = {}) {
   const auto type_rule = [=](const Signature& use) {
     require_operands(use, 1, 1);
     const DType dtype = use.operands[0].dtype;
@@ -180,7 +183,8 @@ std::vector<OpDefinition> reduce_ops() {
                 DType::Int64),
       normalisation("softmax", "(x, axes, safe) With `safe`, a row of only -inf gives zeros.", softmax, 1),
       normalisation("log_softmax", "(x, axes)", log_softmax, 1),
-      normalisation("layer_norm", "(x, weight, bias, axes, epsilon) Weight and bias broadcast.", layer_norm, 3),
+      normalisation("layer_norm", "(x, weight, bias, axes, epsilon) Weight and bias broadcast.", layer_norm,
+                    3),
       normalisation("rms_norm", "(x, weight, axes, epsilon) The weight broadcasts.", rms_norm, 2),
       scan("cumsum", combine_row<Add>),
       scan("cumprod", combine_row<Multiply>),

@@ -5,10 +5,13 @@ namespace spanlight {
 
 std::vector<OpDefinition> structural_ops() {
   return {
-      {.name = "input", .op_class = OpClass::Source, .summary = "(name) A value passed to a graph or region."},
+      {.name = "input",
+       .op_class = OpClass::Source,
+       .summary = "(name) A value passed to a graph or region."},
       {.name = "constant",
        .op_class = OpClass::Source,
-       .summary = "(value or name) A literal, a weight, or a folded subgraph that is evaluated before the first run."},
+       .summary = "(value or name) A literal, a weight, or a folded subgraph that is evaluated before the "
+                  "first run."},
       {.name = "device_copy",
        .op_class = OpClass::Copy,
        .summary = "(x) The value of x on this node's device.",
@@ -23,9 +26,12 @@ std::vector<OpDefinition> structural_ops() {
                   "holds, and otherwise its second."},
       {.name = "while",
        .op_class = OpClass::Control,
-       .summary = "(carried..., fixed...) Both regions take all operands. While the first gives true, the second "
-                  "gives the next carried values, which are the results in the end."},
-      {.name = "opaque", .op_class = OpClass::Opaque, .summary = "(operands..., target) A call that LibTorch runs."},
+       .summary =
+           "(carried..., fixed...) Both regions take all operands. While the first gives true, the second "
+           "gives the next carried values, which are the results in the end."},
+      {.name = "opaque",
+       .op_class = OpClass::Opaque,
+       .summary = "(operands..., target) A call that LibTorch runs."},
   };
 }
 

@@ -34,13 +34,15 @@ std::array<WindowAxis, 2> window_of(const Signature& use) {
   const Shape& input = use.operands.at(0).shape;
   require(input.size() == 4, "its input is ", input, ", not [N,C,H,W]");
   const bool is_pool = use.operands.size() == 1;
-  const Shape taps = is_pool ? integers_of(use, "kernel", 2) : Shape{use.operands[1].shape.at(2), use.operands[1].shape.at(3)};
+  const Shape taps = is_pool ? integers_of(use, "kernel", 2)
+                             : Shape{use.operands[1].shape.at(2), use.operands[1].shape.at(3)};
   const auto stride = integers_of(use, "stride", 2);
   const auto dilation = integers_of(use, "dilation", 2);
   const auto padding = integers_of(use, "padding", 4);
   std::array<WindowAxis, 2> axes;
   for (size_t index = 0; index < axes.size(); ++index) {
-    axes[index] = {input[2 + index], taps[index], stride[index], dilation[index], padding[index], padding[2 + index]};
+    axes[index] = {input[2 + index], taps[index],    stride[index],
+                   dilation[index],  padding[index], padding[2 + index]};
     axes[index].output = output_length(axes[index], is_pool && use.attributes["ceil_mode"].flag());
   }
   return axes;
@@ -55,8 +57,9 @@ std::vector<OpDefinition> window_ops() {
        .flops = pool_flops},
       {.name = "avg_pool2d",
        .op_class = OpClass::Window,
-       .summary = "(x, kernel, stride, padding, dilation, ceil_mode, count_padding, divisor?) Divides by `divisor`, "
-                  "else by the taps within the input, or with `count_padding` within the padded input.",
+       .summary =
+           "(x, kernel, stride, padding, dilation, ceil_mode, count_padding, divisor?) Divides by `divisor`, "
+           "else by the taps within the input, or with `count_padding` within the padded input.",
        .type_rule =
            [](const Signature& use) {
              TensorType result = pool_type(use);

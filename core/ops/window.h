@@ -8,7 +8,8 @@
 
 namespace spanlight {
 
-/// How a window moves along one spatial axis. Tap `t` of output `o` reads `o * stride - before + t * dilation`.
+/// How a window moves along one spatial axis. Tap `t` of output `o` reads `o * stride - before + t *
+/// dilation`.
 struct WindowAxis {
   int64_t input = 0;
   int64_t taps = 1;

@@ -1,0 +1,29 @@
+spanlight_library(core
+  SOURCES
+    ir/attribute.cpp
+    ir/builder.cpp
+    ir/graph.cpp
+    ir/origins.cpp
+    ir/tensor.cpp
+    ir/tensor_type.cpp
+    ir/text.cpp
+    ir/virtual_device.cpp
+    ops/composite.cpp
+    ops/contraction.cpp
+    ops/elementwise.cpp
+    ops/formula.cpp
+    ops/movement.cpp
+    ops/op.cpp
+    ops/reduce.cpp
+    ops/structural.cpp
+    ops/window.cpp
+    protocol/graph_json.cpp
+    protocol/messages.cpp
+    protocol/model_json.cpp
+    runtime/profile.cpp
+    runtime/target.cpp
+    runtime/thread_pool.cpp
+    support/stopwatch.cpp
+    support/text.cpp
+  PUBLIC Threads::Threads
+  PRIVATE deps::json)

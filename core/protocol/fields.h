@@ -1,0 +1,36 @@
+// Maps plain structs to JSON objects field by field. Only the protocol's own files include it.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/protocol/json.h"
+
+/// The library's own macro, for ordered objects and for functions that a header may have declared.
+#define SPANLIGHT_JSON_FIELDS(Type, ...)                                                     \
+  void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) {                         \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))                 \
+  }                                                                                          \
+  void from_json(const Json& nlohmann_json_j, std::type_identity_t<Type>& nlohmann_json_t) { \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__))               \
+  }
+
+namespace spanlight {
+
+template <typename Tag>
+void to_json(Json& json, Id<Tag> id) {
+  json = id.value;
+}
+
+template <typename Tag>
+void from_json(const Json& json, Id<Tag>& id) {
+  json.get_to(id.value);
+}
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Backend, {{Backend::Native, "native"},
+                                       {Backend::Dnnl, "dnnl"},
+                                       {Backend::LibTorch, "libtorch"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Severity, {{Severity::Note, "note"},
+                                        {Severity::Warning, "warning"},
+                                        {Severity::Error, "error"}})
+
+}  // namespace spanlight

@@ -1,0 +1,35 @@
+// The JSON form of core's types, which the protocol and the command line share.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "core/ir/graph.h"
+#include "core/ir/model.h"
+#include "core/runtime/profile.h"
+
+namespace spanlight {
+
+using Json = nlohmann::ordered_json;
+
+/// Text that is not UTF-8, as a model may hold, is replaced and never refused.
+std::string dump(const Json& json, int indent = -1);
+
+void to_json(Json& json, const TensorType& type);
+void from_json(const Json& json, TensorType& type);
+void to_json(Json& json, const Attributes& attributes);
+void from_json(const Json& json, Attributes& attributes);
+void to_json(Json& json, const Port& port);
+void from_json(const Json& json, Port& port);
+void to_json(Json& json, const ModelInfo& info);
+void from_json(const Json& json, ModelInfo& info);
+/// Spans go by their ids, and types are interned.
+void to_json(Json& json, const Graph& graph);
+void from_json(const Json& json, Graph& graph);
+void to_json(Json& json, const RunReport& report);
+void from_json(const Json& json, RunReport& report);
+
+/// The fields of a node that need no table: all but its types, spans and regions.
+Json node_json(const Node& node);
+
+}  // namespace spanlight

@@ -1,0 +1,66 @@
+#include "core/protocol/messages.h"
+
+#include <array>
+
+#include "core/protocol/fields.h"
+#include "core/support/error.h"
+
+namespace spanlight {
+
+SPANLIGHT_JSON_FIELDS(ModelOptions, path, program, inputs_path, shapes, device, placements, optimization,
+                      disabled_passes, op_libraries, treat_as_eval)
+SPANLIGHT_JSON_FIELDS(OpenRequest, model)
+SPANLIGHT_JSON_FIELDS(StageRequest, model, stage)
+SPANLIGHT_JSON_FIELDS(RunRequest, model, repeat, threads, profile)
+SPANLIGHT_JSON_FIELDS(ExportRequest, spec, output, python, arguments)
+SPANLIGHT_JSON_FIELDS(Progress, activity, done, total)
+SPANLIGHT_JSON_FIELDS(Failure, message)
+SPANLIGHT_JSON_FIELDS(StageSummary, name, nodes, milliseconds)
+SPANLIGHT_JSON_FIELDS(Opened, stages, info)
+SPANLIGHT_JSON_FIELDS(StageGraph, name, graph)
+SPANLIGHT_JSON_FIELDS(Exported, path)
+
+namespace {
+
+// In the order of each message's alternatives.
+constexpr std::array kRequestKinds{"open", "stage", "run", "export"};
+constexpr std::array kReplyKinds{"progress", "failure", "opened", "stage", "report", "exported"};
+
+template <typename Message, size_t Count>
+std::string encode_message(const Message& message, const std::array<const char*, Count>& kinds) {
+  static_assert(std::variant_size_v<decltype(Message::body)> == Count);
+  Json json;
+  json["number"] = message.number;
+  std::visit([&](const auto& body) { json[kinds[message.body.index()]] = body; }, message.body);
+  return dump(json);
+}
+
+template <typename Message, size_t Count, size_t Index = 0>
+Message message_from(const Json& json, const std::array<const char*, Count>& kinds) {
+  if constexpr (Index == Count) {
+    fail("A message is of no known kind");
+  } else {
+    if (!json.contains(kinds[Index])) return message_from<Message, Count, Index + 1>(json, kinds);
+    Message message{.number = json.at("number").get<uint64_t>()};
+    json[kinds[Index]].get_to(message.body.template emplace<Index>());
+    return message;
+  }
+}
+
+template <typename Message, size_t Count>
+Message decode_message(std::string_view line, const std::array<const char*, Count>& kinds) {
+  try {
+    return message_from<Message>(Json::parse(line), kinds);
+  } catch (const Json::exception& error) {
+    fail("A message is malformed: ", error.what());
+  }
+}
+
+}  // namespace
+
+std::string encode(const Request& request) { return encode_message(request, kRequestKinds); }
+std::string encode(const Reply& reply) { return encode_message(reply, kReplyKinds); }
+Request decode_request(std::string_view line) { return decode_message<Request>(line, kRequestKinds); }
+Reply decode_reply(std::string_view line) { return decode_message<Reply>(line, kReplyKinds); }
+
+}  // namespace spanlight
