@@ -1,0 +1,56 @@
+// Finds the members of a zip archive in place, so that stored ones are mapped and never copied.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "importer/formats/container/bytes.h"
+
+namespace spanlight::formats {
+
+/// Bytes whose size is known before they are fetched.
+struct LazyBytes {
+  /// Unique within a model file.
+  std::string name;
+  uint64_t size = 0;
+  std::function<Bytes()> fetch;
+};
+
+/// libzip does not tell where a member lies, so it only inflates, and the directory is read here.
+class ZipArchive {
+ public:
+  static bool recognises(std::string_view bytes) {
+    return bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6");
+  }
+  explicit ZipArchive(Bytes file);
+
+  /// In the archive's order, and without the one folder that PyTorch puts around everything.
+  const std::vector<std::string>& names() const { return names_; }
+  bool contains(const std::string& name) const { return members_.contains(name); }
+  /// Both throw where there is no such member.
+  LazyBytes member(const std::string& name) const;
+  Bytes read(const std::string& name) const { return member(name).fetch(); }
+
+ private:
+  struct Member {
+    std::string name;
+    uint64_t index = 0;
+    uint64_t header_offset = 0;
+    uint64_t size = 0;
+    bool stored = true;
+  };
+  class Inflater;
+
+  static Member read_entry(Cursor& directory);
+
+  Bytes file_;
+  std::shared_ptr<Inflater> inflater_;
+  std::vector<std::string> names_;
+  std::unordered_map<std::string, Member> members_;
+};
+
+}  // namespace spanlight::formats

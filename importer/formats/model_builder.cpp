@@ -1,0 +1,77 @@
+#include "importer/formats/model_builder.h"
+
+#include <utility>
+
+#include "core/support/text.h"
+
+namespace spanlight::formats {
+
+SourceType source_type(const TensorType& type) {
+  return {type.dtype, {type.shape.begin(), type.shape.end()}};
+}
+
+std::optional<TensorType> static_type(const SourceType& type) {
+  TensorType known{type.dtype};
+  for (const SourceDim& dim : type.shape) {
+    const auto* size = std::get_if<int64_t>(&dim);
+    if (size == nullptr) return std::nullopt;
+    known.shape.push_back(*size);
+  }
+  return known;
+}
+
+Attributes positional(const std::vector<Attribute>& arguments) {
+  Attributes named;
+  for (const Attribute& argument : arguments) named.set(cat(named.size()), argument);
+  return named;
+}
+
+std::string ModelBuilder::unique(const std::string& name) {
+  std::string candidate = name;
+  while (!name_uses_.emplace(candidate, 0).second) candidate = cat(name, '_', ++name_uses_[name]);
+  return candidate;
+}
+
+Operand ModelBuilder::add_value(const std::string& name, std::optional<SourceType> type) {
+  model_.values.push_back({unique(name), std::move(type)});
+  return {static_cast<uint32_t>(model_.values.size() - 1)};
+}
+
+Operand ModelBuilder::add_weight(const std::string& name, std::shared_ptr<const StoredTensor> tensor,
+                                 WeightRole role, std::optional<ScopeId> scope) {
+  if (!scope) {
+    const size_t dot = name.rfind('.');
+    scope = dot == std::string::npos ? kRootScope : origins().add_scope(name.substr(0, dot));
+  }
+  const Operand operand = add_value(name, source_type(tensor->type));
+  SourceValue& value = (*this)[operand];
+  value.span = origins().add_span({*scope, kRootCall, value.name});
+  if (role != WeightRole::Constant) {
+    origins().add_parameter(*scope, {value.name, tensor->type, tensor->key, role == WeightRole::Buffer});
+  }
+  value.weight = std::move(tensor);
+  return operand;
+}
+
+Operand ModelBuilder::add_input(const std::string& name, std::optional<SourceType> type,
+                                std::optional<TensorType> example,
+                                std::shared_ptr<const StoredTensor> sample) {
+  const Operand operand = add_value(name, std::move(type));
+  SourceValue& value = (*this)[operand];
+  value.span = origins().add_span({kRootScope, kRootCall, value.name});
+  model_.info.inputs.push_back({value.name, std::move(example)});
+  model_.inputs.push_back({operand, std::move(sample)});
+  return operand;
+}
+
+SpanId ModelBuilder::add_op_span(const std::string& target, CallId call, SourceLine line) {
+  std::string source = unique(cat(target, '_', target_uses_[target]++));
+  return origins().add_span({origins()[call].scope, call, std::move(source), std::move(line)});
+}
+
+void ModelBuilder::note_device(const std::string& device) {
+  std::string& saved = model_.info.saved_device;
+  if (!device.empty() && (saved.empty() || saved == "cpu")) saved = device;
+}
+
+}  // namespace spanlight::formats

@@ -1,0 +1,202 @@
+#include "importer/formats/pt2/graph_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "importer/formats/pt2/schema.h"
+#include "importer/formats/python_stack.h"
+
+namespace spanlight::formats {
+
+std::vector<Operand> operands_in(const Attribute& argument) {
+  if (const auto* operand = argument.get_if<Operand>()) return {*operand};
+  std::vector<Operand> operands;
+  if (const auto* list = argument.get_if<Attribute::List>()) {
+    for (const Attribute& element : *list) {
+      for (const Operand operand : operands_in(element)) operands.push_back(operand);
+    }
+  }
+  return operands;
+}
+
+const JsonValue* name_in(const JsonValue& argument) {
+  if (const JsonValue* name = argument.find("name")) return name;
+  if (argument.raw_key() == "as_name") return &argument;
+  return argument.kind() == JsonValue::Kind::Object && argument.size() > 0 ? name_in(argument.choice())
+                                                                           : nullptr;
+}
+
+GraphReader::GraphReader(ProgramContext& context, const JsonValue& graph, SourceBlock& block)
+    : context_(context), builder_(context.builder), graph_(graph), block_(block) {
+  for (const JsonValue& meta : graph["tensor_values"]) metas_.emplace(meta.raw_key(), &meta);
+}
+
+void GraphReader::bind(const JsonValue& input, Attribute value) {
+  if (const JsonValue* name = name_in(input)) values_[name->raw()] = std::move(value);
+}
+
+const JsonValue* GraphReader::meta_of(const JsonValue& argument) const {
+  const JsonValue* name = name_in(argument);
+  const auto found = name == nullptr ? metas_.end() : metas_.find(name->raw());
+  return found == metas_.end() ? nullptr : found->second;
+}
+
+std::vector<Attribute> GraphReader::read() {
+  for (const JsonValue& node : graph_["nodes"]) read_node(node);
+  std::vector<Attribute> outputs;
+  for (const JsonValue& output : graph_["outputs"]) outputs.push_back(use(output));
+  return outputs;
+}
+
+Attribute GraphReader::use(const JsonValue& argument) {
+  const JsonValue& choice = argument.choice();
+  if (std::optional<Attribute> constant = read_constant(choice)) return std::move(*constant);
+  if (choice.raw_key() != "as_string_to_argument") return use_names(choice);
+  Attribute::List pairs;
+  for (const JsonValue& entry : choice) pairs.emplace_back(Attribute::List{entry.key(), use(entry)});
+  return pairs;
+}
+
+/// Takes a name, a record with a name, a further union, or lists of those.
+Attribute GraphReader::use_names(const JsonValue& value) {
+  if (value.kind() == JsonValue::Kind::Array) {
+    Attribute::List elements;
+    for (const JsonValue& element : value) elements.push_back(use_names(element));
+    return elements;
+  }
+  const JsonValue* name = value.kind() == JsonValue::Kind::Text ? &value : value.find("name");
+  if (name == nullptr) return use(value);
+  const auto found = values_.find(name->raw());
+  if (found == values_.end()) damaged("its graph reads '", name->raw(), "', which nothing defines");
+  return found->second;
+}
+
+Attribute GraphReader::define(const JsonValue& argument) {
+  if (const JsonValue* name = name_in(argument)) return define_name(*name);
+  if (argument.size() == 0 || argument.choice().kind() != JsonValue::Kind::Array) return {};
+  Attribute::List elements;
+  for (const JsonValue& element : argument.choice()) elements.push_back(define(element));
+  return elements;
+}
+
+Attribute GraphReader::define_name(const JsonValue& name) {
+  std::optional<SourceType> type;
+  if (const auto meta = metas_.find(name.raw()); meta != metas_.end()) type = read_type(*meta->second);
+  return values_[name.raw()] = builder_.add_value(name.text(), std::move(type));
+}
+
+GraphReader::Arguments GraphReader::read_arguments(const JsonValue& node) {
+  Arguments arguments;
+  for (const JsonValue& input : node["inputs"]) {
+    if (const JsonValue* graph = input["arg"].find("as_graph")) {
+      arguments.graphs.push_back(&(*graph)["graph"]);
+    } else {
+      arguments.values.push_back({input["name"].text(), use(input["arg"])});
+    }
+  }
+  return arguments;
+}
+
+std::vector<Attribute> GraphReader::define_results(const JsonValue& node) {
+  std::vector<Attribute> results;
+  for (const JsonValue& output : node["outputs"]) results.push_back(define(output));
+  return results;
+}
+
+GraphReader::Place GraphReader::place_of(const JsonValue& node, const Arguments& arguments) {
+  const JsonValue& metadata = node["metadata"];
+  Place place = outer_.value_or(Place());
+  if (const JsonValue* trace = metadata.find("stack_trace")) {
+    const auto [known, is_new] = context_.lines.try_emplace(trace->raw());
+    if (is_new) known->second = line_of_traceback(trace->text());
+    if (!known->second.file.empty()) place.line = known->second;
+  }
+  const JsonValue* stack = metadata.find("nn_module_stack");
+  if (const auto call = stack == nullptr ? std::nullopt : context_.stacks.innermost_call(stack->text())) {
+    // A stack within a branch may stop short of the layer that holds the branch.
+    if (*call != kRootCall) place.call = *call;
+  } else if (outer_) {
+    place.call = infer_call(arguments);
+  }
+  return place;
+}
+
+/// Newer releases record no layers within a branch or loop. There, an op goes to the layer whose parameter
+/// it reads.
+CallId GraphReader::infer_call(const Arguments& arguments) {
+  Origins& origins = builder_.origins();
+  const CallId outer = outer_.value_or(Place()).call;
+  for (const NamedAttribute& argument : arguments.values) {
+    for (const Operand operand : operands_in(argument.value)) {
+      const auto owner = context_.owners.find(operand.index);
+      if (owner == context_.owners.end() || !arguments.graphs.empty()) continue;
+      if (origins.contains(owner->second, origins[outer].scope)) continue;
+      if (!inferred_call_ || origins[*inferred_call_].scope != owner->second)
+        inferred_call_ = origins.add_call(owner->second, outer);
+      return *inferred_call_;
+    }
+  }
+  inferred_call_.reset();
+  return outer;
+}
+
+/// Export keeps one name of a tied parameter. Each layer should show its own.
+void GraphReader::prefer_own_weights(Arguments& arguments, ScopeId scope) {
+  for (NamedAttribute& argument : arguments.values) {
+    const auto* operand = argument.value.get_if<Operand>();
+    if (operand == nullptr || !builder_[*operand].weight || !context_.owners.contains(operand->index))
+      continue;
+    if (context_.owners.at(operand->index) == scope) continue;
+    const std::vector<Operand>& tied = context_.tied[builder_[*operand].weight->key];
+    const auto own =
+        std::ranges::find_if(tied, [&](Operand other) { return context_.owners.at(other.index) == scope; });
+    if (own != tied.end()) argument.value = *own;
+  }
+}
+
+void GraphReader::pass_on_owner(const SourceNode& node) {
+  std::optional<ScopeId> scope;
+  for (const NamedAttribute& argument : node.arguments) {
+    for (const Operand operand : operands_in(argument.value)) {
+      const auto owner = context_.owners.find(operand.index);
+      if (owner == context_.owners.end()) return;
+      scope = owner->second;
+    }
+  }
+  if (!scope) return;
+  for (const Operand result : operands_in(node.results)) context_.owners.emplace(result.index, *scope);
+}
+
+void GraphReader::read_node(const JsonValue& node) {
+  SourceNode call = node_calling(node["target"].text());
+  Arguments arguments = read_arguments(node);
+  const Place place = place_of(node, arguments);
+  if (call.target.starts_with("higher_order::")) {
+    read_higher_order(node, std::move(call), std::move(arguments), place);
+    return;
+  }
+  prefer_own_weights(arguments, builder_.origins()[place.call].scope);
+  const bool has_schema = !call.target.starts_with("operator::");
+  for (NamedAttribute& argument : arguments.values) {
+    const bool named = has_schema && !argument.name.empty();
+    call.arguments.set(named ? argument.name : cat(call.arguments.size()), std::move(argument.value));
+  }
+  call.results = define_results(node);
+  if (autocast_) apply_autocast(call, place);
+  append(std::move(call), place);
+}
+
+void GraphReader::append(SourceNode node, const Place& place) {
+  node.span = builder_.add_op_span(node.target, place.call, place.line);
+  if (outer_) pass_on_owner(node);
+  block_.nodes.push_back(std::move(node));
+}
+
+Operand GraphReader::append_step(SourceNode node, std::optional<SourceType> type, const Place& place) {
+  const Operand result = builder_.add_value(node.target.substr(node.target.rfind(':') + 1), std::move(type));
+  node.results = {result};
+  append(std::move(node), place);
+  return result;
+}
+
+}  // namespace spanlight::formats

@@ -1,0 +1,87 @@
+#include "importer/formats/pt2/module_stack.h"
+
+#include <algorithm>
+#include <charconv>
+#include <vector>
+
+#include "core/support/text.h"
+
+namespace spanlight::formats {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+/// A key may hold commas of its own, within brackets.
+size_t end_of_key(std::string_view frame) {
+  int depth = 0;
+  for (size_t index = 0; index < frame.size(); ++index) {
+    if (frame[index] == '(') ++depth;
+    if (frame[index] == ')') --depth;
+    if (frame[index] == ',' && depth <= 0) return index;
+  }
+  return frame.find(',');
+}
+
+std::optional<int> leading_number(std::string_view text) {
+  int number = 0;
+  if (std::from_chars(text.begin(), text.end(), number).ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+}  // namespace
+
+std::string module_path(std::string_view expression) {
+  constexpr std::string_view kPunctuation = ".[]()'\", ";
+  std::vector<std::string> segments;
+  // A slice of a ModuleList numbers its `_modules` from 0 again.
+  int slice_start = 0;
+  bool renumbered = false;
+  while (!expression.empty()) {
+    const std::string_view word = expression.substr(0, expression.find_first_of(kPunctuation));
+    size_t length = word.size();
+    if (expression.starts_with("slice(")) {
+      slice_start = std::max(leading_number(expression.substr(6)).value_or(0), 0);
+      length = expression.find(')');
+    } else if (segments.empty() && expression.starts_with("L[")) {
+      length = expression.find(']');
+    } else if (word == "_modules") {
+      renumbered = slice_start > 0;
+    } else if (!word.empty() && !expression.starts_with("getattr(")) {
+      const auto number = renumbered ? leading_number(word) : std::nullopt;
+      segments.push_back(number ? cat(int64_t{*number} + slice_start) : std::string(word));
+      slice_start = 0;
+      renumbered = false;
+    }
+    expression = length >= expression.size() ? "" : expression.substr(length + 1);
+  }
+  return join(segments, ".");
+}
+
+std::optional<CallId> ModuleStacks::innermost_call(std::string_view stack) {
+  if (stack.empty() || stack.starts_with("_empty_nn_module_stack")) return std::nullopt;
+  CallId call = kRootCall;
+  for (std::string& frame : split(stack, ';')) {
+    auto key = std::pair(call, std::move(frame));
+    const auto known = calls_.find(key);
+    call = known != calls_.end() ? known->second : calls_.emplace(key, enter(call, key.second)).first->second;
+  }
+  return call;
+}
+
+CallId ModuleStacks::enter(CallId caller, std::string_view frame) {
+  const size_t first = end_of_key(frame);
+  const size_t last = frame.rfind(',');
+  if (first == kNowhere || first >= last) return caller;
+  const std::string_view path = frame.substr(first + 1, last - first - 1);
+  const std::string_view qualified_class = frame.substr(last + 1);
+
+  const std::optional<ScopeId> known = origins_.find_scope(path);
+  const ScopeId scope = known ? *known : origins_.add_scope(module_path(path));
+  if (origins_[scope].class_name.empty()) {
+    origins_.set_class_name(scope, std::string(qualified_class.substr(qualified_class.rfind('.') + 1)));
+  }
+  if (scope == kRootScope || scope == origins_[caller].scope) return caller;
+  return origins_.add_call(scope, caller);
+}
+
+}  // namespace spanlight::formats

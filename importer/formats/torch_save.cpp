@@ -1,0 +1,175 @@
+#include "importer/formats/torch_save.h"
+
+#include <algorithm>
+#include <array>
+#include <unordered_set>
+#include <utility>
+
+#include "importer/formats/stored_view.h"
+
+namespace spanlight::formats {
+namespace {
+
+using Kind = PickleValue::Kind;
+
+constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+/// A pickle may name one container many times over, and so describe an endless tree in a few bytes.
+constexpr size_t kMostVisits = 4'000'000;
+constexpr size_t kDeepestNesting = 200;
+
+std::string_view last_segment(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+/// Of a storage class such as `torch.FloatStorage`, or of a dtype such as `torch.float32`.
+DType dtype_named(const PickleValue& global) {
+  using enum DType;
+  static constexpr auto kNames = std::to_array<std::pair<std::string_view, DType>>({
+      {"FloatStorage", Float32},
+      {"DoubleStorage", Float64},
+      {"HalfStorage", Float16},
+      {"BFloat16Storage", BFloat16},
+      {"LongStorage", Int64},
+      {"IntStorage", Int32},
+      {"ShortStorage", Int16},
+      {"CharStorage", Int8},
+      {"ByteStorage", UInt8},
+      {"BoolStorage", Bool},
+      {"UntypedStorage", UInt8},
+      {"ComplexFloatStorage", Complex64},
+      {"ComplexDoubleStorage", Complex128},
+      {"QInt8Storage", QInt8},
+      {"QUInt8Storage", QUInt8},
+      {"QInt32Storage", QInt32},
+      {"float8_e4m3fn", Float8E4M3},
+      {"float8_e5m2", Float8E5M2},
+  });
+  const std::string_view name = last_segment(global.text);
+  for (const auto& [known, dtype] : kNames) {
+    if (known == name) return dtype;
+  }
+  if (const auto dtype = parse_dtype(name)) return *dtype;
+  fail("The file holds a tensor of the type ", global.text,
+       ", which Spanlight does not know. Convert it and save it again.");
+}
+
+std::string extend(const std::string& name, const std::string& segment) {
+  // A module keeps its children and tensors in these dictionaries, which are no part of their names.
+  if (segment == "_modules" || segment == "_parameters" || segment == "_buffers") return name;
+  return name.empty() ? segment : cat(name, '.', segment);
+}
+
+using Named = std::pair<const PickleValue*, std::string>;
+
+std::vector<Named> parts_of(const PickleValue& value, const std::string& name) {
+  std::vector<Named> parts;
+  parts.reserve(value.entries.size());
+  for (const auto& [key, entry] : value.entries) {
+    parts.emplace_back(entry, extend(name, key->kind == Kind::Integer ? cat(key->value) : key->text));
+  }
+  // An object that is a dictionary repeats its entries in its arguments or its state.
+  if (!parts.empty() || value.kind == Kind::Persistent) return parts;
+  for (size_t index = 0; index < value.items.size(); ++index) {
+    if (value.items[index]->kind >= Kind::Sequence)
+      parts.emplace_back(value.items[index], extend(name, cat(index)));
+  }
+  if (value.state != nullptr) parts.emplace_back(value.state, name);
+  return parts;
+}
+
+}  // namespace
+
+bool TorchSave::is_legacy(std::string_view bytes) {
+  return bytes.starts_with('\x80') && bytes.substr(0, 32).find(kLegacyMagic) != std::string_view::npos;
+}
+
+TorchSave::TorchSave(const Bytes& file, const std::string& label) {
+  if (is_legacy(file.view)) {
+    read_legacy(file);
+  } else {
+    read_zipped(ZipArchive(file));
+  }
+  for (auto& [key, storage] : storages_) storage.name = label + key;
+}
+
+void TorchSave::read_zipped(const ZipArchive& archive) {
+  require(!archive.contains("byteorder") || archive.read("byteorder").view != "big",
+          "The file was saved on a big-endian machine. Load it in PyTorch here and save it again.");
+  const Bytes program = archive.read("data.pkl");
+  Cursor cursor(program.view);
+  pickle_.emplace(cursor);
+  for (const std::string& name : archive.names()) {
+    if (name.starts_with("data/")) storages_.emplace(name.substr(5), archive.member(name));
+  }
+}
+
+void TorchSave::read_legacy(const Bytes& file) {
+  Cursor cursor(file.view);
+  // The magic number, the version and a record of the machine come first, each as a pickle.
+  for (int index = 0; index < 4; ++index) pickle_.emplace(cursor);
+  std::unordered_map<std::string, int64_t> widths;
+  for (const PickleValue& value : pickle_->values()) {
+    if (value.kind == Kind::Persistent && value.item(0).text == "storage") {
+      widths[value.item(2).text] = size_of(dtype_named(value.item(1)));
+    }
+  }
+  const Pickle keys(cursor);
+  for (const PickleValue* key : keys.root().items) {
+    const uint64_t count = std::min<uint64_t>(cursor.number(8), file.view.size());
+    const Bytes bytes{cursor.take(count * static_cast<uint64_t>(widths[key->text])), file.owner};
+    storages_.emplace(key->text, LazyBytes{key->text, bytes.view.size(), [bytes] { return Bytes(bytes); }});
+  }
+}
+
+SavedTensor TorchSave::rebuild(const PickleValue& call, const std::string& name) const {
+  const PickleValue& id = call.item(0);
+  const auto storage = storages_.find(id.item(2).text);
+  if (storage == storages_.end()) damaged("it lacks the data of '", name, "'");
+  const DType dtype = dtype_named(call.text.ends_with("_v3") ? call.item(6) : id.item(1));
+  const TensorType type = checked_type(name, dtype, call.item(2).integers());
+  const View view{type, call.item(3).integers(), call.item(1).integer()};
+  return {name, type, stored_view(name, storage->second, view), id.item(3).text};
+}
+
+std::optional<SavedTensor> TorchSave::as_tensor(const PickleValue& value, const std::string& name) const {
+  const PickleValue* call = &value;
+  std::string_view function = last_segment(value.text);
+  if (value.kind != Kind::Call || !value.text.starts_with("torch.")) return std::nullopt;
+  if (function.starts_with("_rebuild_parameter")) {
+    call = &value.item(0);
+    function = last_segment(call->text);
+  }
+  PickleValue inner;
+  if (function.starts_with("_rebuild_from_type")) {
+    // A tensor with attributes or of a subclass names the function that makes it, and then its arguments.
+    inner = {.text = call->item(0).text, .items = call->item(2).items};
+    call = &inner;
+    function = last_segment(inner.text);
+  }
+  if (function.starts_with("_rebuild_tensor") || function == "_rebuild_qtensor") return rebuild(*call, name);
+  if (function == "_rebuild_meta_tensor_no_grad") {
+    return SavedTensor{name, checked_type(name, dtype_named(call->item(0)), call->item(1).integers()),
+                       nullptr, "meta"};
+  }
+  if (function == "_reconstruct_fake_tensor") return SavedTensor{.name = name, .device = "meta"};
+  if (function.starts_with("_rebuild_")) return SavedTensor{.name = name};
+  return std::nullopt;
+}
+
+std::vector<SavedTensor> TorchSave::tensors(const PickleValue& value) const {
+  std::vector<SavedTensor> found;
+  std::unordered_set<const PickleValue*> enclosing;
+  size_t visits = 0;
+  const auto visit = [&](const auto& self, const PickleValue& part, const std::string& name) -> void {
+    if (++visits > kMostVisits || enclosing.size() > kDeepestNesting)
+      damaged("its pickle is nested without end");
+    if (auto tensor = as_tensor(part, name)) {
+      found.push_back(std::move(*tensor));
+    } else if (enclosing.insert(&part).second) {
+      for (const auto& [child, child_name] : parts_of(part, name)) self(self, *child, child_name);
+      enclosing.erase(&part);
+    }
+  };
+  visit(visit, value, "");
+  return found;
+}
+
+}  // namespace spanlight::formats

@@ -1,0 +1,47 @@
+// Reads what `torch.save` writes, zipped or in the format from before PyTorch 1.6.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ir/tensor.h"
+#include "importer/formats/container/pickle.h"
+#include "importer/formats/container/zip_archive.h"
+
+namespace spanlight::formats {
+
+struct SavedTensor {
+  /// The keys and positions that lead to it, joined by dots.
+  std::string name;
+  /// Absent for a tensor whose class keeps its own kind of data: sparse, or a subclass.
+  std::optional<TensorType> type;
+  /// Null where there is no type, and for a meta or fake tensor.
+  std::shared_ptr<const StoredTensor> data;
+  /// `cuda:0`; `meta` also for a fake tensor.
+  std::string device;
+};
+
+class TorchSave {
+ public:
+  static bool is_legacy(std::string_view bytes);
+  /// `label` keeps the keys of this file's tensors apart from those of others in one model.
+  TorchSave(const Bytes& file, const std::string& label);
+
+  const PickleValue& root() const { return pickle_->root(); }
+  /// Every tensor within a value, in order, looking into containers and objects of any class.
+  std::vector<SavedTensor> tensors(const PickleValue& value) const;
+
+ private:
+  void read_zipped(const ZipArchive& archive);
+  void read_legacy(const Bytes& file);
+  std::optional<SavedTensor> as_tensor(const PickleValue& value, const std::string& name) const;
+  SavedTensor rebuild(const PickleValue& call, const std::string& name) const;
+
+  std::optional<Pickle> pickle_;
+  std::unordered_map<std::string, LazyBytes> storages_;
+};
+
+}  // namespace spanlight::formats
