@@ -6,3 +6,9 @@ spanlight_library(formats
     checkpoint.cpp model_builder.cpp npz.cpp python_stack.cpp read_model.cpp stored_view.cpp torch_save.cpp
   PUBLIC spanlight_core
   PRIVATE deps::zip)
+
+spanlight_library(torchscript
+  SOURCES
+    torchscript/archive.cpp torchscript/inliner.cpp torchscript/module_state.cpp torchscript/reader.cpp
+  PUBLIC spanlight_formats
+  PRIVATE deps::torch)

@@ -24,16 +24,37 @@ WeightRole role_of(const std::string& name) {
   return statistic ? WeightRole::Buffer : WeightRole::Parameter;
 }
 
-SourceModel finish(ModelBuilder& builder, std::string format, const std::string& path) {
-  require(!builder.model().values.empty(), "'", path,
-          "' holds neither a graph nor any tensor. Save the model with `spanlight export`.");
-  builder.model().info.format = std::move(format);
-  builder.add_problem(
-      {.message = cat("This file holds tensors but no graph. Make a model from it and its Python code with: "
-                      "spanlight export file.py:factory --weights ",
-                      shell_word(path), " -o model.pt2"),
-       .remedy = Remedy::Export});
+SourceModel tensor_tree(const TorchSave& saved) {
+  ModelBuilder builder;
+  std::vector<std::string> skipped;
+  for (const SavedTensor& tensor : saved.tensors(saved.root())) {
+    const std::string name = tensor.name.empty() ? "tensor" : tensor.name;
+    builder.note_device(tensor.device);
+    if (tensor.type) {
+      builder.add_weight(name, tensor.data ? tensor.data : seeded_weight(name, *tensor.type), role_of(name));
+    } else {
+      skipped.push_back(name);
+    }
+  }
+  if (!skipped.empty()) {
+    builder.add_problem(
+        {Severity::Note, cat("Sparse tensors and those of special classes are not listed. There are ",
+                             skipped.size(), ", such as '", skipped[0], "'.")});
+  }
   return std::move(builder.model());
+}
+
+SourceModel without_graph(SourceModel model, std::string format, const std::string& path) {
+  require(!model.values.empty(), "'", path,
+          "' holds neither a graph nor any tensor. Save the model with `spanlight export`.");
+  model.info.format = std::move(format);
+  const Problem problem = {
+      .message = cat("This file holds tensors but no graph. Make a model from it and its Python code with: "
+                     "spanlight export file.py:factory --weights ",
+                     shell_word(path), " -o model.pt2"),
+      .remedy = Remedy::Export};
+  model.info.problems.insert(model.info.problems.begin(), problem);
+  return model;
 }
 
 DType safetensors_dtype(const std::string& name) {
@@ -87,6 +108,8 @@ std::shared_ptr<const StoredTensor> safetensor(const JsonValue& entry, const Byt
 
 }  // namespace
 
+SourceModel read_tensor_tree(const Bytes& file) { return tensor_tree(TorchSave(file, "")); }
+
 SourceModel read_checkpoint(const Bytes& file, const std::string& path) {
   const TorchSave saved(file, "");
   const PickleValue& root = saved.root();
@@ -95,27 +118,10 @@ SourceModel read_checkpoint(const Bytes& file, const std::string& path) {
          ", which holds no graph, and only its Python code can load it. "
          "Write a function that returns the model and run: spanlight export file.py:factory -o model.pt2");
   }
-  ModelBuilder builder;
-  std::vector<std::string> skipped;
-  for (const SavedTensor& tensor : saved.tensors(root)) {
-    const std::string name = tensor.name.empty() ? "tensor" : tensor.name;
-    builder.note_device(tensor.device);
-    if (tensor.type) {
-      builder.add_weight(name, tensor.data ? tensor.data : seeded_weight(name, *tensor.type), role_of(name));
-    } else {
-      skipped.push_back(name);
-    }
-  }
   const bool flat = !root.entries.empty() && std::ranges::all_of(root.entries, [](const auto& entry) {
     return entry.second->kind == PickleValue::Kind::Call && entry.second->text.starts_with("torch.");
   });
-  SourceModel model = finish(builder, flat ? "state_dict" : "checkpoint", path);
-  if (!skipped.empty()) {
-    model.info.problems.push_back(
-        {Severity::Note, cat("Sparse tensors and those of special classes are not listed: '", skipped[0],
-                             "' and ", skipped.size() - 1, " more.")});
-  }
-  return model;
+  return without_graph(tensor_tree(saved), flat ? "state_dict" : "checkpoint", path);
 }
 
 bool is_safetensors(std::string_view bytes) {
@@ -135,7 +141,7 @@ SourceModel read_safetensors(const Bytes& file, const std::string& path) {
   ModelBuilder builder;
   for (const auto& [order, entry] : entries)
     builder.add_weight(entry->key(), safetensor(*entry, data), role_of(entry->key()));
-  return finish(builder, "safetensors", path);
+  return without_graph(std::move(builder.model()), "safetensors", path);
 }
 
 }  // namespace spanlight::formats

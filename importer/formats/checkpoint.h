@@ -9,6 +9,9 @@
 
 namespace spanlight::formats {
 
+/// The tensors in the pickle of a PyTorch archive, whatever else it holds.
+SourceModel read_tensor_tree(const Bytes& file);
+
 /// A `state_dict` or a training checkpoint from `torch.save`. `path` is for messages.
 SourceModel read_checkpoint(const Bytes& file, const std::string& path);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,23 @@ struct Frame {
 
 std::string_view take_line(std::string_view& text) {
   const size_t end = std::min(text.find('\n'), text.size());
-  std::string_view line = text.substr(0, end);
+  const std::string_view line = text.substr(0, end);
   text.remove_prefix(std::min(end + 1, text.size()));
-  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-  return line;
+  return trimmed(line);
 }
 
 int leading_number(std::string_view text) {
   int number = 0;
   std::from_chars(text.begin(), text.end(), number);
   return number;
+}
+
+std::optional<Frame> parse_traced_frame(std::string_view line) {
+  const size_t close = line.rfind("): ");
+  const size_t open = close == kNowhere ? kNowhere : line.rfind('(', close);
+  const int number = open == kNowhere ? 0 : leading_number(line.substr(open + 1));
+  if (number <= 0) return std::nullopt;
+  return Frame{line.substr(0, open), number};
 }
 
 bool lies_in(std::string_view file, std::string_view folder) {
@@ -54,6 +62,14 @@ SourceLine choose(const std::vector<Frame>& frames) {
 }
 
 }  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+bool is_trace(std::string_view line) { return parse_traced_frame(line).has_value(); }
 
 bool is_torch_file(std::string_view file) {
   // A user's own folder may be called `torch` too, so that name alone does not decide.
@@ -84,14 +100,10 @@ SourceLine line_of_traceback(std::string_view traceback) {
 SourceLine line_of_trace(std::string_view frames) {
   std::vector<Frame> parsed;
   while (!frames.empty()) {
-    const std::string_view line = take_line(frames);
-    const size_t close = line.rfind("): ");
-    const size_t open = close == kNowhere ? kNowhere : line.rfind('(', close);
-    if (open == kNowhere) continue;
+    const std::optional<Frame> frame = parse_traced_frame(take_line(frames));
     // Beyond the tracer lies the script that called it, which is no part of the model.
-    if (lies_in(line, "/jit/_trace.py(")) break;
-    if (const int number = leading_number(line.substr(open + 1)); number > 0)
-      parsed.push_back({line.substr(0, open), number});
+    if (frame && lies_in(frame->file, "/jit/_trace.py")) break;
+    if (frame) parsed.push_back(*frame);
   }
   return choose(parsed);
 }

@@ -77,6 +77,11 @@ std::vector<Named> parts_of(const PickleValue& value, const std::string& name) {
 
 }  // namespace
 
+TensorType rebuilt_type(const PickleValue& call, const std::string& name) {
+  const DType dtype = dtype_named(call.text.ends_with("_v3") ? call.item(6) : call.item(0).item(1));
+  return checked_type(name, dtype, call.item(2).integers());
+}
+
 bool TorchSave::is_legacy(std::string_view bytes) {
   return bytes.starts_with('\x80') && bytes.substr(0, 32).find(kLegacyMagic) != std::string_view::npos;
 }
@@ -123,8 +128,7 @@ SavedTensor TorchSave::rebuild(const PickleValue& call, const std::string& name)
   const PickleValue& id = call.item(0);
   const auto storage = storages_.find(id.item(2).text);
   if (storage == storages_.end()) damaged("it lacks the data of '", name, "'");
-  const DType dtype = dtype_named(call.text.ends_with("_v3") ? call.item(6) : id.item(1));
-  const TensorType type = checked_type(name, dtype, call.item(2).integers());
+  const TensorType type = rebuilt_type(call, name);
   const View view{type, call.item(3).integers(), call.item(1).integer()};
   return {name, type, stored_view(name, storage->second, view), id.item(3).text};
 }

@@ -24,6 +24,9 @@ struct SavedTensor {
   std::string device;
 };
 
+/// The type of the tensor that a pickled call of `_rebuild_tensor` makes. `name` is for messages.
+TensorType rebuilt_type(const PickleValue& call, const std::string& name);
+
 class TorchSave {
  public:
   static bool is_legacy(std::string_view bytes);

@@ -110,6 +110,13 @@ void GraphReader::read_higher_order(const JsonValue& node, SourceNode call, Argu
     unwrap_effects(node, arguments, place);
   } else if (op == "auto_functionalized_v2" && arguments.graphs.empty()) {
     unwrap_functionalized(node, arguments, place);
+  } else if (op == "auto_functionalized") {
+    // Only the op's schema tells which arguments it writes, so their new values stay among its results.
+    SourceNode wrapped = wrapped_call(values, 0);
+    for (const JsonValue* output : flat_outputs(node)) wrapped.results.push_back(define(*output));
+    if (!wrapped.results.empty() && wrapped.results[0].is_none())
+      wrapped.results.erase(wrapped.results.begin());
+    append(std::move(wrapped), place);
   } else {
     const std::vector<std::string> names = argument_names(op);
     for (const auto& [name, value] : values) {
