@@ -16,6 +16,8 @@ struct Target {
   /// Data cache that one core has to itself.
   int64_t l1_bytes = int64_t{32} * 1024;
   int64_t l2_bytes = int64_t{512} * 1024;
+  /// How many threads share a kernel. It shapes the tasks, and never changes a result.
+  int64_t threads = 1;
 
   int64_t lanes(DType dtype) const { return vector_bytes / size_of(compute_type(dtype)); }
 };

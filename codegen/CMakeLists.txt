@@ -1,0 +1,31 @@
+spanlight_library(codegen
+  SOURCES
+    llvm/cpu_device.cpp
+    llvm/emitter.cpp
+    llvm/host.cpp
+    llvm/jit.cpp
+    loops/builder.cpp
+    loops/index.cpp
+    loops/math.cpp
+    loops/operations.cpp
+    loops/printer.cpp
+    loops/program.cpp
+    schedule/blocking.cpp
+    schedule/contraction.cpp
+    schedule/formula_lowering.cpp
+    schedule/kernel_writer.cpp
+    schedule/map.cpp
+    schedule/movement.cpp
+    schedule/product.cpp
+    schedule/reduce.cpp
+    schedule/schedule.cpp
+    schedule/sort.cpp
+    schedule/storage.cpp
+    schedule/sweep.cpp
+    schedule/window.cpp
+  PUBLIC spanlight_core
+  PRIVATE deps::llvm)
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/offload/CMakeLists.txt")
+  add_subdirectory(offload)
+endif()

@@ -1,0 +1,115 @@
+#include "codegen/llvm/cpu_device.h"
+
+#include <algorithm>
+#include <atomic>
+#include <exception>
+
+#include "codegen/llvm/jit.h"
+#include "codegen/schedule/schedule.h"
+#include "core/runtime/thread_pool.h"
+
+namespace spanlight {
+namespace {
+
+using namespace codegen;
+
+/// A stage that runs fewer instructions is over before another thread could join it.
+constexpr double kCostWorthSharing = 10000;
+
+class CpuKernel : public Kernel {
+ public:
+  CpuKernel(const Program& program, std::shared_ptr<Jit> jit)
+      : jit_(std::move(jit)), buffers_(program.buffers), checks_(program.checks) {
+    const std::vector<StageFunction*> functions = jit_->load(program);
+    for (size_t index = 0; index < functions.size(); ++index) {
+      const Stage& stage = program.stages[index];
+      steps_.push_back(
+          {functions[index], stage.tasks, estimate_cost(program, stage.body) >= kCostWorthSharing});
+    }
+  }
+
+  void run(std::span<std::byte* const> buffers, ThreadPool& pool) const override {
+    std::vector<std::byte*> addresses(buffers.begin(), buffers.end());
+    std::vector<std::vector<int64_t>> temporaries(buffers_.size());
+    for (size_t index = addresses.size(); index < buffers_.size(); ++index) {
+      if (buffers_[index].space == AddressSpace::Temporary)
+        temporaries[index].resize((buffers_[index].bytes() / sizeof(int64_t)) + 1);
+      addresses.push_back(reinterpret_cast<std::byte*>(temporaries[index].data()));
+    }
+    for (const Step& step : steps_) {
+      if (step.is_shared) {
+        pool.parallel_for(step.tasks, [&](int64_t begin, int64_t end, int) {
+          step.function(addresses.data(), begin, end);
+        });
+      } else {
+        step.function(addresses.data(), 0, step.tasks);
+      }
+    }
+    for (const IndexCheck& check : checks_) {
+      const std::vector<int64_t>& record = temporaries[check.buffer];
+      if (record[0] == 0) continue;
+      throw KernelFault(
+          cat("index ", record[1], " is out of range for axis ", check.axis, " of size ", check.size),
+          check.position);
+    }
+  }
+
+ private:
+  struct Step {
+    StageFunction* function = nullptr;
+    int64_t tasks = 0;
+    bool is_shared = false;
+  };
+
+  std::shared_ptr<Jit> jit_;
+  std::vector<Buffer> buffers_;
+  std::vector<IndexCheck> checks_;
+  std::vector<Step> steps_;
+};
+
+class CpuDevice : public Device {
+ public:
+  explicit CpuDevice(Target target) : target_(std::move(target)) {}
+
+  const Target& target() const override { return target_; }
+
+  std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
+                                                     ThreadPool& pool, const Progress& progress) override {
+    if (sources.empty()) return {};
+    Target target = target_;
+    target.threads = pool.size();
+    const auto jit = std::make_shared<Jit>(target);
+    std::vector<std::shared_ptr<const Kernel>> kernels(sources.size());
+    std::vector<std::exception_ptr> failures(sources.size());
+    std::atomic<size_t> next = 0;
+    std::atomic<size_t> done = 0;
+    // Kernels differ too much in size to be dealt out beforehand. Only the caller's thread reports.
+    pool.parallel_for(std::min<int64_t>(pool.size(), std::ssize(sources)), [&](int64_t, int64_t, int thread) {
+      for (size_t index = next++; index < sources.size(); index = next++) {
+        try {
+          kernels[index] = std::make_shared<CpuKernel>(schedule(sources[index], target), jit);
+          if (const size_t count = ++done; progress && thread == 0 && count < sources.size()) progress(count);
+        } catch (...) {
+          failures[index] = std::current_exception();
+          next = sources.size();
+        }
+      }
+    });
+    for (const std::exception_ptr& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+    if (progress) progress(sources.size());
+    return kernels;
+  }
+
+ private:
+  Target target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cpu_device(Target target) {
+  return std::make_unique<CpuDevice>(std::move(target));
+}
+
+}  // namespace spanlight

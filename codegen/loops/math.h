@@ -1,0 +1,16 @@
+// The functions of C's math library as loop IR.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/loops/builder.h"
+
+namespace spanlight::codegen {
+
+/// `function` is the name for doubles, such as `exp`. On float32, exp, expm1, log, log1p, tanh and erf are
+/// expanded into arithmetic, which vectorises and is within a few units in the last place. The rest are
+/// calls.
+Expr math_function(const std::string& function, const std::vector<Expr>& arguments);
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,79 @@
+#include "codegen/loops/program.h"
+
+#include <algorithm>
+
+namespace spanlight::codegen {
+namespace {
+
+/// Goes backwards, so that every use is seen before the value it uses.
+void keep_needed(Program& program, Block& block, std::vector<bool>& needed) {
+  for (auto id = block.rbegin(); id != block.rend(); ++id) {
+    Instruction& instruction = program.instructions[*id];
+    if (has_effect(instruction.opcode)) needed[*id] = true;
+    if (!needed[*id]) continue;
+    keep_needed(program, instruction.body, needed);
+    keep_needed(program, instruction.otherwise, needed);
+    for (const InstructionId operand : instruction.operands) needed[operand] = true;
+  }
+  std::erase_if(block, [&](InstructionId id) { return !needed[id]; });
+}
+
+double cost_of(const Program& program, const Instruction& instruction) {
+  constexpr double kLoopOverhead = 2;
+  constexpr double kCall = 30;
+  constexpr double kDivisionByConstant = 4;
+  const auto lanes = static_cast<double>(instruction.type.lanes);
+  switch (instruction.opcode) {
+    case Opcode::Constant:
+    case Opcode::Buffer:
+    case Opcode::Lanes:
+    case Opcode::Variable:
+    case Opcode::Read:
+    case Opcode::Write:
+      return 0;
+    case Opcode::Loop:
+      return static_cast<double>(instruction.integer) *
+             (kLoopOverhead + estimate_cost(program, instruction.body));
+    case Opcode::If:
+      return 1 +
+             ((estimate_cost(program, instruction.body) + estimate_cost(program, instruction.otherwise)) / 2);
+    case Opcode::Call:
+      return kCall * lanes;
+    case Opcode::Quotient:
+    case Opcode::Modulo:
+      return kDivisionByConstant * std::max(1.0, instruction.type.dtype == DType::Int64 ? lanes : lanes / 4);
+    case Opcode::Load:
+    case Opcode::Store: {
+      const auto addresses = static_cast<double>(program[instruction.operands[1]].type.lanes);
+      return addresses * (instruction.opcode == Opcode::Store ? 3 : 2);
+    }
+    default:
+      return 1;
+  }
+}
+
+}  // namespace
+
+bool has_effect(Opcode opcode) {
+  using enum Opcode;
+  return opcode == Store || opcode == Prefetch || opcode == Write || opcode == Loop || opcode == If;
+}
+
+void remove_unused(Program& program) {
+  std::vector<bool> needed(program.instructions.size());
+  for (Stage& stage : program.stages) keep_needed(program, stage.body, needed);
+}
+
+double estimate_cost(const Program& program, const Block& block) {
+  double cost = 0;
+  for (const InstructionId id : block) cost += cost_of(program, program[id]);
+  return cost;
+}
+
+double estimate_cost(const Program& program) {
+  double cost = 0;
+  for (const Stage& stage : program.stages) cost += estimate_cost(program, stage.body);
+  return cost;
+}
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,138 @@
+// The loop IR: typed instructions in nested blocks, with constant shapes. Schedules write it and emitters
+// read it. An instruction is the value that it computes, and only variables and memory ever change.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/ir/tensor_type.h"
+
+namespace spanlight::codegen {
+
+struct Type {
+  DType dtype = DType::Int64;
+  /// 1 for a scalar.
+  int64_t lanes = 1;
+  /// Whether it is the address of elements of `dtype`.
+  bool is_pointer = false;
+
+  friend bool operator==(const Type&, const Type&) = default;
+};
+
+/// Operands have the instruction's type unless a comment says otherwise.
+// clang-format off
+enum class Opcode : uint8_t {
+  Constant,  ///< `integer` or `real`, in every lane.
+  Buffer,    ///< The address of buffer number `integer`.
+  Lanes,     ///< 0, 1, 2 and so on.
+  Splat,     ///< (scalar)
+  Slice,     ///< (wider vector) Its lanes from `integer` on.
+  Any,       ///< (bool vector) Whether it holds in some lane.
+  /// A float outside an integer type's range gives some value of that type.
+  Cast, Bitcast,
+  /// Integers wrap. An integer division must not be by 0 or overflow.
+  Add, Subtract, Multiply, Divide, Remainder,
+  /// Of integers that are not negative.
+  Quotient, Modulo,
+  /// Floats only. MultiplyAdd rounds once where the processor can.
+  MultiplyAdd, Negate, Abs, Sqrt, Floor, Ceil, Truncate, Round,
+  /// A shift's count must be within the width.
+  And, Or, Xor, ShiftLeft, ShiftRight,
+  Equal, NotEqual, Less, LessEqual,
+  Select,    ///< (condition, yes, no) The condition may be a scalar.
+  Call,      ///< The function `name` of C's math library, lane by lane.
+  Offset,    ///< (pointer, elements)
+  /// (pointer, offset, mask) With a scalar offset the lanes are consecutive elements; with a vector, each
+  /// has its own. A lane that is masked off touches no memory, and loads some value.
+  Load,
+  Store,     ///< (pointer, offset, mask, value) As Load.
+  Prefetch,  ///< (pointer) Into cache level `integer`. Any address is allowed.
+  Variable,
+  Read,      ///< (variable)
+  Write,     ///< (variable, value)
+  Loop,      ///< (begin, end) Runs `body`, in which it is the counter. `integer` is the likely trip count.
+  If,        ///< (scalar condition) Runs `body` or `otherwise`.
+};
+// clang-format on
+
+enum class LoopKind : uint8_t {
+  Serial,
+  /// Over a stage's tasks, which may run in any order and at once.
+  Parallel,
+};
+
+/// An index into `Program::instructions`.
+using InstructionId = int32_t;
+using Block = std::vector<InstructionId>;
+
+struct Instruction {
+  Opcode opcode = Opcode::Constant;
+  Type type;
+  std::vector<InstructionId> operands;
+  int64_t integer = 0;
+  double real = 0;
+  std::string name;
+  LoopKind kind = LoopKind::Serial;
+  Block body;
+  Block otherwise;
+};
+
+enum class AddressSpace : uint8_t {
+  Input,
+  Output,
+  /// Shared by all tasks and stages, and zero when a run starts.
+  Temporary,
+  /// Read-only zeros.
+  Zeros,
+  /// A task's own scratch memory, uninitialised.
+  Private,
+};
+
+struct Buffer {
+  std::string name;
+  AddressSpace space = AddressSpace::Private;
+  DType dtype = DType::Float32;
+  int64_t elements = 0;
+
+  int64_t bytes() const { return elements * size_of(dtype); }
+};
+
+/// Values that do not depend on the task, and then one parallel loop.
+struct Stage {
+  int64_t tasks = 0;
+  Block body;
+};
+
+/// A test of an index that comes from data. A failure leaves 1 and that index in the two elements of
+/// `buffer`.
+struct IndexCheck {
+  size_t buffer = 0;
+  /// Of the node in the kernel's body.
+  size_t position = 0;
+  int64_t axis = 0;
+  int64_t size = 0;
+};
+
+struct Program {
+  std::string name;
+  /// The kernel's inputs, its output, and then the rest.
+  std::vector<Buffer> buffers;
+  std::vector<Instruction> instructions;
+  /// Each ends before the next begins.
+  std::vector<Stage> stages;
+  std::vector<IndexCheck> checks;
+
+  const Instruction& operator[](InstructionId id) const { return instructions[id]; }
+};
+
+/// Whether it is there for what it does rather than for its value.
+bool has_effect(Opcode opcode);
+/// Takes the instructions whose values nothing needs out of their blocks.
+void remove_unused(Program& program);
+/// Roughly the processor instructions that a run executes: enough to rank the schedules of one kernel.
+double estimate_cost(const Program& program, const Block& block);
+double estimate_cost(const Program& program);
+
+}  // namespace spanlight::codegen

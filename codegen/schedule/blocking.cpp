@@ -1,0 +1,108 @@
+#include "codegen/schedule/blocking.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/loops/index.h"
+
+namespace spanlight::codegen {
+namespace {
+
+/// Rows that can each keep their address in a register, and a line in one set of the first-level cache.
+constexpr int64_t kMostScatteredRows = 8;
+constexpr int64_t kMostRows = 12;
+constexpr int64_t kCacheSetPeriod = 4096;
+/// A product with fewer multiplications gets the least code.
+constexpr int64_t kSmallProduct = 1 << 15;
+/// Partial sums lie on the stack.
+constexpr int64_t kMostPartialSumBytes = int64_t{256} * 1024;
+
+// The model of time that ranks blockings.
+constexpr double kMultipliesPerCycle = 2;
+constexpr double kLeftBytesPerCycle = 8;
+constexpr double kRightBytesPerCycle = 16;
+constexpr double kCyclesToStartTask = 200;
+/// Threads never run quite in step, so part of the last task is spent waiting.
+constexpr double kIdleShareOfTask = 0.1;
+
+void choose_tile(const ProductShape& shape, const Target& target, Blocking& blocking) {
+  blocking.lanes = target.lanes(shape.dtype);
+  blocking.tile_vectors = ceil_divide(
+      shape.panel > 0 ? shape.panel : panel_width(target, shape.dtype, shape.columns), blocking.lanes);
+  blocking.panels = ceil_divide(shape.columns, blocking.panel());
+
+  // Beside the sums, registers hold one row of the panel and one element of the left operand.
+  const int64_t room = (target.vector_registers - blocking.tile_vectors - 1) / blocking.tile_vectors;
+  const bool is_scattered = shape.row_stride * size_of(shape.dtype) % (kCacheSetPeriod / 2) == 0;
+  const bool is_small = shape.batches * shape.rows * shape.columns * shape.taps * shape.depth < kSmallProduct;
+  const int64_t most_rows =
+      is_small ? 1 : std::clamp<int64_t>(room, 1, is_scattered ? kMostScatteredRows : kMostRows);
+  blocking.tiles = ceil_divide(shape.rows, most_rows);
+  blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
+  if (is_small || shape.depth == 0) return;
+  blocking.unroll = shape.depth <= 4 ? shape.depth : 2 - (shape.depth % 2);
+}
+
+/// One pass over a panel leaves room in the second-level cache for the next one and for the left rows.
+void choose_passes(const ProductShape& shape, const Target& target, Blocking& blocking) {
+  const int64_t budget = target.l2_bytes / 8;
+  const int64_t tap_bytes = std::max<int64_t>(1, shape.depth * blocking.panel() * size_of(shape.dtype));
+  blocking.streams = tap_bytes * shape.taps * blocking.panels * shape.batches > target.l2_bytes / 4;
+  if (blocking.tiles == 1) return;
+  blocking.depth_blocks = ceil_divide(tap_bytes, budget);
+  blocking.tap_blocks = ceil_divide(shape.taps, std::max<int64_t>(1, budget / tap_bytes));
+}
+
+double estimate_cycles(const ProductShape& shape, const Target& target, const Blocking& blocking) {
+  const int64_t element = size_of(shape.dtype);
+  const int64_t rows = ceil_divide(blocking.tiles, blocking.row_blocks) * blocking.tile_rows;
+  const int64_t columns = ceil_divide(blocking.panels, blocking.column_blocks) * blocking.panel();
+  if (blocking.passes() > 1 && rows * columns * size_of(compute_type(shape.dtype)) > kMostPartialSumBytes) {
+    return std::numeric_limits<double>::infinity();
+  }
+  const int64_t tasks = shape.batches * blocking.row_blocks * blocking.column_blocks;
+  const int64_t sum_length = std::max<int64_t>(1, shape.taps * shape.depth);
+
+  // The left rows are fetched once if they stay cached from task to task, and at worst for every panel.
+  const int64_t left_bytes = rows * shape.depth * element;
+  auto left_fetches = static_cast<double>(columns / blocking.panel());
+  if (left_bytes / blocking.depth_blocks <= target.l2_bytes / 4) left_fetches = 1;
+  if (left_bytes <= target.l2_bytes / 2 && blocking.column_blocks > 1) {
+    left_fetches = 1 / std::min<double>(blocking.column_blocks, ceil_divide(tasks, target.threads));
+  }
+  const int64_t right_bytes = blocking.streams ? columns * sum_length * element : 0;
+  const double task =
+      kCyclesToStartTask +
+      (static_cast<double>(rows * columns * sum_length) / (blocking.lanes * kMultipliesPerCycle)) +
+      (left_fetches * left_bytes / kLeftBytesPerCycle) + (right_bytes / kRightBytesPerCycle);
+  return task * (ceil_divide(tasks, target.threads) + kIdleShareOfTask);
+}
+
+/// Tries each size of block once, with the fewest blocks that give it.
+int64_t next_count(int64_t total, int64_t count) {
+  const int64_t size = ceil_divide(total, count);
+  return size == 1 ? total + 1 : ceil_divide(total, size - 1);
+}
+
+}  // namespace
+
+Blocking choose_blocking(const ProductShape& shape, const Target& target) {
+  Blocking blocking;
+  choose_tile(shape, target, blocking);
+  choose_passes(shape, target, blocking);
+  Blocking best = blocking;
+  double fewest_cycles = std::numeric_limits<double>::infinity();
+  for (blocking.row_blocks = 1; blocking.row_blocks <= blocking.tiles;
+       blocking.row_blocks = next_count(blocking.tiles, blocking.row_blocks)) {
+    for (blocking.column_blocks = 1; blocking.column_blocks <= blocking.panels;
+         blocking.column_blocks = next_count(blocking.panels, blocking.column_blocks)) {
+      if (const double cycles = estimate_cycles(shape, target, blocking); cycles < fewest_cycles) {
+        fewest_cycles = cycles;
+        best = blocking;
+      }
+    }
+  }
+  return best;
+}
+
+}  // namespace spanlight::codegen

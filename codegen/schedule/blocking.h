@@ -1,0 +1,50 @@
+// How a matrix product is cut into register tiles, cache blocks and tasks.
+#pragma once
+
+#include <cstdint>
+
+#include "core/runtime/target.h"
+
+namespace spanlight::codegen {
+
+/// `batches` products of [rows, taps * depth] and [taps * depth, columns].
+struct ProductShape {
+  DType dtype = DType::Float32;
+  int64_t batches = 1;
+  int64_t rows = 1;
+  int64_t columns = 1;
+  /// The pieces of a left row, each at an address of its own: 1 in a matmul.
+  int64_t taps = 1;
+  int64_t depth = 1;
+  /// Columns in a panel of the right operand; 0 where it has none.
+  int64_t panel = 0;
+  /// Elements between neighbouring left rows; 0 where that varies.
+  int64_t row_stride = 0;
+};
+
+/// Each count cuts its dimension into parts that differ by one at most.
+struct Blocking {
+  int64_t lanes = 1;
+  /// The register tile is `tile_rows` by `tile_vectors`. Some tiles have one row fewer.
+  int64_t tile_rows = 1;
+  int64_t tile_vectors = 1;
+  int64_t tiles = 1;
+  int64_t panels = 1;
+  /// Steps along the depth in one turn of the innermost loop. It divides the depth.
+  int64_t unroll = 1;
+  /// A task is one block of tiles times one block of panels.
+  int64_t row_blocks = 1;
+  int64_t column_blocks = 1;
+  /// A task goes over its tiles in `tap_blocks * depth_blocks` passes, each adding part of the sum.
+  int64_t tap_blocks = 1;
+  int64_t depth_blocks = 1;
+  /// Whether the right operand is too large to stay in the cache, and so is fetched ahead.
+  bool streams = false;
+
+  int64_t panel() const { return tile_vectors * lanes; }
+  int64_t passes() const { return tap_blocks * depth_blocks; }
+};
+
+Blocking choose_blocking(const ProductShape& shape, const Target& target);
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,138 @@
+// The schedules of matmul and convolution: each describes itself as a matrix product.
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/product.h"
+#include "codegen/schedule/schedules.h"
+#include "codegen/schedule/storage.h"
+#include "core/ops/window.h"
+
+namespace spanlight::codegen {
+namespace {
+
+/// With fewer channels, finding the rows of a tap takes about as long as multiplying them.
+constexpr int64_t kFewChannels = 16;
+
+/// The width of an operand's panels, if they cut the axis of the product's columns.
+int64_t panel_along(const TensorType& type, int64_t axis) {
+  return type.layout.panel > 0 && type.layout.order.back() == axis ? type.layout.panel : 0;
+}
+
+/// How many leading axes of the result pick a right matrix. The others count as rows, so that a batch with
+/// one weight is one tall product.
+int64_t batch_axes(const TensorType& right, const TensorType& result) {
+  int64_t axes = right.rank() - 2;
+  while (axes > 0 && right.shape[axes - 1] == 1) --axes;
+  return axes == 0 ? 0 : axes + result.rank() - right.rank();
+}
+
+/// The coordinates of a matrix operand's element, in the matrix that the result's point `at` takes.
+Coordinates in_matrix(const TensorType& operand, const Coordinates& at, const Index& row,
+                      const Index& column) {
+  Coordinates source = broadcast_source({at, {}}, operand.shape).at;
+  source.end()[-2] = row;
+  source.back() = column;
+  return source;
+}
+
+Index input_position(const WindowAxis& axis, const Index& output, const Index& tap) {
+  return (output * axis.stride) - axis.before + (tap * axis.dilation);
+}
+
+/// Whether the outputs from `first` to `last` read no padding.
+Expr clear_of_padding(ProgramBuilder& builder, const WindowAxis& axis, const Index& first,
+                      const Index& last) {
+  const Expr starts_inside = builder.less(-1, input_position(axis, first, 0));
+  return starts_inside & builder.less(input_position(axis, last, axis.taps - 1), axis.input);
+}
+
+}  // namespace
+
+Program schedule_matmul(const KernelSource& source, const Node& anchor, const Target& target) {
+  KernelWriter writer(source);
+  const TensorType& left = writer.type(anchor.inputs[0]);
+  const TensorType& right = writer.type(anchor.inputs[1]);
+  const Shape& shape = anchor.type().shape;
+  const auto first_row_axis = shape.begin() + batch_axes(right, anchor.type());
+  const Shape batches(shape.begin(), first_row_axis);
+  const Shape rows(first_row_axis, shape.end() - 1);
+
+  Product product;
+  product.shape = {.dtype = left.dtype,
+                   .batches = element_count(batches),
+                   .rows = element_count(rows),
+                   .columns = shape.back(),
+                   .depth = left.shape.back(),
+                   .panel = panel_along(right, right.rank() - 1),
+                   .row_stride = left.strides().end()[-2]};
+  product.result = [&](const Index& batch, const Index& row, const Index& column) {
+    Coordinates at = unflatten(batch, batches);
+    for (const Index& coordinate : unflatten(row, rows)) at.push_back(coordinate);
+    at.push_back(column);
+    return at;
+  };
+  product.left = [&](const Index& batch, const Index& row, const Index&) {
+    const Coordinates at = product.result(batch, row, 0);
+    return RowStart{offset_of(left, in_matrix(left, at, at.end()[-2], 0)), writer.builder().truth(true)};
+  };
+  product.depth_stride = left.strides().back();
+  product.right = [&](const Index& batch, const Index&, const Index& step, const Index& column) {
+    return in_matrix(right, product.result(batch, 0, 0), step, column);
+  };
+  write_product(writer, anchor, product, target);
+  return writer.builder().finish();
+}
+
+/// A row is an output pixel, a column a filter, and a batch a group.
+Program schedule_convolution(const KernelSource& source, const Node& anchor, const Target& target) {
+  KernelWriter writer(source);
+  ProgramBuilder& builder = writer.builder();
+  const TensorType& input = writer.type(anchor.inputs[0]);
+  const TensorType& weight = writer.type(anchor.inputs[1]);
+  const auto [height, width] = window_of({source.body.types(anchor.inputs), anchor.attributes});
+  const int64_t groups = anchor.attributes["groups"].integer();
+  const int64_t filters = weight.shape[0] / groups;
+  const int64_t channels = weight.shape[1];
+  const Shape pixels{input.shape[0], height.output, width.output};
+  const bool is_padded = height.before + height.after + width.before + width.after > 0;
+  const bool is_pointwise = !is_padded && height.taps * width.taps * height.stride * width.stride == 1;
+
+  Product product;
+  product.shape = {.dtype = input.dtype,
+                   .batches = groups,
+                   .rows = element_count(pixels),
+                   .columns = filters,
+                   .taps = height.taps * width.taps,
+                   .depth = channels,
+                   .panel = groups == 1 ? panel_along(weight, 0) : 0,
+                   .row_stride = is_pointwise ? input.strides()[3] : 0};
+  product.left = [&](const Index& group, const Index& row, const Index& tap) {
+    const Coordinates pixel = unflatten(row, pixels);
+    const Index y = input_position(height, pixel[1], tap / width.taps);
+    const Index x = input_position(width, pixel[2], tap % width.taps);
+    const Index start = offset_of(input, {pixel[0], group * channels, y, x});
+    if (!is_padded) return RowStart{start, builder.truth(true)};
+    const Expr is_row_inside = builder.inside(y, height.input);
+    return RowStart{start, is_row_inside & builder.inside(x, width.input)};
+  };
+  product.depth_stride = input.strides()[1];
+  if (is_padded && channels < kFewChannels && anchor.type().elements() > kFewElements * kFewElements) {
+    product.plain_stride = input.strides()[3] * width.stride;
+    product.are_plain = [&](const Index& row, int64_t count) {
+      const Coordinates pixel = unflatten(row, pixels);
+      const Index last = pixel[2] + (count - 1);
+      Expr holds = builder.less(last, width.output);
+      holds = holds & clear_of_padding(builder, height, pixel[1], pixel[1]);
+      return holds & clear_of_padding(builder, width, pixel[2], last);
+    };
+  }
+  product.right = [&](const Index& group, const Index& tap, const Index& channel, const Index& filter) {
+    return Coordinates{(group * filters) + filter, channel, tap / width.taps, tap % width.taps};
+  };
+  product.result = [&](const Index& group, const Index& row, const Index& filter) {
+    const Coordinates pixel = unflatten(row, pixels);
+    return Coordinates{pixel[0], (group * filters) + filter, pixel[1], pixel[2]};
+  };
+  write_product(writer, anchor, product, target);
+  return builder.finish();
+}
+
+}  // namespace spanlight::codegen

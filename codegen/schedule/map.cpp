@@ -1,0 +1,88 @@
+// The schedules that write their output in the order of its memory: maps, and scatters, which start as one.
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/formula_lowering.h"
+#include "codegen/schedule/schedules.h"
+#include "codegen/schedule/sweep.h"
+
+namespace spanlight::codegen {
+namespace {
+
+std::vector<Sweep> sweeps_over(const TensorType& output, const Target& target) {
+  const Dimensions dimensions = dimensions_of(output);
+  std::vector<Sweep> sweeps{scalar_sweep(dimensions)};
+  if (output.elements() <= kFewElements) return sweeps;
+  for (Sweep& sweep : vector_sweeps(dimensions, target.lanes(DType::Float32))) {
+    // A run stays within one panel.
+    if (output.layout.panel == 0 || sweep.inner.size() == 1) sweeps.push_back(std::move(sweep));
+  }
+  return sweeps;
+}
+
+/// Fills the output with `value`, and the padding of its last panel with zeros.
+void write_map(KernelWriter& writer, Value value, const Sweep& sweep) {
+  const TensorType& output = writer.output_type();
+  ProgramBuilder& builder = writer.builder();
+  sweep_in_parallel(builder, sweep, output.rank(), 1, [&](const Point& point, const Index&) {
+    const int64_t axis = output.layout.panel > 0 ? output.layout.order.back() : -1;
+    const Expr is_data = axis < 0 ? builder.truth(true) : builder.less(point.at[axis], output.shape[axis]);
+    const Expr element = writer.element(value, {point.at, point.mask & is_data});
+    writer.store_output(point, select(is_data, element, element.like(0)));
+  });
+}
+
+Expr merged(const std::string& how, Expr old, Expr update) {
+  if (how == "add") return combine(Primitive::Add, old, update);
+  if (how == "mul") return combine(Primitive::Multiply, old, update);
+  if (how == "min") return minimum(old, update);
+  return how == "max" ? maximum(old, update) : update;
+}
+
+/// One task applies all updates, since several may meet in one element and their order counts.
+void write_updates(KernelWriter& writer, const Node& scatter, const Target& target) {
+  const Shape& whole = writer.type(scatter.inputs[0]).shape;
+  const auto first = whole.begin() + scatter.attributes["axis"].integer();
+  const auto trailing = first + (std::ssize(scatter.inputs) - 2);
+  Shape shape;
+  for (size_t index = 2; index < scatter.inputs.size(); ++index) {
+    shape = broadcast_shapes(shape, writer.type(scatter.inputs[index]).shape);
+  }
+  shape.insert(shape.begin(), whole.begin(), first);
+  shape.insert(shape.end(), trailing, whole.end());
+
+  Sweep sweep = scalar_sweep(dimensions_of({scatter.type().dtype, shape, {}}));
+  // Lanes along an axis that no index picks never meet.
+  if (trailing != whole.end() && whole.back() > 1 && sweep.elements() > kFewElements)
+    sweep.lanes = target.lanes(DType::Float32);
+  const Value updates = scatter.inputs[1];
+  writer.builder().stage(1, [&](const Index&) {
+    sweep_in_order(
+        writer.builder(), sweep, writer.point(Coordinates(shape.size())),
+        [&](const Point& point, const Index&) {
+          const Point place = writer.indexed(scatter, 2, point);
+          const Expr update = writer.element(updates, broadcast_source(point, writer.type(updates).shape));
+          writer.store_output(
+              place, merged(scatter.attributes["combine"].text(), writer.load_output(place), update));
+        });
+  });
+}
+
+}  // namespace
+
+Program schedule_map(const KernelSource& source, const Target& target) {
+  const Value output = source.body.outputs().front();
+  const std::vector<Sweep> sweeps = sweeps_over(source.body.type(output), target);
+  return cheapest_of(source, sweeps.size(),
+                     [&](KernelWriter& writer, size_t way) { write_map(writer, output, sweeps[way]); });
+}
+
+Program schedule_scatter(const KernelSource& source, const Node& anchor, const Target& target) {
+  require(source.body.outputs().front() == anchor.value(), "The scatter in ", source.name,
+          " cannot have an epilogue");
+  const std::vector<Sweep> sweeps = sweeps_over(anchor.type(), target);
+  return cheapest_of(source, sweeps.size(), [&](KernelWriter& writer, size_t way) {
+    write_map(writer, anchor.inputs[0], sweeps[way]);
+    write_updates(writer, anchor, target);
+  });
+}
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,220 @@
+// The schedules of row programs: reductions and scans. A vector holds either a piece of one row, or one
+// element of each of several rows.
+#include <algorithm>
+
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/formula_lowering.h"
+#include "codegen/schedule/schedules.h"
+#include "codegen/schedule/sweep.h"
+#include "core/ops/op.h"
+
+namespace spanlight::codegen {
+namespace {
+
+/// A float32 sum of more terms in one lane is kept in float64, since its error grows with their number.
+constexpr int64_t kLongestFloatSum = 256;
+
+struct RowSweeps {
+  Sweep across;
+  Sweep along;
+};
+
+bool contains(const Axes& axes, int64_t axis) {
+  return std::find(axes.begin(), axes.end(), axis) != axes.end();
+}
+
+bool contains(const Formula& formula, const Formula& part) {
+  return &*formula == &*part ||
+         std::any_of(formula->arguments.begin(), formula->arguments.end(),
+                     [&](const Formula& argument) { return contains(argument, part); });
+}
+
+/// The rows' tensor in the layout of the input that is most likely to hold it.
+TensorType rows_in_memory(const Graph& body, const Node& anchor) {
+  TensorType rows = body.type(anchor.inputs[0]).plain();
+  for (const NodeId input : body.inputs()) {
+    if (body[input].type().shape == rows.shape) return body[input].type();
+  }
+  return rows;
+}
+
+std::vector<RowSweeps> ways_over(const TensorType& rows, const Axes& axes, const Target& target,
+                                 bool may_split_rows) {
+  Dimensions across;
+  Dimensions along;
+  for (const Dimension& dimension : dimensions_of(rows))
+    (contains(axes, dimension.axis) ? along : across).push_back(dimension);
+  std::vector<RowSweeps> ways{{scalar_sweep(across), scalar_sweep(along)}};
+  if (rows.elements() <= kFewElements) return ways;
+  const int64_t lanes = target.lanes(DType::Float32);
+  for (const Sweep& sweep : vector_sweeps(across, lanes)) ways.push_back({sweep, scalar_sweep(along)});
+  if (!may_split_rows) return ways;
+  for (const Sweep& sweep : vector_sweeps(along, lanes)) ways.push_back({scalar_sweep(across), sweep});
+  return ways;
+}
+
+/// Writes the passes over one row, or over the rows in one vector.
+class RowWriter {
+ public:
+  RowWriter(KernelWriter& writer, const Node& anchor, const RowSweeps& sweeps, const Target& target)
+      : writer_(&writer),
+        builder_(&writer.builder()),
+        anchor_(&anchor),
+        program_(row_program_of(writer.body(), anchor)),
+        axes_(anchor.attributes["axes"].integers()),
+        along_(sweeps.along),
+        lanes_(sweeps.along.lanes * sweeps.across.lanes),
+        may_save_(along_.steps() * lanes_ * size_of(DType::Float64) <= target.l2_bytes / 2) {}
+
+  void write(const Point& row) {
+    for (const Reduction& reduction : program_.reductions) reduced_.push_back(reduce(reduction, row));
+    if (!program_.per_element) {
+      writer_->finish_element(*anchor_, without_row_axes(row), lowering_at(row)(program_.result));
+      return;
+    }
+    sweep_in_order(*builder_, along_, row, [&](const Point& point, const Index& step) {
+      writer_->finish_element(*anchor_, point, lowering_with_saved(point, step)(program_.result));
+    });
+  }
+
+ private:
+  /// A costly term that one pass leaves in scratch memory for the later ones.
+  struct Saved {
+    Formula term;
+    Expr scratch;
+  };
+
+  Expr reduce(const Reduction& reduction, const Point& row) {
+    const DType dtype = reduction.term->dtype;
+    const bool is_long =
+        dtype == DType::Float32 && reduction.combine == Primitive::Add && along_.steps() > kLongestFloatSum;
+    const Expr identity = identity_of(*builder_, reduction.combine, is_long ? DType::Float64 : dtype);
+    const Variable total(identity, lanes_);
+    std::vector<Saved> saving;
+    if (may_save_) find_worth_saving(reduction.term, saving);
+    sweep_in_order(*builder_, along_, row, [&](const Point& point, const Index& step) {
+      FormulaLowering lower = lowering_with_saved(point, step);
+      const Expr term = cast(lower(reduction.term), identity.dtype());
+      for (const Saved& saved : saving) store(saved.scratch, slot(step), lower(saved.term));
+      total.set(combine(reduction.combine, total.get(),
+                        along_.lanes > 1 ? select(point.mask, term, identity) : term));
+    });
+    saved_.insert(saved_.end(), saving.begin(), saving.end());
+    return cast(along_.lanes > 1 ? combine_lanes(reduction.combine, total.get()) : total.get(), dtype);
+  }
+
+  bool is_needed_later(const Formula& term) const {
+    const auto later = program_.reductions.begin() + std::ssize(reduced_) + 1;
+    return contains(program_.result, term) ||
+           std::any_of(later, program_.reductions.end(),
+                       [&](const Reduction& next) { return contains(next.term, term); });
+  }
+
+  void find_worth_saving(const Formula& term, std::vector<Saved>& found) {
+    const auto is_term = [&](const Saved& saved) { return &*saved.term == &*term; };
+    if (std::any_of(saved_.begin(), saved_.end(), is_term) ||
+        std::any_of(found.begin(), found.end(), is_term))
+      return;
+    const bool is_computed_operand = term->primitive == Primitive::Operand && is_float(term->dtype) &&
+                                     !writer_->body().producer(anchor_->inputs[term->index]).is("input");
+    if ((is_computed_operand || term->primitive == Primitive::Exp) && is_needed_later(term)) {
+      const std::string name = cat("row", saved_.size() + found.size());
+      found.push_back(
+          {term, builder_->allocate({name, AddressSpace::Private, term->dtype, along_.steps() * lanes_})});
+      return;
+    }
+    for (const Formula& argument : term->arguments) find_worth_saving(argument, found);
+  }
+
+  Index slot(const Index& step) const { return (step * lanes_) + builder_->lane(lanes_); }
+
+  FormulaLowering lowering_at(const Point& point) {
+    return {*builder_, [this, point](const Formula::Term& leaf) {
+              if (leaf.primitive == Primitive::Reduced) return reduced_[leaf.index];
+              if (leaf.primitive == Primitive::Position) return position_of(point);
+              const Value operand = anchor_->inputs[leaf.index];
+              return writer_->element(operand, broadcast_source(point, writer_->type(operand).shape));
+            }};
+  }
+
+  FormulaLowering lowering_with_saved(const Point& point, const Index& step) {
+    FormulaLowering lower = lowering_at(point);
+    for (const Saved& saved : saved_) lower.assume(saved.term, load(saved.scratch, slot(step)));
+    return lower;
+  }
+
+  Expr position_of(const Point& point) const {
+    Coordinates at;
+    Shape shape;
+    for (const int64_t axis : axes_) {
+      at.push_back(point.at[axis]);
+      shape.push_back(writer_->type(anchor_->inputs[0]).shape[axis]);
+    }
+    return cast(builder_->value(flatten(at, shape)), DType::Int64);
+  }
+
+  Point without_row_axes(Point row) const {
+    if (anchor_->type().rank() == std::ssize(row.at)) return row;
+    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) row.at.erase(row.at.begin() + *axis);
+    return row;
+  }
+
+  KernelWriter* writer_;
+  ProgramBuilder* builder_;
+  const Node* anchor_;
+  RowProgram program_;
+  Axes axes_;
+  Sweep along_;
+  int64_t lanes_;
+  bool may_save_;
+  std::vector<Expr> reduced_;
+  std::vector<Saved> saved_;
+};
+
+void write_scan(KernelWriter& writer, const Node& anchor, const RowSweeps& sweeps, const Point& row) {
+  ProgramBuilder& builder = writer.builder();
+  const Reduction reduction = row_program_of(writer.body(), anchor).reductions.front();
+  const DType dtype = reduction.term->dtype;
+  // As in PyTorch, the running value of float32 is float64.
+  const DType wide = anchor.type().dtype == DType::Float32 ? DType::Float64 : dtype;
+  const Variable total(identity_of(builder, reduction.combine, wide), sweeps.across.lanes);
+  sweep_in_order(builder, sweeps.along, row, [&](const Point& point, const Index&) {
+    FormulaLowering lower(
+        builder, [&](const Formula::Term& leaf) { return writer.element(anchor.inputs[leaf.index], point); });
+    const Expr term = cast(lower(reduction.term), wide);
+    total.set(combine(reduction.combine, total.get(), term));
+    writer.finish_element(anchor, point, cast(total.get(), dtype));
+  });
+}
+
+using WriteRow = std::function<void(KernelWriter&, const RowSweeps&, const Point& row)>;
+
+Program schedule_rows(const KernelSource& source, int64_t rank, const std::vector<RowSweeps>& ways,
+                      const WriteRow& write) {
+  return cheapest_of(source, ways.size(), [&](KernelWriter& writer, size_t way) {
+    sweep_in_parallel(writer.builder(), ways[way].across, rank, ways[way].along.elements(),
+                      [&](const Point& row, const Index&) { write(writer, ways[way], row); });
+  });
+}
+
+}  // namespace
+
+Program schedule_reduce(const KernelSource& source, const Node& anchor, const Target& target) {
+  const TensorType rows = rows_in_memory(source.body, anchor);
+  return schedule_rows(source, rows.rank(),
+                       ways_over(rows, anchor.attributes["axes"].integers(), target, true),
+                       [&](KernelWriter& writer, const RowSweeps& sweeps, const Point& row) {
+                         RowWriter(writer, anchor, sweeps, target).write(row);
+                       });
+}
+
+Program schedule_scan(const KernelSource& source, const Node& anchor, const Target& target) {
+  const TensorType rows = rows_in_memory(source.body, anchor);
+  return schedule_rows(source, rows.rank(),
+                       ways_over(rows, {anchor.attributes["axis"].integer()}, target, false),
+                       [&](KernelWriter& writer, const RowSweeps& sweeps, const Point& row) {
+                         write_scan(writer, anchor, sweeps, row);
+                       });
+}
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,41 @@
+#include "codegen/schedule/schedule.h"
+
+#include "codegen/schedule/kernel_writer.h"
+#include "codegen/schedule/schedules.h"
+#include "core/ops/op.h"
+
+namespace spanlight::codegen {
+namespace {
+
+bool is_depthwise(const Graph& body, const Node& convolution) {
+  const Shape& weight = body.type(convolution.inputs[1]).shape;
+  return weight[1] == 1 && weight[0] > 1 && weight[0] == convolution.attributes["groups"].integer();
+}
+
+}  // namespace
+
+Program schedule(const KernelSource& source, const Target& target) {
+  const Node* anchor = anchor_of(source.body);
+  if (anchor == nullptr) return schedule_map(source, target);
+  switch (anchor->op->op_class) {
+    case OpClass::Reduce:
+      return schedule_reduce(source, *anchor, target);
+    case OpClass::Scan:
+      return schedule_scan(source, *anchor, target);
+    case OpClass::Scatter:
+      return schedule_scatter(source, *anchor, target);
+    case OpClass::Sort:
+      return schedule_sort(source, *anchor);
+    case OpClass::Window:
+      return schedule_window(source, *anchor, target);
+    case OpClass::Contraction:
+      if (anchor->is("matmul")) return schedule_matmul(source, *anchor, target);
+      return (is_depthwise(source.body, *anchor) ? schedule_window : schedule_convolution)(source, *anchor,
+                                                                                           target);
+    default:
+      fail("The kernel ", source.name, " holds the op ", anchor->op_name(),
+           ", for which there is no schedule");
+  }
+}
+
+}  // namespace spanlight::codegen
