@@ -7,6 +7,7 @@ spanlight_library(core
     ir/tensor.cpp
     ir/tensor_type.cpp
     ir/text.cpp
+    ir/view.cpp
     ir/virtual_device.cpp
     ops/composite.cpp
     ops/contraction.cpp
@@ -17,10 +18,31 @@ spanlight_library(core
     ops/reduce.cpp
     ops/structural.cpp
     ops/window.cpp
+    passes/choose_layouts.cpp
+    passes/dead_code.cpp
+    passes/decompose.cpp
+    passes/deduplicate.cpp
+    passes/fold_batch_norm.cpp
+    passes/fold_constants.cpp
+    passes/fuse.cpp
+    passes/graph_editor.cpp
+    passes/insert_copies.cpp
+    passes/pipeline.cpp
+    passes/place.cpp
+    passes/recognise.cpp
+    passes/rewriter.cpp
+    passes/simplify.cpp
+    passes/verifier.cpp
     protocol/graph_json.cpp
     protocol/messages.cpp
     protocol/model_json.cpp
+    runtime/constants.cpp
+    runtime/executor.cpp
+    runtime/kernel_set.cpp
+    runtime/measure.cpp
+    runtime/plan.cpp
     runtime/profile.cpp
+    runtime/program.cpp
     runtime/target.cpp
     runtime/thread_pool.cpp
     support/stopwatch.cpp

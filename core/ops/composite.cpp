@@ -67,8 +67,10 @@ Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
   Value scores = builder.op("matmul", {operand(0), builder.transpose(operand(1), swapped)});
   scores = builder.op("mul", {scores, builder.literal(attributes["scale"], wide)});
   if (operands.size() == 4) scores = builder.op("add", {scores, operand(3)});
+  const Attribute* safe = attributes.find("safe");
   const Value weights =
-      builder.op("softmax", {scores}, {{"axes", Axes{builder.type(scores).rank() - 1}}, {"safe", true}});
+      builder.op("softmax", {scores},
+                 {{"axes", Axes{builder.type(scores).rank() - 1}}, {"safe", !safe || safe->flag()}});
   return builder.cast(builder.op("matmul", {weights, operand(2)}), dtype);
 }
 
@@ -93,9 +95,8 @@ std::vector<OpDefinition> composite_ops() {
        .decompose = decompose_batch_norm},
       {.name = "attention",
        .op_class = OpClass::Composite,
-       .summary = "(query, key, value, mask?, scale) The mask is added to the scaled scores, and a row that "
-                  "it hides "
-                  "whole gives zeros.",
+       .summary = "(query, key, value, mask?, scale, safe?) The mask is added to the scaled scores. `safe` "
+                  "is as in softmax, and holds by default.",
        .type_rule = attention_type,
        .flops = attention_flops,
        .decompose = decompose_attention},

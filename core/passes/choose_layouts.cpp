@@ -1,0 +1,151 @@
+// Images are channels-last from the first convolution on, the second operand of a contraction is packed in
+// panels, and every other op follows its operands. A `relayout` stands wherever a reader needs otherwise.
+#include <map>
+
+#include "core/ir/view.h"
+#include "core/ops/op.h"
+#include "core/passes/graph_editor.h"
+#include "core/support/text.h"
+
+namespace spanlight {
+namespace {
+
+Layout channels_last() { return {.order = {0, 2, 3, 1}}; }
+
+class LayoutChooser {
+ public:
+  LayoutChooser(const Graph& graph, PassContext& context, bool packs_constants)
+      : graph_(&graph),
+        target_(&context.options.target),
+        packs_constants_(packs_constants),
+        uses_(graph),
+        editor_(graph, context, [&context](const Graph& region) { return choose_layouts(region, context); }) {
+  }
+
+  Graph run(const std::vector<Layout>& output_layouts) {
+    for (const NodePtr& node : graph_->nodes()) {
+      Node laid = *editor_.updated(node);
+      for (size_t index = 0; index < laid.inputs.size(); ++index) {
+        if (const auto layout = operand_layout(laid, index))
+          laid.inputs[index] = in_layout(laid.inputs[index], *layout, laid);
+      }
+      if (laid.op->type_rule) laid.results[0].type.layout = result_layout(laid);
+      editor_.keep(node, std::move(laid));
+    }
+    std::vector<Value> outputs = graph_->outputs();
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      outputs[index] = in_layout(outputs[index], output_layouts[index], graph_->producer(outputs[index]));
+    }
+    return editor_.finish(std::move(outputs));
+  }
+
+ private:
+  const TensorType& type_of(Value value) const { return editor_.builder().type(value); }
+
+  /// The layout that `node` needs an operand in, where it cannot take any.
+  std::optional<Layout> operand_layout(const Node& node, size_t index) const {
+    const OpClass op_class = node.op->op_class;
+    const TensorType& type = type_of(node.inputs[index]);
+    if (op_class == OpClass::Opaque || op_class == OpClass::Control) return Layout{};
+    if (op_class == OpClass::Window) return channels_last();
+    if (node.is("matmul") && index == 1) {
+      return Layout{type.plain().order(), panel_width(*target_, type.dtype, type.shape.back()),
+                    type.rank() - 2};
+    }
+    if (!node.is("conv2d") || index > 1) return {};
+    const int64_t groups = node.attributes["groups"].integer();
+    if (index == 1) return filter_layout(type, groups);
+    // A convolution reads a few planes, such as an image's colours, as fast as it would read a copy.
+    const bool has_few_planes = groups == 1 && type.shape[1] <= 4;
+    return has_few_planes ? std::nullopt : std::optional(channels_last());
+  }
+
+  Layout filter_layout(const TensorType& filters, int64_t groups) const {
+    Layout layout{.order = {2, 3, 1, 0}};
+    if (groups == 1) {
+      layout.panel = panel_width(*target_, filters.dtype, filters.shape[0]);
+    } else if (groups == filters.shape[0] && filters.shape[1] == 1) {
+      layout.panel = target_->lanes(filters.dtype);
+    }
+    return layout;
+  }
+
+  Layout result_layout(const Node& node) const {
+    if (node.is("conv2d") || node.op->op_class == OpClass::Window) return channels_last();
+    if (node.is("matmul")) return layout_for_reader(node);
+    if (node.inputs.empty()) return {};
+    const TensorType& first = type_of(node.inputs[0]);
+    if (node.is("reshape") || node.is("transpose")) return view_layout(node, first).value_or(Layout{});
+    if (node.op->op_class == OpClass::Elementwise || node.is("concat")) return leading_layout(node);
+    const bool follows = node.op->op_class == OpClass::Reduce || node.is("slice") ||
+                         node.is("update_slice") || node.is("pad") || node.is("device_copy");
+    return follows && first.rank() == node.type().rank() ? first.layout : Layout{};
+  }
+
+  /// The layout of the largest operand, and of equal ones the last computed, whose kernel the node may join.
+  Layout leading_layout(const Node& node) const {
+    std::pair<int64_t, size_t> best{-1, 0};
+    Layout layout;
+    for (const Value input : node.inputs) {
+      const TensorType& type = type_of(input);
+      const bool is_constant = graph_->producer(input).is("constant");
+      const std::pair claim{type.elements(), is_constant ? 0 : graph_->position(input.node)};
+      if (type.rank() != node.type().rank() || claim <= best) continue;
+      best = claim;
+      layout = type.layout;
+    }
+    return layout;
+  }
+
+  /// Attention transposes and flattens its heads; writing them in that order makes both steps free.
+  Layout layout_for_reader(const Node& product) const {
+    if (!uses_.is_private(product.id)) return {};
+    const Node& reader = (*graph_)[uses_.readers(product.id).front()];
+    if (!reader.is("transpose")) return {};
+    const Axes order = reader.attributes["order"].integers();
+    return order.back() == product.type().rank() - 1 ? Layout::permuted(order) : Layout{};
+  }
+
+  Value in_layout(Value value, const Layout& layout, const Node& reader) {
+    Builder& builder = editor_.builder();
+    const Node& producer = builder.producer(value);
+    Result result = producer.results[value.index];
+    result.type.layout = layout;
+    if (same_arrangement(type_of(value), result.type)) return value;
+    const auto [entry, is_new] = copies_.try_emplace({value, to_string(result.type)});
+    Value& copy = entry->second;
+    if (producer.is("constant") && !packs_constants_) {
+      // A constant is evaluated straight into its layout before the first run.
+      Node packed = producer;
+      packed.results = {std::move(result)};
+      builder.stamp(stamp_of(producer));
+      if (is_new) copy = builder.add("constant", std::move(packed)).value();
+    } else if (is_new) {
+      builder.stamp({reader.spans, producer.device, reader.reason});
+      copy = builder.add("relayout", {.inputs = {value}, .results = {std::move(result)}}).value();
+    } else {
+      builder.add_spans(copy.node, reader.spans);
+    }
+    return copy;
+  }
+
+  const Graph* graph_;
+  const Target* target_;
+  /// Whether a constant changes its layout through a kernel of this graph.
+  bool packs_constants_;
+  Uses uses_;
+  GraphEditor editor_;
+  std::map<std::pair<Value, std::string>, Value> copies_;
+};
+
+}  // namespace
+
+Graph choose_layouts(const Graph& graph, PassContext& context) {
+  return LayoutChooser(graph, context, false).run(std::vector<Layout>(graph.outputs().size()));
+}
+
+Graph choose_layouts_to_pack(const Graph& graph, PassContext& context, const std::vector<Layout>& layouts) {
+  return LayoutChooser(graph, context, true).run(layouts);
+}
+
+}  // namespace spanlight

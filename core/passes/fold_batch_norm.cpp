@@ -1,0 +1,35 @@
+#include <algorithm>
+#include <array>
+
+#include "core/ops/composite.h"
+#include "core/passes/rewriter.h"
+
+namespace spanlight {
+namespace {
+
+Replacement fold(Rewriter& rewriter, const Node& norm) {
+  const Node* conv = norm.is("batch_norm") ? rewriter.match_private(norm.inputs[0], "conv2d") : nullptr;
+  // Scaled weights would have to be rounded again in a 16-bit type.
+  if (!conv || conv->type().dtype != compute_type(conv->type().dtype)) return {};
+  const auto has_constant_parameters = [&](const Node& node) {
+    return std::all_of(node.inputs.begin() + 1, node.inputs.end(),
+                       [&](Value value) { return rewriter.is_constant(value); });
+  };
+  if (!has_constant_parameters(*conv) || !has_constant_parameters(norm)) return {};
+
+  Builder& build = rewriter.build();
+  const auto [scale, shift] = batch_norm_affine(build, norm.inputs, norm.attributes);
+  const Value weight =
+      build.op("mul", {conv->inputs[1], build.reshape(scale, {conv->type().shape[1], 1, 1, 1})});
+  const Value bias =
+      conv->inputs.size() > 2 ? build.op("add", {build.op("mul", {conv->inputs[2], scale}), shift}) : shift;
+  return build.op("conv2d", {conv->inputs[0], weight, bias}, conv->attributes);
+}
+
+}  // namespace
+
+Graph fold_batch_norm(const Graph& graph, PassContext& context) {
+  return rewrite(graph, context, std::array<Rule, 1>{fold});
+}
+
+}  // namespace spanlight

@@ -1,0 +1,199 @@
+// A kernel is at most one anchor (an op that is not a map), the elementwise ops after it, and, where the
+// anchor is a reduction or absent, the maps before it. Only its last node is read from outside, so kernels
+// cannot form a cycle, and no node is in two of them.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/ir/view.h"
+#include "core/ops/op.h"
+#include "core/passes/graph_editor.h"
+#include "core/support/text.h"
+
+namespace spanlight {
+namespace {
+
+/// Bounds the time that one kernel takes to compile.
+constexpr size_t kMostNodes = 48;
+
+bool is_map(const Node& node) {
+  return node.op->op_class == OpClass::Elementwise || node.op->op_class == OpClass::Movement;
+}
+
+bool is_anchor(const Node& node) {
+  const OpClass op_class = node.op->op_class;
+  return !is_map(node) && op_class != OpClass::Source && op_class != OpClass::Control &&
+         op_class != OpClass::Copy;
+}
+
+bool takes_epilogue(const Node& node) {
+  const OpClass op_class = node.op->op_class;
+  return op_class == OpClass::Contraction || op_class == OpClass::Window || op_class == OpClass::Reduce;
+}
+
+/// How a node within a kernel is reached from the kernel's result.
+struct Access {
+  /// Equal where two nodes are evaluated at the same index.
+  size_t index_map = 0;
+  /// Whether each of its elements is evaluated several times.
+  bool is_repeated = false;
+  friend bool operator==(Access, Access) = default;
+};
+
+class Fuser {
+ public:
+  Fuser(const Graph& graph, bool merges)
+      : graph_(&graph), uses_(graph), merges_(merges), taken_(graph.nodes().size()) {}
+
+  std::vector<Group> run() {
+    // Backwards, so that a sum of two convolutions joins the later one.
+    for (size_t position = taken_.size(); position-- > 0;) {
+      if (!is_anchor(at(position))) continue;
+      const Members members =
+          merges_ && takes_epilogue(at(position)) ? with_epilogue(position) : Members{position};
+      for (const size_t member : members) taken_[member] = true;
+      kernels_.emplace(*members.rbegin(), members);
+    }
+    for (auto& [last, members] : kernels_) {
+      if (at(*members.begin()).op->op_class == OpClass::Reduce) take_producers(members);
+    }
+    for (size_t position = taken_.size(); position-- > 0;) {
+      if (taken_[position] || !is_map(at(position)) || is_view(*graph_, at(position))) continue;
+      take_producers(kernels_[position] = {position});
+    }
+    std::vector<Group> groups;
+    groups.reserve(kernels_.size());
+    for (const auto& [last, members] : kernels_) groups.push_back(describe(members));
+    return groups;
+  }
+
+ private:
+  /// Positions in the graph.
+  using Members = std::set<size_t>;
+
+  const Node& at(size_t position) const { return *graph_->nodes()[position]; }
+
+  /// The anchor and the longest run of its readers, and theirs, that ends in a single value.
+  Members with_epilogue(size_t anchor) const {
+    Members best{anchor};
+    Members members;
+    for (Members waiting{anchor}; !waiting.empty() && members.size() < kMostNodes;) {
+      const size_t next = waiting.extract(waiting.begin()).value();
+      const Node& node = at(next);
+      const bool fits = node.op->op_class == OpClass::Elementwise && !node.is("relayout") && !taken_[next] &&
+                        node.type().shape == at(anchor).type().shape && node.device == at(anchor).device;
+      if (next != anchor && !fits) break;
+      members.insert(next);
+      if (waiting.empty()) best = members;
+      if (uses_.is_output(node.id) || uses_.readers(node.id).empty()) break;
+      for (const NodeId reader : uses_.readers(node.id)) waiting.insert(graph_->position(reader));
+    }
+    return best;
+  }
+
+  /// Adds the maps that feed the first of `members` and nothing else.
+  void take_producers(Members& members) {
+    const size_t root = *members.begin();
+    std::map<size_t, Access> accesses{{root, {}}};
+    Members waiting;
+    const auto wait_for_operands = [&](size_t position) {
+      for (const Value input : at(position).inputs) waiting.insert(graph_->position(input.node));
+    };
+    for (wait_for_operands(root); merges_ && !waiting.empty() && members.size() < kMostNodes;) {
+      const size_t next = waiting.extract(std::prev(waiting.end())).value();
+      const std::optional<Access> access = inlined_access(next, accesses);
+      if (!access) continue;
+      accesses.emplace(next, *access);
+      members.insert(next);
+      wait_for_operands(next);
+    }
+    // A view of something outside the kernel is better read as the memory that it is.
+    std::erase_if(members, [&](size_t position) {
+      const Node& node = at(position);
+      return is_view(*graph_, node) && !members.contains(graph_->position(node.inputs[0].node));
+    });
+    for (const size_t member : members) taken_[member] = true;
+  }
+
+  /// How the node would be reached, if its readers can compute it in passing without doing its work twice.
+  std::optional<Access> inlined_access(size_t position, const std::map<size_t, Access>& accesses) {
+    const Node& node = at(position);
+    if (taken_[position] || !is_map(node) || uses_.is_output(node.id)) return {};
+    std::optional<Access> result;
+    for (const NodeId id : uses_.readers(node.id)) {
+      const Node& reader = (*graph_)[id];
+      const auto outer = accesses.find(graph_->position(id));
+      if (outer == accesses.end() || reader.device != node.device) return {};
+      for (size_t operand = 0; operand < reader.inputs.size(); ++operand) {
+        if (reader.inputs[operand].node != node.id) continue;
+        const Access access = operand_access(reader, operand, outer->second);
+        if (result && access != *result && !node.inputs.empty()) return {};
+        result = access;
+      }
+    }
+    const bool is_costly = node.op->op_class == OpClass::Elementwise || node.is("gather");
+    return result->is_repeated && is_costly ? std::nullopt : result;
+  }
+
+  Access operand_access(const Node& reader, size_t operand, Access outer) {
+    const TensorType& type = graph_->type(reader.inputs[operand]);
+    const TensorType& whole =
+        reader.op->op_class == OpClass::Reduce ? graph_->type(reader.inputs[0]) : reader.type();
+    const bool moves = reader.op->op_class == OpClass::Movement;
+    if (!moves && type.shape == whole.shape) return outer;
+    const bool spreads = !moves || reader.is("broadcast") || reader.is("gather");
+    return {++index_maps_, outer.is_repeated || (spreads && type.elements() < whole.elements())};
+  }
+
+  Group describe(const Members& members) const {
+    constexpr size_t kMostNames = 4;
+    const Node& last = at(*members.rbegin());
+    Group group{.reason = why_it_ends(last)};
+    std::vector<std::string> names;
+    for (const size_t member : members) {
+      group.nodes.push_back(at(member).id);
+      if (names.size() < kMostNames || is_anchor(at(member)))
+        names.push_back(split(at(member).label(), ':').back());
+    }
+    group.name = cat(join(names, "_"), '_', last.id);
+    return group;
+  }
+
+  std::string why_it_ends(const Node& last) const {
+    const std::vector<NodeId>& readers = uses_.readers(last.id);
+    if (!merges_) return "fusion is off";
+    if (last.backend != Backend::Native) return cat("it runs in ", last.backend);
+    if (uses_.is_output(last.id)) return "its result is an output";
+    if (readers.size() != 1) return cat(readers.size(), " ops read its result");
+    const Node& reader = (*graph_)[readers.front()];
+    if (reader.device != last.device) return cat("its reader is on ", reader.device);
+    if (is_view(*graph_, reader))
+      return cat("its result is read through a ", reader.op_name(), ", which moves nothing");
+    if (is_map(reader)) return cat("its reader, ", reader.op_name(), ", runs in another kernel's loops");
+    return cat(reader.label(), " needs its operands in memory");
+  }
+
+  const Graph* graph_;
+  Uses uses_;
+  bool merges_;
+  std::vector<bool> taken_;
+  /// By the position of their last node.
+  std::map<size_t, Members> kernels_;
+  size_t index_maps_ = 0;
+};
+
+Graph with_groups(const Graph& graph, PassContext& context, bool merges) {
+  GraphEditor editor(graph, context,
+                     [&](const Graph& region) { return with_groups(region, context, merges); });
+  for (const NodePtr& node : graph.nodes()) editor.builder().keep(editor.updated(node));
+  Graph grouped = editor.finish();
+  grouped.set_groups(Fuser(grouped, merges).run());
+  return grouped;
+}
+
+}  // namespace
+
+Graph fuse(const Graph& graph, PassContext& context) { return with_groups(graph, context, true); }
+Graph keep_apart(const Graph& graph, PassContext& context) { return with_groups(graph, context, false); }
+
+}  // namespace spanlight

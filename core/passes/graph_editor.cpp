@@ -1,0 +1,90 @@
+#include "core/passes/graph_editor.h"
+
+#include <algorithm>
+
+namespace spanlight {
+namespace {
+
+bool has_same_types(const Node& left, const Node& right) {
+  return std::equal(left.results.begin(), left.results.end(), right.results.begin(), right.results.end(),
+                    [](const Result& a, const Result& b) { return a.type == b.type; });
+}
+
+bool is_unchanged(const Graph& before, const Graph& after) {
+  return before.nodes() == after.nodes() && before.outputs() == after.outputs() && after.groups().empty();
+}
+
+void record_dead(const Node& node, PassContext& context) {
+  for (const SpanId span : node.spans) context.removals.push_back({span, Removal::Cause::Dead});
+  for (const auto& region : node.regions) {
+    for (const NodePtr& inner : region->nodes()) record_dead(*inner, context);
+  }
+}
+
+}  // namespace
+
+GraphEditor::GraphEditor(const Graph& graph, PassContext& context, std::function<Graph(const Graph&)> pass)
+    : graph_(&graph), context_(&context), pass_(std::move(pass)), builder_(context.ids) {}
+
+std::vector<Value> GraphEditor::current(std::vector<Value> values) const {
+  for (Value& value : values) {
+    if (const auto found = redirects_.find(value); found != redirects_.end()) value = found->second;
+  }
+  return values;
+}
+
+NodePtr GraphEditor::updated(const NodePtr& node) {
+  std::vector<Value> inputs = current(node->inputs);
+  auto regions = node->regions;
+  for (auto& region : regions) {
+    Graph edited = pass_(*region);
+    if (!is_unchanged(*region, edited)) region = std::make_shared<Graph>(std::move(edited));
+  }
+  if (inputs == node->inputs && regions == node->regions) return node;
+  auto copy = std::make_shared<Node>(*node);
+  copy->inputs = std::move(inputs);
+  copy->regions = std::move(regions);
+  return copy;
+}
+
+const Node& GraphEditor::keep(const NodePtr& node, Node edited) {
+  const bool same = edited.inputs == node->inputs && edited.regions == node->regions &&
+                    edited.device == node->device && edited.reason == node->reason &&
+                    has_same_types(edited, *node);
+  return builder_.keep(same ? node : std::make_shared<Node>(std::move(edited)));
+}
+
+Graph GraphEditor::finish(std::vector<Value> outputs) {
+  // What was dead before is left for dead_code, so that each stage shows its own pass's work alone.
+  const Uses before(*graph_);
+  return sweep(builder_.finish(std::move(outputs)), *context_, [&](const Node& node) {
+    return graph_->contains(node.id) && before.readers(node.id).empty() && !before.is_output(node.id);
+  });
+}
+
+Graph sweep(const Graph& graph, PassContext& context, const std::function<bool(const Node&)>& is_root) {
+  const std::vector<NodePtr>& nodes = graph.nodes();
+  std::vector<bool> live(nodes.size());
+  for (const Value output : graph.outputs()) live[graph.position(output.node)] = true;
+  for (size_t position = nodes.size(); position-- > 0;) {
+    const Node& node = *nodes[position];
+    const bool is_assertion = node.is("opaque") && node.results.empty();
+    if (!live[position] && !node.is("input") && !is_assertion && !is_root(node)) continue;
+    live[position] = true;
+    for (const Value input : node.inputs) live[graph.position(input.node)] = true;
+  }
+  Graph result;
+  for (size_t position = 0; position < nodes.size(); ++position) {
+    if (live[position]) {
+      result.add(nodes[position]);
+    } else {
+      record_dead(*nodes[position], context);
+    }
+  }
+  result.set_outputs(graph.outputs());
+  return result;
+}
+
+Stamp stamp_of(const Node& node) { return {node.spans, node.device, node.reason}; }
+
+}  // namespace spanlight

@@ -1,0 +1,47 @@
+// Copies a graph node by node, so that a pass can change some and share the rest.
+#pragma once
+
+#include <functional>
+
+#include "core/passes/pass.h"
+
+namespace spanlight {
+
+/// For passes that decide something about every node. One that replaces patterns uses `rewrite`.
+class GraphEditor {
+ public:
+  /// `pass` is applied to each region of the nodes that are copied.
+  GraphEditor(const Graph& graph, PassContext& context, std::function<Graph(const Graph&)> pass);
+
+  Builder& builder() { return builder_; }
+  const Builder& builder() const { return builder_; }
+
+  /// The node with current inputs and edited regions: the same pointer where those did not change.
+  NodePtr updated(const NodePtr& node);
+  /// Readers of `old` will read `replacement`.
+  void redirect(Value old, Value replacement) { redirects_[old] = replacement; }
+  /// Appends `edited`, which is a changed copy of `node`, or `node` itself where nothing differs.
+  const Node& keep(const NodePtr& node, Node edited);
+
+  /// Ends the graph, without the nodes that lost their last reader.
+  Graph finish() { return finish(current(graph_->outputs())); }
+  Graph finish(std::vector<Value> outputs);
+
+ private:
+  /// What values of the old graph have become.
+  std::vector<Value> current(std::vector<Value> values) const;
+
+  const Graph* graph_;
+  PassContext* context_;
+  std::function<Graph(const Graph&)> pass_;
+  Builder builder_;
+  std::unordered_map<Value, Value> redirects_;
+};
+
+/// Keeps the inputs, the assertions, what `is_root` picks, and whatever these or the outputs depend on.
+Graph sweep(const Graph& graph, PassContext& context, const std::function<bool(const Node&)>& is_root);
+
+/// What a node that is made on behalf of `node` inherits.
+Stamp stamp_of(const Node& node);
+
+}  // namespace spanlight

@@ -1,0 +1,98 @@
+#include "core/passes/pipeline.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/passes/verifier.h"
+#include "core/support/error.h"
+#include "core/support/stopwatch.h"
+
+namespace spanlight {
+namespace {
+
+struct Step {
+  std::string_view name;
+  Pass* pass;
+  /// The lowest optimization level that runs it. One with level 0 cannot be turned off.
+  int level;
+};
+
+constexpr auto kSteps = std::to_array<Step>({
+    {"place", place, 0},
+    {"dead_code", dead_code, 1},
+    {"simplify", simplify, 1},
+    {"recognise", recognise, 2},
+    {"fold_batch_norm", fold_batch_norm, 2},
+    {"deduplicate", deduplicate, 1},
+    {"decompose", decompose, 0},
+    {"fold_constants", fold_constants, 1},
+    {"insert_copies", insert_copies, 0},
+    {"choose_layouts", choose_layouts, 0},
+    {"fuse", fuse, 1},
+});
+
+bool lists(const std::vector<std::string>& names, std::string_view name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+void check_disabled(const std::vector<std::string>& disabled) {
+  std::vector<std::string> optional;
+  for (const Step& step : kSteps) {
+    if (step.level > 0) optional.emplace_back(step.name);
+  }
+  for (const std::string& name : disabled) {
+    require(lists(optional, name), "'", name, "' is not a pass that can be turned off. Those are ",
+            join(optional, ", "), ".");
+  }
+}
+
+/// The removals of spans that really are in no node, one for each. An identity is the more exact cause.
+std::vector<Removal> lasting(std::vector<Removal> removals, const Graph& graph, const Origins& origins) {
+  std::vector<bool> settled(origins.spans().size());
+  for (const Node* node : graph.all_nodes()) {
+    for (const SpanId span : node->spans) settled[span.value] = true;
+  }
+  std::stable_partition(removals.begin(), removals.end(),
+                        [](const Removal& removal) { return removal.cause == Removal::Cause::Identity; });
+  std::vector<Removal> result;
+  for (const Removal& removal : removals) {
+    if (!settled[removal.span.value]) result.push_back(removal);
+    settled[removal.span.value] = true;
+  }
+  return result;
+}
+
+Stage run_pass(std::string_view name, Pass* pass, const Graph& before, PassContext& context) {
+  const Stopwatch stopwatch;
+  context.removals.clear();
+  try {
+    const auto after = std::make_shared<const Graph>(pass(before, context));
+    const double milliseconds = stopwatch.milliseconds();
+    verify(*after, context.origins);
+    verify_spans_survive(before, *after, context.removals, context.origins);
+    return {std::string(name), after, lasting(context.removals, *after, context.origins), milliseconds};
+  } catch (const Error& error) {
+    fail("The pass ", name, " failed. ", error.what());
+  }
+}
+
+}  // namespace
+
+Lowering lower(std::shared_ptr<const Graph> imported, const Origins& origins, const CompileOptions& options) {
+  check_disabled(options.disabled_passes);
+  verify(*imported, origins);
+  PassContext context{origins, options, NodeIds(*imported)};
+  std::vector<Stage> stages;
+  std::shared_ptr<const Graph> graph = std::move(imported);
+  for (const Step& step : kSteps) {
+    if (step.level > options.optimization || lists(options.disabled_passes, step.name)) continue;
+    graph = stages.emplace_back(run_pass(step.name, step.pass, *graph, context)).graph;
+  }
+  const bool is_fused = stages.back().name == "fuse";
+  stages.push_back(is_fused ? Stage{.name = "final", .graph = graph}
+                            : run_pass("final", keep_apart, *graph, context));
+  verify_placement(*stages.back().graph);
+  return {std::move(stages), std::move(context.problems)};
+}
+
+}  // namespace spanlight

@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "core/passes/rewriter.h"
+
+namespace spanlight {
+namespace {
+
+/// One op rounds less often than its parts, which would show in 16 bits.
+bool is_wide_float(const Node& node) {
+  return node.type().dtype == DType::Float32 || node.type().dtype == DType::Float64;
+}
+
+/// Within the rounding of a float32.
+bool is_about(double value, double wanted) { return std::abs(value - wanted) <= 2e-7 * std::abs(wanted); }
+
+std::optional<double> scalar(const Rewriter& rewriter, Value value) {
+  return rewriter.type(value).rank() == 0 ? rewriter.number(value) : std::nullopt;
+}
+
+/// Takes a sum with a number apart.
+std::optional<std::pair<Value, double>> match_offset(Rewriter& rewriter, Value value) {
+  const Node* sum = rewriter.match(value, "add");
+  for (size_t side = 0; sum && side < 2; ++side) {
+    if (const auto offset = scalar(rewriter, sum->inputs[side]))
+      return std::pair(sum->inputs[1 - side], *offset);
+  }
+  return {};
+}
+
+/// A value as a number times other values.
+struct Product {
+  double scale = 1;
+  std::vector<Value> factors;
+
+  bool is(double wanted, const std::vector<Value>& wanted_factors) const {
+    return is_about(scale, wanted) && factors == wanted_factors;
+  }
+};
+
+Product product_of(Rewriter& rewriter, std::vector<Value> pending) {
+  constexpr size_t kMostFactors = 8;
+  Product product;
+  while (!pending.empty()) {
+    const Value value = pending.back();
+    pending.pop_back();
+    const bool has_room = pending.size() + product.factors.size() < kMostFactors;
+    const Node* quotient = rewriter.match_private(value, "div");
+    if (const auto number = scalar(rewriter, value)) {
+      product.scale *= *number;
+    } else if (const Node* inner = has_room ? rewriter.match_private(value, "mul") : nullptr) {
+      pending.insert(pending.end(), inner->inputs.begin(), inner->inputs.end());
+    } else if (quotient && scalar(rewriter, quotient->inputs[1])) {
+      product.scale /= *scalar(rewriter, quotient->inputs[1]);
+      pending.push_back(quotient->inputs[0]);
+    } else {
+      product.factors.push_back(value);
+    }
+  }
+  return product;
+}
+
+/// Strips the numbers that multiply a value into `scale`.
+Value unscaled(Rewriter& rewriter, Value value, double& scale) {
+  const Product product = product_of(rewriter, {value});
+  if (product.factors.size() != 1 || !std::isnormal(product.scale)) return value;
+  scale *= product.scale;
+  return product.factors[0];
+}
+
+Replacement silu(Rewriter& rewriter, const Node& node) {
+  for (size_t side = 0; node.is("mul") && is_wide_float(node) && side < 2; ++side) {
+    const Node* gate = rewriter.match_private(node.inputs[side], "sigmoid");
+    if (gate && gate->inputs[0] == node.inputs[1 - side]) return rewriter.build().op("silu", gate->inputs);
+  }
+  return {};
+}
+
+/// Which kind of GELU gates `x` by `1 + curve`, if any.
+const char* gelu_kind(Rewriter& rewriter, Value x, Value curve) {
+  if (const Node* erf = rewriter.match(curve, "erf")) {
+    return product_of(rewriter, erf->inputs).is(1 / std::numbers::sqrt2, {x}) ? "none" : nullptr;
+  }
+  const Node* tanh = rewriter.match(curve, "tanh");
+  double scale = 1;
+  const Node* sum = tanh ? rewriter.match(unscaled(rewriter, tanh->inputs[0], scale), "add") : nullptr;
+  if (!sum || !is_about(scale, std::sqrt(2 / std::numbers::pi))) return nullptr;
+  for (size_t side = 0; side < 2; ++side) {
+    if (sum->inputs[side] == x && product_of(rewriter, {sum->inputs[1 - side]}).is(0.044715, {x, x, x}))
+      return "tanh";
+  }
+  return nullptr;
+}
+
+Replacement gelu(Rewriter& rewriter, const Node& node) {
+  if (!node.is("mul") || !is_wide_float(node)) return {};
+  const Product product = product_of(rewriter, node.inputs);
+  for (size_t side = 0; product.scale == 0.5 && product.factors.size() == 2 && side < 2; ++side) {
+    const Value x = product.factors[side];
+    const auto gate = match_offset(rewriter, product.factors[1 - side]);
+    const char* kind = gate && gate->second == 1 ? gelu_kind(rewriter, x, gate->first) : nullptr;
+    if (kind) return rewriter.build().op("gelu", {x}, {{"approximate", kind}});
+  }
+  return {};
+}
+
+/// The x of `x - mean(x)`, where the mean is over `axes`.
+std::optional<Value> match_centred(Rewriter& rewriter, Value value, const Attribute& axes) {
+  const Node* difference = rewriter.match(value, "sub");
+  const Node* mean = difference ? rewriter.match(difference->inputs[1], "mean") : nullptr;
+  const bool fits = mean && mean->inputs[0] == difference->inputs[0] && mean->attributes["axes"] == axes &&
+                    mean->attributes["keep"].flag();
+  return fits ? std::optional(mean->inputs[0]) : std::nullopt;
+}
+
+/// `value / sqrt(spread + epsilon)`, where the spread is a variance or a mean square.
+Replacement normalise(Rewriter& rewriter, Value value, Value spread, double epsilon) {
+  const Node* variance = rewriter.match(spread, "variance");
+  const Node* reduction = variance ? variance : rewriter.match(spread, "mean");
+  if (!reduction || !reduction->attributes["keep"].flag()) return {};
+  const Attribute& axes = reduction->attributes["axes"];
+  const Node* square = variance ? nullptr : rewriter.match(reduction->inputs[0], "mul");
+  if (variance && variance->attributes["correction"].number() != 0) return {};
+  if (!variance && (!square || square->inputs[0] != square->inputs[1])) return {};
+
+  Builder& build = rewriter.build();
+  const DType dtype = rewriter.type(value).dtype;
+  const Attributes attributes{{"axes", axes}, {"epsilon", epsilon}};
+  const std::optional<Value> x = match_centred(rewriter, value, axes);
+  if (x && x == (variance ? variance->inputs[0] : match_centred(rewriter, square->inputs[0], axes))) {
+    return build.op("layer_norm", {*x, build.literal(1, dtype), build.literal(0, dtype)}, attributes);
+  }
+  if (square && square->inputs[0] == value)
+    return build.op("rms_norm", {value, build.literal(1, dtype)}, attributes);
+  return {};
+}
+
+Replacement norm(Rewriter& rewriter, const Node& node) {
+  if ((!node.is("mul") && !node.is("div")) || !is_wide_float(node)) return {};
+  for (size_t side = 0; side < (node.is("mul") ? 2U : 1U); ++side) {
+    const Node* root = rewriter.match(node.inputs[1 - side], node.is("mul") ? "rsqrt" : "sqrt");
+    const auto spread = root ? match_offset(rewriter, root->inputs[0]) : std::nullopt;
+    if (spread) return normalise(rewriter, node.inputs[side], spread->first, spread->second);
+  }
+  return {};
+}
+
+/// Moves a constant weight or bias into a norm that has none yet.
+Replacement norm_affine(Rewriter& rewriter, const Node& node) {
+  if ((!node.is("mul") && !node.is("add")) || !is_wide_float(node)) return {};
+  for (size_t side = 0; side < 2; ++side) {
+    const Node* inner = rewriter.match_private(node.inputs[side], "layer_norm");
+    if (!inner && node.is("mul")) inner = rewriter.match_private(node.inputs[side], "rms_norm");
+    if (!inner || inner->type() != node.type() || !rewriter.is_constant(node.inputs[1 - side])) continue;
+    std::vector<Value> operands = inner->inputs;
+    const bool has_bias = operands.size() > 2 && rewriter.number(operands[2]) != 0;
+    if (has_bias || (node.is("mul") && rewriter.number(operands[1]) != 1)) continue;
+    operands[node.is("mul") ? 1 : 2] = node.inputs[1 - side];
+    return rewriter.build().op(inner->op_name(), operands, inner->attributes);
+  }
+  return {};
+}
+
+/// `where(not any(x != -inf), 0, softmax(x))`
+Replacement safe_softmax(Rewriter& rewriter, const Node& node) {
+  constexpr double kHidden = -std::numeric_limits<double>::infinity();
+  if (!node.is("where") || scalar(rewriter, node.inputs[1]) != 0) return {};
+  const Node* softmax = rewriter.match_private(node.inputs[2], "softmax");
+  const Node* none = softmax ? rewriter.match(node.inputs[0], "not") : nullptr;
+  const Node* any = none ? rewriter.match(none->inputs[0], "max") : nullptr;
+  const Node* open = any ? rewriter.match(any->inputs[0], "not") : nullptr;
+  const Node* hidden = open ? rewriter.match(open->inputs[0], "eq") : nullptr;
+  if (!hidden || hidden->inputs[0] != softmax->inputs[0] || scalar(rewriter, hidden->inputs[1]) != kHidden)
+    return {};
+  if (any->attributes["axes"] != softmax->attributes["axes"] || !any->attributes["keep"].flag()) return {};
+  return rewriter.build().op("softmax", softmax->inputs,
+                             {{"axes", softmax->attributes["axes"]}, {"safe", true}});
+}
+
+Replacement attention(Rewriter& rewriter, const Node& node) {
+  if (!node.is("matmul") || !is_wide_float(node)) return {};
+  const Node* softmax = rewriter.match_private(node.inputs[0], "softmax");
+  if (!softmax || softmax->attributes["axes"].integers() != Axes{softmax->type().rank() - 1}) return {};
+  const Node* masked = rewriter.match_private(softmax->inputs[0], "add");
+  double scale = 1;
+  const Value scores = unscaled(rewriter, masked ? masked->inputs[0] : softmax->inputs[0], scale);
+  const Node* product = rewriter.match_private(scores, "matmul");
+  if (!product || product->type() != softmax->type()) return {};
+
+  const Value query = unscaled(rewriter, product->inputs[0], scale);
+  Value key = unscaled(rewriter, product->inputs[1], scale);
+  const Node* turned = rewriter.match(key, "transpose");
+  Axes order = turned ? turned->attributes["order"].integers() : rewriter.type(key).order();
+  std::swap(order.end()[-1], order.end()[-2]);
+  key = rewriter.build().transpose(turned ? turned->inputs[0] : key, order);
+  std::vector<Value> operands{query, key, node.inputs[1]};
+  if (masked) operands.push_back(masked->inputs[1]);
+  return rewriter.build().op("attention", operands,
+                             {{"scale", scale}, {"safe", softmax->attributes["safe"]}});
+}
+
+constexpr std::array kRules{silu, gelu, norm, norm_affine, safe_softmax, attention};
+
+}  // namespace
+
+Graph recognise(const Graph& graph, PassContext& context) { return rewrite(graph, context, kRules); }
+
+}  // namespace spanlight

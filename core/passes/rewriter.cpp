@@ -1,0 +1,134 @@
+#include "core/passes/rewriter.h"
+
+#include <algorithm>
+
+#include "core/ops/op.h"
+#include "core/support/error.h"
+
+namespace spanlight {
+namespace {
+
+/// Rules only shrink or lower a graph, so this is never reached unless two of them undo each other.
+constexpr int kMostSweeps = 16;
+
+int anchor_rank(const Node* node) {
+  switch (node->op->op_class) {
+    case OpClass::Contraction:
+      return 0;
+    case OpClass::Elementwise:
+      return 2;
+    case OpClass::Movement:
+      return 3;
+    case OpClass::Source:
+      return 4;
+    default:
+      return 1;
+  }
+}
+
+}  // namespace
+
+Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> rules) {
+  Graph current = graph;
+  for (int round = 0; round < kMostSweeps; ++round) {
+    Rewriter rewriter(current, context, rules);
+    current = rewriter.sweep_once();
+    if (!rewriter.changed_) break;
+  }
+  return current;
+}
+
+Rewriter::Rewriter(const Graph& graph, PassContext& context, std::span<const Rule> rules)
+    : graph_(&graph),
+      context_(&context),
+      rules_(rules),
+      editor_(graph, context,
+              [&context, rules](const Graph& region) { return rewrite(region, context, rules); }) {}
+
+const Node* Rewriter::match(Value value, std::string_view op) {
+  const Node& node = build().producer(value);
+  const bool is_local = !node.device.is_constrained() || node.device == root_->device;
+  if (!node.is(op) || !is_local || node.backend != root_->backend) return nullptr;
+  matched_.insert(node.id);
+  return &node;
+}
+
+const Node* Rewriter::match_private(Value value, std::string_view op) {
+  return readers_[value.node] <= 1 ? match(value, op) : nullptr;
+}
+
+std::optional<double> Rewriter::number(Value value) const {
+  const Attribute* uniform = editor_.builder().producer(value).uniform_value();
+  return uniform ? std::optional(uniform->number()) : std::nullopt;
+}
+
+bool Rewriter::is_constant(Value value) const {
+  const Node& node = editor_.builder().producer(value);
+  return node.is("constant") || node.is("fill");
+}
+
+Graph Rewriter::sweep_once() {
+  const Uses uses(*graph_);
+  for (const NodePtr& original : graph_->nodes()) {
+    NodePtr node = editor_.updated(original);
+    readers_[node->id] = uses.readers(node->id).size() + (uses.is_output(node->id) ? 1 : 0);
+    const auto applies = [&](Rule rule) { return apply(rule, *node); };
+    if (node->op->type_rule && std::any_of(rules_.begin(), rules_.end(), applies)) {
+      changed_ = true;
+    } else {
+      build().keep(std::move(node));
+    }
+  }
+  return editor_.finish();
+}
+
+bool Rewriter::apply(Rule rule, const Node& node) {
+  Builder& builder = build();
+  root_ = &node;
+  matched_.clear();
+  const size_t first_new = builder.size();
+  builder.stamp(stamp_of(node));
+  const Replacement replacement = rule(*this, node);
+  if (!replacement) {
+    builder.truncate(first_new);
+    return false;
+  }
+  require(type(*replacement) == node.type(), "A rule turned ", node.op_name(), " of ", node.type(), " into ",
+          type(*replacement));
+
+  Stamp stamp{{}, node.device, node.reason};
+  for (const Node* part : consumed(first_new, *replacement)) merge_spans(stamp.spans, part->spans);
+  builder.restamp(first_new, stamp);
+  const bool is_new =
+      std::any_of(builder.nodes().begin() + static_cast<ptrdiff_t>(first_new), builder.nodes().end(),
+                  [&](const NodePtr& made) { return made->id == replacement->node; });
+  if (is_new) {
+    builder.describe(*replacement, node.results[0].equals, node.results[0].labels);
+    readers_[replacement->node] = readers_[node.id];
+  } else {
+    for (const SpanId span : stamp.spans) context_->removals.push_back({span, Removal::Cause::Identity});
+    readers_[replacement->node] += readers_[node.id] - 1;
+  }
+  editor_.redirect(node.value(), *replacement);
+  return true;
+}
+
+std::vector<const Node*> Rewriter::consumed(size_t first_new, Value replacement) const {
+  const Builder& builder = editor_.builder();
+  std::unordered_set<NodeId> passed{replacement.node};
+  for (size_t position = first_new; position < builder.size(); ++position) {
+    for (const Value input : builder.nodes()[position]->inputs) passed.insert(input.node);
+  }
+  std::vector<const Node*> parts{root_};
+  for (size_t next = 0; next < parts.size(); ++next) {
+    for (const Value input : parts[next]->inputs) {
+      if (matched_.contains(input.node) && passed.insert(input.node).second)
+        parts.push_back(&builder.producer(input));
+    }
+  }
+  std::stable_sort(parts.begin(), parts.end(),
+                   [](const Node* a, const Node* b) { return anchor_rank(a) < anchor_rank(b); });
+  return parts;
+}
+
+}  // namespace spanlight

@@ -1,0 +1,207 @@
+#include "core/runtime/executor.h"
+
+#include <algorithm>
+
+#include "core/runtime/thread_pool.h"
+#include "core/support/stopwatch.h"
+
+namespace spanlight {
+namespace {
+
+using Kind = PlanStep::Kind;
+
+bool fits(const TensorType& actual, const TensorType& declared) {
+  return actual.dtype == declared.dtype &&
+         std::equal(actual.shape.begin(), actual.shape.end(), declared.shape.begin(), declared.shape.end(),
+                    [](int64_t length, int64_t wanted) { return wanted == kUnknownDim || length == wanted; });
+}
+
+bool holds(const Tensor& condition) {
+  require(condition.type.elements() == 1, "A condition has ", condition.type.elements(),
+          " elements, not one");
+  return condition.number(0) != 0;
+}
+
+}  // namespace
+
+Executor::Executor(std::shared_ptr<const Graph> graph, ExecutionContext& context)
+    : graph_(std::move(graph)), context_(&context), plan_(std::make_unique<Plan>(make_plan(*graph_))) {
+  for (const NodePtr& node : graph_->nodes()) {
+    first_slot_.push_back(values_.size());
+    for (const Result& result : node->results) values_.push_back({.type = result.type});
+  }
+  for (const PlanStep& planned : plan_->steps) steps_.push_back(prepare(planned));
+  for (const ArenaBuffer& buffer : plan_->buffers) steps_[buffer.first_step].is_in_arena = true;
+}
+
+Executor::Step Executor::prepare(const PlanStep& planned) {
+  const Node& node = *planned.node;
+  Step step{.planned = &planned, .result = slot(node.value())};
+  for (const Value operand : planned.operands) step.operands.push_back(slot(operand));
+  for (const auto& region : node.regions) step.regions.emplace_back(region, *context_);
+  if (planned.kind == Kind::Kernel && node.type().elements() > 0) {
+    KernelSource source = kernel_source(*graph_, planned);
+    for (const NodePtr& part : source.body.nodes()) step.homes.push_back(part->home());
+    step.kernel = context_->kernels.add(std::move(source));
+  } else if (planned.kind == Kind::Foreign) {
+    try {
+      step.foreign = context_->foreign().prepare(node.attributes);
+    } catch (const Error& error) {
+      blame(node.home(), error.what());
+    }
+  }
+  return step;
+}
+
+void Executor::bind(const Constants& constants) {
+  for (const NodePtr& node : graph_->nodes()) {
+    if (node->is("constant")) values_[slot(node->value())] = constants.at(node->id);
+  }
+  const Tensor arena = Tensor::allocate({DType::UInt8, {plan_->arena_bytes}, {}});
+  for (const ArenaBuffer& buffer : plan_->buffers) {
+    values_[slot(buffer.value)].data = {arena.data, arena.data.get() + buffer.offset};
+  }
+  for (Step& step : steps_) {
+    for (Executor& region : step.regions) region.bind(constants);
+  }
+}
+
+int64_t Executor::arena_bytes() const {
+  int64_t bytes = plan_->arena_bytes;
+  for (const Step& step : steps_) {
+    for (const Executor& region : step.regions) bytes += region.arena_bytes();
+  }
+  return bytes;
+}
+
+std::vector<Tensor> Executor::run(const std::vector<Tensor>& inputs, const Observer& observer) {
+  require(inputs.size() == graph_->inputs().size(), "The graph takes ", graph_->inputs().size(),
+          " inputs, not ", inputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const Node& input = (*graph_)[graph_->inputs()[index]];
+    if (!fits(inputs[index].type, input.type()))
+      blame(input.home(), cat("expected ", input.type(), ", but got ", inputs[index].type));
+    values_[slot(input.value())] = inputs[index];
+  }
+  for (Step& step : steps_) {
+    const PlanStep& planned = *step.planned;
+    const Stopwatch stopwatch;
+    switch (planned.kind) {
+      case Kind::Kernel:
+        run_kernel(step);
+        break;
+      case Kind::Foreign:
+        run_foreign(step);
+        break;
+      case Kind::Control:
+        run_control(step, observer);
+        break;
+      case Kind::View:
+        values_[step.result].data = values_[step.operands[0]].data;
+        break;
+    }
+    if (observer && planned.group) {
+      const double milliseconds = stopwatch.milliseconds();
+      observer(*graph_, planned, planned.node->results.empty() ? Tensor{} : values_[step.result],
+               milliseconds);
+    }
+  }
+  std::vector<Tensor> outputs;
+  for (const Value output : graph_->outputs()) {
+    outputs.push_back(values_[slot(output)]);
+  }
+  release_results();
+  return outputs;
+}
+
+void Executor::run_kernel(const Step& step) {
+  Tensor& result = values_[step.result];
+  if (!step.is_in_arena && result.data.use_count() != 1) result = Tensor::allocate(result.type);
+  if (step.homes.empty()) return;
+  pointers_.clear();
+  for (const size_t operand : step.operands) pointers_.push_back(values_[operand].data.get());
+  pointers_.push_back(result.data.get());
+  try {
+    context_->kernels[step.kernel].run(pointers_, context_->pool);
+  } catch (const KernelFault& fault) {
+    blame(step.homes.at(fault.position()), fault.what());
+  }
+}
+
+void Executor::run_foreign(const Step& step) {
+  // LibTorch has threads of its own, and ours would spin on their cores.
+  context_->pool.rest();
+  std::vector<Tensor> results;
+  try {
+    results = step.foreign(operands_of(step));
+  } catch (const Error& error) {
+    blame(step.planned->node->home(), error.what());
+  }
+  store(step, std::move(results));
+}
+
+void Executor::run_control(Step& step, const Observer& observer) {
+  std::vector<Tensor> operands = operands_of(step);
+  std::vector<Tensor> results;
+  if (step.planned->node->is("if")) {
+    results = step.regions[holds(operands[0]) ? 0 : 1].run({operands.begin() + 1, operands.end()}, observer);
+  } else {
+    while (holds(step.regions[0].run(operands, observer)[0])) {
+      std::vector<Tensor> carried = step.regions[1].run(operands, observer);
+      std::move(carried.begin(), carried.end(), operands.begin());
+    }
+    results.assign(operands.begin(), operands.begin() + std::ssize(step.planned->node->results));
+  }
+  // A region may hand on an operand, whose place in the arena is about to be reused.
+  for (Tensor& result : results) {
+    const auto is_same = [&](size_t operand) { return values_[operand].data == result.data; };
+    if (result.data && std::any_of(step.operands.begin(), step.operands.end(), is_same))
+      result = result.clone();
+  }
+  store(step, std::move(results));
+}
+
+std::vector<Tensor> Executor::operands_of(const Step& step) const {
+  std::vector<Tensor> operands;
+  operands.reserve(step.operands.size());
+  for (const size_t operand : step.operands) {
+    // Any layout left here differs from row-major only in axes of length 1.
+    operands.emplace_back(values_[operand]).type.layout = {};
+  }
+  return operands;
+}
+
+void Executor::store(const Step& step, std::vector<Tensor> results) {
+  const Node& node = *step.planned->node;
+  if (results.size() != node.results.size())
+    blame(node.home(), cat("it gave ", results.size(), " results, not ", node.results.size()));
+  for (size_t index = 0; index < results.size(); ++index) {
+    const TensorType& declared = node.results[index].type;
+    if (!fits(results[index].type, declared))
+      blame(node.home(), cat("it gave ", results[index].type, ", not ", declared));
+    values_[step.result + index] = std::move(results[index]);
+  }
+}
+
+/// Leaves each kernel the only holder of its own result, so that it can tell when the caller has let go.
+void Executor::release_results() {
+  const auto release = [&](const Node& node) {
+    for (uint32_t index = 0; index < node.results.size(); ++index) {
+      Tensor& value = values_[slot(node.value(index))];
+      value.data.reset();
+      value.foreign.reset();
+    }
+  };
+  for (const NodeId input : graph_->inputs()) release((*graph_)[input]);
+  for (const PlanStep& planned : plan_->steps) {
+    if (planned.kind != Kind::Kernel) release(*planned.node);
+  }
+}
+
+void Executor::blame(SpanId span, const std::string& cause) const {
+  const std::string& layer = context_->origins.scope_path(span);
+  const std::string& source = context_->origins[span].source;
+  fail("In ", layer.empty() ? source : cat(layer, " (", source, ')'), ": ", cause);
+}
+
+}  // namespace spanlight

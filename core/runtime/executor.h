@@ -1,0 +1,76 @@
+// Runs the plan of one graph.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "core/ir/tensor.h"
+#include "core/runtime/foreign.h"
+#include "core/runtime/kernel_set.h"
+#include "core/runtime/plan.h"
+
+namespace spanlight {
+
+/// Called after each kernel, native or not, with its first result, which is valid only during the call.
+using Observer =
+    std::function<void(const Graph& graph, const PlanStep& step, const Tensor& result, double milliseconds)>;
+
+using Constants = std::unordered_map<NodeId, Tensor>;
+
+/// What the executors of one model share.
+struct ExecutionContext {
+  const Origins& origins;
+  KernelSet& kernels;
+  ThreadPool& pool;
+  ForeignProvider foreign;
+};
+
+class Executor {
+ public:
+  /// Adds the graph's kernels to the context's set, which must be compiled before `run`.
+  Executor(std::shared_ptr<const Graph> graph, ExecutionContext& context);
+
+  /// Takes the value of every constant, those in regions too, and allocates the arena.
+  void bind(const Constants& constants);
+  /// Inputs and outputs are row-major. No later run writes to an output that the caller still holds.
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer);
+
+  /// With those of its regions.
+  int64_t arena_bytes() const;
+
+ private:
+  struct Step {
+    const PlanStep* planned = nullptr;
+    /// Indices into `values_`. Results are consecutive.
+    std::vector<size_t> operands;
+    size_t result = 0;
+    size_t kernel = 0;
+    bool is_in_arena = false;
+    /// The home of each node in the kernel's body.
+    std::vector<SpanId> homes;
+    ForeignFunction foreign;
+    std::vector<Executor> regions;
+  };
+
+  size_t slot(Value value) const { return first_slot_[graph_->position(value.node)] + value.index; }
+  Step prepare(const PlanStep& planned);
+  void run_kernel(const Step& step);
+  void run_foreign(const Step& step);
+  void run_control(Step& step, const Observer& observer);
+  std::vector<Tensor> operands_of(const Step& step) const;
+  void store(const Step& step, std::vector<Tensor> results);
+  void release_results();
+  [[noreturn]] void blame(SpanId span, const std::string& cause) const;
+
+  std::shared_ptr<const Graph> graph_;
+  ExecutionContext* context_;
+  std::unique_ptr<const Plan> plan_;
+  std::vector<size_t> first_slot_;
+  std::vector<Tensor> values_;
+  std::vector<Step> steps_;
+  std::vector<std::byte*> pointers_;
+};
+
+}  // namespace spanlight

@@ -1,0 +1,32 @@
+// Gathers the kernels of a model, so that equal ones compile once and all compile together.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/runtime/device.h"
+#include "core/runtime/plan.h"
+
+namespace spanlight {
+
+/// Cuts a kernel step out of its graph. The body's nodes keep their spans.
+KernelSource kernel_source(const Graph& graph, const PlanStep& step);
+
+class KernelSet {
+ public:
+  /// The kernel's number, which equal sources share.
+  size_t add(KernelSource source);
+  size_t size() const { return sources_.size(); }
+
+  void compile(Device& device, ThreadPool& pool, const Device::Progress& progress);
+  const Kernel& operator[](size_t number) const { return *kernels_.at(number); }
+
+ private:
+  std::vector<KernelSource> sources_;
+  std::unordered_map<std::string, size_t> numbers_;
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
+};
+
+}  // namespace spanlight

@@ -1,0 +1,93 @@
+#include "core/runtime/measure.h"
+
+#include <algorithm>
+
+#include "core/ir/builder.h"
+#include "core/ops/op.h"
+#include "core/support/stopwatch.h"
+
+namespace spanlight {
+namespace {
+
+constexpr double kBudgetMilliseconds = 1000;
+constexpr double kFewestRuns = 5;
+constexpr double kMostRuns = 1000;
+
+KernelProfile describe(const Graph& graph, const PlanStep& step) {
+  const Node& last = *step.node;
+  KernelProfile kernel{.name = step.group->name,
+                       .device = to_string(last.device),
+                       .backend = last.backend,
+                       .nodes = step.group->nodes,
+                       .shares = share_by_work(graph, step.group->nodes)};
+  for (const NodeId id : kernel.nodes) {
+    merge_spans(kernel.spans, graph[id].spans);
+    kernel.flops += flops(graph, graph[id]);
+  }
+  for (const Value operand : step.operands) kernel.bytes += graph.type(operand).bytes();
+  for (const Result& result : last.results) kernel.bytes += result.type.bytes();
+  return kernel;
+}
+
+class KernelTimes {
+ public:
+  explicit KernelTimes(int runs) : runs_(runs) {}
+
+  Observer observer_for(int run) {
+    return [this, run](const Graph& graph, const PlanStep& step, const Tensor&, double milliseconds) {
+      const auto [entry, is_new] = index_.try_emplace(&step, kernels_.size());
+      if (is_new) kernels_.push_back({&graph, &step, std::vector<double>(runs_)});
+      kernels_[entry->second].samples[run] += milliseconds;
+    };
+  }
+
+  std::vector<KernelProfile> profiles() const {
+    std::vector<KernelProfile> result;
+    for (const Timed& timed : kernels_) {
+      KernelProfile& kernel = result.emplace_back(describe(*timed.graph, *timed.step));
+      kernel.median_ms = quantile(timed.samples, 0.5);
+      kernel.p90_ms = quantile(timed.samples, 0.9);
+    }
+    return result;
+  }
+
+ private:
+  struct Timed {
+    const Graph* graph;
+    const PlanStep* step;
+    std::vector<double> samples;
+  };
+
+  int runs_;
+  std::vector<Timed> kernels_;
+  std::unordered_map<const PlanStep*, size_t> index_;
+};
+
+}  // namespace
+
+Measurement measure(Program& program, const std::vector<Tensor>& inputs, int repeat, bool profile,
+                    const ProgressSink& progress) {
+  if (repeat != 1) {
+    if (progress) progress("Warming up", 0, 0);
+    const Stopwatch warm_up;
+    program.run(inputs);
+    if (repeat == 0)
+      repeat =
+          static_cast<int>(std::clamp(kBudgetMilliseconds / warm_up.milliseconds(), kFewestRuns, kMostRuns));
+  }
+  Measurement measurement{.report = program.setup()};
+  KernelTimes times(repeat);
+  for (int run = 0; run < repeat; ++run) {
+    if (progress) progress(profile ? "Profiling" : "Running", run, repeat);
+    const Observer observer = profile ? times.observer_for(run) : Observer{};
+    measurement.outputs.clear();
+    const Stopwatch stopwatch;
+    measurement.outputs = program.run(inputs, observer);
+    measurement.report.runs_ms.push_back(stopwatch.milliseconds());
+  }
+  measurement.report.median_ms = quantile(measurement.report.runs_ms, 0.5);
+  measurement.report.kernels = times.profiles();
+  return measurement;
+}
+
+}  // namespace spanlight
