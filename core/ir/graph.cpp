@@ -32,6 +32,14 @@ const Node& Graph::add(NodePtr node) {
   return *nodes_.emplace_back(std::move(node));
 }
 
+std::unordered_map<NodeId, const Group*> Graph::groups_by_node() const {
+  std::unordered_map<NodeId, const Group*> group_of;
+  for (const Group& group : groups_) {
+    for (const NodeId id : group.nodes) group_of.emplace(id, &group);
+  }
+  return group_of;
+}
+
 size_t Graph::position(NodeId id) const {
   const auto found = positions_.find(id);
   require(found != positions_.end(), "The graph has no node ", id);

@@ -96,6 +96,7 @@ class Graph {
   /// Empty before fusion. After it, a node outside every group is an input, a constant, a view of its
   /// operand's memory, or control flow.
   const std::vector<Group>& groups() const { return groups_; }
+  std::unordered_map<NodeId, const Group*> groups_by_node() const;
 
   bool contains(NodeId id) const { return positions_.contains(id); }
   /// Index in `nodes()`.

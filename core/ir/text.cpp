@@ -21,10 +21,7 @@ class Printer {
   Printer(const Origins& origins, SpanNaming naming) : origins_(&origins), naming_(naming) {}
 
   void print(const Graph& graph, const std::string& indent) {
-    std::unordered_map<NodeId, const Group*> group_of;
-    for (const Group& group : graph.groups()) {
-      for (const NodeId id : group.nodes) group_of.emplace(id, &group);
-    }
+    const auto group_of = graph.groups_by_node();
     for (const NodePtr& node : graph.nodes()) {
       const auto group = group_of.find(node->id);
       const std::string kernel = group == group_of.end() ? "" : cat(" in ", group->second->name);

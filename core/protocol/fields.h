@@ -1,4 +1,4 @@
-// Maps plain structs to JSON objects field by field. Only the protocol's own files include it.
+// Maps plain structs to JSON objects field by field. It is slow to compile, so few files include it.
 #pragma once
 
 #include <nlohmann/json.hpp>

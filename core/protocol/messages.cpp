@@ -18,7 +18,7 @@ SPANLIGHT_JSON_FIELDS(Failure, message)
 SPANLIGHT_JSON_FIELDS(StageSummary, name, nodes, milliseconds)
 SPANLIGHT_JSON_FIELDS(Opened, stages, info)
 SPANLIGHT_JSON_FIELDS(StageGraph, name, graph)
-SPANLIGHT_JSON_FIELDS(Exported, path)
+SPANLIGHT_JSON_FIELDS(Exported, path, notes)
 
 namespace {
 

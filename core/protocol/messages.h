@@ -108,6 +108,8 @@ struct StageGraph {
 
 struct Exported {
   std::string path;
+  /// Fallbacks that the user must see, such as scripting or random weights.
+  std::vector<std::string> notes;
 };
 
 struct Reply {

@@ -31,14 +31,11 @@ std::vector<Value> kernel_operands(const Graph& graph, const Group& group) {
 }
 
 std::vector<PlanStep> steps_of(const Graph& graph) {
-  std::unordered_map<NodeId, const Group*> group_of;
-  for (const Group& group : graph.groups()) {
-    for (const NodeId id : group.nodes) group_of.emplace(id, &group);
-  }
+  const auto group_of = graph.groups_by_node();
   std::vector<PlanStep> steps;
   for (const NodePtr& node : graph.nodes()) {
     const OpClass op_class = node->op->op_class;
-    const Group* group = group_of.contains(node->id) ? group_of[node->id] : nullptr;
+    const Group* group = group_of.contains(node->id) ? group_of.at(node->id) : nullptr;
     if (op_class == OpClass::Source || (group && group->nodes.back() != node->id)) continue;
     if (op_class == OpClass::Opaque) {
       steps.push_back({Kind::Foreign, node.get(), group, node->inputs});
