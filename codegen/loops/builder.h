@@ -21,7 +21,6 @@ class Expr {
   Expr() = default;
   Expr(ProgramBuilder& builder, InstructionId id) : builder_(&builder), id_(id) {}
 
-  explicit operator bool() const { return builder_ != nullptr; }
   ProgramBuilder& builder() const { return *builder_; }
   InstructionId id() const { return id_; }
   /// Valid until the next instruction is made.

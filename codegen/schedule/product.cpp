@@ -79,6 +79,8 @@ class ProductWriter {
     const int64_t slots = keeps_sums ? tiles.most * panels.most : 1;
     sums_ = builder_->allocate(
         {"sums", AddressSpace::Private, compute_type(shape_.dtype), slots * tile_elements()});
+    const DType stored = writer_->address(anchor_->inputs[0]).dtype();
+    zeros_ = builder_->allocate({"zeros", AddressSpace::Zeros, stored, shape_.depth});
     builder_->loop(0, blocking_.passes(), [&](const Index& pass) {
       for_each(panels, [&](const Index& panel) {
         const Index upcoming = upcoming_piece(batch, pass, panel, panels);
@@ -156,7 +158,7 @@ class ProductWriter {
     }
     const auto [start, is_inside] = product_->left(position.batch, first + row, tap);
     if (is_inside.always()) return {offset(left, start), is_inside};
-    if (!zeros_) zeros_ = builder_->allocate({"zeros", AddressSpace::Zeros, left.dtype(), shape_.depth});
+
     return {select(is_inside, offset(left, start), zeros_), is_inside};
   }
 

@@ -114,10 +114,10 @@ class WindowWriter {
 
   void add_tap(const Point& first, const Index& tap_y, const Index& tap_x,
                const std::vector<Variable>& totals) const {
+    const bool has_weight = anchor_->inputs.size() > 1;
     const Expr weight =
-        anchor_->inputs.size() > 1
-            ? writer_->element(anchor_->inputs[1], {{first.at[1], 0, tap_y, tap_x}, first.mask})
-            : Expr();
+        has_weight ? writer_->element(anchor_->inputs[1], {{first.at[1], 0, tap_y, tap_x}, first.mask})
+                   : Expr();
     Coordinates at = first.at;
     at[2] = (at[2] * height_.stride) - height_.before + (tap_y * height_.dilation);
     at[3] = (at[3] * width_.stride) - width_.before + (tap_x * width_.dilation);
@@ -125,7 +125,8 @@ class WindowWriter {
       const Expr is_inside = builder_->inside(at[3], width_.input);
       const Expr x = writer_->element(anchor_->inputs[0], {at, first.mask & is_inside});
       const Expr old = total.get();
-      total.set(select(is_inside, weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));
+      total.set(
+          select(is_inside, has_weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));
       at[3] += width_.stride;
     }
   }

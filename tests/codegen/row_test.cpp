@@ -1,0 +1,150 @@
+// Reductions, normalisations, scans and sorting against LibTorch.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+
+#include "tests/codegen/kernel_case.h"
+
+namespace spanlight::test {
+namespace {
+
+using enum DType;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+struct Rows {
+  Shape shape;
+  Axes axes;
+  int64_t length = 1;
+};
+
+Rows any_rows(KernelCase& kernel) {
+  Rows rows{.shape = Shape(kernel.between(1, 4))};
+  for (int64_t& size : rows.shape) size = kernel.between(1, 7);
+  const auto any_axis = [&] { return kernel.between(0, std::ssize(rows.shape) - 1); };
+  rows.shape[any_axis()] = kernel.one_of<int64_t>({9, 32, 77, 128, 301});
+  const int64_t certain = any_axis();
+  for (int64_t axis = 0; axis < std::ssize(rows.shape); ++axis) {
+    if (axis != certain && !kernel.one_in(3)) continue;
+    rows.axes.push_back(axis);
+    rows.length *= rows.shape[axis];
+  }
+  return rows;
+}
+
+Value any_input(KernelCase& kernel, DType dtype, const Shape& shape) {
+  return kernel.input({dtype, shape, kernel.any_layout(shape.size())}, dtype == UInt8 ? 0 : -3, 3);
+}
+
+TEST(Reduce, AnyAxesInAnyLayout) {
+  uint64_t seed = 0;
+  for (const std::string_view name : {"sum", "prod", "max", "min", "mean", "variance", "argmax", "argmin"}) {
+    for (int round = 0; round < 14; ++round) {
+      KernelCase kernel(++seed);
+      const Rows rows = any_rows(kernel);
+      DType dtype = kernel.one_of<DType>({Float32, Float32, Float32, Float64, BFloat16});
+      if (name == "prod" || (name != "mean" && name != "variance" && round % 3 == 0))
+        dtype = kernel.one_of<DType>({Int64, Int32, UInt8, Int8});
+      if ((name == "max" || name == "min") && round % 5 == 1) dtype = Bool;
+      Value x = any_input(kernel, dtype, rows.shape);
+      if (round % 2 == 0) x = kernel.op("add", {x, kernel.input({dtype, {rows.shape.back()}}, 0, 2)});
+      Attributes attributes{{"axes", rows.axes}, {"keep", kernel.one_in(2)}};
+      if (name == "variance") attributes.set("correction", 1);
+      const Value result = kernel.op(name, {x}, attributes);
+      kernel.expect_as_libtorch(result, kernel.any_layout(kernel.shape(result).size()),
+                                name == "sum" ? 3 * std::sqrt(rows.length) : 1);
+    }
+  }
+}
+
+TEST(Reduce, NormalisationsWithMapsAround) {
+  uint64_t seed = 1000;
+  for (const std::string_view name : {"softmax", "log_softmax", "layer_norm"}) {
+    for (int round = 0; round < 15; ++round) {
+      KernelCase kernel(++seed);
+      const Rows rows = any_rows(kernel);
+      const DType dtype = round % 5 == 0 ? Float64 : Float32;
+      std::vector<Value> operands{any_input(kernel, dtype, rows.shape)};
+      if (round % 2 == 0) operands[0] = kernel.op("mul", {operands[0], any_input(kernel, dtype, rows.shape)});
+      Attributes attributes{{"axes", rows.axes}};
+      if (name == "softmax") attributes.set("safe", false);
+      if (name == "layer_norm") {
+        attributes.set("epsilon", 0.1);
+        operands.insert(operands.end(),
+                        {kernel.input({dtype, {rows.shape.back()}}), kernel.input({dtype, {1}})});
+      }
+      const Value normal = kernel.op(name, operands, attributes);
+      const Value result = kernel.op("mul", {normal, any_input(kernel, dtype, rows.shape)});
+      kernel.expect_as_libtorch(result, kernel.any_layout(rows.shape.size()), name == "softmax" ? 1e-3 : 4);
+    }
+  }
+}
+
+TEST(Reduce, NanWinsAndInfinitiesStay) {
+  uint64_t seed = 0;
+  for (const char* name : {"sum", "max", "min", "argmax", "argmin", "softmax"}) {
+    for (const int64_t axis : {0, 1}) {
+      KernelCase kernel(++seed);
+      std::vector<double> values(40 * 40, 1);
+      values[45] = values[47] = values[399] = kNan;
+      values[130] = kInfinity;
+      values[1599] = values[1000] = -kInfinity;
+      const Value x = kernel.input_of({Float32, {40, 40}}, values);
+      kernel.expect_as_libtorch(
+          kernel.op(name, {x}, {{"axes", Axes{axis}}, {"keep", false}, {"safe", false}}));
+    }
+  }
+}
+
+TEST(Reduce, SafeSoftmaxOfAHiddenRowIsZero) {
+  KernelCase kernel(0);
+  const Value x = kernel.input_of({Float32, {5, 50}}, {-kInfinity});
+  const Tensor result = kernel.run(kernel.op("softmax", {x}, {{"axes", Axes{1}}, {"safe", true}}));
+  for (const float value : result.elements<float>()) ASSERT_EQ(value, 0);
+}
+
+TEST(Reduce, EmptyRowsGiveTheIdentity) {
+  for (const char* name : {"sum", "prod", "mean"}) {
+    KernelCase kernel(0);
+    kernel.expect_as_libtorch(
+        kernel.op(name, {kernel.input({Float32, {3, 0, 200}})}, {{"axes", Axes{1}}, {"keep", false}}));
+  }
+}
+
+TEST(Reduce, LongSumsStayAccurate) {
+  for (const int64_t axis : {0, 1}) {
+    KernelCase kernel(axis);
+    const Value x = kernel.builder().broadcast(kernel.input_of({Float32, {1}}, {0.1}),
+                                               axis == 0 ? Shape{200000, 16} : Shape{1, 3000001});
+    kernel.expect_as_libtorch(kernel.op("sum", {x}, {{"axes", Axes{axis}}, {"keep", false}}));
+  }
+}
+
+TEST(Scan, AnyAxisInAnyLayout) {
+  for (uint64_t seed = 0; seed < 24; ++seed) {
+    KernelCase kernel(seed);
+    const Rows rows = any_rows(kernel);
+    const Value x = any_input(kernel, kernel.one_of<DType>({Float32, Float64, Int64}), rows.shape);
+    const Value result = kernel.op(seed % 4 == 0 ? "cumprod" : "cumsum", {x}, {{"axis", rows.axes[0]}});
+    kernel.expect_as_libtorch(result, kernel.any_layout(rows.shape.size()));
+  }
+}
+
+TEST(Sort, IsStableWithNanLast) {
+  for (uint64_t seed = 0; seed < 24; ++seed) {
+    KernelCase kernel(seed);
+    const Rows rows = any_rows(kernel);
+    const Value x =
+        seed % 4 == 0
+            ? kernel.input_of({Float32, rows.shape}, {1, kNan, -kInfinity, 0, 1, kInfinity, -3})
+            : any_input(kernel, kernel.one_of<DType>({Float32, Float16, Int64, UInt8, Bool}), rows.shape);
+    const Value result =
+        kernel.op("argsort", {x}, {{"axis", rows.axes[0]}, {"descending", kernel.one_in(2)}});
+    kernel.expect_as_libtorch(result, kernel.any_layout(rows.shape.size()));
+  }
+}
+
+}  // namespace
+}  // namespace spanlight::test
