@@ -133,6 +133,7 @@ CallId GraphReader::infer_call(const Arguments& arguments) {
       if (origins.contains(owner->second, origins[outer].scope)) continue;
       if (!inferred_call_ || origins[*inferred_call_].scope != owner->second)
         inferred_call_ = origins.add_call(owner->second, outer);
+      context_.has_inferred_calls = true;
       return *inferred_call_;
     }
   }

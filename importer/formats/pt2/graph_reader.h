@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "importer/formats/container/json.h"
@@ -23,6 +22,8 @@ struct ProgramContext {
   /// For a parameter, and a value made from parameters alone: the scope that owns it.
   std::unordered_map<uint32_t, ScopeId> owners;
   std::unordered_map<std::string_view, SourceLine> lines;
+  /// Whether any op got its layer from its parameters.
+  bool has_inferred_calls = false;
 };
 
 /// Reads one graph, whose names are its own, into `block`.

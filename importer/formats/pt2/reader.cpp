@@ -51,6 +51,11 @@ class ProgramReader {
       builder_.model().ranges.push_back(
           {range.key(), read_bound(range, "min_val"), read_bound(range, "max_val")});
     }
+    if (context_.has_inferred_calls) {
+      builder_.add_problem({Severity::Note,
+                            "The file records no layers within branches and loops. There, an op is shown in "
+                            "the layer whose parameters it reads."});
+    }
     builder_.model().body = std::move(body_);
     return std::move(builder_.model());
   }

@@ -122,7 +122,7 @@ class Inliner {
  private:
   Values run_block(jit::Block& code, Frame& frame, SourceBlock& block) {
     for (jit::Node* node : code.nodes()) {
-      if (node->kind() == prim::Constant) continue;
+      if (node->kind() == prim::Constant || node->kind() == prim::Uninitialized) continue;
       if (!node->inputs().empty() && is_grad_mode(*node->input(0))) continue;
       if (node->kind() == prim::CreateObject && is_grad_mode(*node->output())) continue;
       line_ = line_of(*node, frame);
@@ -138,11 +138,14 @@ class Inliner {
   Values read(c10::ArrayRef<jit::Value*> values, Frame& frame, SourceBlock& block) {
     Values results;
     for (jit::Value* value : values) {
-      if (value->node()->kind() != prim::Constant) {
+      if (value->node()->kind() == prim::Constant) {
+        results.push_back(with_identity(constant(*value, frame), *value, frame, block));
+      } else if (value->node()->kind() == prim::Uninitialized) {
+        // Made at its use, which is most often in a branch that was folded away.
+        results.push_back(emit(*value->node(), {}, frame, block).at(0));
+      } else {
         results.push_back(frame.values[value]);
-        continue;
       }
-      results.push_back(with_identity(constant(*value, frame), *value, frame, block));
     }
     return results;
   }
@@ -245,6 +248,11 @@ class Inliner {
     if (object == nullptr || !object->isObject()) return std::nullopt;
     Attribute& member = state_.member(inputs[0], node.s(c10::attr::name));
     if (node.kind() == prim::GetAttr) {
+      // In a loop, another part of the code may write a list that this part only reads.
+      const bool is_list = node.output()->type()->kind() == c10::TypeKind::ListType;
+      if (loops_ > 0 && is_list && member.get_if<Attribute::List>() != nullptr) {
+        member = append_container("prim::ListConstruct", member.list(), frame, body_);
+      }
       member = with_identity(member, *node.output(), frame, body_);
       return Values{member};
     }
@@ -266,6 +274,8 @@ class Inliner {
     add_own_attributes(node, call.arguments);
     for (const Attribute& input : inputs) show_unpacked(input, call.arguments);
     call.span = builder_.add_op_span(call.target, call_here(frame), line_);
+    const int enclosing_loops = loops_;
+    if (node.kind() == prim::Loop) ++loops_;
     for (jit::Block* code : node.blocks()) {
       SourceBlock& inner = call.blocks.emplace_back();
       for (const jit::Value* parameter : code->inputs()) {
@@ -274,6 +284,7 @@ class Inliner {
       }
       inner.results = run_block(*code, frame, inner);
     }
+    loops_ = enclosing_loops;
     for (const jit::Value* output : node.outputs()) call.results.emplace_back(define(*output));
     block.nodes.push_back(std::move(call));
     return block.nodes.back().results;
@@ -312,8 +323,10 @@ class Inliner {
       line = {*source.filename(), static_cast<int>(source.lineno_to_source_lineno(index)),
               std::string(trimmed(code))};
     }
-    const bool own = !line.file.empty() && (frame.caller_line.file.empty() || !is_torch_file(line.file));
-    return own ? line : frame.caller_line;
+    // TorchScript's built-in functions are compiled from a string.
+    const bool unplaced = line.file.empty() || (line.file == "<string>" && !frame.caller_line.file.empty());
+    const bool called_by_user = !frame.caller_line.file.empty() && !is_torch_file(frame.caller_line.file);
+    return unplaced || (called_by_user && is_torch_file(line.file)) ? frame.caller_line : line;
   }
 
   /// In a frozen model each line stands in for a layer, and each unbroken run of its ops for a call.
@@ -333,6 +346,7 @@ class Inliner {
   /// Of the node at hand.
   SourceLine line_;
   CallId line_call_;
+  int loops_ = 0;
 };
 
 }  // namespace

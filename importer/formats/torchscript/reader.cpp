@@ -47,6 +47,12 @@ class StandInOps {
   std::vector<std::string> names_;
 };
 
+/// LibTorch's warnings while it loads are for programmers, such as of deprecated functions.
+class NoWarnings : public c10::WarningHandler {
+ public:
+  void process(const c10::Warning& /*warning*/) override {}
+};
+
 Problem needs_library(const std::string& what) {
   return {.severity = Severity::Error,
           .message = cat("The model needs ", what,
@@ -199,6 +205,8 @@ void read_forward(jit::Function& forward, const c10::IValue& module,
     const c10::Argument& parameter = schema.arguments()[index];
     if (parameter.default_value()) {
       arguments.push_back(state.convert(*parameter.default_value(), parameter.name(), kRootScope));
+      builder.add_problem({Severity::Note, cat("The argument '", parameter.name(), "' keeps its default, ",
+                                               arguments.back(), ".")});
       continue;
     }
     const auto argument = inputs.read(parameter.name(), parameter.type(),
@@ -251,6 +259,8 @@ std::string first_line(std::string_view message) {
 SourceModel read_torchscript(const std::string& path) {
   const formats::Bytes file = formats::map_file(path);
   const formats::ZipArchive archive(file);
+  NoWarnings no_warnings;
+  const c10::WarningUtils::WarningHandlerGuard quiet(&no_warnings);
   const StandInOps stand_ins(archive);
   const std::string missing = join(stand_ins.names(), ", ");
   try {

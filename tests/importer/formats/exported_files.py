@@ -77,7 +77,11 @@ class Keywords(nn.Module):
 
     def forward(self, x: Tensor, more: list[Tensor], *, scale: int, extras: Extras, mask: None) -> Any:
         self.steps.add_(1)
-        return {"logits": x * scale + extras.bias, "none": mask, "pair": Pair(more[0] - self.steps, more[1] + 1)}
+        return {
+            "logits": x * scale + extras.bias,
+            "none": mask,
+            "pair": Pair(more[0] - self.steps, more[1] + 1),
+        }
 
 
 class Control(nn.Module):
@@ -147,7 +151,9 @@ def write_old_layouts(folder: Path, program: ExportedProgram, members: Members) 
     pickles = {"data/weights/model.pt": weights, "data/constants/model.pt": constants}
     kept = {name: data for name, data in members.items() if not name.startswith(("data/w", "data/c"))}
     pack(folder / "layout_2_8.pt2", kept | pickles)
-    graph = graph.replace(b'"Infinity"', b"Infinity").replace(b",blocks.1", b",getattr(L['self'].blocks, '1')")
+    graph = graph.replace(b'"Infinity"', b"Infinity").replace(
+        b",blocks.1", b",getattr(L['self'].blocks, '1')"
+    )
     flat = {
         "serialized_exported_program.json": graph,
         "serialized_state_dict.pt": weights,

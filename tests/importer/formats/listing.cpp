@@ -13,7 +13,8 @@ std::string spell(const SourceModel& model, const Attribute& value) {
   return cat('[', join(elements, ","), ']');
 }
 
-void visit(const SourceBlock& block, const std::string& indent, const std::function<std::string(const SourceNode&)>& describe, Lines& lines) {
+void visit(const SourceBlock& block, const std::string& indent,
+           const std::function<std::string(const SourceNode&)>& describe, Lines& lines) {
   for (const SourceNode& node : block.nodes) {
     lines.push_back(indent + describe(node));
     for (const SourceBlock& inner : node.blocks) visit(inner, indent + "  ", describe, lines);
@@ -26,30 +27,38 @@ std::string call_path(const Origins& origins, CallId id) {
   const std::string& path = origins[call.scope].path;
   const std::string& outer = origins[origins[call.parent].scope].path;
   const std::string name = path.starts_with(outer + ".") ? path.substr(outer.size() + 1) : path;
-  return cat(call_path(origins, call.parent), outer.empty() ? "" : "/", name, call.index == 0 ? "" : cat('@', call.index));
+  return cat(call_path(origins, call.parent), outer.empty() ? "" : "/", name,
+             call.index == 0 ? "" : cat('@', call.index));
 }
 
 }  // namespace
 
 Lines calls_of(const SourceModel& model) {
   Lines lines;
-  visit(model.body.value(), "", [&model](const SourceNode& node) {
-    Lines arguments;
-    for (const auto& [name, value] : node.arguments) arguments.push_back(cat(name, '=', spell(model, value)));
-    Lines results;
-    for (const Attribute& result : node.results) results.push_back(spell(model, result));
-    return cat(node.target, node.overload.empty() ? "" : ".", node.overload, '(', join(arguments, ", "), ')',
-               results.empty() ? "" : " -> ", join(results, ", "));
-  }, lines);
+  visit(
+      model.body.value(), "",
+      [&model](const SourceNode& node) {
+        Lines arguments;
+        for (const auto& [name, value] : node.arguments)
+          arguments.push_back(cat(name, '=', spell(model, value)));
+        Lines results;
+        for (const Attribute& result : node.results) results.push_back(spell(model, result));
+        return cat(node.target, node.overload.empty() ? "" : ".", node.overload, '(', join(arguments, ", "),
+                   ')', results.empty() ? "" : " -> ", join(results, ", "));
+      },
+      lines);
   return lines;
 }
 
 Lines places_of(const SourceModel& model) {
   Lines lines;
-  visit(model.body.value(), "", [&origins = model.info.origins](const SourceNode& node) {
-    const Span& span = origins[node.span];
-    return span.call == kRootCall ? span.source : cat(span.source, " in ", call_path(origins, span.call));
-  }, lines);
+  visit(
+      model.body.value(), "",
+      [&origins = model.info.origins](const SourceNode& node) {
+        const Span& span = origins[node.span];
+        return span.call == kRootCall ? span.source : cat(span.source, " in ", call_path(origins, span.call));
+      },
+      lines);
   return lines;
 }
 
@@ -92,6 +101,10 @@ std::string error_of(const std::function<void()>& action) {
     return error.what();
   }
   return "(no error)";
+}
+
+std::string excerpt(const std::string& text, const std::string& part) {
+  return text.find(part) == std::string::npos ? text : part;
 }
 
 }  // namespace spanlight::test

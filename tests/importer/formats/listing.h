@@ -1,4 +1,4 @@
-// Spells out a source model, so that tests can compare it as text.
+// Spells out source models and errors, so that tests can compare them as text.
 #pragma once
 
 #include <functional>
@@ -24,5 +24,7 @@ const StoredTensor& weight_named(const SourceModel& model, const std::string& na
 std::vector<double> numbers_of(const Tensor& tensor);
 /// The message of the Error that `action` throws.
 std::string error_of(const std::function<void()>& action);
+/// `part` where `text` contains it, and otherwise all of `text`, which a failed comparison then shows.
+std::string excerpt(const std::string& text, const std::string& part);
 
 }  // namespace spanlight::test

@@ -3,6 +3,7 @@
 import sys
 import warnings
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,15 +62,15 @@ class Nested(nn.Module):
 class Stateful(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.cell, self.sizes, self.seen = nn.Linear(4, 4), [1], False
+        self.cell, self.sizes, self.seen = nn.Linear(4, 4), [4], False
         self.register_buffer("total", torch.zeros(4))
 
     def forward(self, x: Tensor) -> Tensor:
         self.total = self.total + x
-        self.sizes.append(2)
         with torch.no_grad():
-            for _ in range(len(self.sizes)):
-                x = self.cell(x)
+            while bool(x):
+                x = self.cell(x.view(self.sizes))
+                self.sizes.append(1)
         if bool(x):
             self.seen = True
         return x * self.total
@@ -106,13 +107,20 @@ def statically_quantized() -> nn.Module:
     return quantization.convert(model)
 
 
-def move_to_gpu(source: Path, target: Path) -> None:
+def repack(source: Path, target: Path, change: Callable[[str, bytes], bytes]) -> None:
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for name in old.namelist():
-            data = old.read(name)
-            if name.endswith("/data.pkl"):
-                data = data.replace(b"X\x03\0\0\0cpu", b"X\x06\0\0\0cuda:0")
-            new.writestr(name, data.replace(b'"cpu"', b'"cuda:0"') if name.endswith(".py") else data)
+            new.writestr(name, change(name, old.read(name)))
+
+
+def on_gpu(name: str, data: bytes) -> bytes:
+    if name.endswith("/data.pkl"):
+        return data.replace(b"X\x03\0\0\0cpu", b"X\x06\0\0\0cuda:0")
+    return data.replace(b'"cpu"', b'"cuda:0"') if name.endswith(".py") else data
+
+
+def newer(name: str, data: bytes) -> bytes:
+    return b"99" if name.endswith("/version") else data
 
 
 def main(folder: Path) -> None:
@@ -132,7 +140,8 @@ def main(folder: Path) -> None:
     script("stateful", Stateful())
     script("no_forward", nn.ModuleList([nn.Linear(2, 2)]))
     script("on_cpu", OnDevice())
-    move_to_gpu(folder / "on_cpu.pt", folder / "on_gpu.pt")
+    repack(folder / "on_cpu.pt", folder / "on_gpu.pt", on_gpu)
+    repack(folder / "on_cpu.pt", folder / "newer.pt", newer)
 
     torch.library.define("fixtures::halves", "(Tensor x, int count) -> (Tensor, Tensor)")
     torch.library.define("fixtures::blend", "(Tensor[] parts) -> Tensor")

@@ -1,0 +1,181 @@
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <random>
+
+#include "importer/formats/container/bytes.h"
+#include "importer/formats/npz.h"
+#include "importer/formats/read_model.h"
+#include "tests/importer/formats/listing.h"
+#include "tests/support/paths.h"
+
+namespace spanlight::test {
+namespace {
+
+using Numbers = std::vector<double>;
+
+class ScratchFile {
+ public:
+  explicit ScratchFile(std::string_view content = "") {
+    close(mkstemp(path_.data()));
+    std::ofstream(path_, std::ios::binary) << content;
+  }
+  ScratchFile(const ScratchFile&) = delete;
+  ScratchFile& operator=(const ScratchFile&) = delete;
+  ~ScratchFile() { unlink(path_.c_str()); }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_ = testing::TempDir() + "spanlight-XXXXXX";
+};
+
+std::string fixture(const std::string& name) { return cat(fixture_dir("tensor_files"), '/', name); }
+std::string content_of(const std::string& path) { return std::string(formats::map_file(path).view); }
+
+Lines tensors_of(const SourceModel& model) {
+  Lines lines;
+  for (const Scope& scope : model.info.origins.scopes()) {
+    for (const Parameter& parameter : scope.parameters)
+      lines.push_back(cat(parameter.name, ": ", parameter.type));
+  }
+  return lines;
+}
+
+Lines spell(const std::vector<NamedTensor>& arrays) {
+  Lines lines;
+  for (const auto& [name, tensor] : arrays) {
+    lines.push_back(cat(name, ": ", tensor.type));
+    for (const double number : numbers_of(tensor)) lines.back() += cat(' ', number);
+  }
+  return lines;
+}
+
+TEST(Checkpoint, OpensAsATreeWithoutAGraph) {
+  for (const char* name : {"state.pt", "legacy.pt", "protocol_5.pt"}) {
+    SCOPED_TRACE(name);
+    const SourceModel model = read_model(fixture(name), {});
+    EXPECT_EQ(model.info.format, "state_dict");
+    EXPECT_FALSE(model.body);
+    EXPECT_EQ(tensors_of(model),
+              (Lines{"0.weight: f32[2,3]", "0.bias: f32[2]", "1.weight: f32[2]", "1.bias: f32[2]",
+                     "1.running_mean: f32[2]", "1.running_var: f32[2]", "1.num_batches_tracked: i64[]"}));
+    EXPECT_EQ(numbers_of(weight_named(model, "0.weight").load()), (Numbers{0, 2, 4, 1, 3, 5}));
+    EXPECT_EQ(model.info.problems.at(0).remedy, Remedy::Export);
+    EXPECT_EQ(excerpt(problems_of(model).at(0), "spanlight export file.py:factory --weights"),
+              "spanlight export file.py:factory --weights");
+  }
+}
+
+TEST(Checkpoint, LooksIntoObjectsAndCallsNothing) {
+  const SourceModel model = read_model(fixture("training.pt"), {});
+  EXPECT_EQ(model.info.format, "checkpoint");
+  EXPECT_EQ(tensors_of(model),
+            (Lines{"model.0.weight: f32[2,3]", "model.0.bias: f32[2]", "optimizer.state.0.exp_avg: bf16[2,3]",
+                   "ema.weight: f32[2,3]", "ema.bias: f32[2]", "loop.0: u16[2]"}));
+  EXPECT_EQ(weight_named(model, "ema.weight").key, weight_named(model, "model.0.weight").key);
+  EXPECT_TRUE(problems_of(model).at(1).ends_with("such as 'sparse'."));
+  EXPECT_NE(access("pickle_was_run", F_OK), 0);
+}
+
+TEST(Safetensors, ListsLayersInNumericOrder) {
+  const SourceModel model = read_model(fixture("model.safetensors"), {});
+  EXPECT_EQ(tensors_of(model), (Lines{"layer.2.mask: bool[]", "layer.10.weight: f32[2]"}));
+  EXPECT_EQ(numbers_of(weight_named(model, "layer.10.weight").load()), (Numbers{1.5, -2}));
+  EXPECT_EQ(model.info.problems.at(0).remedy, Remedy::Export);
+}
+
+TEST(Npz, ReadsEveryArrangement) {
+  for (const char* name : {"stored.npz", "compressed.npz", "zip64.npz"}) {
+    EXPECT_EQ(spell(read_arrays(fixture(name))),
+              (Lines{"plain: f32[2,3] 0 1 2 3 4 5", "fortran: i16[2,3] 0 1 2 3 4 5",
+                     "big: f64[2,3] 0 1 2 3 4 5", "scalar: bool[] 1", "empty: f16[0,3]"}))
+        << name;
+  }
+  EXPECT_EQ(spell(read_arrays(fixture("single.npy"))), Lines{"arr_0: i64[2,3] 0 1 2 3 4 5"});
+  EXPECT_EQ(error_of([] { read_arrays(fixture("text.npz")); }),
+            "The array 'words' holds objects, text or records. Save it as plain numbers.");
+  EXPECT_TRUE(error_of([] { read_arrays(fixture("state.pt")); }).ends_with("numpy.savez."));
+}
+
+TEST(Npz, WritesWhatNumPyReads) {
+  const ScratchFile file("older content");
+  const std::vector<NamedTensor> arrays = read_arrays(fixture("stored.npz"));
+  write_npz(file.path(), arrays);
+  EXPECT_EQ(spell(read_arrays(file.path())), spell(arrays));
+  const std::string same =
+      "import numpy as n, sys; a, b = map(n.load, sys.argv[1:]); sys.exit(not all(n.array_equal(a[k], b[k]) "
+      "for k in a))";
+  const std::string command =
+      cat('\'', python_path(), "' -c '", same, "' '", fixture("stored.npz"), "' '", file.path(), '\'');
+  EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor)
+  write_npz(file.path(), {});
+  EXPECT_TRUE(read_arrays(file.path()).empty());
+}
+
+TEST(Npz, LeavesTheOldFileWhereItFails) {
+  const ScratchFile file("older content");
+  EXPECT_THROW(write_npz(file.path(), {{"half", Tensor::from_values(DType::BFloat16, {1}, {1})}}), Error);
+  EXPECT_EQ(content_of(file.path()), "older content");
+  EXPECT_THROW(write_npz(file.path() + "/inner.npz", {}), Error);
+}
+
+TEST(ReadModel, SaysWhatAFileIsInstead) {
+  const auto cut = [](const std::string& name) {
+    const std::string whole = content_of(fixture(name));
+    return whole.substr(0, whole.size() - 30);
+  };
+  const std::vector<std::pair<std::string, std::string>> files = {
+      {"", "is empty"},
+      {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
+      {"\n<!DOCTYPE html><html>", "is a web page"},
+      {"\x08\x09\x12\x07pytorch", "is an ONNX model"},
+      {"GGUF\3", "is a GGUF file"},
+      {"some words", "is not a model that Spanlight reads"},
+      {cut("state.pt"), "was cut short"},
+      {cut("legacy.pt"), "ends in the middle of its data"},
+      {cut("model.safetensors"), "ends in the middle of its data"},
+      {content_of(fixture("module.pt")), "is a pickled torch.nn.modules.container.Sequential"},
+      {content_of(fixture("no_tensors.pt")), "holds neither a graph nor any tensor"},
+      {content_of(fixture("stored.npz")), "Give it with --inputs"},
+  };
+  for (const auto& [content, message] : files) {
+    const ScratchFile file(content);
+    EXPECT_EQ(excerpt(error_of([&] { read_model(file.path(), {}); }), message), message);
+  }
+  EXPECT_EQ(error_of([] { read_model("absent.pt2", {}); }),
+            "There is no file 'absent.pt2'. Check its name and folder.");
+  EXPECT_EQ(error_of([] { read_model(".", {}); }), "'.' is a folder. Name a file in it.");
+}
+
+TEST(ReadModel, OpensOrRefusesAFileWithFlippedBytes) {
+  const std::string exported = fixture_dir("exported_files");
+  std::mt19937 random(11);  // NOLINT(bugprone-random-generator-seed)
+  for (const std::string& path :
+       {exported + "/control.pt2", exported + "/effects.pt2", exported + "/layout_2_6.pt2",
+        exported + "/deflated.pt2", fixture("training.pt"), fixture("legacy.pt"),
+        fixture("model.safetensors")}) {
+    const std::string whole = content_of(path);
+    int refused = 0;
+    for (int round = 0; round < 200; ++round) {
+      std::string changed = whole;
+      for (int flip = 0; flip < 3; ++flip)
+        changed[random() % changed.size()] ^= static_cast<char>(1 << random() % 8);
+      const ScratchFile file(changed);
+      // Any other exception fails the test.
+      try {
+        for (const SourceValue& value : read_model(file.path(), {}).values) {
+          if (value.weight) value.weight->load();
+        }
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+    EXPECT_GT(refused, 0) << path;
+  }
+}
+
+}  // namespace
+}  // namespace spanlight::test
