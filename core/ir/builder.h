@@ -68,6 +68,7 @@ class Builder {
   /// Adds spans to a node, for a source op that it stands for although it made no node itself.
   void add_spans(NodeId node, const std::vector<SpanId>& spans);
 
+  bool contains(NodeId id) const { return positions_.contains(id); }
   /// Nodes never move, so references to them and their types stay valid until `truncate` drops them.
   const Node& producer(Value value) const { return *nodes_[positions_.at(value.node)]; }
   const TensorType& type(Value value) const { return producer(value).results.at(value.index).type; }

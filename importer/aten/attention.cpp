@@ -1,0 +1,129 @@
+// Scaled dot-product attention, and the fused transformer layers that eval mode takes.
+#include <array>
+#include <cmath>
+
+#include "importer/aten/converter.h"
+#include "importer/aten/layers.h"
+
+namespace spanlight::aten {
+namespace {
+
+using Call = OpCall&;
+
+/// What to add to the scores so that only the visible ones count.
+Term hiding(const Term& is_visible, DType dtype) {
+  return where(is_visible, fill(is_visible.builder(), 0, dtype), -kInfinity);
+}
+
+Term attend(const Term& query, const Term& key, const Term& value, const std::optional<Term>& mask,
+            double scale) {
+  std::vector<Term> operands{query, key, value};
+  if (mask) operands.push_back(*mask);
+  return op("attention", operands, {{"scale", scale}});
+}
+
+double default_scale(const Term& query) { return 1 / std::sqrt(static_cast<double>(query.size(-1))); }
+
+Term scaled_dot_product(Call call) {
+  decline_if(call.trains(call.number("dropout_p", 0) > 0), "it draws random numbers");
+  const Term query = call.tensor("query");
+  const auto for_each_head = [&](Key name) {
+    const Term x = call.tensor(name);
+    const bool is_grouped = x.rank() > 2 && query.rank() > 2 && x.size(-3) > 1 && query.size(-3) > x.size(-3);
+    return is_grouped ? repeat_each(x, -3, query.size(-3) / x.size(-3)) : x;
+  };
+  const Term key = for_each_head("key");
+  const Term value = for_each_head("value");
+
+  std::optional<Term> mask = call.optional_tensor(call.has("attn_bias") ? "attn_bias" : "attn_mask");
+  if (mask) mask = mask->dtype() == DType::Bool ? hiding(*mask, query.dtype()) : mask->to(query.dtype());
+  if (call.flag("is_causal")) {
+    const Term causal =
+        hiding(diagonal_offsets(call.builder(), query.size(-2), key.size(-2)) < 1, query.dtype());
+    mask = mask ? *mask + causal : causal;
+  }
+  return attend(query, key, value, mask, call.number("scale", default_scale(query)));
+}
+
+/// The fused ops take a mask that is true where hidden: of [queries, keys], [batch, keys] or all four axes.
+std::optional<Term> fused_mask(Call call, DType dtype) {
+  if (!call.has("mask")) return std::nullopt;
+  Term is_hidden = call.tensor("mask", DType::Bool);
+  constexpr int64_t kKeyPadding = 1;
+  if (is_hidden.rank() == 2 && call.integer("mask_type", kKeyPadding) == kKeyPadding)
+    is_hidden = is_hidden.replace_axes(1, 0, {1, 1});
+  return hiding(~is_hidden, dtype);
+}
+
+/// Gives the result, and with `wants_weights` those of each head.
+Results multi_head(Call call, const std::array<Term, 3>& inputs, int64_t heads, bool wants_weights) {
+  const int64_t width = call.integer("embed_dim");
+  require(heads > 0 && width % heads == 0, "it cannot split ", width, " features among ", heads, " heads");
+  const auto project = [&](int64_t index) {
+    const Term weight = call.tensor("qkv_weight").slice(0, index * width, width);
+    const Term bias = call.tensor("qkv_bias").slice(0, index * width, width);
+    return linear(inputs.at(index), weight, bias).replace_axes(2, 1, {heads, width / heads}).swap_axes(1, 2);
+  };
+  const Term query = project(0);
+  const Term key = project(1);
+  const Term value = project(2);
+  const std::optional<Term> mask = fused_mask(call, query.dtype());
+  const Term mixed =
+      attend(query, key, value, mask, default_scale(query)).swap_axes(1, 2).replace_axes(2, 2, {width});
+  const Term weight = call.tensor("proj_weight");
+  const Term result = linear(mixed, weight, call.tensor("proj_bias"));
+  if (!wants_weights) return result;
+  const Term scores = matmul(query, key.swap_axes(2, 3)) * default_scale(query);
+  return {result, softmax("softmax", mask ? scores + *mask : scores, -1)};
+}
+
+Results multi_head_attention(Call call) {
+  const bool wants_weights = call.wants(1) && call.flag("need_weights", true);
+  Results results = multi_head(call, {call.tensor(0), call.tensor(1), call.tensor(2)},
+                               call.integer("num_head"), wants_weights);
+  if (wants_weights && call.flag("average_attn_weights", true))
+    results.terms[1] = results.terms[1].reduce("mean", {1});
+  // Without weights PyTorch gives an undefined tensor, which a script passes along but cannot read.
+  if (!wants_weights) results.terms.push_back(results.terms[0].filled(0, {0}));
+  return results;
+}
+
+Term encoder_layer(Call call) {
+  const auto normalize = [&](const Term& x, Key weight_key, Key bias_key) {
+    const Term weight = call.tensor(weight_key);
+    return layer_norm(x, 1, weight, call.tensor(bias_key), call.number("eps"));
+  };
+  const auto project = [&](const Term& x, Key weight_key, Key bias_key) {
+    const Term weight = call.tensor(weight_key);
+    return linear(x, weight, call.tensor(bias_key));
+  };
+  const bool norm_first = call.flag("norm_first");
+  Term x = call.self();
+  const Term attended = norm_first ? normalize(x, "norm_weight_1", "norm_bias_1") : x;
+  x = multi_head(call, {attended, attended, attended}, call.integer("num_heads"), false).terms[0] + x;
+  if (!norm_first) x = normalize(x, "norm_weight_1", "norm_bias_1");
+
+  const Term hidden =
+      project(norm_first ? normalize(x, "norm_weight_2", "norm_bias_2") : x, "ffn_weight_1", "ffn_bias_1");
+  const Term active =
+      call.flag("use_gelu") ? op("gelu", {hidden}, {{"approximate", "none"}}) : op("relu", {hidden});
+  x = project(active, "ffn_weight_2", "ffn_bias_2") + x;
+  return norm_first ? x : normalize(x, "norm_weight_2", "norm_bias_2");
+}
+
+}  // namespace
+
+void add_attention(ConverterTable& table) {
+  table.add(Gives::Copy,
+            {
+                {"scaled_dot_product_attention _scaled_dot_product_attention_math "
+                 "_scaled_dot_product_flash_attention "
+                 "_scaled_dot_product_flash_attention_for_cpu _scaled_dot_product_efficient_attention "
+                 "_scaled_dot_product_cudnn_attention",
+                 scaled_dot_product},
+                {"_native_multi_head_attention", multi_head_attention},
+                {"_transformer_encoder_layer_fwd", encoder_layer},
+            });
+}
+
+}  // namespace spanlight::aten

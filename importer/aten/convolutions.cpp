@@ -1,0 +1,153 @@
+// Convolutions of one to three axes, plain and transposed, all as the IR's conv2d.
+#include "importer/aten/converter.h"
+#include "importer/aten/layers.h"
+
+namespace spanlight::aten {
+namespace {
+
+using Call = OpCall&;
+
+/// Each list has one number a spatial axis.
+struct Convolution {
+  Term x;
+  Term weight;
+  std::optional<Term> bias;
+  Shape stride;
+  Shape before;
+  Shape after;
+  Shape dilation;
+  int64_t groups = 1;
+
+  int64_t axes() const { return weight.rank() - 2; }
+  int64_t reach(int64_t axis) const { return dilation[axis] * (weight.size(2 + axis) - 1); }
+};
+
+Term convolve(Convolution conv);
+
+Term convolve_1d(Convolution conv) {
+  conv.x = conv.x.unsqueeze(2);
+  conv.weight = conv.weight.unsqueeze(2);
+  for (Shape* list : {&conv.stride, &conv.dilation}) list->insert(list->begin(), 1);
+  for (Shape* list : {&conv.before, &conv.after}) list->insert(list->begin(), 0);
+  return convolve(std::move(conv)).replace_axes(2, 1, {});
+}
+
+/// The taps along the depth become channels, and each output depth an image of the batch.
+Term convolve_3d(Convolution conv) {
+  const Term x = conv.x.pad(2, conv.before[0], conv.after[0]);
+  const int64_t taps = conv.weight.size(2);
+  require(conv.stride[0] > 0 && x.size(2) > conv.reach(0), "its kernel does not fit ", conv.x.shape());
+  const int64_t depth = ((x.size(2) - conv.reach(0) - 1) / conv.stride[0]) + 1;
+  conv.x = x.gather({window_positions(x.builder(), depth, conv.stride[0], taps, conv.dilation[0])}, 2)
+               .swap_axes(1, 2)
+               .replace_axes(0, 4, {x.size(0) * depth, x.size(1) * taps});
+  conv.weight = conv.weight.replace_axes(1, 2, {conv.weight.size(1) * taps});
+  for (Shape* list : {&conv.stride, &conv.dilation, &conv.before, &conv.after}) list->erase(list->begin());
+  return convolve(std::move(conv)).replace_axes(0, 1, {x.size(0), depth}).swap_axes(1, 2);
+}
+
+Term convolve(Convolution conv) {
+  if (conv.axes() == 1) return convolve_1d(std::move(conv));
+  if (conv.axes() == 3) return convolve_3d(std::move(conv));
+  for (const int64_t axis : {0, 1}) {
+    conv.x =
+        conv.x.pad(2 + axis, std::min<int64_t>(conv.before[axis], 0), std::min<int64_t>(conv.after[axis], 0));
+    conv.before[axis] = std::max<int64_t>(conv.before[axis], 0);
+    conv.after[axis] = std::max<int64_t>(conv.after[axis], 0);
+  }
+  std::vector<Term> operands{conv.x, conv.weight};
+  if (conv.bias) operands.push_back(*conv.bias);
+  return op("conv2d", operands,
+            {{"stride", conv.stride},
+             {"padding", joined(conv.before, conv.after)},
+             {"dilation", conv.dilation},
+             {"groups", conv.groups}});
+}
+
+/// Each of an output's `stride` phases along an axis is a plain convolution with every `stride`-th tap. They
+/// run as one convolution with that many times the filters, so that no product is of an inserted zero.
+Term convolve_transposed(Convolution conv, const Shape& output_padding) {
+  const int64_t axes = conv.axes();
+  const int64_t filters = conv.weight.size(1) * conv.groups;
+  require(conv.groups > 0 && conv.weight.size(0) == conv.x.size(1), "its weight ", conv.weight.shape(),
+          " does not fit ", conv.x.shape());
+  Term weight =
+      conv.weight.replace_axes(0, 1, {conv.groups, conv.weight.size(0) / conv.groups}).swap_axes(1, 2);
+  weight = weight.replace_axes(0, 2, {filters});
+
+  Convolution plain{conv.x,      weight,         {},         Shape(axes, 1), Shape(axes),
+                    Shape(axes), Shape(axes, 1), conv.groups};
+  Shape lengths(axes);
+  for (int64_t axis = axes - 1; axis >= 0; --axis) {
+    const int64_t stride = conv.stride[axis];
+    require(stride > 0 && conv.dilation[axis] > 0, "its stride and dilation must be positive");
+    const int64_t taps = (conv.reach(axis) / stride) + 1;
+    const int64_t at = 2 + axis;
+    Term& kernel = plain.weight;
+    const int64_t given = kernel.size(at);
+    kernel = kernel.unsqueeze(at + 1)
+                 .pad(at + 1, 0, conv.dilation[axis] - 1)
+                 .replace_axes(at, 2, {given * conv.dilation[axis]});
+    kernel =
+        kernel.pad(at, 0, (taps * stride) - kernel.size(at)).replace_axes(at, 1, {taps, stride}).flip(at);
+    kernel = kernel.move_axis(at + 1, 1).replace_axes(0, 2, {kernel.size(0) * stride});
+    plain.before[axis] = plain.after[axis] = taps - 1;
+    lengths[axis] = ((conv.x.size(at) - 1) * stride) + conv.reach(axis) + 1 - conv.before[axis] -
+                    conv.after[axis] + output_padding[axis];
+  }
+
+  // The filters are now [filter, last axis's phase, ..., first axis's phase].
+  Term result = convolve(plain);
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    const int64_t stride = conv.stride[axis];
+    const int64_t at = 2 + axis;
+    const int64_t whole = result.size(at) * stride;
+    if (stride > 1)
+      result = result.replace_axes(1, 1, {result.size(1) / stride, stride})
+                   .move_axis(2, at + 1)
+                   .replace_axes(at, 2, {whole});
+    result = result.pad(at, -conv.before[axis], lengths[axis] + conv.before[axis] - whole);
+  }
+  return conv.bias ? result + conv.bias->with_trailing(axes) : result;
+}
+
+Term convolution(Call call, bool transposed) {
+  const Term x = call.self();
+  const Term weight = call.tensor("weight");
+  const int64_t axes = weight.rank() - 2;
+  require(axes >= 1 && axes <= 3 && (x.rank() == axes + 1 || x.rank() == axes + 2), "its weight ",
+          weight.shape(), " does not fit ", x.shape());
+  const bool is_batch = x.rank() == axes + 2;
+  Convolution conv{is_batch ? x : x.unsqueeze(0),
+                   weight,
+                   call.optional_tensor("bias"),
+                   call.per_axis("stride", axes, {1}),
+                   Shape(axes),
+                   Shape(axes),
+                   call.per_axis("dilation", axes, {1}),
+                   call.integer("groups", 1)};
+  if (!call["padding"].get_if<std::string>()) {
+    conv.before = conv.after = call.per_axis("padding", axes, {0});
+  } else if (call.text("padding") == "same") {
+    for (int64_t axis = 0; axis < axes; ++axis) {
+      conv.before[axis] = conv.reach(axis) / 2;
+      conv.after[axis] = conv.reach(axis) - conv.before[axis];
+    }
+  }
+  const Term result =
+      transposed ? convolve_transposed(conv, call.per_axis("output_padding", axes, {0})) : convolve(conv);
+  return is_batch ? result : result.replace_axes(0, 1, {});
+}
+
+}  // namespace
+
+void add_convolutions(ConverterTable& table) {
+  table.add(Gives::CopyInOrder, {
+                                    {"conv1d conv2d conv3d convolution _convolution _convolution_mode",
+                                     [](Call call) { return convolution(call, call.flag("transposed")); }},
+                                    {"conv_transpose1d conv_transpose2d conv_transpose3d",
+                                     [](Call call) { return convolution(call, true); }},
+                                });
+}
+
+}  // namespace spanlight::aten

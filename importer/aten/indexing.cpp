@@ -1,0 +1,226 @@
+// Ops that read or write at positions held in tensors, and sorting.
+#include <algorithm>
+
+#include "importer/aten/converter.h"
+#include "importer/aten/layers.h"
+
+namespace spanlight::aten {
+namespace {
+
+using Call = OpCall&;
+
+/// Index tensors for consecutive axes, as gather and scatter take them.
+struct Picks {
+  std::vector<Term> indices;
+  int64_t axis = 0;
+  bool wrap = false;
+};
+
+Term scatter(const Term& x, const Term& updates, const Picks& picks, const std::string& combine) {
+  std::vector<Term> operands{x, updates.to(x.dtype())};
+  for (const Term& index : picks.indices) operands.push_back(index.to(DType::Int64));
+  return op("scatter", operands, {{"axis", picks.axis}, {"wrap", picks.wrap}, {"combine", combine}});
+}
+
+bool is_mask(const Term& index) { return index.dtype() == DType::Bool || index.dtype() == DType::UInt8; }
+
+/// NumPy's advanced indexing. Indexed axes that are not adjacent go to the front, which `order` does.
+struct AdvancedIndex {
+  Picks picks{.wrap = true};
+  Axes order;
+};
+
+AdvancedIndex read_indices(Call call) {
+  AdvancedIndex result;
+  Axes indexed;
+  const Attribute::List& items = call["indices"].list();
+  for (int64_t axis = 0; axis < std::ssize(items); ++axis) {
+    if (items[axis].is_none()) continue;
+    const Term& index = result.picks.indices.emplace_back(call.tensor_of(items[axis]));
+    decline_if(is_mask(index), "the number of elements that a mask picks is known only at run time");
+    indexed.push_back(axis);
+  }
+  decline_if(indexed.empty(), "it has no index");
+  result.order = axes_between(0, call.self().rank());
+  if (indexed.back() - indexed.front() + 1 == std::ssize(indexed)) {
+    result.picks.axis = indexed.front();
+  } else {
+    std::stable_partition(result.order.begin(), result.order.end(), [&](int64_t axis) {
+      return std::binary_search(indexed.begin(), indexed.end(), axis);
+    });
+  }
+  return result;
+}
+
+Term index(Call call) {
+  const auto [picks, order] = read_indices(call);
+  return call.self().transpose(order).gather(picks.indices, picks.axis, true);
+}
+
+/// `x[mask] = value`, where the value does not vary with the picked element.
+std::optional<Term> put_under_mask(Call call, const Term& values) {
+  const Attribute::List& items = call["indices"].list();
+  const auto is_given = [](const Attribute& item) { return !item.is_none(); };
+  if (std::count_if(items.begin(), items.end(), is_given) != 1) return std::nullopt;
+  const auto given = std::find_if(items.begin(), items.end(), is_given);
+  const Term x = call.self();
+  const Term mask = call.tensor_of(*given);
+  const int64_t trailing = x.rank() - (given - items.begin()) - mask.rank();
+  if (!is_mask(mask) || trailing < 0) return std::nullopt;
+  const int64_t extra = std::max<int64_t>(values.rank() - trailing, 0);
+  if (element_count(part_of(values.shape(), 0, extra)) != 1) return std::nullopt;
+  const Term value = values.replace_axes(0, extra, {});
+  return where(mask.to(DType::Bool).with_trailing(trailing), call.flag("accumulate") ? x + value : value, x);
+}
+
+Term index_put(Call call) {
+  Term values = call.tensor("values", call.self().dtype());
+  if (const std::optional<Term> masked = put_under_mask(call, values)) return *masked;
+  while (values.rank() > 0 && values.size(0) == 1) values = values.replace_axes(0, 1, {});
+  const auto [picks, order] = read_indices(call);
+  Axes inverse(order.size());
+  for (size_t axis = 0; axis < order.size(); ++axis) inverse[order[axis]] = static_cast<int64_t>(axis);
+  return scatter(call.self().transpose(order), values, picks, call.flag("accumulate") ? "add" : "replace")
+      .transpose(inverse);
+}
+
+Term index_select(Call call) {
+  const Term x = call.self();
+  const Term picked = x.at_least_1d().gather({call.tensor("index").at_least_1d()}, call.integer("dim"));
+  return x.rank() == 0 ? picked.reshape({}) : picked;
+}
+
+/// Scatters with one of PyTorch's reductions.
+Term scatter_reducing(Call call, const Term& updates, const Picks& picks, const std::string& reduction) {
+  const Term x = call.self().at_least_1d();
+  const bool is_mean = reduction == "mean";
+  std::string combine = reduction;
+  if (is_mean || reduction == "sum") combine = "add";
+  if (reduction == "prod" || reduction == "multiply") combine = "mul";
+  if (reduction == "amax" || reduction == "amin") combine = reduction.substr(1);
+
+  const bool counts_self = call.flag("include_self", true);
+  Term start = x;
+  if (!counts_self) {
+    // Any of an element's own updates is as good a start for its minimum or maximum as infinity.
+    const bool is_extreme = combine == "min" || combine == "max";
+    start = scatter(x, is_extreme ? updates : x.like(combine == "mul"), picks, "replace");
+  }
+  Term result = scatter(start, updates, picks, combine);
+  if (is_mean) {
+    const Term count = scatter(x.filled(counts_self, x.shape()), x.like(1), picks, "add");
+    result = op(is_float(x.dtype()) ? "div" : "floor_div", {result, clamp(count, 1, kInfinity)});
+  }
+  return result.reshape(call.self().shape());
+}
+
+/// `index_add` and its kin, which write whole slices.
+Term update_slices(Call call, Term updates, const std::string& reduction, bool wrap = false) {
+  const Term x = call.self();
+  if (call.has("alpha")) updates = updates * call.number("alpha");
+  return scatter_reducing(call, updates,
+                          {{call.tensor("index").flattened()}, x.axis(call.integer("dim")), wrap}, reduction);
+}
+
+/// `scatter` and its kin, which write single elements.
+Term update_elements(Call call, const std::string& reduction) {
+  const Term x = call.self().at_least_1d();
+  const Term index = call.tensor("index").at_least_1d();
+  if (index.elements() == 0) return call.self();
+  const int64_t along = x.axis(call.integer("dim"));
+  Term updates = call.tensor(call.has("src") ? "src" : "value", x.dtype());
+  Picks picks;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    picks.indices.push_back(axis == along ? index : index.positions(axis));
+    if (updates.rank() > 0) updates = updates.slice(axis, 0, index.size(axis));
+  }
+  return scatter_reducing(call, updates, picks, reduction);
+}
+
+Term gather(Call call) {
+  const Term index = call.tensor("index");
+  if (index.elements() == 0) return call.self().filled(0, index.shape());
+  return call.self().take_along(index.at_least_1d(), call.integer("dim")).reshape(index.shape());
+}
+
+Term take_along_dim(Call call) {
+  const Term x = call.self();
+  const Term index = call.tensor("indices");
+  if (!call.has("dim")) return x.flattened().gather({index.flattened()}, 0, true);
+  std::vector<Term> indices;
+  for (int64_t axis = 0; axis < x.rank(); ++axis)
+    indices.push_back(axis == x.axis(call.integer("dim")) ? index : x.positions(axis));
+  return x.gather(indices, 0, true);
+}
+
+Term masked_scatter(Call call) {
+  const Shape shape = broadcast_shapes(call.self().shape(), call.tensor("mask").shape());
+  const Term mask = call.tensor("mask", DType::Bool).broadcast(shape).flattened();
+  const Term source = call.tensor("source").flattened();
+  decline_if(source.elements() == 0, "its source is empty");
+  const Term position = where(mask, op("cumsum", {mask.to(DType::Int64)}, {{"axis", 0}}) - 1, 0);
+  const Term picked = source.gather({position.reshape(shape)}, 0);
+  return where(mask.reshape(shape), picked, call.self());
+}
+
+/// The values and their positions, for `count` places of the sorted axis from `first` on.
+Results sorted_part(const Term& x, int64_t axis, bool descending, int64_t first, int64_t count) {
+  const Term order = op("argsort", {x.at_least_1d()}, {{"axis", x.axis(axis)}, {"descending", descending}})
+                         .slice(axis, first, count);
+  const Term values = x.take_along(order, axis);
+  return x.rank() == 0 ? Results{x, order.reshape({})} : Results{values, order};
+}
+
+Results sort(Call call, int64_t fallback_axis = -1) {
+  const int64_t axis = call.integer("dim", fallback_axis);
+  return sorted_part(call.self(), axis, call.flag("descending"), 0, call.self().size(axis));
+}
+
+Results kth_value(Call call) {
+  const int64_t axis = call.integer("dim", -1);
+  Results results = sorted_part(call.self(), axis, false, call.integer("k") - 1, 1);
+  if (call.flag("keepdim") || call.self().rank() == 0) return results;
+  for (Term& term : results.terms) term = term.select(axis, 0);
+  return results;
+}
+
+}  // namespace
+
+void add_indexing(ConverterTable& table) {
+  table.add(
+      Gives::Copy,
+      {
+          {"embedding", [](Call call) { return call.tensor("weight").gather({call.tensor("indices")}, 0); }},
+          {"index _unsafe_index", index},
+          {"index_select", index_select},
+          {"gather", gather},
+          {"take", [](Call call) { return call.self().flattened().gather({call.tensor("index")}, 0, true); }},
+          {"take_along_dim", take_along_dim},
+          {"masked_scatter", masked_scatter},
+          {"sort", [](Call call) { return sort(call); }},
+          {"msort", [](Call call) { return sort(call, 0).terms[0]; }},
+          {"argsort", [](Call call) { return sort(call).terms[1]; }},
+          {"topk",
+           [](Call call) {
+             return sorted_part(call.self(), call.integer("dim", -1), call.flag("largest", true), 0,
+                                call.integer("k"));
+           }},
+          {"kthvalue", kth_value},
+      });
+  table.add(
+      Gives::CopyInOrder,
+      {
+          {"index_put _index_put_impl _unsafe_index_put", index_put},
+          {"index_copy", [](Call call) { return update_slices(call, call.tensor("source"), "replace"); }},
+          {"index_add", [](Call call) { return update_slices(call, call.tensor("source"), "add"); }},
+          {"index_reduce",
+           [](Call call) { return update_slices(call, call.tensor("source"), call.text("reduce")); }},
+          {"index_fill",
+           [](Call call) { return update_slices(call, call.tensor("value"), "replace", true); }},
+          {"scatter scatter_reduce",
+           [](Call call) { return update_elements(call, call.text("reduce", "replace")); }},
+          {"scatter_add", [](Call call) { return update_elements(call, "add"); }},
+      });
+}
+
+}  // namespace spanlight::aten

@@ -1,0 +1,30 @@
+// The building blocks that several families of converters share.
+#pragma once
+
+#include <optional>
+
+#include "importer/aten/term.h"
+
+namespace spanlight::aten {
+
+/// As torch.matmul: vectors count as rows or columns, and the leading axes broadcast.
+Term matmul(const Term& left, const Term& right);
+Term linear(const Term& x, const Term& weight, const std::optional<Term>& bias);
+/// Over the last `count` axes.
+Term layer_norm(const Term& x, int64_t count, const std::optional<Term>& weight,
+                const std::optional<Term>& bias, double epsilon);
+/// `name` is softmax or log_softmax. With `safe`, a row of only -inf gives zeros.
+Term softmax(std::string_view name, const Term& x, int64_t axis, bool safe = false);
+Term log_sigmoid(const Term& x);
+/// The vector norm of any order.
+Term norm(const Term& x, double order, const Axes& axes, bool keep);
+/// The diagonal as the last axis.
+Term diagonal(const Term& x, int64_t offset, int64_t first, int64_t second);
+/// Int64 [rows, columns]: how far each element lies above the main diagonal.
+Term diagonal_offsets(Builder& builder, int64_t rows, int64_t columns);
+/// Int64 [count, taps]: the position that each tap of each window reads.
+Term window_positions(Builder& builder, int64_t count, int64_t stride, int64_t taps, int64_t dilation);
+/// Each element `count` times along one axis.
+Term repeat_each(const Term& x, int64_t axis, int64_t count);
+
+}  // namespace spanlight::aten

@@ -1,0 +1,233 @@
+// Matrix products in all their spellings, einsum among them.
+#include <algorithm>
+
+#include "importer/aten/converter.h"
+#include "importer/aten/layers.h"
+
+namespace spanlight::aten {
+namespace {
+
+using Call = OpCall&;
+
+Term product(Call call, int first = 0) {
+  const Term left = call.tensor(first);
+  return matmul(left, call.tensor(first + 1));
+}
+
+/// `beta * self + alpha * product`. With a beta of 0, not even NaN comes through from `self`.
+Term add_product(Call call, const Term& made) {
+  const double alpha = call.number("alpha", 1);
+  const double beta = call.number("beta", 1);
+  if (alpha == 1 && beta == 1) return made + call.tensor(0, made.dtype());
+  const Term scaled = made.widened() * alpha;
+  return (beta == 0 ? scaled : scaled + call.tensor(0, scaled.dtype()) * beta).to(made.dtype());
+}
+
+Term outer(Call call, int first) {
+  const DType dtype = call.promoted({first, first + 1});
+  return op("mul", {call.tensor(first, dtype).unsqueeze(1), call.tensor(first + 1, dtype)});
+}
+
+/// A tensor with a label for each axis.
+struct Labelled {
+  Term term;
+  Axes labels;
+
+  bool has(int64_t label) const { return std::find(labels.begin(), labels.end(), label) != labels.end(); }
+  int64_t axis(int64_t label) const {
+    return std::find(labels.begin(), labels.end(), label) - labels.begin();
+  }
+
+  Shape sizes(const Axes& wanted) const {
+    Shape shape;
+    for (const int64_t label : wanted) shape.push_back(term.size(axis(label)));
+    return shape;
+  }
+
+  Term in_order(const Axes& wanted) const {
+    Axes order;
+    for (const int64_t label : wanted) order.push_back(axis(label));
+    return term.transpose(order);
+  }
+
+  void sum_over(int64_t label) {
+    const int64_t along = axis(label);
+    term = term.size(along) == 1 ? term.replace_axes(along, 1, {}) : term.reduce("sum", {along});
+    labels.erase(labels.begin() + along);
+  }
+};
+
+bool is_among(const Axes& labels, int64_t label) {
+  return std::find(labels.begin(), labels.end(), label) != labels.end();
+}
+
+/// Sums over every label that is not `needed`, as one matrix product.
+Labelled contract(Labelled left, Labelled right, const Axes& needed) {
+  const auto sum_lone = [&](Labelled& side, const Labelled& other) {
+    for (const int64_t label : Axes(side.labels)) {
+      const bool broadcasts =
+          other.has(label) && side.sizes({label}) == Shape{1} && other.sizes({label}) != Shape{1};
+      if (broadcasts || (!other.has(label) && !is_among(needed, label))) side.sum_over(label);
+    }
+  };
+  sum_lone(left, right);
+  sum_lone(right, left);
+  sum_lone(left, right);
+  Axes batch;
+  Axes rows;
+  Axes summed;
+  Axes columns;
+  for (const int64_t label : left.labels)
+    (!right.has(label) ? rows : is_among(needed, label) ? batch : summed).push_back(label);
+  std::copy_if(right.labels.begin(), right.labels.end(), std::back_inserter(columns),
+               [&](int64_t label) { return !left.has(label); });
+
+  const auto as_matrices = [&](const Labelled& side, const Axes& down, const Axes& across) {
+    return side.in_order(joined(joined(batch, down), across))
+        .reshape(
+            joined(side.sizes(batch), {element_count(side.sizes(down)), element_count(side.sizes(across))}));
+  };
+  const Term made = op(summed.empty() ? "mul" : "matmul",
+                       {as_matrices(left, rows, summed), as_matrices(right, summed, columns)});
+  return {made.reshape(joined(left.sizes(joined(batch, rows)), right.sizes(columns))),
+          joined(joined(batch, rows), columns)};
+}
+
+/// Letters stand for themselves, and the axes of an ellipsis count back from -1.
+Axes read_labels(const std::string& subscripts, int64_t ellipsis_rank) {
+  Axes labels;
+  for (size_t at = 0; at < subscripts.size(); ++at) {
+    if (subscripts[at] != '.') {
+      labels.push_back(subscripts[at]);
+      continue;
+    }
+    for (int64_t label = -ellipsis_rank; label < 0; ++label) labels.push_back(label);
+    at += 2;
+  }
+  return labels;
+}
+
+/// A label that an operand repeats takes a diagonal.
+Labelled without_repeats(Labelled operand) {
+  for (int64_t axis = std::ssize(operand.labels) - 1; axis > 0; --axis) {
+    const int64_t label = operand.labels[axis];
+    if (operand.axis(label) == axis) continue;
+    operand.term = diagonal(operand.term, 0, operand.axis(label), axis);
+    operand.labels.erase(operand.labels.begin() + axis);
+    operand.labels.erase(operand.labels.begin() + operand.axis(label));
+    operand.labels.push_back(label);
+    return without_repeats(std::move(operand));
+  }
+  return operand;
+}
+
+Term einsum(Call call) {
+  std::string equation = call.text("equation");
+  std::erase(equation, ' ');
+  const size_t arrow = equation.find("->");
+  const std::vector<std::string> subscripts = split(equation.substr(0, arrow), ',');
+  const std::vector<Term> terms = call.tensors("tensors");
+  require(subscripts.size() == terms.size(), "'", equation, "' does not fit ", terms.size(), " operands");
+
+  std::vector<Labelled> operands;
+  Axes all;
+  int64_t widest = 0;
+  for (size_t index = 0; index < terms.size(); ++index) {
+    const int64_t ellipsis_rank = terms[index].rank() - std::ssize(read_labels(subscripts[index], 0));
+    const Axes labels = read_labels(subscripts[index], ellipsis_rank);
+    require(std::ssize(labels) == terms[index].rank(), "'", subscripts[index], "' does not fit ",
+            terms[index].shape());
+    widest = std::max(widest, ellipsis_rank);
+    all = joined(all, labels);
+    operands.push_back(without_repeats({terms[index], labels}));
+  }
+  Axes output = read_labels(arrow == std::string::npos ? "..." : equation.substr(arrow + 2), widest);
+  std::sort(all.begin(), all.end());
+  for (const int64_t label : all) {
+    if (arrow == std::string::npos && label > 0 && std::count(all.begin(), all.end(), label) == 1)
+      output.push_back(label);
+  }
+
+  Labelled result = operands.at(0);
+  for (size_t index = 1; index < operands.size(); ++index) {
+    Axes needed = output;
+    for (size_t later = index + 1; later < operands.size(); ++later)
+      needed = joined(needed, operands[later].labels);
+    result = contract(result, operands[index], needed);
+  }
+  for (const int64_t label : Axes(result.labels)) {
+    if (!is_among(output, label)) result.sum_over(label);
+  }
+  return result.in_order(output);
+}
+
+Term tensordot(const Term& left, const Term& right, const Axes& left_axes, const Axes& right_axes) {
+  Labelled first{left, axes_between(0, left.rank())};
+  Labelled second{right, axes_between(left.rank(), left.rank() + right.rank())};
+  Axes needed = joined(first.labels, second.labels);
+  for (size_t index = 0; index < left_axes.size(); ++index) {
+    int64_t& label = second.labels.at(right.axis(right_axes.at(index)));
+    std::erase(needed, label);
+    label = left.axis(left_axes[index]);
+    std::erase(needed, label);
+  }
+  return contract(first, second, needed).in_order(needed);
+}
+
+Term inner(Call call) {
+  const Term left = call.tensor(0);
+  const Term right = call.tensor(1);
+  return left.rank() == 0 || right.rank() == 0 ? left * right : tensordot(left, right, {-1}, {-1});
+}
+
+Term bilinear(Call call) {
+  const Term partial = tensordot(call.tensor(0), call.tensor("weight"), {-1}, {1});
+  const Term result = (partial * call.tensor(1).unsqueeze(-2)).reduce("sum", {-1});
+  return call.has("bias") ? result + call.tensor("bias") : result;
+}
+
+Term cross(Call call, int64_t axis) {
+  const Shape shape = broadcast_shapes(call.tensor(0).shape(), call.tensor(1).shape());
+  const auto turned = [&](int key, int64_t by) {
+    const Term x = call.tensor(key).broadcast(shape);
+    return concat({x.slice(axis, by, 3 - by), x.slice(axis, 0, by)}, axis);
+  };
+  return op("sub", {op("mul", {turned(0, 1), turned(1, 2)}), op("mul", {turned(0, 2), turned(1, 1)})});
+}
+
+Term linear_layer(Call call) {
+  const Term x = call.self();
+  const Term weight = call.tensor("weight");
+  return linear(x, weight, call.optional_tensor("bias"));
+}
+
+}  // namespace
+
+void add_products(ConverterTable& table) {
+  table.add(
+      Gives::Copy,
+      {
+          {"matmul linalg_matmul mm bmm mv dot vdot",
+           [](Call call) { return product(call).to(call.dtype("out_dtype", call.self().dtype())); }},
+          {"linear", linear_layer},
+          {"addmm addmv baddbmm", [](Call call) { return add_product(call, product(call, 1)); }},
+          {"addbmm", [](Call call) { return add_product(call, product(call, 1).reduce("sum", {0})); }},
+          {"addr", [](Call call) { return add_product(call, outer(call, 1)); }},
+          {"outer ger", [](Call call) { return outer(call, 0); }},
+          {"inner", inner},
+          {"linalg_vecdot",
+           [](Call call) {
+             return op("mul", {call.tensor(0), call.tensor(1)}).reduce("sum", {call.integer("dim", -1)});
+           }},
+          {"linalg_cross", [](Call call) { return cross(call, call.integer("dim", -1)); }},
+          {"tensordot",
+           [](Call call) {
+             const Term left = call.tensor(0);
+             return tensordot(left, call.tensor(1), call.integers("dims_self"), call.integers("dims_other"));
+           }},
+          {"bilinear", bilinear},
+          {"einsum", einsum},
+      });
+}
+
+}  // namespace spanlight::aten

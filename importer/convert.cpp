@@ -1,0 +1,114 @@
+#include "importer/convert.h"
+
+#include <algorithm>
+
+#include "importer/interpreter/interpreter.h"
+
+namespace spanlight {
+namespace {
+
+void warn_of_other_shapes(const SourceModel& model, const std::vector<TensorType>& inputs,
+                          std::vector<Problem>& problems) {
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const SourceInput& input = model.inputs[index];
+    if (!input.sample || input.sample->type == inputs[index]) continue;
+    problems.push_back(
+        {Severity::Warning,
+         cat("The model was traced with '", model.info.inputs.at(index).name, "' as ", input.sample->type,
+             " and now runs on ", inputs[index],
+             ". A trace keeps the branches and some of the sizes that it saw, so the answer may be wrong."),
+         model.values.at(input.value.index).span});
+  }
+}
+
+/// The model as one node, which stands for every op of its body.
+Conversion convert_whole(const SourceModel& model, const ConvertOptions& options, const std::string& cause) {
+  Conversion conversion;
+  NodeIds ids;
+  Builder builder(ids);
+  Node node{.attributes = model.whole_model_call.value(),
+            .backend = Backend::LibTorch,
+            .reason = "the whole model runs in the TorchScript interpreter"};
+  node.attributes.set("random", true);
+  for (size_t index = 0; index < model.inputs.size(); ++index) {
+    const Port& port = conversion.inputs.emplace_back(
+        Port{model.info.inputs.at(index).name, options.inputs[index].type.plain(), {}});
+    builder.stamp({.spans = {model.values.at(model.inputs[index].value.index).span.value()}});
+    node.inputs.push_back(builder.input(port.name, options.inputs[index].type.plain()));
+  }
+  // Any size may depend on the values, as a detector's number of boxes does.
+  for (const Tensor& result : options.foreign().prepare(node.attributes)(options.inputs)) {
+    const TensorType type{result.type.dtype, Shape(result.type.shape.size(), kUnknownDim), {}};
+    conversion.outputs.push_back({cat("output.", node.results.size()), type, {}});
+    node.results.push_back({.type = type});
+  }
+
+  // One span a scope lets every layer find the node. The first scope is the model itself.
+  const Origins& origins = model.info.origins;
+  std::map<ScopeId, SpanId> by_scope;
+  for (uint32_t index = 0; index < origins.spans().size(); ++index) {
+    const Span& span = origins.spans()[index];
+    if (span.source.find("::") != std::string::npos) by_scope.emplace(span.scope, SpanId{index});
+  }
+  Stamp stamp;
+  for (const auto& [scope, span] : by_scope) stamp.spans.push_back(span);
+  builder.stamp(stamp);
+  const Node& whole = builder.add("opaque", std::move(node));
+  std::vector<Value> outputs;
+  for (uint32_t index = 0; index < whole.results.size(); ++index) outputs.push_back(whole.value(index));
+  conversion.graph = builder.finish(outputs);
+  conversion.problems.push_back(
+      {Severity::Warning, cat("The model runs whole in the TorchScript interpreter. ", cause, '.')});
+  return conversion;
+}
+
+Conversion convert_body(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols) {
+  Conversion conversion = Interpreter(model, options, symbols).run();
+  std::set<SpanId> listed;
+  for (const Node* node : conversion.graph.all_nodes()) {
+    if (!node->is("opaque") || !listed.insert(node->home()).second) continue;
+    conversion.problems.push_back(
+        {Severity::Warning, cat(node->label(), " runs through LibTorch: ", node->reason, '.'), node->home()});
+  }
+  return conversion;
+}
+
+void name_outputs(const ModelInfo& info, std::vector<Port>& outputs) {
+  if (info.outputs.size() != outputs.size()) return;
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    if (!info.outputs[index].name.empty()) outputs[index].name = info.outputs[index].name;
+  }
+}
+
+}  // namespace
+
+Conversion convert(const SourceModel& model, const ConvertOptions& options) {
+  require(model.body.has_value(), "The file holds only tensors, and no graph");
+  require(options.inputs.size() == model.inputs.size(), "The model takes ", model.inputs.size(),
+          " inputs, not ", options.inputs.size());
+  std::vector<TensorType> inputs;
+  inputs.reserve(options.inputs.size());
+  for (const Tensor& input : options.inputs) inputs.push_back(input.type.plain());
+  std::vector<Problem> problems;
+  const Symbols symbols(model, inputs, problems);
+  if (model.traced) warn_of_other_shapes(model, inputs, problems);
+
+  Conversion conversion;
+  try {
+    conversion = convert_body(model, options, symbols);
+  } catch (const Unconvertible& cause) {
+    if (!model.whole_model_call || !options.foreign) throw;
+    conversion = convert_whole(model, options, cause.what());
+  }
+  name_outputs(model.info, conversion.outputs);
+  conversion.problems.insert(conversion.problems.begin(), problems.begin(), problems.end());
+  return conversion;
+}
+
+std::vector<std::string> converted_ops() {
+  std::vector<std::string> names = aten::converters().names();
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+}  // namespace spanlight

@@ -1,0 +1,32 @@
+// The kinds of call that the interpreter tries for a node, in this order. Each gives one value a return.
+#pragma once
+
+#include <optional>
+
+#include "importer/interpreter/interpreter.h"
+
+namespace spanlight {
+
+/// Describes the Object that stands for a variable on a path that never reads it.
+inline constexpr const char* kUninitialized = "uninitialized";
+
+/// `prim::If` and `torch.cond`; absent for any other node.
+std::optional<Attribute::List> call_branch(Interpreter& interpreter, const SourceNode& node);
+/// `prim::Loop`, `while_loop` and the other loops; absent for any other node.
+std::optional<Attribute::List> call_loop(Interpreter& interpreter, const SourceNode& node);
+/// Lists, dicts, strings, assertions and questions about a tensor's type; absent for any other call.
+std::optional<Attribute::List> call_builtin(Interpreter& interpreter, const SourceNode& node);
+/// Through the op's converter where that accepts the call, and otherwise as an opaque node.
+Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call);
+/// `reason` says why no converter took it, and `is_view` whether it gives a view of its first argument.
+Attribute::List call_opaque(Interpreter& interpreter, const Invocation& call, const std::string& reason,
+                            bool is_view);
+
+/// `aten::add` for `aten::add_`; absent for an op that does not write its first argument.
+std::optional<std::string> functional_form(const std::string& target);
+/// The arguments that an ATen op writes its returns to, going by its name and overload.
+std::vector<std::string> destinations(const SourceNode& node);
+/// The tensors in a value, in order.
+void collect_tensors(const Heap& heap, const Attribute& value, Attribute::List& tensors);
+
+}  // namespace spanlight

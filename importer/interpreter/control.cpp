@@ -1,0 +1,69 @@
+#include "importer/interpreter/control.h"
+
+#include <algorithm>
+#include <set>
+
+namespace spanlight {
+
+bool is_uninitialized(const Attribute& value) {
+  const auto* object = value.get_if<Object>();
+  return object && !object->handle && object->description == kUninitialized;
+}
+
+std::optional<ForeignValue> passed_type(const Heap& heap, const Attribute& value) {
+  if (const HeapTensor* tensor = heap.find_tensor(value))
+    return ForeignValue{tensor->type(), tensor->kind == TensorKind::Number};
+  if (!value.is_number()) return std::nullopt;
+  return ForeignValue{{aten::dtype_of_number(value), {}, {}}, true};
+}
+
+ForeignValue common_type(const ForeignValue& left, const ForeignValue& right) {
+  if (left.type.dtype != right.type.dtype || left.type.rank() != right.type.rank() ||
+      left.is_number != right.is_number) {
+    give_up("a value is ", left.type, " or ", right.type, ", depending on the path that a run takes");
+  }
+  ForeignValue common = left;
+  for (size_t axis = 0; axis < common.type.shape.size(); ++axis) {
+    if (left.type.shape[axis] != right.type.shape[axis]) common.type.shape[axis] = kUnknownDim;
+  }
+  return common;
+}
+
+Value pass(Interpreter& interpreter, const Attribute& value, const TensorType& type) {
+  if (interpreter.heap().find_tensor(value)) return interpreter.heap().read(value);
+  Shape shape = type.shape;
+  std::replace(shape.begin(), shape.end(), kUnknownDim, int64_t{0});
+  return aten::fill(interpreter.builder(), value.is_number() ? value : 0, type.dtype, shape).value();
+}
+
+Value as_condition(Interpreter& interpreter, const Attribute& value) {
+  const Value passed = pass(interpreter, value, {DType::Bool, {}, {}});
+  return aten::Term(interpreter.builder(), passed).reshape({}).to(DType::Bool).value();
+}
+
+Attribute receive(Heap& heap, Value value, const ForeignValue& type) {
+  return heap.add_tensor(value, type.is_number ? TensorKind::Number : TensorKind::Tensor);
+}
+
+const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, std::string_view op,
+                             std::vector<Value> leading, std::vector<Draft> drafts,
+                             const std::vector<ForeignValue>& results) {
+  std::set<Value> needed;
+  for (const Draft& draft : drafts) {
+    for (const auto& [outer, inner] : draft.region.captures) needed.insert(outer);
+  }
+  const std::vector<Value> captured(needed.begin(), needed.end());
+  Node node{.inputs = std::move(leading)};
+  node.inputs.insert(node.inputs.end(), captured.begin(), captured.end());
+  Regions& regions = interpreter.regions();
+  for (Draft& draft : drafts) {
+    regions.reopen(std::move(draft.region));
+    node.regions.push_back(std::make_shared<const Graph>(regions.seal(draft.outputs, captured)));
+    regions.close();
+  }
+  for (const ForeignValue& result : results) node.results.push_back({.type = result.type});
+  regions.stamp(source.span);
+  return regions.builder().add(op, std::move(node));
+}
+
+}  // namespace spanlight

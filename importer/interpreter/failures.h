@@ -1,0 +1,36 @@
+// The ways in which a conversion gives up, each caught at its own level.
+#pragma once
+
+#include "core/support/error.h"
+
+namespace spanlight {
+
+/// A converter does not handle this use of its op, which becomes an opaque node.
+class Declined : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The IR cannot express the program. TorchScript then runs whole in its own interpreter.
+class Unconvertible : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The model's own code raises an exception or fails an assertion on this path.
+class Raised : public Error {
+ public:
+  using Error::Error;
+};
+
+template <typename... Parts>
+void decline_if(bool holds, const Parts&... reason) {
+  if (holds) throw Declined(cat(reason...));
+}
+
+template <typename... Parts>
+[[noreturn]] void give_up(const Parts&... reason) {
+  throw Unconvertible(cat(reason...));
+}
+
+}  // namespace spanlight

@@ -1,0 +1,203 @@
+#include "importer/interpreter/heap.h"
+
+#include "importer/interpreter/failures.h"
+#include "importer/interpreter/inverse.h"
+
+namespace spanlight {
+namespace {
+
+Attribute literal_in(const Node& node) {
+  const Attribute* value = node.is("constant") ? node.attributes.find("value") : nullptr;
+  return value ? *value : Attribute();
+}
+
+}  // namespace
+
+Attribute Heap::add(std::variant<HeapTensor, Container> entry) {
+  entries_.push_back(std::move(entry));
+  return Operand{static_cast<uint32_t>(entries_.size() - 1)};
+}
+
+Attribute Heap::add_tensor(Value value, TensorKind kind, std::optional<Geometry> geometry) {
+  const Builder& builder = regions_->builder();
+  const TensorType& type = builder.type(value);
+  const HeapTensor tensor{.storage = static_cast<uint32_t>(storages_.size()),
+                          .geometry = geometry ? *std::move(geometry) : Geometry::in_format(type.shape),
+                          .dtype = type.dtype,
+                          .kind = kind,
+                          .value = value};
+  storages_.push_back({.base = tensor, .known = literal_in(builder.producer(value))});
+  return add(tensor);
+}
+
+Attribute Heap::add_known(const Attribute& number, DType dtype, TensorKind kind,
+                          std::optional<SpanId> origin) {
+  const HeapTensor tensor{.storage = static_cast<uint32_t>(storages_.size()), .dtype = dtype, .kind = kind};
+  storages_.push_back({.base = tensor, .known = number, .origin = origin});
+  return add(tensor);
+}
+
+Attribute Heap::add_weight(const SourceValue& weight, Geometry geometry, const Attribute* tied) {
+  const HeapTensor made{.storage = tied ? tensor(*tied).storage : static_cast<uint32_t>(storages_.size()),
+                        .geometry = std::move(geometry),
+                        .dtype = weight.weight->type.dtype,
+                        .weight = &weight};
+  if (!tied) storages_.push_back({.base = made});
+  return add(made);
+}
+
+Attribute Heap::add_view(const HeapTensor& parent, const std::vector<const Node*>& steps, Geometry geometry,
+                         Value value) {
+  HeapTensor view = parent;
+  for (const Node* step : steps) view.view = std::make_shared<const ViewStep>(ViewStep{*step, view.view});
+  view.geometry = std::move(geometry);
+  view.dtype = regions_->builder().dtype(value);
+  view.version = storages_.at(view.storage).base.version;
+  view.value = value;
+  if (view.view) {
+    view.kind = TensorKind::Tensor;
+    view.weight = nullptr;
+  }
+  return add(std::move(view));
+}
+
+Attribute Heap::add_container(Container container) { return add(std::move(container)); }
+
+const HeapTensor* Heap::find_tensor(const Attribute& value) const {
+  const auto* reference = value.get_if<Operand>();
+  return reference ? std::get_if<HeapTensor>(&entries_.at(reference->index)) : nullptr;
+}
+
+const Container* Heap::find_container(const Attribute& value) const {
+  const auto* reference = value.get_if<Operand>();
+  return reference ? std::get_if<Container>(&entries_.at(reference->index)) : nullptr;
+}
+
+const HeapTensor& Heap::tensor(const Attribute& value) const {
+  const HeapTensor* found = find_tensor(value);
+  if (!found) fail("a tensor was expected in place of ", flatten(value));
+  return *found;
+}
+
+Container& Heap::container(const Attribute& value) {
+  if (!find_container(value)) give_up("it changes a list or dict that the model holds as an attribute");
+  return std::get<Container>(entries_[value.get_if<Operand>()->index]);
+}
+
+const Attribute::List& Heap::items(const Attribute& value) const {
+  const Container* found = find_container(value);
+  return found ? found->items : value.list();
+}
+
+Attribute Heap::flatten(const Attribute& value) const {
+  if (!find_container(value) && !value.get_if<Attribute::List>()) return value;
+  Attribute::List list;
+  for (const Attribute& item : items(value)) list.push_back(flatten(item));
+  return list;
+}
+
+const Attribute* Heap::known(const Attribute& value) const {
+  if (value.is_number()) return &value;
+  const HeapTensor* found = find_tensor(value);
+  if (!found || found->view) return nullptr;
+  const Storage& held = storages_[found->storage];
+  return held.known.is_number() && !held.is_lost ? &held.known : nullptr;
+}
+
+Value Heap::read_storage(uint32_t index) {
+  Storage& held = storages_[index];
+  Builder& builder = regions_->builder();
+  if (held.base.weight) return regions_->weight(*held.base.weight);
+  const bool is_at_hand = held.base.value && builder.contains(held.base.value->node);
+  if (is_at_hand || !held.known.is_number()) return regions_->reach(held.base.value.value());
+  const TemporaryStamp stamp(builder, held.origin.value_or(builder.stamp().spans.at(0)));
+  return builder.literal(held.known, held.base.dtype);
+}
+
+Value Heap::read(const Attribute& tensor) {
+  const HeapTensor& found = this->tensor(tensor);
+  const Storage& held = storages_[found.storage];
+  if (held.is_lost) give_up("whether a write reaches this tensor depends on the path that a run takes");
+  const bool is_current = found.version == held.base.version;
+  if (is_current && found.weight) return regions_->weight(*found.weight);
+  if (is_current && found.view) return regions_->reach(found.value.value());
+  return replay(found.view.get(), found.storage);
+}
+
+std::vector<Value> Heap::operands_of(const ViewStep& step, uint32_t storage) {
+  std::vector<Value> operands = step.node.inputs;
+  operands[0] = replay(step.previous.get(), storage);
+  for (Value& operand : operands) operand = regions_->reach(operand);
+  return operands;
+}
+
+Value Heap::replay(const ViewStep* step, uint32_t storage) {
+  if (!step) return read_storage(storage);
+  Node node = step->node;
+  node.inputs = operands_of(*step, storage);
+  for (Result& result : node.results) result.equals.clear();
+  const TemporaryStamp stamp(regions_->builder(), step->node.home());
+  return regions_->builder().add(step->node.op_name(), std::move(node)).value();
+}
+
+Value Heap::invert(const ViewStep& step, uint32_t storage, Value value) {
+  const Shape& before =
+      step.previous ? step.previous->node.type().shape : storages_[storage].base.geometry.shape;
+  return invert_view(regions_->builder(), step.node, before, value,
+                     [&] { return operands_of(step, storage); });
+}
+
+void Heap::write(const Attribute& tensor, Value value) {
+  const uint32_t index = this->tensor(tensor).storage;
+  auto& written = std::get<HeapTensor>(entries_[tensor.get_if<Operand>()->index]);
+  Value whole = value;
+  for (const ViewStep* step = written.view.get(); step; step = step->previous.get()) {
+    whole = invert(*step, index, whole);
+  }
+  Storage& held = storages_[index];
+  const Node& producer = regions_->builder().producer(whole);
+  const Shape& shape = producer.results.at(whole.index).type.shape;
+  if (shape != held.base.geometry.shape) {
+    held.base.geometry = Geometry::in_format(shape);
+    written.geometry = held.base.geometry;
+  }
+  held.known = literal_in(producer);
+  held.base.value = whole;
+  held.base.weight = nullptr;
+  written.value = value;
+  written.weight = nullptr;
+  written.version = ++held.base.version;
+  for (const uint32_t alias : held.possible_aliases) lose(alias);
+}
+
+void Heap::rebind(const Attribute& tensor, const Attribute& other) {
+  entries_.at(tensor.get_if<Operand>()->index) = this->tensor(other);
+}
+
+Attribute Heap::base_of(uint32_t storage) { return add(storages_.at(storage).base); }
+
+void Heap::mark_possible_aliases(uint32_t left, uint32_t right) {
+  std::vector<uint32_t> group = storages_.at(right).possible_aliases;
+  group.push_back(right);
+  for (const uint32_t member : group) {
+    if (member == left) continue;
+    storages_.at(left).possible_aliases.push_back(member);
+    storages_.at(member).possible_aliases.push_back(left);
+  }
+}
+
+std::vector<uint32_t> Heap::written_since(const Heap& earlier) const {
+  for (size_t index = 0; index < earlier.entries_.size(); ++index) {
+    const auto* before = std::get_if<Container>(&earlier.entries_[index]);
+    if (before && *before != std::get<Container>(entries_[index])) {
+      give_up("a list or dict changes under a condition that is known only at run time");
+    }
+  }
+  std::vector<uint32_t> written;
+  for (uint32_t index = 0; index < earlier.storages_.size(); ++index) {
+    if (storages_[index].base.version != earlier.storages_[index].base.version) written.push_back(index);
+  }
+  return written;
+}
+
+}  // namespace spanlight

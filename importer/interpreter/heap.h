@@ -1,0 +1,124 @@
+// The tensors and containers of the program being interpreted. This is where aliases are removed.
+//
+// The interpreter's values are Attributes, in which an Operand refers to an entry of the heap. A tensor is a
+// view of a storage, and a storage holds the IR value of its latest contents. A view remembers the movement
+// nodes that made it: a read after a write repeats them, and a write through it inverts them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "importer/interpreter/regions.h"
+#include "importer/interpreter/strides.h"
+
+namespace spanlight {
+
+/// How a 0-d value takes part in type promotion, and whether Python sees a tensor.
+enum class TensorKind : uint8_t { Tensor, WrappedNumber, Number };
+
+/// A node that makes a view of its first operand.
+struct ViewStep {
+  Node node;
+  std::shared_ptr<const ViewStep> previous;
+};
+
+struct HeapTensor {
+  uint32_t storage = 0;
+  Geometry geometry;
+  DType dtype = DType::Float32;
+  TensorKind kind = TensorKind::Tensor;
+  /// The last step from the storage to this tensor; null where it is the storage itself.
+  std::shared_ptr<const ViewStep> view;
+  /// The contents as of the storage's `version`, unless they are a weight or a known number.
+  std::optional<Value> value;
+  const SourceValue* weight = nullptr;
+  uint32_t version = 0;
+
+  TensorType type() const { return {dtype, geometry.shape, {}}; }
+};
+
+struct Storage {
+  /// The tensor that covers it, which is never stale.
+  HeapTensor base;
+  /// The number that a 0-d storage is known to hold, and the op that made it.
+  Attribute known;
+  std::optional<SpanId> origin;
+  /// Storages that may be this one, depending on the path that a run takes.
+  std::vector<uint32_t> possible_aliases;
+  /// Whether a possible alias was written, so that the contents are not known.
+  bool is_lost = false;
+};
+
+/// A list, or with as many keys as items a dict.
+struct Container {
+  Attribute::List items;
+  Attribute::List keys;
+  bool is_dict = false;
+  friend bool operator==(const Container&, const Container&) = default;
+};
+
+/// A copy is a snapshot, which control flow goes back to.
+class Heap {
+ public:
+  explicit Heap(Regions& regions) : regions_(&regions) {}
+
+  /// A tensor with its own storage, row-major unless `geometry` is given.
+  Attribute add_tensor(Value value, TensorKind kind = TensorKind::Tensor,
+                       std::optional<Geometry> geometry = {});
+  /// A 0-d tensor that makes no node until something reads it.
+  Attribute add_known(const Attribute& number, DType dtype, TensorKind kind, std::optional<SpanId> origin);
+  /// With `tied`, another name for that weight.
+  Attribute add_weight(const SourceValue& weight, Geometry geometry, const Attribute* tied);
+  /// The view of `parent` that `steps` make, in order.
+  Attribute add_view(const HeapTensor& parent, const std::vector<const Node*>& steps, Geometry geometry,
+                     Value value);
+  Attribute add_container(Container container);
+
+  /// Null where the value is something else.
+  const HeapTensor* find_tensor(const Attribute& value) const;
+  const Container* find_container(const Attribute& value) const;
+  /// These throw where it is.
+  const HeapTensor& tensor(const Attribute& value) const;
+  Container& container(const Attribute& value);
+  /// The items of a list or tuple.
+  const Attribute::List& items(const Attribute& value) const;
+  /// The value with each container as a plain list, at any depth.
+  Attribute flatten(const Attribute& value) const;
+  /// A number, or the one that a 0-d tensor is known to hold; otherwise null.
+  const Attribute* known(const Attribute& value) const;
+
+  /// The current contents, in the innermost region.
+  Value read(const Attribute& tensor);
+  /// `value` has the tensor's type, unless the tensor covers its storage.
+  void write(const Attribute& tensor, Value value);
+  /// Makes `tensor` another name for `other`, as `t_` and `squeeze_` do.
+  void rebind(const Attribute& tensor, const Attribute& other);
+
+  bool holds(Operand reference) const { return reference.index < entries_.size(); }
+  size_t storage_count() const { return storages_.size(); }
+  const Storage& storage(uint32_t index) const { return storages_.at(index); }
+  /// A tensor that covers the storage.
+  Attribute base_of(uint32_t storage);
+  void mark_possible_aliases(uint32_t left, uint32_t right);
+  void lose(uint32_t storage) { storages_.at(storage).is_lost = true; }
+  /// The storages of an earlier snapshot that were written since. Gives up where a container changed.
+  std::vector<uint32_t> written_since(const Heap& earlier) const;
+
+ private:
+  Attribute add(std::variant<HeapTensor, Container> entry);
+  Value read_storage(uint32_t index);
+  std::vector<Value> operands_of(const ViewStep& step, uint32_t storage);
+  /// The value after `step`, from the storage's current contents.
+  Value replay(const ViewStep* step, uint32_t storage);
+  /// The value before `step`, given a new one after it.
+  Value invert(const ViewStep& step, uint32_t storage, Value value);
+
+  Regions* regions_;
+  std::vector<std::variant<HeapTensor, Container>> entries_;
+  std::vector<Storage> storages_;
+};
+
+}  // namespace spanlight

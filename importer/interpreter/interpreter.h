@@ -1,0 +1,77 @@
+// Runs a source graph on types in place of tensors, and leaves the IR behind.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "importer/aten/converter.h"
+#include "importer/convert.h"
+#include "importer/interpreter/heap.h"
+#include "importer/interpreter/symbols.h"
+
+namespace spanlight {
+
+/// One call of a tensor op, whose arguments hold plain lists and references into the heap.
+struct Invocation {
+  const SourceNode& node;
+  Attributes arguments;
+  /// Whether anything reads each return.
+  std::vector<bool> wanted;
+};
+
+class Interpreter {
+ public:
+  Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols);
+
+  /// Converts the model's body. Throws Unconvertible where the IR cannot express it.
+  Conversion run();
+
+  /// Runs a block on values for its parameters, and gives its results.
+  Attribute::List run(const SourceBlock& block, const Attribute::List& parameters);
+  /// What an argument or a result of the source graph holds now.
+  Attribute resolve(const Attribute& argument) const;
+
+  const SourceModel& model() const { return *model_; }
+  const ConvertOptions& options() const { return *options_; }
+  const Symbols& symbols() const { return *symbols_; }
+  Heap& heap() { return heap_; }
+  Regions& regions() { return regions_; }
+  Builder& builder() { return regions_.builder(); }
+
+  /// What the file records of a node's result, if it is a tensor.
+  const SourceType* recorded_type(const Attribute& result) const;
+  /// Whether anything reads a node's result, or an item of it.
+  bool is_read(const Attribute& result) const;
+  /// Reports a problem, once however often the op runs.
+  void report(Problem problem);
+  /// Reports that a check on run-time values was left out.
+  void skip_check(const SourceNode& node);
+
+ private:
+  void mark_reads(const SourceBlock& block);
+  void mark_read(const Attribute& argument);
+  void add_weights();
+  std::vector<Port> add_inputs();
+  void add_outputs(const Attribute& result, const std::string& name, std::vector<Value>& values,
+                   std::vector<Port>& ports);
+  void execute(const SourceNode& node);
+  Attribute::List evaluate(const SourceNode& node);
+  void bind(const Attribute& result, const Attribute& value, size_t first_new_node);
+
+  const SourceModel* model_;
+  const ConvertOptions* options_;
+  const Symbols* symbols_;
+  Regions regions_;
+  Heap heap_{regions_};
+  /// Both indexed by source value.
+  std::vector<Attribute> environment_;
+  std::vector<bool> is_read_;
+  std::vector<Problem> problems_;
+  std::set<std::pair<std::optional<SpanId>, std::string>> reported_;
+};
+
+/// `layer1.0.conv1 (aten::conv2d_1)`
+std::string describe_place(const Origins& origins, SpanId span);
+
+}  // namespace spanlight

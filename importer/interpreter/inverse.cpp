@@ -1,0 +1,67 @@
+#include "importer/interpreter/inverse.h"
+
+#include "importer/interpreter/failures.h"
+
+namespace spanlight {
+namespace {
+
+Value without_broadcast(Builder& builder, Value value, const Shape& shape) {
+  const Shape expanded = builder.shape(value);
+  const auto added = std::ssize(expanded) - std::ssize(shape);
+  for (int64_t axis = 0; axis < std::ssize(expanded); ++axis) {
+    value = builder.slice(value, axis, 0, axis < added ? 1 : shape[axis - added]);
+  }
+  return builder.reshape(value, shape);
+}
+
+/// The call that puts `value` where an opaque view of `whole` reads.
+Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, const TensorType& whole) {
+  const std::string& target = view.attributes["target"].text();
+  if (target != "aten::slice" && target != "aten::select" && target != "aten::diagonal") {
+    give_up("it writes through a view that ", target, " made in LibTorch");
+  }
+  Node node{.inputs = std::move(inputs), .attributes = view.attributes, .results = {{.type = whole}}};
+  node.attributes.set("target", target + "_scatter");
+  node.attributes.set("overload", "");
+  node.attributes.set("src", Operand{static_cast<uint32_t>(node.inputs.size())});
+  node.inputs.push_back(value);
+  node.backend = Backend::LibTorch;
+  node.reason = view.reason;
+  return node;
+}
+
+}  // namespace
+
+Value invert_view(Builder& builder, const Node& view, const Shape& before, Value part,
+                  const std::function<std::vector<Value>()>& operands) {
+  if (view.is("reshape")) return builder.reshape(part, before);
+  if (view.is("broadcast")) return without_broadcast(builder, part, before);
+  if (view.is("transpose")) {
+    const Axes order = view.attributes["order"].integers();
+    Axes inverse(order.size());
+    for (size_t axis = 0; axis < order.size(); ++axis) inverse[order[axis]] = static_cast<int64_t>(axis);
+    return builder.transpose(part, inverse);
+  }
+  std::vector<Value> inputs = operands();
+  if (view.is("opaque"))
+    return builder.add("opaque", opaque_inverse(view, inputs, part, builder.type(inputs[0]))).value();
+  inputs.insert(inputs.begin() + 1, part);
+  if (view.is("slice")) {
+    return builder.op("update_slice", inputs,
+                      {{"start", view.attributes["start"]}, {"step", view.attributes["step"]}});
+  }
+  Attributes attributes = view.attributes;
+  attributes.set("combine", "replace");
+  return builder.op("scatter", inputs, attributes);
+}
+
+Value replace_view(Builder& builder, Value whole, Value view, Value part) {
+  while (view != whole) {
+    const Node& node = builder.producer(view);
+    view = node.inputs.at(0);
+    part = invert_view(builder, node, builder.shape(view), part, [&] { return node.inputs; });
+  }
+  return part;
+}
+
+}  // namespace spanlight

@@ -1,0 +1,283 @@
+// Converts `prim::Loop`, `while_loop` and `map`: short ones are unrolled, and the rest become `while` nodes.
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "importer/interpreter/control.h"
+
+namespace spanlight {
+namespace {
+
+using List = Attribute::List;
+
+/// A loop that makes nodes is unrolled only up to this many turns, unless the IR cannot hold it otherwise.
+constexpr int64_t kShortLoop = 32;
+constexpr int64_t kMostTurns = 100'000;
+constexpr size_t kMostUnrolledNodes = 50'000;
+
+/// Both functions take the loop's variables.
+struct Loop {
+  std::function<Attribute(const List&)> condition;
+  std::function<List(const List&)> body;
+};
+
+/// Finds what a loop carries from turn to turn, by converting its body until that no longer grows.
+class RolledLoop {
+ public:
+  RolledLoop(Interpreter& interpreter, const SourceNode& source, const Loop& loop, List initial)
+      : interpreter_(interpreter),
+        heap_(interpreter.heap()),
+        source_(source),
+        loop_(loop),
+        initial_(std::move(initial)),
+        before_(interpreter),
+        types_(initial_.size()) {}
+
+  List run() {
+    std::optional<Draft> body;
+    while (!body) body = try_body();
+    const List variables = enter();
+    const Attribute holds = loop_.condition(variables);
+    interpreter_.regions().stamp(source_.span);
+    std::vector<Draft> drafts;
+    drafts.push_back(leave({as_condition(interpreter_, holds)}));
+    drafts.push_back(*std::move(body));
+
+    const std::vector<ForeignValue> types = carried_types();
+    const Node& node =
+        add_control_node(interpreter_, source_, "while", carried_values(initial_), std::move(drafts), types);
+    std::vector<Value> results;
+    for (uint32_t index = 0; index < types.size(); ++index) results.push_back(node.value(index));
+    List finals = take(results);
+    for (size_t index = 0; index < finals.size(); ++index) {
+      const HeapTensor* first = heap_.find_tensor(initial_[index]);
+      if (!first || !types_[index]) continue;
+      heap_.mark_possible_aliases(heap_.tensor(finals[index]).storage, first->storage);
+      if (overwritten_.contains(index)) heap_.lose(first->storage);
+    }
+    return finals;
+  }
+
+ private:
+  std::vector<ForeignValue> carried_types() const {
+    std::vector<ForeignValue> types;
+    for (const std::optional<ForeignValue>& type : types_) {
+      if (type) types.push_back(*type);
+    }
+    for (const uint32_t storage : state_) types.push_back({before_.heap().storage(storage).base.type()});
+    return types;
+  }
+
+  std::vector<Value> carried_values(const List& variables) {
+    interpreter_.regions().stamp(source_.span);
+    std::vector<Value> values;
+    for (size_t index = 0; index < variables.size(); ++index) {
+      if (const auto& type = types_[index])
+        values.push_back(pass(interpreter_, variables[index], type->type));
+    }
+    for (const uint32_t storage : state_) values.push_back(heap_.read(heap_.base_of(storage)));
+    return values;
+  }
+
+  /// The variables, and the state, from values in the order of `carried_types`.
+  List take(const std::vector<Value>& values) {
+    List variables = initial_;
+    auto next = values.begin();
+    for (size_t index = 0; index < variables.size(); ++index) {
+      if (const auto& type = types_[index]) variables[index] = receive(heap_, *next++, *type);
+    }
+    for (const uint32_t storage : state_) heap_.write(heap_.base_of(storage), *next++);
+    return variables;
+  }
+
+  List enter() {
+    interpreter_.regions().open(source_.span);
+    std::vector<Value> parameters;
+    for (const ForeignValue& carried : carried_types()) {
+      parameters.push_back(
+          interpreter_.regions().add_parameter(cat("carried_", parameters.size()), carried.type));
+    }
+    return take(parameters);
+  }
+
+  Draft leave(std::vector<Value> outputs) {
+    Draft draft{interpreter_.regions().close(), std::move(outputs)};
+    before_.restore();
+    return draft;
+  }
+
+  /// Absent where the body changes more than was carried so far.
+  std::optional<Draft> try_body() {
+    const List variables = enter();
+    const List next = loop_.body(variables);
+    require(next.size() == variables.size(), "its body gives ", next.size(), " values for ",
+            variables.size());
+    bool has_grown = false;
+    for (size_t index = 0; index < variables.size(); ++index)
+      has_grown |= widen(index, variables[index], next[index]);
+    for (const uint32_t storage : heap_.written_since(before_.heap())) {
+      if (heap_.storage(storage).base.type() != before_.heap().storage(storage).base.type())
+        give_up("a loop resizes a tensor");
+      has_grown |= state_.insert(storage).second;
+    }
+    if (!has_grown) return leave(carried_values(next));
+    before_.restore();
+    return std::nullopt;
+  }
+
+  bool widen(size_t index, const Attribute& current, const Attribute& next) {
+    std::optional<ForeignValue>& type = types_[index];
+    if (type && heap_.storage(heap_.tensor(current).storage).base.version > 0) overwritten_.insert(index);
+    if (next == current || is_uninitialized(next)) return false;
+    const std::optional<ForeignValue> after = passed_type(heap_, next);
+    const std::optional<ForeignValue> before =
+        is_uninitialized(current) ? after : passed_type(heap_, current);
+    if (!before || !after)
+      give_up("a loop that only a run can count changes a value that is neither a tensor nor a number");
+    const ForeignValue common = common_type(*before, *after);
+    const bool has_grown = !type || type->type != common.type;
+    type = common;
+    return has_grown;
+  }
+
+  Interpreter& interpreter_;
+  Heap& heap_;
+  const SourceNode& source_;
+  const Loop& loop_;
+  List initial_;
+  Checkpoint before_;
+  /// For each variable that changes, the type that covers all turns.
+  std::vector<std::optional<ForeignValue>> types_;
+  /// The storages from outside that the body writes.
+  std::set<uint32_t> state_;
+  /// The variables that the body writes in place, which in the first turn are the initial tensors.
+  std::set<size_t> overwritten_;
+};
+
+/// Runs turns for as long as the condition is known. Absent where nodes pile up over more than `turns` turns.
+std::optional<List> unroll(Interpreter& interpreter, const SourceNode& source, const Loop& loop,
+                           List variables, int64_t turns) {
+  const size_t first_kept = interpreter.regions().kept_count();
+  for (int64_t turn = 0; turn < kMostTurns; ++turn) {
+    const size_t size = interpreter.builder().size();
+    const Attribute holds = loop.condition(variables);
+    const Attribute* known = interpreter.heap().known(holds);
+    if (!known) {
+      // The condition goes into its region. It only reads, so nothing refers to its nodes here.
+      interpreter.builder().truncate(size);
+      return RolledLoop(interpreter, source, loop, std::move(variables)).run();
+    }
+    if (known->number() == 0) return variables;
+    const size_t made = interpreter.regions().kept_count() - first_kept;
+    if ((turn >= turns && made > 0) || made > kMostUnrolledNodes) break;
+    variables = loop.body(variables);
+  }
+  return std::nullopt;
+}
+
+List run_loop(Interpreter& interpreter, const SourceNode& source, const Loop& loop, const List& initial) {
+  const Checkpoint before(interpreter);
+  if (auto finals = unroll(interpreter, source, loop, initial, kShortLoop)) return *std::move(finals);
+  before.roll_back();
+  try {
+    return RolledLoop(interpreter, source, loop, initial).run();
+  } catch (const Unconvertible&) {
+    before.roll_back();
+    if (auto finals = unroll(interpreter, source, loop, initial, kMostTurns)) return *std::move(finals);
+    throw;
+  }
+}
+
+/// Calls an op that the source graph only implies.
+Attribute call_implied(Interpreter& interpreter, const SourceNode& source, const char* target,
+                       Attributes arguments) {
+  const SourceNode implied{.target = target, .results = {Attribute()}, .span = source.span};
+  interpreter.regions().stamp(source.span);
+  return call_tensor_op(interpreter, {implied, std::move(arguments), {true}}).at(0);
+}
+
+/// The variables are the turn's number, whether to go on, and then the script's own.
+List script_loop(Interpreter& interpreter, const SourceNode& node) {
+  List initial;
+  for (const NamedAttribute& argument : node.arguments)
+    initial.push_back(interpreter.resolve(argument.value));
+  require(initial.size() >= 2, "it has no count and condition");
+  const Attribute count = std::exchange(initial[0], 0);
+  const bool is_counted = count != Attribute(std::numeric_limits<int64_t>::max());
+  const auto condition = [&](const List& variables) {
+    if (!is_counted || variables[1] == Attribute(false)) return variables[1];
+    Attribute within = call_implied(interpreter, node, "operator::lt", {{"0", variables[0]}, {"1", count}});
+    if (variables[1] == Attribute(true)) return within;
+    return call_implied(interpreter, node, "operator::and_", {{"0", within}, {"1", variables[1]}});
+  };
+  const auto body = [&](List variables) {
+    const Attribute turn = variables[0];
+    variables.erase(variables.begin() + 1);
+    List next = interpreter.run(node.blocks.at(0), variables);
+    const bool needs_turn = is_counted || interpreter.is_read(node.blocks[0].parameters.at(0));
+    next.insert(next.begin(), needs_turn
+                                  ? call_implied(interpreter, node, "operator::add", {{"0", turn}, {"1", 1}})
+                                  : turn);
+    return next;
+  };
+  const List finals = run_loop(interpreter, node, {condition, body}, initial);
+  return {finals.begin() + 2, finals.end()};
+}
+
+List followed_by(List values, const List& more) {
+  values.insert(values.end(), more.begin(), more.end());
+  return values;
+}
+
+List while_loop(Interpreter& interpreter, const SourceNode& node) {
+  const List fixed = interpreter.resolve(node.arguments["additional_inputs"]).list();
+  const auto run_block = [&](size_t index, const List& variables) {
+    return interpreter.run(node.blocks.at(index), followed_by(variables, fixed));
+  };
+  const Loop loop{[&](const List& variables) { return run_block(0, variables).at(0); },
+                  [&](const List& variables) { return run_block(1, variables); }};
+  return run_loop(interpreter, node, loop, interpreter.resolve(node.arguments["carried_inputs"]).list());
+}
+
+/// `scan` takes (carried, sequences, fixed), and `map` the last two. Both stack what each turn gives.
+List scan(Interpreter& interpreter, const SourceNode& node) {
+  std::vector<List> groups;
+  for (const NamedAttribute& argument : node.arguments) {
+    if (argument.value.get_if<List>()) groups.push_back(interpreter.resolve(argument.value).list());
+  }
+  require(groups.size() == 2 || groups.size() == 3, "its arguments are not understood");
+  List carried = groups.size() == 3 ? groups[0] : List{};
+  const List& sequences = groups.end()[-2];
+  const int64_t turns = interpreter.heap().tensor(sequences.at(0)).geometry.shape.at(0);
+  if (turns < 1) give_up("it runs over a sequence that may be empty");
+  std::vector<List> columns;
+  for (int64_t turn = 0; turn < turns; ++turn) {
+    List parameters = carried;
+    for (const Attribute& sequence : sequences) {
+      parameters.push_back(
+          call_implied(interpreter, node, "aten::select", {{"self", sequence}, {"dim", 0}, {"index", turn}}));
+    }
+    const List results = interpreter.run(node.blocks.at(0), followed_by(parameters, groups.back()));
+    require(results.size() >= carried.size(), "its body gives too few values");
+    std::copy_n(results.begin(), carried.size(), carried.begin());
+    columns.resize(results.size() - carried.size());
+    for (size_t index = 0; index < columns.size(); ++index)
+      columns[index].push_back(results[carried.size() + index]);
+  }
+  for (const List& column : columns)
+    carried.push_back(call_implied(interpreter, node, "aten::stack", {{"tensors", column}}));
+  return carried;
+}
+
+}  // namespace
+
+std::optional<Attribute::List> call_loop(Interpreter& interpreter, const SourceNode& node) {
+  if (node.target == "prim::Loop") return script_loop(interpreter, node);
+  if (node.target == "higher_order::while_loop") return while_loop(interpreter, node);
+  if (node.target == "higher_order::map_impl" || node.target == "higher_order::scan")
+    return scan(interpreter, node);
+  return std::nullopt;
+}
+
+}  // namespace spanlight

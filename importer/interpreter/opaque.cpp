@@ -1,0 +1,209 @@
+// Makes the nodes that LibTorch runs.
+#include <algorithm>
+
+#include "importer/interpreter/calls.h"
+
+namespace spanlight {
+namespace {
+
+bool is_builtin(const std::string& target) {
+  return target.starts_with("aten::") || target.starts_with("prim::") || target.starts_with("operator::");
+}
+
+bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
+}
+
+/// ATen's names tell enough, which spares loading LibTorch to look at an exported model.
+ForeignEffects effects_by_name(const SourceNode& node) {
+  const bool is_random =
+      node.arguments.find("generator") ||
+      has_any(node.target, {"::rand", "dropout", "normal", "uniform", "bernoulli", "multinomial", "::poisson",
+                            "binomial", "cauchy", "::exponential", "geometric", "rrelu", "standard_gamma",
+                            "dirichlet", "attention", "::lstm", "::gru", "::rnn"});
+  const std::vector<std::string> written = destinations(node);
+  return {is_random, written, written};
+}
+
+class OpaqueCall {
+ public:
+  OpaqueCall(Interpreter& interpreter, const Invocation& call)
+      : interpreter_(interpreter), heap_(interpreter.heap()), call_(call), source_(call.node) {}
+
+  Attribute::List run(const std::string& reason, bool is_view) {
+    node_.backend = Backend::LibTorch;
+    node_.reason = reason;
+    node_.attributes = {{"target", source_.target}, {"overload", source_.overload}};
+    for (const auto& [name, value] : call_.arguments) {
+      node_.attributes.set(argument_key(name),
+                           name == "device" && !value.is_none() ? "cpu" : as_operands(value));
+    }
+    std::optional<std::vector<ForeignReturn>> returns = returns_from_file();
+    const ForeignEffects effects = find_effects(returns.has_value());
+    if (!returns) returns = returns_from_libtorch();
+    if (effects.is_random) node_.attributes.set("random", true);
+    declare_returns(*returns);
+    const Attribute::List written = declare_writes(effects);
+    if (node_.results.empty()) return {};
+
+    const Node& made = interpreter_.builder().add("opaque", node_);
+    uint32_t next = 0;
+    Attribute::List values;
+    for (size_t index = 0; index < returns->size(); ++index) {
+      const std::string destination = index < effects.returned.size() ? effects.returned[index] : "";
+      values.push_back(place((*returns)[index], destination, made, next, is_view));
+    }
+    for (const Attribute& tensor : written) heap_.write(tensor, made.value(next++));
+    return values;
+  }
+
+ private:
+  Attribute as_operands(const Attribute& value) {
+    if (const auto* list = value.get_if<Attribute::List>()) {
+      Attribute::List items;
+      for (const Attribute& item : *list) items.push_back(as_operands(item));
+      return items;
+    }
+    const HeapTensor* tensor = heap_.find_tensor(value);
+    if (!tensor) return value;
+    if (tensor->kind == TensorKind::WrappedNumber && heap_.known(value)) return *heap_.known(value);
+    node_.inputs.push_back(heap_.read(value));
+    return Operand{static_cast<uint32_t>(node_.inputs.size() - 1)};
+  }
+
+  ForeignRuntime& libtorch() const {
+    require(static_cast<bool>(interpreter_.options().foreign), source_.target,
+            " needs LibTorch, which is not at hand");
+    return interpreter_.options().foreign();
+  }
+
+  ForeignEffects find_effects(bool is_typed) {
+    const std::string& target = source_.target;
+    if (is_typed && is_builtin(target)) return effects_by_name(source_);
+    const bool is_python = target.starts_with("higher_order::") ||
+                           target.starts_with("quantized_decomposed::") || target.starts_with("prims::") ||
+                           target.starts_with("python::");
+    if (const auto effects = is_python ? std::nullopt : libtorch().effects(target, source_.overload))
+      return *effects;
+    if (!is_typed && (is_builtin(target) || is_python))
+      give_up(target, " has no converter, and LibTorch cannot run it on its own");
+    const std::string message =
+        is_python ? cat(target, " exists only in Python, so the model opens but cannot run.")
+                  : cat(target,
+                        " is a custom op. Load its library with --load-ops to run it. If it was defined with "
+                        "torch.library, it exists only in Python and cannot run here.");
+    require(is_typed, message);
+    interpreter_.report({Severity::Error, message, source_.span, is_python ? Remedy::None : Remedy::LoadOps});
+    return {.is_random = true};
+  }
+
+  /// Absent where the file leaves out the type of something that matters.
+  std::optional<std::vector<ForeignReturn>> returns_from_file() const {
+    if (interpreter_.model().whole_model_call) return std::nullopt;
+    const std::vector<std::string> written = destinations(source_);
+    std::vector<ForeignReturn> returns;
+    for (const Attribute& result : source_.results) {
+      const auto* list = result.get_if<Attribute::List>();
+      const size_t index = returns.size();
+      ForeignReturn& declared = returns.emplace_back(ForeignReturn{{}, list != nullptr});
+      for (const Attribute& item : list ? *list : Attribute::List{result}) {
+        std::optional<ForeignValue>& value = declared.values.emplace_back();
+        const SourceType* type = interpreter_.recorded_type(item);
+        const bool is_by_product =
+            !interpreter_.is_read(item) && index >= written.size() && interpreter_.is_read(source_.results);
+        if (is_by_product) continue;
+        if (type) {
+          value = {interpreter_.symbols().type(*type)};
+        } else if (source_.target == "aten::sym_size" || source_.target == "aten::sym_numel") {
+          value = {{DType::Int64, {}, {}}, true};
+        } else if (interpreter_.is_read(item) || index < written.size()) {
+          return std::nullopt;
+        }
+      }
+    }
+    return returns;
+  }
+
+  std::vector<ForeignReturn> returns_from_libtorch() const {
+    std::vector<TensorType> operands;
+    for (const Value input : node_.inputs) operands.push_back(interpreter_.builder().type(input));
+    try {
+      return libtorch().infer(node_.attributes, operands);
+    } catch (const Error& failure) {
+      give_up(failure.what());
+    }
+  }
+
+  void declare_returns(const std::vector<ForeignReturn>& returns) {
+    std::vector<int64_t> kept;
+    int64_t position = 0;
+    for (const ForeignReturn& declared : returns) {
+      for (const std::optional<ForeignValue>& value : declared.values) {
+        if (value) {
+          kept.push_back(position);
+          node_.results.push_back({.type = value->type});
+        }
+        ++position;
+      }
+    }
+    if (std::ssize(kept) != position || returns.empty()) node_.attributes.set("keep", kept);
+  }
+
+  /// Gives the written tensors that are not among the returns.
+  Attribute::List declare_writes(const ForeignEffects& effects) {
+    Attribute::List names;
+    Attribute::List tensors;
+    for (const std::string& name : effects.written) {
+      const Attribute* argument = call_.arguments.find(name);
+      const auto position =
+          std::find(effects.returned.begin(), effects.returned.end(), name) - effects.returned.begin();
+      const bool is_returned = position < std::min(std::ssize(effects.returned), std::ssize(source_.results));
+      if (!argument || argument->is_none() || is_returned) continue;
+      names.emplace_back(name);
+      collect_tensors(heap_, *argument, tensors);
+    }
+    for (const Attribute& tensor : tensors) node_.results.push_back({.type = heap_.tensor(tensor).type()});
+    if (!names.empty()) node_.attributes.set("writes", names);
+    return tensors;
+  }
+
+  Attribute place(const ForeignReturn& declared, const std::string& destination, const Node& made,
+                  uint32_t& next, bool is_view) {
+    Attribute::List items;
+    for (const std::optional<ForeignValue>& value : declared.values) {
+      if (!value) {
+        items.emplace_back();
+        continue;
+      }
+      const Value result = made.value(next++);
+      if (is_view && made.results.size() == 1 && heap_.find_tensor(call_.arguments.begin()->value)) {
+        const Attribute& self = call_.arguments.begin()->value;
+        const Attribute view =
+            heap_.add_view(heap_.tensor(self), {&made}, Geometry::in_format(value->type.shape), result);
+        if (!destination.empty()) heap_.rebind(self, view);
+        items.push_back(view);
+      } else if (!destination.empty()) {
+        heap_.write(items.emplace_back(call_.arguments[destination]), result);
+      } else {
+        items.push_back(heap_.add_tensor(result, value->is_number ? TensorKind::Number : TensorKind::Tensor));
+      }
+    }
+    return declared.is_list ? heap_.add_container({.items = items}) : items.at(0);
+  }
+
+  Interpreter& interpreter_;
+  Heap& heap_;
+  const Invocation& call_;
+  const SourceNode& source_;
+  Node node_;
+};
+
+}  // namespace
+
+Attribute::List call_opaque(Interpreter& interpreter, const Invocation& call, const std::string& reason,
+                            bool is_view) {
+  return OpaqueCall(interpreter, call).run(reason, is_view);
+}
+
+}  // namespace spanlight

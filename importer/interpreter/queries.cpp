@@ -1,0 +1,137 @@
+// Questions about a tensor's type or the interpreter's state, and assertions.
+#include <algorithm>
+
+#include "importer/interpreter/builtins.h"
+#include "importer/interpreter/calls.h"
+
+namespace spanlight {
+namespace {
+
+const HeapTensor& self(const BuiltinCall& call) { return call.heap.tensor(call[0]); }
+
+/// A size that only a run tells comes from LibTorch.
+Attribute size_along(BuiltinCall& call, int64_t axis) {
+  const int64_t size = self(call).geometry.shape.at(axis);
+  if (size != kUnknownDim) return size;
+  Node node{
+      .inputs = {call.heap.read(call[0])},
+      .attributes = {{"target", "aten::sym_size"}, {"overload", "int"}, {"self", Operand{0}}, {"dim", axis}},
+      .results = {{.type = {DType::Int64, {}, {}}}},
+      .backend = Backend::LibTorch,
+      .reason = "the size is known only at run time"};
+  return call.heap.add_tensor(call.interpreter.builder().add("opaque", std::move(node)).value(),
+                              TensorKind::Number);
+}
+
+Answer size(BuiltinCall& call) {
+  const int64_t rank = self(call).type().rank();
+  if (!call[1].is_none()) return size_along(call, aten::wrap_axis(call.integer(1), rank));
+  Attribute::List sizes;
+  for (int64_t axis = 0; axis < rank; ++axis) sizes.push_back(size_along(call, axis));
+  return call.list(std::move(sizes));
+}
+
+Answer length(BuiltinCall& call) {
+  if (const auto* text = call.arguments.at(0).get_if<std::string>()) return std::ssize(*text);
+  if (call.is_container(0)) return std::ssize(call.heap.items(call[0]));
+  if (self(call).geometry.shape.empty()) throw Raised("a 0-d tensor has no length");
+  return size_along(call, 0);
+}
+
+Answer stride(BuiltinCall& call) {
+  const std::vector<int64_t>& strides = self(call).geometry.strides;
+  if (call[1].is_none()) return strides;
+  return strides.at(aten::wrap_axis(call.integer(1), std::ssize(strides)));
+}
+
+Answer element_count_of(BuiltinCall& call) {
+  const TensorType type = self(call).type();
+  return type.is_static() ? Answer(type.elements()) : std::nullopt;
+}
+
+Answer is_contiguous(BuiltinCall& call) {
+  return self(call).geometry.is_in_format(call[1].is_none() ? MemoryFormat::Contiguous
+                                                            : static_cast<MemoryFormat>(call.integer(1)));
+}
+
+template <DType First, DType Last>
+Answer has_dtype_within(BuiltinCall& call) {
+  return First <= self(call).dtype && self(call).dtype <= Last;
+}
+
+/// Whether a value is of a type as TorchScript spells it. A list's items are not looked at.
+bool is_of_type(const Heap& heap, const Attribute& value, std::string_view type) {
+  if (type.ends_with('?')) return value.is_none() || is_of_type(heap, value, type.substr(0, type.size() - 1));
+  if (const HeapTensor* tensor = heap.find_tensor(value)) {
+    if (tensor->kind != TensorKind::Number) return type == "Tensor";
+    return type == (tensor->dtype == DType::Bool ? "bool" : is_float(tensor->dtype) ? "float" : "int");
+  }
+  if (const Container* container = heap.find_container(value)) {
+    return container->is_dict ? type.starts_with("Dict")
+                              : type.ends_with("[]") || type.starts_with("List") || type == "list";
+  }
+  if (value.get_if<bool>()) return type == "bool";
+  if (value.is_number()) return type == (value.get_if<double>() ? "float" : "int");
+  if (value.is_none()) return type == "NoneType";
+  if (!value.get_if<std::string>()) give_up("it asks for the class of a constant");
+  return type == "str";
+}
+
+Answer is_instance(BuiltinCall& call) {
+  const Attribute::List& types = call.node.arguments["types"].list();
+  return std::any_of(types.begin(), types.end(),
+                     [&](const Attribute& type) { return is_of_type(call.heap, call[0], type.text()); });
+}
+
+Answer check(BuiltinCall& call) {
+  const Attribute* holds = call.heap.known(call[0]);
+  if (holds && holds->number() == 0)
+    throw Raised(cat("an assertion fails: ", python_text(call.heap, call[1])));
+  if (!holds) call.interpreter.skip_check(call.node);
+  return Attribute();
+}
+
+Answer raise(BuiltinCall& call) {
+  throw Raised(cat("the model raises an error: ", python_text(call.heap, call[0])));
+}
+
+}  // namespace
+
+std::vector<Builtin> query_builtins() {
+  return {
+      {"aten::size aten::sym_size prim::shape", size},
+      {"aten::len", length},
+      {"aten::stride aten::sym_stride", stride},
+      {"aten::numel aten::sym_numel", element_count_of},
+      {"aten::dim", [](BuiltinCall& call) -> Answer { return self(call).type().rank(); }},
+      {"aten::storage_offset aten::sym_storage_offset",
+       [](BuiltinCall& call) -> Answer { return self(call).geometry.offset; }},
+      {"aten::element_size", [](BuiltinCall& call) -> Answer { return size_of(self(call).dtype); }},
+      {"aten::is_contiguous aten::sym_is_contiguous", is_contiguous},
+      {"aten::is_floating_point", has_dtype_within<DType::Float16, DType::Float64>},
+      {"aten::is_complex", has_dtype_within<DType::Complex32, DType::Complex128>},
+      {"prim::is_quantized", has_dtype_within<DType::QUInt8, DType::QInt32>},
+      {"prim::dtype", [](BuiltinCall& call) -> Answer { return dtype_code(self(call).dtype); }},
+      {"prim::device prim::type", [](BuiltinCall&) -> Answer { return "cpu"; }},
+      {"prim::layout", [](BuiltinCall&) -> Answer { return 0; }},
+      {"prim::is_cpu", [](BuiltinCall&) -> Answer { return true; }},
+      {"prim::is_cuda prim::is_mps prim::is_xpu prim::is_meta prim::is_nested prim::is_sparse "
+       "prim::is_mkldnn "
+       "prim::requires_grad aten::is_grad_enabled aten::is_autocast_enabled aten::is_autocast_cpu_enabled "
+       "aten::has_torch_function",
+       [](BuiltinCall&) -> Answer { return false; }},
+      {"prim::isinstance", is_instance},
+      {"prim::Uninitialized", [](BuiltinCall&) -> Answer { return Object{kUninitialized, nullptr}; }},
+      {"prim::RaiseException", raise},
+      {"aten::_assert_scalar aten::_assert_async aten::_functional_assert_scalar "
+       "aten::_functional_assert_async",
+       check},
+      {"aten::_assert_tensor_metadata aten::sym_constrain_range aten::sym_constrain_range_for_size "
+       "aten::warn prim::Print "
+       "aten::set_grad_enabled profiler::_record_function_enter profiler::_record_function_enter_new "
+       "profiler::_record_function_exit",
+       [](BuiltinCall&) -> Answer { return Attribute(); }},
+  };
+}
+
+}  // namespace spanlight

@@ -1,0 +1,75 @@
+#include "importer/interpreter/regions.h"
+
+#include "core/support/error.h"
+
+namespace spanlight {
+
+Regions::Regions() { open(SpanId{}); }
+
+Value Regions::reach(Value value, size_t level) {
+  Region& region = open_.at(level);
+  if (region.builder.contains(value.node)) return value;
+  const Value outer = reach(value, level - 1);
+  const auto found = region.captures.find(outer);
+  // A conversion that was taken back takes its nodes with it.
+  if (found != region.captures.end() && region.builder.contains(found->second.node)) return found->second;
+  const Result& result = open_[level - 1].builder.producer(outer).results.at(outer.index);
+  const TemporaryStamp stamp(region.builder, region.span);
+  const Value input = region.builder.input(result.equals.empty() ? "captured" : result.equals, result.type);
+  region.captures.insert_or_assign(outer, input);
+  return input;
+}
+
+Value Regions::weight(const SourceValue& weight) {
+  Region& region = open_.back();
+  const auto found = region.weights.find(&weight);
+  if (found != region.weights.end() && region.builder.contains(found->second.node)) return found->second;
+  const TemporaryStamp stamp(region.builder, weight.span ? *weight.span : region.builder.stamp().spans.at(0));
+  const Value constant = region.builder.weight(weight.name, weight.weight);
+  region.builder.describe(constant, weight.name);
+  region.weights.insert_or_assign(&weight, constant);
+  return constant;
+}
+
+void Regions::open(SpanId span) {
+  open_.push_back({.builder = Builder(ids_), .span = span});
+  stamp(span);
+}
+
+Region Regions::close() {
+  Region region = std::move(open_.back());
+  open_.pop_back();
+  return region;
+}
+
+void Regions::unwind(size_t depth) {
+  while (open_.size() > depth) open_.pop_back();
+}
+
+Value Regions::add_parameter(std::string name, TensorType type) {
+  return open_.back().parameters.emplace_back(builder().input(std::move(name), std::move(type)));
+}
+
+Graph Regions::seal(const std::vector<Value>& outputs, const std::vector<Value>& captured) {
+  std::vector<Value> inputs = open_.back().parameters;
+  for (const Value outer : captured) inputs.push_back(reach(outer));
+  const Graph draft = builder().finish(outputs);
+
+  std::unordered_set<NodeId> live;
+  for (const Value output : outputs) live.insert(output.node);
+  for (auto node = draft.nodes().rbegin(); node != draft.nodes().rend(); ++node) {
+    if (kept_.contains((*node)->id)) live.insert((*node)->id);
+    if (!live.contains((*node)->id)) continue;
+    for (const Value input : (*node)->inputs) live.insert(input.node);
+  }
+
+  Graph graph;
+  for (const Value input : inputs) graph.add(draft.nodes()[draft.position(input.node)]);
+  for (const NodePtr& node : draft.nodes()) {
+    if (live.contains(node->id) && !node->is("input")) graph.add(node);
+  }
+  graph.set_outputs(outputs);
+  return graph;
+}
+
+}  // namespace spanlight

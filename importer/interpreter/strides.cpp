@@ -1,0 +1,118 @@
+#include "importer/interpreter/strides.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace spanlight {
+namespace {
+
+Axes row_major(size_t rank) {
+  Axes order(rank);
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+/// Elements at one stride, which may span several axes.
+struct Run {
+  int64_t length = 1;
+  int64_t stride = 1;
+};
+
+/// The longest runs, outermost first.
+std::vector<Run> runs_of(const Geometry& geometry) {
+  std::vector<Run> runs;
+  for (size_t axis = 0; axis < geometry.shape.size(); ++axis) {
+    const Run run{geometry.shape[axis], geometry.strides[axis]};
+    if (run.length == 1) continue;
+    if (!runs.empty() && runs.back().stride == run.length * run.stride) {
+      runs.back() = {runs.back().length * run.length, run.stride};
+    } else {
+      runs.push_back(run);
+    }
+  }
+  return runs;
+}
+
+/// A reshape is a view exactly where each new axis lies within one run.
+std::optional<Geometry> reshaped(const Geometry& geometry, const Shape& shape) {
+  Geometry result = Geometry::in_format(shape);
+  result.offset = geometry.offset;
+  if (element_count(shape) == 0) return result;
+  std::vector<Run> runs = runs_of(geometry);
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (runs.empty()) break;
+    Run& run = runs.back();
+    if (run.length % shape[axis] != 0) return std::nullopt;
+    result.strides[axis] = run.stride;
+    run = {run.length / shape[axis], run.stride * shape[axis]};
+    if (run.length == 1) runs.pop_back();
+  }
+  return result;
+}
+
+}  // namespace
+
+Geometry Geometry::dense(const Shape& shape, const Axes& order) {
+  Geometry geometry{shape, std::vector<int64_t>(shape.size(), 1)};
+  int64_t stride = 1;
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    geometry.strides.at(*axis) = stride;
+    stride *= std::max<int64_t>(shape.at(*axis), 1);
+  }
+  return geometry;
+}
+
+Geometry Geometry::in_format(const Shape& shape, MemoryFormat format) {
+  Axes order = row_major(shape.size());
+  const bool channels_last = (format == MemoryFormat::ChannelsLast && shape.size() == 4) ||
+                             (format == MemoryFormat::ChannelsLast3d && shape.size() == 5);
+  if (channels_last) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return dense(shape, order);
+}
+
+Axes Geometry::order() const {
+  Axes axes = row_major(shape.size());
+  // An axis that is expanded or has one element says nothing about the order, and stays where it is.
+  Axes telling;
+  for (const int64_t axis : axes) {
+    if (shape[axis] > 1 && strides[axis] > 0) telling.push_back(axis);
+  }
+  Axes sorted = telling;
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [&](int64_t left, int64_t right) { return strides[left] > strides[right]; });
+  for (size_t index = 0; index < telling.size(); ++index) axes[telling[index]] = sorted[index];
+  return axes;
+}
+
+bool Geometry::has_strides_of(const Geometry& other) const {
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return true;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1 && strides[axis] != other.strides.at(axis)) return false;
+  }
+  return true;
+}
+
+std::optional<Geometry> Geometry::after(const Node& node) const {
+  if (node.is("reshape")) return reshaped(*this, node.type().shape);
+  Geometry result{node.type().shape, {}, offset};
+  if (node.is("transpose")) {
+    for (const int64_t axis : node.attributes["order"].integers()) result.strides.push_back(strides[axis]);
+  } else if (node.is("slice")) {
+    const auto start = node.attributes["start"].integers();
+    const auto step = node.attributes["step"].integers();
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      result.offset += start[axis] * strides[axis];
+      result.strides.push_back(step[axis] * strides[axis]);
+    }
+  } else if (node.is("broadcast")) {
+    result.strides.resize(result.shape.size() - shape.size());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      result.strides.push_back(shape[axis] == 1 ? 0 : strides[axis]);
+    }
+  } else {
+    return std::nullopt;
+  }
+  return result;
+}
+
+}  // namespace spanlight

@@ -1,0 +1,33 @@
+// How PyTorch would lay a tensor out, which decides whether `reshape` or `contiguous` gives an alias.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/ir/graph.h"
+
+namespace spanlight {
+
+/// c10's numbers.
+enum class MemoryFormat : uint8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
+
+struct Geometry {
+  Shape shape;
+  std::vector<int64_t> strides;
+  int64_t offset = 0;
+
+  /// Without gaps, with `order` from the outermost axis to the innermost.
+  static Geometry dense(const Shape& shape, const Axes& order);
+  static Geometry in_format(const Shape& shape, MemoryFormat format = MemoryFormat::Contiguous);
+
+  /// The axes by falling stride.
+  Axes order() const;
+  /// Whether the elements lie as `other`'s of the same shape do. Axes of size 1 do not matter.
+  bool has_strides_of(const Geometry& other) const;
+  bool is_in_format(MemoryFormat format) const { return has_strides_of(in_format(shape, format)); }
+  /// The geometry after a movement node; absent where no strides describe its result.
+  std::optional<Geometry> after(const Node& node) const;
+};
+
+}  // namespace spanlight

@@ -1,0 +1,41 @@
+// The symbolic dimensions of an exported model, bound to the sizes of its inputs.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "importer/interpreter/strides.h"
+#include "importer/source_graph.h"
+
+namespace spanlight {
+
+struct BoundSymbol {
+  int64_t value = 0;
+  /// The input axis that it was bound from: `input_ids[1]`.
+  std::string label;
+};
+
+class Symbols {
+ public:
+  /// Throws where the inputs do not fit the model, and says what was expected.
+  Symbols(const SourceModel& model, const std::vector<TensorType>& inputs, std::vector<Problem>& problems);
+
+  /// kUnknownDim where it depends on a symbol that no input binds.
+  int64_t size(const SourceDim& dim) const;
+  TensorType type(const SourceType& recorded) const;
+  /// Absent where the file has no strides, or they are not known.
+  std::optional<Geometry> geometry(const SourceType& recorded) const;
+  /// As in Result.
+  std::vector<std::string> labels(const SourceType& recorded) const;
+
+ private:
+  void bind(const std::string& expression, int64_t size, const std::string& label);
+  void check_input(const std::string& name, const SourceType& recorded, const TensorType& given) const;
+  void check_range(const SymbolRange& range, std::vector<Problem>& problems) const;
+
+  std::unordered_map<std::string, BoundSymbol> bound_;
+};
+
+}  // namespace spanlight

@@ -1,0 +1,295 @@
+// Finds an op's converter, and turns what it builds into tensors, views and writes.
+#include <algorithm>
+
+#include "importer/interpreter/calls.h"
+#include "importer/interpreter/scalars.h"
+
+namespace spanlight {
+namespace {
+
+using aten::Gives;
+
+struct Choice {
+  const aten::Converter* converter = nullptr;
+  Gives gives = Gives::Copy;
+  /// Such as `squeeze_`, which changes no element.
+  bool rebinds = false;
+};
+
+bool is_view(Gives gives) {
+  return gives == Gives::View || gives == Gives::ViewOrCopy || gives == Gives::SelfOrCopy ||
+         gives == Gives::StorageView;
+}
+
+/// TorchScript spells arithmetic on Python's numbers with ATen's names.
+bool is_on_numbers(const Heap& heap, const Attributes& arguments) {
+  return !arguments.find("self") &&
+         std::all_of(arguments.begin(), arguments.end(), [&](const NamedAttribute& argument) {
+           const HeapTensor* tensor = heap.find_tensor(argument.value);
+           return tensor ? tensor->kind == TensorKind::Number : argument.value.is_number();
+         });
+}
+
+Choice choose(const Heap& heap, const Invocation& call) {
+  const aten::ConverterTable& table = aten::converters();
+  const std::string& target = call.node.target;
+  const aten::Converter* found = nullptr;
+  if ((target.starts_with("aten::") || target.starts_with("prim::")) && is_on_numbers(heap, call.arguments)) {
+    found = table.find("operator" + target.substr(target.find(':')));
+  }
+  if (!found) found = table.find(target);
+  if (found) return {found, found->gives};
+  if (const auto functional = functional_form(target)) {
+    found = table.find(*functional);
+    return found ? Choice{found, found->gives, is_view(found->gives)} : Choice{};
+  }
+  constexpr std::string_view kCopy = "_copy";
+  if (target.ends_with(kCopy)) found = table.find(target.substr(0, target.size() - kCopy.size()));
+  return found && is_view(found->gives) ? Choice{found, Gives::Copy} : Choice{};
+}
+
+/// One attempt to convert a call.
+class NativeCall {
+ public:
+  NativeCall(Interpreter& interpreter, const Invocation& call, const Choice& choice)
+      : interpreter_(interpreter),
+        heap_(interpreter.heap()),
+        builder_(interpreter.builder()),
+        call_(call),
+        choice_(choice),
+        arguments_(call.arguments),
+        destinations_(choice.rebinds ? std::vector<std::string>{} : destinations(call.node)) {
+    for (const NamedAttribute& argument : arguments_) collect_tensors(heap_, argument.value, operands_);
+  }
+
+  /// Changes no tensor before it is sure to succeed.
+  Attribute::List run() {
+    for (const Attribute& operand : operands_) require_native(heap_.tensor(operand).type());
+    if (choice_.converter->gives == Gives::StorageView) pass_storage();
+    std::vector<bool> wanted = call_.wanted;
+    wanted.resize(std::max(wanted.size(), destinations_.size()));
+    std::fill_n(wanted.begin(), destinations_.size(), true);
+    aten::OpCall op_call(heap_, builder_, arguments_, wanted, interpreter_.options().treat_as_eval);
+    if (is_view(choice_.gives) && heap_.find_tensor(op_call[0])) viewed_ = op_call.self().value();
+
+    const aten::Results results = convert(op_call);
+    for (size_t index = results.is_list ? 1 : results.terms.size(); index < wanted.size(); ++index) {
+      decline_if(wanted[index], "the model reads its result ", index,
+                 ", which its converter does not compute");
+    }
+    if (!destinations_.empty())
+      check_destinations(results);
+    else
+      check_against_file(results);
+    if (op_call.is_copy()) viewed_.reset();
+
+    for (const auto& [tensor, value] : op_call.writes()) heap_.write(tensor, value);
+    Attribute::List values;
+    for (size_t index = 0; index < results.terms.size(); ++index) values.push_back(place(results, index));
+    if (choice_.rebinds) {
+      const Attribute& self = call_.arguments.begin()->value;
+      heap_.rebind(self, values.at(0));
+      return {self};
+    }
+    return results.is_list ? Attribute::List{heap_.add_container({.items = values})} : values;
+  }
+
+ private:
+  static void require_native(const TensorType& type) {
+    decline_if(!is_native(type.dtype), "only LibTorch computes on ", torch_name(type.dtype));
+    decline_if(!type.is_static(), "the shape of ", type, " is known only at run time");
+  }
+
+  void pass_storage() {
+    const std::string self = arguments_.begin()->name;
+    const HeapTensor tensor = heap_.tensor(arguments_[self]);
+    const Attribute* offset = arguments_.find("storage_offset");
+    if (!offset || offset->is_none()) arguments_.set("storage_offset", tensor.geometry.offset);
+    if (tensor.view) arguments_.set(self, heap_.base_of(tensor.storage));
+  }
+
+  aten::Results convert(aten::OpCall& op_call) {
+    const auto report_training = [&] {
+      if (!op_call.was_saved_in_training()) return;
+      const bool as_eval = interpreter_.options().treat_as_eval;
+      interpreter_.report({as_eval ? Severity::Note : Severity::Warning,
+                           cat(call_.node.target, " was saved in training mode",
+                               as_eval ? ", and is treated as in eval mode." : "."),
+                           call_.node.span, as_eval ? Remedy::None : Remedy::TreatAsEval});
+    };
+    try {
+      aten::Results results = choice_.converter->body(op_call);
+      report_training();
+      return results;
+    } catch (const Declined&) {
+      report_training();
+      throw;
+    }
+  }
+
+  const SourceType* recorded(const aten::Results& results, size_t index) const {
+    const Attribute::List* targets = &call_.node.results;
+    if (results.is_list) targets = targets->empty() ? nullptr : targets->front().get_if<Attribute::List>();
+    return targets && index < targets->size() ? interpreter_.recorded_type((*targets)[index]) : nullptr;
+  }
+
+  void check_against_file(const aten::Results& results) const {
+    for (size_t index = 0; index < results.terms.size(); ++index) {
+      const SourceType* type = recorded(results, index);
+      if (!type || (index > 0 && !results.is_list && !call_.wanted.at(index))) continue;
+      const TensorType& made = builder_.type(results.terms[index].value());
+      TensorType expected = interpreter_.symbols().type(*type);
+      for (size_t axis = 0; axis < std::min(made.shape.size(), expected.shape.size()); ++axis) {
+        if (expected.shape[axis] == kUnknownDim) expected.shape[axis] = made.shape[axis];
+      }
+      decline_if(made != expected, "its converter gives ", made, " where the file records ", expected);
+    }
+  }
+
+  void check_destinations(const aten::Results& results) const {
+    decline_if(results.is_list, "it writes a list of tensors");
+    const bool is_in_place = destinations_[0] == arguments_.begin()->name;
+    for (size_t index = 0; index < destinations_.size(); ++index) {
+      const HeapTensor& destination = heap_.tensor(arguments_[destinations_[index]]);
+      const Shape& shape = results.terms.at(index).shape();
+      // An `out=` tensor takes the result's shape.
+      require(shape == destination.geometry.shape || (!is_in_place && !destination.view), "it cannot write ",
+              shape, " to ", destination.type());
+    }
+  }
+
+  Attribute place(const aten::Results& results, size_t index) {
+    const aten::Term& term = results.terms[index];
+    if (index < destinations_.size()) {
+      const Attribute& destination = arguments_[destinations_[index]];
+      const aten::Term stored = term.to(heap_.tensor(destination).dtype);
+      const std::optional<Attribute> number = fold(stored);
+      heap_.write(destination, (number ? stored.like(*number) : stored).value());
+      return destination;
+    }
+    if (viewed_) {
+      if (auto view = as_view(term.value())) return *std::move(view);
+    }
+    const TensorKind kind = choice_.gives == Gives::Number ? TensorKind::Number : TensorKind::Tensor;
+    if (const std::optional<Attribute> number = fold(term)) {
+      return kind == TensorKind::Number ? *number
+                                        : heap_.add_known(*number, term.dtype(), kind, call_.node.span);
+    }
+    return heap_.add_tensor(term.value(), kind, geometry_of_copy(term.shape(), recorded(results, index)));
+  }
+
+  /// Arithmetic on known numbers makes no node.
+  std::optional<Attribute> fold(const aten::Term& term) const {
+    if (term.rank() != 0 || (operands_.empty() && choice_.gives != Gives::Number)) return std::nullopt;
+    const bool are_known = std::all_of(operands_.begin(), operands_.end(),
+                                       [&](const Attribute& operand) { return heap_.known(operand); });
+    return are_known ? evaluate_scalar(builder_, term.value()) : std::nullopt;
+  }
+
+  std::optional<Attribute> as_view(Value value) {
+    std::vector<const Node*> steps;
+    for (Value at = value; at != viewed_; at = steps.back()->inputs[0]) {
+      const Node& node = *steps.emplace_back(&builder_.producer(at));
+      const bool moves = node.is("reshape") || node.is("transpose") || node.is("slice") ||
+                         node.is("broadcast") || node.is("gather");
+      if (!moves || node.home() != call_.node.span) return std::nullopt;
+    }
+    std::reverse(steps.begin(), steps.end());
+    const HeapTensor parent = heap_.tensor(arguments_.begin()->value);
+    Geometry geometry = parent.geometry;
+    for (const Node* step : steps) {
+      const std::optional<Geometry> next = geometry.after(*step);
+      if (!next && choice_.gives == Gives::ViewOrCopy) return std::nullopt;
+      geometry = next.value_or(Geometry::in_format(step->type().shape));
+    }
+    return heap_.add_view(parent, steps, std::move(geometry), value);
+  }
+
+  Geometry geometry_of_copy(const Shape& shape, const SourceType* type) const {
+    if (const auto geometry = type ? interpreter_.symbols().geometry(*type) : std::nullopt) {
+      if (geometry->shape == shape) return *geometry;
+    }
+    const bool keeps_order = choice_.gives == Gives::CopyInOrder ||
+                             (choice_.gives == Gives::SelfOrCopy && call_.node.target != "aten::contiguous");
+    auto format = keeps_order ? MemoryFormat::Preserve : MemoryFormat::Contiguous;
+    const Attribute* asked = arguments_.find("memory_format");
+    if (asked && asked->is_number()) format = static_cast<MemoryFormat>(asked->integer());
+    for (const Attribute& operand : operands_) {
+      const Geometry& model = heap_.tensor(operand).geometry;
+      if (format == MemoryFormat::Preserve && model.shape.size() == shape.size())
+        return Geometry::dense(shape, model.order());
+    }
+    return Geometry::in_format(shape, format);
+  }
+
+  Interpreter& interpreter_;
+  Heap& heap_;
+  Builder& builder_;
+  const Invocation& call_;
+  Choice choice_;
+  Attributes arguments_;
+  std::vector<std::string> destinations_;
+  Attribute::List operands_;
+  /// The first operand, where the results may be views of it.
+  std::optional<Value> viewed_;
+};
+
+}  // namespace
+
+std::optional<std::string> functional_form(const std::string& target) {
+  if (!target.starts_with("aten::") || !target.ends_with('_')) return std::nullopt;
+  if (!target.ends_with("__")) return target.substr(0, target.size() - 1);
+  constexpr std::string_view kInPlace = "aten::__i";
+  for (const char* name : {"and__", "or__", "xor__", "lshift__", "rshift__"}) {
+    if (target == cat(kInPlace, name)) return cat("aten::__", name);
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> destinations(const SourceNode& node) {
+  if (node.arguments.empty() || !node.target.starts_with("aten::")) return {};
+  if (functional_form(node.target)) return {node.arguments.begin()->name};
+  if (node.arguments.find("out")) return {"out"};
+  // With several returns, the last arguments take them.
+  const std::string& overload = node.overload;
+  const bool has_several = overload.ends_with("out") || overload == "values" || overload == "values_stable" ||
+                           overload == "dim_values" || overload == "dim_max" || overload == "dim_min";
+  std::vector<std::string> names;
+  if (!has_several || overload.ends_with("layout") || node.results.size() > node.arguments.size())
+    return names;
+  for (auto argument = node.arguments.end() - std::ssize(node.results); argument != node.arguments.end();
+       ++argument) {
+    names.push_back(argument->name);
+  }
+  return names;
+}
+
+void collect_tensors(const Heap& heap, const Attribute& value, Attribute::List& tensors) {
+  if (heap.find_tensor(value)) {
+    tensors.push_back(value);
+  } else if (heap.find_container(value) || value.get_if<Attribute::List>()) {
+    for (const Attribute& item : heap.items(value)) collect_tensors(heap, item, tensors);
+  }
+}
+
+Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call) {
+  const Choice choice = choose(interpreter.heap(), call);
+  if (!choice.converter) return call_opaque(interpreter, call, "it has no converter", false);
+  const bool gives_view = choice.gives == Gives::View;
+  try {
+    return NativeCall(interpreter, call, choice).run();
+  } catch (const Unconvertible&) {
+    throw;
+  } catch (const Declined& reason) {
+    return call_opaque(interpreter, call, reason.what(), gives_view);
+  } catch (const Error& fault) {
+    // Only LibTorch can tell a wrong call from one that the converter misjudges.
+    try {
+      return call_opaque(interpreter, call, fault.what(), gives_view);
+    } catch (const Error&) {
+      throw fault;
+    }
+  }
+}
+
+}  // namespace spanlight
