@@ -1,0 +1,142 @@
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <set>
+
+#include "core/ir/text.h"
+#include "core/passes/pipeline.h"
+#include "core/passes/verifier.h"
+#include "tests/support/error_of.h"
+#include "tests/support/golden.h"
+#include "tests/support/ir_parser.h"
+
+namespace spanlight::test {
+namespace {
+
+CompileOptions golden_options() {
+  return {.rules = {{"gpu.*", parse_device("cuda:0")}, {"gpu.host", parse_device("cpu:0")}}};
+}
+
+const Stage& stage_named(const Lowering& lowering, const std::string& name) {
+  for (const Stage& stage : lowering.stages) {
+    if (stage.name == name) return stage;
+  }
+  fail("no stage ", name);
+}
+
+/// Set SPANLIGHT_UPDATE_GOLDEN to rewrite the files, and read their diff.
+TEST(Passes, GiveTheirGoldenIr) {
+  for (const GoldenCase& golden : golden_cases()) {
+    SCOPED_TRACE(golden.path);
+    const auto [origins, graph] = parse_graph(golden.input);
+    const Lowering lowering = lower(graph, origins, golden_options());
+    const Stage& stage = stage_named(lowering, golden.pass);
+    std::string text = to_text(*stage.graph, origins);
+    for (const Removal& removal : stage.removals) {
+      text +=
+          cat(removal.cause == Removal::Cause::Dead ? "dead: " : "identity: ", origins[removal.span].source,
+              '\n');
+    }
+    if (std::getenv("SPANLIGHT_UPDATE_GOLDEN")) rewrite_golden(golden, text);
+    EXPECT_EQ(text, golden.expected);
+  }
+}
+
+constexpr const char* kChain = R"(
+  %x = input(name=x) : f32[4]
+  %a = exp(%x) from first
+  %b = mul(%a, 1) from second
+  %c = neg(%b) from third
+  return %c)";
+
+TEST(Passes, EachHasAGoldenCase) {
+  std::set<std::string> covered{"final"};
+  for (const GoldenCase& golden : golden_cases()) covered.insert(golden.pass);
+  const auto [origins, graph] = parse_graph(kChain);
+  for (const Stage& stage : lower(graph, origins, {}).stages)
+    EXPECT_TRUE(covered.contains(stage.name)) << stage.name;
+}
+
+TEST(Passes, ShareUntouchedNodesAndKeepIds) {
+  const auto [origins, graph] = parse_graph(kChain);
+  const Lowering lowering = lower(graph, origins, {});
+  const Graph& before = *stage_named(lowering, "place").graph;
+  const Graph& after = *stage_named(lowering, "final").graph;
+  EXPECT_EQ(before.nodes()[1], after.nodes()[1]);
+  EXPECT_EQ(before.nodes().back()->id, after.nodes().back()->id);
+}
+
+TEST(Passes, MoveTheRecordOfWhatAValueEquals) {
+  const auto [origins, parsed] = parse_graph("%x = input(name=x) : f32[4] %y = pow(%x, 2) return %y");
+  NodeIds ids(*parsed);
+  Builder builder(ids);
+  for (const NodePtr& node : parsed->nodes()) builder.keep(node);
+  builder.describe(parsed->outputs()[0], "square", {"x[0]"});
+  const auto graph =
+      lower(std::make_shared<Graph>(builder.finish(parsed->outputs())), origins, {}).stages.back().graph;
+  const Node& last = graph->producer(graph->outputs()[0]);
+  EXPECT_EQ(last.op_name(), "mul");
+  EXPECT_EQ(last.results[0].equals, "square");
+  EXPECT_EQ(last.results[0].labels, std::vector<std::string>{"x[0]"});
+}
+
+TEST(Passes, RulesStopAtDeviceBoundaries) {
+  const auto [origins, graph] = parse_graph(
+      "%x = input(name=x) : f32[4] %a = sigmoid(%x) from gpu.gate %b = mul(%x, %a) from host return %b");
+  const auto has_silu = [&](const CompileOptions& options) {
+    return to_text(*lower(graph, origins, options).stages.back().graph, origins).find("silu") !=
+           std::string::npos;
+  };
+  EXPECT_TRUE(has_silu({}));
+  EXPECT_FALSE(has_silu(golden_options()));
+}
+
+TEST(Passes, CanBeTurnedOffUnlessNeeded) {
+  const auto [origins, graph] = parse_graph(kChain);
+  const auto kernels = [&](const CompileOptions& options) {
+    return lower(graph, origins, options).stages.back().graph->groups().size();
+  };
+  EXPECT_EQ(kernels({}), 1U);
+  EXPECT_EQ(kernels({.disabled_passes = {"fuse"}}), 2U);
+  EXPECT_EQ(kernels({.optimization = 0}), 3U);
+  EXPECT_TRUE(error_of([&] {
+                kernels({.disabled_passes = {"decompose"}});
+              }).starts_with("'decompose' is not a pass that can"));
+}
+
+TEST(Passes, ReportARuleThatMatchesNothing) {
+  const auto [origins, graph] = parse_graph(kChain);
+  const Lowering lowering =
+      lower(graph, origins, {.rules = {{"fourth", VirtualDevice::host()}, {"f*", VirtualDevice::host()}}});
+  ASSERT_EQ(lowering.problems.size(), 1U);
+  EXPECT_EQ(lowering.problems[0].message, "The rule 'fourth' matches no scope of this model.");
+}
+
+TEST(Verifier, CatchesEachBrokenInvariant) {
+  const auto [origins, imported] = parse_graph(kChain);
+  const auto graph = lower(imported, origins, {}).stages.back().graph;
+  const auto fault = [&](void (*damage)(Node&)) {
+    Graph broken;
+    for (const NodePtr& node : graph->nodes()) {
+      auto copy = std::make_shared<Node>(*node);
+      if (node->is("neg")) damage(*copy);
+      broken.add(copy);
+    }
+    return error_of([&] {
+      verify(broken, origins);
+      verify_spans_survive(*graph, broken, {}, origins);
+      verify_placement(broken);
+    });
+  };
+  EXPECT_EQ(fault([](Node&) {}), "(no error)");
+  EXPECT_EQ(fault([](Node& node) { node.spans.clear(); }), "The IR is broken: %4 (neg) has no span");
+  EXPECT_EQ(fault([](Node& node) { node.spans = {SpanId{0}}; }),
+            "The IR is broken: %4 (neg) lost its span c");
+  EXPECT_EQ(fault([](Node& node) { node.results[0].type.shape = {5}; }),
+            "The IR is broken: %4 (neg) should give f32[4]");
+  EXPECT_EQ(fault([](Node& node) { node.device = parse_device("cuda"); }),
+            "The IR is broken: %4 (neg) reads from cpu:0 without a copy");
+}
+
+}  // namespace
+}  // namespace spanlight::test

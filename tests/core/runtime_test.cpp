@@ -1,0 +1,105 @@
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <random>
+
+#include "core/passes/pipeline.h"
+#include "core/runtime/kernel_set.h"
+#include "core/runtime/plan.h"
+#include "core/runtime/profile.h"
+#include "core/runtime/thread_pool.h"
+#include "tests/support/ir_parser.h"
+
+namespace spanlight::test {
+namespace {
+
+std::shared_ptr<const Graph> lowered(const ParsedGraph& parsed, int optimization) {
+  return lower(parsed.graph, parsed.origins, {.optimization = optimization}).stages.back().graph;
+}
+
+TEST(ThreadPool, RunsEachTaskOnce) {
+  for (const int threads : {1, 2, 5}) {
+    ThreadPool pool(threads);
+    for (int64_t tasks = 0; tasks < 70; ++tasks) {
+      std::vector<std::atomic<int>> counts(tasks);
+      pool.parallel_for(tasks, [&](int64_t begin, int64_t end, int thread) {
+        for (int64_t task = begin; task < end; ++task) counts[task] += thread < threads ? 1 : 100;
+      });
+      for (const std::atomic<int>& count : counts) ASSERT_EQ(count, 1);
+      if (tasks % 7 == 0) pool.rest();
+    }
+  }
+}
+
+TEST(Plan, AChainNeedsTwoBuffersAndAViewKeepsItsBaseAlive) {
+  const auto arena_bytes = [](const std::string& last) {
+    return make_plan(*lowered(parse_graph(R"(
+      %x = input(name=x) : f32[64]
+      %a = exp(%x)  %view = reshape(%a, shape=[1,64])  %b = exp(%view)  %c = exp(%b)  %d = exp(%c)
+      %y = )" + last + " return %y"),
+                              0))
+        .arena_bytes;
+  };
+  EXPECT_EQ(arena_bytes("exp(%d)"), 2 * 256);
+  EXPECT_EQ(arena_bytes("add(%d, %view)"), 3 * 256);
+}
+
+TEST(Plan, BuffersThatLiveTogetherNeverOverlap) {
+  std::mt19937 generator(2);
+  std::string text = "%0 = input(name=x) : f32[3]\n";
+  for (int node = 1; node <= 120; ++node) {
+    const auto earlier = [&] { return std::max<int>(0, node - 1 - (generator() % 9)); };
+    text += cat("%join", node, " = concat(%", earlier(), ", %", earlier(), ", axis=0)\n%part", node,
+                " = slice(%join", node, ", start=[0], step=[1], shape=[2])\n%", node, " = pad(%part", node,
+                ", before=[0], after=[", generator() % 200, "], value=0)\n");
+  }
+  const auto graph = lowered(parse_graph(text + "return %120"), 0);
+  const Plan plan = make_plan(*graph);
+  int64_t total = 0;
+  for (const ArenaBuffer& a : plan.buffers) {
+    total += a.bytes;
+    ASSERT_LE(a.offset + a.bytes, plan.arena_bytes);
+    for (const ArenaBuffer& b : plan.buffers) {
+      const bool live_together = &a != &b && a.first_step <= b.last_step && b.first_step <= a.last_step;
+      ASSERT_FALSE(live_together && a.offset < b.offset + b.bytes && b.offset < a.offset + a.bytes);
+    }
+  }
+  EXPECT_LT(plan.arena_bytes, total / 10);
+}
+
+TEST(KernelSet, MergesKernelsThatDifferOnlyInOrigin) {
+  const auto graph = lowered(parse_graph(R"(
+    %x = input(name=x) : f32[4]
+    %a = mul(%x, 2) from first  %b = mul(%a, 2) from second  %c = mul(%b, 3) from third
+    return %c)"),
+                             0);
+  KernelSet kernels;
+  std::vector<size_t> numbers;
+  for (const PlanStep& step : make_plan(*graph).steps)
+    numbers.push_back(kernels.add(kernel_source(*graph, step)));
+  EXPECT_EQ(numbers, (std::vector<size_t>{0, 0, 1}));
+}
+
+TEST(Profile, SharesAFusedKernelByWorkSoThatTheTreeAddsUp) {
+  const ParsedGraph parsed = parse_graph(R"(
+    %x = input(name=x) : f32[2,2]
+    %a = matmul(%x, %x) from block.dense  %b = relu(%a) from block.act
+    return %b)");
+  const auto graph = lowered(parsed, 2);
+  const RunReport report{
+      .kernels = {{.shares = share_by_work(*graph, graph->groups().back().nodes), .median_ms = 10}}};
+  const std::vector<double> times = time_by_scope(parsed.origins, report);
+  const auto time_of = [&](const char* path) { return times[parsed.origins.find_scope(path)->value]; };
+  EXPECT_DOUBLE_EQ(time_of("block.dense"), 8);
+  EXPECT_DOUBLE_EQ(time_of("block.act"), 2);
+  EXPECT_DOUBLE_EQ(time_of("block"), 10);
+  EXPECT_DOUBLE_EQ(time_of(""), 10);
+}
+
+TEST(Profile, QuantilesInterpolate) {
+  EXPECT_DOUBLE_EQ(quantile({4, 1, 3, 2}, 0.5), 2.5);
+  EXPECT_DOUBLE_EQ(quantile({4, 1, 3, 2}, 1), 4);
+}
+
+}  // namespace
+}  // namespace spanlight::test
