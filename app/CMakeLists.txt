@@ -1,0 +1,28 @@
+spanlight_library(command_line
+  SOURCES command_line.cpp descriptor.cpp install_paths.cpp option_values.cpp
+  PUBLIC spanlight_core
+  PRIVATE deps::cli11)
+set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS SPANLIGHT_VERSION="${PROJECT_VERSION}")
+
+spanlight_library(torch MODULE
+  SOURCES engine/torch_entry.cpp
+  PRIVATE spanlight_libtorch spanlight_torchscript)
+
+spanlight_library(engine
+  SOURCES engine/engine.cpp engine/exporter.cpp engine/inputs.cpp engine/source_stage.cpp engine/torch_module.cpp
+  PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen
+  PRIVATE ${CMAKE_DL_LIBS})
+set_source_files_properties(engine/exporter.cpp PROPERTIES COMPILE_DEFINITIONS SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")
+
+spanlight_executable(spanlight-worker
+  SOURCES
+    commands/devices.cpp
+    commands/export.cpp
+    commands/inspect.cpp
+    commands/output.cpp
+    commands/run.cpp
+    commands/serve.cpp
+    worker_main.cpp
+  LIBRARIES spanlight_engine deps::json)
+add_dependencies(spanlight-worker spanlight_torch spanlight_data)
+

@@ -1,0 +1,17 @@
+// The commands. Each gives what belongs on standard output, and throws to refuse.
+#pragma once
+
+#include <string>
+
+#include "app/command_line.h"
+
+namespace spanlight {
+
+std::string execute(const InspectCommand& command);
+std::string execute(const RunCommand& command);
+std::string execute(const DevicesCommand& command);
+std::string execute(const ExportRequest& command);
+/// Answers the window's requests until it closes the connection.
+std::string execute(const ServeCommand& command);
+
+}  // namespace spanlight

@@ -1,0 +1,98 @@
+// `spanlight run`: compiles and times a model, and writes its outputs.
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "app/commands/commands.h"
+#include "app/commands/output.h"
+#include "app/engine/engine.h"
+#include "core/protocol/json.h"
+#include "importer/formats/npz.h"
+
+namespace spanlight {
+namespace {
+
+void write_outputs(const std::string& path, const std::vector<Tensor>& outputs) {
+  std::vector<NamedTensor> arrays;
+  for (const Tensor& output : outputs) {
+    NamedTensor& array = arrays.emplace_back(cat("arr_", arrays.size()), output);
+    array.tensor.type.layout = {};
+    if (output.type.dtype != DType::BFloat16) continue;
+    array.tensor = array.tensor.converted(DType::Float32);
+    tell(cat("note: ", array.name, " is bfloat16, which NumPy lacks, and is written as float32."));
+  }
+  write_npz(path, arrays);
+}
+
+/// Without repeats, in the order of the spans.
+std::vector<std::string> names_of(const std::vector<SpanId>& spans,
+                                  const std::function<std::string(SpanId)>& name_of) {
+  std::vector<std::string> names;
+  for (const SpanId span : spans) {
+    std::string name = name_of(span);
+    if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::string as_json(const Measurement& measurement, const ModelInfo& info, const RunCommand& command) {
+  const RunReport& report = measurement.report;
+  Json json;
+  json["format"] = kJsonFormat;
+  json.update(Json(report));
+  json["outputs"] = info.outputs;
+  for (size_t index = 0; index < report.kernels.size(); ++index) {
+    const std::vector<SpanId>& spans = report.kernels[index].spans;
+    Json& kernel = json["kernels"][index];
+    kernel.erase("shares");
+    kernel["spans"] = names_of(spans, [&](SpanId span) { return info.origins.name(span, command.naming); });
+    kernel["scopes"] = names_of(spans, [&](SpanId span) { return info.origins.scope_path(span); });
+  }
+  if (!command.request.profile) json.erase("kernels");
+  return dump(json) + '\n';
+}
+
+std::string kernel_table(const RunReport& report, const Origins& origins, SpanNaming naming) {
+  constexpr size_t kNumberColumns = 4;
+  double total = 0;
+  for (const KernelProfile& kernel : report.kernels) total += kernel.median_ms;
+  std::vector<std::vector<std::string>> rows{{"ms", "p90", "share", "GFLOP/s", "kernel", "on", "from"}};
+  for (const KernelProfile& kernel : report.kernels) {
+    const bool has_rate = kernel.flops > 0 && kernel.median_ms > 0;
+    rows.push_back(
+        {fixed(kernel.median_ms, 3), fixed(kernel.p90_ms, 3),
+         total > 0 ? fixed(100 * kernel.median_ms / total, 1) + '%' : "",
+         has_rate ? fixed(static_cast<double>(kernel.flops) / kernel.median_ms / 1e6, 1) : "", kernel.name,
+         cat(kernel.device, ' ', kernel.backend),
+         join(names_of(kernel.spans, [&](SpanId span) { return origins.name(span, naming); }), ", ")});
+  }
+  return table(rows, kNumberColumns) +
+         cat('\n', report.kernels.size(), " kernels take ", fixed(total, 3), " ms\n");
+}
+
+std::string as_text(const Measurement& measurement, const ModelInfo& info, const RunCommand& command) {
+  const RunReport& report = measurement.report;
+  std::string text = command.request.profile ? kernel_table(report, info.origins, command.naming) : "";
+  for (size_t index = 0; index < measurement.outputs.size(); ++index) {
+    text += cat(index < info.outputs.size() ? info.outputs[index].name : cat("output ", index), ": ",
+                measurement.outputs[index].type.plain(), '\n');
+  }
+  const auto counted = [](size_t count, const char* noun) {
+    return cat(count, ' ', noun, count == 1 ? "" : "s");
+  };
+  return cat(text, "compiled in ", fixed(report.compile_ms, 0), " ms, weights packed in ",
+             fixed(report.prepare_ms, 0), " ms\nmedian ", fixed(report.median_ms, 3), " ms of ",
+             counted(report.runs_ms.size(), "run"), " on ", counted(report.threads, "thread"), '\n');
+}
+
+}  // namespace
+
+std::string execute(const RunCommand& command) {
+  Engine engine;
+  const ModelInfo& info = engine.open(command.request.model).info;
+  tell_problems(info, engine.obstacle());
+  const Measurement measurement = engine.run(command.request);
+  if (!command.outputs_path.empty()) write_outputs(command.outputs_path, measurement.outputs);
+  return command.json ? as_json(measurement, info, command) : as_text(measurement, info, command);
+}
+
+}  // namespace spanlight

@@ -1,0 +1,90 @@
+// The worker's side of the protocol in core/protocol/messages.h.
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <mutex>
+#include <thread>
+
+#include "app/commands/commands.h"
+#include "app/descriptor.h"
+#include "app/engine/engine.h"
+#include "app/engine/exporter.h"
+#include "core/support/stopwatch.h"
+
+namespace spanlight {
+namespace {
+
+/// Faster than a progress bar can show.
+constexpr double kProgressMilliseconds = 30;
+
+/// Ends the process as soon as the window has gone, even in the middle of a job that never ends.
+void exit_on_hang_up(int descriptor) {
+  std::thread([descriptor] {
+    pollfd watched{.fd = descriptor, .events = POLLRDHUP};
+    while (poll(&watched, 1, -1) < 0) {
+    }
+    _exit(0);
+  }).detach();
+}
+
+class Server {
+ public:
+  explicit Server(int descriptor)
+      : descriptor_(descriptor), engine_([this](const std::string& activity, int64_t done, int64_t total) {
+          report({activity, done, total});
+        }) {}
+
+  void answer(const std::string& line) {
+    try {
+      const Request request = decode_request(line);
+      number_ = request.number;
+      activity_.clear();
+      std::visit([this](const auto& body) { send(handle(body)); }, request.body);
+    } catch (const std::exception& error) {
+      send(Failure{error.what()});
+    }
+  }
+
+ private:
+  Opened handle(const OpenRequest& request) { return engine_.open(request.model); }
+  StageGraph handle(const StageRequest& request) { return {request.stage, engine_.stage(request)}; }
+  RunReport handle(const RunRequest& request) { return engine_.run(request).report; }
+  Exported handle(const ExportRequest& request) {
+    return export_model(request, [this](const std::string& line) { report({.activity = line}); });
+  }
+
+  /// Kernels compile on several threads, each of which reports.
+  void report(Progress progress) {
+    const std::scoped_lock lock(progress_mutex_);
+    if (progress.activity == activity_ && since_progress_.milliseconds() < kProgressMilliseconds) return;
+    activity_ = progress.activity;
+    since_progress_ = {};
+    send(std::move(progress));
+  }
+
+  void send(decltype(Reply::body) body) const {
+    write_all(descriptor_, encode(Reply{number_, std::move(body)}) + '\n');
+  }
+
+  int descriptor_;
+  Engine engine_;
+  uint64_t number_ = 0;
+  std::mutex progress_mutex_;
+  std::string activity_;
+  Stopwatch since_progress_;
+};
+
+}  // namespace
+
+std::string execute(const ServeCommand& command) {
+  require(fcntl(command.descriptor, F_SETFD, FD_CLOEXEC) == 0, "The descriptor ", command.descriptor,
+          " is not open.");
+  fcntl(command.descriptor, F_SETFL, fcntl(command.descriptor, F_GETFL) & ~O_NONBLOCK);
+  exit_on_hang_up(command.descriptor);
+  Server server(command.descriptor);
+  for (LineReader reader(command.descriptor); const auto line = reader.next();) server.answer(*line);
+  return {};
+}
+
+}  // namespace spanlight

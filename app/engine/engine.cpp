@@ -1,0 +1,158 @@
+#include "app/engine/engine.h"
+
+#include <sys/stat.h>
+
+#include "app/engine/source_stage.h"
+#include "app/engine/torch_module.h"
+#include "app/option_values.h"
+#include "codegen/llvm/cpu_device.h"
+#include "core/support/stopwatch.h"
+#include "importer/convert.h"
+#include "importer/formats/read_model.h"
+
+namespace spanlight {
+namespace {
+
+ForeignRuntime& libtorch() { return *torch_module().runtime; }
+
+/// Changes when the file does.
+std::string version_of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return cat(status.st_ino, ' ', status.st_size, ' ', status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec);
+}
+
+CompileOptions compile_options(const ModelOptions& model) {
+  CompileOptions options{
+      model.optimization, model.disabled_passes, parse_device(model.device), {}, host_target()};
+  for (const std::string& rule : model.placements) options.rules.push_back(parse_placement_rule(rule));
+  return options;
+}
+
+int64_t count_nodes(const SourceBlock& block) {
+  int64_t count = std::ssize(block.nodes);
+  for (const SourceNode& node : block.nodes) {
+    for (const SourceBlock& inner : node.blocks) count += count_nodes(inner);
+  }
+  return count;
+}
+
+/// An error of the reader explains whatever fails later.
+std::optional<std::string> first_error(const ModelInfo& info) {
+  for (const Problem& problem : info.problems) {
+    if (problem.severity == Severity::Error) return problem.message;
+  }
+  return {};
+}
+
+void add_problems(ModelInfo& info, const std::vector<Problem>& problems) {
+  info.problems.insert(info.problems.end(), problems.begin(), problems.end());
+}
+
+}  // namespace
+
+void Engine::report(const std::string& activity) const {
+  if (progress_) progress_(activity, 0, 0);
+}
+
+void Engine::read(const ModelOptions& options) {
+  const std::string key =
+      join({options.path, version_of(options.path), options.program, join(options.op_libraries, "\n")}, "\n");
+  if (read_ && read_->key == key) return;
+  compiled_.reset();
+  read_.reset();
+  report("Reading the model");
+  for (const std::string& library : options.op_libraries) libtorch().load_ops(library);
+  const auto read_torchscript = [](const std::string& path) { return torch_module().read_torchscript(path); };
+  read_ = std::make_unique<Read>(key, read_model(options.path, {options.program, read_torchscript}));
+}
+
+void Engine::import(Compiled& compiled) const {
+  const ModelOptions& options = compiled.options;
+  ModelInfo& info = compiled.opened.info;
+  Remedy remedy = Remedy::GiveShapes;
+  try {
+    compiled.inputs = choose_inputs(read_->model, options);
+    if (const auto& missing = compiled.inputs.missing; !missing.empty()) {
+      fail("The file records no shape for ", join(missing, ", "), ". Give each one, as in --shape ",
+           missing[0], "=1x3x224x224, or give values with --inputs.");
+    }
+    if (options.shapes.empty() && options.inputs_path.empty()) remedy = Remedy::None;
+    report("Converting");
+    const Stopwatch stopwatch;
+    Conversion conversion = convert(read_->model, {compiled.inputs.values, options.treat_as_eval, libtorch});
+    compiled.stages = {
+        {"imported", std::make_shared<Graph>(std::move(conversion.graph)), {}, stopwatch.milliseconds()}};
+    info.inputs = std::move(conversion.inputs);
+    info.outputs = std::move(conversion.outputs);
+    add_problems(info, conversion.problems);
+    for (const std::string& note : compiled.inputs.notes) info.problems.push_back({Severity::Note, note});
+  } catch (const Error& error) {
+    compiled.obstacle = first_error(info).value_or(error.what());
+    info.problems.push_back({Severity::Error, error.what(), {}, remedy});
+  }
+}
+
+const Opened& Engine::open(const ModelOptions& options) {
+  read(options);
+  const std::string inputs_version = version_of(options.inputs_path);
+  if (compiled_ && compiled_->options == options && compiled_->inputs_version == inputs_version)
+    return compiled_->opened;
+  compiled_.reset();
+  const SourceModel& model = read_->model;
+  auto compiled = std::make_unique<Compiled>(options, inputs_version, Opened{model.info, {}});
+  if (model.body) {
+    compiled->opened.stages.push_back({"source", count_nodes(*model.body), 0});
+    import(*compiled);
+  } else {
+    compiled->obstacle =
+        first_error(model.info).value_or("This file holds only tensors, and no graph to compile.");
+  }
+  if (compiled->obstacle.empty()) {
+    report("Optimising");
+    Lowering lowering = lower(compiled->stages[0].graph, model.info.origins, compile_options(options));
+    add_problems(compiled->opened.info, lowering.problems);
+    for (Stage& stage : lowering.stages) compiled->stages.push_back(std::move(stage));
+  }
+  for (const Stage& stage : compiled->stages) {
+    compiled->opened.stages.push_back({stage.name, std::ssize(stage.graph->all_nodes()), stage.milliseconds});
+  }
+  compiled_ = std::move(compiled);
+  return compiled_->opened;
+}
+
+const Graph& Engine::stage(const StageRequest& request) {
+  open(request.model);
+  const std::vector<Stage>& stages = compiled_->stages;
+  if (request.stage == "source" && read_->model.body) {
+    if (!compiled_->source)
+      compiled_->source = source_stage(read_->model, stages.empty() ? nullptr : stages[0].graph.get());
+    return *compiled_->source;
+  }
+  require(compiled_->obstacle.empty(), compiled_->obstacle);
+  std::vector<std::string> names{"source"};
+  for (const Stage& stage : stages) {
+    if (stage.name == request.stage) return *stage.graph;
+    names.push_back(stage.name);
+  }
+  fail("There is no stage '", request.stage, "'. The stages are ", join(names, ", "), ".");
+}
+
+Measurement Engine::run(const RunRequest& request) {
+  open(request.model);
+  Compiled& compiled = *compiled_;
+  require(compiled.obstacle.empty(), compiled.obstacle);
+  if (!compiled.program || compiled.threads != request.threads) {
+    compiled.program.reset();
+    compiled.program =
+        std::make_unique<Program>(compiled.stages.back().graph, read_->model.info.origins, *make_cpu_device(),
+                                  ProgramOptions{request.threads, libtorch, progress_});
+    compiled.threads = request.threads;
+  }
+  Measurement measurement =
+      measure(*compiled.program, compiled.inputs.values, request.repeat, request.profile, progress_);
+  measurement.report.notes = compiled.inputs.notes;
+  return measurement;
+}
+
+}  // namespace spanlight

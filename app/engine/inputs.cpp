@@ -1,0 +1,151 @@
+#include "app/engine/inputs.h"
+
+#include <algorithm>
+#include <random>
+
+#include "app/option_values.h"
+#include "core/support/error.h"
+#include "importer/formats/npz.h"
+
+namespace spanlight {
+namespace {
+
+/// The input that `name` names, by its own name or by its position after `prefix`.
+size_t find_input(const SourceModel& model, const std::string& name, std::string_view prefix,
+                  const std::string& where) {
+  std::vector<std::string> names;
+  for (const Port& port : model.info.inputs) names.push_back(port.name);
+  if (const auto named = std::find(names.begin(), names.end(), name); named != names.end())
+    return named - names.begin();
+  for (size_t index = 0; index < names.size(); ++index) {
+    if (name == cat(prefix, index)) return index;
+  }
+  fail(where, " names '", name, "', but the model's inputs are: ", names.empty() ? "none" : join(names, ", "),
+       ".");
+}
+
+/// What the file says of an input: its dtype, and its shape unless that is symbolic.
+std::optional<TensorType> declared_type(const SourceModel& model, size_t index) {
+  const SourceInput& input = model.inputs[index];
+  if (input.sample) return input.sample->type;
+  if (model.info.inputs[index].type) return model.info.inputs[index].type;
+  const std::optional<SourceType>& source = model.values.at(input.value.index).type;
+  if (!source) return {};
+  TensorType type{.dtype = source->dtype};
+  for (const SourceDim& dim : source->shape) {
+    type.shape.push_back(std::holds_alternative<int64_t>(dim) ? std::get<int64_t>(dim) : kUnknownDim);
+  }
+  return type;
+}
+
+/// The dtype of a model's float weights, which is the best guess for a float input that the file does not
+/// type.
+std::optional<DType> weight_dtype(const SourceModel& model) {
+  for (const Scope& scope : model.info.origins.scopes()) {
+    for (const Parameter& parameter : scope.parameters) {
+      if (is_float(parameter.type.dtype) && !parameter.is_buffer) return parameter.type.dtype;
+    }
+  }
+  return {};
+}
+
+Tensor with_dtype(const NamedTensor& array, const std::string& input, DType wanted,
+                  std::vector<std::string>& notes) {
+  const DType given = array.tensor.type.dtype;
+  if (given == wanted) return array.tensor;
+  const bool is_lossy = is_float(given) && !is_float(wanted);
+  require(is_native(given) && is_native(wanted) && !is_lossy, "The input '", input, "' takes ",
+          torch_name(wanted), ", but its array holds ", torch_name(given), ".");
+  Tensor converted = array.tensor.converted(wanted);
+  for (int64_t offset = 0; !is_float(wanted) && offset < converted.type.elements(); ++offset) {
+    require(converted.integer(offset) == array.tensor.integer(offset), "The input '", input, "' takes ",
+            torch_name(wanted), ", which cannot hold its value ", array.tensor.integer(offset), ".");
+  }
+  notes.push_back(
+      cat("The input '", input, "' was converted from ", torch_name(given), " to ", torch_name(wanted), "."));
+  return converted;
+}
+
+/// Floats are normal. Integers are often indices, so they repeat the sample's or stay as small as can be.
+Tensor seeded(const TensorType& type, const std::string& name, const SourceInput& input) {
+  Tensor tensor = Tensor::allocate(type);
+  const Tensor sample = input.sample && !is_float(type.dtype) ? input.sample->load() : Tensor{};
+  const int64_t sampled = sample.data ? sample.type.elements() : 0;
+  const bool is_mask = type.dtype == DType::Bool || name.find("mask") != std::string::npos;
+  std::mt19937 generator(input.value.index);
+  std::normal_distribution<double> normal;
+  for (int64_t offset = 0; offset < type.elements(); ++offset) {
+    if (is_mask) {
+      tensor.set_integer(offset, 1);
+    } else if (is_float(type.dtype)) {
+      tensor.set_number(offset, normal(generator));
+    } else {
+      tensor.set_integer(
+          offset, sampled > 0 ? sample.integer(offset % sampled) : static_cast<int64_t>(generator() % 2));
+    }
+  }
+  return tensor;
+}
+
+/// What the user gave for one input.
+struct Given {
+  std::optional<NamedTensor> array;
+  std::optional<ShapeOption> shape;
+};
+
+std::vector<Given> given_inputs(const SourceModel& model, const ModelOptions& options) {
+  std::vector<Given> given(model.inputs.size());
+  if (!options.inputs_path.empty()) {
+    for (NamedTensor& array : read_arrays(options.inputs_path)) {
+      const size_t index = find_input(model, array.name, "arr_", options.inputs_path);
+      require(!given[index].array, options.inputs_path, " gives the input '", model.info.inputs[index].name,
+              "' twice.");
+      given[index].array = std::move(array);
+    }
+  }
+  for (size_t position = 0; position < options.shapes.size(); ++position) {
+    ShapeOption option = parse_shape_option(options.shapes[position]);
+    Given& input =
+        given[find_input(model, option.input.empty() ? cat(position) : option.input, "", "A shape")];
+    require(!input.array || input.array->tensor.type.shape == option.shape, "The shape '",
+            options.shapes[position], "' contradicts ", options.inputs_path, ".");
+    input.shape = std::move(option);
+  }
+  return given;
+}
+
+}  // namespace
+
+ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options) {
+  const std::vector<Given> given = given_inputs(model, options);
+  ChosenInputs chosen;
+  for (size_t index = 0; index < given.size(); ++index) {
+    const auto& [array, shape] = given[index];
+    const SourceInput& input = model.inputs[index];
+    const std::string& name = model.info.inputs[index].name;
+    const std::optional<TensorType> declared = declared_type(model, index);
+    TensorType type =
+        declared.value_or(TensorType{weight_dtype(model).value_or(DType::Float32), {kUnknownDim}, {}});
+    if (array && !declared && (array->tensor.type.dtype != DType::Float64 || !weight_dtype(model)))
+      type = array->tensor.type;
+    if (shape) type = {shape->dtype.value_or(type.dtype), shape->shape, {}};
+
+    if (array) {
+      chosen.values.push_back(with_dtype(*array, name, type.dtype, chosen.notes));
+    } else if (input.sample && input.sample->type == type) {
+      chosen.values.push_back(input.sample->load());
+      if (!options.inputs_path.empty()) {
+        chosen.notes.push_back(
+            cat(options.inputs_path, " lacks the input '", name, "', which has the model's sample values."));
+      }
+    } else if (type.is_static()) {
+      chosen.values.push_back(seeded(type, name, input));
+      chosen.notes.push_back(cat("The input '", name, "' has seeded values."));
+    } else {
+      chosen.missing.push_back(name);
+    }
+  }
+  return chosen;
+}
+
+}  // namespace spanlight

@@ -1,0 +1,13 @@
+#include "app/install_paths.h"
+
+#include <filesystem>
+
+namespace spanlight {
+
+std::string installed_path(const std::string& relative) {
+  return std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / relative;
+}
+
+std::string worker_path() { return installed_path("bin/spanlight-worker"); }
+
+}  // namespace spanlight

@@ -1,0 +1,14 @@
+// Finds Spanlight's own files, relative to the running executable.
+#pragma once
+
+#include <string>
+
+namespace spanlight {
+
+/// `relative` within the tree that holds `bin`, `lib` and `share`.
+std::string installed_path(const std::string& relative);
+
+/// The compiler's executable.
+std::string worker_path();
+
+}  // namespace spanlight
