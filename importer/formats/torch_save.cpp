@@ -98,9 +98,7 @@ TorchSave::TorchSave(const Bytes& file, const std::string& label) {
 void TorchSave::read_zipped(const ZipArchive& archive) {
   require(!archive.contains("byteorder") || archive.read("byteorder").view != "big",
           "The file was saved on a big-endian machine. Load it in PyTorch here and save it again.");
-  const Bytes program = archive.read("data.pkl");
-  Cursor cursor(program.view);
-  pickle_.emplace(cursor);
+  pickle_.emplace(archive.read("data.pkl").view);
   for (const std::string& name : archive.names()) {
     if (name.starts_with("data/")) storages_.emplace(name.substr(5), archive.member(name));
   }
@@ -137,8 +135,10 @@ std::optional<SavedTensor> TorchSave::as_tensor(const PickleValue& value, const 
   const PickleValue* call = &value;
   std::string_view function = last_segment(value.text);
   if (value.kind != Kind::Call || !value.text.starts_with("torch.")) return std::nullopt;
-  if (function.starts_with("_rebuild_parameter")) {
-    call = &value.item(0);
+  // Each of these wraps a plain tensor.
+  for (const char* wrapper : {"_rebuild_parameter", "_rebuild_device_tensor_from_cpu_tensor"}) {
+    if (!function.starts_with(wrapper)) continue;
+    call = &call->item(0);
     function = last_segment(call->text);
   }
   PickleValue inner;
@@ -149,7 +149,7 @@ std::optional<SavedTensor> TorchSave::as_tensor(const PickleValue& value, const 
     function = last_segment(inner.text);
   }
   if (function.starts_with("_rebuild_tensor") || function == "_rebuild_qtensor") return rebuild(*call, name);
-  if (function == "_rebuild_meta_tensor_no_grad") {
+  if (function == "_rebuild_meta_tensor_no_storage") {
     return SavedTensor{name, checked_type(name, dtype_named(call->item(0)), call->item(1).integers()),
                        nullptr, "meta"};
   }

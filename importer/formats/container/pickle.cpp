@@ -325,6 +325,11 @@ class Machine {
 
 }  // namespace
 
+Pickle::Pickle(std::string_view bytes) {
+  Cursor cursor(bytes);
+  root_ = Machine(cursor, values_).run();
+}
+
 Pickle::Pickle(Cursor& cursor) : root_(Machine(cursor, values_).run()) {}
 
 const PickleValue& PickleValue::item(size_t index) const {

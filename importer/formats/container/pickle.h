@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -48,10 +49,11 @@ struct PickleValue {
 
 class Pickle {
  public:
+  explicit Pickle(std::string_view bytes);
   /// Reads one pickle, and leaves the cursor after it.
   explicit Pickle(Cursor& cursor);
-  Pickle(Pickle&&) = default;
-  Pickle& operator=(Pickle&&) = default;
+  Pickle(const Pickle&) = delete;
+  Pickle& operator=(const Pickle&) = delete;
 
   const PickleValue& root() const { return *root_; }
   const std::deque<PickleValue>& values() const { return values_; }

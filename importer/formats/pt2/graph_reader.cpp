@@ -173,7 +173,7 @@ void GraphReader::read_node(const JsonValue& node) {
   Arguments arguments = read_arguments(node);
   const Place place = place_of(node, arguments);
   if (call.target.starts_with("higher_order::")) {
-    read_higher_order(node, std::move(call), std::move(arguments), place);
+    read_higher_order(node, std::move(call), arguments, place);
     return;
   }
   prefer_own_weights(arguments, builder_.origins()[place.call].scope);

@@ -66,7 +66,8 @@ class GraphReader {
   Operand append_step(SourceNode node, std::optional<SourceType> type, const Place& place);
 
   // In higher_order.cpp.
-  void read_higher_order(const JsonValue& node, SourceNode call, Arguments arguments, const Place& place);
+  void read_higher_order(const JsonValue& node, SourceNode call, const Arguments& arguments,
+                         const Place& place);
   SourceBlock read_block(const JsonValue& graph, const std::vector<Attribute>& operands, const Place& place);
   void inline_wrapper(const JsonValue& node, const Arguments& arguments, size_t settings,
                       std::optional<DType> autocast, const Place& place);

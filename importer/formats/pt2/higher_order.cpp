@@ -93,7 +93,7 @@ void drop_lone_none(std::vector<Attribute>& results) {
 
 }  // namespace
 
-void GraphReader::read_higher_order(const JsonValue& node, SourceNode call, Arguments arguments,
+void GraphReader::read_higher_order(const JsonValue& node, SourceNode call, const Arguments& arguments,
                                     const Place& place) {
   const std::string op = call.target.substr(call.target.rfind(':') + 1);
   const auto& values = arguments.values;

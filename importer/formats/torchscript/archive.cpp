@@ -10,20 +10,14 @@ namespace {
 
 constexpr size_t kMostExampleParts = 10'000;
 
-Pickle read_pickle(const ZipArchive& archive, const std::string& member) {
-  const Bytes bytes = archive.read(member);
-  Cursor cursor(bytes.view);
-  return Pickle(cursor);
-}
-
 /// TorchScript wraps each container in a call that restores its static type.
-const PickleValue& untagged(const PickleValue& value) {
-  return value.text.starts_with("torch.jit._pickle.") ? value.item(0) : value;
+const PickleValue& untagged(const PickleValue* value) {
+  return value->text.starts_with("torch.jit._pickle.") ? value->item(0) : *value;
 }
 
 ExampleInput read_example(const PickleValue& tagged, size_t& parts) {
   if (++parts > kMostExampleParts) damaged("its traced inputs are nested without end");
-  const PickleValue& value = untagged(tagged);
+  const PickleValue& value = untagged(&tagged);
   if (value.text.starts_with("torch._utils._rebuild_tensor")) return {rebuilt_type(value, "a traced input")};
   ExampleInput example;
   for (const auto& [key, entry] : value.entries) {
@@ -59,8 +53,8 @@ void add_calls(std::string_view line, std::map<std::string, size_t>& ops) {
 
 std::vector<ExampleInput> traced_inputs(const ZipArchive& archive) {
   if (!archive.contains("traced_inputs.pkl")) return {};
-  const Pickle pickle = read_pickle(archive, "traced_inputs.pkl");
-  const PickleValue* arguments = untagged(pickle.root()).find("forward");
+  const Pickle pickle(archive.read("traced_inputs.pkl").view);
+  const PickleValue* arguments = untagged(&pickle.root()).find("forward");
   size_t parts = 0;
   return arguments == nullptr ? std::vector<ExampleInput>() : read_example(*arguments, parts).parts;
 }
@@ -68,7 +62,7 @@ std::vector<ExampleInput> traced_inputs(const ZipArchive& archive) {
 std::vector<std::string> saved_devices(const ZipArchive& archive) {
   std::vector<std::string> devices;
   for (const char* member : {"data.pkl", "constants.pkl"}) {
-    const Pickle pickle = read_pickle(archive, member);
+    const Pickle pickle(archive.read(member).view);
     for (const PickleValue& value : pickle.values()) {
       if (value.kind == PickleValue::Kind::Persistent) devices.push_back(value.item(3).text);
     }

@@ -30,7 +30,9 @@ class StandInOps {
       if (symbol.is_prim() || !jit::getAllOperatorsFor(symbol).empty()) continue;
       const std::string schema =
           cat(name, "(...) -> (", join(std::vector<std::string>(results, "Tensor"), ", "), ')');
-      const auto refuse = [name](jit::Stack&) { fail("The op ", name, " is not loaded."); };
+      const std::function<void(jit::Stack&)> refuse = [name](jit::Stack&) {
+        fail("The op ", name, " is not loaded.");
+      };
       jit::registerOperator(jit::Operator(schema, refuse, c10::AliasAnalysisKind::CONSERVATIVE));
       schemas_.push_back(jit::parseSchema(schema));
       names_.push_back(name);

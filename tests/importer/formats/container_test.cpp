@@ -48,8 +48,7 @@ TEST(Pickle, ReadsSignedIntegersOfEachWidth) {
 TEST(Pickle, RefusesMalformedPrograms) {
   for (const std::string_view program :
        {"."sv, "N"sv, "t."sv, "h\5."sv, "X\xff\xff\xff\xffz."sv, "cos"sv, "N(0t."sv, "\xfe."sv}) {
-    Cursor cursor(program);
-    EXPECT_THROW(Pickle{cursor}, Damaged) << program;
+    EXPECT_THROW(Pickle{program}, Damaged) << program;
   }
 }
 

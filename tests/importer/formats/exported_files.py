@@ -145,12 +145,13 @@ def pickled(value: object) -> bytes:
     return buffer.getvalue()
 
 
-def write_old_layouts(folder: Path, program: ExportedProgram, members: Members) -> None:
+def write_old_layouts(folder: Path, name: str, program: ExportedProgram) -> None:
+    members = members_of(folder / f"{name}.pt2")
     graph, samples = members["models/model.json"], members["data/sample_inputs/model.pt"]
     weights, constants = pickled(program.state_dict), pickled(program.constants)
     pickles = {"data/weights/model.pt": weights, "data/constants/model.pt": constants}
-    kept = {name: data for name, data in members.items() if not name.startswith(("data/w", "data/c"))}
-    pack(folder / "layout_2_8.pt2", kept | pickles)
+    kept = {part: data for part, data in members.items() if not part.startswith(("data/w", "data/c"))}
+    pack(folder / f"{name}_2_8.pt2", kept | pickles)
     graph = graph.replace(b'"Infinity"', b"Infinity").replace(
         b",blocks.1", b",getattr(L['self'].blocks, '1')"
     )
@@ -161,7 +162,7 @@ def write_old_layouts(folder: Path, program: ExportedProgram, members: Members) 
         "serialized_example_inputs.pt": samples,
         "version": b"8.2",
     }
-    pack(folder / "layout_2_6.pt2", flat, root="")
+    pack(folder / f"{name}_2_6.pt2", flat, root="")
 
 
 def write_edited(folder: Path, members: Members) -> None:
@@ -195,13 +196,14 @@ def main(folder: Path) -> None:
 
     x = counting(2, 4)
     layers = save("layers", export(Layers().eval(), (x,)))
-    members = members_of(folder / "layers.pt2")
-    write_old_layouts(folder, layers, members)
-    write_edited(folder, members)
+    write_old_layouts(folder, "layers", layers)
+    write_edited(folder, members_of(folder / "layers.pt2"))
     views = save("views", export(Views(), (torch.tensor([0, 2]),)))
+    write_old_layouts(folder, "views", views)
     package_pt2(str(folder / "several.pt2"), exported_programs={"encode": views, "decode": layers})
     with torch.device("meta"):
-        save("meta", export(Layers().eval(), (torch.empty(2, 4),)))
+        weightless = Layers().eval()
+    write_old_layouts(folder, "meta", save("meta", export(weightless, (x.to("meta"),))))
 
     torch.export.register_dataclass(Extras, serialized_type_name="fixtures.Extras")
     torch.utils._pytree._register_namedtuple(Pair, serialized_type_name="fixtures.Pair")

@@ -20,9 +20,10 @@ Numbers values_of(const SourceModel& model, const std::string& weight) {
   return numbers_of(weight_named(model, weight).load());
 }
 
-class EachLayout : public testing::TestWithParam<const char*> {};
+class EachLayout : public testing::TestWithParam<std::string> {};
+class EachPacking : public testing::TestWithParam<std::string> {};
 
-TEST_P(EachLayout, KeepsScopesAndCalls) {
+TEST_P(EachPacking, KeepsScopesAndCalls) {
   const SourceModel model = exported(GetParam());
   EXPECT_EQ(places_of(model),
             (Lines{"aten::relu_0 in blocks.0/act", "aten::linear_0 in blocks.0/dense",
@@ -44,7 +45,7 @@ TEST_P(EachLayout, KeepsScopesAndCalls) {
   EXPECT_EQ(span_named(model, "aten::linear_0").line.code, "return self.act(self.dense(self.act(x)))");
 }
 
-TEST_P(EachLayout, GivesWeightsConstantsAndSamples) {
+TEST_P(EachPacking, GivesWeightsConstantsAndSamples) {
   const SourceModel model = exported(GetParam());
   EXPECT_EQ(values_of(model, "blocks.0.dense.weight").at(14), 14);
   EXPECT_EQ(values_of(model, "shift"), (Numbers{0, 1, 2, 3}));
@@ -53,16 +54,17 @@ TEST_P(EachLayout, GivesWeightsConstantsAndSamples) {
   EXPECT_EQ(problems_of(model), Lines());
 }
 
-INSTANTIATE_TEST_SUITE_P(Pt2, EachLayout,
-                         testing::Values("layers", "layout_2_6", "layout_2_8", "deflated", "cuda"));
+INSTANTIATE_TEST_SUITE_P(Pt2, EachLayout, testing::Values("", "_2_6", "_2_8"));
+INSTANTIATE_TEST_SUITE_P(Pt2, EachPacking,
+                         testing::Values("layers", "layers_2_6", "layers_2_8", "deflated", "cuda"));
 
 TEST(Pt2, MapsWeightsInPlace) {
   const SourceModel model = exported("layers");
   EXPECT_EQ(weight_named(model, "norm.weight").load().data, weight_named(model, "norm.weight").load().data);
 }
 
-TEST(Pt2, ReadsViewsAndTiedWeights) {
-  const SourceModel model = exported("views");
+TEST_P(EachLayout, ReadsViewsAndTiedWeights) {
+  const SourceModel model = exported("views" + GetParam());
   EXPECT_EQ(values_of(model, "turned"), (Numbers{0, 4, 8, 1, 5, 9, 2, 6, 10, 3, 7, 11}));
   EXPECT_EQ(values_of(model, "corner"), (Numbers{6, 7, 10, 11}));
   EXPECT_EQ(values_of(model, "image"), (Numbers{0, 1, 2, 3, 4, 5, 6, 7}));
@@ -145,8 +147,8 @@ TEST(Pt2, ShowsTheSavedDevice) {
   EXPECT_EQ(exported("layers").info.saved_device, "cpu");
 }
 
-TEST(Pt2, SeedsWeightsThatHaveNoData) {
-  const SourceModel model = exported("meta");
+TEST_P(EachLayout, SeedsWeightsThatHaveNoData) {
+  const SourceModel model = exported("meta" + GetParam());
   EXPECT_EQ(excerpt(problems_of(model).at(0), "seeded random weights"), "seeded random weights");
   EXPECT_GT(std::ranges::min(values_of(model, "norm.running_var")), 0.5);
   const Numbers weight = values_of(model, "blocks.0.dense.weight");
