@@ -1,0 +1,175 @@
+#include <QAction>
+#include <QComboBox>
+#include <QDialog>
+#include <QDialogButtonBox>
+#include <QDir>
+#include <QFileDialog>
+#include <QFormLayout>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QRegularExpression>
+#include <array>
+
+#include "ui/dialogs/dialogs.h"
+#include "ui/panels/widgets.h"
+#include "ui/style/theme.h"
+
+namespace spanlight::ui {
+namespace {
+
+struct Source {
+  const char* title;
+  /// Empty for the user's own file.
+  const char* prefix;
+  const char* field;
+  const char* example;
+};
+
+constexpr std::array<Source, 4> kSources{{
+    {"Python file", "", "Factory", "The function that returns the model"},
+    {"torchvision", "torchvision", "Name", "such as resnet50"},
+    {"timm", "timm", "Name", "such as resnet18.a1_in1k"},
+    {"Hugging Face", "hf", "Name", "such as google-bert/bert-base-uncased"},
+}};
+
+QLineEdit* text_field(const QString& placeholder) {
+  auto* field = new QLineEdit;
+  field->setPlaceholderText(placeholder);
+  return field;
+}
+
+/// The file that is offered never overwrites one.
+QString unused_path(const QString& stem) {
+  QString name = stem + ".pt2";
+  for (int copy = 2; QDir().exists(name); ++copy) name = stem + '-' + QString::number(copy) + ".pt2";
+  return QDir().absoluteFilePath(name);
+}
+
+QString shell_word(const std::string& word) {
+  static const QRegularExpression harmless(R"(^[\w@%+=:,./-]+$)");
+  QString text = to_qt(word);
+  return harmless.match(text).hasMatch() ? text : '\'' + text.replace('\'', "'\\''") + '\'';
+}
+
+QString command_of(const ExportRequest& request) {
+  QStringList words{"spanlight export", shell_word(request.spec), "-o", shell_word(request.output)};
+  if (!request.python.empty()) words << "--python" << shell_word(request.python);
+  for (const std::string& argument : request.arguments) words << shell_word(argument);
+  return words.join(' ');
+}
+
+class ImportDialog final : public QDialog {
+ public:
+  ImportDialog(QWidget* parent, const QString& weights) : QDialog(parent) {
+    setObjectName("import_dialog");
+    setWindowTitle("Import a Model");
+    setMinimumWidth(600);
+    for (const Source& source : kSources) source_->addItem(source.title);
+    dtype_->addItems({"as the model has it", "float32", "float16", "bfloat16", "float64"});
+    weights_->setText(weights);
+    command_->setObjectName("command");
+    command_->setFont(code_font(11));
+    command_->setWordWrap(true);
+    command_->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    buttons_->button(QDialogButtonBox::Ok)->setText("Import");
+    lay_out();
+    for (QLineEdit* field : {file_, name_, weights_, shapes_, dynamic_, decode_, python_, output_}) {
+      connect(field, &QLineEdit::textChanged, this, &ImportDialog::refresh);
+    }
+    for (QComboBox* choice : {source_, dtype_})
+      connect(choice, &QComboBox::currentIndexChanged, this, &ImportDialog::refresh);
+    connect(buttons_, &QDialogButtonBox::accepted, this, &QDialog::accept);
+    connect(buttons_, &QDialogButtonBox::rejected, this, &QDialog::reject);
+    refresh();
+  }
+
+  ExportRequest request() const {
+    const QString output = output_->text().isEmpty() ? output_->placeholderText() : output_->text();
+    ExportRequest request{
+        .spec =
+            ((is_own_file() ? file_->text() : source().prefix) + ':' + name_->text().trimmed()).toStdString(),
+        .output = QDir().absoluteFilePath(output).toStdString(),
+        .python = python_->text().toStdString()};
+    const auto add = [&](const char* option, const QString& value) {
+      if (!value.isEmpty()) request.arguments.insert(request.arguments.end(), {option, value.toStdString()});
+    };
+    add("--weights", weights_->text());
+    add("--dtype", dtype_->currentIndex() > 0 ? dtype_->currentText() : QString());
+    for (const QString& shape : shapes_->text().split(' ')) add("--shape", shape);
+    for (const QString& axis : dynamic_->text().split(' ')) add("--dynamic", axis);
+    add("--decode", decode_->text().trimmed());
+    return request;
+  }
+
+ private:
+  const Source& source() const { return kSources.at(source_->currentIndex()); }
+  bool is_own_file() const { return source_->currentIndex() == 0; }
+
+  void lay_out() {
+    form_->setContentsMargins(18, 18, 18, 14);
+    form_->setSpacing(9);
+    const std::initializer_list<std::pair<const char*, QWidget*>> rows{
+        {"From", source_},          {"File", file_},           {"Name", name_},
+        {"Weights", weights_},      {"Dtype", dtype_},         {"Shapes", shapes_},
+        {"Dynamic axes", dynamic_}, {"Decode after", decode_}, {"Python", python_},
+        {"Save as", output_}};
+    for (const auto& [label, field] : rows) {
+      field->setObjectName(label);
+      form_->addRow(label, field);
+    }
+    form_->addRow(command_);
+    form_->addRow(buttons_);
+  }
+
+  void refresh() {
+    form_->setRowVisible(file_, is_own_file());
+    static_cast<QLabel*>(form_->labelForField(name_))->setText(source().field);
+    name_->setPlaceholderText(source().example);
+    const QString stem = name_->text().trimmed().section('/', -1);
+    output_->setPlaceholderText(unused_path(stem.isEmpty() ? "model" : stem));
+    const bool is_complete = !stem.isEmpty() && !(is_own_file() && file_->text().isEmpty());
+    buttons_->button(QDialogButtonBox::Ok)->setEnabled(is_complete);
+    command_->setText(is_complete ? command_of(request()) : "The same as: spanlight export SPEC -o FILE");
+  }
+
+  QFormLayout* form_ = new QFormLayout(this);
+  QComboBox* source_ = new QComboBox;
+  QLineEdit* file_ = path_field("model.py", "Python files (*.py)");
+  QLineEdit* name_ = new QLineEdit;
+  QLineEdit* weights_ =
+      path_field("A state_dict, checkpoint or safetensors file, or: random", "All files (*)");
+  QComboBox* dtype_ = new QComboBox;
+  QLineEdit* shapes_ = text_field("such as x=1x3x224x224 mask=1x128:int64");
+  QLineEdit* dynamic_ = text_field("such as input_ids:1 attention_mask:1");
+  QLineEdit* decode_ = text_field("A number of tokens, to export one decoding step");
+  QLineEdit* python_ = path_field("The one beside Spanlight", "All files (*)");
+  QLineEdit* output_ = path_field({}, "Exported programs (*.pt2)", true);
+  QLabel* command_ = plain_label({}, "quiet");
+  QDialogButtonBox* buttons_ = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+};
+
+}  // namespace
+
+QLineEdit* path_field(const QString& placeholder, const QString& filter, bool is_output) {
+  QLineEdit* field = text_field(placeholder);
+  QAction* browse = field->addAction(icon("open"), QLineEdit::TrailingPosition);
+  browse->setToolTip("Choose a file");
+  QObject::connect(browse, &QAction::triggered, field, [=] {
+    // A virtual environment's Python is a link that must stay one.
+    const QString path = is_output ? QFileDialog::getSaveFileName(field, {}, field->text(), filter)
+                                   : QFileDialog::getOpenFileName(field, {}, field->text(), filter, nullptr,
+                                                                  QFileDialog::DontResolveSymlinks);
+    if (!path.isEmpty()) field->setText(path);
+  });
+  return field;
+}
+
+void ask_for_import(QWidget* parent, const QString& weights, std::function<void(const ExportRequest&)> then) {
+  auto* dialog = new ImportDialog(parent, weights);
+  dialog->setAttribute(Qt::WA_DeleteOnClose);
+  QObject::connect(dialog, &QDialog::accepted, dialog,
+                   [dialog, proceed = std::move(then)] { proceed(dialog->request()); });
+  dialog->open();
+}
+
+}  // namespace spanlight::ui

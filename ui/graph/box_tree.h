@@ -1,0 +1,109 @@
+// A stage as nested boxes, with each edge cut into the pieces that lie in one box.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "core/ir/model.h"
+#include "ui/state/selection.h"
+#include "ui/state/statistics.h"
+
+namespace spanlight::ui {
+
+enum class ItemKind : uint8_t {
+  Node,       ///< An op or an input. Constants are drawn inside their readers.
+  Output,     ///< One of the model's outputs.
+  Call,       ///< One call of a module.
+  Container,  ///< A module that is never called, where its children run consecutively.
+  Control,    ///< The regions of an `if` or `while`, and its node.
+  Region,
+  Kernel,  ///< What one box holds of a fused kernel. It is always open.
+};
+
+/// Names an item in a way that holds from stage to stage.
+struct ItemKey {
+  ItemKind kind = ItemKind::Node;
+  /// Of the node, output, call or scope.
+  uint32_t id = 0;
+  /// A container's call, or a region's position.
+  uint32_t detail = 0;
+  /// Tells apart the boxes of one call in different regions.
+  uint64_t region = 0;
+  friend auto operator<=>(const ItemKey&, const ItemKey&) = default;
+};
+
+using OpenBoxes = std::set<ItemKey>;
+
+/// An item's position in the tree. Descendants follow their box.
+using ItemId = uint32_t;
+inline constexpr ItemId kRootItem = 0;
+
+/// The part of a value's edges that lies in one box, between that box's children.
+struct Flow {
+  Value value;
+  /// Absent where the value enters from outside.
+  std::optional<ItemId> source;
+  /// An op that reads the value twice is listed twice.
+  std::vector<ItemId> targets;
+  bool leaves = false;
+};
+
+struct Item {
+  ItemKey key;
+  /// The scope whose name the item bears or, for one that bears none, the scope around it.
+  ScopeId scope;
+  /// The node of a Node, Control or Region, the producer of an Output, or the last one here of a Kernel.
+  const Stage::Entry* entry = nullptr;
+  ItemId parent = kRootItem;
+  /// One past its last descendant.
+  ItemId end = 0;
+  std::vector<ItemId> children;
+  std::vector<Flow> flows;
+  Tally tally;
+
+  ItemKind kind() const { return key.kind; }
+  bool is_box() const { return kind() != ItemKind::Node && kind() != ItemKind::Output; }
+  bool can_close() const { return is_box() && kind() != ItemKind::Kernel; }
+};
+
+/// Each op lies in the box of its home's call. A call that holds a single op has no box, and the op bears its
+/// name instead.
+class BoxTree {
+ public:
+  BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const Stage> stage);
+
+  const ModelInfo& model() const { return *model_; }
+  const Stage& stage() const { return *stage_; }
+  const std::vector<Item>& items() const { return items_; }
+  const Item& operator[](ItemId id) const { return items_[id]; }
+  std::optional<ItemId> find(const ItemKey& key) const;
+  std::optional<ItemId> find(NodeId node) const { return find({ItemKind::Node, node.value}); }
+
+  bool is_open(ItemId id, const OpenBoxes& open) const;
+  /// The innermost box that holds both, or is one of them.
+  ItemId common_box(ItemId left, ItemId right) const;
+  /// The constants that an item reads.
+  std::vector<const Node*> constants(ItemId id) const;
+
+ private:
+  void connect(const Graph& graph);
+  void connect_regions(const Node& node, ItemId item);
+  void add_edge(Value value, ItemId target);
+  Flow& flow_in(ItemId box, Value value);
+
+  std::shared_ptr<const ModelInfo> model_;
+  std::shared_ptr<const Stage> stage_;
+  std::vector<Item> items_;
+  std::map<ItemKey, ItemId> by_key_;
+  std::map<std::pair<ItemId, Value>, size_t> flow_positions_;
+};
+
+/// The items of a stage, in the order of ItemId and without their flows.
+std::vector<Item> nest_items(const Origins& origins, const Stage& stage);
+
+}  // namespace spanlight::ui

@@ -1,0 +1,141 @@
+#include "ui/graph/canvas.h"
+
+#include <QMouseEvent>
+#include <QScrollBar>
+#include <algorithm>
+#include <cmath>
+
+namespace spanlight::ui {
+namespace {
+
+constexpr double kLeastZoom = 0.01;
+constexpr double kMostZoom = 4;
+constexpr double kLegibleZoom = 0.8;
+constexpr double kMargin = 14;
+/// So much of the drawing always stays in view.
+constexpr double kKeptInView = 60;
+constexpr double kDragDistance = 5;
+constexpr double kNotch = 120;
+
+void set_bar(QScrollBar& bar, double origin, double extent, int view) {
+  const int value = qRound(-origin);
+  const bool fits = origin >= 0 && origin + extent <= view;
+  bar.setRange(fits ? value : std::min(value, qRound(-kMargin)),
+               fits ? value : std::max(value, qRound(extent + kMargin - view)));
+  bar.setPageStep(view);
+  bar.setSingleStep(qRound(kKeptInView));
+  bar.setValue(value);
+}
+
+/// Where a span's start should be: unmoved if it is in view, else centred, or at the start if it is too long.
+double start_in_view(double start, double length, double view) {
+  if (start >= 0 && start + length <= view) return start;
+  return std::max((view - length) / 2, kMargin);
+}
+
+}  // namespace
+
+Canvas::Canvas() {
+  setFrameShape(QFrame::NoFrame);
+  viewport()->setMouseTracking(true);
+}
+
+void Canvas::zoom_by(double factor) { zoom_at(QRectF(viewport()->rect()).center(), zoom_ * factor); }
+
+void Canvas::zoom_at(QPointF position, double zoom) {
+  const QPointF point = to_drawing(position);
+  zoom_ = std::clamp(zoom, kLeastZoom, kMostZoom);
+  hold(point, position);
+}
+
+double Canvas::zoom_to_show(QSizeF size) const {
+  return std::min((viewport()->width() - (2 * kMargin)) / std::max(size.width(), 1.0),
+                  (viewport()->height() - (2 * kMargin)) / std::max(size.height(), 1.0));
+}
+
+void Canvas::fit(double least_zoom) {
+  zoom_ = std::clamp(zoom_to_show(extent_), std::max(least_zoom, kLeastZoom), 1.0);
+  const QSizeF spare = QSizeF(viewport()->size()) - (extent_ * zoom_);
+  move_to({spare.width() / 2, std::max(spare.height() / 2, 0.0)});
+}
+
+void Canvas::bring_into_view(const QRectF& area) {
+  const double fitting = zoom_to_show(area.size());
+  if (zoom_ < kLegibleZoom || zoom_ > fitting) {
+    zoom_at(transform().map(area.center()), std::clamp(fitting, kLegibleZoom, std::max(zoom_, 1.0)));
+  }
+  const QRectF shown = transform().mapRect(area);
+  const double left = shown.width() > viewport()->width()
+                          ? (viewport()->width() - shown.width()) / 2
+                          : start_in_view(shown.left(), shown.width(), viewport()->width());
+  hold(area.topLeft(), {left, start_in_view(shown.top(), shown.height(), viewport()->height())});
+}
+
+void Canvas::set_extent(QSizeF extent) {
+  extent_ = extent;
+  move_to(origin_);
+}
+
+void Canvas::hold(QPointF point, QPointF position) { move_to(position - (point * zoom_)); }
+
+QRectF Canvas::visible_area() const { return transform().inverted().mapRect(QRectF(viewport()->rect())); }
+
+void Canvas::move_to(QPointF origin) {
+  const QSizeF size = extent_ * zoom_;
+  const auto keep_in_view = [](double start, double length, int view) {
+    const double kept = std::min({kKeptInView, length, view / 2.0});
+    return std::round(std::clamp(start, kept - length, view - kept));
+  };
+  origin_ = {keep_in_view(origin.x(), size.width(), viewport()->width()),
+             keep_in_view(origin.y(), size.height(), viewport()->height())};
+  is_setting_bars_ = true;
+  set_bar(*horizontalScrollBar(), origin_.x(), size.width(), viewport()->width());
+  set_bar(*verticalScrollBar(), origin_.y(), size.height(), viewport()->height());
+  is_setting_bars_ = false;
+  viewport()->update();
+}
+
+void Canvas::scrollContentsBy(int /*dx*/, int /*dy*/) {
+  if (is_setting_bars_) return;
+  origin_ = QPointF(-horizontalScrollBar()->value(), -verticalScrollBar()->value());
+  viewport()->update();
+}
+
+void Canvas::resizeEvent(QResizeEvent* event) {
+  // What was in the middle stays there, unless it is only a scroll bar that came or went.
+  const int growth = event->oldSize().isValid() ? event->size().width() - event->oldSize().width() : 0;
+  const bool is_bar = std::abs(growth) <= verticalScrollBar()->sizeHint().width();
+  move_to(origin_ + QPointF(is_bar ? 0 : growth / 2.0, 0));
+}
+
+void Canvas::mousePressEvent(QMouseEvent* event) {
+  grip_ = event->position();
+  is_dragging_ = false;
+}
+
+void Canvas::mouseMoveEvent(QMouseEvent* event) {
+  if (!grip_) return;
+  const QPointF step = event->position() - *grip_;
+  if (!is_dragging_ && step.manhattanLength() < kDragDistance) return;
+  is_dragging_ = true;
+  grip_ = event->position();
+  viewport()->setCursor(Qt::ClosedHandCursor);
+  move_to(origin_ + step);
+}
+
+void Canvas::mouseReleaseEvent(QMouseEvent* event) {
+  const bool is_click = grip_ && !is_dragging_ && event->button() == Qt::LeftButton;
+  grip_.reset();
+  viewport()->unsetCursor();
+  if (is_click) clicked(to_drawing(event->position()));
+}
+
+void Canvas::wheelEvent(QWheelEvent* event) {
+  if (event->modifiers().testFlag(Qt::ControlModifier)) {
+    return zoom_at(event->position(), zoom_ * std::pow(kZoomStep, event->angleDelta().y() / kNotch));
+  }
+  const QPoint step = event->pixelDelta().isNull() ? event->angleDelta() * 0.75 : event->pixelDelta();
+  move_to(origin_ + (event->modifiers().testFlag(Qt::ShiftModifier) ? step.transposed() : step));
+}
+
+}  // namespace spanlight::ui

@@ -1,0 +1,59 @@
+// A view onto a large drawing that pans and zooms.
+#pragma once
+
+#include <QAbstractScrollArea>
+#include <QTransform>
+#include <optional>
+
+namespace spanlight::ui {
+
+/// The drawing may lie anywhere in the view, not only where scroll bars could put it, so that one point of it
+/// can hold still while it grows or shrinks.
+class Canvas : public QAbstractScrollArea {
+ public:
+  static constexpr double kZoomStep = 1.2;
+
+  Canvas();
+
+  double zoom() const { return zoom_; }
+  /// Around the middle of the view.
+  void zoom_by(double factor);
+  /// Shows all of the drawing, or its top where that would take less than `least_zoom`.
+  void fit(double least_zoom = 0);
+  /// From the drawing to the viewport.
+  QTransform transform() const { return {zoom_, 0, 0, zoom_, origin_.x(), origin_.y()}; }
+
+ protected:
+  virtual void clicked(QPointF point) = 0;
+
+  void set_extent(QSizeF extent);
+  /// Puts a point of the drawing at a position in the viewport.
+  void hold(QPointF point, QPointF position);
+  /// Moves and zooms no more than it takes to show an area legibly.
+  void bring_into_view(const QRectF& area);
+  QPointF to_drawing(QPointF position) const { return (position - origin_) / zoom_; }
+  QRectF visible_area() const;
+
+  void mousePressEvent(QMouseEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void mouseReleaseEvent(QMouseEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
+  void scrollContentsBy(int dx, int dy) override;
+
+ private:
+  void zoom_at(QPointF position, double zoom);
+  void move_to(QPointF origin);
+  double zoom_to_show(QSizeF size) const;
+
+  QSizeF extent_;
+  /// Where the drawing's top left corner is in the viewport.
+  QPointF origin_;
+  double zoom_ = 1;
+  /// Where the button went down or, while dragging, where the pointer last was.
+  std::optional<QPointF> grip_;
+  bool is_dragging_ = false;
+  bool is_setting_bars_ = false;
+};
+
+}  // namespace spanlight::ui

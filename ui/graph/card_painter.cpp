@@ -1,0 +1,282 @@
+#include "ui/graph/card_painter.h"
+
+#include <QFontMetricsF>
+#include <QPainter>
+#include <QPainterPath>
+#include <algorithm>
+#include <cmath>
+
+#include "core/support/text.h"
+#include "ui/state/wording.h"
+
+namespace spanlight::ui {
+namespace {
+
+constexpr double kRadius = 6;
+constexpr double kStripe = 5;
+constexpr double kLeftInset = 13;
+constexpr double kRightInset = 9;
+constexpr double kWordGap = 7;
+constexpr double kChevronWidth = 14;
+constexpr double kTimeWidth = 52;
+constexpr double kChipPadding = 5;
+constexpr double kChipGap = 4;
+constexpr int kTitleLine = 18;
+constexpr int kCaptionLine = 15;
+constexpr int kChipLine = 17;
+constexpr int kVerticalPadding = 4;
+/// Widths come in steps, so that layers whose names differ in a digit share one layout.
+constexpr int kWidthStep = 24;
+constexpr double kLeastWidth = 216;
+constexpr double kMostWidth = 384;
+/// Below these zooms text would be a smear.
+constexpr double kSmallTextZoom = 0.5;
+constexpr double kAnyTextZoom = 0.2;
+
+double width_of(const QFont& font, const std::string& text) {
+  return text.empty() ? 0 : std::ceil(QFontMetricsF(font).horizontalAdvance(to_qt(text))) + kWordGap;
+}
+
+bool is_terminal(const Item& item) {
+  return item.kind() == ItemKind::Output || (item.kind() == ItemKind::Node && !is_op(*item.entry->node));
+}
+
+bool runs_in_libtorch(const Item& item) { return item.tally.backends.contains(Backend::LibTorch); }
+
+QPainterPath rounded(const QRectF& rect, double radius) {
+  QPainterPath path;
+  path.addRoundedRect(rect, radius, radius);
+  return path;
+}
+
+void draw_chevron(QPainter& painter, QPointF centre, bool open, const QColor& colour) {
+  const QPolygonF points = open ? QPolygonF{{-4, -2}, {0, 2}, {4, -2}} : QPolygonF{{-2, -4}, {2, 0}, {-2, 4}};
+  painter.setPen(QPen(colour, 1.5, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+  painter.drawPolyline(points.translated(centre));
+}
+
+}  // namespace
+
+Size measure_card(const CardFonts& fonts, const BoxTree& tree, ItemId id, SpanNaming naming) {
+  const Card card = card_of(tree, id, naming);
+  double chips = 0;
+  for (const Chip& chip : card.chips)
+    chips += width_of(fonts.small, chip.text) - kWordGap + (2 * kChipPadding) + kChipGap;
+  const double title = width_of(fonts.title, card.title) + width_of(fonts.caption, card.note);
+  const int chip_line = card.chips.empty() ? 0 : kChipLine;
+  if (is_terminal(tree[id])) {
+    const double width = std::min(std::max(title, chips) + (2 * kLeftInset), kMostWidth);
+    return {2 * static_cast<int>(width / 2), kTitleLine + chip_line + (2 * kVerticalPadding)};
+  }
+  const double widest =
+      std::max({title + kTimeWidth + (tree[id].is_box() ? kChevronWidth : 0),
+                width_of(fonts.caption, card.caption) + width_of(fonts.small, card.placement), chips});
+  const double width = std::clamp(widest + kLeftInset + kRightInset, kLeastWidth, kMostWidth);
+  const bool has_caption = !card.caption.empty() || !card.placement.empty();
+  return {static_cast<int>(std::ceil(width / kWidthStep)) * kWidthStep,
+          kTitleLine + (has_caption ? kCaptionLine : 0) + chip_line + (2 * kVerticalPadding)};
+}
+
+QRectF chevron_area(const PlacedItem& item) {
+  return {item.rect.left, item.rect.top, kLeftInset + kChevronWidth + 2, kHeaderHeight};
+}
+
+bool CardPainter::shows_small_text() const { return picture_.zoom >= kSmallTextZoom; }
+
+/// An op is lit when it is highlighted, and a box when all its ops are.
+bool CardPainter::is_lit(const PlacedItem& placed) const {
+  const int highlighted = marks_of(placed).highlighted;
+  return highlighted > 0 && highlighted >= item_of(placed).tally.ops;
+}
+
+/// The colours of a card's stripe, with their shares of it.
+std::vector<std::pair<QColor, double>> CardPainter::colours_of(const PlacedItem& placed) const {
+  const ItemMarks& marks = marks_of(placed);
+  if (picture_.marks.by_time) {
+    return {{marks.milliseconds > 0 ? theme_.heat(marks.milliseconds / picture_.slowest) : theme_.border, 1}};
+  }
+  std::vector<std::pair<QColor, double>> colours;
+  const auto ops = static_cast<double>(item_of(placed).tally.ops);
+  for (size_t hue = 0; hue < kHueCount; ++hue) {
+    if (marks.hues.at(hue) > 0) colours.emplace_back(theme_.hues.at(hue), marks.hues.at(hue) / ops);
+  }
+  return colours;
+}
+
+QColor CardPainter::box_fill(const PlacedItem& box) const {
+  const QColor fill = mix(theme_.canvas, theme_.wire, box.depth % 2 == 0 ? 0.09 : 0.02);
+  return is_lit(box) ? mix(fill, theme_.accent, 0.04) : fill;
+}
+
+void CardPainter::draw_background(const PlacedItem& box) const {
+  const QRectF rect = to_qt(box.rect);
+  const ItemKind kind = item_of(box).kind();
+  if (kind == ItemKind::Kernel) {
+    QPen pen(mix(theme_.wire, theme_.canvas, 0.1), 1.1);
+    pen.setDashPattern({4, 3});
+    painter_.setPen(pen);
+    painter_.setBrush(Qt::NoBrush);
+    painter_.drawRoundedRect(rect, kRadius + 4, kRadius + 4);
+    return;
+  }
+  QColor edge = kind == ItemKind::Control ? theme_.colour(Hue::Yellow) : theme_.border;
+  if (is_lit(box)) edge = mix(theme_.border, theme_.accent, 0.7);
+  painter_.setPen(QPen(edge, 1.2));
+  painter_.setBrush(box_fill(box));
+  painter_.drawRoundedRect(rect, kRadius + 3, kRadius + 3);
+}
+
+void CardPainter::draw_header(const PlacedItem& box) const {
+  if (item_of(box).kind() == ItemKind::Kernel || picture_.zoom < kAnyTextZoom) return;
+  const QRectF band(box.rect.left, box.rect.top, box.rect.right - box.rect.left, kHeaderHeight);
+  const double strength = picture_.hovered == &box ? 0.24 : 0.14;
+  painter_.save();
+  painter_.setClipRect(band, Qt::IntersectClip);
+  painter_.fillPath(rounded(band.adjusted(0.6, 0.6, -0.6, kHeaderHeight), kRadius + 2.5),
+                    mix(box_fill(box), is_lit(box) ? theme_.accent : theme_.wire, strength));
+  painter_.restore();
+  draw_title_line(box, card_of(*picture_.scene.tree, box.id, picture_.naming),
+                  band.adjusted(kLeftInset - 4, 0, -kRightInset, 0));
+}
+
+void CardPainter::draw_card(const PlacedItem& card) const {
+  const QRectF rect = to_qt(card.rect);
+  const Item& item = item_of(card);
+  if (picture_.zoom < kAnyTextZoom) {
+    const auto colours = colours_of(card);
+    const QColor colour = colours.empty() ? theme_.wire : colours.front().first;
+    painter_.fillRect(rect, marks_of(card).highlighted > 0 ? theme_.accent : mix(colour, theme_.canvas, 0.3));
+    return;
+  }
+  const Card words = card_of(*picture_.scene.tree, card.id, picture_.naming);
+  if (is_terminal(item)) return draw_terminal(card, words);
+  draw_body(card, rect);
+  draw_ring(card, rect, kRadius);
+  const QRectF inside = rect.adjusted(kLeftInset, kVerticalPadding, -kRightInset, -kVerticalPadding);
+  if (!shows_small_text()) {
+    QRectF line = inside;
+    return draw_text(line, words.title, text_font(24, QFont::Medium), theme_.text);
+  }
+  draw_title_line(card, words, {inside.topLeft(), QSizeF(inside.width(), kTitleLine)});
+  QRectF line(inside.left(), inside.top() + kTitleLine, inside.width(), kCaptionLine);
+  draw_text(line, words.placement, fonts_.small,
+            runs_in_libtorch(item) ? theme_.colour(Hue::Vermilion) : theme_.muted, Qt::AlignRight);
+  if (const int lit = marks_of(card).highlighted; lit > 0 && !is_lit(card)) {
+    draw_text(line, cat(lit, " of ", plural(item.tally.ops, "op"), " selected"), fonts_.caption,
+              theme_.accent);
+  } else {
+    draw_text(line, words.caption, fonts_.caption,
+              item.is_box() ? theme_.muted : mix(theme_.text, theme_.muted, 0.4));
+  }
+  draw_chips(words, {inside.left(), inside.bottom() - kChipLine + 2, inside.width(), kChipLine - 3.0});
+}
+
+void CardPainter::draw_terminal(const PlacedItem& placed, const Card& card) const {
+  const QRectF rect = to_qt(placed.rect);
+  const double radius = (kTitleLine / 2.0) + kVerticalPadding;
+  const QColor fill = mix(theme_.text, theme_.canvas, theme_.is_dark ? 0.75 : 0.16);
+  const QColor ink = theme_.is_dark ? theme_.text : theme_.surface;
+  painter_.fillPath(rounded(rect, radius), fill);
+  draw_ring(placed, rect, radius);
+  QRectF line(rect.left() + kLeftInset + 3, rect.top() + kVerticalPadding, rect.width() - kLeftInset - 3,
+              kTitleLine);
+  draw_chips(card, {line.left(), line.bottom() + 1, line.width(), kChipLine - 3.0});
+  draw_text(line, card.title, fonts_.title, ink);
+  draw_text(line, card.note, fonts_.caption, mix(ink, fill, 0.35));
+}
+
+void CardPainter::draw_body(const PlacedItem& placed, const QRectF& rect) const {
+  const Item& item = item_of(placed);
+  const auto colours = colours_of(placed);
+  const bool is_copy = !item.is_box() && item.tally.copies > 0;
+  const bool is_foreign = !item.is_box() && runs_in_libtorch(item);
+  QColor fill = theme_.surface;
+  if (colours.size() == 1) fill = theme_.tint(colours.front().first, picture_.marks.by_time ? 0.13 : 0.06);
+  if (is_copy) fill = theme_.tint(theme_.colour(Hue::Purple), 0.3);
+  QPen edge(picture_.hovered == &placed ? theme_.muted : mix(theme_.border, theme_.wire, 0.3), 1);
+  if (is_copy || is_foreign) edge = QPen(theme_.colour(is_copy ? Hue::Purple : Hue::Vermilion), 1.5);
+  painter_.setPen(edge);
+  if (item.is_box()) {
+    // A second sheet peeks out, since there is more inside.
+    painter_.setBrush(mix(theme_.surface, theme_.border, 0.5));
+    painter_.drawRoundedRect(rect.translated(3, 3), kRadius, kRadius);
+  }
+  painter_.setBrush(fill);
+  painter_.drawRoundedRect(rect, kRadius, kRadius);
+  const QPainterPath outline = rounded(rect, kRadius);
+  if (is_foreign) painter_.fillPath(outline, QBrush(mix(fill, edge.color(), 0.22), Qt::BDiagPattern));
+  double top = rect.top();
+  for (const auto& [colour, share] : colours) {
+    painter_.save();
+    painter_.setClipRect(QRectF(rect.left() - 1, top, kStripe + 1, share * rect.height()), Qt::IntersectClip);
+    painter_.fillPath(outline, colour);
+    painter_.restore();
+    top += share * rect.height();
+  }
+}
+
+void CardPainter::draw_ring(const PlacedItem& placed, const QRectF& rect, double radius) const {
+  if (marks_of(placed).highlighted == 0) return;
+  const Item& item = item_of(placed);
+  const bool is_focus = item.kind() == ItemKind::Node && item.entry->node == picture_.marks.focus;
+  QColor glow = theme_.accent;
+  glow.setAlpha(is_focus ? 90 : 40);
+  const double reach = is_focus ? 3 : 2;
+  painter_.setBrush(Qt::NoBrush);
+  if (is_lit(placed)) {
+    painter_.setPen(QPen(glow, 2 * reach));
+    painter_.drawRoundedRect(rect.adjusted(-reach, -reach, reach, reach), radius + reach, radius + reach);
+  }
+  painter_.setPen(QPen(theme_.accent, 1.8, is_lit(placed) ? Qt::SolidLine : Qt::DotLine));
+  painter_.drawRoundedRect(rect.adjusted(-0.5, -0.5, 0.5, 0.5), radius, radius);
+}
+
+void CardPainter::draw_title_line(const PlacedItem& placed, const Card& card, QRectF line) const {
+  if (item_of(placed).is_box()) {
+    draw_chevron(painter_, {line.left() + 4, line.center().y()}, placed.is_open, theme_.muted);
+    line.setLeft(line.left() + kChevronWidth);
+  }
+  if (const double time = marks_of(placed).milliseconds; time > 0) {
+    QFont font = fonts_.time;
+    font.setStrikeOut(picture_.times_outdated);
+    draw_text(line, time_text(time), font, picture_.times_outdated ? theme_.muted : theme_.text,
+              Qt::AlignRight);
+  }
+  draw_text(line, card.title, fonts_.title, theme_.text);
+  draw_text(line, card.note, fonts_.caption, theme_.muted);
+}
+
+void CardPainter::draw_chips(const Card& card, QRectF line) const {
+  for (const Chip& chip : card.chips) {
+    const double width =
+        std::min(width_of(fonts_.small, chip.text) - kWordGap + (2 * kChipPadding), line.width());
+    if (width < 4 * kChipPadding) return;
+    const bool lit = chip.node != nullptr && picture_.marks.coverage.covers(*chip.node);
+    QRectF rect(line.topLeft(), QSizeF(width, line.height()));
+    painter_.fillPath(rounded(rect, 3), theme_.tint(lit ? theme_.accent : theme_.wire, 0.18));
+    rect.adjust(kChipPadding, 0, 0, 0);
+    draw_text(rect, chip.text, fonts_.small, mix(theme_.text, theme_.muted, 0.6));
+    line.setLeft(line.left() + width + kChipGap);
+  }
+}
+
+void CardPainter::draw_text(QRectF& line, const std::string& text, const QFont& font, const QColor& colour,
+                            Qt::AlignmentFlag side) const {
+  if (text.empty() || line.width() < kWordGap) return;
+  const QFontMetricsF metrics(font);
+  const QString shown = metrics.elidedText(to_qt(text), Qt::ElideMiddle, line.width());
+  const double width = metrics.horizontalAdvance(shown);
+  painter_.setFont(font);
+  painter_.setPen(colour);
+  // Texts of different sizes on one line share the baseline of the line's height.
+  const double baseline =
+      line.center().y() + (line.height() >= kTitleLine ? 4.6 : 3.6) + (font.pixelSize() > 20 ? 4 : 0);
+  painter_.drawText(QPointF(side == Qt::AlignLeft ? line.left() : line.right() - width, baseline), shown);
+  if (side == Qt::AlignLeft) {
+    line.setLeft(line.left() + width + kWordGap);
+  } else {
+    line.setRight(line.right() - width - kWordGap);
+  }
+}
+
+}  // namespace spanlight::ui

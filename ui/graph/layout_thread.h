@@ -1,0 +1,29 @@
+// The one thread on which graphs are laid out.
+#pragma once
+
+#include <QObject>
+#include <QThreadPool>
+#include <functional>
+
+#include "ui/graph/scene.h"
+
+namespace spanlight::ui {
+
+class LayoutThread final : public QObject {
+ public:
+  using Done = std::function<void(Scene)>;
+
+  LayoutThread();
+
+  /// Calls `done` on this object's thread, unless its owner has let go of it by then. So a view drops a
+  /// request, begun or not, by replacing its `done`.
+  void arrange(std::shared_ptr<const BoxTree> tree, OpenBoxes open, SpanNaming naming,
+               std::weak_ptr<Done> done);
+
+ private:
+  LayeredEngine engine_;
+  /// Declared last, since its destructor waits for the job that uses the engine.
+  QThreadPool pool_;
+};
+
+}  // namespace spanlight::ui

@@ -1,0 +1,25 @@
+// Which boxes are open: at first, and so that a selection can be seen.
+#pragma once
+
+#include <vector>
+
+#include "ui/graph/box_tree.h"
+
+namespace spanlight::ui {
+
+/// Opens level after level while the picture stays small, and any box that holds most of the model, so that
+/// it is neither a hairball nor one box.
+OpenBoxes initially_open(const BoxTree& tree);
+
+/// The items to bring into view for a selection: its focus, else the ops whose home it covers, else the ops
+/// that it was folded into or whose constants it covers.
+std::vector<ItemId> items_to_reveal(const BoxTree& tree, const Selection& selection,
+                                    const Coverage& coverage);
+
+/// Opens the way to each of a few items, and to the box that holds all of many.
+OpenBoxes boxes_revealing(const BoxTree& tree, const std::vector<ItemId>& items);
+
+/// What clicking an item selects.
+Selection selection_of(const BoxTree& tree, ItemId id);
+
+}  // namespace spanlight::ui

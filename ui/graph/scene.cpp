@@ -1,0 +1,186 @@
+#include "ui/graph/scene.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace spanlight::ui {
+namespace {
+
+constexpr int kPortWidth = 4;
+constexpr int kLabelClearance = 26;
+constexpr int kBoxClearance = 16;
+constexpr int kFusedClearance = 13;
+constexpr int kOutlinePadding = 8;
+constexpr int kBoxSide = 8;
+/// The room that a label needs before the next value from the same card.
+constexpr double kLabelRoom = 90;
+
+void include(Rect& rect, Point point) {
+  rect = {std::min(rect.left, point.x), std::min(rect.top, point.y), std::max(rect.right, point.x),
+          std::max(rect.bottom, point.y)};
+}
+
+class Arranger {
+ public:
+  Arranger(std::shared_ptr<const BoxTree> tree, const OpenBoxes& open, const MeasureCard& measure,
+           LayoutEngine& engine)
+      : tree_(*tree), open_(open), measure_(measure), engine_(engine), scene_{.tree = std::move(tree)} {}
+
+  Scene run() && {
+    scene_.size = lay_out(kRootItem).size;
+    place_inside(kRootItem, {}, 0);
+    return std::move(scene_);
+  }
+
+ private:
+  struct Frame {
+    Size size;
+    /// The rest is for open boxes: the layout of the inside, its corner, and where values cross the border.
+    std::shared_ptr<const Placement> inside;
+    Point inset;
+    std::map<Value, int> ports;
+  };
+
+  bool is_outline(ItemId id) const { return tree_[id].kind() == ItemKind::Kernel; }
+  bool is_card(ItemId id) const { return !tree_.is_open(id, open_); }
+  const Shape& shape_of(Value value) const {
+    return tree_.stage().find(value.node)->node->results.at(value.index).type.shape;
+  }
+
+  /// A value's shape is written once, where it comes into sight. Within a kernel that is only where it
+  /// differs from the shape that leaves the kernel.
+  bool is_labelled(ItemId box, const Flow& flow) const {
+    if (!flow.source) return false;
+    if (!is_outline(box)) return is_card(*flow.source) || is_outline(*flow.source);
+    return is_card(*flow.source) && std::ranges::none_of(tree_[box].flows, [&](const Flow& other) {
+             return other.leaves && shape_of(other.value) == shape_of(flow.value);
+           });
+  }
+
+  Terminal terminal(ItemId box, ItemId child, Value value) const {
+    const std::vector<ItemId>& children = tree_[box].children;
+    const auto block = static_cast<int>(std::ranges::lower_bound(children, child) - children.begin());
+    return {block, is_card(child) ? kAnywhere : frames_.at(child).ports.at(value)};
+  }
+
+  LayoutProblem problem_of(ItemId box) {
+    const bool fused = is_outline(box);
+    LayoutProblem problem{.padding = fused ? kOutlinePadding : kFusedClearance};
+    for (const ItemId child : tree_[box].children) {
+      const Size size = lay_out(child).size;
+      problem.blocks.push_back({size.width, size.height, fused ? kOutlinePadding : kFusedClearance});
+    }
+    const auto add_port = [&](Pin pin) {
+      problem.blocks.push_back({.width = kPortWidth, .pin = pin});
+      return Terminal{static_cast<int>(problem.blocks.size()) - 1};
+    };
+    for (const Flow& flow : tree_[box].flows) {
+      Net net{.source = flow.source ? terminal(box, *flow.source, flow.value) : add_port(Pin::Top)};
+      for (const ItemId target : flow.targets) net.targets.push_back(terminal(box, target, flow.value));
+      if (flow.leaves) net.targets.push_back(add_port(Pin::Bottom));
+      int& clearance = problem.blocks[net.source.block].clearance;
+      if (flow.source && !flow.targets.empty())
+        clearance = std::max(clearance, fused ? kFusedClearance : kBoxClearance);
+      if (is_labelled(box, flow)) clearance = kLabelClearance;
+      problem.nets.push_back(std::move(net));
+    }
+    return problem;
+  }
+
+  const Frame& lay_out(ItemId id) {
+    if (is_card(id)) return frames_[id] = {.size = measure_(id)};
+    Frame frame{.inside = engine_.lay_out(problem_of(id))};
+    const bool has_header = id != kRootItem && !is_outline(id);
+    const int inner_width = static_cast<int>(std::ceil(frame.inside->width));
+    frame.size.width = has_header ? std::max(inner_width + (2 * kBoxSide), measure_(id).width) : inner_width;
+    frame.size.width += frame.size.width % 2;
+    frame.inset = {std::floor((frame.size.width - inner_width) / 2.0), has_header ? kHeaderHeight : 0.0};
+    frame.size.height = static_cast<int>(frame.inset.y + frame.inside->height);
+    for (size_t index = 0; index < tree_[id].flows.size(); ++index) {
+      const Flow& flow = tree_[id].flows[index];
+      const Wire& wire = frame.inside->wires[index];
+      if (!flow.source || flow.leaves) {
+        frame.ports[flow.value] =
+            static_cast<int>(frame.inset.x + (flow.leaves ? wire.ends.back() : wire.start).x);
+      }
+    }
+    return frames_[id] = std::move(frame);
+  }
+
+  void place_inside(ItemId box, Point corner, int depth) {
+    const Frame& frame = frames_.at(box);
+    const Point origin = corner + frame.inset;
+    for (size_t index = 0; index < tree_[box].flows.size(); ++index) place_wire(box, index, origin);
+    for (size_t index = 0; index < tree_[box].children.size(); ++index) {
+      const ItemId child = tree_[box].children[index];
+      const Point at = origin + frame.inside->corners[index];
+      const Size size = frames_.at(child).size;
+      scene_.positions[child] = scene_.items.size();
+      scene_.items.push_back(
+          {child, {at.x, at.y, at.x + size.width, at.y + size.height}, !is_card(child), depth});
+      if (!is_card(child)) place_inside(child, at, is_outline(child) ? depth : depth + 1);
+    }
+  }
+
+  static bool has_label_room(const Placement& inside, const Wire& wire, bool on_left) {
+    return std::ranges::none_of(inside.wires, [&](const Wire& other) {
+      const double distance = (other.start.x - wire.start.x) * (on_left ? -1 : 1);
+      return other.start.y == wire.start.y && distance > 0 && distance < kLabelRoom;
+    });
+  }
+
+  void place_wire(ItemId box, size_t index, Point origin) {
+    const Flow& flow = tree_[box].flows[index];
+    const Placement& inside = *frames_.at(box).inside;
+    const Wire& wire = inside.wires[index];
+    const Point start = origin + wire.start;
+    PlacedWire placed{.value = flow.value, .bounds = {start.x, start.y, start.x, start.y}};
+    double drift = 0;
+    for (const Curve& curve : wire.curves) {
+      placed.curves.push_back(
+          {origin + curve.from, origin + curve.pull_from, origin + curve.pull_to, origin + curve.to});
+      include(placed.bounds, origin + curve.to);
+      if (curve.from.y == wire.start.y) drift += curve.to.x - curve.from.x;
+    }
+    for (size_t target = 0; target < flow.targets.size(); ++target) {
+      if (is_outline(flow.targets[target])) continue;
+      (is_card(flow.targets[target]) ? placed.arrows : placed.ports).push_back(origin + wire.ends[target]);
+    }
+    placed.label_on_left = drift > 1;
+    if (is_labelled(box, flow) && has_label_room(inside, wire, placed.label_on_left)) placed.label = start;
+    scene_.wires.push_back(std::move(placed));
+  }
+
+  const BoxTree& tree_;
+  const OpenBoxes& open_;
+  const MeasureCard& measure_;
+  LayoutEngine& engine_;
+  Scene scene_;
+  std::unordered_map<ItemId, Frame> frames_;
+};
+
+}  // namespace
+
+const PlacedItem* Scene::showing(ItemId id) const {
+  for (; id != kRootItem; id = (*tree)[id].parent) {
+    if (const auto found = positions.find(id); found != positions.end()) return &items[found->second];
+  }
+  return nullptr;
+}
+
+const PlacedItem* Scene::item_at(Point point) const {
+  for (auto item = items.rbegin(); item != items.rend(); ++item) {
+    const Rect& rect = item->rect;
+    if (rect.left <= point.x && point.x <= rect.right && rect.top <= point.y && point.y <= rect.bottom)
+      return &*item;
+  }
+  return nullptr;
+}
+
+Scene arrange(std::shared_ptr<const BoxTree> tree, const OpenBoxes& open, const MeasureCard& measure,
+              LayoutEngine& engine) {
+  return Arranger(std::move(tree), open, measure, engine).run();
+}
+
+}  // namespace spanlight::ui

@@ -1,0 +1,19 @@
+// The item roles that the window's models share.
+#pragma once
+
+#include <Qt>
+
+namespace spanlight::ui {
+
+/// A number or text to sort by, where the shown text would sort wrongly.
+inline constexpr int kSortRole = Qt::UserRole;
+/// The text that a filter looks in.
+inline constexpr int kFilterRole = Qt::UserRole + 1;
+/// Quiet text after the shown text.
+inline constexpr int kNoteRole = Qt::UserRole + 2;
+/// The length of a bar under the text, from 0 to 1.
+inline constexpr int kBarRole = Qt::UserRole + 3;
+/// A list of Hue numbers, drawn as dots.
+inline constexpr int kMarksRole = Qt::UserRole + 4;
+
+}  // namespace spanlight::ui

@@ -1,0 +1,210 @@
+#include "ui/models/scope_model.h"
+
+#include <array>
+
+#include "core/support/text.h"
+#include "ui/models/roles.h"
+#include "ui/state/wording.h"
+#include "ui/style/theme.h"
+
+namespace spanlight::ui {
+namespace {
+
+struct Heading {
+  const char* title;
+  const char* meaning;
+};
+
+constexpr std::array<Heading, ScopeModel::kColumnCount> kHeadings{{
+    {"Layer", "The module and its class. Sorts in the order they run."},
+    {"Params", "Parameters, with tied weights counted once"},
+    {"FLOPs", "Arithmetic operations in one run"},
+    {"Ops", "The ops of this stage that came from the layer"},
+    {"On", "A dot for each device, and for each backend that is not native"},
+    {"Time", "The layer's share of the kernels' median times"},
+}};
+
+QVariant alignment_of(int column) {
+  const bool is_text = column == ScopeModel::kName || column == ScopeModel::kPlacement;
+  return static_cast<int>(Qt::AlignVCenter | (is_text ? Qt::AlignLeft : Qt::AlignRight));
+}
+
+}  // namespace
+
+void ScopeModel::set_model(std::shared_ptr<const ModelInfo> model) {
+  beginResetModel();
+  model_ = std::move(model);
+  const Origins& origins = model_->origins;
+  const auto scopes = static_cast<uint32_t>(origins.scopes().size());
+  rows_.clear();
+  for (uint32_t scope = 0; scope < scopes; ++scope) rows_.push_back({.scope = {scope}});
+  for (uint32_t id = 0; id < scopes; ++id) {
+    const Scope& scope = origins.scopes()[id];
+    for (const CallId call : scope.calls.size() > 1 ? scope.calls : std::vector<CallId>{}) {
+      rows_.push_back({.scope = {id}, .call = call});
+      attach(rows_.size() - 1, id);
+    }
+    for (const ScopeId child : scope.children) attach(child.value, id);
+  }
+  running_order_ = running_order(origins);
+  statistics_ = Statistics(origins, nullptr);
+  time_by_scope_.clear();
+  endResetModel();
+}
+
+void ScopeModel::attach(size_t row, size_t parent) {
+  rows_[row].parent = parent;
+  rows_[row].position = static_cast<int>(rows_[parent].children.size());
+  rows_[parent].children.push_back(row);
+}
+
+void ScopeModel::set_figures(Statistics statistics, const Timings* timings, bool outdated) {
+  emit layoutAboutToBeChanged();
+  statistics_ = std::move(statistics);
+  time_by_scope_ = timings != nullptr ? timings->by_scope : std::vector<double>{};
+  time_by_call_ = timings != nullptr ? timings->by_call : std::vector<double>{};
+  times_outdated_ = outdated;
+  emit layoutChanged();
+}
+
+size_t ScopeModel::row_of(CallId call) const {
+  const Call& found = model_->origins[call];
+  const bool has_row = model_->origins[found.scope].calls.size() > 1;
+  return has_row ? rows_[found.scope.value].children[found.index] : found.scope.value;
+}
+
+QModelIndexList ScopeModel::indexes_of(const Selection& selection) const {
+  QModelIndexList indexes;
+  const auto add = [&](size_t row) {
+    if (!indexes.contains(index_of(row))) indexes.push_back(index_of(row));
+  };
+  for (const ScopeId scope : selection.scopes) add(scope.value);
+  for (const CallId call : selection.calls) add(row_of(call));
+  for (const SpanId id : selection.spans) {
+    const Span& span = model_->origins[id];
+    add(model_->origins[span.call].scope == span.scope ? row_of(span.call) : span.scope.value);
+  }
+  return indexes;
+}
+
+Selection ScopeModel::selection_of(const QModelIndexList& indexes) const {
+  Selection selection;
+  for (const QModelIndex& index : indexes) {
+    if (const Row& row = rows_[index.internalId()]; row.call) {
+      selection.calls.push_back(*row.call);
+    } else {
+      selection.scopes.push_back(row.scope);
+    }
+  }
+  return selection;
+}
+
+QModelIndex ScopeModel::index(int row, int column, const QModelIndex& parent) const {
+  if (!hasIndex(row, column, parent)) return {};
+  return index_of(parent.isValid() ? rows_[parent.internalId()].children[row] : 0, column);
+}
+
+QModelIndex ScopeModel::parent(const QModelIndex& child) const {
+  return child.isValid() && child.internalId() != 0 ? index_of(rows_[child.internalId()].parent)
+                                                    : QModelIndex();
+}
+
+int ScopeModel::rowCount(const QModelIndex& parent) const {
+  if (!parent.isValid()) return rows_.empty() ? 0 : 1;
+  return parent.column() == 0 ? static_cast<int>(rows_[parent.internalId()].children.size()) : 0;
+}
+
+int ScopeModel::columnCount(const QModelIndex& /*parent*/) const { return kColumnCount; }
+
+const Tally& ScopeModel::tally_of(const Row& row) const {
+  return row.call ? statistics_.by_call[row.call->value] : statistics_.by_scope[row.scope.value];
+}
+
+double ScopeModel::figure(const Row& row, int column) const {
+  switch (column) {
+    case kName:
+      return row.call ? -1.0 / (1 + row.call->value) : running_order_[row.scope.value];
+    case kParameters:
+      return row.call ? 0 : static_cast<double>(statistics_.parameters[row.scope.value]);
+    case kFlops:
+      return static_cast<double>(tally_of(row).flops);
+    case kOps:
+      return static_cast<double>(tally_of(row).ops);
+    case kPlacement:
+      return static_cast<double>(marks(row).size());
+    default:
+      if (time_by_scope_.empty()) return 0;
+      return row.call ? time_by_call_[row.call->value] : time_by_scope_[row.scope.value];
+  }
+}
+
+std::string ScopeModel::text(const Row& row, int column) const {
+  if (column == kName && row.call) return cat("call ", model_->origins[*row.call].index + 1);
+  if (column == kName) return row.scope == kRootScope ? "model" : model_->origins[row.scope].name;
+  const double value = figure(row, column);
+  if (column == kPlacement || value <= 0) return {};
+  if (column == kTime) return time_text(value);
+  return column == kOps ? cat(tally_of(row).ops) : quantity_text(value, "");
+}
+
+QVariantList ScopeModel::marks(const Row& row) const {
+  QVariantList hues;
+  for (const std::string& device : tally_of(row).devices)
+    hues.push_back(static_cast<int>(hue_of_device(device)));
+  for (const Backend backend : tally_of(row).backends) {
+    if (backend != Backend::Native) hues.push_back(static_cast<int>(hue_of(backend)));
+  }
+  return hues;
+}
+
+QVariant ScopeModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) return {};
+  const Row& row = rows_[index.internalId()];
+  const Scope& scope = model_->origins[row.scope];
+  const int column = index.column();
+  const bool has_time = column == kTime && figure(row, column) > 0;
+  switch (role) {
+    case Qt::DisplayRole:
+      return to_qt(text(row, column));
+    case Qt::TextAlignmentRole:
+      return alignment_of(column);
+    case Qt::ForegroundRole:
+      return column == kName || (has_time && !times_outdated_) ? theme().text : theme().muted;
+    case Qt::ToolTipRole:
+      if (has_time)
+        return to_qt(share_text(figure(row, column), time_by_scope_.front()) + " of the model's time");
+      return plain_tooltip(to_qt(column == kPlacement ? placement_text(tally_of(row))
+                                                      : cat(scope_title(scope), "  ", scope.class_name)));
+    case kSortRole:
+      return figure(row, column);
+    case kFilterRole:
+      return to_qt(cat(scope.path, ' ', scope.class_name));
+    case kNoteRole:
+      return column == kName && !row.call ? to_qt(scope.class_name) : QString();
+    case kBarRole:
+      return has_time ? figure(row, column) / time_by_scope_.front() : 0.0;
+    case kMarksRole:
+      return column == kPlacement ? marks(row) : QVariantList();
+    default:
+      return {};
+  }
+}
+
+QVariant ScopeModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  if (orientation != Qt::Horizontal || section < 0 || section >= kColumnCount) return {};
+  switch (role) {
+    case Qt::DisplayRole:
+      return section == kTime && times_outdated_ && !time_by_scope_.empty() ? "Outdated"
+                                                                            : kHeadings.at(section).title;
+    case Qt::ToolTipRole:
+      return kHeadings.at(section).meaning;
+    case Qt::TextAlignmentRole:
+      return alignment_of(section);
+    case Qt::InitialSortOrderRole:
+      return section == kName ? Qt::AscendingOrder : Qt::DescendingOrder;
+    default:
+      return {};
+  }
+}
+
+}  // namespace spanlight::ui

@@ -1,0 +1,64 @@
+// The module tree as an item model, with what each layer holds and costs.
+#pragma once
+
+#include <QAbstractItemModel>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/ir/model.h"
+#include "ui/state/selection.h"
+#include "ui/state/statistics.h"
+
+namespace spanlight::ui {
+
+/// The model itself is the one top row. A module that is called more than once has a row for each call.
+class ScopeModel final : public QAbstractItemModel {
+ public:
+  enum Column : uint8_t { kName, kParameters, kFlops, kOps, kPlacement, kTime, kColumnCount };
+
+  void set_model(std::shared_ptr<const ModelInfo> model);
+  /// Keeps the rows, and with them what is expanded and selected. `timings` may be null.
+  void set_figures(Statistics statistics, const Timings* timings, bool outdated);
+
+  /// The rows that stand for a selection: its layers, and those of its spans.
+  QModelIndexList indexes_of(const Selection& selection) const;
+  Selection selection_of(const QModelIndexList& indexes) const;
+
+  QModelIndex index(int row, int column, const QModelIndex& parent = {}) const override;
+  QModelIndex parent(const QModelIndex& child) const override;
+  int rowCount(const QModelIndex& parent = {}) const override;
+  int columnCount(const QModelIndex& parent = {}) const override;
+  QVariant data(const QModelIndex& index, int role) const override;
+  QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+ private:
+  /// The first rows are the scopes, by id.
+  struct Row {
+    ScopeId scope;
+    std::optional<CallId> call;
+    size_t parent = 0;
+    int position = 0;
+    std::vector<size_t> children;
+  };
+
+  void attach(size_t row, size_t parent);
+  QModelIndex index_of(size_t row, int column = 0) const {
+    return createIndex(rows_[row].position, column, row);
+  }
+  size_t row_of(CallId call) const;
+  const Tally& tally_of(const Row& row) const;
+  double figure(const Row& row, int column) const;
+  std::string text(const Row& row, int column) const;
+  QVariantList marks(const Row& row) const;
+
+  std::shared_ptr<const ModelInfo> model_;
+  std::vector<Row> rows_;
+  std::vector<uint32_t> running_order_;
+  Statistics statistics_;
+  std::vector<double> time_by_scope_;
+  std::vector<double> time_by_call_;
+  bool times_outdated_ = false;
+};
+
+}  // namespace spanlight::ui

@@ -1,0 +1,153 @@
+#include "ui/panels/scope_panel.h"
+
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QScopedValueRollback>
+#include <QTreeView>
+#include <QVBoxLayout>
+
+#include "ui/models/roles.h"
+#include "ui/panels/widgets.h"
+#include "ui/style/theme.h"
+
+namespace spanlight::ui {
+namespace {
+
+/// An op that many layers share, such as a mask, does not unfold them all.
+constexpr qsizetype kMostRevealedRows = 6;
+
+}  // namespace
+
+ScopePanel::ScopePanel(Document& document)
+    : document_(document), filter_(new QLineEdit), tree_(new QTreeView) {
+  shown_.setSourceModel(&model_);
+  shown_.setSortRole(kSortRole);
+  shown_.setFilterRole(kFilterRole);
+  shown_.setFilterCaseSensitivity(Qt::CaseInsensitive);
+  shown_.setRecursiveFilteringEnabled(true);
+  filter_->setObjectName("filter");
+  filter_->setPlaceholderText("Filter by name or class");
+  filter_->addAction(icon("search"), QLineEdit::LeadingPosition);
+  filter_->setClearButtonEnabled(true);
+  set_up_tree();
+
+  setProperty("sheet", true);
+  setAttribute(Qt::WA_StyledBackground);
+  auto* top = new QVBoxLayout;
+  top->setContentsMargins(8, 8, 8, 4);
+  top->addWidget(filter_);
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins({});
+  layout->setSpacing(0);
+  layout->addLayout(top);
+  layout->addWidget(tree_);
+
+  connect(filter_, &QLineEdit::textChanged, this, &ScopePanel::apply_filter);
+  connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ScopePanel::pick);
+  // A row that is highlighted as an op's layer does not change when it is clicked, yet the click picks it.
+  connect(tree_, &QTreeView::clicked, this, &ScopePanel::pick);
+  connect(&document, &Document::model_changed, this, &ScopePanel::show_model);
+  connect(&document, &Document::stage_changed, this, &ScopePanel::show_figures);
+  connect(&document, &Document::times_changed, this, &ScopePanel::show_figures);
+  connect(&document, &Document::selection_changed, this, &ScopePanel::follow_selection);
+}
+
+void ScopePanel::set_up_tree() {
+  tree_->setObjectName("scopes");
+  tree_->setModel(&shown_);
+  tree_->setItemDelegate(new CellDelegate(tree_));
+  tree_->setSelectionMode(QAbstractItemView::ExtendedSelection);
+  tree_->setUniformRowHeights(true);
+  tree_->setIndentation(13);
+  tree_->setSortingEnabled(true);
+  tree_->sortByColumn(ScopeModel::kName, Qt::AscendingOrder);
+  QHeaderView* header = tree_->header();
+  header->setStretchLastSection(false);
+  header->setMinimumSectionSize(24);
+  header->setSectionResizeMode(ScopeModel::kName, QHeaderView::Stretch);
+  header->resizeSection(ScopeModel::kParameters, 56);
+  header->resizeSection(ScopeModel::kFlops, 56);
+  header->resizeSection(ScopeModel::kOps, 44);
+  header->resizeSection(ScopeModel::kPlacement, 30);
+  header->resizeSection(ScopeModel::kTime, 66);
+}
+
+void ScopePanel::focus_filter() {
+  filter_->setFocus();
+  filter_->selectAll();
+}
+
+void ScopePanel::show_model(bool same_file) {
+  const QScopedValueRollback following(is_following_, true);
+  model_.set_model(document_.model());
+  if (!same_file) filter_->clear();
+  show_figures();
+  apply_filter();
+}
+
+void ScopePanel::show_figures() {
+  const QScopedValueRollback following(is_following_, true);
+  model_.set_figures(document_.statistics(), document_.timings(), document_.are_timings_outdated());
+  const bool has_ir = !document_.ir_stages().empty();
+  tree_->setColumnHidden(ScopeModel::kFlops, !has_ir);
+  tree_->setColumnHidden(ScopeModel::kPlacement, !has_ir);
+  tree_->setColumnHidden(ScopeModel::kOps, !document_.stage());
+  tree_->setColumnHidden(ScopeModel::kTime, document_.timings() == nullptr);
+}
+
+/// Expands the model, and below it each layer that holds most of it.
+void ScopePanel::expand_main_line() {
+  const int column = document_.stage() ? ScopeModel::kOps : ScopeModel::kParameters;
+  const auto size_of = [&](const QModelIndex& index) {
+    return index.siblingAtColumn(column).data(kSortRole).toDouble();
+  };
+  QModelIndex main = shown_.index(0, 0);
+  const double total = size_of(main);
+  while (main.isValid()) {
+    tree_->expand(main);
+    const QModelIndex parent = std::exchange(main, {});
+    for (int row = 0; row < shown_.rowCount(parent); ++row) {
+      if (2 * size_of(shown_.index(row, 0, parent)) > total) main = shown_.index(row, 0, parent);
+    }
+  }
+}
+
+void ScopePanel::apply_filter() {
+  const QScopedValueRollback following(is_following_, true);
+  shown_.setFilterFixedString(filter_->text().trimmed());
+  if (filter_->text().trimmed().isEmpty()) {
+    tree_->collapseAll();
+    expand_main_line();
+  } else {
+    tree_->expandAll();
+  }
+  follow_selection(nullptr);
+}
+
+void ScopePanel::pick() {
+  if (is_following_) return;
+  QModelIndexList rows;
+  for (const QModelIndex& index : tree_->selectionModel()->selectedIndexes()) {
+    if (index.column() == ScopeModel::kName) rows.push_back(shown_.mapToSource(index));
+  }
+  document_.select(model_.selection_of(rows), this);
+}
+
+void ScopePanel::follow_selection(const QObject* picker) {
+  if (picker == this) return;
+  const QScopedValueRollback following(is_following_, true);
+  QItemSelection rows;
+  for (const QModelIndex& source : model_.indexes_of(document_.selection())) {
+    const QModelIndex index = shown_.mapFromSource(source);
+    if (!index.isValid()) continue;
+    rows.select(index, index);
+    if (rows.size() > kMostRevealedRows) continue;
+    for (QModelIndex above = index.parent(); above.isValid(); above = above.parent()) tree_->expand(above);
+  }
+  tree_->selectionModel()->select(rows, QItemSelectionModel::ClearAndSelect | QItemSelectionModel::Rows);
+  if (rows.isEmpty()) return;
+  tree_->selectionModel()->setCurrentIndex(rows.front().topLeft(), QItemSelectionModel::NoUpdate);
+  tree_->scrollTo(rows.front().topLeft());
+}
+
+}  // namespace spanlight::ui

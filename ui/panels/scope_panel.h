@@ -1,0 +1,38 @@
+// The module tree with its filter, tied to the selection.
+#pragma once
+
+#include <QSortFilterProxyModel>
+#include <QWidget>
+
+#include "ui/models/scope_model.h"
+#include "ui/state/document.h"
+
+class QLineEdit;
+class QTreeView;
+
+namespace spanlight::ui {
+
+class ScopePanel final : public QWidget {
+ public:
+  explicit ScopePanel(Document& document);
+  void focus_filter();
+
+ private:
+  void set_up_tree();
+  void show_model(bool same_file);
+  void show_figures();
+  void expand_main_line();
+  void apply_filter();
+  void pick();
+  void follow_selection(const QObject* picker);
+
+  Document& document_;
+  ScopeModel model_;
+  QSortFilterProxyModel shown_;
+  QLineEdit* filter_;
+  QTreeView* tree_;
+  /// Set while the tree's selection changes for another reason than the user's pick.
+  bool is_following_ = false;
+};
+
+}  // namespace spanlight::ui

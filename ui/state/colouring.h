@@ -1,0 +1,28 @@
+// Sorts ops into the categories that colour stands for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "ui/state/stage.h"
+
+namespace spanlight::ui {
+
+enum class ColourBy : uint8_t { OpClass, Device, Backend, Time };
+
+/// Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.
+enum class Hue : uint8_t { Blue, Green, Orange, Sky, Purple, Yellow, Vermilion, Grey };
+inline constexpr size_t kHueCount = 8;
+
+struct Category {
+  std::string name;
+  Hue hue = Hue::Grey;
+};
+
+Hue hue_of(Backend backend);
+/// Of a device by its name, such as `cuda:1`.
+Hue hue_of_device(const std::string& device);
+/// For any choice but time, which is a scale.
+Category category_of(const Stage& stage, const Node& node, ColourBy colour_by);
+
+}  // namespace spanlight::ui

@@ -1,0 +1,58 @@
+#include "ui/state/selection.h"
+
+#include <algorithm>
+
+namespace spanlight::ui {
+namespace {
+
+/// Marks the chosen members of a tree and all below them. Parents come before their children.
+template <typename Member, typename Identity>
+std::vector<bool> with_descendants(const std::vector<Member>& tree, const std::vector<Identity>& chosen) {
+  std::vector<bool> marked(tree.size());
+  for (const Identity id : chosen) marked.at(id.value) = true;
+  for (size_t index = 0; index < tree.size(); ++index) {
+    if (marked[tree[index].parent.value]) marked[index] = true;
+  }
+  return marked;
+}
+
+}  // namespace
+
+Selection Selection::of(const Stage& stage, const Node& node) {
+  return {.spans = node.spans, .focus = node.id, .focus_in_source = stage.is_source()};
+}
+
+const Stage::Entry* Selection::focused_in(const Stage& stage) const {
+  return focus && focus_in_source == stage.is_source() ? stage.find(*focus) : nullptr;
+}
+
+Coverage::Coverage(const Origins& origins, const Selection& selection) {
+  const std::vector<bool> scopes = with_descendants(origins.scopes(), selection.scopes);
+  const std::vector<bool> calls = with_descendants(origins.calls(), selection.calls);
+  for (const Span& span : origins.spans())
+    covered_.push_back(scopes[span.scope.value] || calls[span.call.value]);
+  for (const SpanId span : selection.spans) covered_.at(span.value) = true;
+}
+
+bool Coverage::covers_any(const std::vector<SpanId>& spans) const {
+  return std::ranges::any_of(spans, [this](SpanId span) { return covers(span); });
+}
+
+Selection carry_over(const Selection& selection, const Origins& from, const Origins& to) {
+  Selection carried;
+  for (const ScopeId scope : selection.scopes) {
+    if (const auto same = to.find_scope(from[scope].path)) carried.scopes.push_back(*same);
+  }
+  for (const CallId call : selection.calls) {
+    const auto scope = to.find_scope(from[from[call].scope].path);
+    const size_t index = from[call].index;
+    if (scope && index < to[*scope].calls.size()) carried.calls.push_back(to[*scope].calls[index]);
+  }
+  for (const SpanId span : selection.spans) {
+    const auto same = std::ranges::find(to.spans(), from[span].source, &Span::source);
+    if (same != to.spans().end()) carried.spans.push_back({static_cast<uint32_t>(same - to.spans().begin())});
+  }
+  return carried;
+}
+
+}  // namespace spanlight::ui

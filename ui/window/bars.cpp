@@ -1,0 +1,165 @@
+#include "ui/window/bars.h"
+
+#include <QHBoxLayout>
+#include <QMenu>
+#include <QProgressBar>
+#include <QToolButton>
+
+#include "core/support/text.h"
+#include "ui/panels/widgets.h"
+#include "ui/state/wording.h"
+#include "ui/style/theme.h"
+
+namespace spanlight::ui {
+namespace {
+
+constexpr qsizetype kLongestReason = 900;
+constexpr int kProgressSteps = 1000;
+
+void describe_stage(const Stage& stage, const Tally& tally, std::vector<std::string>& parts) {
+  parts.push_back(plural(tally.ops, stage.is_source() ? "source op" : "op"));
+  if (stage.is_source()) return;
+  int64_t foreign = 0;
+  int64_t kernels = 0;
+  for (const Stage::Entry& entry : stage.entries()) {
+    if (entry.node->backend != Backend::Native) ++foreign;
+    if (entry.group != nullptr && entry.group->nodes.back() == entry.node->id) ++kernels;
+  }
+  parts.push_back(foreign == 0 ? "all native" : cat(foreign, " not native"));
+  if (kernels > 0) parts.push_back(plural(kernels, "kernel"));
+  if (tally.copies > 0) parts.push_back(plural(tally.copies, "copy", "copies"));
+}
+
+void describe_run(const RunReport& run, bool outdated, std::vector<std::string>& parts) {
+  parts.push_back("compiled in " + time_text(run.compile_ms + run.prepare_ms));
+  parts.push_back(cat("median ", time_text(run.median_ms), " of ", plural(std::ssize(run.runs_ms), "run"),
+                      " on ", plural(run.threads, "thread"), outdated ? " (outdated)" : ""));
+}
+
+}  // namespace
+
+Choice::Choice(QMenu* menu, std::function<void(int)> choose) : menu_(menu), choose_(std::move(choose)) {
+  setSizeAdjustPolicy(AdjustToContents);
+  setMaxVisibleItems(30);
+  setFocusPolicy(Qt::TabFocus);
+  connect(this, &QComboBox::activated, this, [this](int index) { choose_(index); });
+}
+
+void Choice::set_options(const std::vector<Option>& options, int current) {
+  clear();
+  // One of these actions may be the reason for this call.
+  for (QAction* action : menu_->actions()) {
+    menu_->removeAction(action);
+    action->deleteLater();
+  }
+  for (const Option& option : options) {
+    const int index = count();
+    addItem(option.text);
+    setItemData(index, plain_tooltip(option.tooltip), Qt::ToolTipRole);
+    // A combo box keeps an item's flags in the role before the user's.
+    if (!option.enabled) setItemData(index, 0, Qt::UserRole - 1);
+    QAction* action =
+        menu_->addAction(QString(option.text).replace('&', "&&"), this, [this, index] { choose_(index); });
+    action->setCheckable(true);
+    action->setChecked(index == current);
+    action->setEnabled(option.enabled);
+  }
+  setCurrentIndex(current);
+  setEnabled(!options.empty());
+  menu_->setEnabled(!options.empty());
+}
+
+Banner::Banner(Document& document) {
+  setObjectName("banner");
+  QLabel* title = plain_label({}, "wrong");
+  title->setFont(text_font(13, QFont::Medium));
+  QLabel* detail = plain_label();
+  detail->setObjectName("reason");
+  detail->setWordWrap(true);
+  detail->setTextInteractionFlags(Qt::TextSelectableByMouse);
+  for (QLabel* label : {title, detail}) label->setSizePolicy({QSizePolicy::Ignored, QSizePolicy::Preferred});
+  auto* dismiss = new QToolButton;
+  dismiss->setIcon(icon("close"));
+  dismiss->setToolTip("Dismiss");
+  auto* words = new QVBoxLayout;
+  words->setSpacing(2);
+  words->addWidget(title);
+  words->addWidget(detail);
+  auto* layout = new QHBoxLayout(this);
+  layout->setContentsMargins(14, 8, 8, 9);
+  layout->addLayout(words, 1);
+  layout->addWidget(dismiss, 0, Qt::AlignTop);
+  hide();
+
+  connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
+  connect(&document, &Document::activity_changed, this, [this, &document] {
+    const bool is_busy = document.activity() != nullptr;
+    if (!std::exchange(was_busy_, is_busy) && is_busy) hide();
+  });
+  connect(&document, &Document::failed, this,
+          [this, title, detail](const QString& action, const QString& reason) {
+            title->setText(action);
+            detail->setText(reason.size() > kLongestReason ? reason.left(kLongestReason) + "…" : reason);
+            detail->setToolTip(reason.size() > kLongestReason ? plain_tooltip(reason) : QString());
+            show();
+          });
+}
+
+StatusLine::StatusLine(Document& document)
+    : document_(document),
+      summary_(plain_label({}, "quiet")),
+      caveat_(plain_label({}, "alert")),
+      activity_(plain_label()),
+      progress_(new QProgressBar) {
+  setSizeGripEnabled(false);
+  setContentsMargins(8, 0, 10, 0);
+  summary_->setObjectName("summary");
+  caveat_->setObjectName("caveat");
+  for (QLabel* label : {summary_, caveat_, activity_}) {
+    label->setFont(text_font(12));
+    label->setMinimumWidth(1);
+  }
+  progress_->setTextVisible(false);
+  progress_->setFixedWidth(140);
+  addPermanentWidget(summary_, 1);
+  addPermanentWidget(caveat_);
+  addPermanentWidget(activity_);
+  addPermanentWidget(progress_);
+  show_activity();
+  connect(&document, &Document::model_changed, this, &StatusLine::show_summary);
+  connect(&document, &Document::stage_changed, this, &StatusLine::show_summary);
+  connect(&document, &Document::times_changed, this, &StatusLine::show_summary);
+  connect(&document, &Document::activity_changed, this, &StatusLine::show_activity);
+}
+
+void StatusLine::show_summary() {
+  const ModelInfo& model = *document_.model();
+  std::vector<std::string> parts{model.format};
+  if (!model.saved_device.empty()) parts.push_back("saved on " + model.saved_device);
+  if (document_.stage()) describe_stage(*document_.stage(), document_.statistics().by_scope.front(), parts);
+  std::vector<std::string> notes = document_.export_notes();
+  if (document_.is_example()) notes.emplace_back("Example with random weights");
+  if (document_.options().treat_as_eval) notes.emplace_back("Treated as eval");
+  if (const RunReport* run = document_.last_run()) {
+    describe_run(*run, document_.is_run_outdated(), parts);
+    notes.insert(notes.end(), run->notes.begin(), run->notes.end());
+  }
+  summary_->setText(to_qt(join(parts, "  ·  ")));
+  caveat_->setText(
+      caveat_->fontMetrics().elidedText(to_qt(join(notes, "  ·  ")), Qt::ElideRight, width() / 3));
+  caveat_->setToolTip(plain_tooltip(to_qt(join(notes, "\n"))));
+}
+
+void StatusLine::show_activity() {
+  const Progress* progress = document_.activity();
+  activity_->setVisible(progress != nullptr);
+  progress_->setVisible(progress != nullptr);
+  if (progress == nullptr) return;
+  const bool is_counted = progress->total > 0;
+  activity_->setText(
+      to_qt(progress->activity + (is_counted ? cat(": ", progress->done, " of ", progress->total) : "…")));
+  progress_->setRange(0, is_counted ? kProgressSteps : 0);
+  if (is_counted) progress_->setValue(static_cast<int>(kProgressSteps * progress->done / progress->total));
+}
+
+}  // namespace spanlight::ui

@@ -1,0 +1,75 @@
+// The window: its menus and bars, and the start page or the workbench.
+#pragma once
+
+#include <QMainWindow>
+#include <functional>
+#include <vector>
+
+#include "ui/run_window.h"
+#include "ui/state/document.h"
+
+class QStackedWidget;
+class QToolBar;
+
+namespace spanlight::ui {
+
+class Choice;
+class Workbench;
+
+class MainWindow final : public QMainWindow {
+ public:
+  explicit MainWindow(const WindowOptions& options);
+  ~MainWindow() override;
+
+  Document& document() { return document_; }
+
+ private:
+  using Condition = std::function<bool()>;
+
+  // In menus.cpp.
+  /// An action's object name is its text without marks, such as `Open`.
+  QAction* add_command(QMenu* menu, const QString& text, const QKeySequence& keys, std::function<void()> act,
+                       Condition is_possible = {});
+  void add_switch(QMenu* menu, const QString& text, std::function<void(bool)> set, Condition is_on,
+                  Condition is_possible = {});
+  void add_file_menu();
+  void add_model_menu();
+  void add_view_menu();
+  void add_stage_commands(QMenu* menu);
+  void add_graph_commands(QMenu* menu);
+  void add_run_menu();
+  void add_help_menu();
+  void add_tool_bar();
+  QAction* command(const QString& name) const;
+  void refresh_commands();
+  void refresh_choices();
+  int stage_index() const;
+
+  // In main_window.cpp.
+  void choose_file();
+  void import_model();
+  void apply_remedy(Remedy remedy);
+  /// Opens the same file with changed options.
+  void reopen(const std::function<void(ModelOptions&)>& change);
+  void show_model(bool same_file);
+  void set_dark(bool dark);
+  static QStringList recent_files();
+
+  void closeEvent(QCloseEvent* event) override;
+  void dragEnterEvent(QDragEnterEvent* event) override;
+  void dropEvent(QDropEvent* event) override;
+
+  Document document_;
+  QStackedWidget* pages_;
+  Workbench* workbench_;
+  QToolBar* tool_bar_ = nullptr;
+  Choice* stages_ = nullptr;
+  Choice* colourings_ = nullptr;
+  Choice* programs_ = nullptr;
+  /// The tool bar's parts that only an archive of several programs needs.
+  QList<QAction*> program_tools_;
+  /// Each sets an action's state from the document's.
+  std::vector<std::function<void()>> refreshers_;
+};
+
+}  // namespace spanlight::ui

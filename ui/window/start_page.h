@@ -1,0 +1,28 @@
+// What the window shows until a model is open.
+#pragma once
+
+#include <QWidget>
+#include <array>
+
+#include "ui/state/document.h"
+
+namespace spanlight::ui {
+
+struct Example {
+  const char* name;
+  const char* title;
+  const char* description;
+};
+
+inline constexpr std::array<Example, 2> kExamples{{
+    {"resnet18", "ResNet-18", "Convolutions and residual blocks"},
+    {"small_bert", "Small BERT", "Attention and layer norms"},
+}};
+
+class StartPage final : public QWidget {
+ public:
+  /// `open` and `import` are the File menu's actions.
+  StartPage(Document& document, QAction* open, QAction* import, const QStringList& recent_files);
+};
+
+}  // namespace spanlight::ui
