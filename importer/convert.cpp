@@ -11,10 +11,11 @@ void warn_of_other_shapes(const SourceModel& model, const std::vector<TensorType
                           std::vector<Problem>& problems) {
   for (size_t index = 0; index < inputs.size(); ++index) {
     const SourceInput& input = model.inputs[index];
-    if (!input.sample || input.sample->type == inputs[index]) continue;
+    const std::optional<TensorType>& traced = model.info.inputs.at(index).type;
+    if (!traced || *traced == inputs[index]) continue;
     problems.push_back(
         {Severity::Warning,
-         cat("The model was traced with '", model.info.inputs.at(index).name, "' as ", input.sample->type,
+         cat("The model was traced with '", model.info.inputs.at(index).name, "' as ", *traced,
              " and now runs on ", inputs[index],
              ". A trace keeps the branches and some of the sizes that it saw, so the answer may be wrong."),
          model.values.at(input.value.index).span});

@@ -122,7 +122,7 @@ void Interpreter::add_weights() {
     if (!value.weight) continue;
     const TensorType& type = value.weight->type;
     // LibTorch has loaded a TorchScript file whole, so this reads nothing more.
-    if (model_->whole_model_call && is_traced_number(type) && !attributes.contains(value.name)) {
+    if (is_torchscript() && is_traced_number(type) && !attributes.contains(value.name)) {
       environment_[index] =
           heap_.add_known(only_element(value.weight->load()), type.dtype, TensorKind::WrappedNumber, {});
       continue;

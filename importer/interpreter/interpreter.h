@@ -33,6 +33,7 @@ class Interpreter {
   Attribute resolve(const Attribute& argument) const;
 
   const SourceModel& model() const { return *model_; }
+  bool is_torchscript() const { return model_->info.format.starts_with("TorchScript"); }
   const ConvertOptions& options() const { return *options_; }
   const Symbols& symbols() const { return *symbols_; }
   Heap& heap() { return heap_; }

@@ -100,7 +100,7 @@ class OpaqueCall {
 
   /// Absent where the file leaves out the type of something that matters.
   std::optional<std::vector<ForeignReturn>> returns_from_file() const {
-    if (interpreter_.model().whole_model_call) return std::nullopt;
+    if (interpreter_.is_torchscript()) return std::nullopt;
     const std::vector<std::string> written = destinations(source_);
     std::vector<ForeignReturn> returns;
     for (const Attribute& result : source_.results) {
