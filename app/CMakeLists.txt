@@ -26,3 +26,6 @@ spanlight_executable(spanlight-worker
   LIBRARIES spanlight_engine deps::json)
 add_dependencies(spanlight-worker spanlight_torch spanlight_data)
 
+
+spanlight_executable(spanlight SOURCES main.cpp LIBRARIES spanlight_command_line spanlight_ui)
+add_dependencies(spanlight spanlight-worker)

@@ -14,8 +14,8 @@ constexpr size_t kMostChips = 4;
 /// `relu`, or `relu #2` for a module's second call of several.
 std::string call_name(const Origins& origins, ScopeId scope, CallId call, ScopeId seen_from) {
   std::string name = relative_path(origins[scope].path, origins[seen_from].path);
-  const bool repeats =
-      origins[call].scope == scope && origins[scope].calls.size() > origins[seen_from].calls.size();
+  const bool repeats = origins[call].scope == scope &&
+                       origins[scope].calls.size() > std::max<size_t>(origins[seen_from].calls.size(), 1);
   return repeats && !name.empty() ? cat(name, " #", origins[call].index + 1) : name;
 }
 

@@ -16,6 +16,9 @@ extern "C" gvplugin_library_t gvplugin_dot_layout_LTX_library;  // NOLINT(readab
 namespace spanlight::ui {
 namespace {
 
+/// Graphviz keeps a cell's width in 16 bits.
+constexpr int kWidestCell = 60'000;
+
 /// Graphviz reads sizes in inches with the locale's decimal point, but the cells of a table in whole points.
 /// A cell for each offset also gives it ports, so it lines up wires that enter a box off its centre.
 std::string table_of(int width, const std::set<int>& offsets) {
@@ -27,7 +30,7 @@ std::string table_of(int width, const std::set<int>& offsets) {
     used += cell_width;
   };
   for (const int offset : offsets) {
-    add_cell(offset + kBlockMargin - used, "");
+    add_cell((kVertexGap / 2) + kBlockMargin + offset - used, "");
     add_cell(1, cat(" port='p", offset, "'"));
   }
   add_cell(width + kVertexGap - used, "");
@@ -77,7 +80,7 @@ std::string dot_text(const Rows& rows, Effort effort) {
   // Graphviz would start each connected part in its first row.
   if (const std::vector<int> parts = representatives(rows); parts.size() > 1) {
     for (const int vertex : parts) {
-      text += cat("top -> v", vertex, " [weight=0, minlen=", rows.vertices[vertex].row + 1, "];\n");
+      text += cat("top -> v", vertex, " [minlen=", rows.vertices[vertex].row + 1, "];\n");
     }
   }
   return text + "}";
@@ -94,6 +97,8 @@ GVC_t* context() {
 }  // namespace
 
 std::optional<std::vector<double>> place_with_graphviz(const Rows& rows, Effort effort) {
+  if (std::ranges::any_of(rows.vertices, [](const Vertex& vertex) { return vertex.width > kWidestCell; }))
+    return std::nullopt;
   GVC_t* const graphviz = context();
   const std::unique_ptr<Agraph_t, int (*)(Agraph_t*)> graph(agmemread(dot_text(rows, effort).c_str()),
                                                             agclose);

@@ -6,9 +6,9 @@ namespace spanlight::ui {
 namespace {
 
 // In vertices and links together. Graphviz cannot be interrupted, so each limit is a size at which it still
-// answers within a fraction of a second; docs/window.md has the times.
-constexpr size_t kThoroughLimit = 500;
-constexpr size_t kGraphvizLimit = 2000;
+// answers within about half a second; docs/window.md has the times.
+constexpr size_t kThoroughLimit = 1500;
+constexpr size_t kGraphvizLimit = 4000;
 constexpr size_t kRememberedLayouts = 2000;
 
 std::vector<double> place(const Rows& rows) {
