@@ -9,7 +9,13 @@ spanlight_library(torch MODULE
   PRIVATE spanlight_libtorch spanlight_torchscript)
 
 spanlight_library(engine
-  SOURCES engine/engine.cpp engine/exporter.cpp engine/inputs.cpp engine/source_stage.cpp engine/torch_module.cpp
+  SOURCES
+    engine/backends.cpp
+    engine/engine.cpp
+    engine/exporter.cpp
+    engine/inputs.cpp
+    engine/source_stage.cpp
+    engine/torch_module.cpp
   PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen
   PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(engine/exporter.cpp PROPERTIES COMPILE_DEFINITIONS SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")

@@ -40,14 +40,20 @@ std::string as_json(const Measurement& measurement, const ModelInfo& info, const
   json["format"] = kJsonFormat;
   json.update(Json(report));
   json["outputs"] = info.outputs;
+  const auto name_spans = [&](Json& entry, const std::vector<SpanId>& spans) {
+    entry["spans"] = names_of(spans, [&](SpanId span) { return info.origins.name(span, command.naming); });
+    entry["scopes"] = names_of(spans, [&](SpanId span) { return info.origins.scope_path(span); });
+  };
   for (size_t index = 0; index < report.kernels.size(); ++index) {
-    const std::vector<SpanId>& spans = report.kernels[index].spans;
-    Json& kernel = json["kernels"][index];
-    kernel.erase("shares");
-    kernel["spans"] = names_of(spans, [&](SpanId span) { return info.origins.name(span, command.naming); });
-    kernel["scopes"] = names_of(spans, [&](SpanId span) { return info.origins.scope_path(span); });
+    name_spans(json["kernels"][index], report.kernels[index].spans);
+    json["kernels"][index].erase("shares");
   }
-  if (!command.request.profile) json.erase("kernels");
+  for (size_t index = 0; index < report.copies.size(); ++index)
+    name_spans(json["copies"][index], report.copies[index].spans);
+  if (!command.request.profile) {
+    json.erase("kernels");
+    json.erase("copies");
+  }
   return dump(json) + '\n';
 }
 
@@ -69,9 +75,20 @@ std::string kernel_table(const RunReport& report, const Origins& origins, SpanNa
          cat('\n', report.kernels.size(), " kernels take ", fixed(total, 3), " ms\n");
 }
 
+std::string copy_table(const RunReport& report, const Origins& origins, SpanNaming naming) {
+  if (report.copies.empty()) return {};
+  std::vector<std::vector<std::string>> rows{{"ms", "p90", "bytes", "copy", "for"}};
+  for (const CopyProfile& copy : report.copies) {
+    rows.push_back({fixed(copy.median_ms, 3), fixed(copy.p90_ms, 3), cat(copy.bytes),
+                    cat(copy.from, " to ", copy.to), origins.name(copy.spans.front(), naming)});
+  }
+  return '\n' + table(rows, 3) + '\n';
+}
+
 std::string as_text(const Measurement& measurement, const ModelInfo& info, const RunCommand& command) {
   const RunReport& report = measurement.report;
   std::string text = command.request.profile ? kernel_table(report, info.origins, command.naming) : "";
+  text += copy_table(report, info.origins, command.naming);
   for (size_t index = 0; index < measurement.outputs.size(); ++index) {
     text += cat(index < info.outputs.size() ? info.outputs[index].name : cat("output ", index), ": ",
                 measurement.outputs[index].type.plain(), '\n');

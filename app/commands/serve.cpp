@@ -8,6 +8,7 @@
 
 #include "app/commands/commands.h"
 #include "app/descriptor.h"
+#include "app/engine/backends.h"
 #include "app/engine/engine.h"
 #include "app/engine/exporter.h"
 #include "core/support/stopwatch.h"
@@ -50,6 +51,10 @@ class Server {
   Opened handle(const OpenRequest& request) { return engine_.open(request.model); }
   StageGraph handle(const StageRequest& request) { return {request.stage, engine_.stage(request)}; }
   RunReport handle(const RunRequest& request) { return engine_.run(request).report; }
+  static DeviceList handle(const DevicesRequest& /*request*/) { return {survey_devices()}; }
+  static OffloadReport handle(const OffloadsRequest& /*request*/) {
+    fail("No backend reports its offloads.");
+  }
   Exported handle(const ExportRequest& request) {
     return export_model(request, [this](const std::string& line) { report({.activity = line}); });
   }

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "app/engine/backends.h"
 #include "app/engine/source_stage.h"
 #include "app/engine/torch_module.h"
 #include "app/option_values.h"
@@ -145,8 +146,8 @@ Measurement Engine::run(const RunRequest& request) {
   if (!compiled.program || compiled.threads != request.threads) {
     compiled.program.reset();
     compiled.program =
-        std::make_unique<Program>(compiled.stages.back().graph, read_->model.info.origins, *make_cpu_device(),
-                                  ProgramOptions{request.threads, libtorch, progress_});
+        std::make_unique<Program>(compiled.stages.back().graph, read_->model.info.origins,
+                                  ProgramOptions{request.threads, open_device, libtorch, progress_});
     compiled.threads = request.threads;
   }
   Measurement measurement =

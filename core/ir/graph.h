@@ -38,6 +38,17 @@ struct Result {
   std::vector<std::string> labels;
 };
 
+/// How a backend other than the native one took a node.
+struct Offload {
+  /// `dnnl.conv2d_bias_relu`
+  std::string pattern;
+  /// The nodes of one match of the pattern share this number, and run as one kernel.
+  uint32_t match = 0;
+  /// Neighbouring matches share this number. No path leaves a region and comes back to it.
+  uint32_t region = 0;
+  friend bool operator==(const Offload&, const Offload&) = default;
+};
+
 struct Node {
   NodeId id;
   const OpDefinition* op = nullptr;
@@ -57,6 +68,8 @@ struct Node {
   // the worker.
   std::shared_ptr<const StoredTensor> weight;
   std::shared_ptr<const Graph> definition;
+
+  std::optional<Offload> offload;
 
   bool is(std::string_view op_name) const;
   std::string_view op_name() const;

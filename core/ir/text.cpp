@@ -63,7 +63,10 @@ class Printer {
 
   static std::string place(const Node& node) {
     return cat(node.device.is_constrained() ? cat(" on ", node.device) : "",
-               node.backend == Backend::Native ? "" : cat(" via ", node.backend));
+               node.device.memory_scope.empty() ? "" : cat('/', node.device.memory_scope),
+               node.backend == Backend::Native
+                   ? ""
+                   : cat(" via ", node.offload ? node.offload->pattern : to_string(node.backend)));
   }
 
   std::string origin(const Node& node) const {

@@ -11,6 +11,12 @@ namespace spanlight {
 namespace {
 
 Layout channels_last() { return {.order = {0, 2, 3, 1}}; }
+Layout filters_last() { return {.order = {2, 3, 1, 0}}; }
+
+/// A GPU stages tiles in its local memory, and another backend packs for itself.
+bool wants_panels(const Node& node) {
+  return node.device.kind == DeviceKind::Cpu && node.backend == Backend::Native;
+}
 
 class LayoutChooser {
  public:
@@ -49,19 +55,22 @@ class LayoutChooser {
     if (op_class == OpClass::Opaque || op_class == OpClass::Control) return Layout{};
     if (op_class == OpClass::Window) return channels_last();
     if (node.is("matmul") && index == 1) {
+      if (!wants_panels(node))
+        return editor_.builder().producer(node.inputs[1]).is("constant") ? std::optional(Layout{})
+                                                                         : std::nullopt;
       return Layout{type.plain().order(), panel_width(*target_, type.dtype, type.shape.back()),
                     type.rank() - 2};
     }
     if (!node.is("conv2d") || index > 1) return {};
     const int64_t groups = node.attributes["groups"].integer();
-    if (index == 1) return filter_layout(type, groups);
+    if (index == 1) return wants_panels(node) ? panelled_filters(type, groups) : filters_last();
     // A convolution reads a few planes, such as an image's colours, as fast as it would read a copy.
     const bool has_few_planes = groups == 1 && type.shape[1] <= 4;
     return has_few_planes ? std::nullopt : std::optional(channels_last());
   }
 
-  Layout filter_layout(const TensorType& filters, int64_t groups) const {
-    Layout layout{.order = {2, 3, 1, 0}};
+  Layout panelled_filters(const TensorType& filters, int64_t groups) const {
+    Layout layout = filters_last();
     if (groups == 1) {
       layout.panel = panel_width(*target_, filters.dtype, filters.shape[0]);
     } else if (groups == filters.shape[0] && filters.shape[1] == 1) {

@@ -49,7 +49,8 @@ NodePtr GraphEditor::updated(const NodePtr& node) {
 
 const Node& GraphEditor::keep(const NodePtr& node, Node edited) {
   const bool same = edited.inputs == node->inputs && edited.regions == node->regions &&
-                    edited.device == node->device && edited.reason == node->reason &&
+                    edited.device == node->device && edited.backend == node->backend &&
+                    edited.offload == node->offload && edited.reason == node->reason &&
                     has_same_types(edited, *node);
   return builder_.keep(same ? node : std::make_shared<Node>(std::move(edited)));
 }

@@ -6,6 +6,18 @@
 namespace spanlight {
 namespace {
 
+/// OpenCL guarantees a kernel 64 KB of constant memory, and eight arguments in it.
+constexpr int64_t kLargestInConstantMemory = int64_t{8} * 1024;
+
+void settle(Node& constant, const VirtualDevice& reader) {
+  constant.device = reader;
+  constant.reason = "a constant lives where it is read";
+  if (reader.memory_scope != "constant" || constant.type().bytes() <= kLargestInConstantMemory) return;
+  constant.device.memory_scope = "global";
+  constant.reason += cat("; it is in global memory, since constant memory takes at most ",
+                         kLargestInConstantMemory / 1024, " KB a tensor");
+}
+
 class CopyInserter {
  public:
   CopyInserter(const Graph& graph, PassContext& context)
@@ -16,7 +28,7 @@ class CopyInserter {
   Graph run() {
     for (const NodePtr& node : graph_->nodes()) {
       Node local = *editor_.updated(node);
-      if (!local.device.is_constrained()) settle(local);
+      if (!local.device.is_constrained()) settle(local, first_reader_device(local));
       if (!local.is("device_copy")) {
         for (Value& input : local.inputs) input = bring(input, local.device, local.spans);
       }
@@ -29,22 +41,24 @@ class CopyInserter {
   }
 
  private:
-  void settle(Node& constant) const {
+  const VirtualDevice& first_reader_device(const Node& constant) const {
+    static const VirtualDevice host = VirtualDevice::host();
     const std::vector<NodeId>& readers = uses_.readers(constant.id);
-    constant.device = readers.empty() ? VirtualDevice::host() : (*graph_)[readers.front()].device;
-    constant.reason = "a constant lives where it is read";
+    return readers.empty() ? host : (*graph_)[readers.front()].device;
   }
 
   /// The value on `device`, for a reader with `spans`.
   Value bring(Value value, const VirtualDevice& device, const std::vector<SpanId>& spans) {
     Builder& builder = editor_.builder();
     const Node& producer = builder.producer(value);
-    if (producer.device == device) return value;
+    if (producer.device.is_same_hardware(device)) return value;
     const auto [entry, is_new] = copies_.try_emplace({value, to_string(device)});
     Value& copy = entry->second;
     if (producer.is("constant")) {
-      builder.stamp({producer.spans, device, {}});
-      if (is_new) copy = builder.add("constant", producer).value();
+      Node twin = producer;
+      settle(twin, device);
+      builder.stamp(stamp_of(twin));
+      if (is_new) copy = builder.add("constant", std::move(twin)).value();
     } else if (is_new) {
       builder.stamp({spans, device, cat("the value is made on ", producer.device, " and read on ", device)});
       copy = builder.op("device_copy", {value});

@@ -84,7 +84,7 @@ void verify_placement(const Graph& graph) {
     check(node->device.is_constrained(), *node, "has no device");
     for (const Value input : node->inputs) {
       const VirtualDevice& source = graph.producer(input).device;
-      check(source == node->device || node->is("device_copy"), *node, "reads from ", source,
+      check(source.is_same_hardware(node->device) || node->is("device_copy"), *node, "reads from ", source,
             " without a copy");
     }
     for (const auto& region : node->regions) verify_placement(*region);

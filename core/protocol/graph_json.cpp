@@ -8,6 +8,7 @@
 namespace spanlight {
 
 SPANLIGHT_JSON_FIELDS(Value, node, index)
+SPANLIGHT_JSON_FIELDS(Offload, pattern, match, region)
 SPANLIGHT_JSON_FIELDS(Group, name, nodes, reason)
 
 namespace {
@@ -81,6 +82,7 @@ Node node_from(const Json& json, const std::vector<TensorType>& types) {
   node.device.memory_scope = json.value("memory_scope", "");
   json.at("backend").get_to(node.backend);
   json.at("reason").get_to(node.reason);
+  if (json.contains("offload")) node.offload = json["offload"].get<Offload>();
   if (json.contains("regions")) {
     for (const Json& region : json["regions"])
       node.regions.push_back(std::make_shared<Graph>(region.get<Graph>()));
@@ -138,6 +140,7 @@ Json node_json(const Node& node) {
   if (!node.device.memory_scope.empty()) json["memory_scope"] = node.device.memory_scope;
   json["backend"] = node.backend;
   json["reason"] = node.reason;
+  if (node.offload) json["offload"] = *node.offload;
   return json;
 }
 

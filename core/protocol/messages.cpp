@@ -7,12 +7,17 @@
 
 namespace spanlight {
 
-SPANLIGHT_JSON_FIELDS(ModelOptions, path, program, inputs_path, shapes, device, placements, optimization,
-                      disabled_passes, op_libraries, treat_as_eval)
+SPANLIGHT_JSON_FIELDS(ModelOptions, path, program, inputs_path, shapes, device, placements, offloads,
+                      optimization, disabled_passes, op_libraries, treat_as_eval)
 SPANLIGHT_JSON_FIELDS(OpenRequest, model)
 SPANLIGHT_JSON_FIELDS(StageRequest, model, stage)
 SPANLIGHT_JSON_FIELDS(RunRequest, model, repeat, threads, profile)
 SPANLIGHT_JSON_FIELDS(ExportRequest, spec, output, python, arguments)
+SPANLIGHT_JSON_FIELDS(OffloadsRequest, model)
+SPANLIGHT_JSON_FIELDS(OffloadEntry, node, op, span, backend, device, pattern, reason)
+SPANLIGHT_JSON_FIELDS(OffloadReport, entries)
+SPANLIGHT_JSON_FIELDS(DeviceStatus, name, available, description)
+SPANLIGHT_JSON_FIELDS(DeviceList, devices)
 SPANLIGHT_JSON_FIELDS(Progress, activity, done, total)
 SPANLIGHT_JSON_FIELDS(Failure, message)
 SPANLIGHT_JSON_FIELDS(StageSummary, name, nodes, milliseconds)
@@ -20,11 +25,15 @@ SPANLIGHT_JSON_FIELDS(Opened, stages, info)
 SPANLIGHT_JSON_FIELDS(StageGraph, name, graph)
 SPANLIGHT_JSON_FIELDS(Exported, path, notes)
 
+void to_json(Json& json, const DevicesRequest& /*request*/) { json = Json::object(); }
+void from_json(const Json& /*json*/, DevicesRequest& /*request*/) {}
+
 namespace {
 
 // In the order of each message's alternatives.
-constexpr std::array kRequestKinds{"open", "stage", "run", "export"};
-constexpr std::array kReplyKinds{"progress", "failure", "opened", "stage", "report", "exported"};
+constexpr std::array kRequestKinds{"open", "stage", "run", "export", "offloads", "devices"};
+constexpr std::array kReplyKinds{"progress", "failure",  "opened",   "stage",
+                                 "report",   "exported", "offloads", "devices"};
 
 template <typename Message, size_t Count>
 std::string encode_message(const Message& message, const std::array<const char*, Count>& kinds) {

@@ -14,6 +14,7 @@
 
 #include "core/ir/graph.h"
 #include "core/ir/model.h"
+#include "core/passes/offloads.h"
 #include "core/runtime/profile.h"
 
 namespace spanlight {
@@ -30,6 +31,8 @@ struct ModelOptions {
   std::string device = "cpu:0";
   /// `GLOB=DEVICE`
   std::vector<std::string> placements;
+  /// `[GLOB=]BACKEND`
+  std::vector<std::string> offloads;
   int optimization = 2;
   std::vector<std::string> disabled_passes;
   std::vector<std::string> op_libraries;
@@ -48,6 +51,14 @@ struct StageRequest {
   ModelOptions model;
   std::string stage;
 };
+
+/// Answered by an OffloadReport.
+struct OffloadsRequest {
+  ModelOptions model;
+};
+
+/// Answered by a DeviceList.
+struct DevicesRequest {};
 
 /// Answered by a RunReport.
 struct RunRequest {
@@ -72,7 +83,7 @@ struct ExportRequest {
 
 struct Request {
   uint64_t number = 0;
-  std::variant<OpenRequest, StageRequest, RunRequest, ExportRequest> body;
+  std::variant<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest, DevicesRequest> body;
 };
 
 struct Progress {
@@ -112,9 +123,13 @@ struct Exported {
   std::vector<std::string> notes;
 };
 
+struct DeviceList {
+  std::vector<DeviceStatus> devices;
+};
+
 struct Reply {
   uint64_t number = 0;
-  std::variant<Progress, Failure, Opened, StageGraph, RunReport, Exported> body;
+  std::variant<Progress, Failure, Opened, StageGraph, RunReport, Exported, OffloadReport, DeviceList> body;
 };
 
 /// One line, without its end.

@@ -14,6 +14,7 @@
 
 namespace spanlight {
 
+class DeviceQueue;
 class ThreadPool;
 
 /// One fused group as a graph of its own, with one output. Its `input` nodes carry the operands' layouts,
@@ -23,6 +24,7 @@ class ThreadPool;
 /// - a contraction or window node that reads inputs, with an epilogue after it;
 /// - a scan, scatter or sort node that reads inputs or literals.
 /// An epilogue is elementwise nodes of the anchor's shape, whose other operands are inputs and literals.
+/// An input that is the same on every run has the attribute `constant`, and its device has its memory scope.
 /// Only the layouts of inputs and of the output mean anything.
 struct KernelSource {
   std::string name;
@@ -45,6 +47,8 @@ class Kernel {
   virtual ~Kernel() = default;
   /// `buffers` holds the body's inputs in order and then its output, which overlaps none of them. They are
   /// aligned to their element only, and nothing past their ends may be touched. The output is never empty.
+  /// On a device with a queue they are its handles, and the kernel may still be running on return; one that
+  /// can fault waits.
   virtual void run(std::span<std::byte* const> buffers, ThreadPool& pool) const = 0;
 };
 
@@ -54,10 +58,16 @@ class Device {
   using Progress = std::function<void(size_t done)>;
 
   virtual ~Device() = default;
+  /// Null where the device works in the host's memory.
+  virtual DeviceQueue* queue() { return nullptr; }
   virtual const Target& target() const = 0;
   /// One kernel for each source; the caller has merged equal ones. Kernels may outlive the device.
   virtual std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
                                                              ThreadPool& pool, const Progress& progress) = 0;
 };
+
+/// Opens what runs the kernels of one backend on one device. Throws where this machine has none, and says
+/// what is missing.
+using DeviceProvider = std::function<std::shared_ptr<Device>(const VirtualDevice&, Backend)>;
 
 }  // namespace spanlight

@@ -1,7 +1,9 @@
 #include "core/runtime/executor.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "core/runtime/device_queue.h"
 #include "core/runtime/thread_pool.h"
 #include "core/support/stopwatch.h"
 
@@ -14,6 +16,11 @@ bool fits(const TensorType& actual, const TensorType& declared) {
   return actual.dtype == declared.dtype &&
          std::equal(actual.shape.begin(), actual.shape.end(), declared.shape.begin(), declared.shape.end(),
                     [](int64_t length, int64_t wanted) { return wanted == kUnknownDim || length == wanted; });
+}
+
+std::shared_ptr<std::byte> allocate(DeviceQueue* queue, int64_t bytes) {
+  return queue ? queue->allocate(std::max<int64_t>(bytes, 1))
+               : Tensor::allocate({DType::UInt8, {bytes}, {}}).data;
 }
 
 bool holds(const Tensor& condition) {
@@ -39,10 +46,14 @@ Executor::Step Executor::prepare(const PlanStep& planned) {
   Step step{.planned = &planned, .result = slot(node.value())};
   for (const Value operand : planned.operands) step.operands.push_back(slot(operand));
   for (const auto& region : node.regions) step.regions.emplace_back(region, *context_);
+  step.queue = context_->devices.queue(node.device);
+  if (planned.kind == Kind::Copy)
+    step.source_queue = context_->devices.queue(graph_->producer(node.inputs[0]).device);
+  step.is_outsourced = step.queue || node.backend != Backend::Native;
   if (planned.kind == Kind::Kernel && node.type().elements() > 0) {
     KernelSource source = kernel_source(*graph_, planned);
     for (const NodePtr& part : source.body.nodes()) step.homes.push_back(part->home());
-    step.kernel = context_->kernels.add(std::move(source));
+    step.kernel = context_->kernels.add(std::move(source), context_->devices.get(node.device, node.backend));
   } else if (planned.kind == Kind::Foreign) {
     try {
       step.foreign = context_->foreign().prepare(node.attributes);
@@ -55,11 +66,18 @@ Executor::Step Executor::prepare(const PlanStep& planned) {
 
 void Executor::bind(const Constants& constants) {
   for (const NodePtr& node : graph_->nodes()) {
-    if (node->is("constant")) values_[slot(node->value())] = constants.at(node->id);
+    if (!node->is("constant")) continue;
+    Tensor& value = values_[slot(node->value())] = constants.at(node->id);
+    DeviceQueue* queue = context_->devices.queue(node->device);
+    if (!queue) continue;
+    const Tensor on_host = std::exchange(value, {value.type, allocate(queue, value.type.bytes()), {}});
+    if (value.type.bytes() > 0) queue->upload(on_host.data.get(), value.data.get(), value.type.bytes());
   }
-  const Tensor arena = Tensor::allocate({DType::UInt8, {plan_->arena_bytes}, {}});
+  std::vector<std::shared_ptr<std::byte>> blocks;
+  for (const ArenaBlock& block : plan_->blocks)
+    blocks.push_back(allocate(context_->devices.queue(block.device), block.bytes));
   for (const ArenaBuffer& buffer : plan_->buffers) {
-    values_[slot(buffer.value)].data = {arena.data, arena.data.get() + buffer.offset};
+    values_[slot(buffer.value)].data = {blocks[buffer.block], blocks[buffer.block].get() + buffer.offset};
   }
   for (Step& step : steps_) {
     for (Executor& region : step.regions) region.bind(constants);
@@ -84,26 +102,10 @@ std::vector<Tensor> Executor::run(const std::vector<Tensor>& inputs, const Obser
     values_[slot(input.value())] = inputs[index];
   }
   for (Step& step : steps_) {
-    const PlanStep& planned = *step.planned;
-    const Stopwatch stopwatch;
-    switch (planned.kind) {
-      case Kind::Kernel:
-        run_kernel(step);
-        break;
-      case Kind::Foreign:
-        run_foreign(step);
-        break;
-      case Kind::Control:
-        run_control(step, observer);
-        break;
-      case Kind::View:
-        values_[step.result].data = values_[step.operands[0]].data;
-        break;
-    }
-    if (observer && planned.group) {
-      const double milliseconds = stopwatch.milliseconds();
-      observer(*graph_, planned, planned.node->results.empty() ? Tensor{} : values_[step.result],
-               milliseconds);
+    if (observer && (step.planned->group || step.planned->kind == Kind::Copy)) {
+      run_observed(step, observer);
+    } else {
+      run_step(step, observer);
     }
   }
   std::vector<Tensor> outputs;
@@ -114,9 +116,58 @@ std::vector<Tensor> Executor::run(const std::vector<Tensor>& inputs, const Obser
   return outputs;
 }
 
-void Executor::run_kernel(const Step& step) {
+void Executor::run_step(Step& step, const Observer& observer) {
+  // Our threads would spin on the cores that another library's threads need.
+  if (step.is_outsourced) context_->pool.rest();
+  switch (step.planned->kind) {
+    case Kind::Kernel:
+      return run_kernel(step);
+    case Kind::Foreign:
+      return run_foreign(step);
+    case Kind::Control:
+      return run_control(step, observer);
+    case Kind::Copy:
+      return run_copy(step);
+    case Kind::View:
+      values_[step.result].data = values_[step.operands[0]].data;
+  }
+}
+
+void Executor::run_observed(Step& step, const Observer& observer) {
+  // A copy between two devices is two transfers through the host, so only the host's clock sees it whole.
+  DeviceQueue* clock = step.queue ? step.queue : step.source_queue;
+  double milliseconds = 0;
+  if (clock && !(step.queue && step.source_queue)) {
+    milliseconds = clock->timed([&] { run_step(step, observer); });
+  } else {
+    const Stopwatch stopwatch;
+    run_step(step, observer);
+    milliseconds = stopwatch.milliseconds();
+  }
+  observer(*graph_, *step.planned, step.planned->node->results.empty() ? Tensor{} : values_[step.result],
+           milliseconds);
+}
+
+/// An output gets new memory where the caller still holds that of the last run.
+Tensor& Executor::result_of(const Step& step) {
   Tensor& result = values_[step.result];
   if (!step.is_in_arena && result.data.use_count() != 1) result = Tensor::allocate(result.type);
+  return result;
+}
+
+void Executor::run_copy(const Step& step) {
+  std::byte* source = values_[step.operands[0]].data.get();
+  const Tensor& result = result_of(step);
+  const int64_t bytes = result.type.bytes();
+  if (bytes == 0) return;
+  if (!step.queue) return step.source_queue->download(source, result.data.get(), bytes);
+  const auto staging = step.source_queue ? allocate(nullptr, bytes) : nullptr;
+  if (staging) step.source_queue->download(source, staging.get(), bytes);
+  step.queue->upload(staging ? staging.get() : source, result.data.get(), bytes);
+}
+
+void Executor::run_kernel(const Step& step) {
+  const Tensor& result = result_of(step);
   if (step.homes.empty()) return;
   pointers_.clear();
   for (const size_t operand : step.operands) pointers_.push_back(values_[operand].data.get());
@@ -129,8 +180,6 @@ void Executor::run_kernel(const Step& step) {
 }
 
 void Executor::run_foreign(const Step& step) {
-  // LibTorch has threads of its own, and ours would spin on their cores.
-  context_->pool.rest();
   std::vector<Tensor> results;
   try {
     results = step.foreign(operands_of(step));
@@ -194,7 +243,7 @@ void Executor::release_results() {
   };
   for (const NodeId input : graph_->inputs()) release((*graph_)[input]);
   for (const PlanStep& planned : plan_->steps) {
-    if (planned.kind != Kind::Kernel) release(*planned.node);
+    if (planned.kind != Kind::Kernel && planned.kind != Kind::Copy) release(*planned.node);
   }
 }
 

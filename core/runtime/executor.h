@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "core/ir/tensor.h"
+#include "core/runtime/devices.h"
 #include "core/runtime/foreign.h"
 #include "core/runtime/kernel_set.h"
 #include "core/runtime/plan.h"
 
 namespace spanlight {
 
-/// Called after each kernel, native or not, with its first result, which is valid only during the call.
+/// Called after each kernel, native or not, and each copy. `result` is the step's first, as its device holds
+/// it, and is valid only during the call.
 using Observer =
     std::function<void(const Graph& graph, const PlanStep& step, const Tensor& result, double milliseconds)>;
 
@@ -24,6 +26,7 @@ struct ExecutionContext {
   const Origins& origins;
   KernelSet& kernels;
   ThreadPool& pool;
+  Devices& devices;
   ForeignProvider foreign;
 };
 
@@ -32,7 +35,8 @@ class Executor {
   /// Adds the graph's kernels to the context's set, which must be compiled before `run`.
   Executor(std::shared_ptr<const Graph> graph, ExecutionContext& context);
 
-  /// Takes the value of every constant, those in regions too, and allocates the arena.
+  /// Takes the value of every constant, those in regions too, uploads it where needed, and allocates the
+  /// arena.
   void bind(const Constants& constants);
   /// Inputs and outputs are row-major. No later run writes to an output that the caller still holds.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer);
@@ -47,6 +51,11 @@ class Executor {
     std::vector<size_t> operands;
     size_t result = 0;
     size_t kernel = 0;
+    /// Null on the host. A copy also has that of its source.
+    DeviceQueue* queue = nullptr;
+    DeviceQueue* source_queue = nullptr;
+    /// Whether other threads than ours do the work.
+    bool is_outsourced = false;
     bool is_in_arena = false;
     /// The home of each node in the kernel's body.
     std::vector<SpanId> homes;
@@ -56,6 +65,10 @@ class Executor {
 
   size_t slot(Value value) const { return first_slot_[graph_->position(value.node)] + value.index; }
   Step prepare(const PlanStep& planned);
+  void run_step(Step& step, const Observer& observer);
+  void run_observed(Step& step, const Observer& observer);
+  Tensor& result_of(const Step& step);
+  void run_copy(const Step& step);
   void run_kernel(const Step& step);
   void run_foreign(const Step& step);
   void run_control(Step& step, const Observer& observer);

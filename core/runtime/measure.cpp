@@ -29,6 +29,11 @@ KernelProfile describe(const Graph& graph, const PlanStep& step) {
   return kernel;
 }
 
+CopyProfile describe_copy(const Graph& graph, const Node& copy) {
+  return {copy.id, to_string(graph.producer(copy.inputs[0]).device), to_string(copy.device), copy.spans,
+          copy.type().bytes()};
+}
+
 class KernelTimes {
  public:
   explicit KernelTimes(int runs) : runs_(runs) {}
@@ -41,14 +46,19 @@ class KernelTimes {
     };
   }
 
-  std::vector<KernelProfile> profiles() const {
-    std::vector<KernelProfile> result;
-    for (const Timed& timed : kernels_) {
-      KernelProfile& kernel = result.emplace_back(describe(*timed.graph, *timed.step));
-      kernel.median_ms = quantile(timed.samples, 0.5);
-      kernel.p90_ms = quantile(timed.samples, 0.9);
+  void add_to(RunReport& report) const {
+    for (const auto& [graph, step, samples] : kernels_) {
+      const auto add = [&](auto& profiles, auto profile) {
+        profile.median_ms = quantile(samples, 0.5);
+        profile.p90_ms = quantile(samples, 0.9);
+        profiles.push_back(std::move(profile));
+      };
+      if (step->group) {
+        add(report.kernels, describe(*graph, *step));
+      } else {
+        add(report.copies, describe_copy(*graph, *step->node));
+      }
     }
-    return result;
   }
 
  private:
@@ -86,7 +96,7 @@ Measurement measure(Program& program, const std::vector<Tensor>& inputs, int rep
     measurement.report.runs_ms.push_back(stopwatch.milliseconds());
   }
   measurement.report.median_ms = quantile(measurement.report.runs_ms, 0.5);
-  measurement.report.kernels = times.profiles();
+  times.add_to(measurement.report);
   return measurement;
 }
 

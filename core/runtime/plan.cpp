@@ -1,6 +1,7 @@
 #include "core/runtime/plan.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <unordered_set>
 
@@ -41,6 +42,8 @@ std::vector<PlanStep> steps_of(const Graph& graph) {
       steps.push_back({Kind::Foreign, node.get(), group, node->inputs});
     } else if (op_class == OpClass::Control) {
       steps.push_back({Kind::Control, node.get(), nullptr, node->inputs});
+    } else if (op_class == OpClass::Copy) {
+      steps.push_back({Kind::Copy, node.get(), nullptr, node->inputs});
     } else if (group) {
       steps.push_back({Kind::Kernel, node.get(), group, kernel_operands(graph, *group)});
     } else {
@@ -62,7 +65,7 @@ std::vector<ArenaBuffer> buffers_of(const Graph& graph, const std::vector<PlanSt
       buffers[found->second].last_step = index;
       if (step.kind == Kind::View) buffer_of.emplace(step.node->value(), found->second);
     }
-    if (step.kind != Kind::Kernel) continue;
+    if (step.kind != Kind::Kernel && step.kind != Kind::Copy) continue;
     const int64_t bytes = (step.node->type().bytes() + kAlignment - 1) / kAlignment * kAlignment;
     buffer_of.emplace(step.node->value(), buffers.size());
     buffers.push_back({step.node->value(), bytes, index, index});
@@ -76,10 +79,11 @@ std::vector<ArenaBuffer> buffers_of(const Graph& graph, const std::vector<PlanSt
 }
 
 /// Gives each buffer in turn the lowest gap that fits. Reusing the lowest addresses keeps them in cache.
-int64_t assign_offsets(std::vector<ArenaBuffer>& buffers) {
+int64_t assign_offsets(const std::vector<ArenaBuffer*>& buffers) {
   std::multimap<int64_t, const ArenaBuffer*> live;
   int64_t size = 0;
-  for (ArenaBuffer& buffer : buffers) {
+  for (ArenaBuffer* next : buffers) {
+    ArenaBuffer& buffer = *next;
     std::erase_if(live, [&](const auto& entry) { return entry.second->last_step < buffer.first_step; });
     for (const auto& [offset, other] : live) {
       if (offset - buffer.offset >= buffer.bytes) break;
@@ -91,12 +95,36 @@ int64_t assign_offsets(std::vector<ArenaBuffer>& buffers) {
   return size;
 }
 
+/// Gives each buffer the free block of its device that is nearest in size, and grows it where needed.
+void assign_blocks(const Graph& graph, const std::vector<ArenaBuffer*>& buffers,
+                   std::vector<ArenaBlock>& blocks) {
+  std::map<size_t, size_t> busy_until;
+  for (ArenaBuffer* buffer : buffers) {
+    const VirtualDevice& device = graph.producer(buffer->value).device;
+    const auto misfit = [&](size_t block) { return std::abs(blocks[block].bytes - buffer->bytes); };
+    buffer->block = blocks.size();
+    for (const auto& [block, last_step] : busy_until) {
+      if (last_step >= buffer->first_step || !blocks[block].device.is_same_hardware(device)) continue;
+      if (buffer->block == blocks.size() || misfit(block) < misfit(buffer->block)) buffer->block = block;
+    }
+    if (buffer->block == blocks.size()) blocks.push_back({device});
+    blocks[buffer->block].bytes = std::max(blocks[buffer->block].bytes, buffer->bytes);
+    busy_until[buffer->block] = buffer->last_step;
+  }
+}
+
 }  // namespace
 
 Plan make_plan(const Graph& graph) {
   Plan plan{.steps = steps_of(graph)};
   plan.buffers = buffers_of(graph, plan.steps);
-  plan.arena_bytes = assign_offsets(plan.buffers);
+  std::vector<ArenaBuffer*> on_host;
+  std::vector<ArenaBuffer*> elsewhere;
+  for (ArenaBuffer& buffer : plan.buffers)
+    (graph.producer(buffer.value).device.is_host() ? on_host : elsewhere).push_back(&buffer);
+  plan.blocks = {{VirtualDevice::host(), assign_offsets(on_host)}};
+  assign_blocks(graph, elsewhere, plan.blocks);
+  for (const ArenaBlock& block : plan.blocks) plan.arena_bytes += block.bytes;
   return plan;
 }
 

@@ -10,23 +10,33 @@
 namespace spanlight {
 
 struct PlanStep {
-  enum class Kind : uint8_t { Kernel, Foreign, View, Control };
+  enum class Kind : uint8_t { Kernel, Foreign, View, Control, Copy };
   Kind kind = Kind::Kernel;
   /// The node whose results the step gives: the last one of a kernel.
   const Node* node = nullptr;
-  /// Null for a view and for control flow.
+  /// Null for a view, a copy and control flow.
   const Group* group = nullptr;
   /// What it reads. A kernel lists each value once, and no literal.
   std::vector<Value> operands;
 };
 
-/// A kernel's result, which must stay intact from the step that writes it to the last that reads it.
+/// The result of a kernel or copy, which must stay intact from the step that writes it to the last that reads
+/// it.
 struct ArenaBuffer {
   Value value;
   int64_t bytes = 0;
   size_t first_step = 0;
   size_t last_step = 0;
+  /// Index in the plan's blocks.
+  size_t block = 0;
   int64_t offset = 0;
+};
+
+/// One allocation. The host's arena is a single block. Other devices limit the size of an allocation, so
+/// there each block holds one buffer at a time.
+struct ArenaBlock {
+  VirtualDevice device;
+  int64_t bytes = 0;
 };
 
 /// It points into its graph. The graph's outputs, and whatever LibTorch or a region gives, are not in the
@@ -34,6 +44,8 @@ struct ArenaBuffer {
 struct Plan {
   std::vector<PlanStep> steps;
   std::vector<ArenaBuffer> buffers;
+  std::vector<ArenaBlock> blocks;
+  /// Of all blocks.
   int64_t arena_bytes = 0;
 };
 

@@ -33,6 +33,17 @@ struct KernelProfile {
   double p90_ms = 0;
 };
 
+/// A `device_copy` of the final stage.
+struct CopyProfile {
+  NodeId node;
+  std::string from;
+  std::string to;
+  std::vector<SpanId> spans;
+  int64_t bytes = 0;
+  double median_ms = 0;
+  double p90_ms = 0;
+};
+
 struct RunReport {
   /// Generating code, and then evaluating folded constants.
   double compile_ms = 0;
@@ -46,6 +57,8 @@ struct RunReport {
   std::vector<KernelProfile> kernels;
   /// Such as an input that was converted or seeded.
   std::vector<std::string> notes;
+  /// Timed apart from the kernels, and charged to no layer.
+  std::vector<CopyProfile> copies;
 };
 
 /// Shares a kernel among the homes of its nodes, in proportion to their arithmetic, where moving an element

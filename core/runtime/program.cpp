@@ -6,20 +6,24 @@
 namespace spanlight {
 namespace {
 
-void require_host(const Graph& graph, const Origins& origins) {
+/// Opens every device before any work is done, and names a layer that needs one that is missing.
+void open_devices(const Graph& graph, const Origins& origins, Devices& devices) {
   for (const Node* node : graph.all_nodes()) {
-    if (node->device == VirtualDevice::host()) continue;
-    fail(origins.name(node->home()), " is placed on ", node->device,
-         ", but Spanlight can run only on cpu:0. The plan can still be inspected.");
+    try {
+      if (!node->is("constant")) devices.queue(node->device);
+    } catch (const Error& error) {
+      fail(origins.name(node->home()), " is placed on ", node->device, ", which cannot be used. ",
+           error.what());
+    }
   }
 }
 
 }  // namespace
 
-Program::Program(const std::shared_ptr<const Graph>& graph, const Origins& origins, Device& device,
+Program::Program(const std::shared_ptr<const Graph>& graph, const Origins& origins,
                  const ProgramOptions& options)
-    : pool_(options.threads), context_{origins, kernels_, pool_, {}} {
-  require_host(*graph, origins);
+    : pool_(options.threads), devices_(options.devices), context_{origins, kernels_, pool_, devices_, {}} {
+  open_devices(*graph, origins, devices_);
   context_.foreign = [this, provider = options.foreign]() -> ForeignRuntime& {
     ForeignRuntime& runtime = provider();
     runtime.set_threads(pool_.size());
@@ -30,10 +34,11 @@ Program::Program(const std::shared_ptr<const Graph>& graph, const Origins& origi
   };
 
   const Stopwatch compiling;
-  ConstantEvaluator constants(*graph, device.target(), context_);
+  ConstantEvaluator constants(*graph, devices_.get(VirtualDevice::host(), Backend::Native).target(),
+                              context_);
   executor_.emplace(graph, context_);
   report("Compiling kernels", 0, kernels_.size());
-  kernels_.compile(device, pool_, [&](size_t done) { report("Compiling kernels", done, kernels_.size()); });
+  kernels_.compile(pool_, [&](size_t done) { report("Compiling kernels", done, kernels_.size()); });
   setup_.compile_ms = compiling.milliseconds();
 
   const Stopwatch preparing;

@@ -19,6 +19,7 @@ using ProgressSink = std::function<void(const std::string& activity, int64_t don
 struct ProgramOptions {
   /// 0 uses every core.
   int threads = 0;
+  DeviceProvider devices;
   ForeignProvider foreign;
   ProgressSink progress;
 };
@@ -26,9 +27,8 @@ struct ProgramOptions {
 class Program {
  public:
   /// Generates the code of a `final` graph and evaluates its constants. `origins` must outlive the program.
-  /// Throws where a node is on a device other than the host.
-  Program(const std::shared_ptr<const Graph>& graph, const Origins& origins, Device& device,
-          const ProgramOptions& options);
+  /// Throws where this machine lacks a device that the graph uses.
+  Program(const std::shared_ptr<const Graph>& graph, const Origins& origins, const ProgramOptions& options);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
@@ -39,6 +39,7 @@ class Program {
 
  private:
   ThreadPool pool_;
+  Devices devices_;
   KernelSet kernels_;
   ExecutionContext context_;
   std::optional<Executor> executor_;

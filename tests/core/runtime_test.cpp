@@ -67,17 +67,18 @@ TEST(Plan, BuffersThatLiveTogetherNeverOverlap) {
   EXPECT_LT(plan.arena_bytes, total / 10);
 }
 
-TEST(KernelSet, MergesKernelsThatDifferOnlyInOrigin) {
+TEST(KernelSet, KernelsThatDifferOnlyInOriginHaveOneStructure) {
   const auto graph = lowered(parse_graph(R"(
     %x = input(name=x) : f32[4]
     %a = mul(%x, 2) from first  %b = mul(%a, 2) from second  %c = mul(%b, 3) from third
     return %c)"),
                              0);
-  KernelSet kernels;
-  std::vector<size_t> numbers;
-  for (const PlanStep& step : make_plan(*graph).steps)
-    numbers.push_back(kernels.add(kernel_source(*graph, step)));
-  EXPECT_EQ(numbers, (std::vector<size_t>{0, 0, 1}));
+  const Plan plan = make_plan(*graph);
+  const auto structure = [&](size_t step) {
+    return structure_of(kernel_source(*graph, plan.steps.at(step)));
+  };
+  EXPECT_EQ(structure(0), structure(1));
+  EXPECT_NE(structure(1), structure(2));
 }
 
 TEST(Profile, SharesAFusedKernelByWorkSoThatTheTreeAddsUp) {

@@ -1,0 +1,56 @@
+#include "app/engine/backends.h"
+
+#include "codegen/llvm/cpu_device.h"
+#include "core/runtime/thread_pool.h"
+
+namespace spanlight {
+namespace {
+
+struct Registration {
+  DeviceKind kind;
+  Backend backend;
+  /// Throws where there is no such device.
+  std::shared_ptr<Device> (*open)(int index);
+  /// Null for a backend that brings no devices of its own.
+  std::vector<DeviceStatus> (*survey)();
+};
+
+std::shared_ptr<Device> open_cpu(int index) {
+  require(index == 0, "All of this machine's cores are cpu:0.");
+  return make_cpu_device();
+}
+
+std::vector<DeviceStatus> survey_cpu() {
+  const Target target = host_target();
+  return {{"cpu:0", true,
+           cat(target.name, ", ", ThreadPool().size(), " threads, ", target.vector_bytes * 8,
+               "-bit vectors, ", target.l1_bytes / 1024, " KB L1, ", target.l2_bytes / 1024, " KB L2")}};
+}
+
+const std::vector<Registration>& registrations() {
+  static const std::vector<Registration> all{
+      {DeviceKind::Cpu, Backend::Native, open_cpu, survey_cpu},
+  };
+  return all;
+}
+
+}  // namespace
+
+std::shared_ptr<Device> open_device(const VirtualDevice& device, Backend backend) {
+  for (const Registration& registration : registrations()) {
+    if (registration.kind == device.kind && registration.backend == backend)
+      return registration.open(device.index.value_or(0));
+  }
+  fail("Spanlight has no ", backend, " backend for ", device, ".");
+}
+
+std::vector<DeviceStatus> survey_devices() {
+  std::vector<DeviceStatus> devices;
+  for (const Registration& registration : registrations()) {
+    if (!registration.survey) continue;
+    for (DeviceStatus& device : registration.survey()) devices.push_back(std::move(device));
+  }
+  return devices;
+}
+
+}  // namespace spanlight
