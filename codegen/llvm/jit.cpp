@@ -2,6 +2,7 @@
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/SmallVectorMemoryBuffer.h>
 #include <llvm/Support/TargetSelect.h>
@@ -18,6 +19,16 @@ namespace {
 
 /// A program that runs fewer instructions is compiled without optimisation, in a fraction of the time.
 constexpr double kCostWorthOptimising = 2000;
+
+/// Leaves out strength reduction, which takes half of the compile time. The builder has hoisted the address
+/// arithmetic already, and LLVM's own switch for this would hold for the whole process.
+class PassFilter : public llvm::OptPassGate {
+ public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef name, llvm::StringRef /*unit*/) override {
+    return name != "Loop Strength Reduction";
+  }
+};
 
 void check(llvm::Error error) {
   if (error) fail("LLVM failed: ", llvm::toString(std::move(error)));
@@ -47,7 +58,9 @@ llvm::SmallVector<char, 0> compile(const Program& program, const std::string& pr
   const bool optimises = estimate_cost(program) >= kCostWorthOptimising;
   description.setCodeGenOptLevel(optimises ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None);
   const std::unique_ptr<llvm::TargetMachine> machine = take(description.createTargetMachine());
+  PassFilter filter;
   llvm::LLVMContext context;
+  context.setOptPassGate(filter);
   llvm::Module module(program.name, context);
   module.setDataLayout(machine->createDataLayout());
   module.setTargetTriple(machine->getTargetTriple().str());

@@ -56,6 +56,9 @@ class ProgramBuilder {
   size_t add_buffer(Buffer buffer);
   void add_check(const IndexCheck& check) { program_.checks.push_back(check); }
 
+  /// See `Program::may_ignore_subnormals`.
+  void allow_ignoring_subnormals() { program_.may_ignore_subnormals = true; }
+
   /// All other instructions go inside a stage.
   void stage(int64_t tasks, const LoopBody& body);
   /// `trips` is a guess at the count, for where the ranges of the bounds do not tell it.

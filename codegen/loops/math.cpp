@@ -20,12 +20,19 @@ constexpr int kExponentBias = 127;
 constexpr double kLn2High = 355.0 / 512;
 constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 
-/// The coefficients ascend.
+/// The coefficients ascend. Neighbours are joined in pairs, then pairs of pairs, which makes a shorter chain
+/// of dependent instructions than Horner's rule.
 Expr polynomial(Expr x, std::initializer_list<double> coefficients) {
-  auto coefficient = std::rbegin(coefficients);
-  Expr sum = x.like(*coefficient);
-  while (++coefficient != std::rend(coefficients)) sum = multiply_add(sum, x, x.like(*coefficient));
-  return sum;
+  std::vector<Expr> terms;
+  for (const double coefficient : coefficients) terms.push_back(x.like(coefficient));
+  for (Expr power = x; terms.size() > 1; power = power * power) {
+    std::vector<Expr> pairs;
+    for (size_t low = 0; low < terms.size(); low += 2) {
+      pairs.push_back(low + 1 < terms.size() ? multiply_add(terms[low + 1], power, terms[low]) : terms[low]);
+    }
+    terms = std::move(pairs);
+  }
+  return terms.front();
 }
 
 Expr at_most(Expr x, double limit) { return minimum(x, x.like(limit)); }
@@ -37,48 +44,49 @@ Expr with_sign_of(Expr x, Expr positive) {
   return bitcast(bitcast(positive, DType::Int32) | sign, DType::Float32);
 }
 
-Expr power_of_two(Expr exponent) {
-  return bitcast((exponent + exponent.like(kExponentBias)) << kMantissaBits, DType::Float32);
-}
-
-/// e^x as `2^exponent * (1 + fraction)`.
-struct Exponential {
-  Expr exponent;
-  Expr fraction;
+/// The whole number nearest to a product.
+struct Nearest {
+  Expr whole;
+  /// An int32 whose low bits are `whole` plus a bias.
+  Expr biased;
 };
 
-Exponential split_exponential(Expr x) {
-  // Adding 1.5 * 2^23 rounds to a whole number, and leaves that number in the low bits.
-  constexpr double kRounder = 12582912;
-  constexpr int32_t kRounderBits = 0x4b400000;
-  const Expr shifted = multiply_add(x, x.like(std::numbers::log2e), x.like(kRounder));
-  const Expr whole = shifted - x.like(kRounder);
+Nearest nearest(Expr x, Expr factor, int bias) {
+  // From 2^23 to 2^24 floats are whole numbers, so this sum rounds the product and keeps it in its low bits.
+  const Expr rounder = x.like((3 << (kMantissaBits - 1)) + bias);
+  const Expr sum = multiply_add(x, factor, rounder);
+  return {sum - rounder, bitcast(sum, DType::Int32)};
+}
+
+Expr power_of_two(Expr biased) { return bitcast(biased << kMantissaBits, DType::Float32); }
+
+/// e^x / 2^whole - 1
+Expr fraction_of_exp(Expr x, Expr whole) {
   const Expr rest = multiply_add(whole, x.like(-kLn2Low), multiply_add(whole, x.like(-kLn2High), x));
   // A minimax fit of (e^r - 1 - r) / r^2 for |r| <= ln(2) / 2.
   const Expr curve = polynomial(rest, {0.5, 0.16666543, 0.0416662821, 0.00836658251, 0.00139464453});
-  const Expr bits = bitcast(shifted, DType::Int32);
-  return {bits - bits.like(kRounderBits), multiply_add(curve, rest * rest, rest)};
-}
-
-/// In two steps, so that the result may be subnormal or overflow.
-Expr scaled(Expr x, Expr exponent) {
-  const Expr half = exponent >> 1;
-  return x * power_of_two(half) * power_of_two(exponent - half);
+  return multiply_add(curve, rest * rest, rest);
 }
 
 Expr expand_exp(Expr x) {
   // Lanes that vanish compute on 0 instead, since an underflow is very slow and masked softmax is full of
   // them.
   const Expr vanishes = x < x.like(-104);
-  const auto [exponent, fraction] = split_exponential(select(vanishes, x.like(0), at_most(x, 89)));
-  return select(vanishes, x.like(0), scaled(fraction + x.like(1), exponent));
+  const Expr bounded = select(vanishes, x.like(0), at_most(x, 89));
+  // The power of two is two factors, so that the result may be subnormal or overflow.
+  const auto [whole, biased] = nearest(bounded, x.like(std::numbers::log2e), 2 * kExponentBias);
+  const Expr half = biased >> 1;
+  const Expr scale = power_of_two(half);
+  const Expr result =
+      multiply_add(fraction_of_exp(bounded, whole), scale, scale) * power_of_two(biased - half);
+  return select(vanishes, x.like(0), result);
 }
 
 /// For arguments whose power of two is a normal number.
 Expr moderate_expm1(Expr x) {
-  const auto [exponent, fraction] = split_exponential(x);
-  const Expr scale = power_of_two(exponent);
-  return multiply_add(scale, fraction, scale - x.like(1));
+  const auto [whole, biased] = nearest(x, x.like(std::numbers::log2e), kExponentBias);
+  const Expr scale = power_of_two(biased);
+  return multiply_add(scale, fraction_of_exp(x, whole), scale - x.like(1));
 }
 
 Expr expand_expm1(Expr x) {
@@ -92,17 +100,18 @@ Expr expand_tanh(Expr x) {
   return with_sign_of(x, grown / (grown + x.like(2)));
 }
 
+/// erf(x) is 1 - 2^(x * slope), and from 4 on it rounds to 1.
 Expr expand_erf(Expr x) {
   const Expr size = at_most(magnitude(x), 4);
-  // Minimax fits: of erf(x) / x - 1 in x^2 below 1, and of log2(erfc(x)) in x - 1 from there to 4.
-  const Expr near = polynomial(
-      size * size, {0.128379129, -0.376123557, 0.112804116, -0.0267177069, 0.00492478896, -0.000566015302});
-  const Expr far = polynomial(
-      size - x.like(1), {-2.66841684, -3.80721238, -1.21651937, -0.0591878901, 0.013021786, -0.00165971117});
-  const auto [exponent, fraction] = split_exponential(far * x.like(std::numbers::ln2));
-  const Expr scale = power_of_two(exponent);
-  const Expr tail = multiply_add(scale, fraction, scale);
-  return with_sign_of(x, select(size < x.like(1), multiply_add(near, size, size), x.like(1) - tail));
+  // Minimax fits of log2(erfc(x)) / x, weighted by its effect on erf, and of (1 - 2^r) / r for |r| <= 1/2.
+  const Expr slope = polynomial(size, {-1.62790709, -0.918443463, -0.14832984, 0.0278753438, -0.000296785151,
+                                       -0.00180588917, 0.000549668014, -5.87291751e-05});
+  const auto [whole, biased] = nearest(size, slope, kExponentBias);
+  const Expr rest = multiply_add(size, slope, apply(Opcode::Negate, {whole}));
+  const Expr curve = polynomial(
+      rest, {-0.693147188, -0.240226511, -0.0555035711, -0.00961803078, -0.00133908669, -0.000154697334});
+  const Expr scale = power_of_two(biased);
+  return with_sign_of(x, multiply_add(curve, rest * scale, x.like(1) - scale));
 }
 
 Expr expand_log(Expr x) {

@@ -1,7 +1,9 @@
 #include "codegen/schedule/blocking.h"
 
 #include <algorithm>
+
 #include <limits>
+#include <numeric>
 
 #include "codegen/loops/index.h"
 
@@ -14,6 +16,9 @@ constexpr int64_t kMostRows = 12;
 constexpr int64_t kCacheSetPeriod = 4096;
 /// A product with fewer multiplications gets the least code.
 constexpr int64_t kSmallProduct = 1 << 15;
+/// With fewer rows, even the first reading of the right operand is a noticeable part of the time.
+constexpr int64_t kRowsThatHideFetch = 1024;
+constexpr int64_t kLongestPass = 8192;
 /// Partial sums lie on the stack.
 constexpr int64_t kMostPartialSumBytes = int64_t{256} * 1024;
 
@@ -40,15 +45,20 @@ void choose_tile(const ProductShape& shape, const Target& target, Blocking& bloc
   blocking.tiles = ceil_divide(shape.rows, most_rows);
   blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
   if (is_small || shape.depth == 0) return;
-  blocking.unroll = shape.depth <= 4 ? shape.depth : 2 - (shape.depth % 2);
+  blocking.unroll =
+      shape.depth <= 4
+          ? shape.depth
+          : std::gcd<int64_t>(shape.depth, blocking.tile_rows * blocking.tile_vectors > 16 ? 2 : 4);
 }
 
 /// One pass over a panel leaves room in the second-level cache for the next one and for the left rows.
 void choose_passes(const ProductShape& shape, const Target& target, Blocking& blocking) {
   const int64_t budget = target.l2_bytes / 8;
   const int64_t tap_bytes = std::max<int64_t>(1, shape.depth * blocking.panel() * size_of(shape.dtype));
-  blocking.streams = tap_bytes * shape.taps * blocking.panels * shape.batches > target.l2_bytes / 4;
-  if (blocking.tiles == 1) return;
+  const int64_t right_bytes = tap_bytes * shape.taps * blocking.panels * shape.batches;
+  blocking.streams = right_bytes > (shape.rows < kRowsThatHideFetch ? target.l1_bytes : target.l2_bytes / 4);
+  // A single tile uses nothing twice, so it reads each panel in one go, unless its sum is very long.
+  if (blocking.tiles == 1 && shape.taps * shape.depth <= kLongestPass) return;
   blocking.depth_blocks = ceil_divide(tap_bytes, budget);
   blocking.tap_blocks = ceil_divide(shape.taps, std::max<int64_t>(1, budget / tap_bytes));
 }
@@ -70,6 +80,7 @@ double estimate_cycles(const ProductShape& shape, const Target& target, const Bl
   if (left_bytes <= target.l2_bytes / 2 && blocking.column_blocks > 1) {
     left_fetches = 1 / std::min<double>(blocking.column_blocks, ceil_divide(tasks, target.threads));
   }
+  if (blocking.finishes_rows()) left_fetches = 1;
   const int64_t right_bytes = blocking.streams ? columns * sum_length * element : 0;
   const double task =
       kCyclesToStartTask +

@@ -43,6 +43,9 @@ struct Blocking {
 
   int64_t panel() const { return tile_vectors * lanes; }
   int64_t passes() const { return tap_blocks * depth_blocks; }
+  /// Whether a task takes each tile through all its panels, and so writes its output in the order of memory.
+  /// Otherwise it takes each panel through all its tiles.
+  bool finishes_rows() const { return !streams && passes() == 1; }
 };
 
 Blocking choose_blocking(const ProductShape& shape, const Target& target);

@@ -113,6 +113,7 @@ Program schedule_convolution(const KernelSource& source, const Node& anchor, con
     const Expr is_row_inside = builder.inside(y, height.input);
     return RowStart{start, is_row_inside & builder.inside(x, width.input)};
   };
+  product.taps_in_line = width.taps;
   product.depth_stride = input.strides()[1];
   if (is_padded && channels < kFewChannels && anchor.type().elements() > kFewElements * kFewElements) {
     product.plain_stride = input.strides()[3] * width.stride;

@@ -9,6 +9,8 @@ namespace spanlight::codegen {
 namespace {
 
 constexpr int64_t kCacheLineBytes = 64;
+/// How early a row of the panel is fetched from the second cache level into the first.
+constexpr int64_t kStepsAhead = 4;
 /// Short tiles get code of their own where computing them in full would waste more than one row in so many.
 constexpr int64_t kRowsPerWastedRow = 64;
 
@@ -67,6 +69,19 @@ class ProductWriter {
     return {shape_.depth / blocking_.unroll, blocking_.depth_blocks, pass % blocking_.depth_blocks};
   }
   Share rows_of(const Index& tile) const { return {shape_.rows, blocking_.tiles, tile}; }
+
+  /// Two loops where a pass has all taps, so that none is found by dividing.
+  void for_each_tap(const Index& pass, const ProgramBuilder::LoopBody& body) const {
+    const int64_t width = blocking_.tap_blocks == 1 ? product_->taps_in_line : 1;
+    const Share taps = taps_of(pass);
+    builder_->loop(
+        taps.begin / width, taps.end / width,
+        [&](const Index& line) {
+          builder_->loop(0, width, [&](const Index& place) { body((line * width) + place); });
+        },
+        taps.most / width);
+  }
+
   int64_t tile_elements() const { return blocking_.tile_rows * blocking_.panel(); }
   Index lane_of(int64_t vector) const { return builder_->lane(blocking_.lanes) + (vector * blocking_.lanes); }
 
@@ -81,6 +96,13 @@ class ProductWriter {
         {"sums", AddressSpace::Private, compute_type(shape_.dtype), slots * tile_elements()});
     const DType stored = writer_->address(anchor_->inputs[0]).dtype();
     zeros_ = builder_->allocate({"zeros", AddressSpace::Zeros, stored, shape_.depth});
+    if (blocking_.finishes_rows()) {
+      for_each(tiles, [&](const Index& tile) {
+        for_each(panels,
+                 [&](const Index& panel) { write_tile({.batch = batch, .panel = panel, .tile = tile}); });
+      });
+      return;
+    }
     builder_->loop(0, blocking_.passes(), [&](const Index& pass) {
       for_each(panels, [&](const Index& panel) {
         const Index upcoming = upcoming_piece(batch, pass, panel, panels);
@@ -130,16 +152,20 @@ class ProductWriter {
     std::vector<Variable> sums;
     for (int64_t index = 0; index < count * blocking_.tile_vectors; ++index)
       sums.emplace_back(sums_.like(0), blocking_.lanes);
-    builder_->branch(builder_->less(0, position.pass), [&] {
-      for (size_t index = 0; index < sums.size(); ++index)
-        sums[index].set(load(sums_, position.slot + lane_of(index)));
-    });
+
     const Expr are_plain = product_->are_plain ? product_->are_plain(rows_of(position.tile).begin, count)
                                                : builder_->truth(false);
     builder_->branch(
         are_plain, [&] { write_taps(position, sums, true); }, [&] { write_taps(position, sums, false); });
-    for (size_t index = 0; index < sums.size(); ++index)
-      store(sums_, position.slot + lane_of(index), sums[index].get());
+    // Each pass starts from zero, which also keeps the rounding error of a long sum small.
+    const auto save = [&](bool adds) {
+      for (size_t index = 0; index < sums.size(); ++index) {
+        const Index place = position.slot + lane_of(index);
+        const Expr sum = sums[index].get();
+        store(sums_, place, adds ? sum + load(sums_, place) : sum);
+      }
+    };
+    builder_->branch(builder_->less(0, position.pass), [&] { save(true); }, [&] { save(false); });
   }
 
   /// The start of a left row, and whether it is the operand's rather than zeros.
@@ -172,7 +198,7 @@ class ProductWriter {
   }
 
   void write_taps(const Position& position, const std::vector<Variable>& sums, bool is_plain) {
-    for_each(taps_of(position.pass), [&](const Index& tap) {
+    for_each_tap(position.pass, [&](const Index& tap) {
       std::vector<Row> rows;
       for (int64_t row = 0; row < std::ssize(sums) / blocking_.tile_vectors; ++row)
         rows.push_back(left_row(position, tap, row, is_plain));
@@ -186,6 +212,9 @@ class ProductWriter {
 
   void write_step(const Position& position, const Index& tap, const Index& step, const std::vector<Row>& rows,
                   const std::vector<Variable>& sums) const {
+    const Index ahead =
+        right_offset(position.batch, tap, step + kStepsAhead, position.panel * blocking_.panel());
+    fetch_right(ahead, blocking_.panel(), 1);
     std::vector<Expr> right;
     for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector) {
       const Index column = (position.panel * blocking_.panel()) + lane_of(vector);
@@ -213,8 +242,12 @@ class ProductWriter {
                                          std::max<int64_t>(1, blocking_.tiles / blocking_.row_blocks));
     const Index done =
         (((position.tile_in_task * taps.most) + tap - taps.begin) * turns.most) + turn - turns.begin;
-    for (int64_t element = 0; element < per_turn; element += kCacheLineBytes / size_of(shape_.dtype)) {
-      prefetch(writer_->address(anchor_->inputs[1]), position.upcoming + (done * per_turn) + element, 2);
+    fetch_right(position.upcoming + (done * per_turn), per_turn, 2);
+  }
+
+  void fetch_right(const Index& start, int64_t elements, int cache_level) const {
+    for (int64_t element = 0; element < elements; element += kCacheLineBytes / size_of(shape_.dtype)) {
+      prefetch(writer_->address(anchor_->inputs[1]), start + element, cache_level);
     }
   }
 
@@ -249,6 +282,8 @@ class ProductWriter {
 }  // namespace
 
 void write_product(KernelWriter& writer, const Node& anchor, const Product& product, const Target& target) {
+  // A masked softmax leaves subnormal weights, and on Intel's processors each costs a hundred cycles.
+  writer.builder().allow_ignoring_subnormals();
   ProductWriter(writer, anchor, product, target).write();
 }
 

@@ -19,6 +19,8 @@ struct RowStart {
 struct Product {
   ProductShape shape;
   std::function<RowStart(const Index& batch, const Index& row, const Index& tap)> left;
+  /// The width of a convolution's window.
+  int64_t taps_in_line = 1;
   /// Elements between neighbours along the depth of a left row.
   int64_t depth_stride = 1;
   /// Optional: whether `count` rows meet no padding and lie `plain_stride` apart, which saves finding each.

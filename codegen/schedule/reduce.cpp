@@ -13,6 +13,8 @@ namespace {
 
 /// A float32 sum of more terms in one lane is kept in float64, since its error grows with their number.
 constexpr int64_t kLongestFloatSum = 256;
+/// Saved terms lie on the stack.
+constexpr int64_t kLongestSavedRow = 1 << 16;
 
 struct RowSweeps {
   Sweep across;
@@ -56,7 +58,7 @@ std::vector<RowSweeps> ways_over(const TensorType& rows, const Axes& axes, const
 /// Writes the passes over one row, or over the rows in one vector.
 class RowWriter {
  public:
-  RowWriter(KernelWriter& writer, const Node& anchor, const RowSweeps& sweeps, const Target& target)
+  RowWriter(KernelWriter& writer, const Node& anchor, const RowSweeps& sweeps)
       : writer_(&writer),
         builder_(&writer.builder()),
         anchor_(&anchor),
@@ -64,7 +66,7 @@ class RowWriter {
         axes_(anchor.attributes["axes"].integers()),
         along_(sweeps.along),
         lanes_(sweeps.along.lanes * sweeps.across.lanes),
-        may_save_(along_.steps() * lanes_ * size_of(DType::Float64) <= target.l2_bytes / 2) {}
+        may_save_(along_.steps() * lanes_ <= kLongestSavedRow) {}
 
   void write(const Point& row) {
     for (const Reduction& reduction : program_.reductions) reduced_.push_back(reduce(reduction, row));
@@ -204,7 +206,7 @@ Program schedule_reduce(const KernelSource& source, const Node& anchor, const Ta
   return schedule_rows(source, rows.rank(),
                        ways_over(rows, anchor.attributes["axes"].integers(), target, true),
                        [&](KernelWriter& writer, const RowSweeps& sweeps, const Point& row) {
-                         RowWriter(writer, anchor, sweeps, target).write(row);
+                         RowWriter(writer, anchor, sweeps).write(row);
                        });
 }
 

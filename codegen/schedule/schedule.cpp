@@ -9,7 +9,7 @@ namespace {
 
 bool is_depthwise(const Graph& body, const Node& convolution) {
   const Shape& weight = body.type(convolution.inputs[1]).shape;
-  return weight[1] == 1 && weight[0] > 1 && weight[0] == convolution.attributes["groups"].integer();
+  return weight[1] == 1 && convolution.attributes["groups"].integer() > 1;
 }
 
 }  // namespace

@@ -119,6 +119,8 @@ class WindowWriter {
         has_weight ? writer_->element(anchor_->inputs[1], {{first.at[1], 0, tap_y, tap_x}, first.mask})
                    : Expr();
     Coordinates at = first.at;
+    // A depthwise convolution may have several filters for each channel.
+    at[1] = at[1] / (channels_ / writer_->type(anchor_->inputs[0]).shape[1]);
     at[2] = (at[2] * height_.stride) - height_.before + (tap_y * height_.dilation);
     at[3] = (at[3] * width_.stride) - width_.before + (tap_x * width_.dilation);
     for (const Variable& total : totals) {

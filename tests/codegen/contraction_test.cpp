@@ -64,6 +64,23 @@ TEST(Matmul, SumsTooLongForOnePass) {
   }
 }
 
+TEST(Matmul, ALongDotProductStaysAccurate) {
+  KernelCase kernel(0);
+  constexpr int64_t kDepth = 200000;
+  const Value a = kernel.input_of({Float32, {1, kDepth}}, {0.1});
+  const Tensor result = kernel.run(kernel.op("matmul", {a, kernel.input_of({Float32, {kDepth, 1}}, {1})}));
+  EXPECT_NEAR(result.number(0), 20000, 1);
+}
+
+TEST(Matmul, LeavesSubnormalsToLaterKernels) {
+  KernelCase product(0);
+  const Value a = product.input({Float32, {2, 2}});
+  product.expect_as_libtorch(product.op("matmul", {a, a}));
+  KernelCase map(0);
+  const Value tiny = map.input_of({Float32, {}}, {0x1p-140});
+  EXPECT_EQ(map.run(map.op("mul", {tiny, map.builder().literal(0x1p100, Float32)})).number(0), 0x1p-40);
+}
+
 TEST(Matmul, AnEmptySumIsZero) {
   KernelCase kernel(0);
   const Value a = kernel.input({Float32, {9, 0}});
@@ -140,6 +157,7 @@ TEST(Convolution, TheKindsThatNetworksHave) {
       {.input = {1, 128, 7, 7}, .filters = 96},
       {.input = {1, 600, 4, 5}, .filters = 130, .taps = {1, 1}, .padding = {0, 0, 0, 0}},
       {.input = {1, 32, 9, 40}, .filters = 32, .groups = 32, .stride = {2, 2}},
+      {.input = {2, 7, 6, 11}, .filters = 21, .groups = 7},
       {.input = {1, 20, 1, 50}, .filters = 20, .groups = 20, .taps = {1, 31}, .padding = {0, 15, 0, 15}},
   };
   uint64_t seed = 0;

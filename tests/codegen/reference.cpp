@@ -156,7 +156,8 @@ at::Tensor windowed(const Node& node, const Operands& in) {
   if (node.is("conv2d")) {
     const auto bias = in.size() > 2 ? std::optional(in[2].to(at::kDouble)) : std::nullopt;
     return at::conv2d(padded(in[0], before, {padding[2], padding[3]}, 0).to(at::kDouble),
-                      in[1].to(at::kDouble), bias, stride, Axes{0, 0}, dilation, attributes["groups"].integer());
+                      in[1].to(at::kDouble), bias, stride, Axes{0, 0}, dilation,
+                      attributes["groups"].integer());
   }
   const Axes kernel = attributes["kernel"].integers();
   const bool ceil_mode = attributes["ceil_mode"].flag();
