@@ -26,3 +26,5 @@ spanlight_library(ui MOC
 file(GLOB looks CONFIGURE_DEPENDS
   "${PROJECT_SOURCE_DIR}/resources/icons/*.svg" "${PROJECT_SOURCE_DIR}/resources/themes/*.qss")
 qt_add_resources(spanlight_ui looks PREFIX / BASE "${PROJECT_SOURCE_DIR}/resources" FILES ${looks})
+
+target_link_options(spanlight_ui INTERFACE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/charts/hide_qt.map")
