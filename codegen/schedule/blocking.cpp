@@ -28,7 +28,7 @@ constexpr double kLeftBytesPerCycle = 8;
 constexpr double kRightBytesPerCycle = 16;
 constexpr double kCyclesToStartTask = 200;
 /// Threads never run quite in step, so part of the last task is spent waiting.
-constexpr double kIdleShareOfTask = 0.1;
+constexpr double kIdleShareOfTask = 0.4;
 
 void choose_tile(const ProductShape& shape, const Target& target, Blocking& blocking) {
   blocking.lanes = target.lanes(shape.dtype);
@@ -55,8 +55,10 @@ void choose_tile(const ProductShape& shape, const Target& target, Blocking& bloc
 void choose_passes(const ProductShape& shape, const Target& target, Blocking& blocking) {
   const int64_t budget = target.l2_bytes / 8;
   const int64_t tap_bytes = std::max<int64_t>(1, shape.depth * blocking.panel() * size_of(shape.dtype));
-  const int64_t right_bytes = tap_bytes * shape.taps * blocking.panels * shape.batches;
-  blocking.streams = right_bytes > (shape.rows < kRowsThatHideFetch ? target.l1_bytes : target.l2_bytes / 4);
+  const int64_t right_bytes = tap_bytes * shape.taps * blocking.panels;
+  // The right operand of a batch is seldom a weight, and so has just been in the cache.
+  const bool waits_for_memory = shape.batches == 1 && shape.rows < kRowsThatHideFetch;
+  blocking.streams = right_bytes > (waits_for_memory ? target.l1_bytes : target.l2_bytes / 4);
   // A single tile uses nothing twice, so it reads each panel in one go, unless its sum is very long.
   if (blocking.tiles == 1 && shape.taps * shape.depth <= kLongestPass) return;
   blocking.depth_blocks = ceil_divide(tap_bytes, budget);

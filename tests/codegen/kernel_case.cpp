@@ -116,7 +116,9 @@ const std::vector<Target>& test_targets() {
 }
 
 KernelCase::KernelCase(uint64_t seed)
-    : seed_(seed), state_(seed), target_(test_targets()[seed % test_targets().size()]) {
+    : seed_(seed),
+      state_(seed + (static_cast<uint64_t>(GTEST_FLAG_GET(random_seed)) << 32U)),
+      target_(test_targets()[seed % test_targets().size()]) {
   builder_.stamp({.spans = {SpanId{}}});
 }
 

@@ -136,7 +136,7 @@ at::Tensor reduced(const Node& node, const Operands& in) {
   if (node.is("max")) return rows.amax(-1);
   if (node.is("min")) return rows.amin(-1);
   if (node.is("mean")) return rows.mean(-1);
-  if (node.is("variance")) return rows.var(-1, true, false);
+  if (node.is("variance")) return rows.var(-1, node.attributes["correction"].integer() == 1, false);
   if (node.is("argmax")) return rows.argmax(-1);
   if (node.is("argmin")) return rows.argmin(-1);
   if (node.is("softmax")) return back(rows.softmax(-1));

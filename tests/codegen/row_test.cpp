@@ -51,7 +51,7 @@ TEST(Reduce, AnyAxesInAnyLayout) {
       Value x = any_input(kernel, dtype, rows.shape);
       if (round % 2 == 0) x = kernel.op("add", {x, kernel.input({dtype, {rows.shape.back()}}, 0, 2)});
       Attributes attributes{{"axes", rows.axes}, {"keep", kernel.one_in(2)}};
-      if (name == "variance") attributes.set("correction", 1);
+      if (name == "variance") attributes.set("correction", rows.length > 1 ? 1 : 0);
       const Value result = kernel.op(name, {x}, attributes);
       kernel.expect_as_libtorch(result, kernel.any_layout(kernel.shape(result).size()),
                                 name == "sum" ? 3 * std::sqrt(rows.length) : 1);
