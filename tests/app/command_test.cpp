@@ -1,0 +1,218 @@
+// The real executable, as a script would call it.
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "app/option_values.h"
+#include "core/protocol/json.h"
+#include "core/support/error.h"
+#include "importer/formats/npz.h"
+#include "tests/support/paths.h"
+
+namespace spanlight::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+std::string scratch(const std::string& name) {
+  return cat(testing::TempDir(), "spanlight_", getpid(), '_', name);
+}
+
+std::string take_file(const std::string& path) {
+  std::ifstream file(path);
+  unlink(path.c_str());
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+struct Outcome {
+  int status = 0;
+  std::string out;
+  std::string err;
+
+  Json json() const { return Json::parse(out); }
+};
+
+/// Runs in the fixtures' folder.
+Outcome spanlight(const std::string& arguments, const std::string& environment = "") {
+  const int status =
+      std::system(cat("cd '", fixture_dir("command_models"), "' && ", environment, " '", bin_dir(),
+                      "/spanlight' ", arguments, " >", scratch("out"), " 2>", scratch("err"))
+                      .c_str());
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, take_file(scratch("out")), take_file(scratch("err"))};
+}
+
+std::vector<Json> nodes_of(const std::string& arguments, const std::string& op) {
+  const Json graph = spanlight("inspect --json " + arguments).json();
+  std::vector<Json> found;
+  for (const Json& node : graph["nodes"]) {
+    if (node["op"] == op) found.push_back(node);
+  }
+  return found;
+}
+
+TEST(Inspect, ListsEachNodeOnceAfterItsProducersAtEveryStage) {
+  const Json stages = spanlight("inspect model.pt2 --json").json()["stages"];
+  ASSERT_GT(stages.size(), 3U);
+  EXPECT_EQ(stages[0], "source");
+  EXPECT_EQ(stages[1], "imported");
+  EXPECT_EQ(stages.back(), "final");
+  for (const Json& stage : stages) {
+    const Json graph = spanlight("inspect model.pt2 --json --stage " + stage.get<std::string>()).json();
+    EXPECT_EQ(graph["format"], 1);
+    EXPECT_EQ(graph["stage"], stage);
+    std::set<int> seen;
+    for (const Json& node : graph["nodes"]) {
+      for (const Json& input : node["inputs"]) EXPECT_TRUE(seen.contains(input.get<int>())) << node;
+      EXPECT_TRUE(seen.insert(node["id"].get<int>()).second) << node;
+      EXPECT_FALSE(node["spans"].empty()) << node;
+    }
+  }
+}
+
+TEST(Inspect, ShowsWhereAFoldedNormWent) {
+  const std::vector<Json> convolutions = nodes_of("model.pt2", "conv2d");
+  ASSERT_EQ(convolutions.size(), 1U);
+  const Json& conv = convolutions[0];
+  EXPECT_EQ(conv["device"], "cpu:0");
+  EXPECT_EQ(conv["backend"], "native");
+  EXPECT_EQ(conv["reason"], "the default device");
+  EXPECT_EQ(conv["spans"][0]["scope"], "stem.0");
+  EXPECT_EQ(conv["spans"][1]["scope"], "stem.1");
+  const Json input = nodes_of("model.pt2", "input").at(0)["spans"][0];
+  EXPECT_EQ(input["name"], "image");
+  EXPECT_EQ(input["source"], "image");
+  EXPECT_EQ(input["scope"], "");
+}
+
+TEST(Inspect, NamesSpansAsAskedAndAsTheSourceStageDoes) {
+  const std::string source = nodes_of("model.pt2 --stage source", "aten::conv2d").at(0)["spans"][0]["source"];
+  EXPECT_THAT(spanlight("inspect model.pt2 --stage source").out, HasSubstr(source));
+  EXPECT_EQ(nodes_of("model.pt2 --span-names op", "conv2d").at(0)["spans"][0]["name"], source);
+  EXPECT_THAT(spanlight("inspect model.pt2 --parser-friendly-names").out, HasSubstr("from stem_0, stem_1"));
+}
+
+TEST(Inspect, MergesTheRepeatedArangeOfADecomposedTril) {
+  const std::vector<Json> ranges = nodes_of("causal.pt2 --stage deduplicate", "arange");
+  ASSERT_EQ(ranges.size(), 1U);
+  EXPECT_EQ(ranges[0]["spans"].size(), 4U);
+}
+
+TEST(Inspect, OpensFilesThatCannotBeCompiledYet) {
+  const Outcome checkpoint = spanlight("inspect weights.pth");
+  EXPECT_EQ(checkpoint.status, 0);
+  EXPECT_THAT(checkpoint.out, HasSubstr("stem.1.running_mean"));
+  EXPECT_THAT(checkpoint.err, HasSubstr("spanlight export"));
+  EXPECT_THAT(spanlight("inspect script.pt --stage source").out, HasSubstr("aten::conv2d"));
+  EXPECT_THAT(spanlight("inspect script.pt --shape image=2x3x9x9 --shape 1=2").out, HasSubstr("f32[2,2]"));
+}
+
+TEST(Run, GivesPyTorchsAnswerForInputsInOrderOrByName) {
+  const Tensor expected = read_arrays(fixture_dir("command_models") + "/expected.npz").at(0).tensor;
+  for (const char* arguments : {"model.pt2 --inputs ordered.npz -O0", "model.pt2 --inputs named.npz",
+                                "script.pt --inputs named.npz"}) {
+    const Outcome outcome =
+        spanlight(cat("run --repeat 1 ", arguments, " --outputs ", scratch("outputs.npz")));
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_EQ(outcome.err.find("converted from float64") != std::string::npos,
+              std::string(arguments).ends_with("named.npz"));
+    const NamedTensor output = read_arrays(scratch("outputs.npz")).at(0);
+    EXPECT_EQ(output.name, "arr_0");
+    ASSERT_EQ(to_string(output.tensor.type), "f32[1,2]");
+    for (const int64_t offset : {0, 1})
+      EXPECT_NEAR(output.tensor.number(offset), expected.number(offset), 1e-5);
+    unlink(scratch("outputs.npz").c_str());
+  }
+}
+
+TEST(Run, ProfilesEachKernelWithItsScopesAndNeverLoadsLibTorch) {
+  const Outcome outcome =
+      spanlight("run model.pt2 --profile --repeat 3 --threads 1 --json", "LD_DEBUG=files");
+  const Json report = outcome.json();
+  EXPECT_EQ(report["format"], 1);
+  EXPECT_EQ(report["runs_ms"].size(), 3U);
+  EXPECT_EQ(report["threads"], 1);
+  EXPECT_EQ(report["outputs"][0]["name"], "logits");
+  EXPECT_EQ(report["kernels"][0]["scopes"], Json::array({"stem.0", "stem.1", "stem.2"}));
+  EXPECT_GT(report["kernels"][0]["median_ms"], 0);
+  EXPECT_THAT(outcome.err, HasSubstr("libLLVM"));
+  for (const char* library : {"libtorch", "libdnnl", "libmkl", "blas"})
+    EXPECT_THAT(outcome.err, Not(HasSubstr(library)));
+}
+
+TEST(Run, KeepsItsJsonApartFromWhatModelsPrintAndTellsOfFallbacks) {
+  const Outcome outcome =
+      spanlight("run talker.pt --shape x=3 --repeat 1 --profile --json --outputs " + scratch("talk.npz"));
+  EXPECT_EQ(outcome.json()["kernels"][0]["backend"], "libtorch");
+  EXPECT_THAT(outcome.err, HasSubstr("seeded"));
+  EXPECT_THAT(outcome.err, HasSubstr("written as float32"));
+  EXPECT_EQ(to_string(read_arrays(scratch("talk.npz")).at(0).tensor.type), "f32[3]");
+  unlink(scratch("talk.npz").c_str());
+}
+
+TEST(Commands, RefuseWithTheCauseAndTheRightStatus) {
+  struct Refusal {
+    const char* arguments;
+    int status;
+    const char* cause;
+  };
+  for (const auto& [arguments, status, cause] : std::initializer_list<Refusal>{
+           {"run", 2, "MODEL"},
+           {"run model.pt2 --repeat 0", 2, "--repeat"},
+           {"inspect model.pt2 --shape image=1xthree", 2, "is not a shape"},
+           {"inspect model.pt2 --device gpu", 2, "is not a device"},
+           {"--eval run model.pt2", 2, "after the command"},
+           {"run absent.pt2", 1, "absent.pt2"},
+           {"inspect model.pt2 --stage last", 1, "The stages are source, imported"},
+           {"inspect model.pt2 --disable-pass nothing", 1, "'nothing' is not a pass"},
+           {"run model.pt2 --inputs misnamed.npz", 1,
+            "names 'picture', but the model's inputs are: image, offset"},
+           {"run model.pt2 --shape image=1x3x9x9", 1, "image"},
+           {"run script.pt", 1, "records no shape for image, offset"},
+           {"run weights.pth", 1, "no graph"},
+           {"run model.pt2 --place head=cuda", 1, "head is placed on cuda:0"},
+           {"export example:none -o none.pt2", 1, "Try example:resnet18"},
+           {"export hf:x -o none.pt2 --python ./absent", 1, "./absent cannot be run"},
+       }) {
+    const Outcome outcome = spanlight(arguments);
+    EXPECT_EQ(outcome.status, status) << arguments;
+    EXPECT_THAT(outcome.err, HasSubstr(cause)) << arguments;
+    EXPECT_EQ(outcome.out, "") << arguments;
+  }
+}
+
+TEST(Devices, ListsTheHostAndSaysWhyNotTheRest) {
+  const Json devices = spanlight("devices --json").json()["devices"];
+  EXPECT_EQ(devices[0]["name"], "cpu:0");
+  EXPECT_EQ(devices[0]["available"], true);
+  for (const Json& device : devices)
+    EXPECT_NE(device.value(device["available"] ? "description" : "reason", ""), "") << device;
+}
+
+TEST(Export, MakesAnExampleThatRuns) {
+  const std::string path = scratch("example.pt2");
+  const Outcome outcome = spanlight("export example:small_bert -o " + path);
+  ASSERT_EQ(outcome.out, path + '\n') << outcome.err;
+  const Json report = spanlight("run --repeat 1 --profile --json " + path).json();
+  ASSERT_FALSE(report["kernels"].empty());
+  for (const Json& kernel : report["kernels"]) EXPECT_EQ(kernel["backend"], "native");
+  unlink(path.c_str());
+}
+
+TEST(Options, ReadShapesAsPeopleTypeThem) {
+  for (const char* text : {"x=1x3x224", "x=1,3,224", "x=[1, 3, 224]", "x=(1,3,224,)"}) {
+    EXPECT_EQ(parse_shape_option(text).shape, (Shape{1, 3, 224})) << text;
+  }
+  EXPECT_EQ(parse_shape_option("ids=[]:int64").dtype, DType::Int64);
+  for (const char* text : {"x=1xx3", "x=-1", "x=3:real"})
+    EXPECT_THROW(parse_shape_option(text), Error) << text;
+}
+
+}  // namespace
+}  // namespace spanlight::test
