@@ -301,6 +301,7 @@ class StageEmitter {
       case Load: return emit_access(instruction, in);
       case Variable: return variables_.emplace_back(on_stack(type_of(type)));
       case Read: return ir_.CreateLoad(type_of(type), in[0]);
+      case Group: case Item: case Barrier:
       case Store: case Prefetch: case Write: case Loop: case If: break;
     }
     // clang-format on

@@ -23,12 +23,14 @@ bool computes_same(const Instruction& left, const Instruction& right) {
          std::bit_cast<uint64_t>(left.real) == std::bit_cast<uint64_t>(right.real);
 }
 
-/// Sums may wrap on their way, so only the result and what is divided must fit.
-bool fits_int32(const Index& index) {
+/// Sums may wrap on their way, so only the result and what is divided must fit. Atoms that do not vary
+/// count only where they too are computed in int32.
+bool fits_int32(const Index& index, bool counts_all) {
   constexpr int64_t kLimit = std::numeric_limits<int32_t>::max() / 4;
   return index.range().within(-kLimit, kLimit) &&
-         std::all_of(index.terms().begin(), index.terms().end(), [](const Index::Term& term) {
-           return !term.atom->varies || (term.atom->divisor <= kLimit && fits_int32(term.atom->dividend));
+         std::all_of(index.terms().begin(), index.terms().end(), [&](const Index::Term& term) {
+           return !(counts_all || term.atom->varies) ||
+                  (term.atom->divisor <= kLimit && fits_int32(term.atom->dividend, counts_all));
          });
 }
 
@@ -121,6 +123,30 @@ void ProgramBuilder::stage(int64_t tasks, const LoopBody& body) {
   program_.stages.push_back({tasks, close()});
 }
 
+void ProgramBuilder::launch(int64_t groups, int64_t group_size, const LaunchBody& body) {
+  if (groups <= 0) return;
+  is_in_launch_ = true;
+  open(false);
+  const auto number = [this](Opcode opcode, int64_t count) {
+    return as_index(compute({.opcode = opcode, .type = {DType::Int32}}), {0, count - 1});
+  };
+  const Index group = number(Opcode::Group, groups);
+  body(group, number(Opcode::Item, group_size));
+  program_.stages.push_back({groups, close(), group_size});
+  is_in_launch_ = false;
+}
+
+void ProgramBuilder::unrolled_loop(int64_t count, const LoopBody& body) {
+  if (count <= 1) return loop(0, count, body);
+  const DType dtype = dtype_for(count);
+  counted({.opcode = Opcode::Loop,
+           .type = {dtype},
+           .operands = {integer(0, dtype).id(), integer(count, dtype).id()},
+           .integer = count,
+           .kind = LoopKind::Unrolled},
+          {0, count - 1}, body);
+}
+
 void ProgramBuilder::loop(const Index& begin, const Index& end, const LoopBody& body, int64_t trips) {
   const Range count = (end - begin).range();
   if (count.high <= 0) return;
@@ -128,8 +154,10 @@ void ProgramBuilder::loop(const Index& begin, const Index& end, const LoopBody& 
     body(begin);
     return;
   }
+  const DType dtype = dtype_for(begin, end);
   counted({.opcode = Opcode::Loop,
-           .operands = {value(begin).id(), value(end).id()},
+           .type = {dtype},
+           .operands = {lower(begin, dtype).id(), lower(end, dtype).id()},
            .integer = trips > 0 ? trips : count.high},
           {begin.range().low, end.range().high - 1}, body);
 }
@@ -171,18 +199,24 @@ Index ProgramBuilder::lane(int64_t lanes, int64_t active) {
       Atom{.kind = Atom::Kind::Lane, .instruction = numbers.id(), .range = {0, active - 1}, .varies = true});
 }
 
-Expr ProgramBuilder::value(const Index& index) {
-  return lower(index, index.varies() && fits_int32(index) ? DType::Int32 : DType::Int64);
+DType ProgramBuilder::dtype_for(const Index& index) const {
+  return (is_in_launch_ || index.varies()) && fits_int32(index, is_in_launch_) ? DType::Int32 : DType::Int64;
 }
 
+DType ProgramBuilder::dtype_for(const Index& left, const Index& right) const {
+  return dtype_for(left) == dtype_for(right) ? dtype_for(left) : DType::Int64;
+}
+
+Expr ProgramBuilder::value(const Index& index) { return lower(index, dtype_for(index)); }
+
 Expr ProgramBuilder::lower(const Index& index, DType dtype) {
-  Expr uniform = integer(0);
+  Expr uniform = integer(0, is_in_launch_ ? dtype : DType::Int64);
   Expr varying = integer(0, dtype);
   for (const auto& [atom, factor] : index.terms()) {
     Expr& sum = atom->varies ? varying : uniform;
     sum = sum + (lower(*atom, sum.dtype()) * integer(factor, sum.dtype()));
   }
-  return cast(uniform + integer(index.constant()), dtype) + varying;
+  return cast(uniform + integer(index.constant(), uniform.dtype()), dtype) + varying;
 }
 
 Expr ProgramBuilder::lower(const Atom& atom, DType dtype) {
@@ -216,7 +250,8 @@ Index ProgramBuilder::minimum(const Index& left, const Index& right) {
   if (difference.low >= 0) return right;
   const Range range{std::min(left.range().low, right.range().low),
                     std::min(left.range().high, right.range().high)};
-  return as_index(select(less(left, right), lower(left, DType::Int64), lower(right, DType::Int64)), range);
+  const DType dtype = is_in_launch_ ? dtype_for(left, right) : DType::Int64;
+  return as_index(select(less(left, right), lower(left, dtype), lower(right, dtype)), range);
 }
 
 Index as_index(Expr value, Range range) {

@@ -44,16 +44,19 @@ class ProgramBuilder {
  public:
   using Body = std::function<void()>;
   using LoopBody = std::function<void(const Index& counter)>;
+  using LaunchBody = std::function<void(const Index& group, const Index& item)>;
 
   explicit ProgramBuilder(std::string name);
   ProgramBuilder(const ProgramBuilder&) = delete;
   ProgramBuilder& operator=(const ProgramBuilder&) = delete;
 
   const Program& program() const { return program_; }
+  bool is_in_launch() const { return is_in_launch_; }
   Program finish();
 
   /// Gives the buffer's number.
   size_t add_buffer(Buffer buffer);
+  void move_buffer(size_t buffer, AddressSpace space) { program_.buffers[buffer].space = space; }
   void add_check(const IndexCheck& check) { program_.checks.push_back(check); }
 
   /// See `Program::may_ignore_subnormals`.
@@ -61,6 +64,10 @@ class ProgramBuilder {
 
   /// All other instructions go inside a stage.
   void stage(int64_t tasks, const LoopBody& body);
+  /// A stage for a GPU. In it, an index or a loop's counter is int32 wherever that is wide enough.
+  void launch(int64_t groups, int64_t group_size, const LaunchBody& body);
+  void barrier() { append({.opcode = Opcode::Barrier}); }
+  void unrolled_loop(int64_t count, const LoopBody& body);
   /// `trips` is a guess at the count, for where the ranges of the bounds do not tell it.
   void loop(const Index& begin, const Index& end, const LoopBody& body, int64_t trips = 0);
   void branch(Expr condition, const Body& body, const Body& otherwise = {});
@@ -110,6 +117,9 @@ class ProgramBuilder {
   InstructionId create(Instruction instruction, size_t depth);
   Expr find_or_add(Instruction instruction, size_t depth);
   void counted(Instruction header, Range range, const LoopBody& body);
+  DType dtype_for(const Index& index) const;
+  /// The dtype of two scalar indices that meet.
+  DType dtype_for(const Index& left, const Index& right) const;
   Expr lower(const Index& index, DType dtype);
   Expr lower(const Atom& atom, DType dtype);
 
@@ -119,6 +129,7 @@ class ProgramBuilder {
   std::vector<Place> places_;
   std::unordered_multimap<size_t, InstructionId> by_hash_;
   int next_serial_ = 0;
+  bool is_in_launch_ = false;
 };
 
 /// Lets an integer value that is known to lie in `range` take part in index arithmetic.

@@ -145,7 +145,12 @@ Expr offset(Expr pointer, const Index& index) {
                                .type = pointer.type(),
                                .operands = {pointer.id(), builder.value(step).id()}});
   };
-  for (const Index::Term& term : index.terms()) advance({{term}, 0});
+  if (!builder.is_in_launch()) {
+    for (const Index::Term& term : index.terms()) advance({{term}, 0});
+  } else if (!index.is_constant()) {
+    // A GPU adds narrow indices more cheaply than addresses.
+    advance(index - index.constant());
+  }
   if (index.constant() != 0) advance(index.constant());
   return pointer;
 }
@@ -156,7 +161,7 @@ Expr load(Expr pointer, const Index& index, Expr mask) {
   if (mask.never() || (buffer != nullptr && buffer->elements == 0)) return pointer.like(0);
   if (buffer == nullptr) return builder.append(access(Opcode::Load, pointer, index, mask));
   if (!index.varies() && index.range().within(0, buffer->elements - 1)) mask = builder.truth(true);
-  const bool is_read_only = buffer->space == AddressSpace::Input;
+  const bool is_read_only = buffer->space == AddressSpace::Input || buffer->space == AddressSpace::Constant;
   Instruction instruction = access(Opcode::Load, pointer, index, mask);
   return is_read_only ? builder.append_once(std::move(instruction)) : builder.append(std::move(instruction));
 }

@@ -9,20 +9,24 @@ namespace {
 
 std::string name_of(Opcode opcode) {
   static constexpr std::array kNames{
-      "constant", "buffer",       "lanes",    "splat",      "slice",  "any",        "cast",
-      "bitcast",  "add",          "subtract", "multiply",   "divide", "remainder",  "quotient",
-      "modulo",   "multiply_add", "negate",   "abs",        "sqrt",   "floor",      "ceil",
-      "truncate", "round",        "and",      "or",         "xor",    "shift_left", "shift_right",
-      "equal",    "not_equal",    "less",     "less_equal", "select", "call",       "offset",
-      "load",     "store",        "prefetch", "variable",   "read",   "write",      "loop",
-      "if"};
+      "constant", "buffer",       "group",  "item",     "lanes",      "splat",       "slice",     "any",
+      "cast",     "bitcast",      "add",    "subtract", "multiply",   "divide",      "remainder", "quotient",
+      "modulo",   "multiply_add", "negate", "abs",      "sqrt",       "floor",       "ceil",      "truncate",
+      "round",    "and",          "or",     "xor",      "shift_left", "shift_right", "equal",     "not_equal",
+      "less",     "less_equal",   "select", "call",     "offset",     "load",        "store",     "prefetch",
+      "barrier",  "variable",     "read",   "write",    "loop",       "if"};
   static_assert(kNames.size() == static_cast<size_t>(Opcode::If) + 1);
   return kNames.at(static_cast<size_t>(opcode));
 }
 
 std::string name_of(AddressSpace space) {
-  static constexpr std::array kNames{"input", "output", "temporary", "zeros", "private"};
+  static constexpr std::array kNames{"input", "output", "temporary", "zeros", "private", "local", "constant"};
   return kNames.at(static_cast<size_t>(space));
+}
+
+std::string prefix_of(LoopKind kind) {
+  static constexpr std::array kPrefixes{"", "parallel ", "unrolled "};
+  return kPrefixes.at(static_cast<size_t>(kind));
 }
 
 class Printer {
@@ -34,7 +38,11 @@ class Printer {
     for (const Buffer& buffer : program_->buffers) {
       line(1, cat(name_of(buffer.space), ' ', buffer.name, ": ", buffer.dtype, '[', buffer.elements, ']'));
     }
-    for (const Stage& stage : program_->stages) print(stage.body, 1);
+    for (const Stage& stage : program_->stages) {
+      const bool is_launch = stage.group_size > 0;
+      if (is_launch) line(1, cat("launch ", stage.tasks, " groups of ", stage.group_size));
+      print(stage.body, is_launch ? 2 : 1);
+    }
     return text_;
   }
 
@@ -85,11 +93,12 @@ class Printer {
         line(depth, cat(place(instruction), " = ", operand(3)));
         break;
       case Opcode::Prefetch:
+      case Opcode::Barrier:
         line(depth, expression(instruction));
         break;
       case Opcode::Loop:
-        line(depth, cat(instruction.kind == LoopKind::Parallel ? "parallel " : "", "for ", define(id, 'i'),
-                        " in ", operand(0), "..", operand(1)));
+        line(depth,
+             cat(prefix_of(instruction.kind), "for ", define(id, 'i'), " in ", operand(0), "..", operand(1)));
         print(instruction.body, depth + 1);
         break;
       case Opcode::If:

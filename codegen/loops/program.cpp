@@ -56,7 +56,24 @@ double cost_of(const Program& program, const Instruction& instruction) {
 
 bool has_effect(Opcode opcode) {
   using enum Opcode;
-  return opcode == Store || opcode == Prefetch || opcode == Write || opcode == Loop || opcode == If;
+  return opcode == Store || opcode == Prefetch || opcode == Write || opcode == Loop || opcode == If ||
+         opcode == Barrier;
+}
+
+std::vector<size_t> buffers_used(const Program& program, const Stage& stage) {
+  std::vector<size_t> buffers;
+  // An address has no operands, so it stands outside every loop and branch.
+  for (const InstructionId id : stage.body) {
+    if (program[id].opcode == Opcode::Buffer) buffers.push_back(static_cast<size_t>(program[id].integer));
+  }
+  std::sort(buffers.begin(), buffers.end());
+  return buffers;
+}
+
+std::vector<size_t> parameters_of(const Program& program, const Stage& stage) {
+  std::vector<size_t> buffers = buffers_used(program, stage);
+  std::erase_if(buffers, [&](size_t buffer) { return program.buffers[buffer].space == AddressSpace::Local; });
+  return buffers;
 }
 
 void remove_unused(Program& program) {

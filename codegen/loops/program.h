@@ -26,6 +26,8 @@ struct Type {
 enum class Opcode : uint8_t {
   Constant,  ///< `integer` or `real`, in every lane.
   Buffer,    ///< The address of buffer number `integer`.
+  Group,     ///< On a GPU, the number of the work-group.
+  Item,      ///< On a GPU, the number of the work-item within its group.
   Lanes,     ///< 0, 1, 2 and so on.
   Splat,     ///< (scalar)
   Slice,     ///< (wider vector) Its lanes from `integer` on.
@@ -49,6 +51,8 @@ enum class Opcode : uint8_t {
   Load,
   Store,     ///< (pointer, offset, mask, value) As Load.
   Prefetch,  ///< (pointer) Into cache level `integer`. Any address is allowed.
+  /// Every item of the work-group must reach it. Each then sees what the others have stored.
+  Barrier,
   Variable,
   Read,      ///< (variable)
   Write,     ///< (variable, value)
@@ -61,6 +65,8 @@ enum class LoopKind : uint8_t {
   Serial,
   /// Over a stage's tasks, which may run in any order and at once.
   Parallel,
+  /// Serial, with constant bounds, and best written out in full.
+  Unrolled,
 };
 
 /// An index into `Program::instructions`.
@@ -88,6 +94,10 @@ enum class AddressSpace : uint8_t {
   Zeros,
   /// A task's own scratch memory, uninitialised.
   Private,
+  /// On a GPU: scratch memory that the items of one work-group share, uninitialised.
+  Local,
+  /// On a GPU: an input that is read through the constant cache.
+  Constant,
 };
 
 struct Buffer {
@@ -99,10 +109,13 @@ struct Buffer {
   int64_t bytes() const { return elements * size_of(dtype); }
 };
 
-/// Values that do not depend on the task, and then one parallel loop.
+/// For a CPU: values that do not depend on the task, and then one parallel loop. For a GPU: one launch, whose
+/// tasks are work-groups, and whose body is what one work-item does.
 struct Stage {
   int64_t tasks = 0;
   Block body;
+  /// The items in each work-group; 0 for a CPU.
+  int64_t group_size = 0;
 };
 
 /// A test of an index that comes from data. A failure leaves 1 and that index in the two elements of
@@ -131,6 +144,10 @@ struct Program {
 
 /// Whether it is there for what it does rather than for its value.
 bool has_effect(Opcode opcode);
+/// The numbers of the buffers that a stage uses, in ascending order.
+std::vector<size_t> buffers_used(const Program& program, const Stage& stage);
+/// Those of them that lie in a GPU's memory, which are the parameters of its launch.
+std::vector<size_t> parameters_of(const Program& program, const Stage& stage);
 /// Takes the instructions whose values nothing needs out of their blocks.
 void remove_unused(Program& program);
 /// Roughly the processor instructions that a run executes: enough to rank the schedules of one kernel.
