@@ -7,10 +7,11 @@ namespace {
 
 /// Goes backwards, so that every use is seen before the value it uses.
 void keep_needed(Program& program, Block& block, std::vector<bool>& needed) {
-  for (auto id = block.rbegin(); id != block.rend(); ++id) {
-    Instruction& instruction = program.instructions[*id];
-    if (has_effect(instruction.opcode)) needed[*id] = true;
-    if (!needed[*id]) continue;
+  for (size_t place = block.size(); place-- > 0;) {
+    const InstructionId id = block[place];
+    Instruction& instruction = program.instructions[id];
+    if (has_effect(instruction.opcode)) needed[id] = true;
+    if (!needed[id]) continue;
     keep_needed(program, instruction.body, needed);
     keep_needed(program, instruction.otherwise, needed);
     for (const InstructionId operand : instruction.operands) needed[operand] = true;

@@ -77,7 +77,7 @@ double estimate_cycles(const ProductShape& shape, const Target& target, const Bl
 
   // The left rows are fetched once if they stay cached from task to task, and at worst for every panel.
   const int64_t left_bytes = rows * shape.depth * element;
-  auto left_fetches = static_cast<double>(columns / blocking.panel());
+  auto left_fetches = static_cast<double>(ceil_divide(blocking.panels, blocking.column_blocks));
   if (left_bytes / blocking.depth_blocks <= target.l2_bytes / 4) left_fetches = 1;
   if (left_bytes <= target.l2_bytes / 2 && blocking.column_blocks > 1) {
     left_fetches = 1 / std::min<double>(blocking.column_blocks, ceil_divide(tasks, target.threads));

@@ -87,7 +87,9 @@ Program schedule_convolution(const KernelSource& source, const Node& anchor, con
   ProgramBuilder& builder = writer.builder();
   const TensorType& input = writer.type(anchor.inputs[0]);
   const TensorType& weight = writer.type(anchor.inputs[1]);
-  const auto [height, width] = window_of({source.body.types(anchor.inputs), anchor.attributes});
+  const auto window = window_of({source.body.types(anchor.inputs), anchor.attributes});
+  const WindowAxis& height = window[0];
+  const WindowAxis& width = window[1];
   const int64_t groups = anchor.attributes["groups"].integer();
   const int64_t filters = weight.shape[0] / groups;
   const int64_t channels = weight.shape[1];

@@ -48,10 +48,10 @@ Expr KernelWriter::element(Value value, const Point& point) {
   const Node& node = body_->producer(value);
   if (node.type().elements() == 0 || point.mask.never()) return constant_of(builder_, 0, node.type().dtype);
   std::vector<Known>& known = known_[node.id];
-  for (auto entry = known.rbegin(); entry != known.rend(); ++entry) {
-    if (entry->point.mask.id() == point.mask.id() && builder_.sees(entry->value) &&
-        entry->point.at == point.at) {
-      return entry->value;
+  for (const Known& entry : known) {
+    if (entry.point.mask.id() == point.mask.id() && builder_.sees(entry.value) &&
+        entry.point.at == point.at) {
+      return entry.value;
     }
   }
   const Expr result = compute(node, point);

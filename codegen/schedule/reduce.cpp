@@ -157,7 +157,7 @@ class RowWriter {
 
   Point without_row_axes(Point row) const {
     if (anchor_->type().rank() == std::ssize(row.at)) return row;
-    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) row.at.erase(row.at.begin() + *axis);
+    for (size_t index = axes_.size(); index-- > 0;) row.at.erase(row.at.begin() + axes_[index]);
     return row;
   }
 

@@ -110,8 +110,10 @@ TEST(Elementwise, ConstantPowers) {
 
 TEST(Elementwise, ExpansionsAreWithinFourUnitsInTheLastPlace) {
   std::vector<double> arguments;
-  for (double size = 1e-44; size < 3e38; size *= size > 0.01 && size < 120 ? 1.0007 : 1.1) {
+  double size = 1e-44;
+  while (size < 3e38) {
     arguments.insert(arguments.end(), {static_cast<float>(size), -static_cast<float>(size)});
+    size *= size > 0.01 && size < 120 ? 1.0007 : 1.1;
   }
   const std::vector<std::pair<const char*, double (*)(double)>> functions{
       {"exp", std::exp},     {"expm1", std::expm1}, {"log", std::log},
