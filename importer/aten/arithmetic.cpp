@@ -7,10 +7,8 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// PyTorch does not round a scalar to a 16-bit float before it computes with it.
-DType working_type(Call call, DType dtype) {
+DType working_type(OpCall& call, DType dtype) {
   const auto is_other_scalar = [&](int key) {
     return call.is_scalar(key) || (call.tensor(key).rank() == 0 && call.tensor(key).dtype() != dtype);
   };
@@ -18,20 +16,20 @@ DType working_type(Call call, DType dtype) {
                                                                                     : dtype;
 }
 
-Term combine(Call call, std::string_view name, DType dtype) {
+Term combine(OpCall& call, std::string_view name, DType dtype) {
   return op(name, {call.tensor(0, dtype), call.tensor(1, dtype)});
 }
 
-Term arithmetic(Call call, std::string_view name, DType dtype) {
+Term arithmetic(OpCall& call, std::string_view name, DType dtype) {
   return combine(call, name, working_type(call, dtype)).to(dtype);
 }
 
-bool is_one(Call call, Key key) {
+bool is_one(OpCall& call, Key key) {
   return !call.has(key) || (call.known(key) && call.known(key)->number() == 1);
 }
 
 /// `left name alpha * right`
-Term scaled_sum(Call call, std::string_view name, int left, int right) {
+Term scaled_sum(OpCall& call, std::string_view name, int left, int right) {
   const DType dtype = call.promoted({0, 1});
   const bool is_scaled = !is_one(call, "alpha");
   const DType work = is_scaled ? compute_type(dtype) : working_type(call, dtype);
@@ -40,7 +38,7 @@ Term scaled_sum(Call call, std::string_view name, int left, int right) {
   return op(name, {x, is_scaled ? y * call.tensor("alpha", work) : y}).to(dtype);
 }
 
-Term divide(Call call) {
+Term divide(OpCall& call) {
   const DType dtype = call.promoted({0, 1});
   const std::string mode = call.text("rounding_mode");
   if (mode.empty()) return arithmetic(call, "div", as_float(dtype));
@@ -50,7 +48,7 @@ Term divide(Call call) {
   return is_float(dtype) ? op("trunc", {quotient}) : quotient;
 }
 
-Term power(Call call) {
+Term power(OpCall& call) {
   const DType dtype = call.promoted({0, 1});
   // These differ from C's pow at -0 and -inf.
   const double exponent = call.is_scalar(1) && call.known(1) ? call.number(1) : 1;
@@ -58,7 +56,7 @@ Term power(Call call) {
   return combine(call, "pow", dtype);
 }
 
-Term clamp_between(Call call) {
+Term clamp_between(OpCall& call) {
   const Key low = "min";
   const Key high = "max";
   const DType dtype = call.promoted({0, low, high});
@@ -75,7 +73,7 @@ Term clamp_between(Call call) {
   return call.has(high) ? op("minimum", {x, call.tensor(high, dtype)}) : x;
 }
 
-Term round(Call call) {
+Term round(OpCall& call) {
   const Term x = call.self();
   if (!is_float(x.dtype())) return x;
   const int64_t decimals = call.integer("decimals", 0);
@@ -99,7 +97,7 @@ double largest(DType dtype) {
   }
 }
 
-Term replace_non_finite(Call call) {
+Term replace_non_finite(OpCall& call) {
   const Term x = call.self();
   if (!is_float(x.dtype())) return x;
   const Term below = where(equals(x, -kInfinity), call.number("neginf", -largest(x.dtype())), x);
@@ -109,7 +107,7 @@ Term replace_non_finite(Call call) {
 
 Term is_finite(const Term& x) { return abs(x) < kInfinity; }
 
-Term is_close(Call call) {
+Term is_close(OpCall& call) {
   const DType dtype = compute_type(as_float(call.promoted({0, 1})));
   const Term x = call.tensor(0, dtype);
   const Term y = call.tensor(1, dtype);
@@ -119,7 +117,7 @@ Term is_close(Call call) {
   return call.flag("equal_nan") ? close | (is_nan(x) & is_nan(y)) : close;
 }
 
-Term lerp(Call call) {
+Term lerp(OpCall& call) {
   const DType dtype = call.promoted({0, 1, 2});
   const Term start = call.tensor(0, compute_type(dtype));
   const Term end = call.tensor(1, start.dtype());
@@ -131,7 +129,7 @@ Term lerp(Call call) {
   return where(abs(weight) < 0.5, from_start, from_end).to(dtype);
 }
 
-Term add_scaled(Call call, std::string_view name) {
+Term add_scaled(OpCall& call, std::string_view name) {
   const DType dtype = call.promoted({0, 1, 2});
   const DType work = compute_type(dtype);
   const Term first = is_one(call, "value") ? call.tensor(1, work)
@@ -140,7 +138,7 @@ Term add_scaled(Call call, std::string_view name) {
   return (call.tensor(0, work) + second).to(dtype);
 }
 
-Term logit(Call call) {
+Term logit(OpCall& call) {
   const DType dtype = as_float(call.self().dtype());
   Term x = call.tensor(0, compute_type(dtype));
   if (const double epsilon = call.number("eps", -1); epsilon >= 0) {
@@ -159,13 +157,13 @@ Term log_add_exp(const Term& x, const Term& y, double scale) {
   return where(op("eq", {x, y}) & equals(abs(x), kInfinity), x, sum);
 }
 
-Term ignoring_nan(Call call, std::string_view name) {
+Term ignoring_nan(OpCall& call, std::string_view name) {
   const Term x = call.tensor(0, call.promoted({0, 1}));
   const Term y = call.tensor(1, x.dtype());
   return where(is_nan(x), y, where(is_nan(y), x, op(name, {x, y})));
 }
 
-Term choose(Call call) {
+Term choose(OpCall& call) {
   decline_if(!call.has(1), "the number of its results depends on the values");
   const DType dtype = call.promoted({1, 2});
   return op("where", {call.tensor(0, DType::Bool), call.tensor(1, dtype), call.tensor(2, dtype)});
@@ -173,16 +171,16 @@ Term choose(Call call) {
 
 /// The IR's op on both operands in their common type.
 Converter binary(const char* names, const char* name) {
-  return Converter::of(names, [name](Call call) { return combine(call, name, call.promoted({0, 1})); });
+  return Converter::of(names, [name](OpCall& call) { return combine(call, name, call.promoted({0, 1})); });
 }
 
 Converter logical(const char* names, const char* name) {
-  return Converter::of(names, [name](Call call) { return combine(call, name, DType::Bool); });
+  return Converter::of(names, [name](OpCall& call) { return combine(call, name, DType::Bool); });
 }
 
 /// The IR's op on one or two operands, with integers as floats.
 Converter on_floats(const char* names, const char* name) {
-  return Converter::of(names, [name](Call call) {
+  return Converter::of(names, [name](OpCall& call) {
     const bool is_binary = call.has("other");
     return is_binary ? combine(call, name, as_float(call.promoted({0, 1})))
                      : op(name, {call.tensor(0, as_float(call.self().dtype()))});
@@ -191,14 +189,14 @@ Converter on_floats(const char* names, const char* name) {
 
 /// The IR's op on floats. It changes no integer.
 Converter rounding(const char* names, const char* name) {
-  return Converter::of(names, [name](Call call) {
+  return Converter::of(names, [name](OpCall& call) {
     return is_float(call.self().dtype()) ? op(name, {call.self()}) : call.self();
   });
 }
 
 /// A question about floats, which has one answer for all integers.
 Converter float_test(const char* names, Term (*test)(const Term&), bool of_integers = false) {
-  return Converter::of(names, [=](Call call) {
+  return Converter::of(names, [=](OpCall& call) {
     const Term x = call.self();
     return is_float(x.dtype()) ? test(x) : fill(call.builder(), of_integers, DType::Bool, x.shape());
   });
@@ -206,14 +204,14 @@ Converter float_test(const char* names, Term (*test)(const Term&), bool of_integ
 
 /// A formula on floats, computed wide and rounded once.
 Converter formula(const char* names, Term (*body)(const Term&)) {
-  return Converter::of(names, [body](Call call) {
+  return Converter::of(names, [body](OpCall& call) {
     const DType dtype = as_float(call.self().dtype());
     return body(call.tensor(0, compute_type(dtype))).to(dtype);
   });
 }
 
 Converter formula(const char* names, Term (*body)(const Term&, const Term&)) {
-  return Converter::of(names, [body](Call call) {
+  return Converter::of(names, [body](OpCall& call) {
     const DType dtype = as_float(call.promoted({0, 1}));
     const Term x = call.tensor(0, compute_type(dtype));
     return body(x, call.tensor(1, x.dtype())).to(dtype);
@@ -222,25 +220,25 @@ Converter formula(const char* names, Term (*body)(const Term&, const Term&)) {
 
 std::vector<Converter> basics() {
   return {
-      {"add", [](Call call) { return scaled_sum(call, "add", 0, 1); }},
-      {"sub subtract", [](Call call) { return scaled_sum(call, "sub", 0, 1); }},
-      {"rsub", [](Call call) { return scaled_sum(call, "sub", 1, 0); }},
-      {"mul multiply", [](Call call) { return arithmetic(call, "mul", call.promoted({0, 1})); }},
+      {"add", [](OpCall& call) { return scaled_sum(call, "add", 0, 1); }},
+      {"sub subtract", [](OpCall& call) { return scaled_sum(call, "sub", 0, 1); }},
+      {"rsub", [](OpCall& call) { return scaled_sum(call, "sub", 1, 0); }},
+      {"mul multiply", [](OpCall& call) { return arithmetic(call, "mul", call.promoted({0, 1})); }},
       {"div divide true_divide", divide},
-      {"floor_divide", [](Call call) { return arithmetic(call, "floor_div", call.promoted({0, 1})); }},
+      {"floor_divide", [](OpCall& call) { return arithmetic(call, "floor_div", call.promoted({0, 1})); }},
       binary("remainder", "remainder"),
       binary("fmod", "fmod"),
       binary("minimum", "minimum"),
       binary("maximum", "maximum"),
-      {"fmin", [](Call call) { return ignoring_nan(call, "minimum"); }},
-      {"fmax", [](Call call) { return ignoring_nan(call, "maximum"); }},
+      {"fmin", [](OpCall& call) { return ignoring_nan(call, "minimum"); }},
+      {"fmax", [](OpCall& call) { return ignoring_nan(call, "maximum"); }},
       {"pow", power},
-      {"float_power", [](Call call) { return combine(call, "pow", DType::Float64); }},
-      {"square", [](Call call) { return op("pow", {call.self(), call.self().like(2)}); }},
-      {"neg negative", [](Call call) { return -call.self(); }},
-      {"abs absolute", [](Call call) { return abs(call.self()); }},
+      {"float_power", [](OpCall& call) { return combine(call, "pow", DType::Float64); }},
+      {"square", [](OpCall& call) { return op("pow", {call.self(), call.self().like(2)}); }},
+      {"neg negative", [](OpCall& call) { return -call.self(); }},
+      {"abs absolute", [](OpCall& call) { return abs(call.self()); }},
       {"sign sgn",
-       [](Call call) {
+       [](OpCall& call) {
          return call.self().dtype() == DType::Bool ? call.self() : op("sign", {call.self()});
        }},
       rounding("floor", "floor"),
@@ -248,17 +246,17 @@ std::vector<Converter> basics() {
       rounding("trunc fix", "trunc"),
       {"round special_round", round},
       {"clamp clip clamp_min clamp_max", clamp_between},
-      {"addcmul", [](Call call) { return add_scaled(call, "mul"); }},
-      {"addcdiv", [](Call call) { return add_scaled(call, "div"); }},
+      {"addcmul", [](OpCall& call) { return add_scaled(call, "mul"); }},
+      {"addcdiv", [](OpCall& call) { return add_scaled(call, "div"); }},
       {"lerp", lerp},
       {"nan_to_num", replace_non_finite},
       {"where", choose},
       {"masked_fill",
-       [](Call call) {
+       [](OpCall& call) {
          return op("where", {call.tensor(1, DType::Bool), call.tensor(2, call.self().dtype()), call.self()});
        }},
       {"heaviside",
-       [](Call call) {
+       [](OpCall& call) {
          return where(equals(call.self(), 0), call.tensor(1), (call.self() > 0).to(call.self().dtype()));
        }},
   };
@@ -278,19 +276,19 @@ std::vector<Converter> logic() {
       binary("bitwise_xor __xor__", "xor"),
       binary("bitwise_left_shift __lshift__", "shift_left"),
       binary("bitwise_right_shift __rshift__", "shift_right"),
-      {"bitwise_not", [](Call call) { return ~call.self(); }},
+      {"bitwise_not", [](OpCall& call) { return ~call.self(); }},
       logical("logical_and", "and"),
       logical("logical_or", "or"),
       logical("logical_xor", "xor"),
-      {"logical_not", [](Call call) { return ~call.tensor(0, DType::Bool); }},
+      {"logical_not", [](OpCall& call) { return ~call.tensor(0, DType::Bool); }},
       float_test("isnan", is_nan),
       float_test("isinf", [](X x) { return equals(abs(x), kInfinity); }),
       float_test("isposinf", [](X x) { return equals(x, kInfinity); }),
       float_test("isneginf", [](X x) { return equals(x, -kInfinity); }),
       float_test("isfinite", is_finite, true),
-      {"isreal", [](Call call) { return fill(call.builder(), true, DType::Bool, call.self().shape()); }},
+      {"isreal", [](OpCall& call) { return fill(call.builder(), true, DType::Bool, call.self().shape()); }},
       {"signbit",
-       [](Call call) {
+       [](OpCall& call) {
          return is_float(call.self().dtype()) ? op("copysign", {call.self().like(1), call.self()}) < 0
                                               : call.self() < 0;
        }},

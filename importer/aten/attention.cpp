@@ -8,8 +8,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// What to add to the scores so that only the visible ones count.
 Term hiding(const Term& is_visible, DType dtype) {
   return where(is_visible, fill(is_visible.builder(), 0, dtype), -kInfinity);
@@ -24,7 +22,7 @@ Term attend(const Term& query, const Term& key, const Term& value, const std::op
 
 double default_scale(const Term& query) { return 1 / std::sqrt(static_cast<double>(query.size(-1))); }
 
-Term scaled_dot_product(Call call) {
+Term scaled_dot_product(OpCall& call) {
   decline_if(call.trains(call.number("dropout_p", 0) > 0), "it draws random numbers");
   const Term query = call.tensor("query");
   const auto for_each_head = [&](Key name) {
@@ -46,7 +44,7 @@ Term scaled_dot_product(Call call) {
 }
 
 /// The fused ops take a mask that is true where hidden: of [queries, keys], [batch, keys] or all four axes.
-std::optional<Term> fused_mask(Call call, DType dtype) {
+std::optional<Term> fused_mask(OpCall& call, DType dtype) {
   if (!call.has("mask")) return std::nullopt;
   Term is_hidden = call.tensor("mask", DType::Bool);
   constexpr int64_t kKeyPadding = 1;
@@ -56,7 +54,7 @@ std::optional<Term> fused_mask(Call call, DType dtype) {
 }
 
 /// Gives the result, and with `wants_weights` those of each head.
-Results multi_head(Call call, const std::array<Term, 3>& inputs, int64_t heads, bool wants_weights) {
+Results multi_head(OpCall& call, const std::array<Term, 3>& inputs, int64_t heads, bool wants_weights) {
   const int64_t width = call.integer("embed_dim");
   require(heads > 0 && width % heads == 0, "it cannot split ", width, " features among ", heads, " heads");
   const auto project = [&](int64_t index) {
@@ -77,7 +75,7 @@ Results multi_head(Call call, const std::array<Term, 3>& inputs, int64_t heads, 
   return {result, softmax("softmax", mask ? scores + *mask : scores, -1)};
 }
 
-Results multi_head_attention(Call call) {
+Results multi_head_attention(OpCall& call) {
   const bool wants_weights = call.wants(1) && call.flag("need_weights", true);
   Results results = multi_head(call, {call.tensor(0), call.tensor(1), call.tensor(2)},
                                call.integer("num_head"), wants_weights);
@@ -88,7 +86,7 @@ Results multi_head_attention(Call call) {
   return results;
 }
 
-Term encoder_layer(Call call) {
+Term encoder_layer(OpCall& call) {
   const auto normalize = [&](const Term& x, Key weight_key, Key bias_key) {
     const Term weight = call.tensor(weight_key);
     return layer_norm(x, 1, weight, call.tensor(bias_key), call.number("eps"));

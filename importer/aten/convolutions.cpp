@@ -5,8 +5,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// Each list has one number a spatial axis.
 struct Convolution {
   Term x;
@@ -111,7 +109,7 @@ Term convolve_transposed(Convolution conv, const Shape& output_padding) {
   return conv.bias ? result + conv.bias->with_trailing(axes) : result;
 }
 
-Term convolution(Call call, bool transposed) {
+Term convolution(OpCall& call, bool transposed) {
   const Term x = call.self();
   const Term weight = call.tensor("weight");
   const int64_t axes = weight.rank() - 2;
@@ -144,9 +142,9 @@ Term convolution(Call call, bool transposed) {
 void add_convolutions(ConverterTable& table) {
   table.add(Gives::CopyInOrder, {
                                     {"conv1d conv2d conv3d convolution _convolution _convolution_mode",
-                                     [](Call call) { return convolution(call, call.flag("transposed")); }},
+                                     [](OpCall& call) { return convolution(call, call.flag("transposed")); }},
                                     {"conv_transpose1d conv_transpose2d conv_transpose3d",
-                                     [](Call call) { return convolution(call, true); }},
+                                     [](OpCall& call) { return convolution(call, true); }},
                                 });
 }
 

@@ -7,38 +7,36 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
-DType result_dtype(Call call, DType fallback) {
+DType result_dtype(OpCall& call, DType fallback) {
   decline_if(call.integer("layout", 0) != 0, "its result is not a dense tensor");
   return call.dtype("dtype", fallback);
 }
 
 /// The number may be known only at run time.
-Term filled(Call call, const Attribute& number, DType dtype, const Shape& shape) {
+Term filled(OpCall& call, const Attribute& number, DType dtype, const Shape& shape) {
   const Term value = call.tensor_of(number).to(dtype);
   const Attribute* known = call.builder().producer(value.value()).uniform_value();
   return known ? value.filled(*known, shape) : value.broadcast(shape);
 }
 
-Shape shape_argument(Call call) { return call.has("size") ? call.integers("size") : call.self().shape(); }
+Shape shape_argument(OpCall& call) { return call.has("size") ? call.integers("size") : call.self().shape(); }
 
 /// `zeros`, `zeros_like`, `new_zeros` and their kin. Uninitialised memory is zeros too, so that runs agree.
 Converter constant(const char* names, int number) {
-  return Converter::of(names, [number](Call call) {
+  return Converter::of(names, [number](OpCall& call) {
     return fill(call.builder(), number,
                 result_dtype(call, call.has("self") ? call.self().dtype() : DType::Float32),
                 shape_argument(call));
   });
 }
 
-Term full(Call call) {
+Term full(OpCall& call) {
   const DType dtype =
       result_dtype(call, call.has("self") ? call.self().dtype() : call.promoted({"fill_value"}));
   return filled(call, call["fill_value"], dtype, shape_argument(call));
 }
 
-Term arange(Call call) {
+Term arange(OpCall& call) {
   const DType given = call.promoted({"start", "end", "step"});
   const DType dtype = result_dtype(call, is_float(given) ? DType::Float32 : DType::Int64);
   const auto read = [&](Key key, int fallback) {
@@ -59,7 +57,7 @@ Term arange(Call call) {
                                              {"dtype", dtype}})};
 }
 
-Term linspace(Call call) {
+Term linspace(OpCall& call) {
   const int64_t steps = call.integer("steps");
   const DType dtype = result_dtype(call, DType::Float32);
   decline_if(!is_float(dtype), "it rounds to integers");
@@ -75,14 +73,14 @@ Term linspace(Call call) {
   return where(index < std::floor((last + 1) / 2), rising, falling).to(dtype);
 }
 
-Term eye(Call call) {
+Term eye(OpCall& call) {
   const int64_t rows = call.integer("n");
   return equals(diagonal_offsets(call.builder(), rows, call.integer("m", rows)), 0)
       .to(result_dtype(call, DType::Float32));
 }
 
 /// TorchScript's `torch.tensor`, of a number or of nested lists.
-Term nested_tensor(Call call, const Attribute& data) {
+Term nested_tensor(OpCall& call, const Attribute& data) {
   const auto* list = data.get_if<Attribute::List>();
   if (!list) return call.tensor_of(data);
   if (list->empty()) return fill(call.builder(), 0, DType::Float64, {0});
@@ -91,31 +89,31 @@ Term nested_tensor(Call call, const Attribute& data) {
   return stack(rows, 0);
 }
 
-Term make_tensor(Call call) {
+Term make_tensor(OpCall& call) {
   const Term data = nested_tensor(call, call[0]);
   const bool is_tensor = call[0].get_if<Operand>() && !call.is_scalar(0);
   return data.to(call.dtype("dtype", is_float(data.dtype()) && !is_tensor ? DType::Float32 : data.dtype()));
 }
 
-void copy_unless_in_format(Call call, MemoryFormat fallback) {
+void copy_unless_in_format(OpCall& call, MemoryFormat fallback) {
   const auto format =
       static_cast<MemoryFormat>(call.integer("memory_format", static_cast<int64_t>(fallback)));
   if (format != MemoryFormat::Preserve && !call.geometry(0).is_in_format(format)) call.copies();
 }
 
-Term to(Call call) {
+Term to(OpCall& call) {
   const Term x = call.self();
   if (call.flag("copy")) call.copies();
   copy_unless_in_format(call, MemoryFormat::Preserve);
   return x.to(result_dtype(call, call.tensor(call.has("other") ? Key("other") : Key(0)).dtype()));
 }
 
-Term contiguous(Call call) {
+Term contiguous(OpCall& call) {
   copy_unless_in_format(call, MemoryFormat::Contiguous);
   return call.self();
 }
 
-Term copy(Call call) {
+Term copy(OpCall& call) {
   const Term destination = call.self();
   Term source = call.tensor("src", destination.dtype());
   if (source.rank() > destination.rank())
@@ -123,7 +121,7 @@ Term copy(Call call) {
   return source.broadcast(destination.shape());
 }
 
-Term one_hot(Call call) {
+Term one_hot(OpCall& call) {
   const int64_t classes = call.integer("num_classes", -1);
   decline_if(classes < 0, "the number of classes depends on the values");
   const Term all = iota(call.builder(), classes);
@@ -134,27 +132,31 @@ Term one_hot(Call call) {
 }  // namespace
 
 void add_creation(ConverterTable& table) {
-  table.add(Gives::Copy, {
-                             constant("zeros new_zeros empty new_empty", 0),
-                             constant("ones new_ones", 1),
-                             {"full new_full", full},
-                             {"scalar_tensor",
-                              [](Call call) { return call.tensor(0, result_dtype(call, DType::Float32)); }},
-                             {"prim::NumToTensor", [](Call call) { return call.self(); }},
-                             {"tensor as_tensor", make_tensor},
-                             {"arange", arange},
-                             {"linspace", linspace},
-                             {"eye", eye},
-                             {"one_hot", one_hot},
-                         });
+  table.add(
+      Gives::Copy,
+      {
+          constant("zeros new_zeros empty new_empty", 0),
+          constant("ones new_ones", 1),
+          {"full new_full", full},
+          {"scalar_tensor", [](OpCall& call) { return call.tensor(0, result_dtype(call, DType::Float32)); }},
+          {"prim::NumToTensor", [](OpCall& call) { return call.self(); }},
+          {"tensor as_tensor", make_tensor},
+          {"_shape_as_tensor",
+           [](OpCall& call) { return nested_tensor(call, call.self().shape()).to(DType::Int64); }},
+          {"arange", arange},
+          {"linspace", linspace},
+          {"eye", eye},
+          {"one_hot", one_hot},
+      });
   table.add(
       Gives::CopyInOrder,
       {
           constant("zeros_like empty_like zero empty_strided new_empty_strided empty_permuted", 0),
           constant("ones_like", 1),
           {"full_like", full},
-          {"fill", [](Call call) { return filled(call, call[1], call.self().dtype(), call.self().shape()); }},
-          {"clone lift_fresh_copy", [](Call call) { return call.self(); }},
+          {"fill",
+           [](OpCall& call) { return filled(call, call[1], call.self().dtype(), call.self().shape()); }},
+          {"clone lift_fresh_copy", [](OpCall& call) { return call.self(); }},
           {"_to_copy", to},
           {"copy", copy},
       });

@@ -7,21 +7,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
-/// Index tensors for consecutive axes, as gather and scatter take them.
-struct Picks {
-  std::vector<Term> indices;
-  int64_t axis = 0;
-  bool wrap = false;
-};
-
-Term scatter(const Term& x, const Term& updates, const Picks& picks, const std::string& combine) {
-  std::vector<Term> operands{x, updates.to(x.dtype())};
-  for (const Term& index : picks.indices) operands.push_back(index.to(DType::Int64));
-  return op("scatter", operands, {{"axis", picks.axis}, {"wrap", picks.wrap}, {"combine", combine}});
-}
-
 bool is_mask(const Term& index) { return index.dtype() == DType::Bool || index.dtype() == DType::UInt8; }
 
 /// NumPy's advanced indexing. Indexed axes that are not adjacent go to the front, which `order` does.
@@ -30,7 +15,7 @@ struct AdvancedIndex {
   Axes order;
 };
 
-AdvancedIndex read_indices(Call call) {
+AdvancedIndex read_indices(OpCall& call) {
   AdvancedIndex result;
   Axes indexed;
   const Attribute::List& items = call["indices"].list();
@@ -52,13 +37,13 @@ AdvancedIndex read_indices(Call call) {
   return result;
 }
 
-Term index(Call call) {
+Term index(OpCall& call) {
   const auto [picks, order] = read_indices(call);
   return call.self().transpose(order).gather(picks.indices, picks.axis, true);
 }
 
 /// `x[mask] = value`, where the value does not vary with the picked element.
-std::optional<Term> put_under_mask(Call call, const Term& values) {
+std::optional<Term> put_under_mask(OpCall& call, const Term& values) {
   const Attribute::List& items = call["indices"].list();
   const auto is_given = [](const Attribute& item) { return !item.is_none(); };
   if (std::count_if(items.begin(), items.end(), is_given) != 1) return std::nullopt;
@@ -73,7 +58,7 @@ std::optional<Term> put_under_mask(Call call, const Term& values) {
   return where(mask.to(DType::Bool).with_trailing(trailing), call.flag("accumulate") ? x + value : value, x);
 }
 
-Term index_put(Call call) {
+Term index_put(OpCall& call) {
   Term values = call.tensor("values", call.self().dtype());
   if (const std::optional<Term> masked = put_under_mask(call, values)) return *masked;
   while (values.rank() > 0 && values.size(0) == 1) values = values.replace_axes(0, 1, {});
@@ -84,14 +69,14 @@ Term index_put(Call call) {
       .transpose(inverse);
 }
 
-Term index_select(Call call) {
+Term index_select(OpCall& call) {
   const Term x = call.self();
   const Term picked = x.at_least_1d().gather({call.tensor("index").at_least_1d()}, call.integer("dim"));
   return x.rank() == 0 ? picked.reshape({}) : picked;
 }
 
 /// Scatters with one of PyTorch's reductions.
-Term scatter_reducing(Call call, const Term& updates, const Picks& picks, const std::string& reduction) {
+Term scatter_reducing(OpCall& call, const Term& updates, const Picks& picks, const std::string& reduction) {
   const Term x = call.self().at_least_1d();
   const bool is_mean = reduction == "mean";
   std::string combine = reduction;
@@ -115,7 +100,7 @@ Term scatter_reducing(Call call, const Term& updates, const Picks& picks, const 
 }
 
 /// `index_add` and its kin, which write whole slices.
-Term update_slices(Call call, Term updates, const std::string& reduction, bool wrap = false) {
+Term update_slices(OpCall& call, Term updates, const std::string& reduction, bool wrap = false) {
   const Term x = call.self();
   if (call.has("alpha")) updates = updates * call.number("alpha");
   return scatter_reducing(call, updates,
@@ -123,7 +108,7 @@ Term update_slices(Call call, Term updates, const std::string& reduction, bool w
 }
 
 /// `scatter` and its kin, which write single elements.
-Term update_elements(Call call, const std::string& reduction) {
+Term update_elements(OpCall& call, const std::string& reduction) {
   const Term x = call.self().at_least_1d();
   const Term index = call.tensor("index").at_least_1d();
   if (index.elements() == 0) return call.self();
@@ -137,13 +122,13 @@ Term update_elements(Call call, const std::string& reduction) {
   return scatter_reducing(call, updates, picks, reduction);
 }
 
-Term gather(Call call) {
+Term gather(OpCall& call) {
   const Term index = call.tensor("index");
   if (index.elements() == 0) return call.self().filled(0, index.shape());
   return call.self().take_along(index.at_least_1d(), call.integer("dim")).reshape(index.shape());
 }
 
-Term take_along_dim(Call call) {
+Term take_along_dim(OpCall& call) {
   const Term x = call.self();
   const Term index = call.tensor("indices");
   if (!call.has("dim")) return x.flattened().gather({index.flattened()}, 0, true);
@@ -153,7 +138,7 @@ Term take_along_dim(Call call) {
   return x.gather(indices, 0, true);
 }
 
-Term masked_scatter(Call call) {
+Term masked_scatter(OpCall& call) {
   const Shape shape = broadcast_shapes(call.self().shape(), call.tensor("mask").shape());
   const Term mask = call.tensor("mask", DType::Bool).broadcast(shape).flattened();
   const Term source = call.tensor("source").flattened();
@@ -161,6 +146,54 @@ Term masked_scatter(Call call) {
   const Term position = where(mask, op("cumsum", {mask.to(DType::Int64)}, {{"axis", 0}}) - 1, 0);
   const Term picked = source.gather({position.reshape(shape)}, 0);
   return where(mask.reshape(shape), picked, call.self());
+}
+
+/// Positions outside the tensor are allowed where the mask is false.
+Term masked_index(OpCall& call) {
+  auto [picks, order] = read_indices(call);
+  const Term x = call.self().transpose(order);
+  for (int64_t each = 0; each < std::ssize(picks.indices); ++each) {
+    const auto size = static_cast<double>(x.size(picks.axis + each));
+    picks.indices[each] = clamp(picks.indices[each], -size, size - 1);
+  }
+  return op("where",
+            {call.tensor("mask"), x.gather(picks.indices, picks.axis, true), call.tensor("fill", x.dtype())});
+}
+
+Term embedding_bag(OpCall& call) {
+  enum class Mode : uint8_t { Sum, Mean, Max };
+  const auto mode = static_cast<Mode>(call.integer("mode", 0));
+  const Term indices = call.tensor("indices", DType::Int64);
+  const Term offsets = call.tensor("offsets", DType::Int64);
+  const int64_t count = indices.elements();
+  const int64_t bags = offsets.elements() - (call.flag("include_last_offset") ? 1 : 0);
+  const Term starts = scatter(offsets.filled(0, {count + 1}), offsets.like(1), {{offsets}}, "add");
+  const Term bag = op("cumsum", {starts.slice(0, 0, count)}, {{"axis", 0}}) - 1;
+  // Padding, and whatever follows the last offset, goes into one more bag that is then cut off.
+  const Picks picks{{where(equals(indices, call.number("padding_idx", -1)), static_cast<double>(bags), bag)}};
+
+  Term rows = call.tensor("weight").gather({indices}, 0).widened();
+  if (call.has("per_sample_weights"))
+    rows = rows * call.tensor("per_sample_weights", rows.dtype()).unsqueeze(1);
+  Term result = rows.filled(0, {bags + 1, rows.size(1)});
+  if (mode == Mode::Max) result = scatter(result, rows, picks, "replace");
+  result = scatter(result, rows, picks, mode == Mode::Max ? "max" : "add");
+  if (mode == Mode::Mean)
+    result = result / clamp(scatter(rows.filled(0, {bags + 1, 1}), rows.like(1), picks, "add"), 1, kInfinity);
+  return result.slice(0, 0, bags).to(call.tensor("weight").dtype());
+}
+
+/// Counts the boundaries before each value, which beats a search while they are few.
+Term count_boundaries(OpCall& call, Key boundaries_key) {
+  constexpr int64_t kMostBoundaries = 1024;
+  const DType dtype = call.promoted({"self", boundaries_key});
+  Term boundaries = call.tensor(boundaries_key, dtype);
+  decline_if(call.has("sorter") || boundaries.size(-1) > kMostBoundaries, "it needs a binary search");
+  if (boundaries.rank() > 1) boundaries = boundaries.unsqueeze(-2);
+  const Term values = call.tensor("self", dtype).with_trailing(1);
+  const bool is_right = call.flag("right") || call.text("side") == "right";
+  const Term is_before = ~op(is_right ? "gt" : "ge", {boundaries, values});
+  return is_before.to(call.flag("out_int32") ? DType::Int32 : DType::Int64).reduce("sum", {-1});
 }
 
 /// The values and their positions, for `count` places of the sorted axis from `first` on.
@@ -171,12 +204,12 @@ Results sorted_part(const Term& x, int64_t axis, bool descending, int64_t first,
   return x.rank() == 0 ? Results{x, order.reshape({})} : Results{values, order};
 }
 
-Results sort(Call call, int64_t fallback_axis = -1) {
+Results sort(OpCall& call, int64_t fallback_axis = -1) {
   const int64_t axis = call.integer("dim", fallback_axis);
   return sorted_part(call.self(), axis, call.flag("descending"), 0, call.self().size(axis));
 }
 
-Results kth_value(Call call) {
+Results kth_value(OpCall& call) {
   const int64_t axis = call.integer("dim", -1);
   Results results = sorted_part(call.self(), axis, false, call.integer("k") - 1, 1);
   if (call.flag("keepdim") || call.self().rank() == 0) return results;
@@ -190,18 +223,24 @@ void add_indexing(ConverterTable& table) {
   table.add(
       Gives::Copy,
       {
-          {"embedding", [](Call call) { return call.tensor("weight").gather({call.tensor("indices")}, 0); }},
+          {"embedding",
+           [](OpCall& call) { return call.tensor("weight").gather({call.tensor("indices")}, 0); }},
           {"index _unsafe_index", index},
+          {"_unsafe_masked_index", masked_index},
+          {"embedding_bag _embedding_bag _embedding_bag_forward_only", embedding_bag},
+          {"bucketize", [](OpCall& call) { return count_boundaries(call, "boundaries"); }},
+          {"searchsorted", [](OpCall& call) { return count_boundaries(call, "sorted_sequence"); }},
           {"index_select", index_select},
           {"gather", gather},
-          {"take", [](Call call) { return call.self().flattened().gather({call.tensor("index")}, 0, true); }},
+          {"take",
+           [](OpCall& call) { return call.self().flattened().gather({call.tensor("index")}, 0, true); }},
           {"take_along_dim", take_along_dim},
           {"masked_scatter", masked_scatter},
-          {"sort", [](Call call) { return sort(call); }},
-          {"msort", [](Call call) { return sort(call, 0).terms[0]; }},
-          {"argsort", [](Call call) { return sort(call).terms[1]; }},
+          {"sort", [](OpCall& call) { return sort(call); }},
+          {"msort", [](OpCall& call) { return sort(call, 0).terms[0]; }},
+          {"argsort", [](OpCall& call) { return sort(call).terms[1]; }},
           {"topk",
-           [](Call call) {
+           [](OpCall& call) {
              return sorted_part(call.self(), call.integer("dim", -1), call.flag("largest", true), 0,
                                 call.integer("k"));
            }},
@@ -211,15 +250,15 @@ void add_indexing(ConverterTable& table) {
       Gives::CopyInOrder,
       {
           {"index_put _index_put_impl _unsafe_index_put", index_put},
-          {"index_copy", [](Call call) { return update_slices(call, call.tensor("source"), "replace"); }},
-          {"index_add", [](Call call) { return update_slices(call, call.tensor("source"), "add"); }},
+          {"index_copy", [](OpCall& call) { return update_slices(call, call.tensor("source"), "replace"); }},
+          {"index_add", [](OpCall& call) { return update_slices(call, call.tensor("source"), "add"); }},
           {"index_reduce",
-           [](Call call) { return update_slices(call, call.tensor("source"), call.text("reduce")); }},
+           [](OpCall& call) { return update_slices(call, call.tensor("source"), call.text("reduce")); }},
           {"index_fill",
-           [](Call call) { return update_slices(call, call.tensor("value"), "replace", true); }},
+           [](OpCall& call) { return update_slices(call, call.tensor("value"), "replace", true); }},
           {"scatter scatter_reduce",
-           [](Call call) { return update_elements(call, call.text("reduce", "replace")); }},
-          {"scatter_add", [](Call call) { return update_elements(call, "add"); }},
+           [](OpCall& call) { return update_elements(call, call.text("reduce", "replace")); }},
+          {"scatter_add", [](OpCall& call) { return update_elements(call, "add"); }},
       });
 }
 

@@ -77,6 +77,12 @@ Term window_positions(Builder& builder, int64_t count, int64_t stride, int64_t t
   return starts + iota(builder, taps) * static_cast<double>(dilation);
 }
 
+Term scatter(const Term& x, const Term& updates, const Picks& picks, const std::string& combine) {
+  std::vector<Term> operands{x, updates.to(x.dtype())};
+  for (const Term& index : picks.indices) operands.push_back(index.to(DType::Int64));
+  return op("scatter", operands, {{"axis", picks.axis}, {"wrap", picks.wrap}, {"combine", combine}});
+}
+
 Term repeat_each(const Term& x, int64_t axis, int64_t count) {
   if (count == 1) return x;
   const int64_t along = x.axis(axis);

@@ -24,6 +24,15 @@ Term diagonal(const Term& x, int64_t offset, int64_t first, int64_t second);
 Term diagonal_offsets(Builder& builder, int64_t rows, int64_t columns);
 /// Int64 [count, taps]: the position that each tap of each window reads.
 Term window_positions(Builder& builder, int64_t count, int64_t stride, int64_t taps, int64_t dilation);
+/// Index tensors for consecutive axes, as gather and scatter take them.
+struct Picks {
+  std::vector<Term> indices;
+  int64_t axis = 0;
+  bool wrap = false;
+};
+
+/// As the IR's op of the same name.
+Term scatter(const Term& x, const Term& updates, const Picks& picks, const std::string& combine);
 /// Each element `count` times along one axis.
 Term repeat_each(const Term& x, int64_t axis, int64_t count);
 

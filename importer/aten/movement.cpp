@@ -7,10 +7,8 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// The list in the first argument, in one dtype.
-std::vector<Term> promoted_parts(Call call) {
+std::vector<Term> promoted_parts(OpCall& call) {
   std::vector<Term> parts = call.tensors(0);
   DType dtype = parts.at(0).dtype();
   for (const Term& part : parts) dtype = promote(dtype, part.dtype());
@@ -18,7 +16,7 @@ std::vector<Term> promoted_parts(Call call) {
   return parts;
 }
 
-Term cat_tensors(Call call) {
+Term cat_tensors(OpCall& call) {
   std::vector<Term> parts = promoted_parts(call);
   const Term first = parts[0];
   // An empty vector fits any shape.
@@ -32,7 +30,7 @@ Term at_least(const Term& x, int64_t rank) {
 }
 
 Converter at_least(const char* names, int64_t rank) {
-  return Converter::of(names, [rank](Call call) -> Results {
+  return Converter::of(names, [rank](OpCall& call) -> Results {
     if (!call[0].get_if<Attribute::List>()) return at_least(call.self(), rank);
     std::vector<Term> parts = call.tensors(0);
     for (Term& part : parts) part = at_least(part, rank);
@@ -40,13 +38,13 @@ Converter at_least(const char* names, int64_t rank) {
   });
 }
 
-Term stack_at_least(Call call, int64_t rank, int64_t axis) {
+Term stack_at_least(OpCall& call, int64_t rank, int64_t axis) {
   std::vector<Term> parts = promoted_parts(call);
   for (Term& part : parts) part = at_least(part, rank);
   return concat(parts, std::min(axis, parts[0].rank() - 1));
 }
 
-Term column_stack(Call call) {
+Term column_stack(OpCall& call) {
   std::vector<Term> parts = promoted_parts(call);
   for (Term& part : parts) part = part.rank() < 2 ? part.flattened().unsqueeze(1) : part;
   return concat(parts, 1);
@@ -59,7 +57,7 @@ Results broadcast_all(std::vector<Term> parts) {
   return parts;
 }
 
-Results meshgrid(Call call) {
+Results meshgrid(OpCall& call) {
   std::vector<Term> parts = call.tensors(0);
   const int64_t count = std::ssize(parts);
   const bool swaps = call.text("indexing") == "xy" && count > 1;
@@ -70,7 +68,7 @@ Results meshgrid(Call call) {
   return broadcast_all(parts);
 }
 
-Term tile(Call call) {
+Term tile(OpCall& call) {
   Shape counts = call.integers(1);
   const Term x = call.self();
   if (std::ssize(counts) < x.rank()) counts.insert(counts.begin(), x.rank() - std::ssize(counts), 1);
@@ -90,19 +88,19 @@ Term tile(Call call) {
   return x.reshape(opened).broadcast(repeated).reshape(merged);
 }
 
-Term repeat_interleave(Call call) {
+Term repeat_interleave(OpCall& call) {
   decline_if(!call.has("self") || !call.known("repeats"), "the size of its result depends on the values");
   return repeat_each(call.has("dim") ? call.self() : call.self().flattened(), call.integer("dim", 0),
                      call.integer("repeats"));
 }
 
-Term flip(Call call) {
+Term flip(OpCall& call) {
   Term x = call.self();
   for (const int64_t axis : call.integers("dims")) x = x.flip(axis);
   return x;
 }
 
-Term rotate(Call call) {
+Term rotate(OpCall& call) {
   const Term x = call.self();
   const Axes axes = call.per_axis("dims", 2, {0, 1});
   switch (call.integer("k", 1) & 3) {
@@ -123,7 +121,7 @@ Term rolled(const Term& x, int64_t axis, int64_t shift) {
   return moved == 0 ? x : concat({x.slice(axis, size - moved, moved), x.slice(axis, 0, size - moved)}, axis);
 }
 
-Term roll(Call call) {
+Term roll(OpCall& call) {
   Term x = call.self();
   const Shape shifts = call.integers("shifts");
   const Axes axes = call.integers("dims");
@@ -147,7 +145,7 @@ Term padded(const Term& x, int64_t axis, int64_t before, int64_t after, const st
 }
 
 /// The amounts come in pairs, from the last axis back.
-Term pad(Call call, const std::string& mode) {
+Term pad(OpCall& call, const std::string& mode) {
   Term x = call.self();
   const Shape amounts = call.integers(1);
   require(amounts.size() % 2 == 0 && std::ssize(amounts) <= 2 * x.rank(), amounts, " cannot pad ", x.shape());
@@ -162,7 +160,7 @@ Term pad(Call call, const std::string& mode) {
   return mode == "constant" ? x.pad(before, after, call.scalar("value", 0)) : x;
 }
 
-Term triangle(Call call, std::string_view comparison) {
+Term triangle(OpCall& call, std::string_view comparison) {
   const Term x = call.self();
   const Term offsets = diagonal_offsets(call.builder(), x.size(-2), x.size(-1));
   return where(op(comparison, {offsets, offsets.like(call.integer("diagonal", 0))}), x, 0);
@@ -183,7 +181,7 @@ Term embed_diagonal(const Term& x, int64_t offset, int64_t first, int64_t second
   return square.transpose(order);
 }
 
-Term diag(Call call) {
+Term diag(OpCall& call) {
   const Term x = call.self();
   const int64_t offset = call.integer("diagonal", 0);
   return x.rank() == 1 ? embed_diagonal(x, offset, 0, 1) : diagonal(x, offset, 0, 1);
@@ -202,7 +200,7 @@ int64_t positive(int64_t number) {
   return number;
 }
 
-Term pixel_shuffle(Call call) {
+Term pixel_shuffle(OpCall& call) {
   const Term x = call.self();
   const int64_t factor = positive(call.integer(1));
   const int64_t channels = x.size(-3) / (factor * factor);
@@ -210,7 +208,7 @@ Term pixel_shuffle(Call call) {
                  {channels, x.size(-2) * factor, x.size(-1) * factor});
 }
 
-Term pixel_unshuffle(Call call) {
+Term pixel_unshuffle(OpCall& call) {
   const Term x = call.self();
   const int64_t factor = positive(call.integer(1));
   const int64_t height = x.size(-2) / factor;
@@ -219,13 +217,13 @@ Term pixel_unshuffle(Call call) {
                  {x.size(-3) * factor * factor, height, width});
 }
 
-Term channel_shuffle(Call call) {
+Term channel_shuffle(OpCall& call) {
   const Term x = call.self();
   const int64_t groups = positive(call.integer(1));
   return x.replace_axes(1, 1, {groups, x.size(1) / groups}).swap_axes(1, 2).reshape(x.shape());
 }
 
-Term difference(Call call) {
+Term difference(OpCall& call) {
   const int64_t axis = call.integer("dim", -1);
   const int64_t count = call.integer("n", 1);
   if (count == 0) return call.self();
@@ -241,71 +239,92 @@ Term difference(Call call) {
   return x;
 }
 
-Term image_to_columns(Call call) {
+/// Where the patches of `im2col` lie in a padded image of `size`: rows and columns that broadcast to
+/// [kernel height, kernel width, patches down, patches across].
+std::vector<Term> patch_positions(OpCall& call, const Shape& size) {
   const Shape kernel = call.per_axis("kernel_size", 2);
-  Term x = call.self();
-  const int64_t lead = x.rank() - 3;
   std::vector<Term> positions;
   for (const int64_t index : {0, 1}) {
-    const int64_t padding = call.per_axis("padding", 2)[index];
     const int64_t dilation = call.per_axis("dilation", 2)[index];
     const int64_t stride = positive(call.per_axis("stride", 2)[index]);
-    x = x.pad(index - 2, padding, padding);
-    const int64_t count = ((x.size(index - 2) - (dilation * (kernel[index] - 1)) - 1) / stride) + 1;
+    const int64_t count = ((size[index] - (dilation * (kernel[index] - 1)) - 1) / stride) + 1;
     const Term taps_first = window_positions(call.builder(), kernel[index], dilation, count, stride);
     positions.push_back(
         taps_first.reshape(index == 0 ? Shape{kernel[0], 1, count, 1} : Shape{kernel[1], 1, count}));
   }
-  const Term windows = x.gather(positions, -2);
-  return windows.replace_axes(lead, 5,
-                              {x.size(-3) * kernel[0] * kernel[1], windows.size(-2) * windows.size(-1)});
+  return positions;
+}
+
+Term image_to_columns(OpCall& call) {
+  const Shape padding = call.per_axis("padding", 2);
+  const Term x = call.self().pad(-2, padding[0], padding[0]).pad(-1, padding[1], padding[1]);
+  const Term patches = x.gather(patch_positions(call, {x.size(-2), x.size(-1)}), -2);
+  return patches.replace_axes(
+      x.rank() - 3, 5,
+      {x.size(-3) * patches.size(-4) * patches.size(-3), patches.size(-2) * patches.size(-1)});
+}
+
+Term columns_to_image(OpCall& call) {
+  const Term x = call.self();
+  const Shape padding = call.per_axis("padding", 2);
+  const Shape given = call.per_axis("output_size", 2);
+  const Shape size{given[0] + (2 * padding[0]), given[1] + (2 * padding[1])};
+  const std::vector<Term> positions = patch_positions(call, size);
+  const Shape patches = broadcast_shapes(positions[0].shape(), positions[1].shape());
+  const Shape lead =
+      joined(part_of(x.shape(), 0, x.rank() - 2), {x.size(-2) / positive(patches[0] * patches[1])});
+  const Term image = scatter(x.filled(0, joined(lead, size)), x.reshape(joined(lead, patches)),
+                             {positions, std::ssize(lead)}, "add");
+  return image.slice(-2, padding[0], given[0]).slice(-1, padding[1], given[1]);
 }
 
 }  // namespace
 
 void add_movement(ConverterTable& table) {
   table.add(Gives::View, {at_least("atleast_1d", 1), at_least("atleast_2d", 2), at_least("atleast_3d", 3)});
-  table.add(Gives::Copy,
-            {
-                {"cat concat concatenate", cat_tensors},
-                {"stack", [](Call call) { return stack(promoted_parts(call), call.integer("dim", 0)); }},
-                {"hstack", [](Call call) { return stack_at_least(call, 1, 1); }},
-                {"vstack row_stack", [](Call call) { return stack_at_least(call, 2, 0); }},
-                {"dstack", [](Call call) { return stack_at_least(call, 3, 2); }},
-                {"column_stack", column_stack},
-                {"broadcast_tensors", [](Call call) { return broadcast_all(call.tensors(0)); }},
-                {"meshgrid", meshgrid},
-                {"repeat tile", tile},
-                {"repeat_interleave", repeat_interleave},
-                {"flip", flip},
-                {"fliplr", [](Call call) { return call.self().flip(1); }},
-                {"flipud", [](Call call) { return call.self().flip(0); }},
-                {"rot90", rotate},
-                {"roll", roll},
-                {"pad constant_pad_nd", [](Call call) { return pad(call, call.text("mode", "constant")); }},
-                {"reflection_pad1d reflection_pad2d reflection_pad3d",
-                 [](Call call) { return pad(call, "reflect"); }},
-                {"replication_pad1d replication_pad2d replication_pad3d",
-                 [](Call call) { return pad(call, "replicate"); }},
-                {"_pad_circular", [](Call call) { return pad(call, "circular"); }},
-                {"tril", [](Call call) { return triangle(call, "le"); }},
-                {"triu", [](Call call) { return triangle(call, "ge"); }},
-                {"diag", diag},
-                {"diagflat",
-                 [](Call call) {
-                   return embed_diagonal(call.self().flattened(), call.integer("offset", 0), 0, 1);
-                 }},
-                {"diag_embed",
-                 [](Call call) {
-                   return embed_diagonal(call.self(), call.integer("offset", 0), call.integer("dim1", -2),
-                                         call.integer("dim2", -1));
-                 }},
-                {"pixel_shuffle", pixel_shuffle},
-                {"pixel_unshuffle", pixel_unshuffle},
-                {"channel_shuffle native_channel_shuffle", channel_shuffle},
-                {"diff", difference},
-                {"im2col", image_to_columns},
-            });
+  table.add(
+      Gives::Copy,
+      {
+          {"cat concat concatenate", cat_tensors},
+          {"stack", [](OpCall& call) { return stack(promoted_parts(call), call.integer("dim", 0)); }},
+          {"hstack", [](OpCall& call) { return stack_at_least(call, 1, 1); }},
+          {"vstack row_stack", [](OpCall& call) { return stack_at_least(call, 2, 0); }},
+          {"dstack", [](OpCall& call) { return stack_at_least(call, 3, 2); }},
+          {"column_stack", column_stack},
+          {"broadcast_tensors", [](OpCall& call) { return broadcast_all(call.tensors(0)); }},
+          {"meshgrid", meshgrid},
+          {"repeat tile", tile},
+          {"repeat_interleave", repeat_interleave},
+          {"flip", flip},
+          {"fliplr", [](OpCall& call) { return call.self().flip(1); }},
+          {"flipud", [](OpCall& call) { return call.self().flip(0); }},
+          {"rot90", rotate},
+          {"roll", roll},
+          {"pad constant_pad_nd", [](OpCall& call) { return pad(call, call.text("mode", "constant")); }},
+          {"reflection_pad1d reflection_pad2d reflection_pad3d",
+           [](OpCall& call) { return pad(call, "reflect"); }},
+          {"replication_pad1d replication_pad2d replication_pad3d",
+           [](OpCall& call) { return pad(call, "replicate"); }},
+          {"_pad_circular", [](OpCall& call) { return pad(call, "circular"); }},
+          {"tril", [](OpCall& call) { return triangle(call, "le"); }},
+          {"triu", [](OpCall& call) { return triangle(call, "ge"); }},
+          {"diag", diag},
+          {"diagflat",
+           [](OpCall& call) {
+             return embed_diagonal(call.self().flattened(), call.integer("offset", 0), 0, 1);
+           }},
+          {"diag_embed",
+           [](OpCall& call) {
+             return embed_diagonal(call.self(), call.integer("offset", 0), call.integer("dim1", -2),
+                                   call.integer("dim2", -1));
+           }},
+          {"pixel_shuffle", pixel_shuffle},
+          {"pixel_unshuffle", pixel_unshuffle},
+          {"channel_shuffle native_channel_shuffle", channel_shuffle},
+          {"diff", difference},
+          {"im2col", image_to_columns},
+          {"col2im", columns_to_image},
+      });
 }
 
 }  // namespace spanlight::aten

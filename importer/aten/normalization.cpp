@@ -5,8 +5,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 constexpr double kEpsilon = 1e-5;
 
 struct Moments {
@@ -20,7 +18,7 @@ struct Moments {
   Term inverse_deviation(double epsilon) const { return op("rsqrt", {variance + epsilon}); }
 };
 
-Term batch_norm_with(Call call, const Term& mean, const Term& variance) {
+Term batch_norm_with(OpCall& call, const Term& mean, const Term& variance) {
   const Term x = call.self();
   const auto parameter = [&](Key key, int neutral) {
     return call.has(key) ? call.tensor(key) : mean.filled(neutral, mean.shape());
@@ -29,7 +27,7 @@ Term batch_norm_with(Call call, const Term& mean, const Term& variance) {
             {{"epsilon", call.number("eps")}});
 }
 
-Term batch_norm_in_eval(Call call) {
+Term batch_norm_in_eval(OpCall& call) {
   // Read in the order of the IR's operands, so that the constants come in it.
   for (const char* key : {"weight", "bias"}) call.optional_tensor(key);
   const Term mean = call.tensor("running_mean");
@@ -37,7 +35,7 @@ Term batch_norm_in_eval(Call call) {
 }
 
 /// The running statistics after a step of training on `samples` elements a channel.
-std::pair<Term, Term> next_statistics(Call call, const Term& mean, const Term& variance, int64_t samples) {
+std::pair<Term, Term> next_statistics(OpCall& call, const Term& mean, const Term& variance, int64_t samples) {
   const double momentum = call.number("momentum");
   const auto blend = [&](Key key, const Term& seen) {
     const Term kept = call.tensor(key, seen.dtype()) * (1 - momentum);
@@ -48,7 +46,7 @@ std::pair<Term, Term> next_statistics(Call call, const Term& mean, const Term& v
 }
 
 /// The functional form returns the new statistics, and the others write them.
-Results batch_norm(Call call, bool training, bool is_functional = false) {
+Results batch_norm(OpCall& call, bool training, bool is_functional = false) {
   const Term x = call.self();
   const bool has_statistics = call.has("running_mean") && call.has("running_var");
   if (has_statistics && !call.trains(training)) {
@@ -72,7 +70,7 @@ Results batch_norm(Call call, bool training, bool is_functional = false) {
   return results;
 }
 
-Results normalize_groups(Call call, int64_t groups) {
+Results normalize_groups(OpCall& call, int64_t groups) {
   const Term x = call.self();
   require(groups > 0 && x.size(1) % groups == 0, x.shape(), " does not have ", groups, " groups of channels");
   const Shape channels{groups, x.size(1) / groups, 1};
@@ -88,7 +86,7 @@ Results normalize_groups(Call call, int64_t groups) {
   return {result, moments.mean, moments.inverse_deviation(epsilon)};
 }
 
-Results instance_norm(Call call) {
+Results instance_norm(OpCall& call) {
   const Term x = call.self();
   if (!call.has("running_mean")) return normalize_groups(call, x.size(1));
   if (!call.trains(call.flag("use_input_stats"))) return batch_norm_in_eval(call);
@@ -102,7 +100,7 @@ Results instance_norm(Call call) {
 }
 
 /// How many of the last axes a layer norm covers.
-int64_t normalized_rank(Call call) {
+int64_t normalized_rank(OpCall& call) {
   const Shape shape = call.integers("normalized_shape");
   const Term x = call.self();
   require(std::ssize(shape) <= x.rank() && part_of(x.shape(), x.rank() - std::ssize(shape)) == shape,
@@ -110,7 +108,7 @@ int64_t normalized_rank(Call call) {
   return std::ssize(shape);
 }
 
-Results normalize_layer(Call call) {
+Results normalize_layer(OpCall& call) {
   const Term x = call.self();
   const int64_t count = normalized_rank(call);
   const double epsilon = call.number("eps", kEpsilon);
@@ -121,7 +119,7 @@ Results normalize_layer(Call call) {
   return {result, moments.mean, moments.inverse_deviation(epsilon)};
 }
 
-Term rms_norm(Call call) {
+Term rms_norm(OpCall& call) {
   const DType dtype = call.self().dtype();
   const Term x = call.tensor(0, call.promoted({0, "weight"}));
   const double precision = dtype == DType::Float64 ? std::numeric_limits<double>::epsilon()
@@ -133,7 +131,7 @@ Term rms_norm(Call call) {
       .to(dtype);
 }
 
-Results weight_norm(Call call) {
+Results weight_norm(OpCall& call) {
   const Term direction = call.tensor("v");
   Axes axes = axes_between(0, direction.rank());
   if (const int64_t kept = call.integer("dim", 0); kept != -1) std::erase(axes, direction.axis(kept));
@@ -150,12 +148,12 @@ void add_normalization(ConverterTable& table) {
           {"batch_norm native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_no_training "
            "_batch_norm_no_update "
            "_batch_norm_impl_index cudnn_batch_norm",
-           [](Call call) { return batch_norm(call, call.flag("training")); }},
+           [](OpCall& call) { return batch_norm(call, call.flag("training")); }},
           {"_native_batch_norm_legit_functional",
-           [](Call call) { return batch_norm(call, call.flag("training"), true); }},
-          {"_batch_norm_with_update", [](Call call) { return batch_norm(call, true); }},
-          {"group_norm", [](Call call) { return normalize_groups(call, call.integer("num_groups")); }},
-          {"native_group_norm", [](Call call) { return normalize_groups(call, call.integer("group")); }},
+           [](OpCall& call) { return batch_norm(call, call.flag("training"), true); }},
+          {"_batch_norm_with_update", [](OpCall& call) { return batch_norm(call, true); }},
+          {"group_norm", [](OpCall& call) { return normalize_groups(call, call.integer("num_groups")); }},
+          {"native_group_norm", [](OpCall& call) { return normalize_groups(call, call.integer("group")); }},
       });
   table.add(Gives::Copy, {
                              {"instance_norm", instance_norm},

@@ -4,21 +4,19 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// The type in which Python holds an element.
 DType python_type(DType dtype) {
   if (dtype == DType::Bool) return dtype;
   return is_float(dtype) ? DType::Float64 : DType::Int64;
 }
 
-Term item(Call call, Key key = 0) {
+Term item(OpCall& call, Key key = 0) {
   return call.tensor(key, python_type(call.tensor(key).dtype())).reshape({});
 }
 
 /// The IR's op on two numbers, as `least` or a higher type.
 Converter binary(const char* names, const char* name, DType least = DType::Int64) {
-  return Converter::of(names, [=](Call call) {
+  return Converter::of(names, [=](OpCall& call) {
     const Term x = item(call, 0);
     const Term y = item(call, 1);
     const DType dtype = promote(promote(x.dtype(), y.dtype()), least);
@@ -27,20 +25,20 @@ Converter binary(const char* names, const char* name, DType least = DType::Int64
 }
 
 Converter real(const char* names, const char* name) {
-  return Converter::of(names, [name](Call call) {
+  return Converter::of(names, [name](OpCall& call) {
     decline_if(call.has(1), "it has a second argument");
     return op(name, {item(call).to(DType::Float64)});
   });
 }
 
 Converter to_integer(const char* names, const char* rounding) {
-  return Converter::of(names, [rounding](Call call) {
+  return Converter::of(names, [rounding](OpCall& call) {
     const Term x = item(call);
     return (is_float(x.dtype()) ? op(rounding, {x}) : x).to(DType::Int64);
   });
 }
 
-Term power(Call call) {
+Term power(OpCall& call) {
   const Term base = item(call, 0);
   const Term exponent = item(call, 1);
   // TorchScript names its arguments, and gives a float whatever they are.
@@ -51,7 +49,7 @@ Term power(Call call) {
 }
 
 /// TorchScript's `round` gives a float.
-Term round(Call call) {
+Term round(OpCall& call) {
   decline_if(call.has(1), "it rounds to digits");
   const Term rounded = op("round", {item(call).to(DType::Float64)});
   return call.has("a") ? rounded : rounded.to(DType::Int64);
@@ -63,22 +61,23 @@ void add_numbers(ConverterTable& table) {
   table.add(
       Gives::Number,
       {
-          {"item _local_scalar_dense ScalarImplicit operator::pos", [](Call call) { return item(call); }},
-          {"Int IntImplicit operator::sym_int", [](Call call) { return item(call).to(DType::Int64); }},
+          {"item _local_scalar_dense ScalarImplicit operator::pos", [](OpCall& call) { return item(call); }},
+          {"Int IntImplicit operator::sym_int", [](OpCall& call) { return item(call).to(DType::Int64); }},
           {"Float FloatImplicit operator::sym_float",
-           [](Call call) { return item(call).to(DType::Float64); }},
-          {"Bool is_nonzero", [](Call call) { return item(call).to(DType::Bool); }},
-          {"__not__ operator::not_ operator::sym_not", [](Call call) { return ~item(call).to(DType::Bool); }},
+           [](OpCall& call) { return item(call).to(DType::Float64); }},
+          {"Bool is_nonzero", [](OpCall& call) { return item(call).to(DType::Bool); }},
+          {"__not__ operator::not_ operator::sym_not",
+           [](OpCall& call) { return ~item(call).to(DType::Bool); }},
           {"__derive_index",
-           [](Call call) {
+           [](OpCall& call) {
              const Term turn = item(call, 0);
              const Term start = item(call, 1);
              return start + turn * item(call, 2);
            }},
           {"operator::sym_ite",
-           [](Call call) { return op("where", {item(call, 0), item(call, 1), item(call, 2)}); }},
-          {"operator::neg", [](Call call) { return -item(call); }},
-          {"operator::abs", [](Call call) { return abs(item(call)); }},
+           [](OpCall& call) { return op("where", {item(call, 0), item(call, 1), item(call, 2)}); }},
+          {"operator::neg", [](OpCall& call) { return -item(call); }},
+          {"operator::abs", [](OpCall& call) { return abs(item(call)); }},
           {"operator::pow", power},
           {"operator::round", round},
           binary("operator::add", "add"),

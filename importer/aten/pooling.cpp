@@ -7,8 +7,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// Each list has one number a pooled axis.
 struct Pool {
   Shape kernel;
@@ -20,7 +18,7 @@ struct Pool {
   int64_t axes() const { return std::ssize(kernel); }
 };
 
-Pool read_pool(Call call, int64_t axes) {
+Pool read_pool(OpCall& call, int64_t axes) {
   const Shape kernel = call.per_axis("kernel_size", axes);
   return {kernel, call.per_axis("stride", axes, kernel), call.per_axis("padding", axes, {0}),
           call.per_axis("dilation", axes, {1}), call.flag("ceil_mode")};
@@ -164,13 +162,13 @@ std::optional<Pool> even_pool(const Term& x, const Shape& counts) {
   return Pool{kernel, kernel, Shape(counts.size(), 0), Shape(counts.size(), 1)};
 }
 
-Results max_pool(Call call, int64_t axes) {
+Results max_pool(OpCall& call, int64_t axes) {
   const Pool pool = read_pool(call, axes);
   if (axes < 3 && !call.wants(1)) return pool_images("max_pool2d", call.self(), pool);
   return windows_of(call.self(), pool).maximum();
 }
 
-Results average_pool(Call call, int64_t axes) {
+Results average_pool(OpCall& call, int64_t axes) {
   const Pool pool = read_pool(call, axes);
   const bool counts_padding = call.flag("count_include_pad", true);
   const auto divisor =
@@ -181,7 +179,7 @@ Results average_pool(Call call, int64_t axes) {
   return pool_images("avg_pool2d", call.self(), pool, attributes);
 }
 
-Results adaptive_average(Call call, int64_t axes) {
+Results adaptive_average(OpCall& call, int64_t axes) {
   const Term x = call.self();
   const Shape counts = call.per_axis("output_size", axes);
   if (counts == part_of(x.shape(), x.rank() - axes)) return x;
@@ -191,7 +189,7 @@ Results adaptive_average(Call call, int64_t axes) {
               : windows_of(x, counts).average({});
 }
 
-Results adaptive_maximum(Call call, int64_t axes) {
+Results adaptive_maximum(OpCall& call, int64_t axes) {
   const Term x = call.self();
   const Shape counts = call.per_axis("output_size", axes);
   if (call.wants(1)) return windows_of(x, counts).maximum();
@@ -200,8 +198,19 @@ Results adaptive_maximum(Call call, int64_t axes) {
   return pool ? pool_images("max_pool2d", x, *pool) : windows_of(x, counts).maximum();
 }
 
-Converter over(int64_t axes, const char* names, Results (*pool)(Call, int64_t)) {
-  return Converter::of(names, [=](Call call) { return pool(call, axes); });
+Results unpool(OpCall& call, int64_t axes) {
+  const Term x = call.self();
+  const Shape size = call.per_axis("output_size", axes);
+  const Shape lead = part_of(x.shape(), 0, std::max<int64_t>(x.rank() - axes, 0));
+  const Shape planes{element_count(lead), element_count(part_of(x.shape(), x.rank() - axes))};
+  const Term indices = call.tensor("indices").reshape(planes);
+  const Term empty = x.filled(0, {planes[0], element_count(size)});
+  return scatter(empty, x.reshape(planes), {{indices.positions(0), indices}}, "replace")
+      .reshape(joined(lead, size));
+}
+
+Converter over(int64_t axes, const char* names, Results (*pool)(OpCall&, int64_t)) {
+  return Converter::of(names, [=](OpCall& call) { return pool(call, axes); });
 }
 
 }  // namespace
@@ -211,6 +220,8 @@ void add_pooling(ConverterTable& table) {
                                     over(1, "max_pool1d max_pool1d_with_indices", max_pool),
                                     over(2, "max_pool2d max_pool2d_with_indices", max_pool),
                                     over(3, "max_pool3d max_pool3d_with_indices", max_pool),
+                                    over(2, "max_unpool2d", unpool),
+                                    over(3, "max_unpool3d", unpool),
                                     over(1, "avg_pool1d", average_pool),
                                     over(2, "avg_pool2d", average_pool),
                                     over(3, "avg_pool3d", average_pool),

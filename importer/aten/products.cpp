@@ -1,5 +1,6 @@
 // Matrix products in all their spellings, einsum among them.
 #include <algorithm>
+#include <array>
 
 #include "importer/aten/converter.h"
 #include "importer/aten/layers.h"
@@ -7,15 +8,13 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
-Term product(Call call, int first = 0) {
+Term product(OpCall& call, int first = 0) {
   const Term left = call.tensor(first);
   return matmul(left, call.tensor(first + 1));
 }
 
 /// `beta * self + alpha * product`. With a beta of 0, not even NaN comes through from `self`.
-Term add_product(Call call, const Term& made) {
+Term add_product(OpCall& call, const Term& made) {
   const double alpha = call.number("alpha", 1);
   const double beta = call.number("beta", 1);
   if (alpha == 1 && beta == 1) return made + call.tensor(0, made.dtype());
@@ -23,7 +22,7 @@ Term add_product(Call call, const Term& made) {
   return (beta == 0 ? scaled : scaled + call.tensor(0, scaled.dtype()) * beta).to(made.dtype());
 }
 
-Term outer(Call call, int first) {
+Term outer(OpCall& call, int first) {
   const DType dtype = call.promoted({first, first + 1});
   return op("mul", {call.tensor(first, dtype).unsqueeze(1), call.tensor(first + 1, dtype)});
 }
@@ -121,7 +120,7 @@ Labelled without_repeats(Labelled operand) {
   return operand;
 }
 
-Term einsum(Call call) {
+Term einsum(OpCall& call) {
   std::string equation = call.text("equation");
   std::erase(equation, ' ');
   const size_t arrow = equation.find("->");
@@ -174,20 +173,55 @@ Term tensordot(const Term& left, const Term& right, const Axes& left_axes, const
   return contract(first, second, needed).in_order(needed);
 }
 
-Term inner(Call call) {
+Term inner(OpCall& call) {
   const Term left = call.tensor(0);
   const Term right = call.tensor(1);
   return left.rank() == 0 || right.rank() == 0 ? left * right : tensordot(left, right, {-1}, {-1});
 }
 
-Term bilinear(Call call) {
+Term bilinear(OpCall& call) {
   const Term partial = tensordot(call.tensor(0), call.tensor("weight"), {-1}, {1});
   const Term result = (partial * call.tensor(1).unsqueeze(-2)).reduce("sum", {-1});
   return call.has("bias") ? result + call.tensor("bias") : result;
 }
 
-Term cross(Call call, int64_t axis) {
+/// What `bilinear` decomposes to: a product of three operands that get new axes first.
+Term trilinear(OpCall& call) {
+  const auto operand = [&](int key, Key added) {
+    Term term = call.tensor(key);
+    Axes labels = axes_between(0, term.rank() + std::ssize(call.integers(added)));
+    for (const int64_t axis : call.integers(added)) std::erase(labels, axis);
+    return Labelled{term, labels};
+  };
+  const std::array operands{operand(0, "expand1"), operand(1, "expand2"), operand(2, "expand3")};
+  Axes kept = axes_between(0, operands[0].term.rank() + std::ssize(call.integers("expand1")));
+  for (const int64_t axis : call.integers("sumdim")) std::erase(kept, axis);
+  const Labelled partial = contract(operands[0], operands[1], joined(kept, operands[2].labels));
+  return contract(partial, operands[2], kept).in_order(kept);
+}
+
+Term kronecker(OpCall& call) {
+  const DType dtype = call.promoted({0, 1});
+  const Term left = call.tensor(0, dtype);
+  const Term right = call.tensor(1, dtype);
+  Shape coarse;
+  Shape fine;
+  Shape merged;
+  for (int64_t back = std::max(left.rank(), right.rank()); back > 0; --back) {
+    const int64_t blocks = back <= left.rank() ? left.size(-back) : 1;
+    const int64_t within = back <= right.rank() ? right.size(-back) : 1;
+    coarse.insert(coarse.end(), {blocks, 1});
+    fine.insert(fine.end(), {1, within});
+    merged.push_back(blocks * within);
+  }
+  return op("mul", {left.reshape(coarse), right.reshape(fine)}).reshape(merged);
+}
+
+Term cross(OpCall& call, bool is_legacy) {
   const Shape shape = broadcast_shapes(call.tensor(0).shape(), call.tensor(1).shape());
+  // Without an axis, `torch.cross` takes the first of size 3, and its successor the last.
+  const int64_t axis =
+      call.integer("dim", is_legacy ? std::find(shape.begin(), shape.end(), 3) - shape.begin() : -1);
   const auto turned = [&](int key, int64_t by) {
     const Term x = call.tensor(key).broadcast(shape);
     return concat({x.slice(axis, by, 3 - by), x.slice(axis, 0, by)}, axis);
@@ -195,7 +229,7 @@ Term cross(Call call, int64_t axis) {
   return op("sub", {op("mul", {turned(0, 1), turned(1, 2)}), op("mul", {turned(0, 2), turned(1, 1)})});
 }
 
-Term linear_layer(Call call) {
+Term linear_layer(OpCall& call) {
   const Term x = call.self();
   const Term weight = call.tensor("weight");
   return linear(x, weight, call.optional_tensor("bias"));
@@ -208,20 +242,23 @@ void add_products(ConverterTable& table) {
       Gives::Copy,
       {
           {"matmul linalg_matmul mm bmm mv dot vdot",
-           [](Call call) { return product(call).to(call.dtype("out_dtype", call.self().dtype())); }},
+           [](OpCall& call) { return product(call).to(call.dtype("out_dtype", call.self().dtype())); }},
           {"linear", linear_layer},
-          {"addmm addmv baddbmm", [](Call call) { return add_product(call, product(call, 1)); }},
-          {"addbmm", [](Call call) { return add_product(call, product(call, 1).reduce("sum", {0})); }},
-          {"addr", [](Call call) { return add_product(call, outer(call, 1)); }},
-          {"outer ger", [](Call call) { return outer(call, 0); }},
+          {"addmm addmv baddbmm", [](OpCall& call) { return add_product(call, product(call, 1)); }},
+          {"addbmm", [](OpCall& call) { return add_product(call, product(call, 1).reduce("sum", {0})); }},
+          {"addr", [](OpCall& call) { return add_product(call, outer(call, 1)); }},
+          {"outer ger", [](OpCall& call) { return outer(call, 0); }},
           {"inner", inner},
           {"linalg_vecdot",
-           [](Call call) {
+           [](OpCall& call) {
              return op("mul", {call.tensor(0), call.tensor(1)}).reduce("sum", {call.integer("dim", -1)});
            }},
-          {"linalg_cross", [](Call call) { return cross(call, call.integer("dim", -1)); }},
+          {"linalg_cross", [](OpCall& call) { return cross(call, false); }},
+          {"cross", [](OpCall& call) { return cross(call, true); }},
+          {"kron", kronecker},
+          {"_trilinear", trilinear},
           {"tensordot",
-           [](Call call) {
+           [](OpCall& call) {
              const Term left = call.tensor(0);
              return tensordot(left, call.tensor(1), call.integers("dims_self"), call.integers("dims_other"));
            }},

@@ -5,7 +5,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
 /// The hidden state, and for an LSTM the cell state too.
 using State = std::vector<Term>;
 /// Takes the projections of the input and of the hidden state.
@@ -45,7 +44,7 @@ State relu_cell(const Term& from_input, const Term& from_hidden, const State& /*
   return {op("relu", {from_input + from_hidden})};
 }
 
-State initial_state(Call call) {
+State initial_state(OpCall& call) {
   return call["hx"].get_if<Attribute::List>() ? call.tensors("hx") : State{call.tensor("hx")};
 }
 
@@ -56,7 +55,7 @@ Results as_returns(const std::vector<Term>& terms) {
 }
 
 Converter one_step(const char* names, Cell cell) {
-  return Converter::of(names, [cell](Call call) {
+  return Converter::of(names, [cell](OpCall& call) {
     const State state = initial_state(call);
     const auto project = [&](const Term& x, Key weight_key, Key bias_key) {
       const Term weight = call.tensor(weight_key);
@@ -87,7 +86,7 @@ Term run_direction(Cell cell, const Term& x, const std::vector<Term>& weights, b
   return stack(outputs, 0);
 }
 
-Results run_layers(Call call, Cell cell) {
+Results run_layers(OpCall& call, Cell cell) {
   decline_if(call.has("batch_sizes"), "its sequences are packed");
   const int64_t layers = call.integer("num_layers");
   const int64_t directions = call.flag("bidirectional") ? 2 : 1;
@@ -123,10 +122,10 @@ Results run_layers(Call call, Cell cell) {
 
 void add_recurrent(ConverterTable& table) {
   table.add(Gives::Copy, {
-                             {"lstm", [](Call call) { return run_layers(call, lstm_cell); }},
-                             {"gru", [](Call call) { return run_layers(call, gru_cell); }},
-                             {"rnn_tanh", [](Call call) { return run_layers(call, tanh_cell); }},
-                             {"rnn_relu", [](Call call) { return run_layers(call, relu_cell); }},
+                             {"lstm", [](OpCall& call) { return run_layers(call, lstm_cell); }},
+                             {"gru", [](OpCall& call) { return run_layers(call, gru_cell); }},
+                             {"rnn_tanh", [](OpCall& call) { return run_layers(call, tanh_cell); }},
+                             {"rnn_relu", [](OpCall& call) { return run_layers(call, relu_cell); }},
                              one_step("lstm_cell", lstm_cell),
                              one_step("gru_cell", gru_cell),
                              one_step("rnn_tanh_cell", tanh_cell),

@@ -8,8 +8,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// One axis of an interpolation.
 struct Stretch {
   int64_t axis = 0;
@@ -73,7 +71,7 @@ Term cubic(const Term& x, const Stretch& stretch) {
 }
 
 /// The factor that the model gave for the axis `back` from the end, or 0.
-double given_factor(Call call, int64_t back) {
+double given_factor(OpCall& call, int64_t back) {
   if (call.has("scale_factors")) {
     const Attribute::List& factors = call["scale_factors"].list();
     decline_if(!factors.at(factors.size() - back).is_number(), "its scale is known only at run time");
@@ -84,7 +82,7 @@ double given_factor(Call call, int64_t back) {
 }
 
 Converter interpolation(const char* names, Term (*along_one)(const Term&, const Stretch&), bool blends) {
-  return Converter::of(names, [=](Call call) {
+  return Converter::of(names, [=](OpCall& call) {
     decline_if(blends && !is_float(call.self().dtype()), "it blends integers");
     Term x = blends ? call.self().widened() : call.self();
     const Shape sizes = call.integers("output_size");
@@ -141,7 +139,7 @@ Term blend_grid(const Term& x, std::vector<Term> positions, size_t axis) {
   return below + blend_grid(x, positions, axis + 1) * weight;
 }
 
-Term grid_sampler(Call call) {
+Term grid_sampler(OpCall& call) {
   constexpr int64_t kNearest = 1;
   const int64_t mode = call.integer("interpolation_mode");
   decline_if(mode > kNearest, "it samples bicubically");

@@ -9,8 +9,6 @@
 namespace spanlight::aten {
 namespace {
 
-using Call = OpCall&;
-
 /// Works out a size of -1.
 Shape completed(Shape shape, int64_t elements) {
   const auto open = std::find(shape.begin(), shape.end(), -1);
@@ -22,25 +20,25 @@ Shape completed(Shape shape, int64_t elements) {
   return shape;
 }
 
-Term reshape(Call call) {
+Term reshape(OpCall& call) {
   decline_if(!call[1].get_if<Attribute::List>(), "it reinterprets the bits of its operand");
   return call.self().reshape(completed(call.integers(1), call.self().elements()));
 }
 
-Term flatten(Call call) {
+Term flatten(OpCall& call) {
   const Term x = call.self().at_least_1d();
   const int64_t first = x.axis(call.integer("start_dim", 0));
   const int64_t end = x.axis(call.integer("end_dim", -1)) + 1;
   return x.replace_axes(first, end - first, {element_count(part_of(x.shape(), first, end))});
 }
 
-Term unflatten(Call call) {
+Term unflatten(OpCall& call) {
   const Term x = call.self();
   const int64_t axis = x.axis(call.integer("dim"));
   return x.replace_axes(axis, 1, completed(call.integers("sizes"), x.size(axis)));
 }
 
-Term squeeze(Call call) {
+Term squeeze(OpCall& call) {
   const Term x = call.self();
   Axes axes = call.has("dim") ? call.integers("dim") : axes_between(0, x.rank());
   for (int64_t& axis : axes) axis = x.axis(axis);
@@ -52,20 +50,20 @@ Term squeeze(Call call) {
   return x.reshape(shape);
 }
 
-Term permute(Call call) {
+Term permute(OpCall& call) {
   const Term x = call.self();
   Axes order = call.integers("dims");
   for (int64_t& axis : order) axis = x.axis(axis);
   return x.transpose(order);
 }
 
-Term reverse_axes(Call call) {
+Term reverse_axes(OpCall& call) {
   Axes order = axes_between(0, call.self().rank());
   std::reverse(order.begin(), order.end());
   return call.self().transpose(order);
 }
 
-Term move_axes(Call call) {
+Term move_axes(OpCall& call) {
   const Term x = call.self();
   if (x.rank() == 0) return x;
   const Axes from = call.integers("source");
@@ -80,7 +78,7 @@ Term move_axes(Call call) {
   return x.transpose(order);
 }
 
-Term expand(Call call) {
+Term expand(OpCall& call) {
   const Term x = call.self();
   Shape shape = call.integers(1);
   for (int64_t back = 1; back <= std::min(x.rank(), std::ssize(shape)); ++back) {
@@ -100,32 +98,32 @@ Term python_slice(const Term& x, int64_t axis, int64_t start, int64_t end, int64
   return x.slice(axis, bound(start), extent > 0 ? ((extent - 1) / step) + 1 : 0, step);
 }
 
-Term slice(Call call) {
+Term slice(OpCall& call) {
   const Term x = call.self();
   const int64_t axis = call.integer("dim", 0);
   return python_slice(x, axis, call.integer("start", 0), call.integer("end", x.size(axis)),
                       call.integer("step", 1));
 }
 
-Term select(Call call) {
+Term select(OpCall& call) {
   const int64_t axis = call.integer("dim");
   if (call.known("index")) return call.self().select(axis, call.integer("index"));
   return call.self().gather({call.tensor("index")}, axis, true);
 }
 
-Term narrow(Call call) {
+Term narrow(OpCall& call) {
   const Term x = call.self();
   const int64_t axis = call.integer("dim");
   const int64_t start = call.integer("start");
   return x.slice(axis, start < 0 ? start + x.size(axis) : start, call.integer("length"));
 }
 
-Term diagonal_of(Call call, int64_t first, int64_t second) {
+Term diagonal_of(OpCall& call, int64_t first, int64_t second) {
   return diagonal(call.self(), call.integer("offset", 0), call.integer("dim1", first),
                   call.integer("dim2", second));
 }
 
-Term unfold(Call call) {
+Term unfold(OpCall& call) {
   const Term x = call.self();
   const int64_t axis = x.axis(call.integer("dimension"));
   const int64_t taps = call.integer("size");
@@ -139,7 +137,7 @@ Term unfold(Call call) {
   return windows.move_axis(axis + 1, -1);
 }
 
-Term as_strided(Call call) {
+Term as_strided(OpCall& call) {
   const Term storage = call.self();
   const Geometry& whole = call.geometry(0);
   const Geometry wanted{call.integers("size"), call.integers("stride"), call.integer("storage_offset")};
@@ -156,8 +154,8 @@ Term as_strided(Call call) {
 }
 
 /// `slice_scatter` and its kin: the first operand with `src` in place of a view of it.
-Converter scattering(const char* names, Term (*view)(Call)) {
-  return Converter::of(names, [view](Call call) {
+Converter scattering(const char* names, Term (*view)(OpCall&)) {
+  return Converter::of(names, [view](OpCall& call) {
     const Term part = view(call);
     const Term source = call.tensor("src", part.dtype()).broadcast(part.shape());
     return Term(call.builder(),
@@ -185,13 +183,13 @@ Results split_evenly(const Term& x, int64_t axis, int64_t size) {
   return split_by_sizes(x, axis, sizes);
 }
 
-Results split(Call call) {
+Results split(OpCall& call) {
   const int64_t axis = call.integer("dim", 0);
   if (call[1].get_if<Attribute::List>()) return split_by_sizes(call.self(), axis, call.integers(1));
   return split_evenly(call.self(), axis, call.integer(1));
 }
 
-Results chunk(Call call) {
+Results chunk(OpCall& call) {
   const Term x = call.self();
   const int64_t axis = call.integer("dim", 0);
   const int64_t count = call.integer("chunks");
@@ -201,7 +199,7 @@ Results chunk(Call call) {
 }
 
 /// At a list of positions, or into a number of nearly equal parts.
-Results split_along(Call call, int64_t axis) {
+Results split_along(OpCall& call, int64_t axis) {
   const Term x = call.self();
   const int64_t length = x.size(axis);
   if (!call[1].get_if<Attribute::List>()) {
@@ -218,7 +216,7 @@ Results split_along(Call call, int64_t axis) {
   return parts;
 }
 
-Results unbind(Call call) {
+Results unbind(OpCall& call) {
   const Term x = call.self();
   const int64_t axis = call.integer("dim", 0);
   std::vector<Term> parts;
@@ -234,36 +232,38 @@ void add_views(ConverterTable& table) {
       {
           {"alias detach lift lift_fresh positive real conj _conj conj_physical resolve_conj resolve_neg cpu "
            "cuda prim::data",
-           [](Call call) { return call.self(); }},
+           [](OpCall& call) { return call.self(); }},
           {"view _unsafe_view _reshape_alias", reshape},
-          {"view_as", [](Call call) { return call.self().reshape(call.tensor(1).shape()); }},
+          {"view_as", [](OpCall& call) { return call.self().reshape(call.tensor(1).shape()); }},
           {"unflatten", unflatten},
           {"squeeze", squeeze},
-          {"unsqueeze", [](Call call) { return call.self().unsqueeze(call.integer("dim")); }},
+          {"unsqueeze", [](OpCall& call) { return call.self().unsqueeze(call.integer("dim")); }},
           {"permute", permute},
           {"transpose swapaxes swapdims",
-           [](Call call) { return call.self().swap_axes(call.integer(1), call.integer(2)); }},
+           [](OpCall& call) { return call.self().swap_axes(call.integer(1), call.integer(2)); }},
           {"t numpy_T matrix_H", reverse_axes},
           {"mT mH adjoint",
-           [](Call call) { return call.self().rank() == 0 ? call.self() : call.self().swap_axes(-2, -1); }},
+           [](OpCall& call) {
+             return call.self().rank() == 0 ? call.self() : call.self().swap_axes(-2, -1);
+           }},
           {"movedim moveaxis", move_axes},
           {"expand broadcast_to", expand},
-          {"expand_as", [](Call call) { return call.self().broadcast(call.tensor(1).shape()); }},
+          {"expand_as", [](OpCall& call) { return call.self().broadcast(call.tensor(1).shape()); }},
           {"slice", slice},
           {"select", select},
           {"narrow", narrow},
-          {"diagonal", [](Call call) { return diagonal_of(call, 0, 1); }},
-          {"linalg_diagonal", [](Call call) { return diagonal_of(call, -2, -1); }},
+          {"diagonal", [](OpCall& call) { return diagonal_of(call, 0, 1); }},
+          {"linalg_diagonal", [](OpCall& call) { return diagonal_of(call, -2, -1); }},
           {"unfold", unfold},
           {"split split_with_sizes unsafe_split unsafe_split_with_sizes", split},
           {"chunk unsafe_chunk", chunk},
-          {"tensor_split", [](Call call) { return split_along(call, call.integer("dim", 0)); }},
-          {"vsplit", [](Call call) { return split_along(call, 0); }},
-          {"hsplit", [](Call call) { return split_along(call, call.self().rank() == 1 ? 0 : 1); }},
-          {"dsplit", [](Call call) { return split_along(call, 2); }},
+          {"tensor_split", [](OpCall& call) { return split_along(call, call.integer("dim", 0)); }},
+          {"vsplit", [](OpCall& call) { return split_along(call, 0); }},
+          {"hsplit", [](OpCall& call) { return split_along(call, call.self().rank() == 1 ? 0 : 1); }},
+          {"dsplit", [](OpCall& call) { return split_along(call, 2); }},
           {"unbind", unbind},
           {"prim::ConstantChunk",
-           [](Call call) {
+           [](OpCall& call) {
              Results parts = chunk(call);
              parts.is_list = false;
              return parts;
@@ -272,7 +272,7 @@ void add_views(ConverterTable& table) {
   table.add(Gives::ViewOrCopy,
             {
                 {"reshape", reshape},
-                {"reshape_as", [](Call call) { return call.self().reshape(call.tensor(1).shape()); }},
+                {"reshape_as", [](OpCall& call) { return call.self().reshape(call.tensor(1).shape()); }},
                 {"flatten ravel", flatten},
             });
   table.add(Gives::StorageView, {{"as_strided", as_strided}});
@@ -280,7 +280,7 @@ void add_views(ConverterTable& table) {
             {
                 scattering("slice_scatter", slice),
                 scattering("select_scatter", select),
-                scattering("diagonal_scatter", [](Call call) { return diagonal_of(call, 0, 1); }),
+                scattering("diagonal_scatter", [](OpCall& call) { return diagonal_of(call, 0, 1); }),
             });
 }
 

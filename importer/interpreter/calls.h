@@ -10,6 +10,9 @@ namespace spanlight {
 /// Describes the Object that stands for a variable on a path that never reads it.
 inline constexpr const char* kUninitialized = "uninitialized";
 
+/// Whether an op's results are views of its first argument.
+enum class Sharing : uint8_t { Never, Perhaps, Always };
+
 /// `prim::If` and `torch.cond`; absent for any other node.
 std::optional<Attribute::List> call_branch(Interpreter& interpreter, const SourceNode& node);
 /// `prim::Loop`, `while_loop` and the other loops; absent for any other node.
@@ -18,9 +21,9 @@ std::optional<Attribute::List> call_loop(Interpreter& interpreter, const SourceN
 std::optional<Attribute::List> call_builtin(Interpreter& interpreter, const SourceNode& node);
 /// Through the op's converter where that accepts the call, and otherwise as an opaque node.
 Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call);
-/// `reason` says why no converter took it, and `is_view` whether it gives a view of its first argument.
+/// `reason` says why no converter took it.
 Attribute::List call_opaque(Interpreter& interpreter, const Invocation& call, const std::string& reason,
-                            bool is_view);
+                            Sharing sharing);
 
 /// `aten::add` for `aten::add_`; absent for an op that does not write its first argument.
 std::optional<std::string> functional_form(const std::string& target);

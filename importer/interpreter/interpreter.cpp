@@ -22,6 +22,16 @@ bool is_traced_number(const TensorType& type) {
          (type.dtype == DType::Float64 || type.dtype == DType::Int64 || type.dtype == DType::Bool);
 }
 
+/// The names of the parameters and buffers. A frozen model's cannot be told from its constants.
+std::unordered_set<std::string> module_attributes(const ModelInfo& info) {
+  std::unordered_set<std::string> names;
+  if (info.format.ends_with("frozen")) return names;
+  for (const Scope& scope : info.origins.scopes()) {
+    for (const Parameter& parameter : scope.parameters) names.insert(parameter.name);
+  }
+  return names;
+}
+
 Attribute only_element(const Tensor& tensor) {
   if (is_float(tensor.type.dtype)) return tensor.number(0);
   return tensor.type.dtype == DType::Bool ? Attribute(tensor.integer(0) != 0) : Attribute(tensor.integer(0));
@@ -112,19 +122,18 @@ std::vector<Port> Interpreter::add_inputs() {
 }
 
 void Interpreter::add_weights() {
-  std::unordered_set<std::string> attributes;
-  for (const Scope& scope : model_->info.origins.scopes()) {
-    for (const Parameter& parameter : scope.parameters) attributes.insert(parameter.name);
-  }
+  const std::unordered_set<std::string> attributes = module_attributes(model_->info);
   std::unordered_map<std::string, Attribute> by_key;
   for (uint32_t index = 0; index < model_->values.size(); ++index) {
     const SourceValue& value = model_->values[index];
     if (!value.weight) continue;
     const TensorType& type = value.weight->type;
     // LibTorch has loaded a TorchScript file whole, so this reads nothing more.
-    if (is_torchscript() && is_traced_number(type) && !attributes.contains(value.name)) {
-      environment_[index] =
-          heap_.add_known(only_element(value.weight->load()), type.dtype, TensorKind::WrappedNumber, {});
+    const bool is_attribute = attributes.contains(value.name);
+    if (is_torchscript() && is_traced_number(type) && !(is_attribute && is_float(type.dtype))) {
+      const Attribute number = only_element(value.weight->load());
+      environment_[index] = is_attribute ? heap_.add_known(number, type.dtype, TensorKind::Tensor, value.span)
+                                         : heap_.add_known(number, type.dtype, TensorKind::WrappedNumber, {});
       continue;
     }
     const std::optional<Geometry> geometry = value.type ? symbols_->geometry(*value.type) : std::nullopt;
@@ -235,7 +244,7 @@ void Interpreter::bind(const Attribute& result, const Attribute& value, size_t f
   const HeapTensor* tensor = heap_.find_tensor(value);
   if (!tensor || !tensor->value || !builder().contains(tensor->value->node)) return;
   const Value made = *tensor->value;
-  if (builder().size() > first_new_node) regions_.keep(made);
+  if (builder().size() > first_new_node && tensor->kind != TensorKind::Number) regions_.keep(made);
   if (!builder().producer(made).results.at(made.index).equals.empty()) return;
   const SourceType* recorded = recorded_type(result);
   builder().describe(made, model_->values[operand->index].name,

@@ -1,5 +1,7 @@
 #include "importer/interpreter/inverse.h"
 
+#include <algorithm>
+
 #include "importer/interpreter/failures.h"
 
 namespace spanlight {
@@ -14,19 +16,35 @@ Value without_broadcast(Builder& builder, Value value, const Shape& shape) {
   return builder.reshape(value, shape);
 }
 
-/// The call that puts `value` where an opaque view of `whole` reads.
+bool is_any(const std::string& target, std::initializer_list<std::string_view> names) {
+  return std::any_of(names.begin(), names.end(),
+                     [&](std::string_view name) { return target == cat("aten::", name); });
+}
+
+/// The call that puts `value` where an opaque view of the first of `inputs` reads.
 Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, const TensorType& whole) {
   const std::string& target = view.attributes["target"].text();
-  if (target != "aten::slice" && target != "aten::select" && target != "aten::diagonal") {
+  const Operand part{static_cast<uint32_t>(inputs.size())};
+  Node node{.inputs = std::move(inputs),
+            .attributes = view.attributes,
+            .results = {{.type = whole}},
+            .backend = Backend::LibTorch,
+            .reason = view.reason};
+  node.inputs.push_back(value);
+  const bool keeps_order = is_any(target, {"view", "view_as", "reshape", "flatten", "squeeze", "unsqueeze",
+                                           "contiguous", "to", "alias", "detach"});
+  if (keeps_order && view.type().dtype == whole.dtype) {
+    node.attributes = {
+        {"target", "aten::reshape_as"}, {"overload", ""}, {"self", part}, {"other", Operand{0}}};
+  } else if (is_any(target, {"t", "transpose"})) {
+    node.attributes.set("self", part);
+  } else if (is_any(target, {"slice", "select", "diagonal"})) {
+    node.attributes.set("target", target + "_scatter");
+    node.attributes.set("overload", "");
+    node.attributes.set("src", part);
+  } else {
     give_up("it writes through a view that ", target, " made in LibTorch");
   }
-  Node node{.inputs = std::move(inputs), .attributes = view.attributes, .results = {{.type = whole}}};
-  node.attributes.set("target", target + "_scatter");
-  node.attributes.set("overload", "");
-  node.attributes.set("src", Operand{static_cast<uint32_t>(node.inputs.size())});
-  node.inputs.push_back(value);
-  node.backend = Backend::LibTorch;
-  node.reason = view.reason;
   return node;
 }
 

@@ -158,7 +158,7 @@ class RolledLoop {
 /// Runs turns for as long as the condition is known. Absent where nodes pile up over more than `turns` turns.
 std::optional<List> unroll(Interpreter& interpreter, const SourceNode& source, const Loop& loop,
                            List variables, int64_t turns) {
-  const size_t first_kept = interpreter.regions().kept_count();
+  const size_t first_node = interpreter.builder().size();
   for (int64_t turn = 0; turn < kMostTurns; ++turn) {
     const size_t size = interpreter.builder().size();
     const Attribute holds = loop.condition(variables);
@@ -169,7 +169,7 @@ std::optional<List> unroll(Interpreter& interpreter, const SourceNode& source, c
       return RolledLoop(interpreter, source, loop, std::move(variables)).run();
     }
     if (known->number() == 0) return variables;
-    const size_t made = interpreter.regions().kept_count() - first_kept;
+    const size_t made = size - first_node;
     if ((turn >= turns && made > 0) || made > kMostUnrolledNodes) break;
     variables = loop.body(variables);
   }

@@ -28,10 +28,14 @@ ForeignEffects effects_by_name(const SourceNode& node) {
 
 class OpaqueCall {
  public:
-  OpaqueCall(Interpreter& interpreter, const Invocation& call)
-      : interpreter_(interpreter), heap_(interpreter.heap()), call_(call), source_(call.node) {}
+  OpaqueCall(Interpreter& interpreter, const Invocation& call, Sharing sharing)
+      : interpreter_(interpreter),
+        heap_(interpreter.heap()),
+        call_(call),
+        source_(call.node),
+        sharing_(sharing) {}
 
-  Attribute::List run(const std::string& reason, bool is_view) {
+  Attribute::List run(const std::string& reason) {
     node_.backend = Backend::LibTorch;
     node_.reason = reason;
     node_.attributes = {{"target", source_.target}, {"overload", source_.overload}};
@@ -43,6 +47,10 @@ class OpaqueCall {
     const ForeignEffects effects = find_effects(returns.has_value());
     if (!returns) returns = returns_from_libtorch();
     if (effects.is_random) node_.attributes.set("random", true);
+    // PyTorch 2.6 and 2.7 decompose an op that writes into one that returns its written arguments too.
+    const bool returns_writes = !effects.written.empty() && returns->size() > effects.returned.size() &&
+                                interpreter_.recorded_type(source_.results.back());
+    if (returns_writes) returns->resize(effects.returned.size());
     declare_returns(*returns);
     const Attribute::List written = declare_writes(effects);
     if (node_.results.empty()) return {};
@@ -52,9 +60,15 @@ class OpaqueCall {
     Attribute::List values;
     for (size_t index = 0; index < returns->size(); ++index) {
       const std::string destination = index < effects.returned.size() ? effects.returned[index] : "";
-      values.push_back(place((*returns)[index], destination, made, next, is_view));
+      values.push_back(place((*returns)[index], destination, made, next));
     }
-    for (const Attribute& tensor : written) heap_.write(tensor, made.value(next++));
+    for (const Attribute& tensor : written) {
+      if (returns_writes) {
+        values.push_back(heap_.add_tensor(made.value(next++)));
+      } else {
+        heap_.write(tensor, made.value(next++));
+      }
+    }
     return values;
   }
 
@@ -100,7 +114,8 @@ class OpaqueCall {
 
   /// Absent where the file leaves out the type of something that matters.
   std::optional<std::vector<ForeignReturn>> returns_from_file() const {
-    if (interpreter_.is_torchscript()) return std::nullopt;
+    // PyTorch records the wrong rank for `unique_consecutive` of a flattened tensor.
+    if (interpreter_.is_torchscript() || source_.target == "aten::unique_consecutive") return std::nullopt;
     const std::vector<std::string> written = destinations(source_);
     std::vector<ForeignReturn> returns;
     for (const Attribute& result : source_.results) {
@@ -169,41 +184,51 @@ class OpaqueCall {
   }
 
   Attribute place(const ForeignReturn& declared, const std::string& destination, const Node& made,
-                  uint32_t& next, bool is_view) {
+                  uint32_t& next) {
     Attribute::List items;
     for (const std::optional<ForeignValue>& value : declared.values) {
-      if (!value) {
-        items.emplace_back();
-        continue;
-      }
-      const Value result = made.value(next++);
-      if (is_view && made.results.size() == 1 && heap_.find_tensor(call_.arguments.begin()->value)) {
-        const Attribute& self = call_.arguments.begin()->value;
-        const Attribute view =
-            heap_.add_view(heap_.tensor(self), {&made}, Geometry::in_format(value->type.shape), result);
-        if (!destination.empty()) heap_.rebind(self, view);
-        items.push_back(view);
-      } else if (!destination.empty()) {
-        heap_.write(items.emplace_back(call_.arguments[destination]), result);
-      } else {
-        items.push_back(heap_.add_tensor(result, value->is_number ? TensorKind::Number : TensorKind::Tensor));
-      }
+      items.push_back(value ? place(*value, destination, made, next++) : Attribute());
     }
     return declared.is_list ? heap_.add_container({.items = items}) : items.at(0);
+  }
+
+  Attribute place(const ForeignValue& declared, const std::string& destination, const Node& made,
+                  uint32_t index) {
+    const Value result = made.value(index);
+    const Attribute first = call_.arguments.empty() ? Attribute() : call_.arguments.begin()->value;
+    const HeapTensor* self = sharing_ == Sharing::Never ? nullptr : heap_.find_tensor(first);
+    const bool may_share =
+        self && (sharing_ == Sharing::Always || (self->dtype == declared.type.dtype && destination.empty()));
+    // Only a contiguous tensor is sure to be reshaped without a copy.
+    const bool shares = may_share && (sharing_ == Sharing::Always ||
+                                      (!self->view && self->geometry.is_in_format(MemoryFormat::Contiguous)));
+    if (shares && made.results.size() == 1) {
+      Attribute view = heap_.add_view(*self, {&made}, Geometry::in_format(declared.type.shape), result);
+      if (!destination.empty()) heap_.rebind(first, view);
+      return view;
+    }
+    if (!destination.empty()) {
+      heap_.write(call_.arguments[destination], result);
+      return call_.arguments[destination];
+    }
+    Attribute tensor = heap_.add_tensor(result, declared.is_number ? TensorKind::Number : TensorKind::Tensor);
+    if (may_share) heap_.mark_possible_aliases(heap_.tensor(tensor).storage, heap_.tensor(first).storage);
+    return tensor;
   }
 
   Interpreter& interpreter_;
   Heap& heap_;
   const Invocation& call_;
   const SourceNode& source_;
+  Sharing sharing_;
   Node node_;
 };
 
 }  // namespace
 
 Attribute::List call_opaque(Interpreter& interpreter, const Invocation& call, const std::string& reason,
-                            bool is_view) {
-  return OpaqueCall(interpreter, call).run(reason, is_view);
+                            Sharing sharing) {
+  return OpaqueCall(interpreter, call, sharing).run(reason);
 }
 
 }  // namespace spanlight

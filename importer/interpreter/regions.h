@@ -40,7 +40,6 @@ class Regions {
   Value weight(const SourceValue& weight);
   /// Keeps a node although nothing may read it. Others that reach no output were only scaffolding.
   void keep(Value value) { kept_.insert(value.node); }
-  size_t kept_count() const { return kept_.size(); }
 
   void open(SpanId span);
   void reopen(Region region) { open_.push_back(std::move(region)); }

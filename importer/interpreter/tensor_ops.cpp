@@ -21,6 +21,16 @@ bool is_view(Gives gives) {
          gives == Gives::StorageView;
 }
 
+Sharing sharing_of(Gives gives) {
+  if (gives == Gives::View) return Sharing::Always;
+  return is_view(gives) ? Sharing::Perhaps : Sharing::Never;
+}
+
+/// The views that have no converter are those of complex numbers.
+Sharing sharing_of(const std::string& target) {
+  return target.starts_with("aten::view_as_") || target == "aten::imag" ? Sharing::Always : Sharing::Never;
+}
+
 /// TorchScript spells arithmetic on Python's numbers with ATen's names.
 bool is_on_numbers(const Heap& heap, const Attributes& arguments) {
   return !arguments.find("self") &&
@@ -64,6 +74,7 @@ class NativeCall {
 
   /// Changes no tensor before it is sure to succeed.
   Attribute::List run() {
+    const size_t first_node = builder_.size();
     for (const Attribute& operand : operands_) require_native(heap_.tensor(operand).type());
     if (choice_.converter->gives == Gives::StorageView) pass_storage();
     std::vector<bool> wanted = call_.wanted;
@@ -86,6 +97,7 @@ class NativeCall {
     for (const auto& [tensor, value] : op_call.writes()) heap_.write(tensor, value);
     Attribute::List values;
     for (size_t index = 0; index < results.terms.size(); ++index) values.push_back(place(results, index));
+    if (values.size() == 1 && is_folded_) builder_.truncate(first_node);
     if (choice_.rebinds) {
       const Attribute& self = call_.arguments.begin()->value;
       heap_.rebind(self, values.at(0));
@@ -172,6 +184,7 @@ class NativeCall {
     }
     const TensorKind kind = choice_.gives == Gives::Number ? TensorKind::Number : TensorKind::Tensor;
     if (const std::optional<Attribute> number = fold(term)) {
+      is_folded_ = true;
       return kind == TensorKind::Number ? *number
                                         : heap_.add_known(*number, term.dtype(), kind, call_.node.span);
     }
@@ -180,7 +193,9 @@ class NativeCall {
 
   /// Arithmetic on known numbers makes no node.
   std::optional<Attribute> fold(const aten::Term& term) const {
-    if (term.rank() != 0 || (operands_.empty() && choice_.gives != Gives::Number)) return std::nullopt;
+    const bool is_factory =
+        operands_.empty() && choice_.gives != Gives::Number && call_.node.target != "prim::NumToTensor";
+    if (term.rank() != 0 || is_factory) return std::nullopt;
     const bool are_known = std::all_of(operands_.begin(), operands_.end(),
                                        [&](const Attribute& operand) { return heap_.known(operand); });
     return are_known ? evaluate_scalar(builder_, term.value()) : std::nullopt;
@@ -232,6 +247,7 @@ class NativeCall {
   Attribute::List operands_;
   /// The first operand, where the results may be views of it.
   std::optional<Value> viewed_;
+  bool is_folded_ = false;
 };
 
 }  // namespace
@@ -274,18 +290,19 @@ void collect_tensors(const Heap& heap, const Attribute& value, Attribute::List& 
 
 Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call) {
   const Choice choice = choose(interpreter.heap(), call);
-  if (!choice.converter) return call_opaque(interpreter, call, "it has no converter", false);
-  const bool gives_view = choice.gives == Gives::View;
+  if (!choice.converter)
+    return call_opaque(interpreter, call, "it has no converter", sharing_of(call.node.target));
+  const Sharing sharing = sharing_of(choice.gives);
   try {
     return NativeCall(interpreter, call, choice).run();
   } catch (const Unconvertible&) {
     throw;
   } catch (const Declined& reason) {
-    return call_opaque(interpreter, call, reason.what(), gives_view);
+    return call_opaque(interpreter, call, reason.what(), sharing);
   } catch (const Error& fault) {
     // Only LibTorch can tell a wrong call from one that the converter misjudges.
     try {
-      return call_opaque(interpreter, call, fault.what(), gives_view);
+      return call_opaque(interpreter, call, fault.what(), sharing);
     } catch (const Error&) {
       throw fault;
     }
