@@ -53,7 +53,10 @@ struct SourceBlock {
 /// - `prim::If` and `prim::Loop` as in TorchScript;
 /// - `higher_order::cond` (`pred`, `operands`), `higher_order::while_loop` (`carried_inputs`,
 ///   `additional_inputs`) and other higher-order ops have their subgraphs as blocks, in argument order.
-///   Grad-mode and autocast wrappers are inlined by the reader.
+///   Their results are flat, one for each of a block's.
+///
+/// The reader dissolves the wrappers for grad mode, effects and functionalized custom ops, and spells out
+/// autocast's casts. From TorchScript, tuples and lists that are never written stand in the arguments too.
 struct SourceNode {
   /// `aten::add_`, `prim::ListConstruct`, `quantized::conv2d`; Python's operators as `operator::mul`, and
   /// `torch.sym_max` and the like as `operator::sym_max`.
@@ -65,6 +68,8 @@ struct SourceNode {
   /// dtype is a DType, or from TorchScript c10's number.
   Attributes arguments;
   /// One for each return: an Operand, a list of Operands that unpacks a list, or None where it is unused.
+  /// Any beyond the op's returns are the new values of the arguments that it writes, as PyTorch up to 2.8
+  /// records a functionalized custom op.
   std::vector<Attribute> results;
   std::vector<SourceBlock> blocks;
   SpanId span;
@@ -72,7 +77,7 @@ struct SourceNode {
 
 struct SourceInput {
   Operand value;
-  /// The file's example.
+  /// The file's example. A traced file keeps only its type, which is in the input's Port.
   std::shared_ptr<const StoredTensor> sample;
 };
 

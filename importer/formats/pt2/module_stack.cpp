@@ -11,15 +11,18 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-/// A key may hold commas of its own, within brackets.
-size_t end_of_key(std::string_view frame) {
+/// The path in `key,path`. Both may hold commas: within a layer's name, or between an expression's brackets.
+std::string path_after_key(std::string_view text, const Origins& origins) {
+  size_t start = kNowhere;
   int depth = 0;
-  for (size_t index = 0; index < frame.size(); ++index) {
-    if (frame[index] == '(') ++depth;
-    if (frame[index] == ')') --depth;
-    if (frame[index] == ',' && depth <= 0) return index;
+  for (size_t index = 0; index < text.size(); ++index) {
+    if (text[index] == '(') ++depth;
+    if (text[index] == ')') --depth;
+    if (text[index] != ',') continue;
+    if (origins.find_scope(text.substr(index + 1))) return std::string(text.substr(index + 1));
+    if (depth <= 0 && start == kNowhere) start = index + 1;
   }
-  return frame.find(',');
+  return start == kNowhere ? "" : module_path(text.substr(start));
 }
 
 std::optional<int> leading_number(std::string_view text) {
@@ -69,14 +72,10 @@ std::optional<CallId> ModuleStacks::innermost_call(std::string_view stack) {
 }
 
 CallId ModuleStacks::enter(CallId caller, std::string_view frame) {
-  const size_t first = end_of_key(frame);
   const size_t last = frame.rfind(',');
-  if (first == kNowhere || first >= last) return caller;
-  const std::string_view path = frame.substr(first + 1, last - first - 1);
+  if (last == kNowhere) return caller;
   const std::string_view qualified_class = frame.substr(last + 1);
-
-  const std::optional<ScopeId> known = origins_.find_scope(path);
-  const ScopeId scope = known ? *known : origins_.add_scope(module_path(path));
+  const ScopeId scope = origins_.add_scope(path_after_key(frame.substr(0, last), origins_));
   if (origins_[scope].class_name.empty()) {
     origins_.set_class_name(scope, std::string(qualified_class.substr(qualified_class.rfind('.') + 1)));
   }

@@ -250,6 +250,11 @@ SourceModel read_pt2(const ZipArchive& archive, const std::string& path, const s
     model.info.programs = programs;
     model.info.program = chosen;
   }
+  if (programs.size() > 1 && program.empty()) {
+    model.info.problems.push_back(
+        {Severity::Note, cat("The file holds the programs ", join(programs, ", "),
+                             ". This is the first; choose another with --program.")});
+  }
   return model;
 }
 

@@ -72,8 +72,9 @@ void ModuleState::add_module(const c10::ivalue::Object& module, ScopeId scope) {
       add_module(value.toObjectRef(), builder_.origins().add_child(scope, name));
     } else if (value.isTensor() && is_plain(value.toTensor()) &&
                (type->is_parameter(slot) || type->is_buffer(slot))) {
-      members_[path] = add_tensor(value.toTensor(), path,
-                                  type->is_buffer(slot) ? WeightRole::Buffer : WeightRole::Parameter, scope);
+      const Operand weight = add_tensor(
+          value.toTensor(), path, type->is_buffer(slot) ? WeightRole::Buffer : WeightRole::Parameter, scope);
+      members_.emplace(std::pair(&module, name), weight);
     }
   }
 }
@@ -110,9 +111,11 @@ ScopeId ModuleState::scope_around(std::string path) const {
 Attribute& ModuleState::member(const Attribute& object, const std::string& name) {
   const std::string& parent = object.get_if<Object>()->description;
   const std::string path = path_in(parent, name);
-  const auto [found, is_new] = members_.try_emplace(path);
-  if (is_new)
-    found->second = convert(held_by(object)->toObjectRef().getAttr(name), path, scope_around(parent));
+  const c10::ivalue::Object& owner = held_by(object)->toObjectRef();
+  const c10::IValue value = owner.getAttr(name);
+  const auto [found, is_new] = members_.try_emplace({&owner, name});
+  // A shared module goes by the path on which the code reaches it.
+  if (is_new || value.isModule()) found->second = convert(value, path, scope_around(parent));
   return found->second;
 }
 

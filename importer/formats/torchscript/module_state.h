@@ -3,7 +3,7 @@
 
 #include <ATen/core/ivalue.h>
 
-#include <functional>
+#include <map>
 #include <string>
 #include <unordered_map>
 
@@ -41,8 +41,8 @@ class ModuleState {
 
   ModelBuilder& builder_;
   bool frozen_ = false;
-  /// By full name.
-  std::unordered_map<std::string, Attribute> members_;
+  /// By object and name, since several paths may lead to one object.
+  std::map<std::pair<const void*, std::string>, Attribute> members_;
   /// By storage key.
   std::unordered_map<std::string, Operand> weights_;
   std::unordered_map<const void*, size_t> storage_numbers_;

@@ -251,6 +251,11 @@ SourceModel read_module(const jit::Module& module, const formats::ZipArchive& ar
 
 /// LibTorch's messages go on with excerpts of code and a stack.
 std::string first_line(std::string_view message) {
+  constexpr std::string_view kAfterPlace = "] . ";
+  if (const size_t end = message.find(kAfterPlace);
+      message.starts_with('[') && end != std::string_view::npos) {
+    message.remove_prefix(end + kAfterPlace.size());
+  }
   message = formats::trimmed(message);
   message = formats::trimmed(message.substr(0, message.find('\n')));
   return std::string(message.substr(0, message.find_last_not_of(".:") + 1));
@@ -278,7 +283,8 @@ SourceModel read_torchscript(const std::string& path) {
     const std::string cause = first_line(error.what());
     const bool lacks_class = cause.find("torch.classes.") != std::string::npos;
     require(lacks_class || !missing.empty(), "LibTorch cannot load '", path, "': ", cause,
-            ". The file is damaged, or comes from a newer PyTorch; save it again, or export it as a .pt2.");
+            ". The file may be damaged, come from a newer PyTorch, or have been saved after "
+            "optimize_for_inference. Save it again, or export the model as a .pt2.");
     // The code does not compile without the library, but the tensors can be shown.
     SourceModel model = formats::read_tensor_tree(file);
     model.info.format = "TorchScript";

@@ -94,6 +94,18 @@ TEST(ModulePath, ReadsStrictExportsExpressions) {
   EXPECT_EQ(module_path("layers.slice(None, 4, None).3"), "layers.3");
 }
 
+TEST(ModuleStacks, TellsKeysFromPathsThatHoldCommas) {
+  Origins origins;
+  origins.add_scope("heads.a,b");
+  ModuleStacks stacks(origins);
+  const auto scope_of = [&](const std::string& frame) {
+    return origins[origins[stacks.innermost_call("L__self__,,Net;" + frame).value()].scope].path;
+  };
+  EXPECT_EQ(scope_of("L__self__heads.a,b,heads.a,b,torch.nn.Linear"), "heads.a,b");
+  EXPECT_EQ(scope_of("fn_0,getattr(L['fn'], '0'),torch.nn.ReLU"), "0");
+  EXPECT_EQ(scope_of("L__self__h.slice(None, 2, None).1,h.slice(None, 2, None).1,Block"), "h.1");
+}
+
 TEST(PythonStack, PrefersTheModelsOwnFrame) {
   const std::string layer =
       "  File \"C:\\env\\site-packages\\torch\\nn\\modules\\linear.py\", line 134, in forward\n    return "

@@ -136,6 +136,7 @@ TEST(Pt2, ChoosesAmongPrograms) {
   const SourceModel first = exported("several");
   EXPECT_EQ(first.info.programs, (Lines{"encode", "decode"}));
   EXPECT_EQ(first.info.program, "encode");
+  EXPECT_TRUE(problems_of(first).at(0).ends_with("--program."));
   EXPECT_EQ(values_of(exported("several", "decode"), "shift"), (Numbers{0, 1, 2, 3}));
   EXPECT_TRUE(error_of([] {
                 exported("several", "other");

@@ -76,6 +76,25 @@ class Stateful(nn.Module):
         return x * self.total
 
 
+class Counter(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("total", torch.zeros(4))
+
+    def forward(self, x: Tensor) -> Tensor:
+        self.total = self.total + x
+        return self.total
+
+
+class Shared(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.first = self.second = torch.jit.script(Counter())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.first(x) * self.second(x)
+
+
 class Custom(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -138,6 +157,7 @@ def main(folder: Path) -> None:
     script("scripted", Layers())
     script("arguments", Arguments())
     script("stateful", Stateful())
+    script("shared", Shared())
     script("no_forward", nn.ModuleList([nn.Linear(2, 2)]))
     script("on_cpu", OnDevice())
     repack(folder / "on_cpu.pt", folder / "on_gpu.pt", on_gpu)

@@ -78,6 +78,12 @@ TEST(TorchScript, FollowsWritesToAttributes) {
              "  prim::SetAttr(0=<>, 1=true, name=seen)", "aten::mul.Tensor(self=x0_1, other=add) -> mul"}));
 }
 
+TEST(TorchScript, GivesASharedModuleOneState) {
+  const SourceModel model = scripted("shared");
+  EXPECT_EQ(places_of(model), (Lines{"aten::add_0 in first", "aten::add_1 in second", "aten::mul_0"}));
+  EXPECT_EQ(calls_of(model).at(1), "aten::add.Tensor(self=add, other=x, alpha=1) -> add_1");
+}
+
 TEST(TorchScript, UnpacksQuantizedWeights) {
   const SourceModel dynamic = scripted("dynamic");
   EXPECT_EQ(
