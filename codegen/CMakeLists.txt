@@ -18,6 +18,7 @@ spanlight_library(codegen
     schedule/movement.cpp
     schedule/product.cpp
     schedule/reduce.cpp
+    schedule/rows.cpp
     schedule/schedule.cpp
     schedule/sort.cpp
     schedule/storage.cpp
@@ -25,6 +26,8 @@ spanlight_library(codegen
     schedule/window.cpp
   PUBLIC spanlight_core
   PRIVATE deps::llvm)
+
+add_subdirectory(schedule/gpu)
 
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/offload/CMakeLists.txt")
   add_subdirectory(offload)

@@ -10,6 +10,7 @@
 #endif
 
 #include "codegen/llvm/jit.h"
+#include "codegen/schedule/faults.h"
 #include "codegen/schedule/schedule.h"
 #include "core/runtime/thread_pool.h"
 
@@ -70,13 +71,7 @@ class CpuKernel : public Kernel {
         run_tasks(0, step.tasks, 0);
       }
     }
-    for (const IndexCheck& check : checks_) {
-      const std::vector<int64_t>& record = temporaries[check.buffer];
-      if (record[0] == 0) continue;
-      throw KernelFault(
-          cat("index ", record[1], " is out of range for axis ", check.axis, " of size ", check.size),
-          check.position);
-    }
+    for (const IndexCheck& check : checks_) raise_if_faulty(check, temporaries[check.buffer]);
   }
 
  private:

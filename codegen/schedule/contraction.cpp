@@ -46,8 +46,7 @@ Expr clear_of_padding(ProgramBuilder& builder, const WindowAxis& axis, const Ind
 
 }  // namespace
 
-Program schedule_matmul(const KernelSource& source, const Node& anchor, const Target& target) {
-  KernelWriter writer(source);
+Product matmul_product(KernelWriter& writer, const Node& anchor) {
   const TensorType& left = writer.type(anchor.inputs[0]);
   const TensorType& right = writer.type(anchor.inputs[1]);
   const Shape& shape = anchor.type().shape;
@@ -63,31 +62,30 @@ Program schedule_matmul(const KernelSource& source, const Node& anchor, const Ta
                    .depth = left.shape.back(),
                    .panel = panel_along(right, right.rank() - 1),
                    .row_stride = left.strides().end()[-2]};
-  product.result = [&](const Index& batch, const Index& row, const Index& column) {
+  product.result = [batches, rows](const Index& batch, const Index& row, const Index& column) {
     Coordinates at = unflatten(batch, batches);
     for (const Index& coordinate : unflatten(row, rows)) at.push_back(coordinate);
     at.push_back(column);
     return at;
   };
-  product.left = [&](const Index& batch, const Index& row, const Index&) {
-    const Coordinates at = product.result(batch, row, 0);
+  product.left = [&writer, &left, result = product.result](const Index& batch, const Index& row,
+                                                           const Index&) {
+    const Coordinates at = result(batch, row, 0);
     return RowStart{offset_of(left, in_matrix(left, at, at.end()[-2], 0)), writer.builder().truth(true)};
   };
   product.depth_stride = left.strides().back();
-  product.right = [&](const Index& batch, const Index&, const Index& step, const Index& column) {
-    return in_matrix(right, product.result(batch, 0, 0), step, column);
+  product.right = [&right, result = product.result](const Index& batch, const Index&, const Index& step,
+                                                    const Index& column) {
+    return in_matrix(right, result(batch, 0, 0), step, column);
   };
-  write_product(writer, anchor, product, target);
-  return writer.builder().finish();
+  return product;
 }
 
-/// A row is an output pixel, a column a filter, and a batch a group.
-Program schedule_convolution(const KernelSource& source, const Node& anchor, const Target& target) {
-  KernelWriter writer(source);
+Product convolution_product(KernelWriter& writer, const Node& anchor) {
   ProgramBuilder& builder = writer.builder();
   const TensorType& input = writer.type(anchor.inputs[0]);
   const TensorType& weight = writer.type(anchor.inputs[1]);
-  const auto window = window_of({source.body.types(anchor.inputs), anchor.attributes});
+  const auto window = window_of({writer.body().types(anchor.inputs), anchor.attributes});
   const WindowAxis& height = window[0];
   const WindowAxis& width = window[1];
   const int64_t groups = anchor.attributes["groups"].integer();
@@ -106,7 +104,7 @@ Program schedule_convolution(const KernelSource& source, const Node& anchor, con
                    .depth = channels,
                    .panel = groups == 1 ? panel_along(weight, 0) : 0,
                    .row_stride = is_pointwise ? input.strides()[3] : 0};
-  product.left = [&](const Index& group, const Index& row, const Index& tap) {
+  product.left = [=, &builder](const Index& group, const Index& row, const Index& tap) {
     const Coordinates pixel = unflatten(row, pixels);
     const Index y = input_position(height, pixel[1], tap / width.taps);
     const Index x = input_position(width, pixel[2], tap % width.taps);
@@ -119,7 +117,7 @@ Program schedule_convolution(const KernelSource& source, const Node& anchor, con
   product.depth_stride = input.strides()[1];
   if (is_padded && channels < kFewChannels && anchor.type().elements() > kFewElements * kFewElements) {
     product.plain_stride = input.strides()[3] * width.stride;
-    product.are_plain = [&](const Index& row, int64_t count) {
+    product.are_plain = [=, &builder](const Index& row, int64_t count) {
       const Coordinates pixel = unflatten(row, pixels);
       const Index last = pixel[2] + (count - 1);
       Expr holds = builder.less(last, width.output);
@@ -127,15 +125,26 @@ Program schedule_convolution(const KernelSource& source, const Node& anchor, con
       return holds & clear_of_padding(builder, width, pixel[2], last);
     };
   }
-  product.right = [&](const Index& group, const Index& tap, const Index& channel, const Index& filter) {
+  product.right = [=](const Index& group, const Index& tap, const Index& channel, const Index& filter) {
     return Coordinates{(group * filters) + filter, channel, tap / width.taps, tap % width.taps};
   };
-  product.result = [&](const Index& group, const Index& row, const Index& filter) {
+  product.result = [=](const Index& group, const Index& row, const Index& filter) {
     const Coordinates pixel = unflatten(row, pixels);
     return Coordinates{pixel[0], (group * filters) + filter, pixel[1], pixel[2]};
   };
-  write_product(writer, anchor, product, target);
-  return builder.finish();
+  return product;
+}
+
+Program schedule_matmul(const KernelSource& source, const Node& anchor, const Target& target) {
+  KernelWriter writer(source);
+  write_product(writer, anchor, matmul_product(writer, anchor), target);
+  return writer.builder().finish();
+}
+
+Program schedule_convolution(const KernelSource& source, const Node& anchor, const Target& target) {
+  KernelWriter writer(source);
+  write_product(writer, anchor, convolution_product(writer, anchor), target);
+  return writer.builder().finish();
 }
 
 }  // namespace spanlight::codegen

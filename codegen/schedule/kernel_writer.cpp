@@ -28,7 +28,8 @@ Point broadcast_source(const Point& point, const Shape& shape) {
   return source;
 }
 
-KernelWriter::KernelWriter(const KernelSource& source) : body_(&source.body), builder_(source.name) {
+KernelWriter::KernelWriter(const KernelSource& source, DType widest_float)
+    : body_(&source.body), widest_float_(widest_float), builder_(source.name) {
   for (const NodeId input : body_->inputs()) {
     const size_t buffer =
         builder_.add_buffer(buffer_for(cat("in", buffers_.size()), AddressSpace::Input, type({input})));

@@ -24,9 +24,11 @@ Point broadcast_source(const Point& point, const Shape& shape);
 
 class KernelWriter {
  public:
-  explicit KernelWriter(const KernelSource& source);
+  explicit KernelWriter(const KernelSource& source, DType widest_float = DType::Float64);
 
   ProgramBuilder& builder() { return builder_; }
+  /// What running values of float32 are kept in: float64, where the processor has it.
+  DType widest_float() const { return widest_float_; }
   const Graph& body() const { return *body_; }
   const TensorType& type(Value value) const { return body_->type(value); }
   const TensorType& output_type() const { return type(body_->outputs().front()); }
@@ -55,6 +57,7 @@ class KernelWriter {
   Index checked(const Node& node, int64_t axis, Expr index, Expr mask);
 
   const Graph* body_;
+  DType widest_float_;
   ProgramBuilder builder_;
   std::unordered_map<NodeId, size_t> buffers_;
   size_t output_ = 0;

@@ -1,5 +1,6 @@
 // The schedules that write their output in the order of its memory: maps, and scatters, which start as one.
 #include "codegen/loops/operations.h"
+#include "codegen/schedule/elements.h"
 #include "codegen/schedule/formula_lowering.h"
 #include "codegen/schedule/schedules.h"
 #include "codegen/schedule/sweep.h"
@@ -18,16 +19,9 @@ std::vector<Sweep> sweeps_over(const TensorType& output, const Target& target) {
   return sweeps;
 }
 
-/// Fills the output with `value`, and the padding of its last panel with zeros.
 void write_map(KernelWriter& writer, Value value, const Sweep& sweep) {
-  const TensorType& output = writer.output_type();
-  ProgramBuilder& builder = writer.builder();
-  sweep_in_parallel(builder, sweep, output.rank(), 1, [&](const Point& point, const Index&) {
-    const int64_t axis = output.layout.panel > 0 ? output.layout.order.back() : -1;
-    const Expr is_data = axis < 0 ? builder.truth(true) : builder.less(point.at[axis], output.shape[axis]);
-    const Expr element = writer.element(value, {point.at, point.mask & is_data});
-    writer.store_output(point, select(is_data, element, element.like(0)));
-  });
+  sweep_in_parallel(writer.builder(), sweep, writer.output_type().rank(), 1,
+                    [&](const Point& point, const Index&) { write_map_element(writer, value, point); });
 }
 
 Expr merged(const std::string& how, Expr old, Expr update) {
@@ -39,34 +33,47 @@ Expr merged(const std::string& how, Expr old, Expr update) {
 
 /// One task applies all updates, since several may meet in one element and their order counts.
 void write_updates(KernelWriter& writer, const Node& scatter, const Target& target) {
-  const Shape& whole = writer.type(scatter.inputs[0]).shape;
-  const auto first = whole.begin() + scatter.attributes["axis"].integer();
-  const auto trailing = first + (std::ssize(scatter.inputs) - 2);
-  Shape shape;
-  for (size_t index = 2; index < scatter.inputs.size(); ++index) {
-    shape = broadcast_shapes(shape, writer.type(scatter.inputs[index]).shape);
-  }
-  shape.insert(shape.begin(), whole.begin(), first);
-  shape.insert(shape.end(), trailing, whole.end());
-
+  const Shape shape = updates_shape(writer.body(), scatter);
+  const int64_t indexed_end = scatter.attributes["axis"].integer() + std::ssize(scatter.inputs) - 2;
   Sweep sweep = scalar_sweep(dimensions_of({scatter.type().dtype, shape, {}}));
   // Lanes along an axis that no index picks never meet.
-  if (trailing != whole.end() && whole.back() > 1 && sweep.elements() > kFewElements)
+  if (indexed_end < scatter.type().rank() && shape.back() > 1 && sweep.elements() > kFewElements)
     sweep.lanes = target.lanes(DType::Float32);
-  const Value updates = scatter.inputs[1];
   writer.builder().stage(1, [&](const Index&) {
-    sweep_in_order(
-        writer.builder(), sweep, writer.point(Coordinates(shape.size())),
-        [&](const Point& point, const Index&) {
-          const Point place = writer.indexed(scatter, 2, point);
-          const Expr update = writer.element(updates, broadcast_source(point, writer.type(updates).shape));
-          writer.store_output(
-              place, merged(scatter.attributes["combine"].text(), writer.load_output(place), update));
-        });
+    sweep_in_order(writer.builder(), sweep, writer.point(Coordinates(shape.size())),
+                   [&](const Point& point, const Index&) { write_update(writer, scatter, point); });
   });
 }
 
 }  // namespace
+
+void write_map_element(KernelWriter& writer, Value value, const Point& point) {
+  const TensorType& output = writer.output_type();
+  ProgramBuilder& builder = writer.builder();
+  const int64_t axis = output.layout.panel > 0 ? output.layout.order.back() : -1;
+  const Expr is_data = axis < 0 ? builder.truth(true) : builder.less(point.at[axis], output.shape[axis]);
+  const Expr element = writer.element(value, {point.at, point.mask & is_data});
+  writer.store_output(point, select(is_data, element, element.like(0)));
+}
+
+Shape updates_shape(const Graph& body, const Node& scatter) {
+  const Shape& whole = scatter.type().shape;
+  const auto first = whole.begin() + scatter.attributes["axis"].integer();
+  Shape shape;
+  for (size_t index = 2; index < scatter.inputs.size(); ++index) {
+    shape = broadcast_shapes(shape, body.type(scatter.inputs[index]).shape);
+  }
+  shape.insert(shape.begin(), whole.begin(), first);
+  shape.insert(shape.end(), first + (std::ssize(scatter.inputs) - 2), whole.end());
+  return shape;
+}
+
+void write_update(KernelWriter& writer, const Node& scatter, const Point& point) {
+  const Value updates = scatter.inputs[1];
+  const Point place = writer.indexed(scatter, 2, point);
+  const Expr update = writer.element(updates, broadcast_source(point, writer.type(updates).shape));
+  writer.store_output(place, merged(scatter.attributes["combine"].text(), writer.load_output(place), update));
+}
 
 Program schedule_map(const KernelSource& source, const Target& target) {
   const Value output = source.body.outputs().front();

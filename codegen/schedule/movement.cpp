@@ -40,7 +40,7 @@ Expr arange(KernelWriter& writer, const Node& node, const Point& point) {
   const DType dtype = node.type().dtype;
   const bool is_real =
       is_float(dtype) || start.get_if<double>() != nullptr || step.get_if<double>() != nullptr;
-  const DType wide = is_real ? DType::Float64 : DType::Int64;
+  const DType wide = is_real ? writer.widest_float() : DType::Int64;
   ProgramBuilder& builder = writer.builder();
   const Expr distance = cast(builder.value(point.at[0]), wide) * constant_of(builder, step, wide);
   return round_to(cast(constant_of(builder, start, wide) + distance, compute_type(dtype)), dtype);

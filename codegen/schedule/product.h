@@ -32,6 +32,10 @@ struct Product {
   std::function<Coordinates(const Index& batch, const Index& row, const Index& column)> result;
 };
 
+Product matmul_product(KernelWriter& writer, const Node& anchor);
+/// A row is an output pixel, a column a filter, and a batch a group.
+Product convolution_product(KernelWriter& writer, const Node& anchor);
+
 void write_product(KernelWriter& writer, const Node& anchor, const Product& product, const Target& target);
 
 }  // namespace spanlight::codegen

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "codegen/loops/operations.h"
-#include "codegen/schedule/formula_lowering.h"
+#include "codegen/schedule/rows.h"
 #include "codegen/schedule/schedules.h"
-#include "codegen/schedule/sweep.h"
 #include "core/ops/op.h"
 
 namespace spanlight::codegen {
@@ -21,31 +20,15 @@ struct RowSweeps {
   Sweep along;
 };
 
-bool contains(const Axes& axes, int64_t axis) {
-  return std::find(axes.begin(), axes.end(), axis) != axes.end();
-}
-
 bool contains(const Formula& formula, const Formula& part) {
   return &*formula == &*part ||
          std::any_of(formula->arguments.begin(), formula->arguments.end(),
                      [&](const Formula& argument) { return contains(argument, part); });
 }
 
-/// The rows' tensor in the layout of the input that is most likely to hold it.
-TensorType rows_in_memory(const Graph& body, const Node& anchor) {
-  TensorType rows = body.type(anchor.inputs[0]).plain();
-  for (const NodeId input : body.inputs()) {
-    if (body[input].type().shape == rows.shape) return body[input].type();
-  }
-  return rows;
-}
-
 std::vector<RowSweeps> ways_over(const TensorType& rows, const Axes& axes, const Target& target,
                                  bool may_split_rows) {
-  Dimensions across;
-  Dimensions along;
-  for (const Dimension& dimension : dimensions_of(rows))
-    (contains(axes, dimension.axis) ? along : across).push_back(dimension);
+  const auto [across, along] = split_rows(rows, axes);
   std::vector<RowSweeps> ways{{scalar_sweep(across), scalar_sweep(along)}};
   if (rows.elements() <= kFewElements) return ways;
   const int64_t lanes = target.lanes(DType::Float32);
@@ -62,20 +45,20 @@ class RowWriter {
       : writer_(&writer),
         builder_(&writer.builder()),
         anchor_(&anchor),
-        program_(row_program_of(writer.body(), anchor)),
-        axes_(anchor.attributes["axes"].integers()),
+        formulas_(writer, anchor),
         along_(sweeps.along),
         lanes_(sweeps.along.lanes * sweeps.across.lanes),
         may_save_(along_.steps() * lanes_ <= kLongestSavedRow) {}
 
   void write(const Point& row) {
-    for (const Reduction& reduction : program_.reductions) reduced_.push_back(reduce(reduction, row));
-    if (!program_.per_element) {
-      writer_->finish_element(*anchor_, without_row_axes(row), lowering_at(row)(program_.result));
+    for (const Reduction& reduction : formulas_.program().reductions)
+      formulas_.add_reduced(reduce(reduction, row));
+    if (!formulas_.program().per_element) {
+      formulas_.finish_row(row);
       return;
     }
     sweep_in_order(*builder_, along_, row, [&](const Point& point, const Index& step) {
-      writer_->finish_element(*anchor_, point, lowering_with_saved(point, step)(program_.result));
+      writer_->finish_element(*anchor_, point, lowering_with_saved(point, step)(formulas_.program().result));
     });
   }
 
@@ -106,9 +89,9 @@ class RowWriter {
   }
 
   bool is_needed_later(const Formula& term) const {
-    const auto later = program_.reductions.begin() + std::ssize(reduced_) + 1;
-    return contains(program_.result, term) ||
-           std::any_of(later, program_.reductions.end(),
+    const auto later = formulas_.program().reductions.begin() + formulas_.reductions_done() + 1;
+    return contains(formulas_.program().result, term) ||
+           std::any_of(later, formulas_.program().reductions.end(),
                        [&](const Reduction& next) { return contains(next.term, term); });
   }
 
@@ -130,46 +113,19 @@ class RowWriter {
 
   Index slot(const Index& step) const { return (step * lanes_) + builder_->lane(lanes_); }
 
-  FormulaLowering lowering_at(const Point& point) {
-    return {*builder_, [this, point](const Formula::Term& leaf) {
-              if (leaf.primitive == Primitive::Reduced) return reduced_[leaf.index];
-              if (leaf.primitive == Primitive::Position) return position_of(point);
-              const Value operand = anchor_->inputs[leaf.index];
-              return writer_->element(operand, broadcast_source(point, writer_->type(operand).shape));
-            }};
-  }
-
   FormulaLowering lowering_with_saved(const Point& point, const Index& step) {
-    FormulaLowering lower = lowering_at(point);
+    FormulaLowering lower = formulas_.at(point);
     for (const Saved& saved : saved_) lower.assume(saved.term, load(saved.scratch, slot(step)));
     return lower;
-  }
-
-  Expr position_of(const Point& point) const {
-    Coordinates at;
-    Shape shape;
-    for (const int64_t axis : axes_) {
-      at.push_back(point.at[axis]);
-      shape.push_back(writer_->type(anchor_->inputs[0]).shape[axis]);
-    }
-    return cast(builder_->value(flatten(at, shape)), DType::Int64);
-  }
-
-  Point without_row_axes(Point row) const {
-    if (anchor_->type().rank() == std::ssize(row.at)) return row;
-    for (size_t index = axes_.size(); index-- > 0;) row.at.erase(row.at.begin() + axes_[index]);
-    return row;
   }
 
   KernelWriter* writer_;
   ProgramBuilder* builder_;
   const Node* anchor_;
-  RowProgram program_;
-  Axes axes_;
+  RowFormulas formulas_;
   Sweep along_;
   int64_t lanes_;
   bool may_save_;
-  std::vector<Expr> reduced_;
   std::vector<Saved> saved_;
 };
 

@@ -1,18 +1,10 @@
 #include "codegen/schedule/schedule.h"
 
-#include "codegen/schedule/kernel_writer.h"
+#include "codegen/schedule/elements.h"
 #include "codegen/schedule/schedules.h"
 #include "core/ops/op.h"
 
 namespace spanlight::codegen {
-namespace {
-
-bool is_depthwise(const Graph& body, const Node& convolution) {
-  const Shape& weight = body.type(convolution.inputs[1]).shape;
-  return weight[1] == 1 && convolution.attributes["groups"].integer() > 1;
-}
-
-}  // namespace
 
 Program schedule(const KernelSource& source, const Target& target) {
   const Node* anchor = anchor_of(source.body);
@@ -30,8 +22,8 @@ Program schedule(const KernelSource& source, const Target& target) {
       return schedule_window(source, *anchor, target);
     case OpClass::Contraction:
       if (anchor->is("matmul")) return schedule_matmul(source, *anchor, target);
-      return (is_depthwise(source.body, *anchor) ? schedule_window : schedule_convolution)(source, *anchor,
-                                                                                           target);
+      return (is_window(source.body, *anchor) ? schedule_window : schedule_convolution)(source, *anchor,
+                                                                                        target);
     default:
       fail("The kernel ", source.name, " holds the op ", anchor->op_name(),
            ", for which there is no schedule");

@@ -17,16 +17,7 @@ Shape extents_of(const Dimensions& dimensions) {
   return extents;
 }
 
-int64_t count_of(const Dimensions& dimensions) { return element_count(extents_of(dimensions)); }
 int64_t vectors_in_run(const Sweep& sweep) { return ceil_divide(count_of(sweep.inner), sweep.lanes); }
-
-Point moved(Point point, const Dimensions& dimensions, const Index& position) {
-  const Coordinates digits = unflatten(position, extents_of(dimensions));
-  for (size_t index = 0; index < dimensions.size(); ++index) {
-    point.at[dimensions[index].axis] += digits[index] * dimensions[index].scale;
-  }
-  return point;
-}
 
 /// Visits at most `count` vectors of one run, from number `first` on.
 void visit_run(ProgramBuilder& builder, const Sweep& sweep, const Point& origin, const Index& run,
@@ -46,6 +37,16 @@ void visit_run(ProgramBuilder& builder, const Sweep& sweep, const Point& origin,
 }
 
 }  // namespace
+
+int64_t count_of(const Dimensions& dimensions) { return element_count(extents_of(dimensions)); }
+
+Point moved(Point point, const Dimensions& dimensions, const Index& position) {
+  const Coordinates digits = unflatten(position, extents_of(dimensions));
+  for (size_t index = 0; index < dimensions.size(); ++index) {
+    point.at[dimensions[index].axis] += digits[index] * dimensions[index].scale;
+  }
+  return point;
+}
 
 int64_t Sweep::elements() const { return count_of(outer) * count_of(inner); }
 int64_t Sweep::steps() const { return count_of(outer) * vectors_in_run(*this); }

@@ -34,6 +34,9 @@ using Visit = std::function<void(const Point& point, const Index& step)>;
 
 /// The axes in the order of memory, without those of size 1.
 Dimensions dimensions_of(const TensorType& type);
+int64_t count_of(const Dimensions& dimensions);
+/// The point that lies `position` steps further along the dimensions, counted in row-major order.
+Point moved(Point point, const Dimensions& dimensions, const Index& position);
 Sweep scalar_sweep(const Dimensions& dimensions);
 /// The vectorised sweeps that keep the order, with ever more dimensions in the run.
 std::vector<Sweep> vector_sweeps(const Dimensions& dimensions, int64_t lanes);

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "codegen/loops/operations.h"
+#include "codegen/schedule/elements.h"
 #include "codegen/schedule/formula_lowering.h"
-#include "codegen/schedule/kernel_writer.h"
 #include "codegen/schedule/schedules.h"
 
 namespace spanlight::codegen {
@@ -35,17 +35,16 @@ Taps taps_within(ProgramBuilder& builder, const WindowAxis& axis, const Index& o
 
 class WindowWriter {
  public:
-  WindowWriter(KernelWriter& writer, const Node& anchor, const Target& target)
+  WindowWriter(KernelWriter& writer, const Node& anchor, int64_t lanes, int64_t widest)
       : writer_(&writer),
         builder_(&writer.builder()),
         anchor_(&anchor),
         dtype_(compute_type(anchor.type().dtype)),
         channels_(anchor.type().shape[1]),
-        lanes_(channels_ == 1 ? 1 : target.lanes(dtype_)) {
+        lanes_(channels_ == 1 ? 1 : lanes) {
     const auto axes = window_of({writer.body().types(anchor.inputs), anchor.attributes});
     height_ = axes[0];
     width_ = axes[1];
-    const int64_t widest = anchor.type().elements() <= kFewElements ? 1 : kWidestTile;
     tile_ = ceil_divide(width_.output, ceil_divide(width_.output, widest));
   }
 
@@ -65,21 +64,6 @@ class WindowWriter {
             ceil_divide(vectors, shares));
       });
     });
-  }
-
- private:
-  /// The tiles at each border get code of their own, so that the others test nothing.
-  void for_each_tile(const ProgramBuilder::LoopBody& body) const {
-    const int64_t tiles = ceil_divide(width_.output, tile_);
-    const int64_t reach = (width_.taps - 1) * width_.dilation;
-    const int64_t within =
-        std::min(width_.output, ceil_divide(width_.input + width_.before - reach, width_.stride));
-    const int64_t first_inner = std::min(tiles, ceil_divide(width_.before, width_.stride * tile_));
-    const int64_t end_inner = std::max(first_inner, within / tile_);
-    for (const auto& [begin, end] :
-         {std::pair<int64_t, int64_t>{0, first_inner}, {first_inner, end_inner}, {end_inner, tiles}}) {
-      builder_->loop(begin, end, [&](const Index& tile) { body(tile * tile_); });
-    }
   }
 
   /// `first` is the tile's first pixel.
@@ -102,6 +86,21 @@ class WindowWriter {
                                 anchor_->is("avg_pool2d") ? total.get() / divisor(point) : total.get());
       });
       point.at[3] += 1;
+    }
+  }
+
+ private:
+  /// The tiles at each border get code of their own, so that the others test nothing.
+  void for_each_tile(const ProgramBuilder::LoopBody& body) const {
+    const int64_t tiles = ceil_divide(width_.output, tile_);
+    const int64_t reach = (width_.taps - 1) * width_.dilation;
+    const int64_t within =
+        std::min(width_.output, ceil_divide(width_.input + width_.before - reach, width_.stride));
+    const int64_t first_inner = std::min(tiles, ceil_divide(width_.before, width_.stride * tile_));
+    const int64_t end_inner = std::max(first_inner, within / tile_);
+    for (const auto& [begin, end] :
+         {std::pair<int64_t, int64_t>{0, first_inner}, {first_inner, end_inner}, {end_inner, tiles}}) {
+      builder_->loop(begin, end, [&](const Index& tile) { body(tile * tile_); });
     }
   }
 
@@ -161,9 +160,19 @@ class WindowWriter {
 
 }  // namespace
 
+bool is_window(const Graph& body, const Node& anchor) {
+  if (!anchor.is("conv2d")) return anchor.op->op_class == OpClass::Window;
+  return body.type(anchor.inputs[1]).shape[1] == 1 && anchor.attributes["groups"].integer() > 1;
+}
+
+void write_window_element(KernelWriter& writer, const Node& anchor, const Point& point) {
+  WindowWriter(writer, anchor, 1, 1).write_tile(point);
+}
+
 Program schedule_window(const KernelSource& source, const Node& anchor, const Target& target) {
   KernelWriter writer(source);
-  WindowWriter(writer, anchor, target).write(target.threads);
+  const int64_t widest = anchor.type().elements() <= kFewElements ? 1 : kWidestTile;
+  WindowWriter(writer, anchor, target.lanes(anchor.type().dtype), widest).write(target.threads);
   return writer.builder().finish();
 }
 

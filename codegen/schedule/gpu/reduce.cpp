@@ -1,0 +1,164 @@
+// The GPU schedules of reductions and scans, in which a team of work-items shares each row.
+#include <algorithm>
+
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/gpu/schedules.h"
+#include "codegen/schedule/gpu/teams.h"
+#include "codegen/schedule/rows.h"
+#include "core/ops/op.h"
+
+namespace spanlight::codegen::gpu {
+namespace {
+
+/// A row is cut into pieces only while each member keeps this many elements, which pays for more launches.
+constexpr int64_t kElementsPerPiece = 64;
+constexpr int64_t kGroupsPerComputeUnit = 4;
+
+/// The rows of an anchor's operand, and the teams that work on them.
+class Rows {
+ public:
+  Rows(KernelWriter& writer, const Node& anchor, const Axes& axes)
+      : writer_(&writer),
+        type_(rows_in_memory(writer.body(), anchor)),
+        dimensions_(split_rows(type_, axes)) {}
+
+  Teams teams(const GpuTarget& target) const {
+    const Dimensions& along = dimensions_.along;
+    const bool is_contiguous = !along.empty() && along.back().axis == dimensions_of(type_).back().axis;
+    return form_teams(count_of(dimensions_.across), count_of(along), is_contiguous, target);
+  }
+
+  Point at(const Member& member, const Index& position) const {
+    const Point row = moved(writer_->point(Coordinates(type_.rank())), dimensions_.across, member.row());
+    return moved(row, dimensions_.along, position);
+  }
+
+ private:
+  KernelWriter* writer_;
+  TensorType type_;
+  RowDimensions dimensions_;
+};
+
+class ReduceWriter {
+ public:
+  ReduceWriter(KernelWriter& writer, const Node& anchor, const GpuTarget& target)
+      : writer_(&writer),
+        builder_(&writer.builder()),
+        anchor_(&anchor),
+        program_(row_program_of(writer.body(), anchor)),
+        rows_(writer, anchor, anchor.attributes["axes"].integers()),
+        teams_(rows_.teams(target)) {
+    const int64_t wanted = ceil_divide(kGroupsPerComputeUnit * target.compute_units, teams_.groups());
+    teams_.pieces = std::clamp<int64_t>(teams_.length / (teams_.size * kElementsPerPiece), 1,
+                                        std::min(wanted, teams_.size));
+  }
+
+  void write() {
+    // Work-groups cannot wait for each other, so with pieces each reduction takes a launch of its own.
+    if (teams_.pieces > 1) {
+      for (const Reduction& reduction : program_.reductions) launch_pieces(reduction);
+    }
+    launch_teams(*builder_, teams_, [&](const Member& member) {
+      RowFormulas formulas = with_pieces_joined(member);
+      if (teams_.pieces == 1) {
+        for (const Reduction& reduction : program_.reductions)
+          formulas.add_reduced(reduce(member, formulas, reduction));
+      }
+      finish(member, formulas);
+    });
+  }
+
+ private:
+  Expr reduce(const Member& member, const RowFormulas& formulas, const Reduction& reduction) const {
+    return member.reduce(reduction.combine, reduction.term->dtype, [&](const Index& position) {
+      return formulas.at(rows_.at(member, position))(reduction.term);
+    });
+  }
+
+  void launch_pieces(const Reduction& reduction) {
+    const Scratch results(*builder_, AddressSpace::Temporary, reduction.term->dtype,
+                          teams_.rows * teams_.pieces);
+    launch_teams(*builder_, teams_, [&](const Member& member) {
+      const Expr result = reduce(member, with_pieces_joined(member), reduction);
+      member.once([&] { results.set((member.row() * teams_.pieces) + member.piece(), result); });
+    });
+    piece_results_.push_back(results);
+  }
+
+  /// Formulas that know the reductions of earlier launches.
+  RowFormulas with_pieces_joined(const Member& member) const {
+    RowFormulas formulas(*writer_, *anchor_);
+    for (size_t index = 0; index < piece_results_.size(); ++index) {
+      const Reduction& reduction = program_.reductions[index];
+      const Variable result(identity_of(*builder_, reduction.combine, reduction.term->dtype), 1);
+      if_below(*builder_, member.place(), teams_.pieces, [&](const Index& piece) {
+        result.set(piece_results_[index].get((member.row() * teams_.pieces) + piece));
+      });
+      formulas.add_reduced(member.reduce(reduction.combine, result.get()));
+    }
+    return formulas;
+  }
+
+  void finish(const Member& member, const RowFormulas& formulas) const {
+    if (program_.per_element) {
+      member.for_each([&](const Index& position) {
+        const Point point = rows_.at(member, position);
+        writer_->finish_element(*anchor_, point, formulas.at(point)(program_.result));
+      });
+      return;
+    }
+    builder_->branch(builder_->less(member.piece(), 1),
+                     [&] { member.once([&] { formulas.finish_row(rows_.at(member, 0)); }); });
+  }
+
+  KernelWriter* writer_;
+  ProgramBuilder* builder_;
+  const Node* anchor_;
+  RowProgram program_;
+  Rows rows_;
+  Teams teams_;
+  std::vector<Scratch> piece_results_;
+};
+
+}  // namespace
+
+void launch_reduce(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+  ReduceWriter(writer, anchor, target).write();
+}
+
+/// Each member sums a stretch of the row, learns the sum of the stretches before, and goes over it again.
+void launch_scan(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+  ProgramBuilder& builder = writer.builder();
+  const Reduction reduction = row_program_of(writer.body(), anchor).reductions.front();
+  const DType dtype = reduction.term->dtype;
+  const DType wide = anchor.type().dtype == DType::Float32 ? writer.widest_float() : dtype;
+  const Rows rows(writer, anchor, {anchor.attributes["axis"].integer()});
+  Teams teams = rows.teams(target);
+  // The product of a stretch may overflow where the running product does not.
+  if (reduction.combine != Primitive::Add) teams.size = 1;
+  const int64_t stretch = ceil_divide(teams.length, teams.size);
+
+  launch_teams(builder, teams, [&](const Member& member) {
+    const Variable total(identity_of(builder, reduction.combine, wide), 1);
+    const auto run_through = [&](bool stores) {
+      builder.loop(0, stretch, [&](const Index& step) {
+        if_below(builder, (member.place() * stretch) + step, teams.length, [&](const Index& position) {
+          const Point point = rows.at(member, position);
+          FormulaLowering lower(builder, [&](const Formula::Term& leaf) {
+            return writer.element(anchor.inputs[leaf.index], point);
+          });
+          const Expr term = cast(lower(reduction.term), wide);
+          total.set(combine(reduction.combine, total.get(), term));
+          if (stores) writer.finish_element(anchor, point, cast(total.get(), dtype));
+        });
+      });
+    };
+    if (teams.size > 1) {
+      run_through(false);
+      total.set(member.reduce_earlier(reduction.combine, total.get()));
+    }
+    builder.branch(member.has_row(), [&] { run_through(true); });
+  });
+}
+
+}  // namespace spanlight::codegen::gpu

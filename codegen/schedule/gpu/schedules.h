@@ -1,0 +1,20 @@
+// The launches of each class of op on a GPU. `anchor` is the body's node of that class, and the target's
+// work-group size is a power of two.
+#pragma once
+
+#include "codegen/schedule/gpu/schedule.h"
+#include "codegen/schedule/kernel_writer.h"
+
+namespace spanlight::codegen::gpu {
+
+void launch_map(KernelWriter& writer, const KernelSource& source, const GpuTarget& target);
+void launch_scatter(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+/// Pooling and depthwise convolution.
+void launch_window(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+void launch_reduce(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+void launch_scan(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+void launch_sort(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+/// Matmul and all other convolutions.
+void launch_product(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+
+}  // namespace spanlight::codegen::gpu

@@ -1,0 +1,44 @@
+// What the row schedules of every processor share: where the rows lie, and their formulas at one element.
+#pragma once
+
+#include <vector>
+
+#include "codegen/schedule/formula_lowering.h"
+#include "codegen/schedule/sweep.h"
+
+namespace spanlight::codegen {
+
+/// Each list is in the order of memory.
+struct RowDimensions {
+  Dimensions across;
+  Dimensions along;
+};
+
+/// The rows' tensor in the layout of the input that is most likely to hold it.
+TensorType rows_in_memory(const Graph& body, const Node& anchor);
+RowDimensions split_rows(const TensorType& rows, const Axes& axes);
+
+/// Evaluates the formulas of a reduce node, with the results of the reductions that are done.
+class RowFormulas {
+ public:
+  RowFormulas(KernelWriter& writer, const Node& anchor);
+
+  const RowProgram& program() const { return program_; }
+  int64_t reductions_done() const { return std::ssize(reduced_); }
+  void add_reduced(Expr value) { reduced_.push_back(value); }
+
+  FormulaLowering at(const Point& point) const;
+  /// Stores the result of a program that has one for each row.
+  void finish_row(const Point& row) const;
+
+ private:
+  Expr position_of(const Point& point) const;
+
+  KernelWriter* writer_;
+  const Node* anchor_;
+  RowProgram program_;
+  Axes axes_;
+  std::vector<Expr> reduced_;
+};
+
+}  // namespace spanlight::codegen
