@@ -27,7 +27,7 @@ std::optional<std::string> LineReader::next() {
       return pending_.empty() ? std::nullopt : std::optional(std::exchange(pending_, {}));
     }
   }
-  const std::string line = pending_.substr(0, pending_.find('\n'));
+  std::string line = pending_.substr(0, pending_.find('\n'));
   pending_.erase(0, line.size() + 1);
   return line;
 }

@@ -21,13 +21,13 @@ void to_json(Json& json, const Attributes& attributes);
 void from_json(const Json& json, Attributes& attributes);
 void to_json(Json& json, const Port& port);
 void from_json(const Json& json, Port& port);
-void to_json(Json& json, const ModelInfo& info);
-void from_json(const Json& json, ModelInfo& info);
+void to_json(Json&, const ModelInfo&);
+void from_json(const Json&, ModelInfo&);
 /// Spans go by their ids, and types are interned.
 void to_json(Json& json, const Graph& graph);
 void from_json(const Json& json, Graph& graph);
-void to_json(Json& json, const RunReport& report);
-void from_json(const Json& json, RunReport& report);
+void to_json(Json&, const RunReport&);
+void from_json(const Json&, RunReport&);
 
 /// The fields of a node that need no table: all but its types, spans and regions.
 Json node_json(const Node& node);
