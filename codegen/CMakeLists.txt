@@ -11,6 +11,7 @@ spanlight_library(codegen
     loops/printer.cpp
     loops/program.cpp
     schedule/blocking.cpp
+    schedule/compile_each.cpp
     schedule/contraction.cpp
     schedule/formula_lowering.cpp
     schedule/kernel_writer.cpp

@@ -1,8 +1,5 @@
 #include "codegen/llvm/cpu_device.h"
 
-#include <algorithm>
-#include <atomic>
-#include <exception>
 #include <optional>
 
 #if defined(__x86_64__)
@@ -10,6 +7,7 @@
 #endif
 
 #include "codegen/llvm/jit.h"
+#include "codegen/schedule/compile_each.h"
 #include "codegen/schedule/faults.h"
 #include "codegen/schedule/schedule.h"
 #include "core/runtime/thread_pool.h"
@@ -100,27 +98,9 @@ class CpuDevice : public Device {
     Target target = target_;
     target.threads = pool.size();
     const auto jit = std::make_shared<Jit>(target);
-    std::vector<std::shared_ptr<const Kernel>> kernels(sources.size());
-    std::vector<std::exception_ptr> failures(sources.size());
-    std::atomic<size_t> next = 0;
-    std::atomic<size_t> done = 0;
-    // Kernels differ too much in size to be dealt out beforehand. Only the caller's thread reports.
-    pool.parallel_for(std::min<int64_t>(pool.size(), std::ssize(sources)), [&](int64_t, int64_t, int thread) {
-      for (size_t index = next++; index < sources.size(); index = next++) {
-        try {
-          kernels[index] = std::make_shared<CpuKernel>(schedule(sources[index], target), jit);
-          if (const size_t count = ++done; progress && thread == 0 && count < sources.size()) progress(count);
-        } catch (...) {
-          failures[index] = std::current_exception();
-          next = sources.size();
-        }
-      }
+    return compile_each(sources, pool, progress, [&](const KernelSource& source) {
+      return std::make_shared<CpuKernel>(schedule(source, target), jit);
     });
-    for (const std::exception_ptr& failure : failures) {
-      if (failure) std::rethrow_exception(failure);
-    }
-    if (progress) progress(sources.size());
-    return kernels;
   }
 
  private:

@@ -27,6 +27,19 @@ class StageEmitter {
     ir_.SetInsertPoint(new_block("entry"));
   }
 
+  StageEmitter(const Program& program, llvm::BasicBlock& entry, const Platform& platform)
+      : program_(&program),
+        module_(entry.getModule()),
+        ir_(&entry),
+        function_(entry.getParent()),
+        values_(program.instructions.size()),
+        platform_(&platform) {}
+
+  llvm::BasicBlock* emit_open_ended(const Block& body) {
+    emit(body);
+    return ir_.GetInsertBlock();
+  }
+
   void emit_function(const Block& body) {
     emit(body);
     ir_.CreateRetVoid();
@@ -82,12 +95,20 @@ class StageEmitter {
       case Opcode::Loop:
         if (instruction.kind == LoopKind::Parallel) {
           emit_loop(id, function_->getArg(1), function_->getArg(2));
+        } else if (instruction.kind == LoopKind::Unrolled) {
+          for (int64_t trip = 0; trip < instruction.integer; ++trip) {
+            values_[id] = llvm::ConstantInt::get(type_of(instruction.type), trip);
+            emit(instruction.body);
+          }
         } else {
           emit_loop(id, in[0], in[1]);
         }
         break;
       case Opcode::If:
         emit_branch(instruction, in[0]);
+        break;
+      case Opcode::Barrier:
+        (*platform_)(instruction, ir_);
         break;
       case Opcode::Write:
         ir_.CreateStore(in[1], in[0]);
@@ -113,14 +134,41 @@ class StageEmitter {
       ir_.CreateCondBr(is_entered, body, after);
     }
     continue_at(body);
-    llvm::PHINode* counter = ir_.CreatePHI(ir_.getInt64Ty(), 2);
+    llvm::PHINode* counter = ir_.CreatePHI(begin->getType(), 2);
     values_[id] = counter;
     emit((*program_)[id].body);
-    llvm::Value* next = ir_.CreateNSWAdd(counter, ir_.getInt64(1));
+    llvm::Value* next = ir_.CreateNSWAdd(counter, llvm::ConstantInt::get(begin->getType(), 1));
     counter->addIncoming(begin, before);
     counter->addIncoming(next, ir_.GetInsertBlock());
-    ir_.CreateCondBr(ir_.CreateICmpNE(next, end), body, after);
+    llvm::BranchInst* latch = ir_.CreateCondBr(ir_.CreateICmpNE(next, end), body, after);
+    if (platform_) keep_rolled(*latch);
     continue_at(after);
+  }
+
+  /// A GPU's schedule says which loops to unroll. Any others would only take more registers.
+  void keep_rolled(llvm::BranchInst& latch) {
+    llvm::LLVMContext& context = ir_.getContext();
+    auto* property = llvm::MDNode::get(context, llvm::MDString::get(context, "llvm.loop.unroll.disable"));
+    llvm::MDNode* loop = llvm::MDNode::getDistinct(context, {nullptr, property});
+    loop->replaceOperandWith(0, loop);
+    latch.setMetadata(llvm::LLVMContext::MD_loop, loop);
+  }
+
+  /// Gives what `access` loads, or zero where `mask` does not hold.
+  llvm::Value* emit_guarded(llvm::Value* mask, llvm::function_ref<llvm::Value*()> access) {
+    llvm::BasicBlock* before = ir_.GetInsertBlock();
+    llvm::BasicBlock* taken = new_block("access");
+    llvm::BasicBlock* after = new_block("after");
+    ir_.CreateCondBr(mask, taken, after);
+    continue_at(taken);
+    llvm::Value* loaded = access();
+    ir_.CreateBr(after);
+    continue_at(after);
+    if (loaded->getType()->isVoidTy()) return loaded;
+    llvm::PHINode* result = ir_.CreatePHI(loaded->getType(), 2);
+    result->addIncoming(llvm::Constant::getNullValue(loaded->getType()), before);
+    result->addIncoming(loaded, taken);
+    return result;
   }
 
   void emit_branch(const Instruction& instruction, llvm::Value* condition) {
@@ -143,6 +191,10 @@ class StageEmitter {
     const bool is_load = instruction.opcode == Opcode::Load;
     llvm::Value* address = ir_.CreateGEP(type->getScalarType(), in[0], in[1]);
     llvm::Value* mask = in[2];
+    const auto access = [&]() -> llvm::Value* {
+      if (is_load) return ir_.CreateAlignedLoad(type, address, alignment);
+      return ir_.CreateAlignedStore(in[3], address, alignment);
+    };
     if (in[1]->getType()->isVectorTy()) {
       return is_load
                  ? ir_.CreateMaskedGather(type, address, alignment, mask, llvm::Constant::getNullValue(type))
@@ -155,11 +207,11 @@ class StageEmitter {
                    ? ir_.CreateMaskedLoad(type, address, alignment, mask, llvm::Constant::getNullValue(type))
                    : ir_.CreateMaskedStore(in[3], address, alignment, mask);
       }
+      if (platform_) return emit_guarded(mask, access);
       // A scalar that is masked off goes to a spare slot, which needs no branch.
       address = ir_.CreateSelect(mask, address, on_stack(type));
     }
-    if (is_load) return ir_.CreateAlignedLoad(type, address, alignment);
-    return ir_.CreateAlignedStore(in[3], address, alignment);
+    return access();
   }
 
   llvm::Value* emit_buffer(int64_t number) {
@@ -264,7 +316,8 @@ class StageEmitter {
     // clang-format off
     switch (instruction.opcode) {
       case Constant: return emit_constant(instruction);
-      case Buffer: return emit_buffer(instruction.integer);
+      case Buffer: return platform_ ? (*platform_)(instruction, ir_) : emit_buffer(instruction.integer);
+      case Group: case Item: return (*platform_)(instruction, ir_);
       case Lanes: return emit_lanes(type);
       case Splat: return ir_.CreateVectorSplat(type.lanes, in[0]);
       case Slice: return emit_slice(instruction, in[0]);
@@ -301,8 +354,7 @@ class StageEmitter {
       case Load: return emit_access(instruction, in);
       case Variable: return variables_.emplace_back(on_stack(type_of(type)));
       case Read: return ir_.CreateLoad(type_of(type), in[0]);
-      case Group: case Item: case Barrier:
-      case Store: case Prefetch: case Write: case Loop: case If: break;
+      case Store: case Prefetch: case Barrier: case Write: case Loop: case If: break;
     }
     // clang-format on
     fail("An instruction of ", program_->name, " has no value");
@@ -314,12 +366,19 @@ class StageEmitter {
   llvm::Function* function_ = nullptr;
   std::vector<llvm::Value*> values_;
   std::vector<llvm::AllocaInst*> variables_;
+  /// Null for the host.
+  const Platform* platform_ = nullptr;
 };
 
 }  // namespace
 
 void emit_stage(const Program& program, const Stage& stage, const std::string& name, llvm::Module& module) {
   StageEmitter(program, name, module).emit_function(stage.body);
+}
+
+llvm::BasicBlock* emit_work_item(const Program& program, const Stage& stage, llvm::BasicBlock& entry,
+                                 const Platform& platform) {
+  return StageEmitter(program, entry, platform).emit_open_ended(stage.body);
 }
 
 }  // namespace spanlight::codegen

@@ -3,13 +3,17 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "codegen/loops/program.h"
 
 namespace llvm {
+class BasicBlock;
+class IRBuilderBase;
 class Module;
-}
+class Value;
+}  // namespace llvm
 
 namespace spanlight::codegen {
 
@@ -19,5 +23,13 @@ using StageFunction = void(std::byte* const* buffers, int64_t begin, int64_t end
 
 /// Adds a `StageFunction` called `name` to `module`.
 void emit_stage(const Program& program, const Stage& stage, const std::string& name, llvm::Module& module);
+
+/// Emits the instructions that each GPU spells in its own way: Buffer, Group, Item and Barrier.
+using Platform = std::function<llvm::Value*(const Instruction&, llvm::IRBuilderBase&)>;
+
+/// Writes what one work-item of a launch does, from the end of a function's `entry` on. Gives the last block,
+/// which the caller must end. Variables are left on the stack.
+llvm::BasicBlock* emit_work_item(const Program& program, const Stage& stage, llvm::BasicBlock& entry,
+                                 const Platform& platform);
 
 }  // namespace spanlight::codegen

@@ -52,6 +52,15 @@ llvm::orc::JITTargetMachineBuilder describe_machine(const Target& target) {
 
 std::string symbol_of(const std::string& prefix, size_t stage) { return cat(prefix, "_stage", stage); }
 
+void fill_module(llvm::Module& module, const Program& program, const std::string& prefix,
+                 const llvm::TargetMachine& machine) {
+  module.setDataLayout(machine.createDataLayout());
+  module.setTargetTriple(machine.getTargetTriple().str());
+  for (size_t stage = 0; stage < program.stages.size(); ++stage) {
+    emit_stage(program, program.stages[stage], symbol_of(prefix, stage), module);
+  }
+}
+
 llvm::SmallVector<char, 0> compile(const Program& program, const std::string& prefix,
                                    llvm::orc::JITTargetMachineBuilder description,
                                    llvm::CodeGenFileType form) {
@@ -62,11 +71,7 @@ llvm::SmallVector<char, 0> compile(const Program& program, const std::string& pr
   llvm::LLVMContext context;
   context.setOptPassGate(filter);
   llvm::Module module(program.name, context);
-  module.setDataLayout(machine->createDataLayout());
-  module.setTargetTriple(machine->getTargetTriple().str());
-  for (size_t stage = 0; stage < program.stages.size(); ++stage) {
-    emit_stage(program, program.stages[stage], symbol_of(prefix, stage), module);
-  }
+  fill_module(module, program, prefix, *machine);
   std::string complaint;
   llvm::raw_string_ostream complaints(complaint);
   if (llvm::verifyModule(module, &complaints))
@@ -117,6 +122,15 @@ std::string assembly_of(const Program& program, const Target& target) {
   const auto text =
       compile(program, program.name, describe_machine(target), llvm::CodeGenFileType::AssemblyFile);
   return {text.begin(), text.end()};
+}
+
+std::string llvm_ir_of(const Program& program, const Target& target) {
+  llvm::LLVMContext context;
+  llvm::Module module(program.name, context);
+  fill_module(module, program, program.name, *take(describe_machine(target).createTargetMachine()));
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  return text;
 }
 
 }  // namespace spanlight::codegen

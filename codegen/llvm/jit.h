@@ -28,5 +28,7 @@ class Jit {
 
 /// The assembly that `Jit::load` would run.
 std::string assembly_of(const Program& program, const Target& target);
+/// The LLVM IR that it is made from.
+std::string llvm_ir_of(const Program& program, const Target& target);
 
 }  // namespace spanlight::codegen
