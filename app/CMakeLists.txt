@@ -16,7 +16,7 @@ spanlight_library(engine
     engine/inputs.cpp
     engine/source_stage.cpp
     engine/torch_module.cpp
-  PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen
+  PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen spanlight_opencl
   PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(engine/exporter.cpp PROPERTIES COMPILE_DEFINITIONS SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")
 

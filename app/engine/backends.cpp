@@ -1,6 +1,7 @@
 #include "app/engine/backends.h"
 
 #include "codegen/llvm/cpu_device.h"
+#include "codegen/opencl/opencl_device.h"
 #include "core/runtime/thread_pool.h"
 
 namespace spanlight {
@@ -30,6 +31,7 @@ std::vector<DeviceStatus> survey_cpu() {
 const std::vector<Registration>& registrations() {
   static const std::vector<Registration> all{
       {DeviceKind::Cpu, Backend::Native, open_cpu, survey_cpu},
+      {DeviceKind::OpenCl, Backend::Native, open_opencl, survey_opencl},
   };
   return all;
 }

@@ -1,3 +1,8 @@
-spanlight_test(codegen
-  SOURCES kernel_case.cpp reference.cpp loops_test.cpp map_test.cpp row_test.cpp contraction_test.cpp
-  LIBRARIES spanlight_codegen deps::torch)
+# The comparisons with LibTorch, for every test program that defines test_device.h.
+add_library(kernel_cases OBJECT kernel_case.cpp reference.cpp map_test.cpp row_test.cpp contraction_test.cpp)
+target_link_libraries(kernel_cases PUBLIC spanlight_codegen deps::torch GTest::gtest)
+spanlight_configure_target(kernel_cases)
+
+spanlight_test(codegen SOURCES loops_test.cpp test_device.cpp LIBRARIES kernel_cases)
+
+add_subdirectory(gpu)

@@ -9,8 +9,10 @@
 #include <numeric>
 
 #include "codegen/llvm/cpu_device.h"
+#include "core/runtime/device_queue.h"
 #include "core/runtime/thread_pool.h"
 #include "tests/codegen/reference.h"
+#include "tests/codegen/test_device.h"
 
 namespace spanlight::test {
 namespace {
@@ -35,6 +37,8 @@ class GuardedBuffer {
   }
 
   std::byte* data() const { return data_; }
+  /// The data and whatever filler follows it.
+  int64_t reach() const { return static_cast<int64_t>(filler_ < data_ ? bytes_ : room_); }
   bool is_filler_intact() const {
     return filler_[0] == std::byte{kFiller} && std::memcmp(filler_, filler_ + 1, room_ - bytes_ - 1) == 0;
   }
@@ -46,6 +50,19 @@ class GuardedBuffer {
   std::byte* data_;
   std::byte* filler_;
 };
+
+/// Runs a kernel on copies in a device's memory, and brings back the last one.
+void run_through(DeviceQueue& queue, const Kernel& kernel, const std::vector<GuardedBuffer>& buffers,
+                 ThreadPool& pool) {
+  std::vector<std::shared_ptr<std::byte>> copies;
+  std::vector<std::byte*> handles;
+  for (const GuardedBuffer& buffer : buffers) {
+    handles.push_back(copies.emplace_back(queue.allocate(buffer.reach() + 1)).get());
+    if (buffer.reach() > 0) queue.upload(buffer.data(), handles.back(), buffer.reach());
+  }
+  kernel.run(handles, pool);
+  queue.download(handles.back(), buffers.back().data(), buffers.back().reach());
+}
 
 /// Where a layout keeps each element, in row-major order.
 std::vector<int64_t> offsets_of(const TensorType& type) {
@@ -175,7 +192,8 @@ Tensor KernelCase::run(Value output, const Layout& layout) const {
   const KernelSource kernel = source(output, layout);
   const TensorType& result_type = kernel.body.type(output);
   ThreadPool pool(1 + static_cast<int>(seed_ % 4));
-  const auto compiled = make_cpu_device(target_)->compile({kernel}, pool, {}).at(0);
+  const std::shared_ptr<Device> device = open_test_device(seed_, target_);
+  const auto compiled = device->compile({kernel}, pool, {}).at(0);
   Tensor result;
   for (const bool guards_end : {false, true}) {
     std::vector<GuardedBuffer> buffers;
@@ -186,7 +204,11 @@ Tensor KernelCase::run(Value output, const Layout& layout) const {
     buffers.emplace_back(result_type.bytes(), guards_end);
     std::vector<std::byte*> addresses;
     for (const GuardedBuffer& buffer : buffers) addresses.push_back(buffer.data());
-    compiled->run(addresses, pool);
+    if (DeviceQueue* queue = device->queue()) {
+      run_through(*queue, *compiled, buffers, pool);
+    } else {
+      compiled->run(addresses, pool);
+    }
     EXPECT_TRUE(buffers.back().is_filler_intact()) << describe(kernel.body);
     result = row_major(addresses.back(), result_type);
     if (layout.panel > 0) {
@@ -200,6 +222,7 @@ Tensor KernelCase::run(Value output, const Layout& layout) const {
 }
 
 void KernelCase::expect_as_libtorch(Value output, const Layout& layout, double scale) const {
+  if (!is_sampled(seed_)) return;
   const Graph body = source(output, layout).body;
   const Tensor expected = evaluate_with_libtorch(body, inputs_);
   const Tensor actual = run(output, layout);
