@@ -30,9 +30,8 @@ class StandInOps {
       if (symbol.is_prim() || !jit::getAllOperatorsFor(symbol).empty()) continue;
       const std::string schema =
           cat(name, "(...) -> (", join(std::vector<std::string>(results, "Tensor"), ", "), ')');
-      const std::function<void(jit::Stack&)> refuse = [name](jit::Stack&) {
-        fail("The op ", name, " is not loaded.");
-      };
+      const std::string refusal = cat("The op ", name, " is not loaded.");
+      const auto refuse = [refusal](jit::Stack&) { throw Error(refusal); };
       jit::registerOperator(jit::Operator(schema, refuse, c10::AliasAnalysisKind::CONSERVATIVE));
       schemas_.push_back(jit::parseSchema(schema));
       names_.push_back(name);
