@@ -31,7 +31,7 @@ std::optional<ItemId> BoxTree::find(const ItemKey& key) const {
 
 bool BoxTree::is_open(ItemId id, const OpenBoxes& open) const {
   const Item& item = items_[id];
-  return id == kRootItem || item.kind() == ItemKind::Kernel || (item.is_box() && open.contains(item.key));
+  return id == kRootItem || item.is_outline() || (item.is_box() && open.contains(item.key));
 }
 
 ItemId BoxTree::common_box(ItemId left, ItemId right) const {

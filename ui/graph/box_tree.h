@@ -22,7 +22,8 @@ enum class ItemKind : uint8_t {
   Container,  ///< A module that is never called, where its children run consecutively.
   Control,    ///< The regions of an `if` or `while`, and its node.
   Region,
-  Kernel,  ///< What one box holds of a fused kernel. It is always open.
+  Offload,  ///< An outline around what one box holds of an offloaded region.
+  Kernel,   ///< An outline around what one box holds of a fused kernel.
 };
 
 /// Names an item in a way that holds from stage to stage.
@@ -57,7 +58,7 @@ struct Item {
   ItemKey key;
   /// The scope whose name the item bears or, for one that bears none, the scope around it.
   ScopeId scope;
-  /// The node of a Node, Control or Region, the producer of an Output, or the last one here of a Kernel.
+  /// The node of a Node, Control or Region, the producer of an Output, or the last one within an outline.
   const Stage::Entry* entry = nullptr;
   ItemId parent = kRootItem;
   /// One past its last descendant.
@@ -68,11 +69,12 @@ struct Item {
 
   ItemKind kind() const { return key.kind; }
   bool is_box() const { return kind() != ItemKind::Node && kind() != ItemKind::Output; }
-  bool can_close() const { return is_box() && kind() != ItemKind::Kernel; }
+  bool is_outline() const { return kind() == ItemKind::Offload || kind() == ItemKind::Kernel; }
+  bool can_close() const { return is_box() && !is_outline(); }
 };
 
 /// Each op lies in the box of its home's call. A call that holds a single op has no box, and the op bears its
-/// name instead.
+/// name instead. A copy lies between its producer and its readers, so that no box that it serves hides it.
 class BoxTree {
  public:
   BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const Stage> stage);

@@ -35,14 +35,49 @@ std::string origin_caption(const BoxTree& tree, const Item& item, SpanNaming nam
   return cat(names.front(), " +", names.size() - 1);
 }
 
+/// A few digits of a number.
+std::string brief_number(const Attribute& value) {
+  constexpr size_t kLongestNumber = 7;
+  const std::string text = to_string(value);
+  const size_t exponent = std::min(text.find('e'), text.size());
+  if (exponent <= kLongestNumber || text.find('.') >= kLongestNumber - 1) return text;
+  return cat(text.substr(0, kLongestNumber), "…", text.substr(exponent));
+}
+
+std::optional<std::string> quantization_note(const Node& node) {
+  for (const auto& [scale_name, zero_name] : {std::pair{"scale", "zero_point"},
+                                              {"output_scale", "output_zero_point"},
+                                              {"Y_scale_i", "Y_zero_point_i"}}) {
+    const Attribute* scale = node.attributes.find(scale_name);
+    const Attribute* zero = node.attributes.find(zero_name);
+    if (scale != nullptr && zero != nullptr && scale->is_number() && zero->is_number()) {
+      return cat("scale ", brief_number(*scale), ", zero ", *zero);
+    }
+  }
+  return std::nullopt;
+}
+
+/// `weight 64×3×7×7`, or a literal's value.
+std::string constant_text(const Node& constant, const Node& reader) {
+  if (const Attribute* value = constant.uniform_value()) return brief_number(*value);
+  const std::string shape = shape_text(constant.type(), constant.results.front().labels);
+  // A folded constant is named after its largest weight, which for a bias may be the norm's.
+  if (reader.is("conv2d") && reader.inputs.size() > 2 && reader.inputs[2].node == constant.id)
+    return "bias " + shape;
+  const Attribute* name = constant.attributes.find("name");
+  if (name == nullptr) return "folded " + shape;
+  return cat(name->text().substr(name->text().rfind('.') + 1), ' ', shape);
+}
+
 /// What tells one use of an op from the next at a glance.
 std::string op_note(const Stage::Entry& entry) {
   const Node& node = *entry.node;
   if (node.is("device_copy") && node.type().is_static()) {
-    return cat(quantity_text(static_cast<double>(node.type().bytes()), "B"), " from ",
-               entry.graph->producer(node.inputs.front()).device);
+    return quantity_text(static_cast<double>(node.type().bytes()), "B");
   }
-  if (node.is("opaque")) return "opaque";
+  if (node.is("opaque")) return quantization_note(node).value_or("opaque");
+  if (node.offload && entry.group != nullptr && entry.group->nodes.front() == node.id)
+    return node.offload->pattern;
   const Attribute* stride = node.attributes.find("stride");
   if (stride == nullptr || stride->get_if<Attribute::List>() == nullptr) return {};
   const std::vector<int64_t> steps = stride->integers();
@@ -56,7 +91,7 @@ std::vector<Chip> chips_of(const BoxTree& tree, ItemId id) {
   std::vector<Chip> chips;
   chips.reserve(shown + 1);
   for (size_t index = 0; index < shown; ++index)
-    chips.push_back({constants[index], constant_text(*constants[index])});
+    chips.push_back({constants[index], constant_text(*constants[index], *tree[id].entry->node)});
   if (shown < constants.size()) chips.push_back({nullptr, cat('+', constants.size() - shown)});
   return chips;
 }
@@ -77,6 +112,9 @@ Card node_card(const BoxTree& tree, ItemId id, SpanNaming naming) {
   card.title = node.label();
   card.note = op_note(*item.entry);
   card.placement = placement_text(item.tally);
+  if (node.is("device_copy")) {
+    card.placement = cat(item.entry->graph->producer(node.inputs.front()).device, " → ", node.device);
+  }
   return card;
 }
 
@@ -113,32 +151,19 @@ Card card_of(const BoxTree& tree, ItemId id, SpanNaming naming) {
   const Item& item = tree[id];
   if (item.kind() == ItemKind::Node) return node_card(tree, id, naming);
   if (item.kind() == ItemKind::Kernel) return {.title = item.entry->group->name};
+  if (item.kind() == ItemKind::Offload) {
+    return {.title = cat(item.entry->node->backend, " region ", item.entry->node->offload->region)};
+  }
   if (item.kind() != ItemKind::Output) return box_card(tree, item);
   const std::vector<Port>& outputs = tree.model().outputs;
   const bool is_named = outputs.size() == tree.stage().graph().outputs().size();
-  return {.title = is_named ? outputs[item.key.id].name : cat("output ", item.key.id),
-          .note = "output",
-          .chips = chips_of(tree, id)};
+  const std::string name = is_named ? outputs[item.key.id].name : cat("output ", item.key.id);
+  return {.title = name, .note = name.starts_with("output") ? "" : "output", .chips = chips_of(tree, id)};
 }
 
 std::string edge_label(const Stage& stage, Value value) {
   const Result& result = stage.find(value.node)->node->results.at(value.index);
   return shape_text(result.type, result.labels);
-}
-
-std::string constant_text(const Node& constant) {
-  if (const Attribute* value = constant.uniform_value()) {
-    const auto* real = value->get_if<double>();
-    const std::string text = to_string(*value);
-    constexpr size_t kLongestNumber = 8;
-    const bool is_long_fraction =
-        real != nullptr && text.size() > kLongestNumber && text.find('e') == text.npos;
-    return is_long_fraction ? fixed(*real, 4) + "…" : text;
-  }
-  const Attribute* name = constant.attributes.find("name");
-  const std::string shape = shape_text(constant.type(), constant.results.front().labels);
-  if (name == nullptr) return "folded " + shape;
-  return cat(name->text().substr(name->text().rfind('.') + 1), ' ', shape);
 }
 
 }  // namespace spanlight::ui

@@ -30,7 +30,5 @@ struct Card {
 Card card_of(const BoxTree& tree, ItemId id, SpanNaming naming);
 /// The shape that a value's edges carry.
 std::string edge_label(const Stage& stage, Value value);
-/// `weight 64×3×7×7`, or a literal's value.
-std::string constant_text(const Node& constant);
 
 }  // namespace spanlight::ui

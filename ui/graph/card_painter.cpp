@@ -41,7 +41,10 @@ bool is_terminal(const Item& item) {
   return item.kind() == ItemKind::Output || (item.kind() == ItemKind::Node && !is_op(*item.entry->node));
 }
 
-bool runs_in_libtorch(const Item& item) { return item.tally.backends.contains(Backend::LibTorch); }
+bool runs_in_libtorch(const Item& item) {
+  return std::ranges::any_of(item.tally.places,
+                             [](const auto& place) { return place.second == Backend::LibTorch; });
+}
 
 QPainterPath rounded(const QRectF& rect, double radius) {
   QPainterPath path;
@@ -92,8 +95,12 @@ bool CardPainter::is_lit(const PlacedItem& placed) const {
 /// The colours of a card's stripe, with their shares of it.
 std::vector<std::pair<QColor, double>> CardPainter::colours_of(const PlacedItem& placed) const {
   const ItemMarks& marks = marks_of(placed);
-  if (picture_.marks.by_time) {
-    return {{marks.milliseconds > 0 ? theme_.heat(marks.milliseconds / picture_.slowest) : theme_.border, 1}};
+  if (picture_.marks.by_time()) {
+    return {{marks.milliseconds > 0
+                 ? theme_.heat(marks.milliseconds /
+                               (item_of(placed).is_box() ? picture_.slowest.box : picture_.slowest.op))
+                 : theme_.border,
+             1}};
   }
   std::vector<std::pair<QColor, double>> colours;
   const auto ops = static_cast<double>(item_of(placed).tally.ops);
@@ -119,15 +126,37 @@ void CardPainter::draw_background(const PlacedItem& box) const {
     painter_.drawRoundedRect(rect, kRadius + 4, kRadius + 4);
     return;
   }
-  QColor edge = kind == ItemKind::Control ? theme_.colour(Hue::Yellow) : theme_.border;
+  if (kind == ItemKind::Offload) {
+    const QColor colour = offload_colour(box);
+    painter_.setPen(QPen(colour, 1.8));
+    painter_.setBrush(mix(theme_.canvas, colour, 0.07));
+    painter_.drawRoundedRect(rect, kRadius + 4, kRadius + 4);
+    return;
+  }
+  QColor edge = kind == ItemKind::Control ? theme_.tint(theme_.colour(Hue::Vermilion), 0.6) : theme_.border;
   if (is_lit(box)) edge = mix(theme_.border, theme_.accent, 0.7);
   painter_.setPen(QPen(edge, 1.2));
   painter_.setBrush(box_fill(box));
   painter_.drawRoundedRect(rect, kRadius + 3, kRadius + 3);
 }
 
+QColor CardPainter::offload_colour(const PlacedItem& outline) const {
+  return theme_.colour(hue_of({}, item_of(outline).entry->node->backend));
+}
+
+/// A tag on the outline's top border.
+void CardPainter::draw_offload_label(const PlacedItem& outline) const {
+  const std::string title = card_of(*picture_.scene.tree, outline.id, picture_.naming).title;
+  QRectF tag(outline.rect.left + kRightInset, outline.rect.top - 5,
+             width_of(fonts_.small, title) + kChipPadding, 15);
+  painter_.fillPath(rounded(tag, 4), mix(offload_colour(outline), Qt::black, 0.2));
+  tag.setLeft(tag.left() + kChipPadding + 1);
+  draw_text(tag, title, fonts_.small, Qt::white);
+}
+
 void CardPainter::draw_header(const PlacedItem& box) const {
-  if (item_of(box).kind() == ItemKind::Kernel || picture_.zoom < kAnyTextZoom) return;
+  if (item_of(box).kind() == ItemKind::Offload && shows_small_text()) draw_offload_label(box);
+  if (item_of(box).is_outline() || picture_.zoom < kAnyTextZoom) return;
   const QRectF band(box.rect.left, box.rect.top, box.rect.right - box.rect.left, kHeaderHeight);
   const double strength = picture_.hovered == &box ? 0.24 : 0.14;
   painter_.save();
@@ -160,7 +189,8 @@ void CardPainter::draw_card(const PlacedItem& card) const {
   draw_title_line(card, words, {inside.topLeft(), QSizeF(inside.width(), kTitleLine)});
   QRectF line(inside.left(), inside.top() + kTitleLine, inside.width(), kCaptionLine);
   draw_text(line, words.placement, fonts_.small,
-            runs_in_libtorch(item) ? theme_.colour(Hue::Vermilion) : theme_.muted, Qt::AlignRight);
+            runs_in_libtorch(item) ? mix(theme_.colour(Hue::Purple), theme_.text, 0.35) : theme_.muted,
+            Qt::AlignRight);
   if (const int lit = marks_of(card).highlighted; lit > 0 && !is_lit(card)) {
     draw_text(line, cat(lit, " of ", plural(item.tally.ops, "op"), " selected"), fonts_.caption,
               theme_.accent);
@@ -191,10 +221,15 @@ void CardPainter::draw_body(const PlacedItem& placed, const QRectF& rect) const 
   const bool is_copy = !item.is_box() && item.tally.copies > 0;
   const bool is_foreign = !item.is_box() && runs_in_libtorch(item);
   QColor fill = theme_.surface;
-  if (colours.size() == 1) fill = theme_.tint(colours.front().first, picture_.marks.by_time ? 0.13 : 0.06);
-  if (is_copy) fill = theme_.tint(theme_.colour(Hue::Purple), 0.3);
+  const double strength = picture_.marks.colouring == ColourBy::OpClass ? 0.06 : 0.17;
+  // A box of several devices or backends takes after most of its ops. Its stripe shows the rest.
+  if (colours.size() == 1 || (!colours.empty() && picture_.marks.colouring != ColourBy::OpClass)) {
+    fill = theme_.tint(std::ranges::max(colours, {}, &std::pair<QColor, double>::second).first, strength);
+  }
+  if (is_copy) fill = theme_.surface;
   QPen edge(picture_.hovered == &placed ? theme_.muted : mix(theme_.border, theme_.wire, 0.3), 1);
-  if (is_copy || is_foreign) edge = QPen(theme_.colour(is_copy ? Hue::Purple : Hue::Vermilion), 1.5);
+  if (is_foreign) edge = QPen(theme_.colour(Hue::Purple), 1.5);
+  if (is_copy) edge = QPen(theme_.text, 2);
   painter_.setPen(edge);
   if (item.is_box()) {
     // A second sheet peeks out, since there is more inside.
@@ -250,7 +285,7 @@ void CardPainter::draw_chips(const Card& card, QRectF line) const {
   for (const Chip& chip : card.chips) {
     const double width =
         std::min(width_of(fonts_.small, chip.text) - kWordGap + (2 * kChipPadding), line.width());
-    if (width < 4 * kChipPadding) return;
+    if (width == line.width() && width < 6 * kChipPadding) return;
     const bool lit = chip.node != nullptr && picture_.marks.coverage.covers(*chip.node);
     QRectF rect(line.topLeft(), QSizeF(width, line.height()));
     painter_.fillPath(rounded(rect, 3), theme_.tint(lit ? theme_.accent : theme_.wire, 0.18));
@@ -262,7 +297,7 @@ void CardPainter::draw_chips(const Card& card, QRectF line) const {
 
 void CardPainter::draw_text(QRectF& line, const std::string& text, const QFont& font, const QColor& colour,
                             Qt::AlignmentFlag side) const {
-  if (text.empty() || line.width() < kWordGap) return;
+  if (text.empty() || line.width() <= 0) return;
   const QFontMetricsF metrics(font);
   const QString shown = metrics.elidedText(to_qt(text), Qt::ElideMiddle, line.width());
   const double width = metrics.horizontalAdvance(shown);

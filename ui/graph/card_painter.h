@@ -30,14 +30,20 @@ inline QPointF to_qt(Point point) { return {point.x, point.y}; }
 /// The part of a box that opens or closes it with one click.
 QRectF chevron_area(const PlacedItem& item);
 
+/// The times at the top of the colour scales. Ops have their own, or any closed box would leave them all
+/// pale.
+struct Slowest {
+  double op = 0;
+  double box = 0;
+};
+
 /// A scene and all that decides its look.
 struct Picture {
   const Scene& scene;
   const Marks& marks;
   SpanNaming naming;
   bool times_outdated = false;
-  /// The time at the top of the colour scale.
-  double slowest = 0;
+  Slowest slowest;
   double zoom = 1;
   const PlacedItem* hovered = nullptr;
 };
@@ -60,7 +66,9 @@ class CardPainter {
   bool is_lit(const PlacedItem& placed) const;
   std::vector<std::pair<QColor, double>> colours_of(const PlacedItem& placed) const;
   QColor box_fill(const PlacedItem& box) const;
+  QColor offload_colour(const PlacedItem& outline) const;
 
+  void draw_offload_label(const PlacedItem& outline) const;
   void draw_terminal(const PlacedItem& placed, const Card& card) const;
   void draw_body(const PlacedItem& placed, const QRectF& rect) const;
   void draw_ring(const PlacedItem& placed, const QRectF& rect, double radius) const;

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/support/text.h"
-#include "ui/graph/card_painter.h"
 #include "ui/graph/opening.h"
 #include "ui/state/wording.h"
 
@@ -49,18 +48,17 @@ GraphView::GraphView(Document& document, LayoutThread& layouts, Subject subject)
 }
 
 void GraphView::start_over(bool same_file) {
-  // The ids in the old scene mean nothing in the new model.
   tree_.reset();
-  scene_.reset();
   pending_.reset();
-  hovered_ = nullptr;
-  if (!same_file) {
+  // Where only the plan has changed, the old picture stays until the new one can take its place.
+  if (!same_file || !scene_ || !same_origins(scene_->tree->model().origins, document_.model()->origins)) {
+    scene_.reset();
+    hovered_ = nullptr;
     open_.reset();
     revealed_.clear();
+    next_move_ = document_.selection().empty() ? Move::Fit : Move::Reveal;
+    viewport()->update();
   }
-  if (!open_) next_move_ = Move::Fit;
-  if (!document_.selection().empty()) next_move_ = Move::Reveal;
-  viewport()->update();
   catch_up();
   if (isVisible() && subject_ == Subject::SourceStage) document_.fetch_source();
 }
@@ -75,19 +73,18 @@ void GraphView::catch_up() {
   if (!isVisible() || !stage) return;
   const bool is_new_stage = !tree_ || &tree_->stage() != stage.get();
   if (!is_new_stage && next_move_ != Move::Reveal) return;
+  if (tree_ && is_at_selection_) next_move_ = Move::Reveal;
   if (is_new_stage) tree_ = std::make_shared<const BoxTree>(document_.model(), stage);
   if (!open_) open_ = initially_open(*tree_);
   const std::vector<ItemId> items = items_to_reveal(*tree_, document_.selection(), document_.coverage());
-  if (!items.empty()) {
-    revealed_ = boxes_revealing(*tree_, items);
-    next_move_ = Move::Reveal;
-  }
+  if (next_move_ == Move::Reveal && !items.empty()) revealed_ = boxes_revealing(*tree_, items);
   lay_out();
 }
 
 void GraphView::follow_selection(const QObject* picker) {
   refresh_marks();
-  if (picker == this || document_.selection().empty()) return;
+  is_at_selection_ = picker != this && !document_.selection().empty();
+  if (!is_at_selection_) return;
   next_move_ = Move::Reveal;
   catch_up();
 }
@@ -98,6 +95,7 @@ void GraphView::toggle(const PlacedItem& box) {
   open_->merge(std::exchange(revealed_, {}));
   if (open_->erase(item.key) == 0) open_->insert(item.key);
   anchor_ = item.key;
+  is_at_selection_ = false;
   lay_out();
 }
 
@@ -113,6 +111,7 @@ void GraphView::reset_boxes() {
   if (!tree_) return;
   open_ = initially_open(*tree_);
   revealed_.clear();
+  is_at_selection_ = false;
   next_move_ = Move::Fit;
   lay_out();
 }
@@ -161,16 +160,17 @@ void GraphView::reveal_selection() {
 void GraphView::refresh_marks() {
   if (!scene_) return;
   marks_ = Marks(*scene_->tree, document_.selection(), document_.colour_by(), document_.timings());
-  slowest_ = 0;
+  slowest_ = {};
   for (const PlacedItem& item : scene_->items) {
-    if (!item.is_open) slowest_ = std::max(slowest_, marks_.items[item.id].milliseconds);
+    double& slowest = (*scene_->tree)[item.id].is_box() ? slowest_.box : slowest_.op;
+    if (!item.is_open) slowest = std::max(slowest, marks_.items[item.id].milliseconds);
   }
   viewport()->update();
 }
 
 const PlacedItem* GraphView::item_at(QPointF point) const {
   const PlacedItem* item = scene_ ? scene_->item_at({point.x(), point.y()}) : nullptr;
-  if (item == nullptr || !item->is_open || (*scene_->tree)[item->id].kind() == ItemKind::Kernel) return item;
+  if (item == nullptr || !item->is_open || (*scene_->tree)[item->id].is_outline()) return item;
   // The inside of an open box is background.
   return point.y() <= item->rect.top + kHeaderHeight ? item : nullptr;
 }
@@ -180,6 +180,13 @@ void GraphView::clicked(QPointF point) {
   if (item != nullptr && (*scene_->tree)[item->id].can_close() && chevron_area(*item).contains(point)) {
     return toggle(*item);
   }
+  document_.select(item != nullptr ? selection_of(*scene_->tree, item->id) : Selection{}, this);
+}
+
+/// The context menu that follows is about what was clicked.
+void GraphView::mousePressEvent(QMouseEvent* event) {
+  if (event->button() != Qt::RightButton) return Canvas::mousePressEvent(event);
+  const PlacedItem* item = item_at(to_drawing(event->position()));
   document_.select(item != nullptr ? selection_of(*scene_->tree, item->id) : Selection{}, this);
 }
 
@@ -212,6 +219,7 @@ QString GraphView::tooltip_of(const PlacedItem& placed) const {
   const Origins& origins = tree.model().origins;
   if (item.kind() == ItemKind::Kernel)
     return to_qt(cat("Kernel ", item.entry->group->name, '\n', item.entry->group->reason));
+  if (item.kind() == ItemKind::Offload) return to_qt(card_of(tree, placed.id, {}).title);
   if (item.entry == nullptr)
     return to_qt(scope_title(origins[item.scope]) + "\nDouble-click to open or close");
   const Node& node = *item.entry->node;

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "ui/graph/canvas.h"
+#include "ui/graph/card_painter.h"
 #include "ui/graph/layout_thread.h"
-#include "ui/graph/marks.h"
 #include "ui/state/document.h"
 
 namespace spanlight::ui {
@@ -33,6 +33,7 @@ class GraphView final : public Canvas {
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseDoubleClickEvent(QMouseEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
   bool viewportEvent(QEvent* event) override;
 
  private:
@@ -62,6 +63,8 @@ class GraphView final : public Canvas {
   std::optional<OpenBoxes> open_;
   /// Opened only to show the selection, and closed again for the next one.
   OpenBoxes revealed_;
+  /// Whether the view went to the selection, and so goes there again in another stage.
+  bool is_at_selection_ = false;
   std::shared_ptr<LayoutThread::Done> pending_;
   Move next_move_ = Move::Fit;
   /// The box that was toggled, whose corner holds still.
@@ -69,7 +72,7 @@ class GraphView final : public Canvas {
 
   std::optional<Scene> scene_;
   Marks marks_;
-  double slowest_ = 0;
+  Slowest slowest_;
   const PlacedItem* hovered_ = nullptr;
 };
 

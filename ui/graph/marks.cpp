@@ -3,9 +3,7 @@
 namespace spanlight::ui {
 
 Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings)
-    : items(tree.items().size()),
-      coverage(tree.model().origins, selection),
-      by_time(colour_by == ColourBy::Time) {
+    : items(tree.items().size()), coverage(tree.model().origins, selection), colouring(colour_by) {
   if (const Stage::Entry* entry = selection.focused_in(tree.stage())) focus = entry->node;
   std::unordered_map<NodeId, double> times;
   if (timings != nullptr) times = timings->by_node(tree.stage());
@@ -15,14 +13,15 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
       const Node& node = *tree[id].entry->node;
       marks.highlighted = coverage.covers(node) ? 1 : 0;
       if (const auto time = times.find(node.id); time != times.end()) marks.milliseconds = time->second;
-      if (is_op(node) && !by_time) {
+      if (is_op(node) && !by_time()) {
         const Category category = category_of(tree.stage(), node, colour_by);
         marks.hues.at(static_cast<size_t>(category.hue)) = 1;
         legend.emplace(category.name, category.hue);
       }
     }
     ItemMarks& box = items[tree[id].parent];
-    box.milliseconds += marks.milliseconds;
+    // A copy's time is no layer's.
+    if (tree[id].is_box() || tree[id].tally.copies == 0) box.milliseconds += marks.milliseconds;
     box.highlighted += marks.highlighted;
     for (size_t hue = 0; hue < kHueCount; ++hue) box.hues.at(hue) += marks.hues.at(hue);
   }

@@ -28,12 +28,12 @@ struct Marks {
   std::map<std::string, Hue> legend;
   Coverage coverage;
   const Node* focus = nullptr;
-  bool by_time = false;
+  ColourBy colouring = ColourBy::OpClass;
 
   Marks() = default;
   /// `timings` may be null.
   Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings);
-  bool any_highlighted() const { return !items.empty() && items[kRootItem].highlighted > 0; }
+  bool by_time() const { return colouring == ColourBy::Time; }
 };
 
 }  // namespace spanlight::ui

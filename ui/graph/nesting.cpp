@@ -36,6 +36,18 @@ Chain chain_of(const Origins& origins, const Span& span) {
   return chain;
 }
 
+void keep_common(Chain& chain, const Chain& other) {
+  chain.erase(std::ranges::mismatch(chain, other).in1, chain.end());
+}
+
+/// Names the offloaded region or the kernel of several nodes that a node is in.
+std::optional<uint32_t> outline_of(const Stage::Entry& entry, ItemKind kind) {
+  if (kind == ItemKind::Offload)
+    return entry.node->offload ? std::optional(entry.node->offload->region) : std::nullopt;
+  const bool is_fused = entry.group != nullptr && entry.group->nodes.size() > 1;
+  return is_fused ? std::optional(entry.group->nodes.front().value) : std::nullopt;
+}
+
 /// The containers between whose children something else runs. Spans are in the order of the source graph.
 std::set<ItemKey> interrupted_containers(const Origins& origins) {
   std::unordered_set<std::string_view> weights;
@@ -71,7 +83,8 @@ class Nesting {
       add_child(root, {ItemKind::Output, index}, stage_.find(outputs[index].node));
     }
     drop_needless_boxes(root);
-    outline_kernels(root);
+    outline(root, ItemKind::Offload);
+    outline(root, ItemKind::Kernel);
     emit(root, kRootItem);
     return std::move(items_);
   }
@@ -91,9 +104,18 @@ class Nesting {
   /// `around` is the chain of the node that owns this region, whose boxes are drawn outside it.
   void add_graph(const Graph& graph, Draft& top, const Chain& around, uint64_t region) {
     std::map<ItemKey, Draft*> boxes;
+    const Uses uses(graph);
+    const auto home_chain = [&](const Node& node) {
+      return node.is("input") ? around : chain_of(origins_, origins_[node.home()]);
+    };
     for (const NodePtr& node : graph.nodes()) {
       if (node->is("constant")) continue;
-      const Chain chain = node->is("input") ? around : chain_of(origins_, origins_[node->home()]);
+      Chain chain = home_chain(*node);
+      if (node->is("device_copy")) {
+        keep_common(chain,
+                    uses.is_output(node->id) ? around : home_chain(graph.producer(node->inputs.front())));
+        for (const NodeId reader : uses.readers(node->id)) keep_common(chain, home_chain(graph[reader]));
+      }
       Draft* box = &top;
       for (auto step = std::ranges::mismatch(chain, around).in1; step != chain.end(); ++step) {
         if (interrupted_.contains(*step)) continue;
@@ -135,33 +157,34 @@ class Nesting {
     box.children = std::move(kept);
   }
 
-  /// The last node within a draft, where all of them are in one kernel of several nodes.
-  static const Stage::Entry* fused_entry(const Draft& draft) {
-    if (draft.key.kind == ItemKind::Node) {
-      return draft.entry->group != nullptr && draft.entry->group->nodes.size() > 1 ? draft.entry : nullptr;
-    }
+  /// The last node within a draft, where all of them belong in one outline.
+  static const Stage::Entry* outlined_entry(const Draft& draft, ItemKind kind) {
+    if (draft.key.kind == ItemKind::Node) return outline_of(*draft.entry, kind) ? draft.entry : nullptr;
     const Stage::Entry* last = nullptr;
     for (const Draft* child : draft.children) {
-      const Stage::Entry* entry = fused_entry(*child);
-      if (entry == nullptr || (last != nullptr && last->group != entry->group)) return nullptr;
+      const Stage::Entry* entry = outlined_entry(*child, kind);
+      if (entry == nullptr || (last != nullptr && outline_of(*last, kind) != outline_of(*entry, kind)))
+        return nullptr;
       last = entry;
     }
     return last;
   }
 
-  void outline_kernels(Draft& box) {
-    std::map<const Group*, Draft*> outlines;
+  /// An outline takes in whole boxes where it can, so that it is seen while they are closed.
+  void outline(Draft& box, ItemKind kind) {
+    std::map<uint32_t, Draft*> outlines;
     for (Draft* child : std::exchange(box.children, {})) {
-      const Stage::Entry* entry = fused_entry(*child);
+      const Stage::Entry* entry =
+          child->key.kind == ItemKind::Offload ? nullptr : outlined_entry(*child, kind);
       if (entry == nullptr) {
-        outline_kernels(*child);
+        outline(*child, kind);
         box.children.push_back(child);
         continue;
       }
-      Draft*& outline = outlines[entry->group];
-      if (outline == nullptr) outline = &add_child(box, {ItemKind::Kernel, entry->node->id.value});
-      outline->entry = entry;
-      outline->children.push_back(child);
+      Draft*& around = outlines[*outline_of(*entry, kind)];
+      if (around == nullptr) around = &add_child(box, {kind, entry->node->id.value});
+      around->entry = entry;
+      around->children.push_back(child);
     }
   }
 

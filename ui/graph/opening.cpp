@@ -62,7 +62,7 @@ std::vector<ItemId> items_to_reveal(const BoxTree& tree, const Selection& select
   for (ItemId id = 0; id < tree.items().size(); ++id) {
     if (tree[id].kind() != ItemKind::Node) continue;
     const Node* node = tree[id].entry->node;
-    if (coverage.covers(node->home())) {
+    if (coverage.covers(node->home()) && !node->is("device_copy")) {
       at_home.push_back(id);
     } else if (is_covered(node) || std::ranges::any_of(tree.constants(id), is_covered)) {
       elsewhere.push_back(id);
@@ -92,6 +92,12 @@ Selection selection_of(const BoxTree& tree, ItemId id) {
   };
   if (item.kind() == ItemKind::Kernel) {
     for (const NodeId member : item.entry->group->nodes) add_spans((*item.entry->graph)[member]);
+  }
+  if (item.kind() == ItemKind::Offload) {
+    selection.focus.reset();
+    for (const NodePtr& member : item.entry->graph->nodes()) {
+      if (member->offload && member->offload->region == item.entry->node->offload->region) add_spans(*member);
+    }
   }
   if (item.kind() == ItemKind::Region) {
     for (const Node* member : item.entry->node->regions[item.key.detail]->all_nodes()) add_spans(*member);

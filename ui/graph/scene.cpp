@@ -13,6 +13,7 @@ constexpr int kBoxClearance = 16;
 constexpr int kFusedClearance = 13;
 constexpr int kOutlinePadding = 8;
 constexpr int kBoxSide = 8;
+constexpr int kOutlineSide = 2;
 /// The room that a label needs before the next value from the same card.
 constexpr double kLabelRoom = 90;
 
@@ -42,7 +43,7 @@ class Arranger {
     std::map<Value, int> ports;
   };
 
-  bool is_outline(ItemId id) const { return tree_[id].kind() == ItemKind::Kernel; }
+  bool is_kernel(ItemId id) const { return tree_[id].kind() == ItemKind::Kernel; }
   bool is_card(ItemId id) const { return !tree_.is_open(id, open_); }
   const Shape& shape_of(Value value) const {
     return tree_.stage().find(value.node)->node->results.at(value.index).type.shape;
@@ -52,7 +53,7 @@ class Arranger {
   /// differs from the shape that leaves the kernel.
   bool is_labelled(ItemId box, const Flow& flow) const {
     if (!flow.source) return false;
-    if (!is_outline(box)) return is_card(*flow.source) || is_outline(*flow.source);
+    if (!is_kernel(box)) return is_card(*flow.source) || is_kernel(*flow.source);
     return is_card(*flow.source) && std::ranges::none_of(tree_[box].flows, [&](const Flow& other) {
              return other.leaves && shape_of(other.value) == shape_of(flow.value);
            });
@@ -64,11 +65,25 @@ class Arranger {
     return {block, is_card(child) ? kAnywhere : frames_.at(child).ports.at(value)};
   }
 
-  LayoutProblem problem_of(ItemId box) {
-    const bool fused = is_outline(box);
-    LayoutProblem problem{.padding = fused ? kOutlinePadding : kFusedClearance};
+  /// The cards of one box get one width, so that a column of them has straight sides.
+  void even_out_cards(ItemId box) {
+    std::vector<int*> widths;
+    int widest = 0;
     for (const ItemId child : tree_[box].children) {
-      const Size size = lay_out(child).size;
+      if (!is_card(child) || tree_[child].tally.ops == 0) continue;
+      widths.push_back(&frames_.at(child).size.width);
+      widest = std::max(widest, *widths.back());
+    }
+    for (int* width : widths) *width = widest;
+  }
+
+  LayoutProblem problem_of(ItemId box) {
+    const bool fused = is_kernel(box);
+    LayoutProblem problem{.padding = fused ? kOutlinePadding : kFusedClearance};
+    for (const ItemId child : tree_[box].children) lay_out(child);
+    even_out_cards(box);
+    for (const ItemId child : tree_[box].children) {
+      const Size size = frames_.at(child).size;
       problem.blocks.push_back({size.width, size.height, fused ? kOutlinePadding : kFusedClearance});
     }
     const auto add_port = [&](Pin pin) {
@@ -91,11 +106,13 @@ class Arranger {
   const Frame& lay_out(ItemId id) {
     if (is_card(id)) return frames_[id] = {.size = measure_(id)};
     Frame frame{.inside = engine_.lay_out(problem_of(id))};
-    const bool has_header = id != kRootItem && !is_outline(id);
+    const bool has_header = id != kRootItem && tree_[id].can_close();
+    const double top = tree_[id].kind() == ItemKind::Offload ? kOffloadLabelHeight : 0;
     const int inner_width = static_cast<int>(std::ceil(frame.inside->width));
-    frame.size.width = has_header ? std::max(inner_width + (2 * kBoxSide), measure_(id).width) : inner_width;
+    frame.size.width = has_header ? std::max(inner_width + (2 * kBoxSide), measure_(id).width)
+                                  : inner_width + (2 * kOutlineSide);
     frame.size.width += frame.size.width % 2;
-    frame.inset = {std::floor((frame.size.width - inner_width) / 2.0), has_header ? kHeaderHeight : 0.0};
+    frame.inset = {std::floor((frame.size.width - inner_width) / 2.0), has_header ? kHeaderHeight : top};
     frame.size.height = static_cast<int>(frame.inset.y + frame.inside->height);
     for (size_t index = 0; index < tree_[id].flows.size(); ++index) {
       const Flow& flow = tree_[id].flows[index];
@@ -119,7 +136,7 @@ class Arranger {
       scene_.positions[child] = scene_.items.size();
       scene_.items.push_back(
           {child, {at.x, at.y, at.x + size.width, at.y + size.height}, !is_card(child), depth});
-      if (!is_card(child)) place_inside(child, at, is_outline(child) ? depth : depth + 1);
+      if (!is_card(child)) place_inside(child, at, tree_[child].is_outline() ? depth : depth + 1);
     }
   }
 
@@ -144,10 +161,11 @@ class Arranger {
       if (curve.from.y == wire.start.y) drift += curve.to.x - curve.from.x;
     }
     for (size_t target = 0; target < flow.targets.size(); ++target) {
-      if (is_outline(flow.targets[target])) continue;
+      if (tree_[flow.targets[target]].is_outline()) continue;
       (is_card(flow.targets[target]) ? placed.arrows : placed.ports).push_back(origin + wire.ends[target]);
     }
-    placed.label_on_left = drift > 1;
+    placed.label_on_left = drift > 1 || !has_label_room(inside, wire, false);
+
     if (is_labelled(box, flow) && has_label_room(inside, wire, placed.label_on_left)) placed.label = start;
     scene_.wires.push_back(std::move(placed));
   }

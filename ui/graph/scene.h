@@ -15,6 +15,7 @@ namespace spanlight::ui {
 
 /// The band at the top of an open box.
 inline constexpr int kHeaderHeight = 26;
+inline constexpr int kOffloadLabelHeight = 8;
 
 struct Size {
   int width = 0;

@@ -15,7 +15,7 @@ namespace {
 constexpr double kOverhang = 240;
 constexpr double kLegendHeight = 26;
 constexpr double kLegendPadding = 10;
-constexpr double kScaleWidth = 96;
+constexpr double kScaleWidth = 44;
 
 void draw_wire(QPainter& painter, const PlacedWire& wire, const QRectF& exposed, const QPen& pen) {
   QPainterPath path;
@@ -61,12 +61,14 @@ struct LegendEntry {
 std::vector<LegendEntry> legend_entries(const Picture& picture) {
   std::vector<LegendEntry> entries;
   for (const auto& [name, hue] : picture.marks.legend) entries.push_back({to_qt(name), theme().colour(hue)});
-  if (picture.marks.by_time && picture.slowest > 0) {
+  for (const auto& [what, slowest] :
+       {std::pair{"ops", picture.slowest.op}, {"layers", picture.slowest.box}}) {
+    if (!picture.marks.by_time() || slowest <= 0) continue;
     QLinearGradient scale(0, 0, 1, 0);
     scale.setCoordinateMode(QGradient::ObjectMode);
     for (const double stop : {0.0, 1.0 / 3, 2.0 / 3, 1.0}) scale.setColorAt(stop, theme().heat(stop));
-    const std::string top = time_text(picture.slowest) + (picture.times_outdated ? " (outdated)" : "");
-    entries.push_back({"0 to " + to_qt(top), scale, kScaleWidth});
+    const std::string top = time_text(slowest) + (picture.times_outdated ? " (outdated)" : "");
+    entries.push_back({QString(what) + " up to " + to_qt(top), scale, kScaleWidth});
   }
   const auto is_kernel = [&](const PlacedItem& item) {
     return (*picture.scene.tree)[item.id].kind() == ItemKind::Kernel;

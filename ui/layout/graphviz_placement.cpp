@@ -30,8 +30,8 @@ std::string table_of(int width, const std::set<int>& offsets) {
     used += cell_width;
   };
   for (const int offset : offsets) {
-    add_cell((kVertexGap / 2) + kBlockMargin + offset - used, "");
-    add_cell(1, cat(" port='p", offset, "'"));
+    add_cell((kVertexGap / 2) + kBlockMargin + offset - 1 - used, "");
+    add_cell(2, cat(" port='p", offset, "'"));
   }
   add_cell(width + kVertexGap - used, "");
   return cat("<<table border='0' cellborder='0' cellspacing='0' cellpadding='0'><tr>", cells,

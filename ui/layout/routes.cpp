@@ -14,6 +14,7 @@ constexpr double kInputPitch = 18;
 constexpr double kOutputPitch = 100;
 constexpr double kLanePitch = 8;
 constexpr double kTurn = 6;
+constexpr double kHarmlessDrift = 40;
 /// A gap grows with how far its wires travel sideways, so that they do not lie flat.
 constexpr double kGapPerTravel = 0.09;
 constexpr double kMostExtraGap = 48;
@@ -36,6 +37,7 @@ class Router {
 
   Placement run() && {
     move_to_origin();
+    straighten_spine();
     attach_starts();
     attach_ends();
     stack_rows();
@@ -61,15 +63,31 @@ class Router {
     return terminal.offset == kAnywhere ? centres_[terminal.block] : left(terminal.block) + terminal.offset;
   }
 
+  /// Even a wire keeps a block's margin from the border.
+  double half_width(size_t vertex) const {
+    return std::max<double>(rows_.vertices[vertex].width / 2.0, kBlockMargin);
+  }
+
   void move_to_origin() {
     double least = std::numeric_limits<double>::max();
     for (size_t vertex = 0; vertex < centres_.size(); ++vertex) {
-      least = std::min(least, centres_[vertex] - (rows_.vertices[vertex].width / 2.0));
+      least = std::min(least, centres_[vertex] - half_width(vertex));
     }
     for (size_t vertex = 0; vertex < centres_.size(); ++vertex) {
       centres_[vertex] = std::round(centres_[vertex] - least);
-      placement_.width = std::max(placement_.width, centres_[vertex] + (rows_.vertices[vertex].width / 2.0));
+      placement_.width = std::max(placement_.width, centres_[vertex] + half_width(vertex));
     }
+  }
+
+  /// A box's only result leaves below where its first operand enters. A long stack of equal boxes would
+  /// otherwise drift sideways by the difference in each.
+  void straighten_spine() {
+    const std::vector<Block>& blocks = problem_.blocks;
+    const auto entry = std::ranges::find(blocks, Pin::Top, &Block::pin);
+    if (entry == blocks.end() || std::ranges::count(blocks, Pin::Bottom, &Block::pin) != 1) return;
+    double& exit = centres_[std::ranges::find(blocks, Pin::Bottom, &Block::pin) - blocks.begin()];
+    if (std::abs(exit - centres_[entry - blocks.begin()]) > kHarmlessDrift)
+      exit = centres_[entry - blocks.begin()];
   }
 
   /// Moves the wished positions apart and onto a block's side, keeping their order.

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int64_t kMostWaypoints = 40'000;
 constexpr int kShortSpan = 8;
+constexpr int kWaypointWidth = 2;
 constexpr int kTrunkWeight = 16;
 constexpr int kNeighbourWeight = 4;
 
@@ -98,7 +99,7 @@ void link_net(const Net& net, int number, int longest_span, Rows& rows) {
     }
     while (std::ssize(trunk) < span) {
       const Terminal waypoint{.block = static_cast<int>(rows.vertices.size())};
-      rows.vertices.push_back({.width = 2, .row = top + static_cast<int>(trunk.size())});
+      rows.vertices.push_back({.width = kWaypointWidth, .row = top + static_cast<int>(trunk.size())});
       rows.links.push_back({.net = number,
                             .from = trunk.back(),
                             .to = waypoint,

@@ -11,9 +11,9 @@ inline constexpr int kSortRole = Qt::UserRole;
 inline constexpr int kFilterRole = Qt::UserRole + 1;
 /// Quiet text after the shown text.
 inline constexpr int kNoteRole = Qt::UserRole + 2;
-/// The length of a bar under the text, from 0 to 1.
+/// The length of a bar behind the text, from 0 to 1.
 inline constexpr int kBarRole = Qt::UserRole + 3;
-/// A list of Hue numbers, drawn as dots.
+/// A list of Hue numbers, drawn as dots before the text.
 inline constexpr int kMarksRole = Qt::UserRole + 4;
 
 }  // namespace spanlight::ui

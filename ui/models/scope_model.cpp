@@ -20,7 +20,7 @@ constexpr std::array<Heading, ScopeModel::kColumnCount> kHeadings{{
     {"Params", "Parameters, with tied weights counted once"},
     {"FLOPs", "Arithmetic operations in one run"},
     {"Ops", "The ops of this stage that came from the layer"},
-    {"On", "A dot for each device, and for each backend that is not native"},
+    {"On", "A dot for each device and backend; several mean that the layer is mixed"},
     {"Time", "The layer's share of the kernels' median times"},
 }};
 
@@ -149,11 +149,8 @@ std::string ScopeModel::text(const Row& row, int column) const {
 
 QVariantList ScopeModel::marks(const Row& row) const {
   QVariantList hues;
-  for (const std::string& device : tally_of(row).devices)
-    hues.push_back(static_cast<int>(hue_of_device(device)));
-  for (const Backend backend : tally_of(row).backends) {
-    if (backend != Backend::Native) hues.push_back(static_cast<int>(hue_of(backend)));
-  }
+  for (const auto& [device, backend] : tally_of(row).places)
+    hues.push_back(static_cast<int>(hue_of(device, backend)));
   return hues;
 }
 

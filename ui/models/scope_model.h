@@ -18,6 +18,7 @@ class ScopeModel final : public QAbstractItemModel {
   enum Column : uint8_t { kName, kParameters, kFlops, kOps, kPlacement, kTime, kColumnCount };
 
   void set_model(std::shared_ptr<const ModelInfo> model);
+  bool has_rows_of(const Origins& origins) const { return model_ && same_origins(model_->origins, origins); }
   /// Keeps the rows, and with them what is expanded and selected. `timings` may be null.
   void set_figures(Statistics statistics, const Timings* timings, bool outdated);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "core/support/text.h"
 #include "ui/models/roles.h"
@@ -23,6 +24,11 @@ TableCell rate_cell(int64_t amount, double milliseconds) {
   return {fixed(billions, 1), billions};
 }
 
+TableCell place_cell(const std::string& device, Backend backend) {
+  if (device.empty()) return {.text = "removed or folded", .mark = Hue::Grey};
+  return {.text = cat(device, " · ", backend), .mark = hue_of(device, backend)};
+}
+
 QColor colour_of(Severity severity) {
   if (severity == Severity::Note) return theme().muted;
   return severity == Severity::Warning ? theme().warning : theme().error;
@@ -31,20 +37,63 @@ QColor colour_of(Severity severity) {
 }  // namespace
 
 Table kernel_table(const Origins& origins, const Timings& timings, SpanNaming naming) {
-  Table table{.columns = {{"Kernel"}, {"Layer"}, {"On"}, {"GFLOP/s", true}, {"GB/s", true}, {"Time", true}}};
+  Table table{
+      .columns = {
+          {"Kernel"}, {"Layer"}, {"On", 140}, {"GFLOP/s", 64, true}, {"GB/s", 52, true}, {"Time", 92, true}}};
   double slowest = 0;
   for (const KernelProfile& kernel : timings.report.kernels) slowest = std::max(slowest, kernel.median_ms);
   for (const KernelProfile& kernel : timings.report.kernels) {
     TableRow row{
         {{kernel.name, static_cast<double>(table.rows.size())},
          {chief_layer(origins, kernel, naming)},
-         {cat(kernel.device, " · ", kernel.backend)},
+         place_cell(kernel.device, kernel.backend),
          rate_cell(kernel.flops, kernel.median_ms),
          rate_cell(kernel.bytes, kernel.median_ms),
          {time_text(kernel.median_ms), kernel.median_ms, slowest > 0 ? kernel.median_ms / slowest : 0}},
         {.spans = kernel.spans}};
     if (!kernel.nodes.empty()) row.selection.focus = kernel.nodes.front();
     table.rows.push_back(std::move(row));
+  }
+  for (const CopyProfile& copy : timings.report.copies) {
+    table.rows.push_back(
+        {{{"copy of " + quantity_text(static_cast<double>(copy.bytes), "B"),
+           static_cast<double>(table.rows.size())},
+          {copy.spans.empty() ? "" : origins.name(copy.spans.front(), naming)},
+          {.text = cat(copy.from, " → ", copy.to), .mark = Hue::Yellow},
+          rate_cell(0, 0),
+          rate_cell(copy.bytes, copy.median_ms),
+          {time_text(copy.median_ms), copy.median_ms, slowest > 0 ? copy.median_ms / slowest : 0}},
+         {.spans = copy.spans, .focus = copy.node}});
+  }
+  return table;
+}
+
+Table offload_totals(const OffloadReport& report) {
+  std::map<std::pair<std::string, Backend>, std::vector<SpanId>> by_place;
+  for (const OffloadEntry& entry : report.entries) {
+    by_place[{entry.device, entry.device.empty() ? Backend::Native : entry.backend}].push_back(entry.span);
+  }
+  Table table{.columns = {{"Runs on"}, {"Ops", 96, true}}};
+  for (const auto& [place, spans] : by_place) {
+    const auto count = static_cast<double>(spans.size());
+    TableCell name = place_cell(place.first, place.second);
+    name.number = static_cast<double>(place.first.empty() ? by_place.size() : table.rows.size());
+    table.rows.push_back(
+        {{name, {cat(spans.size()), count, count / static_cast<double>(report.entries.size())}},
+         {.spans = spans}});
+  }
+  return table;
+}
+
+Table offload_table(const Origins& origins, const OffloadReport& report, SpanNaming naming) {
+  Table table{.columns = {{"Op", 120}, {"Layer", 200}, {"On", 150}, {"Pattern or reason"}}};
+  for (const OffloadEntry& entry : report.entries) {
+    const bool has_both = !entry.pattern.empty() && !entry.reason.empty();
+    table.rows.push_back({{{entry.op, static_cast<double>(table.rows.size())},
+                           {origins.name(entry.span, naming)},
+                           place_cell(entry.device, entry.backend),
+                           {cat(entry.pattern, has_both ? ": " : "", entry.reason)}},
+                          {.spans = {entry.span}, .focus = entry.node}});
   }
   return table;
 }
@@ -55,7 +104,7 @@ Table problem_table(const ModelInfo& model, SpanNaming naming) {
   std::ranges::stable_sort(problems, {}, [](const Problem& problem) {
     return std::pair(-static_cast<int>(problem.severity), problem.span);
   });
-  Table table{.columns = {{"Kind"}, {"Layer"}, {"Problem"}}};
+  Table table{.columns = {{"Kind", 84}, {"Layer", 280}, {"Problem"}}};
   for (const Problem& problem : problems) {
     const auto grade = static_cast<size_t>(problem.severity);
     table.rows.push_back({{{kKinds.at(grade), -static_cast<double>(grade), 0, problem.severity},
@@ -107,6 +156,8 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
       return is_highlighted(index.row()) ? QVariant(theme().selected()) : QVariant();
     case kSortRole:
       return cell.number ? QVariant(*cell.number) : QVariant(to_qt(cell.text));
+    case kMarksRole:
+      return cell.mark ? QVariantList{static_cast<int>(*cell.mark)} : QVariantList();
     case kBarRole:
       return cell.bar;
     default:

@@ -1,4 +1,4 @@
-// A read-only table whose rows each stand for a selection: the kernels of a profile, or a model's problems.
+// A read-only table whose rows each stand for a selection: kernels, offloads or problems.
 #pragma once
 
 #include <QAbstractTableModel>
@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "core/ir/model.h"
+#include "core/passes/offloads.h"
+#include "ui/state/colouring.h"
 #include "ui/state/selection.h"
 #include "ui/state/statistics.h"
 
@@ -14,6 +16,8 @@ namespace spanlight::ui {
 
 struct TableColumn {
   const char* title = "";
+  /// 0 shares out the room that is left.
+  int width = 0;
   bool is_number = false;
 };
 
@@ -23,6 +27,8 @@ struct TableCell {
   std::optional<double> number;
   double bar = 0;
   std::optional<Severity> severity;
+  /// A dot before the text.
+  std::optional<Hue> mark;
 };
 
 struct TableRow {
@@ -35,8 +41,11 @@ struct Table {
   std::vector<TableRow> rows;
 };
 
-/// In the order they run.
+/// In the order they run, and then the copies.
 Table kernel_table(const Origins& origins, const Timings& timings, SpanNaming naming);
+/// How many imported ops each device and backend took, and then each of them.
+Table offload_totals(const OffloadReport& report);
+Table offload_table(const Origins& origins, const OffloadReport& report, SpanNaming naming);
 /// The gravest first, and then by layer.
 Table problem_table(const ModelInfo& model, SpanNaming naming);
 

@@ -17,7 +17,6 @@ ProblemsPanel::ProblemsPanel(Document& document, const ApplyRemedy& apply)
   setProperty("sheet", true);
   setAttribute(Qt::WA_StyledBackground);
   table_->setObjectName("problems");
-  table_->horizontalHeader()->setStretchLastSection(true);
   table_->verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
   all_clear_->setAlignment(Qt::AlignCenter);
 
@@ -47,9 +46,6 @@ void ProblemsPanel::refresh() {
   if (!document_.model()) return;
   const std::vector<Problem>& problems = document_.model()->problems;
   table_->set_table(problem_table(*document_.model(), document_.naming()));
-  table_->setColumnWidth(0, 80);
-  table_->resizeColumnToContents(1);
-  table_->setColumnWidth(1, std::clamp(table_->columnWidth(1) + 16, 120, 380));
   table_->setVisible(!problems.empty());
   all_clear_->setVisible(problems.empty());
   bool offers_any = false;

@@ -1,7 +1,6 @@
 #include "ui/panels/profile_panel.h"
 
 #include <QHBoxLayout>
-#include <QHeaderView>
 #include <QPushButton>
 #include <QSplitter>
 #include <QToolButton>
@@ -107,10 +106,6 @@ void ProfilePanel::show_profile() {
   }
   outdated_->setVisible(document_.are_timings_outdated());
   kernels_->set_table(kernel_table(document_.model()->origins, *timings, document_.naming()));
-  QHeaderView* header = kernels_->horizontalHeader();
-  for (const int column : {0, 1}) header->setSectionResizeMode(column, QHeaderView::Stretch);
-  for (const auto& [column, width] : {std::pair{2, 108}, {3, 64}, {4, 52}, {5, 76}})
-    header->resizeSection(column, width);
   show_bars();
 }
 
@@ -165,8 +160,12 @@ void ProfilePanel::show_bars() {
   }
   chart_->set_bars(std::move(shown), document_.are_timings_outdated());
   up_->setEnabled(trail_.size() > 1);
+  double copies = 0;
+  for (const CopyProfile& copy : timings.report.copies) copies += copy.median_ms;
+  const std::string besides =
+      root == kRootScope && copies > 0 ? cat(", and ", time_text(copies), " of copies") : "";
   heading_->setText(to_qt(cat("Time by layer in ", root == kRootScope ? "the model" : origins[root].path,
-                              " · ", time_text(timings.by_scope[root.value]))));
+                              " · ", time_text(timings.by_scope[root.value]), besides)));
 }
 
 }  // namespace spanlight::ui

@@ -42,6 +42,10 @@ ScopePanel::ScopePanel(Document& document)
   layout->addLayout(top);
   layout->addWidget(tree_);
 
+  connect(tree_, &QWidget::customContextMenuRequested, this, [this](QPoint position) {
+    pick();
+    emit customContextMenuRequested(tree_->viewport()->mapTo(this, position));
+  });
   connect(filter_, &QLineEdit::textChanged, this, &ScopePanel::apply_filter);
   connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ScopePanel::pick);
   // A row that is highlighted as an op's layer does not change when it is clicked, yet the click picks it.
@@ -58,6 +62,7 @@ void ScopePanel::set_up_tree() {
   tree_->setItemDelegate(new CellDelegate(tree_));
   tree_->setSelectionMode(QAbstractItemView::ExtendedSelection);
   tree_->setUniformRowHeights(true);
+  tree_->setContextMenuPolicy(Qt::CustomContextMenu);
   tree_->setIndentation(13);
   tree_->setSortingEnabled(true);
   tree_->sortByColumn(ScopeModel::kName, Qt::AscendingOrder);
@@ -68,8 +73,7 @@ void ScopePanel::set_up_tree() {
   header->resizeSection(ScopeModel::kParameters, 56);
   header->resizeSection(ScopeModel::kFlops, 56);
   header->resizeSection(ScopeModel::kOps, 44);
-  header->resizeSection(ScopeModel::kPlacement, 30);
-  header->resizeSection(ScopeModel::kTime, 66);
+  header->resizeSection(ScopeModel::kTime, 76);
 }
 
 void ScopePanel::focus_filter() {
@@ -79,6 +83,7 @@ void ScopePanel::focus_filter() {
 
 void ScopePanel::show_model(bool same_file) {
   const QScopedValueRollback following(is_following_, true);
+  if (same_file && model_.has_rows_of(document_.model()->origins)) return show_figures();
   model_.set_model(document_.model());
   if (!same_file) filter_->clear();
   show_figures();
@@ -89,6 +94,8 @@ void ScopePanel::show_figures() {
   const QScopedValueRollback following(is_following_, true);
   model_.set_figures(document_.statistics(), document_.timings(), document_.are_timings_outdated());
   const bool has_ir = !document_.ir_stages().empty();
+  tree_->setColumnWidth(ScopeModel::kPlacement,
+                        document_.statistics().by_scope.front().places.size() > 2 ? 42 : 28);
   tree_->setColumnHidden(ScopeModel::kFlops, !has_ir);
   tree_->setColumnHidden(ScopeModel::kPlacement, !has_ir);
   tree_->setColumnHidden(ScopeModel::kOps, !document_.stage());

@@ -98,11 +98,19 @@ void TextPanel::follow_selection(const QObject* picker) {
   viewport()->update();
   if (picker == this || is_stale_ || !stage_ || !isVisible()) return;
   const Stage::Entry* focus = document_.selection().focused_in(*stage_);
-  for (int line = 0; line < std::ssize(node_by_line_); ++line) {
-    if (focus != nullptr ? node_at(line) != focus->node : !is_highlighted(line)) continue;
-    setTextCursor(QTextCursor(QPlainTextEdit::document()->findBlockByNumber(line)));
-    return centerCursor();
+  // The focus comes first, then an op at home in the selection, then one that only shares in it.
+  const auto claim = [&](int line) {
+    if (!is_highlighted(line)) return 0;
+    if (focus != nullptr && node_at(line) == focus->node) return 3;
+    return is_op(*node_at(line)) && document_.coverage().covers(node_at(line)->home()) ? 2 : 1;
+  };
+  int best = 0;
+  for (int line = 1; line < std::ssize(node_by_line_); ++line) {
+    if (claim(line) > claim(best)) best = line;
   }
+  if (claim(best) == 0) return;
+  setTextCursor(QTextCursor(QPlainTextEdit::document()->findBlockByNumber(best)));
+  centerCursor();
 }
 
 void TextPanel::pick_at_cursor() {

@@ -14,6 +14,7 @@ constexpr int kNoteGap = 9;
 constexpr int kLeastNoteWidth = 36;
 constexpr int kRowHeight = 23;
 constexpr double kMarkRadius = 3.5;
+constexpr int kMarkPitch = 8;
 
 void draw_note(QPainter& painter, const QStyleOptionViewItem& option, const QModelIndex& index) {
   const int text_width = option.fontMetrics.horizontalAdvance(index.data().toString());
@@ -27,10 +28,21 @@ void draw_note(QPainter& painter, const QStyleOptionViewItem& option, const QMod
 }
 
 void draw_bar(QPainter& painter, const QRect& cell, double fraction) {
-  QRectF bar(cell.left() + kTextInset, cell.bottom() - 2.5, cell.width() - (2 * kTextInset), 2.5);
-  bar.setLeft(bar.right() - std::max(1.5, bar.width() * fraction));
-  painter.setBrush(theme().heat(0.55));
-  painter.drawRoundedRect(bar, 1, 1);
+  QRectF bar = cell.adjusted(3, 4, -2, -4);
+  bar.setWidth(std::max(1.5, bar.width() * std::min(fraction, 1.0)));
+  painter.setBrush(theme().tint(theme().colour(Hue::Orange), theme().is_dark ? 0.42 : 0.5));
+  painter.drawRoundedRect(bar, 2, 2);
+}
+
+/// Returns where the dots end.
+int draw_marks(QPainter& painter, const QRect& cell, const QVariantList& hues) {
+  int left = cell.left() + kTextInset;
+  for (const QVariant& hue : hues) {
+    painter.setBrush(theme().colour(static_cast<Hue>(hue.toInt())));
+    painter.drawEllipse(QPointF(left + kMarkRadius, QRectF(cell).center().y()), kMarkRadius, kMarkRadius);
+    left += kMarkPitch;
+  }
+  return left;
 }
 
 }  // namespace
@@ -45,21 +57,27 @@ QLabel* plain_label(const QString& text, const char* look) {
 
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
                          const QModelIndex& index) const {
-  QStyleOptionViewItem unfocused = option;
-  unfocused.state.setFlag(QStyle::State_HasFocus, false);
-  QStyledItemDelegate::paint(painter, unfocused, index);
+  QStyleOptionViewItem cell = option;
+  initStyleOption(&cell, index);
   painter->save();
+  painter->fillRect(cell.rect,
+                    cell.state.testFlag(QStyle::State_Selected) ? theme().selected() : cell.backgroundBrush);
   painter->setRenderHint(QPainter::Antialiasing);
-  if (!index.data(kNoteRole).toString().isEmpty()) draw_note(*painter, option, index);
   painter->setPen(Qt::NoPen);
   if (const double fraction = index.data(kBarRole).toDouble(); fraction > 0)
-    draw_bar(*painter, option.rect, fraction);
-  QPointF centre(option.rect.left() + kTextInset + kMarkRadius + 1, QRectF(option.rect).center().y());
-  for (const QVariant& hue : index.data(kMarksRole).toList()) {
-    painter->setBrush(theme().colour(static_cast<Hue>(hue.toInt())));
-    painter->drawEllipse(centre, kMarkRadius, kMarkRadius);
-    centre.rx() += (2 * kMarkRadius) + 2;
+    draw_bar(*painter, cell.rect, fraction);
+  const QVariantList marks = index.data(kMarksRole).toList();
+  QRect room = cell.rect.adjusted(0, 0, -kTextInset, 0);
+  room.setLeft(draw_marks(*painter, cell.rect, marks) + (marks.isEmpty() ? 0 : kTextInset));
+  painter->setFont(cell.font);
+  painter->setPen(cell.palette.text().color());
+  if (cell.features.testFlag(QStyleOptionViewItem::WrapText)) {
+    painter->drawText(room, static_cast<int>(cell.displayAlignment) | Qt::TextWordWrap, cell.text);
+  } else {
+    painter->drawText(room, static_cast<int>(cell.displayAlignment) | Qt::TextSingleLine,
+                      cell.fontMetrics.elidedText(cell.text, cell.textElideMode, room.width()));
   }
+  if (!index.data(kNoteRole).toString().isEmpty()) draw_note(*painter, cell, index);
   painter->restore();
 }
 
@@ -82,7 +100,13 @@ LinkedTable::LinkedTable(Document& document) : document_(document) {
 }
 
 void LinkedTable::set_table(Table table) {
+  const std::vector<TableColumn> columns = table.columns;
+  const bool is_first = rows_.columnCount() == 0;
   rows_.set_table(std::move(table));
+  for (int column = 0; is_first && column < std::ssize(columns); ++column) {
+    if (columns[column].width == 0) horizontalHeader()->setSectionResizeMode(column, QHeaderView::Stretch);
+    if (columns[column].width > 0) setColumnWidth(column, columns[column].width);
+  }
   follow_selection(nullptr);
 }
 

@@ -1,6 +1,7 @@
 #include "ui/state/colouring.h"
 
 #include "core/ops/op.h"
+#include "core/support/text.h"
 
 namespace spanlight::ui {
 namespace {
@@ -19,11 +20,11 @@ Category category_of(OpClass op_class) {
     case OpClass::Composite:
       return {"composite", Hue::Sky};
     case OpClass::Copy:
-      return {"device copy", Hue::Purple};
+      return {"device copy", Hue::Yellow};
     case OpClass::Control:
-      return {"control flow", Hue::Yellow};
+      return {"control flow", Hue::Vermilion};
     case OpClass::Opaque:
-      return {"opaque", Hue::Vermilion};
+      return {"opaque", Hue::Purple};
     case OpClass::Source:
     case OpClass::Movement:
     case OpClass::Scatter:
@@ -32,26 +33,32 @@ Category category_of(OpClass op_class) {
   return {"data movement", Hue::Grey};
 }
 
-}  // namespace
-
 Hue hue_of(Backend backend) {
   if (backend == Backend::Native) return Hue::Blue;
-  return backend == Backend::Dnnl ? Hue::Green : Hue::Vermilion;
+  return backend == Backend::Dnnl ? Hue::Green : Hue::Purple;
 }
 
+/// No device has the hue of a backend other than the native one.
 Hue hue_of_device(const std::string& device) {
-  const bool is_first = device.ends_with(":0");
-  if (device.starts_with("cpu")) return is_first ? Hue::Blue : Hue::Sky;
-  if (device.starts_with("cuda")) return is_first ? Hue::Green : Hue::Yellow;
-  if (device.starts_with("opencl")) return is_first ? Hue::Orange : Hue::Vermilion;
-  return Hue::Grey;
+  if (device.starts_with("cpu")) return Hue::Blue;
+  if (device == "opencl:0") return Hue::Orange;
+  if (device == "cuda:0") return Hue::Vermilion;
+  return device.ends_with(":1") ? Hue::Sky : Hue::Grey;
+}
+
+}  // namespace
+
+Hue hue_of(const std::string& device, Backend backend) {
+  return backend == Backend::Native ? hue_of_device(device) : hue_of(backend);
 }
 
 Category category_of(const Stage& stage, const Node& node, ColourBy colour_by) {
   if (stage.is_source()) return {"PyTorch op", Hue::Sky};
+  if (colour_by == ColourBy::OpClass || node.is("device_copy")) return category_of(node.op->op_class);
   if (colour_by == ColourBy::Backend) return {to_string(node.backend), hue_of(node.backend)};
-  if (colour_by == ColourBy::Device) return {to_string(node.device), hue_of_device(to_string(node.device))};
-  return category_of(node.op->op_class);
+  const std::string device = to_string(node.device);
+  if (colour_by == ColourBy::Device) return {device, hue_of_device(device)};
+  return {cat(device, " · ", node.backend), hue_of(device, node.backend)};
 }
 
 }  // namespace spanlight::ui

@@ -8,7 +8,7 @@
 
 namespace spanlight::ui {
 
-enum class ColourBy : uint8_t { OpClass, Device, Backend, Time };
+enum class ColourBy : uint8_t { OpClass, Device, Backend, Placement, Time };
 
 /// Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.
 enum class Hue : uint8_t { Blue, Green, Orange, Sky, Purple, Yellow, Vermilion, Grey };
@@ -19,9 +19,8 @@ struct Category {
   Hue hue = Hue::Grey;
 };
 
-Hue hue_of(Backend backend);
-/// Of a device by its name, such as `cuda:1`.
-Hue hue_of_device(const std::string& device);
+/// The backend's hue or, for native code, that of the device with this name.
+Hue hue_of(const std::string& device, Backend backend);
 /// For any choice but time, which is a scale.
 Category category_of(const Stage& stage, const Node& node, ColourBy colour_by);
 

@@ -75,6 +75,9 @@ Section values_section(const Stage& stage, const Stage::Entry& entry) {
   for (const Result& result : entry.node->results) {
     section.facts.push_back({&result == entry.node->results.data() ? "Out" : " ", type_text(result)});
   }
+  if (entry.node->is("device_copy") && entry.node->type().is_static()) {
+    section.facts.push_back({"Copies", quantity_text(static_cast<double>(entry.node->type().bytes()), "B")});
+  }
   if (const int64_t work = flops(*entry.graph, *entry.node); work > 0) {
     section.facts.push_back({"Work", quantity_text(static_cast<double>(work), "FLOP")});
   }
@@ -87,6 +90,10 @@ Section placement_section(const Knowledge& known, const Stage& stage, const Stag
   std::vector<Fact>& facts = section.facts;
   if (!stage.is_source()) {
     facts.push_back({"On", cat(node.device, " · ", node.backend)});
+    if (!node.device.target.empty()) facts.push_back({"Target", node.device.target});
+    if (!node.device.memory_scope.empty()) facts.push_back({"Memory", node.device.memory_scope});
+    if (node.offload)
+      facts.push_back({"Pattern", cat(node.offload->pattern, ", in region ", node.offload->region)});
     if (!node.reason.empty()) facts.push_back({"Why", node.reason});
   }
   if (known.timings != nullptr) {
@@ -105,7 +112,9 @@ Section placement_section(const Knowledge& known, const Stage& stage, const Stag
 Details describe_node(const Knowledge& known, const Stage& stage, const Stage::Entry& entry) {
   const Node& node = *entry.node;
   Section attributes{"Attributes"};
-  for (const auto& [name, value] : node.attributes) attributes.facts.push_back({name, to_string(value)});
+  for (const auto& [name, value] : node.attributes) {
+    attributes.facts.push_back({.text = cat(name, " = ", value)});
+  }
   return {node_title(node),
           stage.is_source() ? "in the source graph" : cat('%', node.id, " · ", node.op->op_class),
           {origins_section(known, node.spans), placement_section(known, stage, entry),
@@ -161,7 +170,7 @@ Section summary_section(const Knowledge& known, ScopeId scope, std::optional<Cal
   facts.push_back({"Parameters", count_text(known.statistics.parameters[scope.value])});
   if (tally.flops > 0) facts.push_back({"Work", quantity_text(static_cast<double>(tally.flops), "FLOP")});
   if (known.stage != nullptr) facts.push_back({"Ops", cat(tally.ops)});
-  if (!tally.devices.empty()) facts.push_back({"On", placement_text(tally)});
+  if (!tally.places.empty()) facts.push_back({"On", placement_text(tally)});
   return section;
 }
 

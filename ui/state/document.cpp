@@ -5,6 +5,7 @@
 #include <QFileInfo>
 #include <QStandardPaths>
 #include <algorithm>
+#include <utility>
 
 #include "core/support/text.h"
 #include "ui/state/wording.h"
@@ -23,13 +24,6 @@ QFileInfo file_of(const ModelOptions& options) { return QFileInfo(QString::fromS
 
 std::shared_ptr<const Stage> to_stage(StageGraph graph) {
   return std::make_shared<const Stage>(std::move(graph.name), std::move(graph.graph));
-}
-
-/// Whether ids mean the same in both.
-bool same_origins(const Origins& left, const Origins& right) {
-  return left.calls().size() == right.calls().size() &&
-         std::ranges::equal(left.scopes(), right.scopes(), {}, &Scope::path, &Scope::path) &&
-         std::ranges::equal(left.spans(), right.spans(), {}, &Span::source, &Span::source);
 }
 
 }  // namespace
@@ -59,8 +53,10 @@ void Document::ask(WorkerClient::Question question, const std::string& activity,
 }
 
 void Document::open(const ModelOptions& options) {
-  if (worker_.is_busy()) stop();
-  is_opening_ = true;
+  if (worker_.is_busy() && (pending_.long_job || options.path != options_.path)) worker_.stop();
+  worker_.forget();
+  abandon_wishes();
+  pending_.model = true;
   const std::string name = base_name(options.path);
   ask<Opened>(OpenRequest{options}, "Opening " + name, "open " + name, [this, options, name](Opened opened) {
     if (opened.stages.empty()) return adopt(options, std::move(opened), nullptr);
@@ -76,6 +72,7 @@ void Document::open(const ModelOptions& options) {
 
 void Document::import(const ExportRequest& request) {
   if (worker_.is_busy()) stop();
+  pending_.long_job = true;
   ask<Exported>(request, "Exporting " + request.spec, "import " + request.spec,
                 [this](const Exported& exported) {
                   exported_ = exported;
@@ -92,8 +89,8 @@ void Document::open_example(const std::string& name) {
 
 void Document::adopt(const ModelOptions& options, Opened opened, std::shared_ptr<const Stage> stage) {
   const bool same_file = model_ && options.path == options_.path && options.program == options_.program;
-  keep_what_still_holds(options, opened.info.origins);
-  is_opening_ = false;
+  keep_what_still_holds(options, opened.info.origins, same_file);
+  pending_ = {};
   options_ = options;
   for (const std::string& note : export_notes()) opened.info.problems.push_back({Severity::Note, note});
   model_ = std::make_shared<const ModelInfo>(std::move(opened.info));
@@ -106,17 +103,56 @@ void Document::adopt(const ModelOptions& options, Opened opened, std::shared_ptr
   if (stage) stages_[wanted_stage_] = stage;
   set_stage(std::move(stage));
   emit model_changed(same_file);
+  emit rules_changed();
 }
 
-void Document::keep_what_still_holds(const ModelOptions& options, const Origins& origins) {
+void Document::keep_what_still_holds(const ModelOptions& options, const Origins& origins, bool same_file) {
   const qint64 file_time = file_of(options).lastModified().toMSecsSinceEpoch();
-  const bool same_file = model_ && options.path == options_.path && options.program == options_.program;
   if (options != options_ || file_time != file_time_) ++revision_;
   file_time_ = file_time;
   selection_ = same_file ? carry_over(selection_, model_->origins, origins) : Selection{};
   if (!same_file) last_run_.reset();
   if (!same_file || !same_origins(model_->origins, origins)) timings_.reset();
+  offloads_.reset();
+  const Rules rules = Rules::of(options);
+  if (!same_file || rules != rules_.current()) rules_ = RuleHistory(rules);
+  planned_rules_ = rules_;
+  // A new rule is to be seen, which it is not in the colours of op classes or of times that it has outdated.
+  const bool has_new_rules = same_file ? rules != Rules::of(options_) : rules != Rules{};
+  if (has_new_rules && (colour_by_ == ColourBy::OpClass || colour_by_ == ColourBy::Time))
+    colour_by_ = ColourBy::Placement;
   if (!timings_ && colour_by_ == ColourBy::Time) colour_by_ = ColourBy::OpClass;
+}
+
+void Document::set_rules(const Rules& rules) { replan(rules_.changed(rules)); }
+
+void Document::replan(RuleHistory history) {
+  if (history.current() == rules_.current()) return;
+  open(history.current().applied_to(options_));
+  rules_ = std::move(history);
+  emit rules_changed();
+}
+
+void Document::fetch_offloads() {
+  if (offloads_ || ir_stages_.empty() || pending_.model || std::exchange(pending_.offloads, true)) return;
+  ask<OffloadReport>(OffloadsRequest{options_}, "Listing the offloads", "list the offloads",
+                     [this](OffloadReport report) {
+                       offloads_ = std::move(report);
+                       emit offloads_changed();
+                     });
+}
+
+void Document::fetch_devices() {
+  if (!devices_.empty() || std::exchange(pending_.devices, true)) return;
+  ask<DeviceList>(DevicesRequest{}, "Looking for devices", "list the devices", [this](DeviceList list) {
+    devices_ = std::move(list.devices);
+    // A model can be planned for any kind of device.
+    for (const char* name : {"opencl:0", "cuda:0"}) {
+      if (std::ranges::count(devices_, name, &DeviceStatus::name) > 0) continue;
+      devices_.push_back({name, false, "A plan for it can be inspected, but not run."});
+    }
+    emit devices_changed();
+  });
 }
 
 void Document::set_stage(std::shared_ptr<const Stage> stage) {
@@ -125,7 +161,7 @@ void Document::set_stage(std::shared_ptr<const Stage> stage) {
 }
 
 void Document::show_stage(const std::string& name) {
-  if (name == wanted_stage_ || is_opening_) return;
+  if (name == wanted_stage_ || pending_.model) return;
   wanted_stage_ = name;
   if (const auto known = stages_.find(name); known != stages_.end() && known->second)
     set_stage(known->second);
@@ -134,7 +170,7 @@ void Document::show_stage(const std::string& name) {
 }
 
 void Document::fetch_source() {
-  if (has_source_ && !is_opening_) fetch_stage(kSourceStage);
+  if (has_source_ && !pending_.model) fetch_stage(kSourceStage);
 }
 
 void Document::fetch_stage(const std::string& name) {
@@ -153,9 +189,11 @@ std::shared_ptr<const Stage> Document::source() const {
 }
 
 void Document::run(bool profile) {
-  if (ir_stages_.empty() || is_opening_) return;
+  if (ir_stages_.empty() || pending_.model) return;
+  pending_.long_job = true;
   ask<RunReport>(RunRequest{.model = options_, .profile = profile}, "Compiling",
                  profile ? "profile the model" : "run the model", [this, profile](RunReport report) {
+                   pending_.long_job = false;
                    const bool is_first_profile = profile && !timings_;
                    if (profile) {
                      timings_.emplace(model_->origins, report);
@@ -175,7 +213,9 @@ void Document::stop() {
 }
 
 void Document::abandon_wishes() {
-  is_opening_ = false;
+  pending_ = {};
+  rules_ = planned_rules_;
+  emit rules_changed();
   std::erase_if(stages_, [](const auto& entry) { return !entry.second; });
   if (!stage_ || wanted_stage_ == stage_->name()) return;
   wanted_stage_ = stage_->name();

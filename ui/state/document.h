@@ -9,6 +9,7 @@
 
 #include "ui/state/colouring.h"
 #include "ui/state/details.h"
+#include "ui/state/rules.h"
 #include "ui/state/worker_client.h"
 
 namespace spanlight::ui {
@@ -28,8 +29,14 @@ class Document final : public QObject {
   /// Opens `resnet18` or `small_bert` from the user's cache folder, making it first where it is missing.
   void open_example(const std::string& name);
   void show_stage(const std::string& name);
-  /// The source stage is fetched only when something wants to show it.
+  /// These are fetched only when something wants to show them.
   void fetch_source();
+  void fetch_offloads();
+  void fetch_devices();
+  /// Plans the model again. No code is generated.
+  void set_rules(const Rules& rules);
+  void undo_rules() { replan(rules_.undone()); }
+  void redo_rules() { replan(rules_.redone()); }
   void run(bool profile);
   void stop();
 
@@ -55,6 +62,12 @@ class Document final : public QObject {
   std::shared_ptr<const Stage> source() const;
   const Statistics& statistics() const { return statistics_; }
 
+  /// As last asked for, which `options()` follow once the model is planned.
+  const RuleHistory& rules() const { return rules_; }
+  /// Null, and empty, until fetched.
+  const OffloadReport* offloads() const { return offloads_ ? &*offloads_ : nullptr; }
+  const std::vector<DeviceStatus>& devices() const { return devices_; }
+
   /// The last run, profiled or not, and the last profile. Each is null until there is one.
   const RunReport* last_run() const { return last_run_ ? &*last_run_ : nullptr; }
   const Timings* timings() const { return timings_ ? &*timings_ : nullptr; }
@@ -77,6 +90,9 @@ class Document final : public QObject {
   void model_changed(bool same_file);
   void stage_changed();
   void times_changed();
+  void rules_changed();
+  void offloads_changed();
+  void devices_changed();
   void selection_changed(const QObject* picker);
   void naming_changed();
   void colouring_changed();
@@ -89,7 +105,8 @@ class Document final : public QObject {
   void ask(WorkerClient::Question question, const std::string& activity, const std::string& action,
            std::function<void(Expected)> then);
   void adopt(const ModelOptions& options, Opened opened, std::shared_ptr<const Stage> stage);
-  void keep_what_still_holds(const ModelOptions& options, const Origins& origins);
+  void keep_what_still_holds(const ModelOptions& options, const Origins& origins, bool same_file);
+  void replan(RuleHistory history);
   void fetch_stage(const std::string& name);
   void set_stage(std::shared_ptr<const Stage> stage);
   void abandon_wishes();
@@ -112,6 +129,12 @@ class Document final : public QObject {
   std::shared_ptr<const Stage> stage_;
   Statistics statistics_;
 
+  RuleHistory rules_;
+  /// What `rules_` go back to where planning fails.
+  RuleHistory planned_rules_;
+  std::optional<OffloadReport> offloads_;
+  std::vector<DeviceStatus> devices_;
+
   std::optional<RunReport> last_run_;
   std::optional<Timings> timings_;
   uint64_t run_revision_ = 0;
@@ -121,7 +144,16 @@ class Document final : public QObject {
   Coverage coverage_;
   SpanNaming naming_;
   ColourBy colour_by_ = ColourBy::OpClass;
-  bool is_opening_ = false;
+
+  /// What the worker has been asked and has not yet answered.
+  struct Pending {
+    bool model = false;
+    /// A run or an export, which is not worth waiting for once it is stale.
+    bool long_job = false;
+    bool offloads = false;
+    bool devices = false;
+  };
+  Pending pending_;
 };
 
 }  // namespace spanlight::ui

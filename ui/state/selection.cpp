@@ -23,7 +23,11 @@ Selection Selection::of(const Stage& stage, const Node& node) {
 }
 
 const Stage::Entry* Selection::focused_in(const Stage& stage) const {
-  return focus && focus_in_source == stage.is_source() ? stage.find(*focus) : nullptr;
+  const Stage::Entry* entry = focus && focus_in_source == stage.is_source() ? stage.find(*focus) : nullptr;
+  // Under other rules the same id may be another node's.
+  return entry != nullptr && std::ranges::find_first_of(entry->node->spans, spans) != entry->node->spans.end()
+             ? entry
+             : nullptr;
 }
 
 Coverage::Coverage(const Origins& origins, const Selection& selection) {
@@ -38,7 +42,14 @@ bool Coverage::covers_any(const std::vector<SpanId>& spans) const {
   return std::ranges::any_of(spans, [this](SpanId span) { return covers(span); });
 }
 
+bool same_origins(const Origins& left, const Origins& right) {
+  return left.calls().size() == right.calls().size() &&
+         std::ranges::equal(left.scopes(), right.scopes(), {}, &Scope::path, &Scope::path) &&
+         std::ranges::equal(left.spans(), right.spans(), {}, &Span::source, &Span::source);
+}
+
 Selection carry_over(const Selection& selection, const Origins& from, const Origins& to) {
+  if (same_origins(from, to)) return selection;
   Selection carried;
   for (const ScopeId scope : selection.scopes) {
     if (const auto same = to.find_scope(from[scope].path)) carried.scopes.push_back(*same);

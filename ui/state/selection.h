@@ -45,6 +45,9 @@ class Coverage {
   std::vector<bool> covered_;
 };
 
+/// Whether ids mean the same in both.
+bool same_origins(const Origins& left, const Origins& right);
+
 /// The same layers and source ops in a model that was read again, as far as it still has them.
 Selection carry_over(const Selection& selection, const Origins& from, const Origins& to);
 

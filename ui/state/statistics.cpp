@@ -93,9 +93,11 @@ void choose_layers(const Origins& origins, const Timings& timings, ScopeId scope
 void Tally::count(const Stage& stage, const Node& node) {
   ++ops;
   if (stage.is_source()) return;
-  if (node.is("device_copy")) ++copies;
-  devices.insert(to_string(node.device));
-  backends.insert(node.backend);
+  if (node.is("device_copy")) {
+    ++copies;
+  } else {
+    places.emplace(to_string(node.device), node.backend);
+  }
 }
 
 Statistics::Statistics(const Origins& origins, const Stage* stage)
@@ -127,10 +129,14 @@ std::unordered_map<NodeId, double> Timings::by_node(const Stage& stage) const {
       share_out(stage, first->group->nodes, kernel.median_ms, times);
     }
   }
-  if (!times.empty()) return times;
+  if (!times.empty()) {
+    for (const CopyProfile& copy : report.copies) times[copy.node] = copy.median_ms;
+    return times;
+  }
   std::map<SpanId, std::vector<NodeId>> by_home;
   for (const Stage::Entry& entry : stage.entries()) {
-    if (is_op(*entry.node)) by_home[entry.node->home()].push_back(entry.node->id);
+    if (is_op(*entry.node) && !entry.node->is("device_copy"))
+      by_home[entry.node->home()].push_back(entry.node->id);
   }
   for (const auto& [home, nodes] : by_home) {
     if (by_span.at(home.value) > 0) share_out(stage, nodes, by_span[home.value], times);

@@ -17,8 +17,8 @@ struct Tally {
   int64_t ops = 0;
   int64_t flops = 0;
   int64_t copies = 0;
-  std::set<std::string> devices;
-  std::set<Backend> backends;
+  /// Each device and backend that occur together. A copy lies between places and adds none.
+  std::set<std::pair<std::string, Backend>> places;
 
   /// Counts an op, leaving out its arithmetic, which belongs to its home alone.
   void count(const Stage& stage, const Node& node);

@@ -28,6 +28,7 @@ std::string time_text(double milliseconds) {
   if (milliseconds >= 999.5) return three_digits(milliseconds / 1000) + " s";
   if (milliseconds >= 0.9995) return three_digits(milliseconds) + " ms";
   const double microseconds = milliseconds * 1000;
+  if (microseconds > 0 && microseconds < 0.9995) return fixed(microseconds * 1000, 0) + " ns";
   return fixed(microseconds, microseconds >= 9.95 ? 0 : 1) + " µs";
 }
 
@@ -53,11 +54,14 @@ std::string shape_text(const TensorType& type, const std::vector<std::string>& l
 }
 
 std::string placement_text(const Tally& tally) {
-  if (tally.devices.empty()) return {};
-  std::vector<std::string> backends;
-  backends.reserve(tally.backends.size());
-  for (const Backend backend : tally.backends) backends.push_back(to_string(backend));
-  return cat(join({tally.devices.begin(), tally.devices.end()}, " + "), " · ", join(backends, " + "));
+  std::string text;
+  const std::string* previous = nullptr;
+  for (const auto& [device, backend] : tally.places) {
+    const bool continues = previous != nullptr && *previous == device;
+    text += continues ? cat(" + ", backend) : cat(text.empty() ? "" : ", ", device, " · ", backend);
+    previous = &device;
+  }
+  return text;
 }
 
 std::string relative_path(const std::string& path, const std::string& outer) {

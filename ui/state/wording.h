@@ -22,7 +22,7 @@ std::string plural(int64_t count, std::string_view one, std::string_view many = 
 
 /// `1×(input_ids[1]=128)×768`. The dtype leads unless it is float32. Empty where the type is not known.
 std::string shape_text(const TensorType& type, const std::vector<std::string>& labels = {});
-/// `cpu:0 · native`, with `+` between several.
+/// `cpu:0 · native + dnnl, opencl:0 · native`
 std::string placement_text(const Tally& tally);
 
 /// `path` as seen from within `outer`; whole where it lies elsewhere.

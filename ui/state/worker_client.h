@@ -24,6 +24,8 @@ class WorkerClient final : public QObject {
   /// Starts the worker unless it runs, so that it has loaded its libraries by the first request.
   void start();
   void send(Question question, Handler handler);
+  /// Drops the replies to all pending requests, and lets the worker keep its caches.
+  void forget() { handlers_.clear(); }
   /// Kills the worker and all that it started. No pending request is answered.
   void stop();
 

@@ -22,7 +22,7 @@ void describe_stage(const Stage& stage, const Tally& tally, std::vector<std::str
   int64_t foreign = 0;
   int64_t kernels = 0;
   for (const Stage::Entry& entry : stage.entries()) {
-    if (entry.node->backend != Backend::Native) ++foreign;
+    if (is_op(*entry.node) && entry.node->backend != Backend::Native) ++foreign;
     if (entry.group != nullptr && entry.group->nodes.back() == entry.node->id) ++kernels;
   }
   parts.push_back(foreign == 0 ? "all native" : cat(foreign, " not native"));
@@ -112,7 +112,7 @@ StatusLine::StatusLine(Document& document)
       activity_(plain_label()),
       progress_(new QProgressBar) {
   setSizeGripEnabled(false);
-  setContentsMargins(8, 0, 10, 0);
+  setContentsMargins(8, 2, 10, 2);
   summary_->setObjectName("summary");
   caveat_->setObjectName("caveat");
   for (QLabel* label : {summary_, caveat_, activity_}) {

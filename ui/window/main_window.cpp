@@ -4,11 +4,11 @@
 #include <QDragEnterEvent>
 #include <QFileDialog>
 #include <QGuiApplication>
+#include <QMenuBar>
 #include <QMimeData>
 #include <QSettings>
 #include <QStackedWidget>
 #include <QStyleHints>
-#include <QToolBar>
 #include <QVBoxLayout>
 #include <algorithm>
 
@@ -31,7 +31,7 @@ QString dropped_file(const QMimeData& data) {
 }  // namespace
 
 MainWindow::MainWindow(const WindowOptions& options)
-    : document_(options.worker_path, options.naming), pages_(new QStackedWidget) {
+    : document_(options.worker_path, options.naming), pages_(new QStackedWidget), menu_bar_(new QMenuBar) {
   const QSettings settings;
   apply_theme(
       settings.value("dark", QGuiApplication::styleHints()->colorScheme() == Qt::ColorScheme::Dark).toBool());
@@ -41,6 +41,7 @@ MainWindow::MainWindow(const WindowOptions& options)
   setContextMenuPolicy(Qt::NoContextMenu);
   workbench_ = new Workbench(document_, [this](Remedy remedy) { apply_remedy(remedy); });
   add_file_menu();
+  add_edit_menu();
   add_model_menu();
   add_view_menu();
   add_run_menu();
@@ -59,14 +60,17 @@ MainWindow::MainWindow(const WindowOptions& options)
   pages_->currentWidget()->setFocus();
   if (!restoreGeometry(settings.value("geometry").toByteArray()))
     resize(kFirstSize.boundedTo(screen()->availableSize()));
-  workbench_->restoreState(settings.value("docks").toByteArray());
+  workbench_->set_first_state(settings.value("docks").toByteArray());
 
   connect(&document_, &Document::model_changed, this, &MainWindow::show_model);
   for (const auto signal :
        {&Document::stage_changed, &Document::times_changed, &Document::colouring_changed}) {
     connect(&document_, signal, this, &MainWindow::refresh_choices);
   }
-  connect(&document_, &Document::activity_changed, this, &MainWindow::refresh_commands);
+  for (const auto signal :
+       {&Document::activity_changed, &Document::rules_changed, &Document::naming_changed}) {
+    connect(&document_, signal, this, &MainWindow::refresh_commands);
+  }
   refresh_choices();
   if (options.model.path.empty()) {
     document_.worker().start();

@@ -33,6 +33,7 @@ class MainWindow final : public QMainWindow {
   void add_switch(QMenu* menu, const QString& text, std::function<void(bool)> set, Condition is_on,
                   Condition is_possible = {});
   void add_file_menu();
+  void add_edit_menu();
   void add_model_menu();
   void add_view_menu();
   void add_stage_commands(QMenu* menu);
@@ -61,6 +62,7 @@ class MainWindow final : public QMainWindow {
 
   Document document_;
   QStackedWidget* pages_;
+  QMenuBar* menu_bar_;
   Workbench* workbench_;
   QToolBar* tool_bar_ = nullptr;
   Choice* stages_ = nullptr;

@@ -1,4 +1,5 @@
 // The main window's commands: each has a menu entry, and the frequent ones are in the tool bar too.
+#include <QHBoxLayout>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QToolBar>
@@ -7,6 +8,7 @@
 
 #include "core/support/text.h"
 #include "ui/graph/graph_view.h"
+#include "ui/panels/placement_menu.h"
 #include "ui/panels/widgets.h"
 #include "ui/state/wording.h"
 #include "ui/style/theme.h"
@@ -18,10 +20,13 @@
 namespace spanlight::ui {
 namespace {
 
+constexpr int kTopRowHeight = 42;
+
 constexpr const char* kMouseHelp =
     "<table cellspacing='6'>"
     "<tr><td>Click</td><td>Select an op, a layer or a kernel</td></tr>"
     "<tr><td>Double-click, or click the arrow</td><td>Open or close a box</td></tr>"
+    "<tr><td>Right-click</td><td>Place a layer on a device or backend</td></tr>"
     "<tr><td>Return</td><td>Open or close the selected box</td></tr>"
     "<tr><td>Drag, wheel, arrow keys</td><td>Move the graph</td></tr>"
     "<tr><td>Ctrl + wheel</td><td>Zoom at the pointer</td></tr>"
@@ -69,7 +74,7 @@ QAction* MainWindow::command(const QString& name) const {
 }
 
 void MainWindow::add_file_menu() {
-  QMenu* menu = menuBar()->addMenu("&File");
+  QMenu* menu = menu_bar_->addMenu("&File");
   add_command(menu, "&Open…", QKeySequence::Open, [this] { choose_file(); });
   QMenu* recent = menu->addMenu("Open &Recent");
   connect(menu, &QMenu::aboutToShow, this, [this, recent] {
@@ -93,8 +98,24 @@ void MainWindow::add_file_menu() {
   add_command(menu, "&Quit", {"Ctrl+Q"}, [this] { close(); });
 }
 
+void MainWindow::add_edit_menu() {
+  QMenu* menu = menu_bar_->addMenu("&Edit");
+  add_command(
+      menu, "&Undo Rule Change", QKeySequence::Undo, [this] { document_.undo_rules(); },
+      [this] { return document_.rules().can_undo(); });
+  add_command(
+      menu, "&Redo Rule Change", {"Ctrl+Shift+Z"}, [this] { document_.redo_rules(); },
+      [this] { return document_.rules().can_redo(); });
+  menu->addSeparator();
+  const Condition has_ir = [this] { return !document_.ir_stages().empty(); };
+  QAction* place = menu->addMenu(new PlacementMenu(document_, menu));
+  place->setText("&Place Selection");
+  refreshers_.emplace_back([place, has_ir] { place->setEnabled(has_ir()); });
+  add_command(menu, "Rules and &Offloads", {"Ctrl+L"}, [this] { workbench_->show_offloads(); }, has_ir);
+}
+
 void MainWindow::add_model_menu() {
-  QMenu* menu = menuBar()->addMenu("&Model");
+  QMenu* menu = menu_bar_->addMenu("&Model");
   const Condition has_graph = [this] { return document_.stage() != nullptr; };
   add_command(menu, "Input &Shapes…", {}, [this] { apply_remedy(Remedy::GiveShapes); }, has_graph);
   add_switch(
@@ -113,7 +134,7 @@ void MainWindow::add_model_menu() {
 }
 
 void MainWindow::add_view_menu() {
-  QMenu* menu = menuBar()->addMenu("&View");
+  QMenu* menu = menu_bar_->addMenu("&View");
   for (const auto& [tab, text] : {std::pair{Workbench::kGraph, "&Graph"},
                                   {Workbench::kText, "IR &Text"},
                                   {Workbench::kSource, "Source Grap&h"}}) {
@@ -180,7 +201,7 @@ void MainWindow::add_graph_commands(QMenu* menu) {
 }
 
 void MainWindow::add_run_menu() {
-  QMenu* menu = menuBar()->addMenu("&Run");
+  QMenu* menu = menu_bar_->addMenu("&Run");
   const Condition can_run = [this] {
     return !document_.ir_stages().empty() && document_.activity() == nullptr;
   };
@@ -192,15 +213,25 @@ void MainWindow::add_run_menu() {
 }
 
 void MainWindow::add_help_menu() {
-  QMenu* menu = menuBar()->addMenu("&Help");
+  QMenu* menu = menu_bar_->addMenu("&Help");
   add_command(menu, "&Mouse and Keys", {"F1"},
               [this] { QMessageBox::about(this, "Mouse and Keys", kMouseHelp); });
   add_command(menu, "&About Spanlight", {}, [this] { QMessageBox::about(this, "About Spanlight", kAbout); });
 }
 
 void MainWindow::add_tool_bar() {
-  tool_bar_ = addToolBar("Tools");
-  tool_bar_->setMovable(false);
+  // The menus and the tools share one row, which leaves the height to the graph.
+  tool_bar_ = new QToolBar;
+  auto* row = new QFrame;
+  row->setObjectName("top_row");
+  row->setFixedHeight(kTopRowHeight);
+  auto* layout = new QHBoxLayout(row);
+  layout->setContentsMargins(2, 0, 6, 1);
+  menu_bar_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+  layout->addWidget(menu_bar_);
+  layout->addStretch();
+  layout->addWidget(tool_bar_);
+  setMenuWidget(row);
   tool_bar_->setIconSize({16, 16});
   const auto add = [this](const char* name, const char* picture, bool shows_text) {
     QAction* action = command(name);
@@ -210,8 +241,8 @@ void MainWindow::add_tool_bar() {
     static_cast<QToolButton*>(tool_bar_->widgetForAction(action))
         ->setToolButtonStyle(shows_text ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonIconOnly);
   };
-  add("Open", "open", true);
-  add("Import", "import", true);
+  add("Open", "open", false);
+  add("Import", "import", false);
   program_tools_ = {tool_bar_->addSeparator(), tool_bar_->addWidget(tool_label("Program")),
                     tool_bar_->addWidget(programs_)};
   tool_bar_->addSeparator();
@@ -244,7 +275,11 @@ void MainWindow::refresh_choices() {
 
   const bool has_times = document_.timings() != nullptr;
   const std::vector<Choice::Option> colourings{
-      {"op class"}, {"device"}, {"backend"}, {"time", has_times ? "" : "Profile the model first", has_times}};
+      {"op class"},
+      {"device"},
+      {"backend"},
+      {"placement", "Device and backend together"},
+      {"time", has_times ? "" : "Profile the model first", has_times}};
   colourings_->set_options(stages.empty() ? std::vector<Choice::Option>{} : colourings,
                            static_cast<int>(document_.colour_by()));
 

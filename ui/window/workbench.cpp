@@ -7,9 +7,12 @@
 #include <QTabWidget>
 #include <QToolButton>
 #include <algorithm>
+#include <utility>
 
 #include "ui/graph/graph_view.h"
 #include "ui/panels/node_panel.h"
+#include "ui/panels/offloads_panel.h"
+#include "ui/panels/placement_menu.h"
 #include "ui/panels/profile_panel.h"
 #include "ui/panels/scope_panel.h"
 #include "ui/panels/text_panel.h"
@@ -20,7 +23,8 @@ namespace spanlight::ui {
 namespace {
 
 constexpr int kProfileTab = 0;
-constexpr int kProblemsTab = 1;
+constexpr int kOffloadsTab = 1;
+constexpr int kProblemsTab = 2;
 
 template <typename Widget>
 Widget* named(Widget* widget, const char* name) {
@@ -36,7 +40,8 @@ Workbench::Workbench(Document& document, const ApplyRemedy& apply_remedy)
       tabs_(named(new QTabWidget, "views")),
       no_graph_(plain_label()),
       results_(named(new QTabWidget, "results")),
-      scopes_(new ScopePanel(document)) {
+      scopes_(new ScopePanel(document)),
+      placement_(named(new PlacementMenu(document, this), "placement")) {
   setWindowFlags(Qt::Widget);
   tabs_->addTab(named(new GraphView(document, layouts_, GraphView::Subject::CurrentStage), "graph"), "Graph");
   tabs_->addTab(named(new TextPanel(document), "text"), "IR text");
@@ -48,20 +53,41 @@ Workbench::Workbench(Document& document, const ApplyRemedy& apply_remedy)
   setCentralWidget(middle_);
 
   results_->addTab(new ProfilePanel(document), "Profile");
+  results_->addTab(new OffloadsPanel(document), "Offloads");
   results_->addTab(new ProblemsPanel(document, apply_remedy), "Problems");
-  QDockWidget* left = add_dock("Scopes", scopes_, Qt::LeftDockWidgetArea);
-  QDockWidget* right = add_dock("Node", named(new NodePanel(document), "node"), Qt::RightDockWidgetArea);
+  add_dock("Scopes", scopes_, Qt::LeftDockWidgetArea);
+  add_dock("Node", named(new NodePanel(document), "node"), Qt::RightDockWidgetArea);
   QDockWidget* bottom = add_dock("Results", results_, Qt::BottomDockWidgetArea);
   // Its tabs are title enough.
   bottom->setTitleBarWidget(new QWidget);
-  resizeDocks({left, right}, {460, 310}, Qt::Horizontal);
-  resizeDocks({bottom}, {220}, Qt::Vertical);
+  offer_placement(scopes_);
+  offer_placement(tabs_->widget(kGraph));
+  tabs_->widget(kGraph)->setContextMenuPolicy(Qt::CustomContextMenu);
 
   connect(&document, &Document::model_changed, this, &Workbench::show_model);
   connect(&document, &Document::times_changed, this, [this, bottom] {
     if (document_.last_run()->kernels.empty()) return;
     bottom->show();
     results_->setCurrentIndex(kProfileTab);
+  });
+}
+
+void Workbench::showEvent(QShowEvent* event) {
+  QMainWindow::showEvent(event);
+  if (!first_state_) return;
+  resize(parentWidget()->size());
+  layout()->activate();
+  if (!restoreState(*std::exchange(first_state_, std::nullopt))) {
+    resizeDocks({docks_[0], docks_[1]},
+                {std::min(width() * 33 / 100, 480), std::min(width() * 21 / 100, 330)}, Qt::Horizontal);
+    resizeDocks({docks_[2]}, {std::min(height() * 28 / 100, 230)}, Qt::Vertical);
+  }
+  layout()->activate();
+}
+
+void Workbench::offer_placement(QWidget* view) {
+  connect(view, &QWidget::customContextMenuRequested, this, [this, view](QPoint position) {
+    if (has_tab(kGraph)) placement_->popup(view->mapToGlobal(position));
   });
 }
 
@@ -130,8 +156,19 @@ void Workbench::show_model(bool same_file) {
   const bool needs_attention = std::ranges::any_of(problems, [](const Problem& problem) {
     return problem.severity != Severity::Note || problem.remedy != Remedy::None;
   });
-  if (needs_attention) docks_.back()->show();
-  results_->setCurrentIndex(needs_attention ? kProblemsTab : kProfileTab);
+  results_->setTabEnabled(kOffloadsTab, has_tab(kGraph));
+  const bool has_news = std::exchange(problems_shown_, problems.size()) < problems.size() || !same_file;
+  if (needs_attention && has_news) {
+    docks_.back()->show();
+    results_->setCurrentIndex(kProblemsTab);
+  } else if (!same_file || (problems.empty() && results_->currentIndex() == kProblemsTab)) {
+    results_->setCurrentIndex(kProfileTab);
+  }
+}
+
+void Workbench::show_offloads() {
+  docks_.back()->show();
+  results_->setCurrentIndex(kOffloadsTab);
 }
 
 bool Workbench::has_tab(Tab tab) const {

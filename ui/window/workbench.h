@@ -2,6 +2,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <optional>
 
 #include "ui/graph/layout_thread.h"
 #include "ui/panels/problems_panel.h"
@@ -27,6 +28,9 @@ class Workbench final : public QMainWindow {
   /// The graph that is in front, or null.
   GraphView* graph() const;
   void find_layer();
+  void show_offloads();
+  /// Where the docks go when this is first shown, which is when it knows its size.
+  void set_first_state(QByteArray state) { first_state_ = std::move(state); }
   /// An action for each dock, which shows or hides it.
   QList<QAction*> dock_switches() const;
 
@@ -34,7 +38,9 @@ class Workbench final : public QMainWindow {
   QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
   QWidget* make_view_buttons();
   QWidget* make_no_graph_page(const ApplyRemedy& apply_remedy);
+  void offer_placement(QWidget* view);
   void show_model(bool same_file);
+  void showEvent(QShowEvent* event) override;
 
   Document& document_;
   LayoutThread layouts_;
@@ -43,7 +49,10 @@ class Workbench final : public QMainWindow {
   QLabel* no_graph_;
   QTabWidget* results_;
   ScopePanel* scopes_;
+  QMenu* placement_;
   QList<QDockWidget*> docks_;
+  std::optional<QByteArray> first_state_;
+  size_t problems_shown_ = 0;
 };
 
 }  // namespace spanlight::ui

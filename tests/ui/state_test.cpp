@@ -1,0 +1,145 @@
+#include <gtest/gtest.h>
+
+#include "core/support/error.h"
+#include "tests/ui/test_model.h"
+#include "ui/state/details.h"
+#include "ui/state/rules.h"
+#include "ui/state/wording.h"
+
+namespace spanlight::ui {
+namespace {
+
+class State : public testing::Test {
+ protected:
+  ScopeId scope(const char* path) const { return *origins.find_scope(path); }
+
+  std::string details_of(const Selection& selection) const {
+    const Details details = describe({tree->model(), statistics, &stage, nullptr, &timings}, selection);
+    std::string text = cat(details.title, '\n', details.subtitle, '\n');
+    for (const Section& section : details.sections) {
+      for (const Fact& fact : section.facts) text += cat(fact.label, '|', fact.text, '\n');
+    }
+    return text;
+  }
+
+  std::string bars_of(ScopeId root) const {
+    std::vector<std::string> bars;
+    for (const LayerBar& bar : layer_bars(origins, timings, root)) {
+      bars.push_back(cat(origins[bar.scope].path, '=', fixed(bar.milliseconds, 1)));
+    }
+    return join(bars, " ");
+  }
+
+  std::shared_ptr<const BoxTree> tree = residual_model();
+  const Origins& origins = tree->model().origins;
+  const Stage& stage = tree->stage();
+  Statistics statistics{origins, &stage};
+  Timings timings{origins, profile_of(stage)};
+};
+
+TEST_F(State, CountsTiedWeightsOnce) {
+  EXPECT_EQ(statistics.parameters[scope("stem").value], 16);
+  EXPECT_EQ(statistics.parameters[scope("head").value], 16);
+  EXPECT_EQ(statistics.parameters[kRootScope.value], 3 * 16);
+}
+
+TEST_F(State, CountsAFoldedOpInEachLayerButItsArithmeticAtHome) {
+  EXPECT_EQ(statistics.by_scope[scope("norm").value].ops, 1);
+  EXPECT_EQ(statistics.by_scope[scope("norm").value].flops, 0);
+  EXPECT_EQ(statistics.by_scope[scope("stem").value].flops, 2 * 4 * 4 * 4);
+  EXPECT_EQ(statistics.by_scope[kRootScope.value].ops, 10);
+}
+
+TEST_F(State, SharesAKernelsTimeByWorkWithAndWithoutGroups) {
+  Graph unfused = stage.graph();
+  unfused.set_groups({});
+  const Stage before("imported", unfused);
+  const Group& kernel = stage.graph().groups()[1];
+  for (const Stage* shown : {&stage, &before}) {
+    const auto times = timings.by_node(*shown);
+    EXPECT_DOUBLE_EQ(times.at(kernel.nodes[0]), 2.0 * 128 / 160);
+    EXPECT_DOUBLE_EQ(times.at(kernel.nodes[2]), 2.0 * 16 / 160);
+  }
+}
+
+TEST_F(State, ChartsLayersInRunningOrderWithTheirOwnOpsApart) {
+  EXPECT_EQ(bars_of(kRootScope), "stem=1.0 blocks=14.0 head=6.0");
+  EXPECT_EQ(bars_of(scope("blocks.1")), "blocks.1.fc=3.2 blocks.1.act=5.4 blocks.1=0.4");
+}
+
+TEST_F(State, ChartsTheInsideOfALayerThatHasNearlyAllTheTime) {
+  RunReport report = timings.report;
+  report.kernels[1].median_ms = report.kernels[3].median_ms = 50;
+  timings = Timings(origins, report);
+  EXPECT_EQ(bars_of(kRootScope), "stem=1.0 blocks.0=53.0 blocks.1=55.0 head=6.0");
+}
+
+TEST_F(State, CarriesASelectionOverByName) {
+  Origins reread;
+  reread.add_scope("something.new");
+  const ScopeId act = reread.add_scope("blocks.0.act");
+  reread.add_call(act, kRootCall);
+  const CallId second = reread.add_call(act, kRootCall);
+  const Selection before{.scopes = {scope("blocks.0"), scope("head")},
+                         .calls = {origins[scope("blocks.0.act")].calls[1]}};
+  EXPECT_TRUE(carry_over(before, origins, reread) ==
+              (Selection{.scopes = {reread[act].parent}, .calls = {second}}));
+}
+
+TEST_F(State, KeepsAFocusOutOfTheSourceStage) {
+  const Selection selection = Selection::of(stage, *stage.graph().nodes().back());
+  EXPECT_NE(selection.focused_in(stage), nullptr);
+  EXPECT_EQ(selection.focused_in(Stage(kSourceStage, stage.graph())), nullptr);
+}
+
+TEST_F(State, DescribesANodeAndALayer) {
+  const std::string node =
+      details_of(Selection::of(stage, stage.graph()[stage.graph().groups()[1].nodes[1]]));
+  for (const char* expected : {"|blocks.0.act, call 1\n", " · net.py:7\n|y = f(x)\n", "On|cpu:0 · native\n",
+                               "Why|the default device\n", "Ends|a test says so\n", "Time|200 µs · 1.0%\n"}) {
+    EXPECT_NE(node.find(expected), std::string::npos) << expected << " is not in\n" << node;
+  }
+  const std::string layer = details_of(Selection::of(scope("head")));
+  EXPECT_NE(layer.find("|head.weight\n|f32[4,4] · tied to stem.weight\n"), std::string::npos) << layer;
+}
+
+TEST_F(State, NamesAnOpsHomeInARule) {
+  const Node& folded = stage.graph()[stage.graph().groups().front().nodes.front()];
+  EXPECT_EQ(globs_of(origins, Selection::of(stage, folded), &stage), std::vector<std::string>{"stem"});
+}
+
+TEST(Rules, ReplaceTheRuleOfTheSameGlobAndKeepDefaultsFirst) {
+  Rules rules;
+  for (const char* text : {"a=cuda:0", "b = opencl:0/constant", "a=cpu:0", "c=libtorch", "dnnl", "opencl:1"})
+    rules.add_typed(text);
+  EXPECT_TRUE(rules == (Rules{"opencl:1", {"b=opencl:0/constant", "a=cpu:0"}, {"dnnl", "c=libtorch"}}));
+  EXPECT_EQ(rules.find(RuleKind::Backend, "c"), "libtorch");
+  EXPECT_THROW(rules.add_typed("a=tpu"), Error);
+  EXPECT_THROW(rules.add_typed(""), Error);
+}
+
+TEST(Rules, ForgetWhatWasUndoneAtTheNextChange) {
+  const RuleHistory history = RuleHistory().changed({"cuda:0"}).changed({"cuda:1"}).undone();
+  EXPECT_EQ(history.redone().current().device, "cuda:1");
+  EXPECT_FALSE(history.changed({"opencl:0"}).can_redo());
+  EXPECT_EQ(history.changed({"opencl:0"}).undone().current().device, "cuda:0");
+}
+
+TEST(Wording, KeepsThreeDigits) {
+  EXPECT_EQ(count_text(999), "999");
+  EXPECT_EQ(count_text(999'600), "1.00 M");
+  EXPECT_EQ(count_text(25'557'032), "25.6 M");
+  EXPECT_EQ(time_text(0.00003), "30 ns");
+  EXPECT_EQ(time_text(0.0042), "4.2 µs");
+  EXPECT_EQ(time_text(0.9999), "1.00 ms");
+  EXPECT_EQ(time_text(1204), "1.20 s");
+}
+
+TEST(Wording, LabelsSymbolicAxes) {
+  EXPECT_EQ(shape_text({DType::Int64, {1, 128}}, {"", "input_ids[1]"}), "i64 1×(input_ids[1]=128)");
+  EXPECT_EQ(shape_text({DType::Float32, {kUnknownDim, 2}}), "?×2");
+  EXPECT_EQ(shape_text({DType::Float32, {kUnknownDim}}, {"unknown"}), "");
+}
+
+}  // namespace
+}  // namespace spanlight::ui

@@ -1,0 +1,147 @@
+#include "tests/ui/window_driver.h"
+
+#include <QtTest/qtestkeyboard.h>
+#include <QtTest/qtestmouse.h>
+
+#include <QApplication>
+#include <QLabel>
+#include <QMimeData>
+#include <QPushButton>
+#include <QSettings>
+#include <QTemporaryDir>
+#include <QTreeView>
+#include <clocale>
+
+#include "tests/support/paths.h"
+#include "ui/graph/card.h"
+
+namespace spanlight::ui {
+namespace {
+
+/// Only a hang takes this long.
+constexpr int kPatienceMs = 240'000;
+
+std::string path_of(const std::string& model) { return test::fixture_dir("window_models") + '/' + model; }
+
+}  // namespace
+
+void Window::start(const std::string& model, const std::string& worker) {
+  if (!window) QSettings().clear();
+  window = std::make_unique<MainWindow>(WindowOptions{
+      .worker_path = test::bin_dir() + '/' + worker, .model = {.path = model.empty() ? "" : path_of(model)}});
+  window->show();
+  require(QTest::qWaitForWindowActive(window.get()), "The window did not come up");
+  settle();
+}
+
+void Window::wait_until(const std::function<bool()>& holds) {
+  require(QTest::qWaitFor(holds, kPatienceMs), "The window never got there");
+}
+
+void Window::settle() {
+  wait_until([this] {
+    return document().activity() == nullptr && !graph().is_laying_out() &&
+           !part<GraphView>("source").is_laying_out();
+  });
+  QApplication::processEvents();
+}
+
+std::string Window::text_of(const char* label) const {
+  return part<QLabel>(label).isVisible() ? part<QLabel>(label).text().toStdString() : "";
+}
+
+void Window::press(const char* shortcut) {
+  window->activateWindow();
+  wait_until([this] { return window->isActiveWindow(); });
+  QTest::keySequence(window.get(), QKeySequence(shortcut));
+}
+
+void Window::click(QWidget& widget, QPoint position, bool twice) {
+  require(widget.isVisible() && widget.rect().contains(position), "The click is out of sight");
+  QTest::mouseClick(&widget, Qt::LeftButton, {}, position);
+  if (twice) QTest::mouseDClick(&widget, Qt::LeftButton, {}, position);
+}
+
+void Window::click_row(QAbstractItemView& view, const QModelIndex& index) {
+  view.scrollTo(index);
+  click(*view.viewport(), view.visualRect(index).center());
+}
+
+void Window::click_button(const QString& text) {
+  for (QPushButton* button : window->findChildren<QPushButton*>()) {
+    if (button->isVisible() && button->text() == text) return click(*button, button->rect().center());
+  }
+  fail("No button says ", text.toStdString());
+}
+
+QModelIndex Window::row(const QString& path) const {
+  const QAbstractItemModel& model = *part<QTreeView>("scopes").model();
+  QModelIndex index = model.index(0, 0);
+  for (const QString& name : path.split('/')) {
+    if (model.rowCount(index) == 0) return {};
+    index = model.match(model.index(0, 0, index), Qt::DisplayRole, name, 1, Qt::MatchExactly).value(0);
+    if (!index.isValid()) break;
+  }
+  return index;
+}
+
+void Window::click_layer(const QString& path) {
+  click_row(part<QTreeView>("scopes"), row(path));
+  settle();
+}
+
+void Window::drop(const std::string& model) {
+  QMimeData data;
+  data.setUrls({QUrl::fromLocalFile(QString::fromStdString(path_of(model)))});
+  QDragEnterEvent enter(QPointF(5, 5), Qt::CopyAction, &data, Qt::LeftButton, {});
+  QApplication::sendEvent(window.get(), &enter);
+  QDropEvent release(QPointF(5, 5), Qt::CopyAction, &data, Qt::LeftButton, {});
+  QApplication::sendEvent(window.get(), &release);
+  settle();
+}
+
+const PlacedItem* Window::item(const std::string& words) const {
+  for (const PlacedItem& placed : graph().scene()->items) {
+    const Card card = card_of(*graph().scene()->tree, placed.id, document().naming());
+    if (card.title == words || card.caption == words) return &placed;
+  }
+  return nullptr;
+}
+
+QPoint Window::corner_of(const PlacedItem& placed) const {
+  return graph().transform().map(QPointF(placed.rect.left, placed.rect.top)).toPoint();
+}
+
+std::string Window::highlighted(const GraphView& view) {
+  const BoxTree& tree = *view.scene()->tree;
+  std::vector<std::string> ops;
+  for (ItemId id = 0; id < tree.items().size(); ++id) {
+    if (!tree[id].is_box() && view.marks().items[id].highlighted > 0)
+      ops.push_back(tree[id].entry->node->label());
+  }
+  return join(ops, " ");
+}
+
+std::string Window::selected_rows() const {
+  QStringList names;
+  for (const QModelIndex& index : part<QTreeView>("scopes").selectionModel()->selectedIndexes()) {
+    if (index.column() == 0) names << index.data().toString();
+  }
+  names.sort();
+  return names.join(' ').toStdString();
+}
+
+}  // namespace spanlight::ui
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  // The user's own settings and examples stay untouched.
+  const QTemporaryDir home;
+  qputenv("XDG_CONFIG_HOME", home.path().toUtf8());
+  qputenv("SPANLIGHT_CACHE", home.path().toUtf8());
+  if (qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) qputenv("QT_QPA_PLATFORM", "offscreen");
+  const QApplication application(argc, argv);
+  std::setlocale(LC_NUMERIC, "C");
+  QApplication::setOrganizationName("spanlight");
+  return RUN_ALL_TESTS();
+}

@@ -1,0 +1,56 @@
+// Works the real window, with the real worker, by clicks and keys.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <QModelIndex>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/support/error.h"
+#include "ui/graph/graph_view.h"
+#include "ui/window/main_window.h"
+
+class QAbstractItemView;
+
+namespace spanlight::ui {
+
+class Window : public testing::Test {
+ protected:
+  /// Starts with a model of window_models.py, or with none, and waits until it is shown.
+  void start(const std::string& model, const std::string& worker = "spanlight-worker");
+  /// Waits until the worker and the layout are done.
+  void settle();
+  static void wait_until(const std::function<bool()>& holds);
+
+  template <typename Widget>
+  Widget& part(const char* name) const {
+    auto* widget = dynamic_cast<Widget*>(window->findChild<QObject*>(name));
+    require(widget != nullptr, "The window has no ", name);
+    return *widget;
+  }
+  Document& document() const { return window->document(); }
+  GraphView& graph() const { return part<GraphView>("graph"); }
+  std::string text_of(const char* label) const;
+
+  void press(const char* shortcut);
+  static void click(QWidget& widget, QPoint position, bool twice = false);
+  static void click_row(QAbstractItemView& view, const QModelIndex& index);
+  void click_button(const QString& text);
+  /// A row of the scope tree, by the texts from the model down: `blocks/0/act/call 2`.
+  QModelIndex row(const QString& path) const;
+  void click_layer(const QString& path);
+  void drop(const std::string& model);
+
+  /// The item with this title or caption that the graph shows, and its corner in the viewport.
+  const PlacedItem* item(const std::string& words) const;
+  QPoint corner_of(const PlacedItem& placed) const;
+  /// The names of the ops that a graph shows highlighted, those in closed boxes too.
+  static std::string highlighted(const GraphView& view);
+  std::string selected_rows() const;
+
+  std::unique_ptr<MainWindow> window;
+};
+
+}  // namespace spanlight::ui

@@ -1,0 +1,290 @@
+#include <QtTest/qtestkeyboard.h>
+
+#include <QAction>
+#include <QApplication>
+#include <QComboBox>
+#include <QContextMenuEvent>
+#include <QDialog>
+#include <QDockWidget>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QMenu>
+#include <QPushButton>
+#include <QTableView>
+#include <QTextBlock>
+#include <QTextBrowser>
+#include <QToolButton>
+#include <QTreeView>
+#include <csignal>
+
+#include "tests/ui/window_driver.h"
+#include "ui/charts/bar_chart.h"
+#include "ui/models/roles.h"
+#include "ui/models/scope_model.h"
+#include "ui/panels/text_panel.h"
+#include "ui/style/theme.h"
+
+namespace spanlight::ui {
+namespace {
+
+testing::AssertionResult has(const std::string& text, const std::string& part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << '"' << part << "\" is not in \"" << text << '"';
+}
+
+bool is_alive(qint64 process) { return process > 0 && kill(static_cast<pid_t>(process), 0) == 0; }
+
+TEST_F(Window, ALayerHighlightsExactlyItsOpsInEveryStage) {
+  start("net.pt2");
+  EXPECT_EQ(window->windowTitle().toStdString(), "net.pt2 – Spanlight");
+  EXPECT_EQ(part<QComboBox>("stages").currentText().toStdString(), "final");
+  click_layer("blocks/1");
+  EXPECT_EQ(highlighted(graph()), "conv2d relu add relu");
+  click_layer("blocks/1/act/call 2");
+  EXPECT_EQ(highlighted(graph()), "relu");
+  click_layer("blocks/1/norm");
+  EXPECT_EQ(highlighted(graph()), "conv2d");
+  ASSERT_NE(item("conv, norm"), nullptr);
+  EXPECT_TRUE(graph().viewport()->rect().contains(corner_of(*item("conv, norm"))));
+
+  while (part<QAction>("Previous Stage").isEnabled()) press("Ctrl+[");
+  settle();
+  EXPECT_EQ(graph().scene()->tree->stage().name(), "imported");
+  EXPECT_EQ(highlighted(graph()), "batch_norm");
+  press("Ctrl+3");
+  settle();
+  EXPECT_EQ(highlighted(part<GraphView>("source")), "aten::batch_norm");
+}
+
+TEST_F(Window, AnOpRevealsItsLayersItsPythonLineAndItsText) {
+  start("net.pt2");
+  click_layer("blocks/2");
+  click(*graph().viewport(), corner_of(*item("conv, norm")) + QPoint(40, 10));
+  EXPECT_EQ(selected_rows(), "conv norm");
+  const auto details = [&] { return part<QTextBrowser>("node").toPlainText().toStdString(); };
+  for (const char* expected : {"blocks.2.norm", "aten::conv2d_3",
+                               "window_models.py:", "self.norm(self.conv(x))", "cpu:0 · native"}) {
+    EXPECT_TRUE(has(details(), expected));
+  }
+
+  press("Ctrl+2");
+  auto& text = part<TextPanel>("text");
+  EXPECT_TRUE(has(text.textCursor().block().text().toStdString(), "from blocks.2.conv, blocks.2.norm"));
+  EXPECT_TRUE(text.is_highlighted(text.textCursor().blockNumber()));
+  QTest::keyClick(&text, Qt::Key_Down);
+  EXPECT_EQ(selected_rows(), "call 1");
+  part<QAction>("Name Spans by Op").trigger();
+  part<QAction>("Parser-Friendly Names").trigger();
+  EXPECT_TRUE(has(text.textCursor().block().text().toStdString(), "from aten__relu_4"));
+}
+
+TEST_F(Window, TheProfileGivesEachLayerItsTimeAndABarSelectsIt) {
+  start("net.pt2");
+  press("Ctrl+Shift+R");
+  settle();
+  ASSERT_NE(document().timings(), nullptr) << text_of("reason");
+  EXPECT_TRUE(has(text_of("summary"), "median"));
+  auto& chart = part<BarChart>("chart");
+  const auto click_bar = [&](const char* name, bool twice) {
+    const auto bar = std::ranges::find(chart.bars(), QString(name), &Bar::name);
+    require(bar != chart.bars().end(), "No bar is called ", name);
+    const double time = bar->milliseconds;
+    click(*chart.surface(), chart.centre_of(bar - chart.bars().begin()), twice);
+    settle();
+    return time;
+  };
+  // The blocks have bars of their own at once where they take nearly all the time.
+  if (std::ranges::count(chart.bars(), QString("blocks"), &Bar::name) > 0) click_bar("blocks", true);
+  const double time = click_bar("blocks.3", false);
+  EXPECT_GT(time, 0);
+  EXPECT_EQ(selected_rows(), "3");
+  EXPECT_EQ(highlighted(graph()), "conv2d relu add relu");
+  EXPECT_NEAR(row("blocks/3").siblingAtColumn(ScopeModel::kTime).data(kSortRole).toDouble(), time,
+              time * 1e-9);
+  EXPECT_NEAR(graph().marks().items[item("3")->id].milliseconds, time, time * 1e-9);
+
+  click_bar("blocks.3", true);
+  click_bar("conv", false);
+  EXPECT_EQ(highlighted(graph()), "conv2d");
+  click(part<QToolButton>("up"), {5, 5});
+  EXPECT_GE(chart.bars().size(), 6U);
+
+  auto& kernels = part<QTableView>("kernels");
+  click_row(kernels, kernels.model()->index(kernels.model()->rowCount() - 1, 0));
+  EXPECT_TRUE(has(selected_rows(), "head"));
+
+  EXPECT_EQ(text_of("outdated"), "");
+  part<QAction>("Treat as Eval").trigger();
+  settle();
+  EXPECT_TRUE(has(text_of("outdated"), "Outdated"));
+  EXPECT_TRUE(has(text_of("summary"), "(outdated)"));
+  EXPECT_TRUE(has(selected_rows(), "head"));
+}
+
+TEST_F(Window, ABoxOpensAndClosesInPlace) {
+  start("net.pt2");
+  ASSERT_FALSE(item("1")->is_open);
+  const QPoint corner = corner_of(*item("1"));
+  click(*graph().viewport(), corner + QPoint(12, 10));
+  settle();
+  EXPECT_TRUE(item("1")->is_open);
+  EXPECT_LE((corner_of(*item("1")) - corner).manhattanLength(), 2);
+  click(*graph().viewport(), corner + QPoint(80, 10), true);
+  settle();
+  EXPECT_FALSE(item("1")->is_open);
+  EXPECT_LE((corner_of(*item("1")) - corner).manhattanLength(), 2);
+}
+
+TEST_F(Window, ARightClickPlacesALayerAndTheViewHoldsStill) {
+  start("net.pt2");
+  click_layer("blocks/2");
+  const QPoint corner = corner_of(*item("conv, norm"));
+  auto& tree = part<QTreeView>("scopes");
+  QContextMenuEvent right_click(QContextMenuEvent::Mouse, tree.visualRect(row("blocks/2")).center(), {});
+  QApplication::sendEvent(tree.viewport(), &right_click);
+  settle();
+  auto& menu = part<QMenu>("placement");
+  click(menu, menu.actionGeometry(menu.findChild<QAction*>("cuda:0")).center());
+  settle();
+  EXPECT_EQ(document().options().placements, std::vector<std::string>{"blocks.2=cuda:0"});
+  EXPECT_TRUE(has(text_of("summary"), "2 copies"));
+  EXPECT_EQ(part<QComboBox>("colourings").currentText().toStdString(), "placement");
+  EXPECT_EQ(card_of(*graph().scene()->tree, item("conv, norm")->id, {}).placement, "cuda:0 · native");
+  EXPECT_EQ(card_of(*graph().scene()->tree, item("device_copy")->id, {}).note, "8.19 kB");
+  EXPECT_LE((corner_of(*item("conv, norm")) - corner).manhattanLength(), 30);
+  EXPECT_EQ(row("blocks").siblingAtColumn(ScopeModel::kPlacement).data(kMarksRole).toList().size(), 2);
+  EXPECT_EQ(selected_rows(), "2");
+  EXPECT_EQ(document().last_run(), nullptr);
+
+  press("Ctrl+Z");
+  settle();
+  EXPECT_EQ(item("device_copy"), nullptr);
+  press("Ctrl+Shift+Z");
+  settle();
+  EXPECT_NE(item("device_copy"), nullptr);
+}
+
+TEST_F(Window, TheFilterKeepsMatchingLayersAndTheSelection) {
+  start("net.pt2");
+  click_layer("stem");
+  press("Ctrl+F");
+  QTest::keyClicks(window->focusWidget(), "batchnorm");
+  EXPECT_TRUE(row("blocks/5/norm").isValid());
+  EXPECT_FALSE(row("blocks/5/conv").isValid());
+  part<QLineEdit>("filter").clear();
+  EXPECT_EQ(selected_rows(), "stem");
+}
+
+TEST_F(Window, StopACrashAndABadFileEachCostOneJob) {
+  start("net.pt2");
+  qint64 worker = document().worker().process_id();
+  press("Ctrl+R");
+  press("Ctrl+.");
+  EXPECT_FALSE(is_alive(worker));
+  EXPECT_EQ(document().activity(), nullptr);
+
+  press("Ctrl+R");
+  worker = document().worker().process_id();
+  ASSERT_TRUE(is_alive(worker));
+  kill(static_cast<pid_t>(worker), SIGKILL);
+  settle();
+  EXPECT_TRUE(has(text_of("reason"), "The worker crashed"));
+  EXPECT_EQ(document().last_run(), nullptr);
+
+  drop("broken.pt2");
+  EXPECT_NE(text_of("reason"), "");
+  EXPECT_EQ(document().file_name().toStdString(), "net.pt2");
+
+  press("Ctrl+R");
+  settle();
+  EXPECT_EQ(text_of("reason"), "");
+  EXPECT_NE(document().last_run(), nullptr);
+  worker = document().worker().process_id();
+  window->close();
+  EXPECT_FALSE(is_alive(worker));
+}
+
+TEST_F(Window, AMissingWorkerIsReported) {
+  start("net.pt2", "no-such-worker");
+  EXPECT_TRUE(has(text_of("reason"), "no-such-worker did not start"));
+}
+
+TEST_F(Window, AScriptedFileShowsItsSourceAndAsksForShapes) {
+  start("scripted.pt");
+  EXPECT_TRUE(row("2").isValid());
+  EXPECT_NE(part<GraphView>("source").scene(), nullptr);
+  EXPECT_FALSE(part<QAction>("Run").isEnabled());
+  auto& dialog = part<QDialog>("shapes_dialog");
+  auto* shape = qobject_cast<QLineEdit*>(dialog.focusWidget());
+  ASSERT_NE(shape, nullptr);
+  QTest::keyClicks(shape, "5, four\r");
+  EXPECT_TRUE(dialog.isVisible());
+  shape->clear();
+  QTest::keyClicks(shape, "5, 4\r");
+  settle();
+  ASSERT_NE(graph().scene(), nullptr) << text_of("reason");
+  const Graph& converted = document().stage()->graph();
+  EXPECT_EQ(converted.type(converted.outputs().front()).shape, (Shape{5, 2}));
+}
+
+TEST_F(Window, AModelInTrainingModeCanBeTreatedAsEval) {
+  start("training.pt2");
+  auto& problems = part<QTableView>("problems");
+  click_row(problems, problems.model()->index(0, 2));
+  EXPECT_EQ(selected_rows(), "1");
+  click_button("Treat as Eval");
+  settle();
+  EXPECT_EQ(std::ranges::count(document().model()->problems, Remedy::TreatAsEval, &Problem::remedy), 0);
+  EXPECT_TRUE(has(text_of("summary"), "all native"));
+  EXPECT_TRUE(part<QAction>("Treat as Eval").isChecked());
+}
+
+TEST_F(Window, AnOpaqueOpIsListedAndAModelsTextStaysPlain) {
+  start("opaque.pt");
+  EXPECT_TRUE(has(text_of("summary"), "1 not native"));
+  click_layer("<b>bold");
+  EXPECT_EQ(highlighted(graph()), "aten::special_bessel_j0");
+  EXPECT_TRUE(has(part<QTextBrowser>("node").toPlainText().toStdString(), "<b>bold"));
+  EXPECT_GE(part<QTableView>("problems").model()->rowCount(), 1);
+}
+
+TEST_F(Window, ACheckpointShowsItsTensorsAndLeadsToImport) {
+  start("weights.pt");
+  EXPECT_TRUE(has(text_of("no_graph"), "spanlight export"));
+  click_layer("head");
+  EXPECT_TRUE(has(part<QTextBrowser>("node").toPlainText().toStdString(), "head.weight\nf32[4,8]"));
+  click_button("Import the Model…");
+  QTest::keyClicks(&part<QLineEdit>("File"), "my net.py");
+  QTest::keyClicks(&part<QLineEdit>("Name"), "make");
+  QTest::keyClicks(&part<QLineEdit>("Dynamic axes"), "x:0 x:2");
+  EXPECT_TRUE(has(text_of("command"), "spanlight export 'my net.py:make' -o "));
+  EXPECT_TRUE(has(text_of("command"), "weights.pt --dynamic x:0 --dynamic x:2"));
+}
+
+TEST_F(Window, AnExampleIsMadeOnDemandAndLabelled) {
+  start("");
+  click(part<QPushButton>("resnet18"), {20, 20});
+  settle();
+  EXPECT_EQ(window->windowTitle().toStdString(), "resnet18.pt2 (random weights) – Spanlight")
+      << text_of("reason");
+  EXPECT_TRUE(has(text_of("caveat"), "random weights"));
+  EXPECT_TRUE(row("layer4/1/bn2").isValid());
+}
+
+TEST_F(Window, RemembersItsThemeItsDocksAndRecentFiles) {
+  start("training.pt2");
+  const bool was_dark = theme().is_dark;
+  part<QAction>("Dark Theme").trigger();
+  part<QDockWidget>("Node").close();
+  window->close();
+  apply_theme(was_dark);
+  start("");
+  EXPECT_NE(theme().is_dark, was_dark);
+  click_button("training.pt2");
+  settle();
+  EXPECT_TRUE(part<QDockWidget>("Scopes").isVisible());
+  EXPECT_FALSE(part<QDockWidget>("Node").isVisible());
+}
+
+}  // namespace
+}  // namespace spanlight::ui
