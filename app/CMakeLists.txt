@@ -16,7 +16,9 @@ spanlight_library(engine
     engine/inputs.cpp
     engine/source_stage.cpp
     engine/torch_module.cpp
-  PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen spanlight_opencl
+  PUBLIC
+    spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen spanlight_opencl
+    spanlight_dnnl_patterns
   PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(engine/exporter.cpp PROPERTIES COMPILE_DEFINITIONS SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")
 
@@ -25,6 +27,7 @@ spanlight_executable(spanlight-worker
     commands/devices.cpp
     commands/export.cpp
     commands/inspect.cpp
+    commands/offloads.cpp
     commands/output.cpp
     commands/run.cpp
     commands/serve.cpp

@@ -40,6 +40,9 @@ CLI::Option* add_model_options(CLI::App& app, ModelOptions& model, SpanNaming& n
   add_repeatable(app, "--place", model.placements, "GLOB=D",
                  "The device of a scope and its children; the last match wins")
       ->check(parses_as(parse_placement_rule));
+  add_repeatable(app, "--offload", model.offloads, "[GLOB=]BACKEND",
+                 "dnnl, libtorch or native, for a scope or the whole model; the last match wins")
+      ->check(parses_as(parse_offload_rule));
   app.add_option("-O", model.optimization,
                  "0 only lowers, 1 also folds and fuses, 2 (the default) also rewrites arithmetic")
       ->check(CLI::Range(0, 2));
@@ -62,6 +65,14 @@ CLI::App* add_inspect(CLI::App& app, InspectCommand& inspect) {
   command->add_option("--stage", inspect.request.stage,
                       "source, imported, the name of a pass, or final (the default)");
   command->add_flag("--json", inspect.json, "Print JSON");
+  return command;
+}
+
+CLI::App* add_offloads(CLI::App& app, OffloadsCommand& offloads) {
+  CLI::App* command =
+      app.add_subcommand("offloads", "List each op's backend and device, and why it is there");
+  add_model_options(*command, offloads.request.model, offloads.naming)->required();
+  command->add_flag("--json", offloads.json, "Print JSON");
   return command;
 }
 
@@ -116,6 +127,7 @@ CLI::App* add_export(CLI::App& app, ExportRequest& request) {
 Command parse_command_line(int argc, char** argv) {
   WindowCommand window;
   InspectCommand inspect;
+  OffloadsCommand offloads;
   RunCommand run;
   DevicesCommand devices;
   ExportRequest to_export;
@@ -130,6 +142,7 @@ Command parse_command_line(int argc, char** argv) {
   add_model_options(app, window.model, window.naming);
   app.add_option("--serve", serve.descriptor)->group("");
   const CLI::App* inspect_command = add_inspect(app, inspect);
+  const CLI::App* offloads_command = add_offloads(app, offloads);
   const CLI::App* run_command = add_run(app, run);
   CLI::App* devices_command = app.add_subcommand("devices", "List what this machine can run on");
   devices_command->add_flag("--json", devices.json, "Print JSON");
@@ -146,6 +159,7 @@ Command parse_command_line(int argc, char** argv) {
     return Finished{app.exit(error) == 0 ? 0 : kExitUsage};
   }
   if (*inspect_command) return inspect;
+  if (*offloads_command) return offloads;
   if (*run_command) return run;
   if (*devices_command) return devices;
   if (*export_command) return to_export;

@@ -22,6 +22,12 @@ struct InspectCommand {
   bool json = false;
 };
 
+struct OffloadsCommand {
+  OffloadsRequest request;
+  SpanNaming naming;
+  bool json = false;
+};
+
 struct RunCommand {
   RunRequest request;
   SpanNaming naming;
@@ -43,8 +49,8 @@ struct Finished {
   int status = 0;
 };
 
-using Command = std::variant<WindowCommand, InspectCommand, RunCommand, DevicesCommand, ExportRequest,
-                             ServeCommand, Finished>;
+using Command = std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, DevicesCommand,
+                             ExportRequest, ServeCommand, Finished>;
 
 Command parse_command_line(int argc, char** argv);
 

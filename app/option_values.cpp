@@ -49,4 +49,10 @@ PlacementRule parse_placement_rule(const std::string& text) {
   return {text.substr(0, equals), parse_device(text.substr(equals + 1))};
 }
 
+OffloadRule parse_offload_rule(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos) return {"", parse_backend(text)};
+  return {text.substr(0, equals), parse_backend(text.substr(equals + 1))};
+}
+
 }  // namespace spanlight

@@ -21,4 +21,7 @@ ShapeOption parse_shape_option(const std::string& text);
 /// `GLOB=DEVICE`
 PlacementRule parse_placement_rule(const std::string& text);
 
+/// `[GLOB=]BACKEND`
+OffloadRule parse_offload_rule(const std::string& text);
+
 }  // namespace spanlight

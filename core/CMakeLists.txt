@@ -18,6 +18,7 @@ spanlight_library(core
     ops/reduce.cpp
     ops/structural.cpp
     ops/window.cpp
+    passes/call_libtorch.cpp
     passes/choose_layouts.cpp
     passes/dead_code.cpp
     passes/decompose.cpp
@@ -27,10 +28,13 @@ spanlight_library(core
     passes/fuse.cpp
     passes/graph_editor.cpp
     passes/insert_copies.cpp
+    passes/match_patterns.cpp
+    passes/offload_report.cpp
     passes/pipeline.cpp
     passes/place.cpp
     passes/recognise.cpp
     passes/rewriter.cpp
+    passes/scope_rules.cpp
     passes/simplify.cpp
     passes/verifier.cpp
     protocol/graph_json.cpp

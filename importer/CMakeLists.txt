@@ -35,6 +35,7 @@ spanlight_library(importer
     interpreter/queries.cpp
     interpreter/regions.cpp
     interpreter/scalars.cpp
+    interpreter/source_call.cpp
     interpreter/strides.cpp
     interpreter/symbols.cpp
     interpreter/sympy.cpp

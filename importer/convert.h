@@ -6,6 +6,7 @@
 
 #include "core/ir/graph.h"
 #include "core/ir/model.h"
+#include "core/passes/source_calls.h"
 #include "core/runtime/foreign.h"
 #include "importer/source_graph.h"
 
@@ -26,6 +27,7 @@ struct Conversion {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Problem> problems;
+  std::vector<SourceCall> source_calls;
 };
 
 /// Throws where the inputs do not fit the model, and says what was expected.

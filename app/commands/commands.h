@@ -8,6 +8,7 @@
 namespace spanlight {
 
 std::string execute(const InspectCommand& command);
+std::string execute(const OffloadsCommand& command);
 std::string execute(const RunCommand& command);
 std::string execute(const DevicesCommand& command);
 std::string execute(const ExportRequest& command);

@@ -52,9 +52,7 @@ class Server {
   StageGraph handle(const StageRequest& request) { return {request.stage, engine_.stage(request)}; }
   RunReport handle(const RunRequest& request) { return engine_.run(request).report; }
   static DeviceList handle(const DevicesRequest& /*request*/) { return {survey_devices()}; }
-  static OffloadReport handle(const OffloadsRequest& /*request*/) {
-    fail("No backend reports its offloads.");
-  }
+  OffloadReport handle(const OffloadsRequest& request) { return engine_.offloads(request); }
   Exported handle(const ExportRequest& request) {
     return export_model(request, [this](const std::string& line) { report({.activity = line}); });
   }

@@ -1,6 +1,7 @@
 #include "app/engine/backends.h"
 
 #include "codegen/llvm/cpu_device.h"
+#include "codegen/offload/dnnl/patterns.h"
 #include "codegen/opencl/opencl_device.h"
 #include "core/runtime/thread_pool.h"
 
@@ -14,12 +15,16 @@ struct Registration {
   std::shared_ptr<Device> (*open)(int index);
   /// Null for a backend that brings no devices of its own.
   std::vector<DeviceStatus> (*survey)();
+  /// Null for a backend that takes every op.
+  const PatternTable& (*patterns)() = nullptr;
 };
 
 std::shared_ptr<Device> open_cpu(int index) {
   require(index == 0, "All of this machine's cores are cpu:0.");
   return make_cpu_device();
 }
+
+std::shared_ptr<Device> open_dnnl(int /*index*/) { fail("oneDNN can be planned for, but not yet run."); }
 
 std::vector<DeviceStatus> survey_cpu() {
   const Target target = host_target();
@@ -32,6 +37,7 @@ const std::vector<Registration>& registrations() {
   static const std::vector<Registration> all{
       {DeviceKind::Cpu, Backend::Native, open_cpu, survey_cpu},
       {DeviceKind::OpenCl, Backend::Native, open_opencl, survey_opencl},
+      {DeviceKind::Cpu, Backend::Dnnl, open_dnnl, nullptr, dnnl_patterns},
   };
   return all;
 }
@@ -44,6 +50,14 @@ std::shared_ptr<Device> open_device(const VirtualDevice& device, Backend backend
       return registration.open(device.index.value_or(0));
   }
   fail("Spanlight has no ", backend, " backend for ", device, ".");
+}
+
+std::vector<const PatternTable*> pattern_tables() {
+  std::vector<const PatternTable*> tables;
+  for (const Registration& registration : registrations()) {
+    if (registration.patterns) tables.push_back(&registration.patterns());
+  }
+  return tables;
 }
 
 std::vector<DeviceStatus> survey_devices() {

@@ -7,6 +7,7 @@
 #include "app/engine/torch_module.h"
 #include "app/option_values.h"
 #include "codegen/llvm/cpu_device.h"
+#include "core/passes/offload_report.h"
 #include "core/support/stopwatch.h"
 #include "importer/convert.h"
 #include "importer/formats/read_model.h"
@@ -23,10 +24,22 @@ std::string version_of(const std::string& path) {
   return cat(status.st_ino, ' ', status.st_size, ' ', status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec);
 }
 
-CompileOptions compile_options(const ModelOptions& model) {
+CompileOptions compile_options(const ModelOptions& model, std::span<const SourceCall> source_calls) {
   CompileOptions options{
       model.optimization, model.disabled_passes, parse_device(model.device), {}, host_target()};
   for (const std::string& rule : model.placements) options.rules.push_back(parse_placement_rule(rule));
+  for (const std::string& rule : model.offloads) options.offloads.push_back(parse_offload_rule(rule));
+  options.pattern_tables = pattern_tables();
+  options.source_calls = source_calls;
+  return options;
+}
+
+ModelOptions without_rules_and_passes(ModelOptions options) {
+  options.device.clear();
+  options.placements.clear();
+  options.offloads.clear();
+  options.optimization = 0;
+  options.disabled_passes.clear();
   return options;
 }
 
@@ -61,6 +74,7 @@ void Engine::read(const ModelOptions& options) {
       join({options.path, version_of(options.path), options.program, join(options.op_libraries, "\n")}, "\n");
   if (read_ && read_->key == key) return;
   compiled_.reset();
+  imported_.reset();
   read_.reset();
   report("Reading the model");
   for (const std::string& library : options.op_libraries) libtorch().load_ops(library);
@@ -68,52 +82,64 @@ void Engine::read(const ModelOptions& options) {
   read_ = std::make_unique<Read>(key, read_model(options.path, {options.program, read_torchscript}));
 }
 
-void Engine::import(Compiled& compiled) const {
-  const ModelOptions& options = compiled.options;
-  ModelInfo& info = compiled.opened.info;
+void Engine::convert_body(Imported& imported) const {
+  const ModelOptions& options = imported.options;
+  ModelInfo& info = imported.info;
   Remedy remedy = Remedy::GiveShapes;
   try {
-    compiled.inputs = choose_inputs(read_->model, options);
-    if (const auto& missing = compiled.inputs.missing; !missing.empty()) {
+    imported.inputs = choose_inputs(read_->model, options);
+    if (const auto& missing = imported.inputs.missing; !missing.empty()) {
       fail("The file records no shape for ", join(missing, ", "), ". Give each one, as in --shape ",
            missing[0], "=1x3x224x224, or give values with --inputs.");
     }
     if (options.shapes.empty() && options.inputs_path.empty()) remedy = Remedy::None;
     report("Converting");
     const Stopwatch stopwatch;
-    Conversion conversion = convert(read_->model, {compiled.inputs.values, options.treat_as_eval, libtorch});
-    compiled.stages = {
-        {"imported", std::make_shared<Graph>(std::move(conversion.graph)), {}, stopwatch.milliseconds()}};
+    Conversion conversion = convert(read_->model, {imported.inputs.values, options.treat_as_eval, libtorch});
+    imported.stage = {
+        "imported", std::make_shared<Graph>(std::move(conversion.graph)), {}, stopwatch.milliseconds()};
+    imported.source_calls = std::move(conversion.source_calls);
     info.inputs = std::move(conversion.inputs);
     info.outputs = std::move(conversion.outputs);
     add_problems(info, conversion.problems);
-    for (const std::string& note : compiled.inputs.notes) info.problems.push_back({Severity::Note, note});
+    for (const std::string& note : imported.inputs.notes) info.problems.push_back({Severity::Note, note});
   } catch (const Error& error) {
-    compiled.obstacle = first_error(info).value_or(error.what());
+    imported.obstacle = first_error(info).value_or(error.what());
     info.problems.push_back({Severity::Error, error.what(), {}, remedy});
   }
 }
 
-const Opened& Engine::open(const ModelOptions& options) {
-  read(options);
+void Engine::import(const ModelOptions& options) {
   const std::string inputs_version = version_of(options.inputs_path);
-  if (compiled_ && compiled_->options == options && compiled_->inputs_version == inputs_version)
-    return compiled_->opened;
+  if (imported_ && imported_->options == options && imported_->inputs_version == inputs_version) return;
   compiled_.reset();
+  imported_.reset();
   const SourceModel& model = read_->model;
-  auto compiled = std::make_unique<Compiled>(options, inputs_version, Opened{model.info, {}});
+  auto imported = std::make_unique<Imported>(options, inputs_version, model.info);
   if (model.body) {
-    compiled->opened.stages.push_back({"source", count_nodes(*model.body), 0});
-    import(*compiled);
+    convert_body(*imported);
   } else {
-    compiled->obstacle =
+    imported->obstacle =
         first_error(model.info).value_or("This file holds only tensors, and no graph to compile.");
   }
-  if (compiled->obstacle.empty()) {
+  imported_ = std::move(imported);
+}
+
+const Opened& Engine::open(const ModelOptions& options) {
+  read(options);
+  import(without_rules_and_passes(options));
+  if (compiled_ && compiled_->options == options) return compiled_->opened;
+  compiled_.reset();
+  const SourceModel& model = read_->model;
+  auto compiled = std::make_unique<Compiled>(options, Opened{imported_->info, {}});
+  if (model.body) compiled->opened.stages.push_back({"source", count_nodes(*model.body), 0});
+  if (imported_->obstacle.empty()) {
     report("Optimising");
-    Lowering lowering = lower(compiled->stages[0].graph, model.info.origins, compile_options(options));
+    Lowering lowering =
+        lower(imported_->stage.graph, model.info.origins, compile_options(options, imported_->source_calls));
     add_problems(compiled->opened.info, lowering.problems);
-    for (Stage& stage : lowering.stages) compiled->stages.push_back(std::move(stage));
+    compiled->stages = std::move(lowering.stages);
+    compiled->stages.insert(compiled->stages.begin(), imported_->stage);
   }
   for (const Stage& stage : compiled->stages) {
     compiled->opened.stages.push_back({stage.name, std::ssize(stage.graph->all_nodes()), stage.milliseconds});
@@ -126,11 +152,10 @@ const Graph& Engine::stage(const StageRequest& request) {
   open(request.model);
   const std::vector<Stage>& stages = compiled_->stages;
   if (request.stage == "source" && read_->model.body) {
-    if (!compiled_->source)
-      compiled_->source = source_stage(read_->model, stages.empty() ? nullptr : stages[0].graph.get());
-    return *compiled_->source;
+    if (!imported_->source) imported_->source = source_stage(read_->model, imported_->stage.graph.get());
+    return *imported_->source;
   }
-  require(compiled_->obstacle.empty(), compiled_->obstacle);
+  require(obstacle().empty(), obstacle());
   std::vector<std::string> names{"source"};
   for (const Stage& stage : stages) {
     if (stage.name == request.stage) return *stage.graph;
@@ -139,10 +164,15 @@ const Graph& Engine::stage(const StageRequest& request) {
   fail("There is no stage '", request.stage, "'. The stages are ", join(names, ", "), ".");
 }
 
+OffloadReport Engine::offloads(const OffloadsRequest& request) {
+  const Graph& imported = stage({request.model, "imported"});
+  return report_offloads(imported, compiled_->stages);
+}
+
 Measurement Engine::run(const RunRequest& request) {
   open(request.model);
   Compiled& compiled = *compiled_;
-  require(compiled.obstacle.empty(), compiled.obstacle);
+  require(obstacle().empty(), obstacle());
   if (!compiled.program || compiled.threads != request.threads) {
     compiled.program.reset();
     compiled.program =
@@ -151,8 +181,8 @@ Measurement Engine::run(const RunRequest& request) {
     compiled.threads = request.threads;
   }
   Measurement measurement =
-      measure(*compiled.program, compiled.inputs.values, request.repeat, request.profile, progress_);
-  measurement.report.notes = compiled.inputs.notes;
+      measure(*compiled.program, imported_->inputs.values, request.repeat, request.profile, progress_);
+  measurement.report.notes = imported_->inputs.notes;
   return measurement;
 }
 

@@ -20,9 +20,10 @@ class Engine {
   /// Throws only where the file cannot be read or an option is wrong. What stops a conversion is a Problem.
   const Opened& open(const ModelOptions& options);
   /// Why the model that was opened last has no IR; empty where it has.
-  const std::string& obstacle() const { return compiled_->obstacle; }
-  /// These two throw the obstacle.
+  const std::string& obstacle() const { return imported_->obstacle; }
+  /// These throw the obstacle.
   const Graph& stage(const StageRequest& request);
+  OffloadReport offloads(const OffloadsRequest& request);
   Measurement run(const RunRequest& request);
 
  private:
@@ -31,25 +32,36 @@ class Engine {
     SourceModel model;
   };
 
-  struct Compiled {
+  /// What no rule or pass affects.
+  struct Imported {
     ModelOptions options;
     std::string inputs_version;
-    Opened opened;
+    ModelInfo info;
     ChosenInputs inputs;
-    /// From `imported` on. Empty where `obstacle` says why.
-    std::vector<Stage> stages;
+    /// Without a graph where `obstacle` says why.
+    Stage stage;
+    std::vector<SourceCall> source_calls;
     std::string obstacle;
     std::optional<Graph> source;
+  };
+
+  struct Compiled {
+    ModelOptions options;
+    Opened opened;
+    /// From `imported` on.
+    std::vector<Stage> stages;
     std::unique_ptr<Program> program;
     int threads = 0;
   };
 
   void read(const ModelOptions& options);
-  void import(Compiled& compiled) const;
+  void import(const ModelOptions& options);
+  void convert_body(Imported& imported) const;
   void report(const std::string& activity) const;
 
   ProgressSink progress_;
   std::unique_ptr<Read> read_;
+  std::unique_ptr<Imported> imported_;
   std::unique_ptr<Compiled> compiled_;
 };
 

@@ -13,10 +13,8 @@ namespace {
 Layout channels_last() { return {.order = {0, 2, 3, 1}}; }
 Layout filters_last() { return {.order = {2, 3, 1, 0}}; }
 
-/// A GPU stages tiles in its local memory, and another backend packs for itself.
-bool wants_panels(const Node& node) {
-  return node.device.kind == DeviceKind::Cpu && node.backend == Backend::Native;
-}
+/// A GPU stages tiles in its local memory.
+bool wants_panels(const Node& node) { return node.device.kind == DeviceKind::Cpu; }
 
 class LayoutChooser {
  public:
@@ -53,6 +51,7 @@ class LayoutChooser {
     const OpClass op_class = node.op->op_class;
     const TensorType& type = type_of(node.inputs[index]);
     if (op_class == OpClass::Opaque || op_class == OpClass::Control) return Layout{};
+    if (node.offload) return {};
     if (op_class == OpClass::Window) return channels_last();
     if (node.is("matmul") && index == 1) {
       if (!wants_panels(node))
@@ -108,7 +107,7 @@ class LayoutChooser {
 
   /// Attention transposes and flattens its heads; writing them in that order makes both steps free.
   Layout layout_for_reader(const Node& product) const {
-    if (!uses_.is_private(product.id)) return {};
+    if (product.offload || !uses_.is_private(product.id)) return {};
     const Node& reader = (*graph_)[uses_.readers(product.id).front()];
     if (!reader.is("transpose")) return {};
     const Axes order = reader.attributes["order"].integers();

@@ -38,6 +38,7 @@ Graph deduplicate(const Graph& graph, PassContext& context) {
       continue;
     }
     builder.add_spans(twin->id, node->spans);
+    context.fates[node->id] = {Fate::Kind::Merged, twin->id};
     for (uint32_t index = 0; index < node->results.size(); ++index)
       editor.redirect(node->value(index), twin->value(index));
   }

@@ -57,12 +57,13 @@ Graph definition_of(const Graph& graph, const Node& root) {
   return definition;
 }
 
-Value fold(Builder& builder, const Graph& graph, const Node& root) {
+Value fold(Builder& builder, const Graph& graph, const Node& root, Fates& fates) {
   Node constant{.results = root.results, .definition = std::make_shared<Graph>(definition_of(graph, root))};
   std::vector<SpanId> spans = root.spans;
   const Node* largest_weight = nullptr;
   for (const NodePtr& part : constant.definition->nodes()) {
     merge_spans(spans, part->spans);
+    fates[part->id] = {Fate::Kind::Folded, {}};
     if (part->weight && (!largest_weight || part->type().bytes() > largest_weight->type().bytes()))
       largest_weight = part.get();
   }
@@ -79,7 +80,7 @@ Graph fold_constants(const Graph& graph, PassContext& context) {
   GraphEditor editor(graph, context, [&](const Graph& region) { return fold_constants(region, context); });
   for (const NodePtr& node : graph.nodes()) {
     if (frontier.contains(node->id)) {
-      editor.redirect(node->value(), fold(editor.builder(), graph, *node));
+      editor.redirect(node->value(), fold(editor.builder(), graph, *node, context.fates));
     } else {
       editor.builder().keep(editor.updated(node));
     }

@@ -46,9 +46,10 @@ class Fuser {
       : graph_(&graph), uses_(graph), merges_(merges), taken_(graph.nodes().size()) {}
 
   std::vector<Group> run() {
+    take_matches();
     // Backwards, so that a sum of two convolutions joins the later one.
     for (size_t position = taken_.size(); position-- > 0;) {
-      if (!is_anchor(at(position))) continue;
+      if (taken_[position] || !is_anchor(at(position))) continue;
       const Members members =
           merges_ && takes_epilogue(at(position)) ? with_epilogue(position) : Members{position};
       for (const size_t member : members) taken_[member] = true;
@@ -72,6 +73,18 @@ class Fuser {
   using Members = std::set<size_t>;
 
   const Node& at(size_t position) const { return *graph_->nodes()[position]; }
+
+  /// What a backend's pattern took is one kernel, whether or not fusion is on.
+  void take_matches() {
+    std::map<uint32_t, Members> matches;
+    for (size_t position = 0; position < taken_.size(); ++position) {
+      const std::optional<Offload>& offload = at(position).offload;
+      if (!offload) continue;
+      matches[offload->match].insert(position);
+      taken_[position] = true;
+    }
+    for (const auto& [number, members] : matches) kernels_.emplace(*members.rbegin(), members);
+  }
 
   /// The anchor and the longest run of its readers, and theirs, that ends in a single value.
   Members with_epilogue(size_t anchor) const {
@@ -161,12 +174,14 @@ class Fuser {
 
   std::string why_it_ends(const Node& last) const {
     const std::vector<NodeId>& readers = uses_.readers(last.id);
+    if (last.offload) return cat("the pattern ", last.offload->pattern, " ends here");
     if (!merges_) return "fusion is off";
     if (last.backend != Backend::Native) return cat("it runs in ", last.backend);
     if (uses_.is_output(last.id)) return "its result is an output";
     if (readers.size() != 1) return cat(readers.size(), " ops read its result");
     const Node& reader = (*graph_)[readers.front()];
     if (reader.device != last.device) return cat("its reader is on ", reader.device);
+    if (reader.backend != last.backend) return cat("its reader runs in ", reader.backend);
     if (is_view(*graph_, reader))
       return cat("its result is read through a ", reader.op_name(), ", which moves nothing");
     if (is_map(reader)) return cat("its reader, ", reader.op_name(), ", runs in another kernel's loops");

@@ -20,6 +20,8 @@ class GraphEditor {
   NodePtr updated(const NodePtr& node);
   /// Readers of `old` will read `replacement`.
   void redirect(Value old, Value replacement) { redirects_[old] = replacement; }
+  /// What values of the old graph have become.
+  std::vector<Value> current(std::vector<Value> values) const;
   /// Appends `edited`, which is a changed copy of `node`, or `node` itself where nothing differs.
   const Node& keep(const NodePtr& node, Node edited);
 
@@ -28,9 +30,6 @@ class GraphEditor {
   Graph finish(std::vector<Value> outputs);
 
  private:
-  /// What values of the old graph have become.
-  std::vector<Value> current(std::vector<Value> values) const;
-
   const Graph* graph_;
   PassContext* context_;
   std::function<Graph(const Graph&)> pass_;

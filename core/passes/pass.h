@@ -2,11 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/ir/builder.h"
 #include "core/ir/model.h"
+#include "core/passes/patterns.h"
+#include "core/passes/source_calls.h"
 #include "core/runtime/target.h"
 
 namespace spanlight {
@@ -18,10 +23,26 @@ struct Removal {
   Cause cause = Cause::Dead;
 };
 
+/// What a pass did with a node that it may have dropped. One that is dropped without a fate was dead.
+struct Fate {
+  enum class Kind : uint8_t { Rewritten, Merged, Folded, Identity };
+  Kind kind = Kind::Rewritten;
+  /// The node that took over its work.
+  std::optional<NodeId> heir;
+};
+
+using Fates = std::unordered_map<NodeId, Fate>;
+
 /// Puts the scopes that match `glob`, and their children, on a device.
 struct PlacementRule {
   std::string glob;
   VirtualDevice device;
+};
+
+/// Asks for a backend for the same. An empty glob is the whole model.
+struct OffloadRule {
+  std::string glob;
+  Backend backend = Backend::Native;
 };
 
 struct CompileOptions {
@@ -32,6 +53,11 @@ struct CompileOptions {
   /// The last match wins.
   std::vector<PlacementRule> rules;
   Target target;
+  std::vector<OffloadRule> offloads;
+  /// One for each backend that takes patterns.
+  std::vector<const PatternTable*> pattern_tables;
+  /// What the importer recorded along with the graph.
+  std::span<const SourceCall> source_calls;
 };
 
 struct PassContext {
@@ -40,12 +66,15 @@ struct PassContext {
   NodeIds ids;
   std::vector<Removal> removals;
   std::vector<Problem> problems;
+  Fates fates;
 };
 
 using Pass = Graph(const Graph& graph, PassContext& context);
 
-/// Gives each node but the constants the device of its home's last matching rule.
+/// Gives each node but the constants the device of its home's last matching rule, unless it has one.
 Pass place;
+/// Swaps the nodes of each source op that a `libtorch` rule covers for one opaque call.
+Pass call_libtorch;
 /// Drops the nodes that no output depends on.
 Pass dead_code;
 /// Drops identities, merges chains of views, and picks cheaper equal ops.
@@ -60,6 +89,8 @@ Pass deduplicate;
 Pass decompose;
 /// Turns whatever depends on no input into constants that hold their definitions.
 Pass fold_constants;
+/// Hands runs of nodes to the backends whose patterns they match, and joins those into regions.
+Pass match_patterns;
 /// Gives constants their readers' devices, and copies the values that cross between devices.
 Pass insert_copies;
 /// Decides how each value lies in memory, and packs the weights of contractions.
@@ -69,7 +100,7 @@ Pass choose_layouts;
 Graph choose_layouts_to_pack(const Graph& graph, PassContext& context, const std::vector<Layout>& layouts);
 /// Groups nodes into kernels.
 Pass fuse;
-/// Makes a kernel of each node, where `fuse` is off.
+/// Makes a kernel of each node or matched pattern, where `fuse` is off.
 Pass keep_apart;
 
 }  // namespace spanlight

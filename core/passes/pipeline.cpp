@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/passes/verifier.h"
 #include "core/support/error.h"
@@ -15,10 +16,25 @@ struct Step {
   Pass* pass;
   /// The lowest optimization level that runs it. One with level 0 cannot be turned off.
   int level;
+  /// Null for a pass that every model needs.
+  bool (*is_needed)(const CompileOptions&) = nullptr;
 };
+
+bool asks_for(const CompileOptions& options, Backend backend) {
+  return std::any_of(options.offloads.begin(), options.offloads.end(),
+                     [&](const OffloadRule& rule) { return rule.backend == backend; });
+}
+
+bool asks_for_libtorch(const CompileOptions& options) { return asks_for(options, Backend::LibTorch); }
+
+bool asks_for_patterns(const CompileOptions& options) {
+  return std::any_of(options.pattern_tables.begin(), options.pattern_tables.end(),
+                     [&](const PatternTable* table) { return asks_for(options, table->backend); });
+}
 
 constexpr auto kSteps = std::to_array<Step>({
     {"place", place, 0},
+    {"call_libtorch", call_libtorch, 0, asks_for_libtorch},
     {"dead_code", dead_code, 1},
     {"simplify", simplify, 1},
     {"recognise", recognise, 2},
@@ -26,6 +42,7 @@ constexpr auto kSteps = std::to_array<Step>({
     {"deduplicate", deduplicate, 1},
     {"decompose", decompose, 0},
     {"fold_constants", fold_constants, 1},
+    {"match_patterns", match_patterns, 0, asks_for_patterns},
     {"insert_copies", insert_copies, 0},
     {"choose_layouts", choose_layouts, 0},
     {"fuse", fuse, 1},
@@ -70,7 +87,8 @@ Stage run_pass(std::string_view name, Pass* pass, const Graph& before, PassConte
     const double milliseconds = stopwatch.milliseconds();
     verify(*after, context.origins);
     verify_spans_survive(before, *after, context.removals, context.origins);
-    return {std::string(name), after, lasting(context.removals, *after, context.origins), milliseconds};
+    return {std::string(name), after, lasting(context.removals, *after, context.origins), milliseconds,
+            std::exchange(context.fates, {})};
   } catch (const Error& error) {
     fail("The pass ", name, " failed. ", error.what());
   }
@@ -86,6 +104,7 @@ Lowering lower(std::shared_ptr<const Graph> imported, const Origins& origins, co
   std::shared_ptr<const Graph> graph = std::move(imported);
   for (const Step& step : kSteps) {
     if (step.level > options.optimization || lists(options.disabled_passes, step.name)) continue;
+    if (step.is_needed && !step.is_needed(options)) continue;
     graph = stages.emplace_back(run_pass(step.name, step.pass, *graph, context)).graph;
   }
   const bool is_fused = stages.back().name == "fuse";

@@ -16,6 +16,7 @@ struct Stage {
   /// The spans that this step dropped.
   std::vector<Removal> removals;
   double milliseconds = 0;
+  Fates fates;
 };
 
 struct Lowering {

@@ -26,6 +26,15 @@ int anchor_rank(const Node* node) {
   }
 }
 
+/// The last new node of the same op, or else the last of the costliest.
+NodeId heir_of(const Node& consumed, std::span<const NodePtr> made) {
+  const auto rank = [&](const NodePtr& node) {
+    return node->op == consumed.op ? -1 : anchor_rank(node.get());
+  };
+  const auto is_nearer = [&](const NodePtr& a, const NodePtr& b) { return rank(a) < rank(b); };
+  return (*std::min_element(made.rbegin(), made.rend(), is_nearer))->id;
+}
+
 }  // namespace
 
 Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> rules) {
@@ -96,12 +105,16 @@ bool Rewriter::apply(Rule rule, const Node& node) {
   require(type(*replacement) == node.type(), "A rule turned ", node.op_name(), " of ", node.type(), " into ",
           type(*replacement));
 
-  Stamp stamp{{}, node.device, node.reason};
-  for (const Node* part : consumed(first_new, *replacement)) merge_spans(stamp.spans, part->spans);
+  const std::vector<const Node*> parts = consumed(first_new, *replacement);
+  Stamp stamp{{}, node.device, parts.front()->reason};
+  for (const Node* part : parts) merge_spans(stamp.spans, part->spans);
   builder.restamp(first_new, stamp);
+  const auto made = std::span(builder.nodes()).subspan(first_new);
   const bool is_new =
-      std::any_of(builder.nodes().begin() + static_cast<ptrdiff_t>(first_new), builder.nodes().end(),
-                  [&](const NodePtr& made) { return made->id == replacement->node; });
+      std::any_of(made.begin(), made.end(), [&](const NodePtr& one) { return one->id == replacement->node; });
+  for (const Node* part : parts)
+    context_->fates[part->id] =
+        is_new ? Fate{Fate::Kind::Rewritten, heir_of(*part, made)} : Fate{Fate::Kind::Identity, {}};
   if (is_new) {
     builder.describe(*replacement, node.results[0].equals, node.results[0].labels);
     readers_[replacement->node] = readers_[node.id];

@@ -86,6 +86,7 @@ class OpCall {
 
   bool was_saved_in_training() const { return in_training_; }
   bool is_copy() const { return copies_; }
+  const std::vector<std::pair<Attribute, Value>>& reads() const { return reads_; }
   const std::vector<std::pair<Attribute, Value>>& writes() const { return writes_; }
 
  private:

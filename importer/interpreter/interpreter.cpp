@@ -70,6 +70,7 @@ Conversion Interpreter::run() {
   }
   conversion.graph = regions_.seal(outputs, {});
   conversion.problems = std::move(problems_);
+  conversion.source_calls = std::move(source_calls_);
   return conversion;
 }
 

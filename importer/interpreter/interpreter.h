@@ -44,6 +44,7 @@ class Interpreter {
   const SourceType* recorded_type(const Attribute& result) const;
   /// Whether anything reads a node's result, or an item of it.
   bool is_read(const Attribute& result) const;
+  void record(SourceCall call) { source_calls_.push_back(std::move(call)); }
   /// Reports a problem, once however often the op runs.
   void report(Problem problem);
   /// Reports that a check on run-time values was left out.
@@ -69,6 +70,7 @@ class Interpreter {
   std::vector<Attribute> environment_;
   std::vector<bool> is_read_;
   std::vector<Problem> problems_;
+  std::vector<SourceCall> source_calls_;
   std::set<std::pair<std::optional<SpanId>, std::string>> reported_;
 };
 

@@ -3,6 +3,7 @@
 
 #include "importer/interpreter/calls.h"
 #include "importer/interpreter/scalars.h"
+#include "importer/interpreter/source_call.h"
 
 namespace spanlight {
 namespace {
@@ -94,9 +95,11 @@ class NativeCall {
       check_against_file(results);
     if (op_call.is_copy()) viewed_.reset();
 
+    SourceCall record = record_call(heap_, call_, op_call, choice_.converter->gives);
     for (const auto& [tensor, value] : op_call.writes()) heap_.write(tensor, value);
     Attribute::List values;
     for (size_t index = 0; index < results.terms.size(); ++index) values.push_back(place(results, index));
+    record_returns(std::move(record), results, wanted);
     if (values.size() == 1 && is_folded_) builder_.truncate(first_node);
     if (choice_.rebinds) {
       const Attribute& self = call_.arguments.begin()->value;
@@ -110,6 +113,16 @@ class NativeCall {
   static void require_native(const TensorType& type) {
     decline_if(!is_native(type.dtype), "only LibTorch computes on ", torch_name(type.dtype));
     decline_if(!type.is_static(), "the shape of ", type, " is known only at run time");
+  }
+
+  void record_returns(SourceCall record, const aten::Results& results, const std::vector<bool>& wanted) {
+    for (size_t index = 0; index < results.terms.size(); ++index) {
+      std::optional<Value> value = results.terms[index].value();
+      if (index < destinations_.size()) value = heap_.tensor(arguments_[destinations_[index]]).value;
+      const bool counts = index == 0 || results.is_list || (index < wanted.size() && wanted[index]);
+      record_return(record, builder_, counts ? value : std::nullopt);
+    }
+    interpreter_.record(std::move(record));
   }
 
   void pass_storage() {

@@ -109,7 +109,8 @@ TEST(Passes, ReportARuleThatMatchesNothing) {
   const Lowering lowering =
       lower(graph, origins, {.rules = {{"fourth", VirtualDevice::host()}, {"f*", VirtualDevice::host()}}});
   ASSERT_EQ(lowering.problems.size(), 1U);
-  EXPECT_EQ(lowering.problems[0].message, "The rule 'fourth' matches no scope of this model.");
+  EXPECT_EQ(lowering.problems[0].message,
+            "The rule 'fourth' matches no scope of this model. Nearest: first, second, third.");
 }
 
 TEST(Verifier, CatchesEachBrokenInvariant) {

@@ -1,0 +1,95 @@
+#include "codegen/offload/dnnl/patterns.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "core/support/text.h"
+
+namespace spanlight {
+namespace {
+
+/// DNNL_MAX_NDIMS
+constexpr int64_t kMostAxes = 12;
+
+constexpr std::array<std::string_view, 8> kActivations{"relu", "clamp",   "leaky_relu", "gelu",
+                                                       "silu", "sigmoid", "tanh",       "hardswish"};
+
+/// Why oneDNN cannot run a convolution or product; empty where it can.
+std::string obstacle_to(const Graph& graph, const Node& node) {
+  const TensorType& type = node.type();
+  // Its other float types exist only on some processors, and a plan must not depend on the machine.
+  if (type.dtype != DType::Float32) return cat("oneDNN is given only float32, not ", torch_name(type.dtype));
+  if (type.rank() > kMostAxes) return cat("oneDNN takes at most ", kMostAxes, " axes");
+  const auto is_empty = [&](Value input) { return graph.type(input).elements() == 0; };
+  if (type.elements() == 0 || std::any_of(node.inputs.begin(), node.inputs.end(), is_empty))
+    return "oneDNN is given no empty tensors";
+  return {};
+}
+
+PatternLink anchor(std::string_view op, size_t operands) {
+  return [=](const Graph& graph, const Node& node, const Node* /*previous*/) {
+    return node.is(op) && node.inputs.size() == operands && obstacle_to(graph, node).empty();
+  };
+}
+
+/// What `node` adds to the result of `previous` without changing its shape; null for any other node.
+const TensorType* addend(const Graph& graph, const Node& node, const Node& previous) {
+  if (!node.is("add") || node.inputs[0] == node.inputs[1] || node.type().shape != previous.type().shape)
+    return nullptr;
+  return &graph.type(node.inputs[node.inputs[0] == previous.value() ? 1 : 0]);
+}
+
+bool is_bias(const Graph& graph, const Node& node, const Node* previous) {
+  const TensorType* bias = addend(graph, node, *previous);
+  const int64_t columns = previous->type().shape.back();
+  return bias && bias->rank() > 0 && bias->shape.back() == columns && bias->elements() == columns;
+}
+
+bool is_sum(const Graph& graph, const Node& node, const Node* previous) {
+  const TensorType* other = addend(graph, node, *previous);
+  return other && other->shape == node.type().shape;
+}
+
+OffloadPattern extended(OffloadPattern pattern, std::string_view name, PatternLink link) {
+  pattern.name += cat('_', name);
+  pattern.links.push_back(std::move(link));
+  return pattern;
+}
+
+/// Each head with and without a sum, and each of those with and without an activation; longer ones first.
+std::vector<OffloadPattern> all_patterns() {
+  const OffloadPattern matmul{"dnnl.matmul", {anchor("matmul", 2)}};
+  std::vector<OffloadPattern> patterns;
+  for (const OffloadPattern& head :
+       {OffloadPattern{"dnnl.conv2d_bias", {anchor("conv2d", 3)}},
+        OffloadPattern{"dnnl.conv2d", {anchor("conv2d", 2)}}, extended(matmul, "bias", is_bias), matmul}) {
+    for (const OffloadPattern& body : {extended(head, "sum", is_sum), head}) {
+      for (const std::string_view op : kActivations)
+        patterns.push_back(
+            extended(body, op, [op](const Graph&, const Node& node, const Node*) { return node.is(op); }));
+      patterns.push_back(body);
+    }
+  }
+  return patterns;
+}
+
+std::string refusal(const Graph& graph, const Node& node) {
+  const std::string_view op = node.op_name();
+  if (op == "conv2d" || op == "matmul") return obstacle_to(graph, node);
+  if (op == "add")
+    return "oneDNN adds only a bias or a tensor of the same shape, as the one reader of its own conv2d or "
+           "matmul";
+  if (std::find(kActivations.begin(), kActivations.end(), op) != kActivations.end())
+    return cat("oneDNN takes ", op, " only as the one reader of its own conv2d or matmul");
+  return cat("no pattern takes ", op);
+}
+
+}  // namespace
+
+const PatternTable& dnnl_patterns() {
+  static const PatternTable table{Backend::Dnnl, all_patterns(), refusal};
+  return table;
+}
+
+}  // namespace spanlight

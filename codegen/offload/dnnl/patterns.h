@@ -1,0 +1,10 @@
+// The patterns that oneDNN takes. Planning needs only these, and not the library.
+#pragma once
+
+#include "core/passes/patterns.h"
+
+namespace spanlight {
+
+const PatternTable& dnnl_patterns();
+
+}  // namespace spanlight
