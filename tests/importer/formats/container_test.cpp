@@ -57,7 +57,7 @@ TEST(StoredView, GathersAnyStridedView) {
   std::iota(storage.elements<int32_t>().begin(), storage.elements<int32_t>().end(), 0);
   const Bytes bytes{{reinterpret_cast<const char*>(storage.data.get()), 1024}, storage.data};
   const LazyBytes lazy{"storage", 1024, [&bytes] { return Bytes(bytes); }};
-  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random(7);
   for (int round = 0; round < 500; ++round) {
     View view{{DType::Int32}, {}, static_cast<int64_t>(random() % 3 * 8)};
     std::vector<double> expected = {static_cast<double>(view.offset)};

@@ -152,7 +152,7 @@ TEST(ReadModel, SaysWhatAFileIsInstead) {
 
 TEST(ReadModel, OpensOrRefusesAFileWithFlippedBytes) {
   const std::string exported = fixture_dir("exported_files");
-  std::mt19937 random(11);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random(11);
   for (const std::string& path :
        {exported + "/control.pt2", exported + "/effects.pt2", exported + "/layers_2_6.pt2",
         exported + "/deflated.pt2", fixture("training.pt"), fixture("legacy.pt"),
