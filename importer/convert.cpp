@@ -74,6 +74,22 @@ Conversion convert_body(const SourceModel& model, const ConvertOptions& options,
   return conversion;
 }
 
+Conversion convert_somehow(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols) {
+  if (!model.whole_model_call || !options.foreign) return convert_body(model, options, symbols);
+  try {
+    return convert_body(model, options, symbols);
+  } catch (const Unconvertible& cause) {
+    return convert_whole(model, options, cause.what());
+  } catch (const Error& fault) {
+    // The fault may lie on a path that no run takes. Where PyTorch fails too, our message names the layer.
+    try {
+      return convert_whole(model, options, fault.what());
+    } catch (const Error&) {
+      throw fault;
+    }
+  }
+}
+
 void name_outputs(const ModelInfo& info, std::vector<Port>& outputs) {
   if (info.outputs.size() != outputs.size()) return;
   for (size_t index = 0; index < outputs.size(); ++index) {
@@ -94,13 +110,7 @@ Conversion convert(const SourceModel& model, const ConvertOptions& options) {
   const Symbols symbols(model, inputs, problems);
   if (model.traced) warn_of_other_shapes(model, inputs, problems);
 
-  Conversion conversion;
-  try {
-    conversion = convert_body(model, options, symbols);
-  } catch (const Unconvertible& cause) {
-    if (!model.whole_model_call || !options.foreign) throw;
-    conversion = convert_whole(model, options, cause.what());
-  }
+  Conversion conversion = convert_somehow(model, options, symbols);
   name_outputs(model.info, conversion.outputs);
   conversion.problems.insert(conversion.problems.begin(), problems.begin(), problems.end());
   return conversion;

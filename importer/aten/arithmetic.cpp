@@ -234,7 +234,11 @@ std::vector<Converter> basics() {
       {"fmax", [](OpCall& call) { return ignoring_nan(call, "maximum"); }},
       {"pow", power},
       {"float_power", [](OpCall& call) { return combine(call, "pow", DType::Float64); }},
-      {"square", [](OpCall& call) { return op("pow", {call.self(), call.self().like(2)}); }},
+      {"square",
+       [](OpCall& call) {
+         const Term x = call.self().dtype() == DType::Bool ? call.tensor(0, DType::Int64) : call.self();
+         return op("pow", {x, x.like(2)});
+       }},
       {"neg negative", [](OpCall& call) { return -call.self(); }},
       {"abs absolute", [](OpCall& call) { return abs(call.self()); }},
       {"sign sgn",

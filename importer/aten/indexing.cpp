@@ -160,7 +160,8 @@ Term masked_index(OpCall& call) {
             {call.tensor("mask"), x.gather(picks.indices, picks.axis, true), call.tensor("fill", x.dtype())});
 }
 
-Term embedding_bag(OpCall& call) {
+/// The row `padding` is left out of every bag.
+Term embedding_bag(OpCall& call, int64_t padding) {
   enum class Mode : uint8_t { Sum, Mean, Max };
   const auto mode = static_cast<Mode>(call.integer("mode", 0));
   const Term indices = call.tensor("indices", DType::Int64);
@@ -170,7 +171,7 @@ Term embedding_bag(OpCall& call) {
   const Term starts = scatter(offsets.filled(0, {count + 1}), offsets.like(1), {{offsets}}, "add");
   const Term bag = op("cumsum", {starts.slice(0, 0, count)}, {{"axis", 0}}) - 1;
   // Padding, and whatever follows the last offset, goes into one more bag that is then cut off.
-  const Picks picks{{where(equals(indices, call.number("padding_idx", -1)), static_cast<double>(bags), bag)}};
+  const Picks picks{{where(equals(indices, static_cast<double>(padding)), static_cast<double>(bags), bag)}};
 
   Term rows = call.tensor("weight").gather({indices}, 0).widened();
   if (call.has("per_sample_weights"))
@@ -227,7 +228,14 @@ void add_indexing(ConverterTable& table) {
            [](OpCall& call) { return call.tensor("weight").gather({call.tensor("indices")}, 0); }},
           {"index _unsafe_index", index},
           {"_unsafe_masked_index", masked_index},
-          {"embedding_bag _embedding_bag _embedding_bag_forward_only", embedding_bag},
+          {"embedding_bag",
+           [](OpCall& call) {
+             return embedding_bag(call, call.has("padding_idx")
+                                            ? wrap_axis(call.integer("padding_idx"), call.self().size(0))
+                                            : -1);
+           }},
+          {"_embedding_bag _embedding_bag_forward_only",
+           [](OpCall& call) { return embedding_bag(call, call.integer("padding_idx", -1)); }},
           {"bucketize", [](OpCall& call) { return count_boundaries(call, "boundaries"); }},
           {"searchsorted", [](OpCall& call) { return count_boundaries(call, "sorted_sequence"); }},
           {"index_select", index_select},

@@ -155,7 +155,10 @@ Term einsum(OpCall& call) {
     result = contract(result, operands[index], needed);
   }
   for (const int64_t label : Axes(result.labels)) {
-    if (!is_among(output, label)) result.sum_over(label);
+    if (is_among(output, label)) continue;
+    // What no product has summed is left to `sum`, which widens integers.
+    if (!is_float(result.term.dtype())) result.term = result.term.to(DType::Int64);
+    result.sum_over(label);
   }
   return result.in_order(output);
 }
@@ -198,6 +201,21 @@ Term trilinear(OpCall& call) {
   for (const int64_t axis : call.integers("sumdim")) std::erase(kept, axis);
   const Labelled partial = contract(operands[0], operands[1], joined(kept, operands[2].labels));
   return contract(partial, operands[2], kept).in_order(kept);
+}
+
+/// A mixture of experts: consecutive rows, up to each of `offs`, meet that expert's matrix. Since the IR has
+/// no product of a run-time size, every expert multiplies all rows.
+Term grouped_product(OpCall& call) {
+  const Term rows = call.tensor(0);
+  const Term experts = call.tensor(1);
+  decline_if(rows.rank() != 2 || experts.rank() != 3 || call.has("bias"),
+             "it does not group the rows of one matrix");
+  const Term row = iota(call.builder(), rows.size(0));
+  const Term is_past = op("le", {call.tensor("offs", DType::Int64), row.unsqueeze(1)});
+  const Term expert = is_past.to(DType::Int64).reduce("sum", {1});
+  const auto count = static_cast<double>(experts.size(0));
+  const Term picked = matmul(rows, experts).gather({clamp(expert, 0, count - 1), row}, 0);
+  return where((expert < count).unsqueeze(1), picked, 0);
 }
 
 Term kronecker(OpCall& call) {
@@ -255,6 +273,7 @@ void add_products(ConverterTable& table) {
            }},
           {"linalg_cross", [](OpCall& call) { return cross(call, false); }},
           {"cross", [](OpCall& call) { return cross(call, true); }},
+          {"_grouped_mm transformers::grouped_mm_fallback", grouped_product},
           {"kron", kronecker},
           {"_trilinear", trilinear},
           {"tensordot",

@@ -106,6 +106,20 @@ Term sum_to_size(OpCall& call) {
   return x.reduce("sum", axes).reshape(shape);
 }
 
+Term histogram(OpCall& call) {
+  const Term x = call.self().flattened().widened();
+  const int64_t bins = call.integer("bins", 100);
+  const double low = call.number("min", 0);
+  const double high = call.number("max", 0);
+  decline_if(!is_float(x.dtype()) || low >= high, "its range depends on the values");
+  const auto count = static_cast<double>(bins);
+  const Term bin = clamp((x - low) * count / (high - low), 0, count - 1);
+  // What lies outside the range goes to one more bin that is then cut off.
+  const Term is_within = op("eq", {x, clamp(x, low, high)});
+  const Term counts = scatter(x.filled(0, {bins + 1}), x.like(1), {{where(is_within, bin, count)}}, "add");
+  return counts.slice(0, 0, bins).to(call.self().dtype());
+}
+
 Term cosine_similarity(OpCall& call) {
   const Shape shape = broadcast_shapes(call.tensor(0).shape(), call.tensor(1).shape());
   const Axes axes{call.integer("dim", 1)};
@@ -116,13 +130,30 @@ Term cosine_similarity(OpCall& call) {
   return op("mul", {unit(0), unit(1)}).reduce("sum", axes);
 }
 
-Term distances(OpCall& call) {
+Term pairwise_distance(OpCall& call) {
+  const DType dtype = as_float(call.promoted({0, 1}));
+  const Term difference = op("sub", {call.tensor(0, dtype), call.tensor(1, dtype)});
+  return norm(difference + call.number("eps", 1e-6), call.number("p", 2), {-1}, call.flag("keepdim"));
+}
+
+Term distances(OpCall& call, Key others) {
   const Term rows = call.tensor(0).unsqueeze(-2);
-  const Term columns = call.tensor(1).unsqueeze(-3);
+  const Term columns = call.tensor(others).unsqueeze(-3);
   // The differences are never stored, but LibTorch turns large cases into a matrix product.
   constexpr int64_t kMostPairs = 1 << 16;
   decline_if(rows.size(-3) * columns.size(-2) > kMostPairs, "LibTorch is faster on this many points");
   return norm(rows - columns, call.number("p", 2), {-1}, false);
+}
+
+/// The distances above the diagonal, row by row.
+Term distances_within(OpCall& call) {
+  const Term all = distances(call, 0);
+  const int64_t points = all.size(0);
+  const int64_t pairs = points * (points - 1) / 2;
+  const Term is_above = (diagonal_offsets(call.builder(), points, points) > 0).flattened();
+  // The others go to a first place that is then cut off.
+  const Term place = where(is_above, op("cumsum", {is_above.to(DType::Int64)}, {{"axis", 0}}), 0);
+  return scatter(all.filled(0, {pairs + 1}), all.flattened(), {{place}}, "replace").slice(0, 1, pairs);
 }
 
 }  // namespace
@@ -134,6 +165,7 @@ void add_reductions(ConverterTable& table) {
           {"sum", [](OpCall& call) { return reduce(call, "sum", accumulated(call)); }},
           {"prod", [](OpCall& call) { return reduce(call, "prod", accumulated(call)); }},
           {"mean", [](OpCall& call) { return reduce(call, "mean", accumulated(call)); }},
+          {"histc", histogram},
           {"nansum", sum_without_nan},
           {"nanmean", mean_without_nan},
           {"sum_to_size", sum_to_size},
@@ -163,12 +195,9 @@ void add_reductions(ConverterTable& table) {
           {"linalg_vector_norm", [](OpCall& call) { return vector_norm(call, "ord"); }},
           {"linalg_norm", linalg_norm},
           {"cosine_similarity", cosine_similarity},
-          {"pairwise_distance",
-           [](OpCall& call) {
-             return norm(op("sub", {call.tensor(0), call.tensor(1)}) + call.number("eps", 1e-6),
-                         call.number("p", 2), {-1}, call.flag("keepdim"));
-           }},
-          {"cdist _cdist_forward", distances},
+          {"pairwise_distance", pairwise_distance},
+          {"cdist _cdist_forward", [](OpCall& call) { return distances(call, 1); }},
+          {"pdist _pdist_forward", distances_within},
           {"cumsum", [](OpCall& call) { return scan(call, "cumsum"); }},
           {"cumprod", [](OpCall& call) { return scan(call, "cumprod"); }},
       });

@@ -176,17 +176,36 @@ std::optional<List> unroll(Interpreter& interpreter, const SourceNode& source, c
   return std::nullopt;
 }
 
+/// Whether the loop that was added last holds a size that only a run tells, as a slice at its counter does.
+bool hides_sizes(const Builder& builder) {
+  for (const auto& region : builder.nodes().back()->regions) {
+    for (const Node* node : region->all_nodes()) {
+      if (!node->results.empty() && !node->type().is_static()) return true;
+    }
+  }
+  return false;
+}
+
 List run_loop(Interpreter& interpreter, const SourceNode& source, const Loop& loop, const List& initial) {
   const Checkpoint before(interpreter);
-  if (auto finals = unroll(interpreter, source, loop, initial, kShortLoop)) return *std::move(finals);
-  before.roll_back();
-  try {
-    return RolledLoop(interpreter, source, loop, initial).run();
-  } catch (const Unconvertible&) {
+  const auto unrolled = [&](int64_t turns) {
     before.roll_back();
-    if (auto finals = unroll(interpreter, source, loop, initial, kMostTurns)) return *std::move(finals);
+    return unroll(interpreter, source, loop, initial, turns);
+  };
+  const auto rolled = [&] {
+    before.roll_back();
+    return RolledLoop(interpreter, source, loop, initial).run();
+  };
+  if (auto finals = unrolled(kShortLoop)) return *std::move(finals);
+  try {
+    List finals = rolled();
+    if (!hides_sizes(interpreter.builder())) return finals;
+  } catch (const Unconvertible&) {
+    if (auto finals = unrolled(kMostTurns)) return *std::move(finals);
     throw;
   }
+  std::optional<List> finals = unrolled(kMostTurns);
+  return finals ? *std::move(finals) : rolled();
 }
 
 /// Calls an op that the source graph only implies.

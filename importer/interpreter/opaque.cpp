@@ -10,20 +10,22 @@ bool is_builtin(const std::string& target) {
   return target.starts_with("aten::") || target.starts_with("prim::") || target.starts_with("operator::");
 }
 
-bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](std::string_view part) { return text.find(part) != std::string_view::npos; });
+bool draws_random_numbers(const SourceNode& node) {
+  for (const char* name : {"dropout", "dropout_p"}) {
+    const Attribute* rate = node.arguments.find(name);
+    if (rate && rate->is_number() && rate->number() > 0) return true;
+  }
+  const auto globs = {"*::rand*",     "*dropout*",  "*normal*",        "*uniform*", "*bernoulli*",
+                      "*multinomial", "*::poisson", "*binomial",       "*cauchy*",  "*exponential*",
+                      "*geometric*",  "*rrelu*",    "*standard_gamma", "*dirichlet"};
+  return std::any_of(globs.begin(), globs.end(),
+                     [&](const char* glob) { return matches_glob(glob, node.target); });
 }
 
 /// ATen's names tell enough, which spares loading LibTorch to look at an exported model.
 ForeignEffects effects_by_name(const SourceNode& node) {
-  const bool is_random =
-      node.arguments.find("generator") ||
-      has_any(node.target, {"::rand", "dropout", "normal", "uniform", "bernoulli", "multinomial", "::poisson",
-                            "binomial", "cauchy", "::exponential", "geometric", "rrelu", "standard_gamma",
-                            "dirichlet", "attention", "::lstm", "::gru", "::rnn"});
   const std::vector<std::string> written = destinations(node);
-  return {is_random, written, written};
+  return {draws_random_numbers(node), written, written};
 }
 
 class OpaqueCall {
@@ -40,8 +42,7 @@ class OpaqueCall {
     node_.reason = reason;
     node_.attributes = {{"target", source_.target}, {"overload", source_.overload}};
     for (const auto& [name, value] : call_.arguments) {
-      node_.attributes.set(argument_key(name),
-                           name == "device" && !value.is_none() ? "cpu" : as_operands(value));
+      node_.attributes.set(argument_key(name), as_argument(name, value));
     }
     std::optional<std::vector<ForeignReturn>> returns = returns_from_file();
     const ForeignEffects effects = find_effects(returns.has_value());
@@ -73,6 +74,13 @@ class OpaqueCall {
   }
 
  private:
+  Attribute as_argument(const std::string& name, const Attribute& value) {
+    if (name == "device" && !value.is_none()) return "cpu";
+    const auto* code = name == "dtype" ? value.get_if<int64_t>() : nullptr;
+    const std::optional<DType> dtype = code ? dtype_from_code(*code) : std::nullopt;
+    return dtype ? *dtype : as_operands(value);
+  }
+
   Attribute as_operands(const Attribute& value) {
     if (const auto* list = value.get_if<Attribute::List>()) {
       Attribute::List items;
