@@ -1,0 +1,6 @@
+spanlight_library(sample_ops MODULE SOURCES sample_ops.cpp PRIVATE deps::torch)
+
+spanlight_test(libtorch
+  SOURCES libtorch_test.cpp
+  LIBRARIES spanlight_libtorch
+  DEPENDS spanlight_sample_ops)

@@ -1,0 +1,9 @@
+spanlight_test(importer
+  SOURCES convert_test.cpp manual_test.cpp sketch.cpp sympy_test.cpp
+  LIBRARIES spanlight_importer)
+
+spanlight_test(answers
+  SOURCES answers_test.cpp
+  LIBRARIES spanlight_engine
+  FIXTURES converter_models.py
+  DEPENDS spanlight_torch)
