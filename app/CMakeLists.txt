@@ -14,17 +14,19 @@ spanlight_library(engine
     engine/engine.cpp
     engine/exporter.cpp
     engine/inputs.cpp
+    engine/kernel_code.cpp
     engine/source_stage.cpp
     engine/torch_module.cpp
   PUBLIC
     spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen spanlight_opencl
-    spanlight_dnnl_patterns
+    spanlight_cuda spanlight_dnnl_patterns
   PRIVATE ${CMAKE_DL_LIBS})
 set_source_files_properties(engine/exporter.cpp PROPERTIES COMPILE_DEFINITIONS SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")
 
 spanlight_executable(spanlight-worker
   SOURCES
     commands/devices.cpp
+    commands/emit.cpp
     commands/export.cpp
     commands/inspect.cpp
     commands/offloads.cpp

@@ -92,6 +92,31 @@ CLI::App* add_run(CLI::App& app, RunCommand& run) {
   return command;
 }
 
+int parse_cuda_architecture(const std::string& text) {
+  const bool is_well_formed = text.starts_with("sm_") && (text.size() == 5 || text.size() == 6) &&
+                              text.find_first_not_of("0123456789", 3) == std::string::npos;
+  require(is_well_formed, "'", text, "' is not an architecture such as sm_75.");
+  return std::stoi(text.substr(3));
+}
+
+CLI::App* add_emit(CLI::App& app, EmitCommand& emit) {
+  CLI::App* command =
+      app.add_subcommand("emit", "Write each kernel's code, for the device that it is placed on");
+  add_model_options(*command, emit.model, emit.naming)->required();
+  command->add_option("--as", emit.form, "The form of the code")
+      ->check(CLI::IsMember({"loops", "llvm", "asm", "opencl", "ptx"}))
+      ->required();
+  command->add_option("-o,--output", emit.folder, "The folder to write to")->type_name("DIR")->required();
+  command
+      ->add_option_function<std::string>(
+          "--cuda-arch",
+          [&emit](const std::string& text) { emit.cuda_architecture = parse_cuda_architecture(text); },
+          "The architecture of CUDA kernels; sm_75 by default")
+      ->type_name("sm_NN")
+      ->check(parses_as(parse_cuda_architecture));
+  return command;
+}
+
 CLI::App* add_export(CLI::App& app, ExportRequest& request) {
   CLI::App* command = app.add_subcommand("export", "Make a model file from Python code or a model's name");
   command
@@ -129,6 +154,7 @@ Command parse_command_line(int argc, char** argv) {
   InspectCommand inspect;
   OffloadsCommand offloads;
   RunCommand run;
+  EmitCommand emit;
   DevicesCommand devices;
   ExportRequest to_export;
   ServeCommand serve;
@@ -144,6 +170,7 @@ Command parse_command_line(int argc, char** argv) {
   const CLI::App* inspect_command = add_inspect(app, inspect);
   const CLI::App* offloads_command = add_offloads(app, offloads);
   const CLI::App* run_command = add_run(app, run);
+  const CLI::App* emit_command = add_emit(app, emit);
   CLI::App* devices_command = app.add_subcommand("devices", "List what this machine can run on");
   devices_command->add_flag("--json", devices.json, "Print JSON");
   const CLI::App* export_command = add_export(app, to_export);
@@ -161,6 +188,7 @@ Command parse_command_line(int argc, char** argv) {
   if (*inspect_command) return inspect;
   if (*offloads_command) return offloads;
   if (*run_command) return run;
+  if (*emit_command) return emit;
   if (*devices_command) return devices;
   if (*export_command) return to_export;
   if (serve.descriptor >= 0) return serve;

@@ -35,6 +35,15 @@ struct RunCommand {
   bool json = false;
 };
 
+struct EmitCommand {
+  ModelOptions model;
+  SpanNaming naming;
+  std::string form;
+  std::string folder;
+  /// 75 for sm_75.
+  int cuda_architecture = 75;
+};
+
 struct DevicesCommand {
   bool json = false;
 };
@@ -49,8 +58,8 @@ struct Finished {
   int status = 0;
 };
 
-using Command = std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, DevicesCommand,
-                             ExportRequest, ServeCommand, Finished>;
+using Command = std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, EmitCommand,
+                             DevicesCommand, ExportRequest, ServeCommand, Finished>;
 
 Command parse_command_line(int argc, char** argv);
 

@@ -29,6 +29,7 @@ spanlight_library(codegen
   PRIVATE deps::llvm)
 
 add_subdirectory(schedule/gpu)
+add_subdirectory(cuda)
 add_subdirectory(opencl)
 
 if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/offload/CMakeLists.txt")

@@ -7,7 +7,7 @@ target_compile_definitions(spanlight_test_paths PRIVATE
   SPANLIGHT_BUILD_DIR="${PROJECT_BINARY_DIR}"
   SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")
 
-foreach(folder core importer importer/formats codegen codegen/offload ui app)
+foreach(folder core importer importer/formats codegen codegen/cuda codegen/offload ui app)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

@@ -10,6 +10,7 @@ namespace spanlight {
 std::string execute(const InspectCommand& command);
 std::string execute(const OffloadsCommand& command);
 std::string execute(const RunCommand& command);
+std::string execute(const EmitCommand& command);
 std::string execute(const DevicesCommand& command);
 std::string execute(const ExportRequest& command);
 /// Answers the window's requests until it closes the connection.

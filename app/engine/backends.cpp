@@ -1,5 +1,6 @@
 #include "app/engine/backends.h"
 
+#include "codegen/cuda/cuda_device.h"
 #include "codegen/llvm/cpu_device.h"
 #include "codegen/offload/dnnl/patterns.h"
 #include "codegen/opencl/opencl_device.h"
@@ -37,6 +38,8 @@ const std::vector<Registration>& registrations() {
   static const std::vector<Registration> all{
       {DeviceKind::Cpu, Backend::Native, open_cpu, survey_cpu},
       {DeviceKind::OpenCl, Backend::Native, open_opencl, survey_opencl},
+      {DeviceKind::Cuda, Backend::Native, [](int index) { return open_cuda_device(index); },
+       [] { return survey_cuda_devices(); }},
       {DeviceKind::Cpu, Backend::Dnnl, open_dnnl, nullptr, dnnl_patterns},
   };
   return all;

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
@@ -176,7 +177,12 @@ TEST(Commands, RefuseWithTheCauseAndTheRightStatus) {
            {"run model.pt2 --shape image=1x3x9x9", 1, "image"},
            {"run script.pt", 1, "records no shape for image, offset"},
            {"run weights.pth", 1, "no graph"},
-           {"run model.pt2 --place head=cuda", 1, "head is placed on cuda:0"},
+           {"run model.pt2 --place head=cuda:99", 1, "head is placed on cuda:99"},
+           {"emit model.pt2 --as ptx -o unused", 1, "on cpu:0, whose forms are loops, llvm, asm"},
+           {"emit model.pt2 --as sass -o unused", 2, "sass"},
+           {"emit model.pt2 --as ptx --cuda-arch turing -o unused", 2, "such as sm_75"},
+           {"emit model.pt2 --as ptx --cuda-arch sm_35 -o unused", 1, "sm_35 is too old"},
+           {"emit model.pt2 --as loops -o model.pt2/inside", 1, "cannot be made"},
            {"export example:none -o none.pt2", 1, "Try example:resnet18"},
            {"export hf:x -o none.pt2 --python ./absent", 1, "./absent cannot be run"},
        }) {
@@ -193,6 +199,32 @@ TEST(Devices, ListsTheHostAndSaysWhyNotTheRest) {
   EXPECT_EQ(devices[0]["available"], true);
   for (const Json& device : devices)
     EXPECT_NE(device.value(device["available"] ? "description" : "reason", ""), "") << device;
+}
+
+TEST(Emit, WritesEachFormForTheDevicesThatHaveIt) {
+  const std::string folder = scratch("emitted");
+  for (const auto& [arguments, device, sign] : std::vector<std::array<std::string, 3>>{
+           {"--as loops", "cpu:0", "parallel for"},
+           {"--as llvm", "cpu:0", "define void"},
+           {"--as asm", "cpu:0", ".globl"},
+           {"--as opencl --place head=opencl:7", "opencl:7", "kernel "},
+           {"--as llvm --device cuda:7", "cuda:7", "nvptx64"},
+           {"--as ptx --place head=cuda:7", "cuda:7", ".target sm_75"},
+           {"--as ptx --device cuda:7 --cuda-arch sm_120", "cuda:7", ".target sm_90"},
+       }) {
+    const Outcome outcome = spanlight(cat("emit model.pt2 -o ", folder, ' ', arguments));
+    ASSERT_EQ(outcome.status, 0) << arguments << outcome.err;
+    EXPECT_EQ(outcome.err.find("not written") != std::string::npos,
+              arguments.find("--place") != std::string::npos);
+    const Json index = Json::parse(take_file(folder + "/index.json"));
+    std::string code_of_head;
+    for (const Json& kernel : index["kernels"]) {
+      const std::string code = take_file(cat(folder, '/', kernel["file"].get<std::string>()));
+      if (kernel["device"] == device && kernel["uses"][0]["layers"][0] == "head") code_of_head += code;
+    }
+    EXPECT_THAT(code_of_head, HasSubstr(sign)) << arguments;
+    EXPECT_EQ(rmdir(folder.c_str()), 0) << "The index leaves a file out";
+  }
 }
 
 TEST(Export, MakesAnExampleThatRuns) {

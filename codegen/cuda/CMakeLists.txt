@@ -1,0 +1,18 @@
+spanlight_library(cuda_driver
+  SOURCES driver/context.cpp driver/driver.cpp driver/module.cpp
+  PUBLIC spanlight_core
+  PRIVATE ${CMAKE_DL_LIBS})
+
+spanlight_library(cuda
+  SOURCES
+    architecture.cpp
+    cuda_device.cpp
+    math/arithmetic.cpp
+    math/exponential.cpp
+    math/library.cpp
+    math/special.cpp
+    math/trigonometric.cpp
+    nvptx_module.cpp
+    ptx.cpp
+  PUBLIC spanlight_cuda_driver spanlight_gpu_schedule
+  PRIVATE deps::llvm)

@@ -1,0 +1,26 @@
+#include "codegen/cuda/architecture.h"
+
+#include <array>
+#include <limits>
+
+#include "core/support/error.h"
+
+namespace spanlight::cuda {
+
+int architecture_for(int capability) {
+  static constexpr std::array kKnown{90, 89, 87, 86, 80, 75, 72, 70, 62, 61, 60, 53, 52, 50};
+  for (const int architecture : kKnown) {
+    if (architecture <= capability) return architecture;
+  }
+  fail("sm_", capability, " is too old. Spanlight makes code for sm_", kKnown.back(), " and later.");
+}
+
+codegen::GpuTarget schedule_target() {
+  codegen::GpuTarget target;
+  // Constants stay in global memory and are read through the read-only cache, so any amount fits.
+  target.constant_bytes = std::numeric_limits<int64_t>::max();
+  target.constant_buffers = target.parameters;
+  return target;
+}
+
+}  // namespace spanlight::cuda

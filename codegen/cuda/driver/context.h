@@ -1,0 +1,63 @@
+// One CUDA device's primary context: its memory, its default stream and its clock.
+#pragma once
+
+#include <memory>
+
+#include "codegen/cuda/driver/driver.h"
+#include "core/runtime/device_queue.h"
+
+namespace spanlight::cuda {
+
+/// It must be owned by a `shared_ptr`, since its allocations and modules keep it alive.
+class Context : public DeviceQueue, public std::enable_shared_from_this<Context> {
+ public:
+  /// Makes the context this thread's for a while. Other libraries in the process then find their own again.
+  class Current {
+   public:
+    explicit Current(const Context& context);
+    ~Current();
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
+
+   private:
+    const Driver* driver_;
+  };
+
+  Context(std::shared_ptr<const Driver> driver, int index);
+  ~Context() override;
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  const Driver& driver() const { return *driver_; }
+  const DeviceProperties& properties() const { return properties_; }
+
+  /// Its handle is the address on the device.
+  std::shared_ptr<std::byte> allocate(int64_t bytes) override;
+  void upload(const std::byte* host, std::byte* handle, int64_t bytes) override;
+  void download(std::byte* handle, std::byte* host, int64_t bytes) override;
+  double timed(const std::function<void()>& work) override;
+
+  /// A deleter that hands a resource back. It ignores failures: after a kernel's fault every call has one,
+  /// and the resource goes with the context.
+  template <typename Handle>
+  auto releasing_with(const Driver::Function<Handle>& release) const {
+    return [context = shared_from_this(), &release](auto* resource) {
+      const Driver& driver = context->driver();
+      if (driver.push_context.attempt(context->handle_) != Result::Success) return;
+      release.attempt(reinterpret_cast<Handle>(resource));
+      ContextHandle popped = nullptr;
+      driver.pop_context.attempt(&popped);
+    };
+  }
+
+ private:
+  std::shared_ptr<OpaqueEvent> create_event() const;
+
+  std::shared_ptr<const Driver> driver_;
+  DeviceProperties properties_;
+  ContextHandle handle_ = nullptr;
+};
+
+inline Address address_of(const std::byte* handle) { return reinterpret_cast<Address>(handle); }
+
+}  // namespace spanlight::cuda

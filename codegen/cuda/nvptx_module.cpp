@@ -1,0 +1,154 @@
+#include "codegen/cuda/nvptx_module.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/Module.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/cuda/math/library.h"
+#include "codegen/llvm/emitter.h"
+#include "codegen/loops/operations.h"
+#include "core/support/error.h"
+
+namespace spanlight::cuda {
+namespace {
+
+using namespace codegen;
+
+constexpr unsigned kGlobalSpace = 1;
+constexpr unsigned kSharedSpace = 3;
+/// That of the widest load. The driver aligns every allocation for any type.
+constexpr uint64_t kBufferAlignment = 16;
+
+std::string identifier(std::string name) {
+  std::replace_if(name.begin(), name.end(), [](char letter) { return !llvm::isAlnum(letter); }, '_');
+  return name.empty() || llvm::isAlpha(name.front()) ? name : "kernel" + name;
+}
+
+void annotate(llvm::Function& function, const char* key, int64_t value) {
+  llvm::LLVMContext& context = function.getContext();
+  llvm::Constant* number = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), value);
+  function.getParent()
+      ->getOrInsertNamedMetadata("nvvm.annotations")
+      ->addOperand(llvm::MDNode::get(
+          context, {llvm::ValueAsMetadata::get(&function), llvm::MDString::get(context, key),
+                    llvm::ValueAsMetadata::get(number)}));
+}
+
+/// With its range known, more of the index arithmetic simplifies.
+llvm::Value* read_register(llvm::IRBuilderBase& ir, llvm::Intrinsic::ID which, int64_t count) {
+  llvm::CallInst* value = ir.CreateIntrinsic(which, {}, {});
+  value->setMetadata(
+      llvm::LLVMContext::MD_range,
+      llvm::MDBuilder(ir.getContext()).createRange(llvm::APInt(32, 0), llvm::APInt(32, count)));
+  return value;
+}
+
+llvm::Value* add_shared_memory(llvm::Module& module, const Buffer& buffer, const std::string& name) {
+  auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), buffer.bytes());
+  auto* memory = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::InternalLinkage,
+                                          llvm::UndefValue::get(type), name, nullptr,
+                                          llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+  memory->setAlignment(llvm::Align(kBufferAlignment));
+  return memory;
+}
+
+void describe_parameter(llvm::Argument& parameter, const Buffer& buffer) {
+  parameter.setName(buffer.name);
+  parameter.addAttr(llvm::Attribute::getWithAlignment(parameter.getContext(), llvm::Align(kBufferAlignment)));
+  if (buffer.space != AddressSpace::Constant) return;
+  // The driver allocates only global memory. These two make its loads `ld.global.nc`, which is next best.
+  parameter.addAttr(llvm::Attribute::NoAlias);
+  parameter.addAttr(llvm::Attribute::ReadOnly);
+}
+
+void emit_launch(const Program& program, const Stage& stage, const std::string& name, llvm::Module& module) {
+  require(stage.tasks <= std::numeric_limits<int32_t>::max(), "The kernel ", program.name, " needs ",
+          stage.tasks, " blocks, which is more than CUDA can launch.");
+  llvm::LLVMContext& context = module.getContext();
+  const std::vector<size_t> parameters = parameters_of(program, stage);
+  const std::vector<llvm::Type*> types(parameters.size(), llvm::PointerType::get(context, kGlobalSpace));
+  auto* kernel = llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
+                                        llvm::Function::ExternalLinkage, name, module);
+  kernel->setDoesNotThrow();
+  kernel->setConvergent();
+  annotate(*kernel, "kernel", 1);
+  annotate(*kernel, "reqntidx", stage.group_size);
+  std::vector<llvm::Value*> addresses(program.buffers.size());
+  for (llvm::Argument& parameter : kernel->args()) {
+    describe_parameter(parameter, program.buffers[parameters[parameter.getArgNo()]]);
+    addresses[parameters[parameter.getArgNo()]] = &parameter;
+  }
+  for (const size_t number : buffers_used(program, stage)) {
+    if (program.buffers[number].space == AddressSpace::Local)
+      addresses[number] = add_shared_memory(module, program.buffers[number], cat(name, "_shared", number));
+  }
+  const Platform platform = [&](const Instruction& instruction, llvm::IRBuilderBase& ir) -> llvm::Value* {
+    switch (instruction.opcode) {
+      case Opcode::Group:
+        return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x, stage.tasks);
+      case Opcode::Item:
+        return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x, stage.group_size);
+      case Opcode::Barrier:
+        return ir.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier0, {}, {});
+      default:
+        return addresses[instruction.integer];
+    }
+  };
+  llvm::BasicBlock* entry = llvm::BasicBlock::Create(context, "entry", kernel);
+  llvm::ReturnInst::Create(context, emit_work_item(program, stage, *entry, platform));
+}
+
+/// A launch that has a buffer of one element for each argument, and one for the result.
+Program routine_for(const std::string& function, DType dtype, size_t arity) {
+  ProgramBuilder builder(function);
+  builder.launch(1, 1, [&](const Index&, const Index&) {
+    std::vector<Expr> arguments;
+    while (arguments.size() < arity)
+      arguments.push_back(load(builder.allocate({"argument", AddressSpace::Input, dtype, 1}), 0));
+    store(builder.allocate({"result", AddressSpace::Output, dtype, 1}), 0, expand_call(function, arguments));
+  });
+  return builder.finish();
+}
+
+/// One copy of a function serves all its calls, of which an unrolled epilogue may hold dozens.
+void define_math_function(llvm::Function& function) {
+  llvm::Type* type = function.getReturnType();
+  const Program routine = routine_for(
+      function.getName().str(), type->isFloatTy() ? DType::Float32 : DType::Float64, function.arg_size());
+  function.setName("math_" + function.getName().str());
+  function.setLinkage(llvm::Function::InternalLinkage);
+  function.setDoesNotThrow();
+  function.setDoesNotAccessMemory();
+  llvm::BasicBlock* entry = llvm::BasicBlock::Create(function.getContext(), "entry", &function);
+  llvm::IRBuilder<> ir(entry);
+  std::vector<llvm::Value*> slots;
+  while (slots.size() < routine.buffers.size()) slots.push_back(ir.CreateAlloca(type));
+  for (llvm::Argument& argument : function.args()) ir.CreateStore(&argument, slots[argument.getArgNo()]);
+  const Platform platform = [&](const Instruction& buffer, llvm::IRBuilderBase&) {
+    return slots.at(buffer.integer);
+  };
+  ir.SetInsertPoint(emit_work_item(routine, routine.stages.front(), *entry, platform));
+  ir.CreateRet(ir.CreateLoad(type, slots.back()));
+}
+
+}  // namespace
+
+std::string entry_name(const Program& program, size_t stage) {
+  return identifier(cat(program.name, "_stage", stage));
+}
+
+void emit_launches(const Program& program, LLVMModuleRef handle) {
+  llvm::Module& module = *llvm::unwrap(handle);
+  for (size_t stage = 0; stage < program.stages.size(); ++stage)
+    emit_launch(program, program.stages[stage], entry_name(program, stage), module);
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() && !function.isIntrinsic()) define_math_function(function);
+  }
+}
+
+}  // namespace spanlight::cuda

@@ -1,0 +1,35 @@
+# With LD_LIBRARY_PATH set to its folder, any program takes it for the driver.
+spanlight_library(cuda_stand_in MODULE
+  SOURCES stand_in/driver.cpp stand_in/ptx_arithmetic.cpp stand_in/ptx_code.cpp stand_in/ptx_machine.cpp
+  PRIVATE spanlight_core)
+set_target_properties(spanlight_cuda_stand_in PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/stand_in")
+set_source_files_properties(stand_in/ptx_arithmetic.cpp stand_in/ptx_machine.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+spanlight_library(cuda_cases
+  SOURCES cases.cpp kit/replay.cpp recorder.cpp
+  PUBLIC spanlight_cuda spanlight_test_ir)
+spanlight_executable(make_cuda_kit SOURCES make_kit.cpp LIBRARIES spanlight_cuda_cases)
+spanlight_executable(run_cuda_kit SOURCES kit/main.cpp LIBRARIES spanlight_cuda_cases)
+
+spanlight_test(cuda
+  SOURCES declarations_test.cpp driver_test.cpp kit_test.cpp math_test.cpp
+  LIBRARIES spanlight_cuda_cases ${CMAKE_DL_LIBS}
+  DEPENDS spanlight_cuda_stand_in run_cuda_kit)
+
+spanlight_test(cuda_hardware SOURCES hardware_test.cpp LIBRARIES spanlight_cuda_cases)
+set_tests_properties(cuda_hardware PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+
+# The toolkit is only a second opinion. The tests that ask for it are skipped without it.
+find_program(PTXAS_PROGRAM ptxas PATHS /usr/local/cuda/bin)
+set(toolkit "")
+if(PTXAS_PROGRAM)
+  file(REAL_PATH "${PTXAS_PROGRAM}" toolkit)
+  cmake_path(SET toolkit NORMALIZE "${toolkit}/../..")
+endif()
+set_source_files_properties(kit_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  SPANLIGHT_PTXAS="$<$<BOOL:${PTXAS_PROGRAM}>:${PTXAS_PROGRAM}>")
+if(toolkit AND EXISTS "${toolkit}include/cuda.h")
+  set_source_files_properties(declarations_test.cpp PROPERTIES COMPILE_DEFINITIONS
+    SPANLIGHT_CUDA_HEADER="${toolkit}include/cuda.h")
+endif()

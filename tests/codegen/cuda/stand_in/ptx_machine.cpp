@@ -1,0 +1,133 @@
+#include "tests/codegen/cuda/stand_in/ptx_machine.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/support/error.h"
+#include "tests/codegen/cuda/stand_in/ptx_arithmetic.h"
+
+namespace spanlight::stand_in {
+namespace {
+
+struct Thread {
+  std::vector<uint64_t> values;
+  size_t next = 0;
+};
+
+class Block {
+ public:
+  Block(const PtxCode& code, DeviceMemory& global) : code_(&code), global_(&global) {
+    // It starts as NaN in every float type.
+    for (const auto& [start, end] : code.shared_arrays) shared_[start].assign(end - start, std::byte{0xff});
+  }
+
+  /// Gives whether the thread stopped at a barrier rather than at its end.
+  bool advance(const Routine& routine, Thread& thread) {
+    while (true) {
+      const Statement& statement = routine.statements.at(thread.next++);
+      if ((thread.values[statement.guard] != 0) == statement.is_guard_negated) continue;
+      if (statement.operation == Operation::Barrier) return true;
+      if (statement.operation == Operation::Return) return false;
+      if (statement.operation == Operation::Branch) {
+        thread.next = routine.labels.at(statement.target);
+      } else {
+        execute(statement, thread.values);
+      }
+    }
+  }
+
+ private:
+  void execute(const Statement& statement, std::vector<uint64_t>& values) {
+    const std::vector<Slot>& slots = statement.operands;
+    if (statement.operation == Operation::Load || statement.operation == Operation::Store)
+      return access(statement, values);
+    if (statement.operation == Operation::Call) return call(statement, values);
+    if (statement.operation == Operation::Pack || statement.operation == Operation::Unpack)
+      return regroup(statement, values);
+    std::array<uint64_t, 4> operands{};
+    for (size_t index = 1; index < slots.size(); ++index) operands.at(index - 1) = values[slots[index]];
+    values[slots[0]] = evaluate(statement, operands);
+  }
+
+  static void regroup(const Statement& statement, std::vector<uint64_t>& values) {
+    const std::vector<Slot>& slots = statement.operands;
+    const int parts = static_cast<int>(slots.size()) - 1;
+    const ScalarType part{'b', statement.type.bits / parts};
+    const bool packs = statement.operation == Operation::Pack;
+    if (packs) values[slots[0]] = 0;
+    for (int index = 0; index < parts; ++index) {
+      if (packs) {
+        values[slots[0]] |= extended(values[slots[index + 1]], part) << (index * part.bits);
+      } else {
+        values[slots[index]] = extended(values[slots.back()] >> (index * part.bits), part);
+      }
+    }
+  }
+
+  void call(const Statement& statement, std::vector<uint64_t>& values) {
+    const Routine& callee = code_->routines.at(statement.target);
+    Thread frame{callee.initial_values};
+    for (size_t index = 0; index < callee.parameters.size(); ++index)
+      frame.values[callee.parameters[index]] = values[statement.operands.at(index + 1)];
+    advance(callee, frame);
+    values[statement.operands[0]] = frame.values[kResultSlot];
+  }
+
+  void access(const Statement& statement, std::vector<uint64_t>& values) {
+    const std::vector<Slot>& slots = statement.operands;
+    const bool is_load = statement.operation == Operation::Load;
+    const size_t size = statement.type.bits / 8;
+    const size_t count = slots.size() - 1;
+    const uint64_t address = values[is_load ? slots.back() : slots.front()] + statement.offset;
+    require(address % (size * count) == 0, "the address ", address, " is misaligned");
+    std::byte* place = locate(statement.is_shared ? shared_ : *global_, address, size * count);
+    for (size_t index = 0; index < count; ++index, place += size) {
+      if (is_load) {
+        uint64_t value = 0;
+        std::memcpy(&value, place, size);
+        values[slots[index]] = extended(value, statement.type);
+      } else {
+        std::memcpy(place, &values[slots[index + 1]], size);
+      }
+    }
+  }
+
+  const PtxCode* code_;
+  DeviceMemory* global_;
+  DeviceMemory shared_;
+};
+
+}  // namespace
+
+std::byte* locate(DeviceMemory& memory, uint64_t address, size_t bytes) {
+  auto found = memory.upper_bound(address);
+  if (found == memory.begin() || address - (--found)->first + bytes > found->second.size())
+    fail("the address ", address, " is out of bounds");
+  return found->second.data() + (address - found->first);
+}
+
+void run_launch(const PtxCode& code, const Routine& entry, const std::vector<uint64_t>& arguments,
+                unsigned blocks, unsigned threads, DeviceMemory& memory) {
+  Thread start{entry.initial_values};
+  for (size_t index = 0; index < arguments.size(); ++index)
+    start.values[entry.parameters[index]] = arguments[index];
+  std::vector<Thread> states(threads);
+  // The last block goes first, so that a result which counts on their order is wrong.
+  for (unsigned number = blocks; number-- > 0;) {
+    Block block(code, memory);
+    start.values[kBlockSlot] = number;
+    for (unsigned thread = 0; thread < threads; ++thread) {
+      states[thread] = start;
+      states[thread].values[kThreadSlot] = thread;
+    }
+    for (unsigned waiting = threads; waiting > 0;) {
+      waiting = 0;
+      for (Thread& state : states) waiting += block.advance(entry, state) ? 1 : 0;
+      const auto is_with_first = [&](const Thread& state) { return state.next == states.front().next; };
+      require(waiting == 0 || std::all_of(states.begin(), states.end(), is_with_first),
+              "only some threads reach a barrier");
+    }
+  }
+}
+
+}  // namespace spanlight::stand_in
