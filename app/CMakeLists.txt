@@ -15,6 +15,7 @@ spanlight_library(engine
     engine/exporter.cpp
     engine/inputs.cpp
     engine/kernel_code.cpp
+    engine/modules.cpp
     engine/source_stage.cpp
     engine/torch_module.cpp
   PUBLIC
@@ -35,7 +36,7 @@ spanlight_executable(spanlight-worker
     commands/serve.cpp
     worker_main.cpp
   LIBRARIES spanlight_engine deps::json)
-add_dependencies(spanlight-worker spanlight_torch spanlight_data)
+add_dependencies(spanlight-worker spanlight_dnnl spanlight_torch spanlight_data)
 
 
 spanlight_executable(spanlight SOURCES main.cpp LIBRARIES spanlight_command_line spanlight_ui)

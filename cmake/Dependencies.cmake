@@ -29,6 +29,7 @@ spanlight_dependency(zip HEADERS zip.h LIBRARIES zip)
 spanlight_dependency(llvm HEADERS llvm/IR/Module.h LIBRARIES LLVM-19)
 spanlight_dependency(torch
   HEADERS ATen/ATen.h torch/torch.h SUFFIXES torch/csrc/api/include LIBRARIES torch_cpu c10)
+spanlight_dependency(dnnl HEADERS oneapi/dnnl/dnnl.hpp LIBRARIES dnnl gomp)
 spanlight_dependency(graphviz
   HEADERS graphviz/gvc.h gvc.h SUFFIXES graphviz LIBRARIES gvc cgraph cdt gvplugin_dot_layout)
 

@@ -1,7 +1,9 @@
 #include "app/engine/backends.h"
 
+#include "app/engine/modules.h"
 #include "codegen/cuda/cuda_device.h"
 #include "codegen/llvm/cpu_device.h"
+#include "codegen/offload/dnnl/device.h"
 #include "codegen/offload/dnnl/patterns.h"
 #include "codegen/opencl/opencl_device.h"
 #include "core/runtime/thread_pool.h"
@@ -25,7 +27,11 @@ std::shared_ptr<Device> open_cpu(int index) {
   return make_cpu_device();
 }
 
-std::shared_ptr<Device> open_dnnl(int /*index*/) { fail("oneDNN can be planned for, but not yet run."); }
+std::shared_ptr<Device> open_dnnl(int /*index*/) {
+  std::shared_ptr<Device> device;
+  reinterpret_cast<decltype(&spanlight_dnnl_module)>(load_module("dnnl", "oneDNN"))(device);
+  return device;
+}
 
 std::vector<DeviceStatus> survey_cpu() {
   const Target target = host_target();

@@ -4,3 +4,6 @@ spanlight_library(libtorch
   PRIVATE deps::torch ${CMAKE_DL_LIBS})
 
 spanlight_library(dnnl_patterns SOURCES dnnl/patterns.cpp PUBLIC spanlight_core)
+
+spanlight_library(dnnl MODULE SOURCES dnnl/device.cpp dnnl/primitive.cpp PRIVATE spanlight_core deps::dnnl)
+target_compile_options(spanlight_dnnl PRIVATE -fopenmp)

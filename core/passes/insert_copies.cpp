@@ -9,24 +9,35 @@ namespace {
 /// OpenCL guarantees a kernel 64 KB of constant memory, and eight arguments in it.
 constexpr int64_t kLargestInConstantMemory = int64_t{8} * 1024;
 
+bool is_in_constant_memory(const VirtualDevice& device) { return device.memory_scope == "constant"; }
+
 void settle(Node& constant, const VirtualDevice& reader) {
   constant.device = reader;
   constant.reason = "a constant lives where it is read";
-  if (reader.memory_scope != "constant" || constant.type().bytes() <= kLargestInConstantMemory) return;
+  if (!is_in_constant_memory(reader) || constant.type().bytes() <= kLargestInConstantMemory) return;
   constant.device.memory_scope = "global";
   constant.reason += cat("; it is in global memory, since constant memory takes at most ",
                          kLargestInConstantMemory / 1024, " KB a tensor");
 }
 
+std::string memory_of(const VirtualDevice& device) {
+  return cat(device, is_in_constant_memory(device) ? "/constant" : "");
+}
+
 class CopyInserter {
  public:
-  CopyInserter(const Graph& graph, PassContext& context)
+  /// `home` is where the graph's outputs are wanted: the host, or the device of a region's node.
+  CopyInserter(const Graph& graph, PassContext& context, VirtualDevice home)
       : graph_(&graph),
+        home_(std::move(home)),
         uses_(graph),
-        editor_(graph, context, [&context](const Graph& region) { return insert_copies(region, context); }) {}
+        editor_(graph, context, [this, &context](const Graph& region) {
+          return CopyInserter(region, context, current_->device).run();
+        }) {}
 
   Graph run() {
     for (const NodePtr& node : graph_->nodes()) {
+      current_ = node.get();
       Node local = *editor_.updated(node);
       if (!local.device.is_constrained()) settle(local, first_reader_device(local));
       if (!local.is("device_copy")) {
@@ -35,31 +46,25 @@ class CopyInserter {
       editor_.keep(node, std::move(local));
     }
     std::vector<Value> outputs = graph_->outputs();
-    for (Value& output : outputs)
-      output = bring(output, VirtualDevice::host(), graph_->producer(output).spans);
+    for (Value& output : outputs) output = bring(output, home_, graph_->producer(output).spans);
     return editor_.finish(std::move(outputs));
   }
 
  private:
   const VirtualDevice& first_reader_device(const Node& constant) const {
-    static const VirtualDevice host = VirtualDevice::host();
     const std::vector<NodeId>& readers = uses_.readers(constant.id);
-    return readers.empty() ? host : (*graph_)[readers.front()].device;
+    return readers.empty() ? home_ : (*graph_)[readers.front()].device;
   }
 
   /// The value on `device`, for a reader with `spans`.
   Value bring(Value value, const VirtualDevice& device, const std::vector<SpanId>& spans) {
     Builder& builder = editor_.builder();
     const Node& producer = builder.producer(value);
+    if (producer.is("constant")) return repeat(producer, device);
     if (producer.device.is_same_hardware(device)) return value;
     const auto [entry, is_new] = copies_.try_emplace({value, to_string(device)});
     Value& copy = entry->second;
-    if (producer.is("constant")) {
-      Node twin = producer;
-      settle(twin, device);
-      builder.stamp(stamp_of(twin));
-      if (is_new) copy = builder.add("constant", std::move(twin)).value();
-    } else if (is_new) {
+    if (is_new) {
       builder.stamp({spans, device, cat("the value is made on ", producer.device, " and read on ", device)});
       copy = builder.op("device_copy", {value});
       builder.describe(copy, producer.results[value.index].equals, producer.results[value.index].labels);
@@ -69,14 +74,31 @@ class CopyInserter {
     return copy;
   }
 
+  /// Each device and memory scope gets its own constant, which is uploaded once and never copied.
+  Value repeat(const Node& constant, const VirtualDevice& reader) {
+    Node twin = constant;
+    settle(twin, reader);
+    if (memory_of(twin.device) == memory_of(constant.device)) return constant.value();
+    const auto [entry, is_new] = copies_.try_emplace({constant.value(), memory_of(twin.device)});
+    if (is_new) {
+      editor_.builder().stamp(stamp_of(twin));
+      entry->second = editor_.builder().add("constant", std::move(twin)).value();
+    }
+    return entry->second;
+  }
+
   const Graph* graph_;
+  VirtualDevice home_;
   Uses uses_;
+  const Node* current_ = nullptr;
   GraphEditor editor_;
   std::map<std::pair<Value, std::string>, Value> copies_;
 };
 
 }  // namespace
 
-Graph insert_copies(const Graph& graph, PassContext& context) { return CopyInserter(graph, context).run(); }
+Graph insert_copies(const Graph& graph, PassContext& context) {
+  return CopyInserter(graph, context, VirtualDevice::host()).run();
+}
 
 }  // namespace spanlight

@@ -1,4 +1,3 @@
-#include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/scope_rules.h"
 #include "core/support/text.h"
@@ -6,13 +5,28 @@
 namespace spanlight {
 namespace {
 
-void assign_device(Node& node, const PlacementRule* rule, const VirtualDevice& fallback) {
+/// Why the node cannot leave the host; empty where it can.
+std::string tie_to_host(const Graph& graph, const Node& node) {
+  if (node.is("opaque")) return "this op runs only on the host";
+  if (node.regions.empty()) return {};
+  std::vector<TensorType> types = graph.types(node.inputs);
+  for (const Result& result : node.results) types.push_back(result.type);
+  for (const auto& region : node.regions) {
+    for (const Value output : region->outputs()) types.push_back(region->type(output));
+  }
+  for (const TensorType& type : types) {
+    if (!type.is_static() || !is_native(type.dtype)) return cat("only LibTorch can hold its ", type);
+  }
+  return {};
+}
+
+void assign_device(Node& node, const PlacementRule* rule, const VirtualDevice& fallback,
+                   const std::string& tie) {
   const VirtualDevice wanted = rule ? rule->device.completed_from(fallback) : fallback;
   const std::string cause = rule ? to_string(*rule) : "the default device";
-  const bool needs_host = node.is("opaque") || node.op->op_class == OpClass::Control;
-  node.device = needs_host ? VirtualDevice::host() : wanted;
+  node.device = tie.empty() ? wanted : VirtualDevice::host();
   if (node.device != wanted) {
-    explain(node, cause + " gives way, since this op runs only on the host");
+    explain(node, cat(cause, " gives way, since ", tie));
   } else if (node.reason.empty()) {
     node.reason = cause;
   }
@@ -29,19 +43,24 @@ void check_offload(Node& node, const OffloadRule& rule) {
   }
 }
 
-Graph place_nodes(const Graph& graph, PassContext& context, const ScopeRules& rules) {
+/// `owner` is the control flow that `graph` is a region of, or null.
+Graph place_nodes(const Graph& graph, PassContext& context, const ScopeRules& rules, const Node* owner) {
+  Node placed;
   GraphEditor editor(graph, context,
-                     [&](const Graph& region) { return place_nodes(region, context, rules); });
+                     [&](const Graph& region) { return place_nodes(region, context, rules, &placed); });
   for (const NodePtr& node : graph.nodes()) {
-    Node placed = *editor.updated(node);
+    placed = *node;
     if (placed.is("input")) {
-      placed.device = VirtualDevice::host();
-      placed.reason = "inputs arrive on the host";
+      placed.device = owner ? owner->device : VirtualDevice::host();
+      placed.reason =
+          owner ? cat("it arrives where its ", owner->op_name(), " runs") : "inputs arrive on the host";
     } else if (!placed.is("constant") && !placed.device.is_constrained()) {
-      assign_device(placed, rules.placement(placed), context.options.default_device);
+      assign_device(placed, rules.placement(placed), context.options.default_device,
+                    tie_to_host(graph, placed));
       if (const OffloadRule* rule = rules.offload(placed)) check_offload(placed, *rule);
     }
-    editor.keep(node, std::move(placed));
+    placed.regions = editor.updated(node)->regions;
+    editor.keep(node, placed);
   }
   return editor.finish();
 }
@@ -51,7 +70,7 @@ Graph place_nodes(const Graph& graph, PassContext& context, const ScopeRules& ru
 Graph place(const Graph& graph, PassContext& context) {
   for (Problem& problem : unmatched_rules(context.origins, context.options))
     context.problems.push_back(std::move(problem));
-  return place_nodes(graph, context, ScopeRules(context.origins, context.options));
+  return place_nodes(graph, context, ScopeRules(context.origins, context.options), nullptr);
 }
 
 }  // namespace spanlight

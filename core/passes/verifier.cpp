@@ -87,7 +87,15 @@ void verify_placement(const Graph& graph) {
       check(source.is_same_hardware(node->device) || node->is("device_copy"), *node, "reads from ", source,
             " without a copy");
     }
-    for (const auto& region : node->regions) verify_placement(*region);
+    for (const auto& region : node->regions) {
+      verify_placement(*region);
+      std::vector<Value> ports = region->outputs();
+      for (const NodeId input : region->inputs()) ports.push_back({input, 0});
+      for (const Value port : ports) {
+        const VirtualDevice& device = region->producer(port).device;
+        check(device.is_same_hardware(node->device), *node, "exchanges a value with its region on ", device);
+      }
+    }
   }
 }
 

@@ -23,10 +23,22 @@ std::shared_ptr<std::byte> allocate(DeviceQueue* queue, int64_t bytes) {
                : Tensor::allocate({DType::UInt8, {bytes}, {}}).data;
 }
 
-bool holds(const Tensor& condition) {
+Tensor downloaded(const Tensor& tensor, DeviceQueue& queue) {
+  Tensor on_host = Tensor::allocate(tensor.type);
+  if (tensor.type.bytes() > 0) queue.download(tensor.data.get(), on_host.data.get(), tensor.type.bytes());
+  return on_host;
+}
+
+Tensor uploaded(const Tensor& on_host, DeviceQueue& queue) {
+  Tensor tensor{on_host.type, allocate(&queue, on_host.type.bytes()), {}};
+  if (tensor.type.bytes() > 0) queue.upload(on_host.data.get(), tensor.data.get(), tensor.type.bytes());
+  return tensor;
+}
+
+bool holds(const Tensor& condition, DeviceQueue* queue) {
   require(condition.type.elements() == 1, "A condition has ", condition.type.elements(),
           " elements, not one");
-  return condition.number(0) != 0;
+  return (queue ? downloaded(condition, *queue) : condition).number(0) != 0;
 }
 
 }  // namespace
@@ -68,10 +80,7 @@ void Executor::bind(const Constants& constants) {
   for (const NodePtr& node : graph_->nodes()) {
     if (!node->is("constant")) continue;
     Tensor& value = values_[slot(node->value())] = constants.at(node->id);
-    DeviceQueue* queue = context_->devices.queue(node->device);
-    if (!queue) continue;
-    const Tensor on_host = std::exchange(value, {value.type, allocate(queue, value.type.bytes()), {}});
-    if (value.type.bytes() > 0) queue->upload(on_host.data.get(), value.data.get(), value.type.bytes());
+    if (DeviceQueue* queue = context_->devices.queue(node->device)) value = uploaded(value, *queue);
   }
   std::vector<std::shared_ptr<std::byte>> blocks;
   for (const ArenaBlock& block : plan_->blocks)
@@ -151,7 +160,8 @@ void Executor::run_observed(Step& step, const Observer& observer) {
 /// An output gets new memory where the caller still holds that of the last run.
 Tensor& Executor::result_of(const Step& step) {
   Tensor& result = values_[step.result];
-  if (!step.is_in_arena && result.data.use_count() != 1) result = Tensor::allocate(result.type);
+  if (!step.is_in_arena && result.data.use_count() != 1)
+    result.data = allocate(step.queue, result.type.bytes());
   return result;
 }
 
@@ -193,9 +203,10 @@ void Executor::run_control(Step& step, const Observer& observer) {
   std::vector<Tensor> operands = operands_of(step);
   std::vector<Tensor> results;
   if (step.planned->node->is("if")) {
-    results = step.regions[holds(operands[0]) ? 0 : 1].run({operands.begin() + 1, operands.end()}, observer);
+    results = step.regions[holds(operands[0], step.queue) ? 0 : 1].run({operands.begin() + 1, operands.end()},
+                                                                       observer);
   } else {
-    while (holds(step.regions[0].run(operands, observer)[0])) {
+    while (holds(step.regions[0].run(operands, observer)[0], step.queue)) {
       std::vector<Tensor> carried = step.regions[1].run(operands, observer);
       std::move(carried.begin(), carried.end(), operands.begin());
     }
@@ -205,7 +216,7 @@ void Executor::run_control(Step& step, const Observer& observer) {
   for (Tensor& result : results) {
     const auto is_same = [&](size_t operand) { return values_[operand].data == result.data; };
     if (result.data && std::any_of(step.operands.begin(), step.operands.end(), is_same))
-      result = result.clone();
+      result = step.queue ? uploaded(downloaded(result, *step.queue), *step.queue) : result.clone();
   }
   store(step, std::move(results));
 }

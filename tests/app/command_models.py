@@ -29,6 +29,16 @@ class Causal(nn.Module):
         return x.tril() + x.triu(1) * 2
 
 
+class Writer(nn.Module):
+    def forward(self, x):
+        y = (x * 2).relu_()
+        flat = y.view(-1)
+        y[1].add_(torch.ones_like(x[0]))
+        left, right = y.t().chunk(2)
+        values, indices = x.max(1)
+        return flat + 1, left * right, values, indices
+
+
 def main(folder):
     torch.manual_seed(0)
     model = Classifier().eval()
@@ -40,6 +50,8 @@ def main(folder):
     torch.save(model.state_dict(), folder / "weights.pth")
     causal = torch.export.export(Causal(), (torch.randn(4, 4),))
     torch.export.save(causal.run_decompositions(), folder / "causal.pt2")
+    torch.export.save(torch.export.export(Writer(), (torch.randn(4, 4),)), folder / "writer.pt2")
+    torch.jit.trace(Writer(), torch.randn(4, 4)).save(folder / "writer.pt")
 
     np.savez(folder / "ordered.npz", image.numpy(), offset.numpy())
     np.savez(folder / "named.npz", offset=offset.double().numpy(), image=image.numpy())

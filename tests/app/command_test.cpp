@@ -132,6 +132,34 @@ TEST(Run, GivesPyTorchsAnswerForInputsInOrderOrByName) {
   }
 }
 
+TEST(Offloads, FollowsEachNodeOfALayerAndLoadsNoLibrary) {
+  const Outcome outcome =
+      spanlight("offloads model.pt2 --offload dnnl --offload stem.2=libtorch --json", "LD_DEBUG=files");
+  const Json report = outcome.json();
+  std::vector<std::string> ops;
+  for (const Json& op : report["ops"])
+    ops.push_back(cat(op["op"].get<std::string>(), ' ',
+                      (op["pattern"].is_null() ? op["backend"] : op["pattern"]).dump()));
+  EXPECT_THAT(ops, testing::ElementsAre(R"(conv2d "dnnl.conv2d_bias")", R"(batch_norm "dnnl.conv2d_bias")",
+                                        R"(relu "libtorch")", R"(mean "native")", "transpose null",
+                                        R"(matmul "dnnl.matmul_bias")", R"(add "dnnl.matmul_bias")",
+                                        R"(add "native")"));
+  EXPECT_EQ(report["removed_or_folded"], 1);
+  EXPECT_EQ(report["totals"][1],
+            Json::parse(R"({"backend": "dnnl", "device": "cpu:0", "ops": 4, "kernels": 2, "regions": 2})"));
+  for (const char* library : {"libtorch_cpu", "libdnnl"}) EXPECT_THAT(outcome.err, Not(HasSubstr(library)));
+}
+
+TEST(Offloads, SaysWhyARuleGaveWayOrMatchedNothing) {
+  const Outcome outcome =
+      spanlight("offloads model.pt2 --place head=cuda:0 --offload head=dnnl --offload stme=dnnl");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, HasSubstr("the rule 'head=dnnl' gives way, since dnnl runs only on the host"));
+  EXPECT_THAT(outcome.out, HasSubstr("copies between devices: 2"));
+  EXPECT_THAT(outcome.err, HasSubstr("The rule 'stme=dnnl' matches no scope of this model. Nearest: stem"));
+  EXPECT_EQ(spanlight("offloads model.pt2 --offload head=mkl").status, 2);
+}
+
 TEST(Run, ProfilesEachKernelWithItsScopesAndNeverLoadsLibTorch) {
   const Outcome outcome =
       spanlight("run model.pt2 --profile --repeat 3 --threads 1 --json", "LD_DEBUG=files");

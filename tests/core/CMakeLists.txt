@@ -4,4 +4,4 @@ spanlight_library(test_ir
 
 spanlight_test(core
   SOURCES ir_test.cpp passes_test.cpp protocol_test.cpp runtime_test.cpp
-  LIBRARIES spanlight_test_ir)
+  LIBRARIES spanlight_test_ir spanlight_dnnl_patterns)

@@ -3,7 +3,9 @@
 #include <cstdlib>
 #include <set>
 
+#include "codegen/offload/dnnl/patterns.h"
 #include "core/ir/text.h"
+#include "core/passes/offload_report.h"
 #include "core/passes/pipeline.h"
 #include "core/passes/verifier.h"
 #include "tests/support/error_of.h"
@@ -14,7 +16,38 @@ namespace spanlight::test {
 namespace {
 
 CompileOptions golden_options() {
-  return {.rules = {{"gpu.*", parse_device("cuda:0")}, {"gpu.host", parse_device("cpu:0")}}};
+  return {.rules = {{"gpu.*", parse_device("cuda:0")},
+                    {"gpu.host", parse_device("cpu:0")},
+                    {"gpu.small", parse_device("cuda:0/constant")}},
+          .offloads = {{"fast.*", Backend::Dnnl},
+                       {"gpu.fast", Backend::Dnnl},
+                       {"torch.*", Backend::LibTorch},
+                       {"gpu.torch", Backend::LibTorch}},
+          .pattern_tables = {&dnnl_patterns()}};
+}
+
+/// As if each node had been converted from the ATen op of its name.
+std::vector<SourceCall> calls_of(const Graph& graph) {
+  std::vector<SourceCall> calls;
+  for (const NodePtr& node : graph.nodes()) {
+    if (node->inputs.empty()) continue;
+    SourceCall call{.call = {{"target", cat("aten::", node->op_name())}}, .returns = {node->value()}};
+    for (const Value input : node->inputs) call.operands.push_back({graph.type(input), input, {}});
+    calls.push_back(std::move(call));
+  }
+  return calls;
+}
+
+/// What the IR's text leaves out.
+std::string offload_notes(const Graph& graph) {
+  std::string text;
+  for (const NodePtr& node : graph.nodes()) {
+    if (node->offload)
+      text += cat('%', node->id, ": match ", node->offload->match, ", region ", node->offload->region, '\n');
+    if (node->reason.find("gives way") != std::string::npos)
+      text += cat('%', node->id, ": ", node->reason, '\n');
+  }
+  return text;
 }
 
 const Stage& stage_named(const Lowering& lowering, const std::string& name) {
@@ -29,9 +62,12 @@ TEST(Passes, GiveTheirGoldenIr) {
   for (const GoldenCase& golden : golden_cases()) {
     SCOPED_TRACE(golden.path);
     const auto [origins, graph] = parse_graph(golden.input);
-    const Lowering lowering = lower(graph, origins, golden_options());
+    const std::vector<SourceCall> calls = calls_of(*graph);
+    CompileOptions options = golden_options();
+    options.source_calls = calls;
+    const Lowering lowering = lower(graph, origins, options);
     const Stage& stage = stage_named(lowering, golden.pass);
-    std::string text = to_text(*stage.graph, origins);
+    std::string text = to_text(*stage.graph, origins) + offload_notes(*stage.graph);
     for (const Removal& removal : stage.removals) {
       text +=
           cat(removal.cause == Removal::Cause::Dead ? "dead: " : "identity: ", origins[removal.span].source,
@@ -53,7 +89,7 @@ TEST(Passes, EachHasAGoldenCase) {
   std::set<std::string> covered{"final"};
   for (const GoldenCase& golden : golden_cases()) covered.insert(golden.pass);
   const auto [origins, graph] = parse_graph(kChain);
-  for (const Stage& stage : lower(graph, origins, {}).stages)
+  for (const Stage& stage : lower(graph, origins, golden_options()).stages)
     EXPECT_TRUE(covered.contains(stage.name)) << stage.name;
 }
 
@@ -110,7 +146,37 @@ TEST(Passes, ReportARuleThatMatchesNothing) {
       lower(graph, origins, {.rules = {{"fourth", VirtualDevice::host()}, {"f*", VirtualDevice::host()}}});
   ASSERT_EQ(lowering.problems.size(), 1U);
   EXPECT_EQ(lowering.problems[0].message,
-            "The rule 'fourth' matches no scope of this model. Nearest: first, second, third.");
+            "The rule 'fourth' matches no scope of this model. Nearest: first, third, second.");
+}
+
+TEST(Passes, SuggestThePathToAScopeThatARuleNamesByItsEnd) {
+  const auto [origins, graph] = parse_graph(
+      "%x = input(name=x) : f32[4] %a = exp(%x) from encoder.0.attention %b = neg(%a) from head return %b");
+  const Lowering lowering = lower(graph, origins, {.offloads = {{"Atention", Backend::Native}}});
+  ASSERT_EQ(lowering.problems.size(), 1U);
+  EXPECT_NE(lowering.problems[0].message.find("Nearest: encoder.0.attention"), std::string::npos);
+}
+
+TEST(OffloadReport, SaysWhatBecameOfEachNode) {
+  const auto [origins, graph] = parse_graph(R"(
+    %x = input(name=x) : f32[4,4]
+    %w = constant(name=w) : f32[4,4] from fast.layer
+    %folded = neg(%w)  %product = matmul(%x, %folded)  %twin = matmul(%x, %folded)  %same = mul(%twin, 1)
+    %dead = exp(%x)  %square = pow(%same, 2)
+    return %product, %square)");
+  std::string text;
+  for (const OffloadEntry& entry :
+       report_offloads(*graph, lower(graph, origins, golden_options()).stages).entries) {
+    text += cat(origins[entry.span].source, " [", entry.device, ' ', entry.pattern, ']',
+                split("; " + entry.reason, ';').back(), '\n');
+  }
+  EXPECT_EQ(text,
+            "folded [ ] folded into a constant, which is computed once\n"
+            "product [cpu:0 dnnl.matmul] the rule 'fast.*=dnnl' offloads it as dnnl.matmul\n"
+            "twin [cpu:0 dnnl.matmul] merged with an earlier op that computes the same\n"
+            "same [ ] removed by simplify: it changes nothing\n"
+            "dead [ ] removed by dead_code: no output depends on it\n"
+            "square [cpu:0 ] simplify moved its work to mul\n");
 }
 
 TEST(Verifier, CatchesEachBrokenInvariant) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <string_view>
 
 #include "core/support/text.h"
@@ -51,6 +52,23 @@ bool is_sum(const Graph& graph, const Node& node, const Node* previous) {
   return other && other->shape == node.type().shape;
 }
 
+/// With AVX-512 oneDNN's exact gelu turns infinity into NaN. It takes a slope of 0 for its relu, which loses
+/// NaN, and a bound of NaN would be ignored.
+bool would_change_answer(const Node& node) {
+  const auto is_nan = [](const NamedAttribute& bound) {
+    return bound.value.is_number() && std::isnan(bound.value.number());
+  };
+  if (node.is("gelu")) return node.attributes["approximate"].text() != "tanh";
+  if (node.is("clamp")) return std::any_of(node.attributes.begin(), node.attributes.end(), is_nan);
+  return node.is("leaky_relu") && static_cast<float>(node.attributes["slope"].number()) == 0;
+}
+
+PatternLink activation(std::string_view op) {
+  return [op](const Graph& /*graph*/, const Node& node, const Node* /*previous*/) {
+    return node.is(op) && !would_change_answer(node);
+  };
+}
+
 OffloadPattern extended(OffloadPattern pattern, std::string_view name, PatternLink link) {
   pattern.name += cat('_', name);
   pattern.links.push_back(std::move(link));
@@ -65,9 +83,7 @@ std::vector<OffloadPattern> all_patterns() {
        {OffloadPattern{"dnnl.conv2d_bias", {anchor("conv2d", 3)}},
         OffloadPattern{"dnnl.conv2d", {anchor("conv2d", 2)}}, extended(matmul, "bias", is_bias), matmul}) {
     for (const OffloadPattern& body : {extended(head, "sum", is_sum), head}) {
-      for (const std::string_view op : kActivations)
-        patterns.push_back(
-            extended(body, op, [op](const Graph&, const Node& node, const Node*) { return node.is(op); }));
+      for (const std::string_view op : kActivations) patterns.push_back(extended(body, op, activation(op)));
       patterns.push_back(body);
     }
   }
@@ -77,6 +93,7 @@ std::vector<OffloadPattern> all_patterns() {
 std::string refusal(const Graph& graph, const Node& node) {
   const std::string_view op = node.op_name();
   if (op == "conv2d" || op == "matmul") return obstacle_to(graph, node);
+  if (would_change_answer(node)) return cat("oneDNN's ", op, " gives another answer for NaN or infinity");
   if (op == "add")
     return "oneDNN adds only a bias or a tensor of the same shape, as the one reader of its own conv2d or "
            "matmul";
