@@ -164,6 +164,40 @@ TEST_F(Window, ARightClickPlacesALayerAndTheViewHoldsStill) {
   EXPECT_NE(item("device_copy"), nullptr);
 }
 
+TEST_F(Window, TheOffloadsTabEditsRulesAndListsEachOp) {
+  start("net.pt2");
+  press("Ctrl+L");
+  auto& typed = part<QLineEdit>("typed_rule");
+  QTest::keyClicks(&typed, "head=tpu\r");
+  EXPECT_TRUE(has(text_of("reason"), "'tpu' is not a device"));
+  typed.clear();
+  // The second rule comes while the first is still being planned.
+  QTest::keyClicks(&typed, "blocks=dnnl\rblocks.5=native\r");
+  settle();
+  EXPECT_EQ(document().options().offloads, (std::vector<std::string>{"blocks=dnnl", "blocks.5=native"}));
+  auto& ops = part<QTableView>("offloads");
+  const auto convolution_of = [&](const char* layer) {
+    return ops.model()
+        ->match(ops.model()->index(0, 1), Qt::DisplayRole, layer, 1, Qt::MatchExactly)
+        .value(0)
+        .siblingAtColumn(2);
+  };
+  EXPECT_EQ(convolution_of("blocks.5.conv").data().toString().toStdString(), "cpu:0 · native");
+  EXPECT_EQ(convolution_of("blocks.4.conv").data().toString().toStdString(), "cpu:0 · dnnl");
+  click_row(ops, convolution_of("blocks.4.conv"));
+  settle();
+  EXPECT_EQ(selected_rows(), "conv");
+
+  auto& rules = part<QListWidget>("rules");
+  click_row(rules, rules.model()->index(1, 0));
+  click(part<QToolButton>("Move the rule up"), {5, 5});
+  settle();
+  EXPECT_EQ(convolution_of("blocks.5.conv").data().toString().toStdString(), "cpu:0 · dnnl");
+  click(part<QToolButton>("Remove the rule"), {5, 5});
+  settle();
+  EXPECT_EQ(document().options().offloads, std::vector<std::string>{"blocks=dnnl"});
+}
+
 TEST_F(Window, TheFilterKeepsMatchingLayersAndTheSelection) {
   start("net.pt2");
   click_layer("stem");

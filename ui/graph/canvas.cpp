@@ -12,6 +12,8 @@ constexpr double kLeastZoom = 0.01;
 constexpr double kMostZoom = 4;
 constexpr double kLegibleZoom = 0.8;
 constexpr double kMargin = 14;
+/// Left free for a label that floats at the top of the view.
+constexpr double kOverlayRoom = 42;
 /// So much of the drawing always stays in view.
 constexpr double kKeptInView = 60;
 constexpr double kDragDistance = 5;
@@ -30,7 +32,7 @@ void set_bar(QScrollBar& bar, double origin, double extent, int view) {
 /// Where a span's start should be: unmoved if it is in view, else centred, or at the start if it is too long.
 double start_in_view(double start, double length, double view) {
   if (start >= 0 && start + length <= view) return start;
-  return std::max((view - length) / 2, kMargin);
+  return std::max((view - length) / 2, length > view ? kOverlayRoom : 0);
 }
 
 }  // namespace

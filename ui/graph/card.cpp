@@ -38,7 +38,7 @@ std::string origin_caption(const BoxTree& tree, const Item& item, SpanNaming nam
 /// A few digits of a number.
 std::string brief_number(const Attribute& value) {
   constexpr size_t kLongestNumber = 7;
-  const std::string text = to_string(value);
+  std::string text = to_string(value);
   const size_t exponent = std::min(text.find('e'), text.size());
   if (exponent <= kLongestNumber || text.find('.') >= kLongestNumber - 1) return text;
   return cat(text.substr(0, kLongestNumber), "…", text.substr(exponent));

@@ -123,10 +123,17 @@ void LinkedTable::keyPressEvent(QKeyEvent* event) {
 void LinkedTable::follow_selection(const QObject* picker) {
   rows_.set_coverage(document_.coverage());
   if (picker == this) return;
+  // A row that begins in the selection is a better place to go than one that many layers share.
+  QModelIndex shared;
   for (int row = 0; row < sorted_.rowCount(); ++row) {
     const QModelIndex index = sorted_.index(row, 0);
-    if (rows_.is_highlighted(sorted_.mapToSource(index).row())) return scrollTo(index, PositionAtTop);
+    const int source = sorted_.mapToSource(index).row();
+    if (!rows_.is_highlighted(source)) continue;
+    if (document_.coverage().covers(rows_.selection_of(source).spans.front()))
+      return scrollTo(index, PositionAtTop);
+    if (!shared.isValid()) shared = index;
   }
+  if (shared.isValid()) scrollTo(shared, PositionAtTop);
 }
 
 }  // namespace spanlight::ui
