@@ -1,5 +1,6 @@
 // Images are channels-last from the first convolution on, the second operand of a contraction is packed in
 // panels, and every other op follows its operands. A `relayout` stands wherever a reader needs otherwise.
+#include <algorithm>
 #include <map>
 
 #include "core/ir/view.h"
@@ -46,11 +47,20 @@ class LayoutChooser {
  private:
   const TensorType& type_of(Value value) const { return editor_.builder().type(value); }
 
+  /// A copy needs it on behalf of its readers, so that the device that chose a layout also undoes it.
+  bool needs_row_major(const Node& node) const {
+    const OpClass op_class = node.op->op_class;
+    if (op_class != OpClass::Copy) return op_class == OpClass::Opaque || op_class == OpClass::Control;
+    return uses_.is_output(node.id) || std::ranges::any_of(uses_.readers(node.id), [&](NodeId reader) {
+             return needs_row_major((*graph_)[reader]);
+           });
+  }
+
   /// The layout that `node` needs an operand in, where it cannot take any.
   std::optional<Layout> operand_layout(const Node& node, size_t index) const {
     const OpClass op_class = node.op->op_class;
     const TensorType& type = type_of(node.inputs[index]);
-    if (op_class == OpClass::Opaque || op_class == OpClass::Control) return Layout{};
+    if (needs_row_major(node)) return Layout{};
     if (node.offload) return {};
     if (op_class == OpClass::Window) return channels_last();
     if (node.is("matmul") && index == 1) {
