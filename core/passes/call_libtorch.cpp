@@ -26,8 +26,8 @@ std::vector<NodeId> nodes_of(const SourceCall& call, const Graph& graph) {
   for (const std::optional<Value>& value : call.returns) {
     if (value) visit(*value);
   }
-  for (size_t next = 0; next < nodes.size(); ++next) {
-    const Node& node = graph[nodes[next]];
+  for (size_t next = 0; next < nodes.size();) {
+    const Node& node = graph[nodes[next++]];
     for (const Value input : node.inputs) {
       if (graph.producer(input).home() == node.home()) visit(input);
     }
