@@ -66,6 +66,11 @@ void describe_parameter(llvm::Argument& parameter, const Buffer& buffer) {
   parameter.addAttr(llvm::Attribute::ReadOnly);
 }
 
+bool calls_functions(const Program& program) {
+  return std::any_of(program.instructions.begin(), program.instructions.end(),
+                     [](const Instruction& instruction) { return instruction.opcode == Opcode::Call; });
+}
+
 void emit_launch(const Program& program, const Stage& stage, const std::string& name, llvm::Module& module) {
   require(stage.tasks <= std::numeric_limits<int32_t>::max(), "The kernel ", program.name, " needs ",
           stage.tasks, " blocks, which is more than CUDA can launch.");
@@ -78,6 +83,8 @@ void emit_launch(const Program& program, const Stage& stage, const std::string& 
   kernel->setConvergent();
   annotate(*kernel, "kernel", 1);
   annotate(*kernel, "reqntidx", stage.group_size);
+  // Otherwise the assembler may spill around a call in order to fit one more block on a multiprocessor.
+  if (calls_functions(program)) annotate(*kernel, "minctasm", 1);
   std::vector<llvm::Value*> addresses(program.buffers.size());
   for (llvm::Argument& parameter : kernel->args()) {
     describe_parameter(parameter, program.buffers[parameters[parameter.getArgNo()]]);

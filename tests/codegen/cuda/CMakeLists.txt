@@ -30,6 +30,5 @@ endif()
 set_source_files_properties(kit_test.cpp PROPERTIES COMPILE_DEFINITIONS
   SPANLIGHT_PTXAS="$<$<BOOL:${PTXAS_PROGRAM}>:${PTXAS_PROGRAM}>")
 if(toolkit AND EXISTS "${toolkit}include/cuda.h")
-  set_source_files_properties(declarations_test.cpp PROPERTIES COMPILE_DEFINITIONS
-    SPANLIGHT_CUDA_HEADER="${toolkit}include/cuda.h")
+  set_source_files_properties(declarations_test.cpp PROPERTIES COMPILE_OPTIONS "-isystem${toolkit}include")
 endif()

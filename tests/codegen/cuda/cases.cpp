@@ -24,6 +24,8 @@ std::string elementwise_graph(DType dtype) {
   std::map<DType, std::string> results;
   for (const OpDefinition& op : all_ops()) {
     if (op.op_class != OpClass::Elementwise || op.name == "relayout") continue;
+    // The 16-bit floats would only repeat the routines of float32, which are slow to assemble.
+    if (compute_type(dtype) != dtype && op.summary.ends_with("As in C.")) continue;
     for (const char* operands : {"%x", "%x, %y"}) {
       const std::string line = cat("%r_", op.name, " = ", op.name, '(', operands,
                                    ", approximate=none, min=0, max=1, slope=0.1, alpha=1.5, scale=1.1, ",

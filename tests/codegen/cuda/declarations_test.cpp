@@ -5,14 +5,14 @@
 #include "tests/codegen/cuda/stand_in/controls.h"
 #include "tests/codegen/cuda/stand_in/location.h"
 
-#ifdef SPANLIGHT_CUDA_HEADER
-#include SPANLIGHT_CUDA_HEADER
+#if __has_include(<cuda.h>)
+#include <cuda.h>
 #endif
 
 namespace spanlight::test {
 namespace {
 
-#ifdef SPANLIGHT_CUDA_HEADER
+#ifdef CUDA_VERSION
 
 /// cuda.h's type for one of ours.
 template <typename Ours>

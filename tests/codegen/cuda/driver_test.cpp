@@ -21,7 +21,7 @@ constexpr const char* kLinear = R"(
 
 class CudaDriver : public testing::Test {
  protected:
-  ~CudaDriver() override {
+  void TearDown() override {
     EXPECT_TRUE(!expects_tidiness || controls.resources == 0) << controls.resources << " resources are left";
     controls = {};
   }

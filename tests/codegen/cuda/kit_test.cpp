@@ -29,6 +29,7 @@ class CudaKit : public testing::Test {
 
   /// What a command prints, and then `failed` if it does.
   static std::string output_of(const std::string& command) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the shell redirects the output.
     const int status = std::system(cat(command, " >'", folder(), "/log' 2>&1").c_str());
     return read_file(folder() + "/log") + (status == 0 ? "" : "failed");
   }

@@ -100,8 +100,8 @@ class Block {
 }  // namespace
 
 std::byte* locate(DeviceMemory& memory, uint64_t address, size_t bytes) {
-  auto found = memory.upper_bound(address);
-  if (found == memory.begin() || address - (--found)->first + bytes > found->second.size())
+  const auto found = std::make_reverse_iterator(memory.upper_bound(address));
+  if (found == memory.rend() || address - found->first + bytes > found->second.size())
     fail("the address ", address, " is out of bounds");
   return found->second.data() + (address - found->first);
 }
