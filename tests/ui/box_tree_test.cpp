@@ -172,6 +172,15 @@ TEST(Opening, OpensTheBoxThatHoldsMostOfALargeModelAndNoMore) {
   EXPECT_EQ(card_of(*tree, item_titled(*tree, "layers.29"), {}).caption, "2 ops · 32 FLOP");
 }
 
+TEST(Opening, LeavesATangleOfOpsClosedBesideOtherLayers) {
+  ModelMaker maker;
+  Value y = maker.input("x");
+  for (const char* path : {"a", "b", "c"}) y = maker.layer(path, "tanh", {y});
+  maker.enter("tangle");
+  for (int op = 0; op < 40; ++op) y = maker.op("exp", {y});
+  EXPECT_TRUE(initially_open(*maker.finish({y})).empty());
+}
+
 TEST(Opening, RevealsTheOpThatALayerWasFoldedInto) {
   const auto tree = residual_model();
   const Origins& origins = tree->model().origins;

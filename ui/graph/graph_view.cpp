@@ -137,6 +137,10 @@ void GraphView::adopt(Scene scene) {
   const Move move = std::exchange(next_move_, Move::HoldStill);
   if (move == Move::Fit || (!before && move == Move::Reveal)) {
     fit(kOpeningZoom);
+    if (!scene_->items.empty() && scene_->size.width * zoom() > viewport()->width()) {
+      // Too wide to show whole, so the view starts at the first input.
+      hold({to_qt(scene_->items.front().rect).center().x(), 0}, {viewport()->width() / 2.0, 0});
+    }
   } else if (was != nullptr && now != nullptr) {
     hold(to_qt(now->rect).topLeft(), old_view.map(to_qt(was->rect).topLeft()));
   }

@@ -6,6 +6,7 @@ namespace spanlight::ui {
 namespace {
 
 constexpr size_t kComfortableCards = 20;
+constexpr size_t kBareCards = 4;
 constexpr size_t kHairball = 400;
 constexpr size_t kFewItems = 8;
 
@@ -23,6 +24,13 @@ std::vector<ItemId> cards_within(const BoxTree& tree, ItemId id, const OpenBoxes
   return cards;
 }
 
+/// A few cards do, and so does a long list of layers. A tangle of many ops does not.
+bool reads_well(const BoxTree& tree, ItemId box) {
+  const std::vector<ItemId> cards = cards_within(tree, box, {});
+  const auto layers = std::ranges::count_if(cards, [&](ItemId card) { return tree[card].is_box(); });
+  return cards.size() <= kComfortableCards || 2 * layers > std::ssize(cards);
+}
+
 void open_down_to(const BoxTree& tree, ItemId id, OpenBoxes& open) {
   for (; id != kRootItem; id = tree[id].parent) {
     if (tree[id].can_close()) open.insert(tree[id].key);
@@ -36,10 +44,13 @@ OpenBoxes initially_open(const BoxTree& tree) {
   while (true) {
     OpenBoxes level = open;
     OpenBoxes dominant = open;
-    for (const ItemId card : cards_within(tree, kRootItem, open)) {
+    const std::vector<ItemId> cards = cards_within(tree, kRootItem, open);
+    for (const ItemId card : cards) {
       if (!tree[card].is_box()) continue;
       level.insert(tree[card].key);
-      if (2 * tree[card].tally.ops > tree[kRootItem].tally.ops) dominant.insert(tree[card].key);
+      const bool holds_most = 2 * tree[card].tally.ops > tree[kRootItem].tally.ops;
+      if (holds_most && (cards.size() <= kBareCards || reads_well(tree, card)))
+        dominant.insert(tree[card].key);
     }
     if (level != open && cards_within(tree, kRootItem, level).size() <= kComfortableCards) {
       open = std::move(level);
