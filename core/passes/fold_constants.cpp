@@ -8,10 +8,15 @@
 namespace spanlight {
 namespace {
 
-/// The nodes that depend on no input and that generated code can evaluate.
-std::unordered_set<NodeId> foldable_nodes(const Graph& graph) {
+/// The constants made so far, by the id of the node that each stands for.
+using Folded = std::unordered_map<NodeId, NodePtr>;
+
+/// The nodes that depend on no input and that generated code can evaluate. A region may never run, so there
+/// an op that can refuse its indices has to wait until it does.
+std::unordered_set<NodeId> foldable_nodes(const Graph& graph, bool is_region) {
   std::unordered_set<NodeId> foldable;
   for (const NodePtr& node : graph.nodes()) {
+    if (is_region && (node->is("gather") || node->is("scatter"))) continue;
     const auto is_foldable = [&](Value input) { return foldable.contains(input.node); };
     if (node->is("constant") ||
         (node->op->type_rule && std::all_of(node->inputs.begin(), node->inputs.end(), is_foldable))) {
@@ -22,8 +27,8 @@ std::unordered_set<NodeId> foldable_nodes(const Graph& graph) {
 }
 
 /// The foldable nodes whose values the rest of the graph reads.
-std::unordered_set<NodeId> frontier_of(const Graph& graph) {
-  const std::unordered_set<NodeId> foldable = foldable_nodes(graph);
+std::unordered_set<NodeId> frontier_of(const Graph& graph, bool is_region) {
+  const std::unordered_set<NodeId> foldable = foldable_nodes(graph, is_region);
   std::unordered_set<NodeId> read;
   std::unordered_set<NodeId> frontier;
   for (const Value output : graph.outputs()) read.insert(output.node);
@@ -42,26 +47,32 @@ std::unordered_set<NodeId> frontier_of(const Graph& graph) {
   return frontier;
 }
 
-/// `root` and all that it depends on.
-Graph definition_of(const Graph& graph, const Node& root) {
+/// `root` and what it depends on, back to the earlier constants: a chain of them would otherwise repeat
+/// itself in each.
+Graph definition_of(const Graph& graph, const Node& root, const Folded& folded) {
   std::set<size_t> positions;
   for (std::vector<NodeId> pending{root.id}; !pending.empty();) {
     const NodeId id = pending.back();
     pending.pop_back();
-    if (!positions.insert(graph.position(id)).second) continue;
+    if (!positions.insert(graph.position(id)).second || folded.contains(id)) continue;
     for (const Value input : graph[id].inputs) pending.push_back(input.node);
   }
   Graph definition;
-  for (const size_t position : positions) definition.add(graph.nodes()[position]);
+  for (const size_t position : positions) {
+    const NodePtr& node = graph.nodes()[position];
+    definition.add(folded.contains(node->id) ? folded.at(node->id) : node);
+  }
   definition.set_outputs({root.value()});
   return definition;
 }
 
-Value fold(Builder& builder, const Graph& graph, const Node& root, Fates& fates) {
-  Node constant{.results = root.results, .definition = std::make_shared<Graph>(definition_of(graph, root))};
+Value fold(Builder& builder, const Graph& graph, const Node& root, Folded& folded, Fates& fates) {
+  Node constant{.results = root.results,
+                .definition = std::make_shared<Graph>(definition_of(graph, root, folded))};
   std::vector<SpanId> spans = root.spans;
   const Node* largest_weight = nullptr;
   for (const NodePtr& part : constant.definition->nodes()) {
+    if (part->definition) continue;
     merge_spans(spans, part->spans);
     fates[part->id] = {Fate::Kind::Folded, {}};
     if (part->weight && (!largest_weight || part->type().bytes() > largest_weight->type().bytes()))
@@ -70,22 +81,29 @@ Value fold(Builder& builder, const Graph& graph, const Node& root, Fates& fates)
   if (largest_weight) constant.attributes.set("name", largest_weight->attributes["name"]);
   constant.attributes.set("folded", std::string(root.op_name()));
   builder.stamp({std::move(spans), {}, {}});
-  return builder.add("constant", std::move(constant)).value();
+  const Node& added = builder.add("constant", std::move(constant));
+  const auto stand_in = std::make_shared<Node>(added);
+  stand_in->id = root.id;
+  folded.emplace(root.id, stand_in);
+  return added.value();
 }
 
-}  // namespace
-
-Graph fold_constants(const Graph& graph, PassContext& context) {
-  const std::unordered_set<NodeId> frontier = frontier_of(graph);
-  GraphEditor editor(graph, context, [&](const Graph& region) { return fold_constants(region, context); });
+Graph fold_graph(const Graph& graph, PassContext& context, bool is_region) {
+  const std::unordered_set<NodeId> frontier = frontier_of(graph, is_region);
+  GraphEditor editor(graph, context, [&](const Graph& region) { return fold_graph(region, context, true); });
+  Folded folded;
   for (const NodePtr& node : graph.nodes()) {
     if (frontier.contains(node->id)) {
-      editor.redirect(node->value(), fold(editor.builder(), graph, *node, context.fates));
+      editor.redirect(node->value(), fold(editor.builder(), graph, *node, folded, context.fates));
     } else {
       editor.builder().keep(editor.updated(node));
     }
   }
   return editor.finish();
 }
+
+}  // namespace
+
+Graph fold_constants(const Graph& graph, PassContext& context) { return fold_graph(graph, context, false); }
 
 }  // namespace spanlight

@@ -36,8 +36,11 @@ class Definitions {
   /// The constant's value, in whatever layout.
   Value add(const Node& constant) {
     if (!constant.definition) return copy(constant);
-    for (const NodePtr& part : constant.definition->nodes()) copy(*part);
-    return copies_.at(constant.definition->outputs()[0].node);
+    const NodeId root = constant.definition->outputs()[0].node;
+    if (!copies_.contains(root)) {
+      for (const NodePtr& part : constant.definition->nodes()) add(*part);
+    }
+    return copies_.at(root);
   }
 
   Graph finish(std::vector<Value> outputs) const { return builder_.finish(std::move(outputs)); }
