@@ -1,11 +1,5 @@
 #include "codegen/llvm/cpu_device.h"
 
-#include <optional>
-
-#if defined(__x86_64__)
-#include <pmmintrin.h>
-#endif
-
 #include "codegen/llvm/jit.h"
 #include "codegen/schedule/compile_each.h"
 #include "codegen/schedule/faults.h"
@@ -20,27 +14,10 @@ using namespace codegen;
 /// A stage that runs fewer instructions is over before another thread could join it.
 constexpr double kCostWorthSharing = 10000;
 
-/// Makes this thread read subnormal operands as zero for a while, on the processors where they are slow.
-class IgnoringSubnormals {
-#if defined(__x86_64__)
- public:
-  IgnoringSubnormals() { _mm_setcsr(saved_ | _MM_DENORMALS_ZERO_ON); }
-  ~IgnoringSubnormals() { _mm_setcsr(saved_); }
-  IgnoringSubnormals(const IgnoringSubnormals&) = delete;
-  IgnoringSubnormals& operator=(const IgnoringSubnormals&) = delete;
-
- private:
-  unsigned saved_ = _mm_getcsr();
-#endif
-};
-
 class CpuKernel : public Kernel {
  public:
   CpuKernel(const Program& program, std::shared_ptr<Jit> jit)
-      : jit_(std::move(jit)),
-        buffers_(program.buffers),
-        checks_(program.checks),
-        ignores_subnormals_(program.may_ignore_subnormals) {
+      : jit_(std::move(jit)), buffers_(program.buffers), checks_(program.checks) {
     const std::vector<StageFunction*> functions = jit_->load(program);
     for (size_t index = 0; index < functions.size(); ++index) {
       const Stage& stage = program.stages[index];
@@ -59,8 +36,6 @@ class CpuKernel : public Kernel {
     }
     for (const Step& step : steps_) {
       const auto run_tasks = [&](int64_t begin, int64_t end, int /*thread*/) {
-        std::optional<IgnoringSubnormals> mode;
-        if (ignores_subnormals_) mode.emplace();
         step.function(addresses.data(), begin, end);
       };
       if (step.is_shared) {
@@ -82,7 +57,6 @@ class CpuKernel : public Kernel {
   std::shared_ptr<Jit> jit_;
   std::vector<Buffer> buffers_;
   std::vector<IndexCheck> checks_;
-  bool ignores_subnormals_;
   std::vector<Step> steps_;
 };
 

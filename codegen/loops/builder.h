@@ -59,9 +59,6 @@ class ProgramBuilder {
   void move_buffer(size_t buffer, AddressSpace space) { program_.buffers[buffer].space = space; }
   void add_check(const IndexCheck& check) { program_.checks.push_back(check); }
 
-  /// See `Program::may_ignore_subnormals`.
-  void allow_ignoring_subnormals() { program_.may_ignore_subnormals = true; }
-
   /// All other instructions go inside a stage.
   void stage(int64_t tasks, const LoopBody& body);
   /// A stage for a GPU. In it, an index or a loop's counter is int32 wherever that is wide enough.

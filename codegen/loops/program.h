@@ -136,8 +136,6 @@ struct Program {
   /// Each ends before the next begins.
   std::vector<Stage> stages;
   std::vector<IndexCheck> checks;
-  /// Whether it may read a subnormal operand as zero.
-  bool may_ignore_subnormals = false;
 
   const Instruction& operator[](InstructionId id) const { return instructions[id]; }
 };

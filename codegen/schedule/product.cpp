@@ -282,8 +282,6 @@ class ProductWriter {
 }  // namespace
 
 void write_product(KernelWriter& writer, const Node& anchor, const Product& product, const Target& target) {
-  // A masked softmax leaves subnormal weights, and on Intel's processors each costs a hundred cycles.
-  writer.builder().allow_ignoring_subnormals();
   ProductWriter(writer, anchor, product, target).write();
 }
 

@@ -72,13 +72,11 @@ TEST(Matmul, ALongDotProductStaysAccurate) {
   EXPECT_NEAR(result.number(0), 20000, 1);
 }
 
-TEST(Matmul, LeavesSubnormalsToLaterKernels) {
-  KernelCase product(0);
-  const Value a = product.input({Float32, {2, 2}});
-  product.expect_as_libtorch(product.op("matmul", {a, a}));
-  KernelCase map(0);
-  const Value tiny = map.input_of({Float32, {}}, {0x1p-140});
-  EXPECT_EQ(map.run(map.op("mul", {tiny, map.builder().literal(0x1p100, Float32)})).number(0), 0x1p-40);
+TEST(Matmul, KeepsSubnormalOperands) {
+  KernelCase kernel(0);
+  const Value tiny = kernel.input_of({Float32, {1, 1}}, {0x1p-140});
+  const Value huge = kernel.input_of({Float32, {1, 1}}, {0x1p100});
+  EXPECT_EQ(kernel.run(kernel.op("matmul", {tiny, huge})).number(0), 0x1p-40);
 }
 
 TEST(Matmul, AnEmptySumIsZero) {
