@@ -32,6 +32,4 @@ add_subdirectory(schedule/gpu)
 add_subdirectory(cuda)
 add_subdirectory(opencl)
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/offload/CMakeLists.txt")
-  add_subdirectory(offload)
-endif()
+add_subdirectory(offload)

@@ -8,9 +8,7 @@ target_compile_definitions(spanlight_test_paths PRIVATE
   SPANLIGHT_PYTHON="${Python3_EXECUTABLE}")
 
 foreach(folder core importer importer/formats codegen codegen/cuda codegen/offload ui app)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 spanlight_python_test(packaging)
