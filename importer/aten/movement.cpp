@@ -281,7 +281,14 @@ Term columns_to_image(OpCall& call) {
 }  // namespace
 
 void add_movement(ConverterTable& table) {
-  table.add(Gives::View, {at_least("atleast_1d", 1), at_least("atleast_2d", 2), at_least("atleast_3d", 3)});
+  table.add(Gives::View,
+            {
+                at_least("atleast_1d", 1),
+                at_least("atleast_2d", 2),
+                at_least("atleast_3d", 3),
+                {"broadcast_tensors", [](OpCall& call) { return broadcast_all(call.tensors(0)); }},
+                {"meshgrid", meshgrid},
+            });
   table.add(
       Gives::Copy,
       {
@@ -291,8 +298,7 @@ void add_movement(ConverterTable& table) {
           {"vstack row_stack", [](OpCall& call) { return stack_at_least(call, 2, 0); }},
           {"dstack", [](OpCall& call) { return stack_at_least(call, 3, 2); }},
           {"column_stack", column_stack},
-          {"broadcast_tensors", [](OpCall& call) { return broadcast_all(call.tensors(0)); }},
-          {"meshgrid", meshgrid},
+
           {"repeat tile", tile},
           {"repeat_interleave", repeat_interleave},
           {"flip", flip},

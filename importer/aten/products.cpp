@@ -256,6 +256,8 @@ Term linear_layer(OpCall& call) {
 }  // namespace
 
 void add_products(ConverterTable& table) {
+  // Of one operand and without a sum, it is a view.
+  table.add(Gives::ViewOrCopy, {{"einsum", einsum}});
   table.add(
       Gives::Copy,
       {
@@ -282,7 +284,7 @@ void add_products(ConverterTable& table) {
              return tensordot(left, call.tensor(1), call.integers("dims_self"), call.integers("dims_other"));
            }},
           {"bilinear", bilinear},
-          {"einsum", einsum},
+
       });
 }
 

@@ -45,12 +45,13 @@ class Join {
     const Node& node = add_control_node(interpreter_, source, "if", {as_condition(interpreter_, condition)},
                                         std::move(drafts), types_);
     Heap& heap = interpreter_.heap();
+    for (const Arm& arm : arms_) heap.lose_as_in(arm.heap);
     auto next = static_cast<uint32_t>(returned);
     for (const uint32_t storage : written) heap.write(heap.base_of(storage), node.value(next++));
     Attribute::List received;
     for (uint32_t index = 0; index < returned; ++index) {
       received.push_back(receive(heap, node.value(index), types_[index]));
-      mark_aliases(received.back(), index);
+      mark_aliases(received);
     }
     return heap.items(fill_in(plan, received));
   }
@@ -114,13 +115,22 @@ class Join {
     return draft;
   }
 
-  /// A result may be a tensor that was there before.
-  void mark_aliases(const Attribute& result, size_t index) {
+  /// The last result may share memory with an earlier one, or with a tensor that was there before.
+  void mark_aliases(const Attribute::List& received) {
     Heap& heap = interpreter_.heap();
+    const size_t last = received.size() - 1;
+    const uint32_t result = heap.tensor(received[last]).storage;
     for (const Arm& arm : arms_) {
-      const HeapTensor* given = arm.heap.find_tensor(arm.passed[index]);
-      if (given && given->storage < before_.heap().storage_count())
-        heap.mark_possible_aliases(heap.tensor(result).storage, given->storage);
+      const HeapTensor* given = arm.heap.find_tensor(arm.passed[last]);
+      if (!given) continue;
+      for (const uint32_t storage : arm.heap.possible_storages(given->storage)) {
+        if (storage < before_.heap().storage_count()) heap.mark_possible_aliases(result, storage);
+        for (size_t index = 0; index < last; ++index) {
+          const HeapTensor* other = arm.heap.find_tensor(arm.passed[index]);
+          if (other && other->storage == storage)
+            heap.mark_possible_aliases(result, heap.tensor(received[index]).storage);
+        }
+      }
     }
   }
 

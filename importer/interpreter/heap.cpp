@@ -1,5 +1,7 @@
 #include "importer/interpreter/heap.h"
 
+#include <algorithm>
+
 #include "importer/interpreter/failures.h"
 #include "importer/interpreter/inverse.h"
 
@@ -54,10 +56,8 @@ Attribute Heap::add_view(const HeapTensor& parent, const std::vector<const Node*
   view.dtype = regions_->builder().dtype(value);
   view.version = storages_.at(view.storage).base.version;
   view.value = value;
-  if (view.view) {
-    view.kind = TensorKind::Tensor;
-    view.weight = nullptr;
-  }
+  if (view.view) view.kind = TensorKind::Tensor;
+  if (view.view || view.version != parent.version) view.weight = nullptr;
   return add(std::move(view));
 }
 
@@ -176,11 +176,22 @@ void Heap::rebind(const Attribute& tensor, const Attribute& other) {
 
 Attribute Heap::base_of(uint32_t storage) { return add(storages_.at(storage).base); }
 
+std::vector<uint32_t> Heap::possible_storages(uint32_t storage) const {
+  std::vector<uint32_t> group = storages_.at(storage).possible_aliases;
+  group.push_back(storage);
+  return group;
+}
+
+void Heap::lose_as_in(const Heap& later) {
+  for (uint32_t index = 0; index < storages_.size(); ++index) {
+    if (later.storages_.at(index).is_lost) lose(index);
+  }
+}
+
 void Heap::mark_possible_aliases(uint32_t left, uint32_t right) {
-  std::vector<uint32_t> group = storages_.at(right).possible_aliases;
-  group.push_back(right);
-  for (const uint32_t member : group) {
-    if (member == left) continue;
+  for (const uint32_t member : possible_storages(right)) {
+    const std::vector<uint32_t>& marked = storages_.at(left).possible_aliases;
+    if (member == left || std::find(marked.begin(), marked.end(), member) != marked.end()) continue;
     storages_.at(left).possible_aliases.push_back(member);
     storages_.at(member).possible_aliases.push_back(left);
   }
@@ -195,7 +206,9 @@ std::vector<uint32_t> Heap::written_since(const Heap& earlier) const {
   }
   std::vector<uint32_t> written;
   for (uint32_t index = 0; index < earlier.storages_.size(); ++index) {
-    if (storages_[index].base.version != earlier.storages_[index].base.version) written.push_back(index);
+    const Storage& now = storages_[index];
+    const Storage& before = earlier.storages_[index];
+    if (now.base.version != before.base.version) written.push_back(index);
   }
   return written;
 }

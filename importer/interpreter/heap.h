@@ -103,6 +103,10 @@ class Heap {
   /// A tensor that covers the storage.
   Attribute base_of(uint32_t storage);
   void mark_possible_aliases(uint32_t left, uint32_t right);
+  /// The storage and its possible aliases.
+  std::vector<uint32_t> possible_storages(uint32_t storage) const;
+  /// Loses what a later snapshot has lost.
+  void lose_as_in(const Heap& later);
   void lose(uint32_t storage) { storages_.at(storage).is_lost = true; }
   /// The storages of an earlier snapshot that were written since. Gives up where a container changed.
   std::vector<uint32_t> written_since(const Heap& earlier) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+#include <limits>
 #include <unordered_set>
 
 #include "importer/interpreter/calls.h"
@@ -30,6 +32,24 @@ std::unordered_set<std::string> module_attributes(const ModelInfo& info) {
     for (const Parameter& parameter : scope.parameters) names.insert(parameter.name);
   }
   return names;
+}
+
+/// The elements of a file's storage that a weight may cover.
+struct Extent {
+  std::string storage;
+  int64_t first = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+};
+
+/// A view's key is `STORAGE+OFFSET:TYPE`, and then its strides unless it is dense.
+Extent extent_of(const StoredTensor& weight) {
+  const std::string& key = weight.key;
+  const size_t plus = key.rfind('+');
+  Extent extent{key.substr(0, plus)};
+  if (plus == std::string::npos) return extent;
+  std::from_chars(&key[plus + 1], key.data() + key.size(), extent.first);
+  if (key.ends_with(to_string(weight.type))) extent.end = extent.first + weight.type.elements();
+  return extent;
 }
 
 Attribute only_element(const Tensor& tensor) {
@@ -125,6 +145,7 @@ std::vector<Port> Interpreter::add_inputs() {
 void Interpreter::add_weights() {
   const std::unordered_set<std::string> attributes = module_attributes(model_->info);
   std::unordered_map<std::string, Attribute> by_key;
+  std::unordered_map<std::string, std::vector<std::pair<Extent, uint32_t>>> by_storage;
   for (uint32_t index = 0; index < model_->values.size(); ++index) {
     const SourceValue& value = model_->values[index];
     if (!value.weight) continue;
@@ -142,7 +163,15 @@ void Interpreter::add_weights() {
     environment_[index] = heap_.add_weight(
         value, geometry && geometry->shape == type.shape ? *geometry : Geometry::in_format(type.shape),
         tied == by_key.end() ? nullptr : &tied->second);
-    by_key.emplace(value.weight->key, environment_[index]);
+    if (!by_key.emplace(value.weight->key, environment_[index]).second) continue;
+    const Extent extent = extent_of(*value.weight);
+    auto& neighbours = by_storage[extent.storage];
+    const uint32_t storage = heap_.tensor(environment_[index]).storage;
+    for (const auto& [other, other_storage] : neighbours) {
+      if (extent.first < other.end && other.first < extent.end)
+        heap_.mark_possible_aliases(storage, other_storage);
+    }
+    neighbours.emplace_back(extent, storage);
   }
 }
 

@@ -16,6 +16,14 @@ Value without_broadcast(Builder& builder, Value value, const Shape& shape) {
   return builder.reshape(value, shape);
 }
 
+/// Axes may be negative.
+Axes inverse_order(const Axes& order) {
+  const int64_t rank = std::ssize(order);
+  Axes inverse(rank);
+  for (int64_t axis = 0; axis < rank; ++axis) inverse.at((order[axis] + rank) % rank) = axis;
+  return inverse;
+}
+
 bool is_any(const std::string& target, std::initializer_list<std::string_view> names) {
   return std::any_of(names.begin(), names.end(),
                      [&](std::string_view name) { return target == cat("aten::", name); });
@@ -36,7 +44,27 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
   if (keeps_order && view.type().dtype == whole.dtype) {
     node.attributes = {
         {"target", "aten::reshape_as"}, {"overload", ""}, {"self", part}, {"other", Operand{0}}};
-  } else if (is_any(target, {"t", "transpose"})) {
+  } else if (target == "aten::view") {
+    node.attributes.set("self", part);
+    node.attributes.set("dtype", whole.dtype);
+  } else if (is_any(target, {"view_as_real", "view_as_complex"})) {
+    node.attributes = {{"target", target.ends_with("real") ? "aten::view_as_complex" : "aten::view_as_real"},
+                       {"overload", ""},
+                       {"self", part}};
+  } else if (target == "aten::permute") {
+    node.attributes.set("self", part);
+    node.attributes.set("dims", inverse_order(view.attributes["dims"].integers()));
+  } else if (target == "aten::narrow" && view.inputs.size() == 1) {
+    const int64_t start = view.attributes["start"].integer();
+    const int64_t end = start + view.attributes["length"].integer();
+    node.attributes = {{"target", "aten::slice_scatter"},
+                       {"overload", ""},
+                       {"self", Operand{0}},
+                       {"src", part},
+                       {"dim", view.attributes["dim"]},
+                       {"start", start},
+                       {"end", start < 0 && end == 0 ? Attribute() : end}};
+  } else if (is_any(target, {"t", "transpose", "mT"})) {
     node.attributes.set("self", part);
   } else if (is_any(target, {"slice", "select", "diagonal"})) {
     node.attributes.set("target", target + "_scatter");
@@ -54,12 +82,8 @@ Value invert_view(Builder& builder, const Node& view, const Shape& before, Value
                   const std::function<std::vector<Value>()>& operands) {
   if (view.is("reshape")) return builder.reshape(part, before);
   if (view.is("broadcast")) return without_broadcast(builder, part, before);
-  if (view.is("transpose")) {
-    const Axes order = view.attributes["order"].integers();
-    Axes inverse(order.size());
-    for (size_t axis = 0; axis < order.size(); ++axis) inverse[order[axis]] = static_cast<int64_t>(axis);
-    return builder.transpose(part, inverse);
-  }
+  if (view.is("transpose"))
+    return builder.transpose(part, inverse_order(view.attributes["order"].integers()));
   std::vector<Value> inputs = operands();
   if (view.is("opaque"))
     return builder.add("opaque", opaque_inverse(view, inputs, part, builder.type(inputs[0]))).value();

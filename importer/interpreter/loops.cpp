@@ -1,6 +1,7 @@
 // Converts `prim::Loop`, `while_loop` and `map`: short ones are unrolled, and the rest become `while` nodes.
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -51,10 +52,12 @@ class RolledLoop {
     for (uint32_t index = 0; index < types.size(); ++index) results.push_back(node.value(index));
     List finals = take(results);
     for (size_t index = 0; index < finals.size(); ++index) {
-      const HeapTensor* first = heap_.find_tensor(initial_[index]);
-      if (!first || !types_[index]) continue;
-      heap_.mark_possible_aliases(heap_.tensor(finals[index]).storage, first->storage);
-      if (overwritten_.contains(index)) heap_.lose(first->storage);
+      if (!types_[index]) continue;
+      const uint32_t last = heap_.tensor(finals[index]).storage;
+      for (const uint32_t storage : outer_aliases_[index]) heap_.mark_possible_aliases(last, storage);
+      if (!entangled_.contains(index)) continue;
+      for (const size_t other : entangled_)
+        heap_.mark_possible_aliases(last, heap_.tensor(finals[other]).storage);
     }
     return finals;
   }
@@ -88,6 +91,9 @@ class RolledLoop {
       if (const auto& type = types_[index]) variables[index] = receive(heap_, *next++, *type);
     }
     for (const uint32_t storage : state_) heap_.write(heap_.base_of(storage), *next++);
+    for (const size_t index : overwritten_) {
+      for (const uint32_t storage : outer_aliases_[index]) heap_.lose(storage);
+    }
     return variables;
   }
 
@@ -121,14 +127,40 @@ class RolledLoop {
         give_up("a loop resizes a tensor");
       has_grown |= state_.insert(storage).second;
     }
-    if (!has_grown) return leave(carried_values(next));
+    if (!has_grown && !note_aliases(variables, next)) return leave(carried_values(next));
     before_.restore();
     return std::nullopt;
   }
 
+  /// Carrying a tensor copies it, which shows where it shares memory with something that the body writes.
+  /// Gives up then, and says whether it found another variable that is written in place.
+  bool note_aliases(const List& variables, const List& next) {
+    const size_t known = overwritten_.size();
+    std::map<uint32_t, size_t> holders;
+    for (size_t index = 0; index < variables.size(); ++index) {
+      if (!types_[index]) continue;
+      if (heap_.storage(heap_.tensor(variables[index]).storage).base.version > 0) overwritten_.insert(index);
+      for (const Attribute& value : {initial_[index], variables[index], next[index]}) {
+        const HeapTensor* tensor = heap_.find_tensor(value);
+        if (!tensor || tensor->kind != TensorKind::Tensor) continue;
+        for (const uint32_t storage : heap_.possible_storages(tensor->storage)) {
+          if (storage < before_.heap().storage_count()) outer_aliases_[index].insert(storage);
+          const size_t holder = holders.emplace(storage, index).first->second;
+          if (holder != index) entangled_.insert({holder, index});
+        }
+      }
+    }
+    for (const auto& [storage, index] : holders) {
+      if (state_.contains(storage) || (entangled_.contains(index) && overwritten_.contains(index))) {
+        give_up("a loop writes a tensor that it also carries under another name");
+      }
+    }
+    return overwritten_.size() > known;
+  }
+
   bool widen(size_t index, const Attribute& current, const Attribute& next) {
     std::optional<ForeignValue>& type = types_[index];
-    if (type && heap_.storage(heap_.tensor(current).storage).base.version > 0) overwritten_.insert(index);
+
     if (next == current || is_uninitialized(next)) return false;
     const std::optional<ForeignValue> after = passed_type(heap_, next);
     const std::optional<ForeignValue> before =
@@ -153,6 +185,9 @@ class RolledLoop {
   std::set<uint32_t> state_;
   /// The variables that the body writes in place, which in the first turn are the initial tensors.
   std::set<size_t> overwritten_;
+  /// The variables that may share memory with another, and for each the storages from outside that it may be.
+  std::set<size_t> entangled_;
+  std::map<size_t, std::set<uint32_t>> outer_aliases_;
 };
 
 /// Runs turns for as long as the condition is known. Absent where nodes pile up over more than `turns` turns.

@@ -22,7 +22,14 @@ bool draws_random_numbers(const SourceNode& node) {
                      [&](const char* glob) { return matches_glob(glob, node.target); });
 }
 
-/// ATen's names tell enough, which spares loading LibTorch to look at an exported model.
+/// The ops that write although their names do not say so take running statistics or a noise buffer.
+bool may_keep_state(const SourceNode& node) {
+  return std::any_of(node.arguments.begin(), node.arguments.end(), [](const NamedAttribute& argument) {
+    return argument.name.starts_with("running_") || argument.name == "noise";
+  });
+}
+
+/// For the rest, ATen's names tell enough, which spares loading LibTorch to look at an exported model.
 ForeignEffects effects_by_name(const SourceNode& node) {
   const std::vector<std::string> written = destinations(node);
   return {draws_random_numbers(node), written, written};
@@ -102,7 +109,7 @@ class OpaqueCall {
 
   ForeignEffects find_effects(bool is_typed) {
     const std::string& target = source_.target;
-    if (is_typed && is_builtin(target)) return effects_by_name(source_);
+    if (is_typed && is_builtin(target) && !may_keep_state(source_)) return effects_by_name(source_);
     const bool is_python = target.starts_with("higher_order::") ||
                            target.starts_with("quantized_decomposed::") || target.starts_with("prims::") ||
                            target.starts_with("python::");

@@ -82,7 +82,6 @@ class NativeCall {
     wanted.resize(std::max(wanted.size(), destinations_.size()));
     std::fill_n(wanted.begin(), destinations_.size(), true);
     aten::OpCall op_call(heap_, builder_, arguments_, wanted, interpreter_.options().treat_as_eval);
-    if (is_view(choice_.gives) && heap_.find_tensor(op_call[0])) viewed_ = op_call.self().value();
 
     const aten::Results results = convert(op_call);
     for (size_t index = results.is_list ? 1 : results.terms.size(); index < wanted.size(); ++index) {
@@ -93,7 +92,7 @@ class NativeCall {
       check_destinations(results);
     else
       check_against_file(results);
-    if (op_call.is_copy()) viewed_.reset();
+    if (is_view(choice_.gives) && !op_call.is_copy()) find_viewed(op_call, results.terms.size());
 
     SourceCall record = record_call(heap_, call_, op_call, choice_.converter->gives);
     for (const auto& [tensor, value] : op_call.writes()) heap_.write(tensor, value);
@@ -123,6 +122,15 @@ class NativeCall {
       record_return(record, builder_, counts ? value : std::nullopt);
     }
     interpreter_.record(std::move(record));
+  }
+
+  /// All results view the first argument, or else each the operand at its own place in a list.
+  void find_viewed(const aten::OpCall& op_call, size_t count) {
+    const bool is_single = heap_.find_tensor(op_call[0]) != nullptr;
+    for (size_t index = 0; index < count && (is_single || operands_.size() == count); ++index) {
+      const Attribute& tensor = is_single ? op_call[0] : operands_[index];
+      viewed_.emplace_back(tensor, op_call.tensor_of(tensor).value());
+    }
   }
 
   void pass_storage() {
@@ -192,8 +200,9 @@ class NativeCall {
       heap_.write(destination, (number ? stored.like(*number) : stored).value());
       return destination;
     }
-    if (viewed_) {
-      if (auto view = as_view(term.value())) return *std::move(view);
+    if (!viewed_.empty()) {
+      if (auto view = as_view(term.value(), viewed_[index].first, viewed_[index].second))
+        return *std::move(view);
     }
     const TensorKind kind = choice_.gives == Gives::Number ? TensorKind::Number : TensorKind::Tensor;
     if (const std::optional<Attribute> number = fold(term)) {
@@ -214,20 +223,20 @@ class NativeCall {
     return are_known ? evaluate_scalar(builder_, term.value()) : std::nullopt;
   }
 
-  std::optional<Attribute> as_view(Value value) {
+  std::optional<Attribute> as_view(Value value, const Attribute& tensor, Value contents) {
     std::vector<const Node*> steps;
-    for (Value at = value; at != viewed_; at = steps.back()->inputs[0]) {
+    for (Value at = value; at != contents; at = steps.back()->inputs[0]) {
       const Node& node = *steps.emplace_back(&builder_.producer(at));
       const bool moves = node.is("reshape") || node.is("transpose") || node.is("slice") ||
                          node.is("broadcast") || node.is("gather");
       if (!moves || node.home() != call_.node.span) return std::nullopt;
     }
     std::reverse(steps.begin(), steps.end());
-    const HeapTensor parent = heap_.tensor(arguments_.begin()->value);
+    const HeapTensor parent = heap_.tensor(tensor);
     Geometry geometry = parent.geometry;
     for (const Node* step : steps) {
       const std::optional<Geometry> next = geometry.after(*step);
-      if (!next && choice_.gives == Gives::ViewOrCopy) return std::nullopt;
+      if (!next && choice_.gives == Gives::ViewOrCopy && steps.size() == 1) return std::nullopt;
       geometry = next.value_or(Geometry::in_format(step->type().shape));
     }
     return heap_.add_view(parent, steps, std::move(geometry), value);
@@ -258,8 +267,8 @@ class NativeCall {
   Attributes arguments_;
   std::vector<std::string> destinations_;
   Attribute::List operands_;
-  /// The first operand, where the results may be views of it.
-  std::optional<Value> viewed_;
+  /// For each result, the tensor that it may be a view of, and its contents.
+  std::vector<std::pair<Attribute, Value>> viewed_;
   bool is_folded_ = false;
 };
 

@@ -6,6 +6,7 @@
 #include <torch/csrc/jit/runtime/operator.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/support/error.h"
 
@@ -39,6 +40,23 @@ void collect_tensors(const c10::IValue& value, std::vector<at::Tensor>& tensors)
   } else if (value.isGenericDict()) {
     for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
   }
+}
+
+/// A deep copy in which views of one storage still are, unlike in LibTorch's own.
+c10::IValue copy_of(const c10::IValue& module) {
+  c10::IValue::HashIdentityIValueMap copies;
+  std::unordered_map<const c10::StorageImpl*, c10::Storage> storages;
+  module.visit([&](const c10::IValue& value) {
+    if (!value.isTensor()) return false;
+    const at::Tensor& tensor = value.toTensor();
+    if (!tensor.defined() || !tensor.has_storage() || tensor.is_quantized()) return true;
+    c10::Storage& storage = storages[tensor.storage().unsafeGetStorageImpl()];
+    if (!storage) storage = tensor.new_empty({0}, c10::kByte).set_(tensor.storage()).clone().storage();
+    copies.emplace(value, tensor.new_empty({0}).set_(storage, tensor.storage_offset(), tensor.sizes(),
+                                                     tensor.strides()));
+    return true;
+  });
+  return module.deepcopy(copies);
 }
 
 }  // namespace
@@ -111,7 +129,7 @@ std::vector<at::Tensor> run_module(const Attributes& call, const std::vector<Ten
   const c10::NoGradGuard no_gradients;
   // The optimizer would spend the first runs on profiling and compiling.
   torch::jit::setGraphExecutorOptimize(false);
-  const c10::IValue module = static_cast<const c10::IValue*>(object->handle.get())->deepcopy();
+  const c10::IValue module = copy_of(*static_cast<const c10::IValue*>(object->handle.get()));
   torch::jit::Function& forward = module.toObjectRef().type()->getMethod("forward");
 
   Operands copies = Operands::of(operands);
