@@ -134,6 +134,10 @@ def write_all(folder: Path) -> None:
     cases.add("scripted_control", programs.ScriptedControl(), both_signs, ["script"])
     cases.add("scripted_python", programs.ScriptedPython(), both_signs[:1], ["script"])
     cases.add("fallbacks", programs.Fallbacks(), both_signs, ["export", "trace"], "fallback")
+    cases.add("carried_aliases", programs.CarriedAliases(), both_signs[:1], ["script"])
+    cases.add("branch_aliases", programs.BranchAliases(), both_signs, ["script"], "fallback")
+    cases.add("overlapping", programs.OverlappingBuffers(), both_signs[:1], ["script"], "fallback")
+    cases.add("foreign_writes", programs.ForeignWrites().eval(), both_signs[:1], ["export"], "fallback")
     cases.add("growing_list", programs.GrowingList(), both_signs, ["script"], "fallback")
     (folder / "cases.txt").write_text("".join(cases.lines))
 

@@ -340,10 +340,18 @@ def writes(x: Tensor) -> Results:
     pieces = x.clone()
     left, right = pieces.split(3, 1)
     right.copy_(left[:1, :2])
+    listed = x * 3
+    diagonal = torch.einsum("ii->i", listed[:, :4]).add_(5)
+    torch.broadcast_tensors(x, listed)[1].mul_(2)
+    torch.meshgrid(listed[0], x[0, :1], indexing="ij")[0].neg_()
     counts = x.long()
     counts[:, -1] = x[:, 0] * 3
     counts //= 2
-    return {"views": (base, row, column, before), "strides": (shared, apart), "parts": (pieces, counts)}
+    return {
+        "views": (base, row, column, before),
+        "strides": (shared, apart),
+        "parts": (pieces, listed, diagonal, counts),
+    }
 
 
 def edge_values() -> Tensor:

@@ -36,7 +36,8 @@ class Stateful(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         self.cache.index_copy_(0, self.position, x[:1])
         self.position.add_(1)
-        return x.mul_(2) @ self.cache.t() + self.position
+        self.cache[3] = x[1]
+        return x.mul_(2) @ self.cache.float().t() + self.position
 
 
 class ExportedControl(nn.Module):
@@ -140,6 +141,65 @@ class GrowingList(nn.Module):
             if bool(row.sum() > 0):
                 kept.append(self.cell(row))
         return torch.stack(kept), len(kept), {"calls": self.calls, "first": kept[0]}
+
+
+class CarriedAliases(nn.Module):
+    """Long loops whose variables share memory with what they write, so that they must be unrolled."""
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        state, previous, total = x.clone(), x * 0, x * 0
+        for _ in range(34):
+            state.add_(1)
+            total, previous = total + state - previous, state
+        rows, current = x.clone(), x[0].clone()
+        for _ in range(34):
+            current.add_(1)
+            current = rows[0]
+        start = x.clone()
+        grown = start
+        for _ in range(34):
+            grown += start * 0.01
+        return [total, rows, grown]
+
+
+class BranchAliases(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        if x.sum() > 0:
+            y = x * 2
+            row = y[0]
+        else:
+            y = x * 3
+            row = y[1]
+        row.add_(10)
+        return y
+
+
+class OverlappingBuffers(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("both", torch.zeros(2, 3, 5))
+        self.register_buffer("second", self.both[1])
+
+    def forward(self, x: Tensor) -> Tensor:
+        self.second.add_(x)
+        return self.both * 2
+
+
+class ForeignWrites(nn.Module):
+    """Writes by an op whose name does not say so, and through views that LibTorch makes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.observer = torch.ao.quantization.FusedMovingAvgObsFakeQuantize(averaging_constant=0.5)
+        self.observer(torch.tensor([0.0, 0.1]))
+
+    def forward(self, x: Tensor) -> object:
+        picked, bits, pairs = x[x > -9], x * 2, torch.stack([x, -x], -1)
+        picked.view(1, -1).permute(-1, 0).add_(1)
+        picked.narrow(0, 1, 2).zero_()
+        bits.view(torch.int32).bitwise_and_(-65536)
+        torch.view_as_complex(pairs).mul_(2j)
+        return picked, bits, pairs, self.observer(x), self.observer.scale * 100
 
 
 def size_arithmetic(x: Tensor) -> object:
