@@ -13,6 +13,19 @@ constexpr double kBudgetMilliseconds = 1000;
 constexpr double kFewestRuns = 5;
 constexpr double kMostRuns = 1000;
 
+/// A gather or a slice reads only what it gives, not all of its table.
+int64_t bytes_read(const Graph& graph, const Group& kernel, Value operand) {
+  const int64_t whole = graph.type(operand).bytes();
+  int64_t read = 0;
+  for (const NodeId id : kernel.nodes) {
+    const Node& node = graph[id];
+    if (std::find(node.inputs.begin(), node.inputs.end(), operand) == node.inputs.end()) continue;
+    const bool picks = (node.is("gather") || node.is("slice")) && node.inputs[0] == operand;
+    read += picks ? node.type().bytes() : whole;
+  }
+  return std::min(read, whole);
+}
+
 KernelProfile describe(const Graph& graph, const PlanStep& step) {
   const Node& last = *step.node;
   KernelProfile kernel{.name = step.group->name,
@@ -24,7 +37,7 @@ KernelProfile describe(const Graph& graph, const PlanStep& step) {
     merge_spans(kernel.spans, graph[id].spans);
     kernel.flops += flops(graph, graph[id]);
   }
-  for (const Value operand : step.operands) kernel.bytes += graph.type(operand).bytes();
+  for (const Value operand : step.operands) kernel.bytes += bytes_read(graph, *step.group, operand);
   for (const Result& result : last.results) kernel.bytes += result.type.bytes();
   return kernel;
 }

@@ -43,6 +43,7 @@ struct Outcome {
 /// Runs in the fixtures' folder.
 Outcome spanlight(const std::string& arguments, const std::string& environment = "") {
   const int status =
+      // NOLINTNEXTLINE(bugprone-command-processor): the tests are about what a shell script sees.
       std::system(cat("cd '", fixture_dir("command_models"), "' && ", environment, " '", bin_dir(),
                       "/spanlight' ", arguments, " >", scratch("out"), " 2>", scratch("err"))
                       .c_str());

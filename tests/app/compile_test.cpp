@@ -92,6 +92,17 @@ TEST(Compile, ALoopCarriesSwappedValuesAndAddsUpItsKernelsTimes) {
   EXPECT_EQ(measured.report.kernels.size(), 3U);
 }
 
+TEST(Compile, AProfileCountsOnlyTheRowsThatAGatherReads) {
+  Compiled model(R"(
+    %i = input(name=i) : i64[1]
+    %table = constant(name=table) : f32[1000,2]
+    %row = gather(%table, %i, axis=0, wrap=false)
+    return %row)");
+  const Measurement measured = measure(model.program(), model.inputs({{7}}), 1, true, {});
+  // The index, and one row read and written.
+  EXPECT_EQ(measured.report.kernels.at(0).bytes, 8 + 8 + 8);
+}
+
 TEST(Compile, AnOperandThatARegionHandsOnOutlivesItsPlaceInTheArena) {
   Compiled model(R"(
     %x = input(name=x) : f32[2]  %flag = input(name=flag) : bool[]

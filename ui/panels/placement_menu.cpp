@@ -35,7 +35,8 @@ void PlacementMenu::fill() {
   add_heading("Place " + subject + " on");
   if (document_.devices().empty()) add_heading("Looking for devices…");
   for (const DeviceStatus& device : document_.devices()) {
-    const QString remark = device.available ? "" : "not on this machine";
+    const std::string headline = device.description.substr(0, device.description.find_first_of(":,"));
+    const QString remark = device.available ? to_qt(headline) : "not on this machine";
     add_rule(RuleKind::Device, device.name, remark, to_qt(device.description));
     if (device.name.starts_with("cpu")) continue;
     add_rule(RuleKind::Device, device.name + "/constant", remark,

@@ -146,11 +146,6 @@ void Document::fetch_devices() {
   if (!devices_.empty() || std::exchange(pending_.devices, true)) return;
   ask<DeviceList>(DevicesRequest{}, "Looking for devices", "list the devices", [this](DeviceList list) {
     devices_ = std::move(list.devices);
-    // A model can be planned for any kind of device.
-    for (const char* name : {"opencl:0", "cuda:0"}) {
-      if (std::ranges::count(devices_, name, &DeviceStatus::name) > 0) continue;
-      devices_.push_back({name, false, "A plan for it can be inspected, but not run."});
-    }
     emit devices_changed();
   });
 }

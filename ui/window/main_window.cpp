@@ -23,6 +23,8 @@ namespace {
 
 constexpr qsizetype kRecentFiles = 10;
 constexpr QSize kFirstSize{1500, 940};
+/// The window manager adds a title bar, which must not push the status line off a small screen.
+constexpr QSize kRoomForFrame(16, 48);
 
 QString dropped_file(const QMimeData& data) {
   return data.urls().size() == 1 ? data.urls().front().toLocalFile() : QString();
@@ -59,7 +61,7 @@ MainWindow::MainWindow(const WindowOptions& options)
   layout->addWidget(pages_, 1);
   pages_->currentWidget()->setFocus();
   if (!restoreGeometry(settings.value("geometry").toByteArray()))
-    resize(kFirstSize.boundedTo(screen()->availableSize()));
+    resize(kFirstSize.boundedTo(screen()->availableSize() - kRoomForFrame));
   workbench_->set_first_state(settings.value("docks").toByteArray());
 
   connect(&document_, &Document::model_changed, this, &MainWindow::show_model);
