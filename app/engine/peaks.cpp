@@ -75,9 +75,8 @@ double seconds_of(const VirtualDevice& device, const ProgramOptions& options, co
   Program program(lowering.stages.back().graph, origins, options);
   return shortest_seconds([&] {
     double total = 0;
-    program.run({operand}, [&](const Graph&, const PlanStep& step, const Tensor&, double milliseconds) {
-      total += step.group ? milliseconds : 0;
-    });
+    program.run({operand}, [&](const Graph&, const PlanStep& step, std::span<const Tensor>,
+                               double milliseconds) { total += step.group ? milliseconds : 0; });
     return total;
   });
 }

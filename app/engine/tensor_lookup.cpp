@@ -55,12 +55,14 @@ std::optional<Tensor> capture(Runnable& runnable, const std::vector<Tensor>& inp
   if (const auto input = std::ranges::find(model.inputs(), held.node); input != model.inputs().end())
     return as_sought(inputs.at(input - model.inputs().begin()));
   const bool is_inner = kernels.contains(held.node) && kernels.at(held.node)->nodes.back() != held.node;
-  if (is_inner || held.index != 0) return std::nullopt;
+  if (is_inner) return std::nullopt;
 
   std::optional<Tensor> captured;
-  runnable.program().run(inputs, [&](const Graph&, const PlanStep& step, const Tensor& value, double) {
-    if (step.node->id == held.node) captured = runnable.on_host(step, value).clone();
-  });
+  runnable.program().run(inputs,
+                         [&](const Graph&, const PlanStep& step, std::span<const Tensor> results, double) {
+                           if (step.node->id == held.node)
+                             captured = runnable.on_host(step, results[held.index]).clone();
+                         });
   return captured ? std::optional(as_sought(*captured)) : std::nullopt;
 }
 

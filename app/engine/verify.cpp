@@ -43,9 +43,9 @@ class Verifier {
       noises_[graph.inputs()[index]].size =
           is_float(inputs[index].type.dtype) ? typical_size(inputs[index]) : 0;
     const std::vector<Tensor> outputs = runnable_.program().run(
-        inputs, [&](const Graph& owner, const PlanStep& step, const Tensor& result, double) {
+        inputs, [&](const Graph& owner, const PlanStep& step, std::span<const Tensor> results, double) {
           if (!step.group || step.node->results.empty()) return;
-          observe(owner, step, runnable_.on_host(step, result));
+          observe(owner, step, runnable_.on_host(step, results[0]));
           if (progress) progress("Comparing with LibTorch", std::ssize(report_.kernels), std::ssize(checks_));
         });
     compare_outputs(outputs);

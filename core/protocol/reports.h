@@ -87,13 +87,14 @@ enum class Verdict : uint8_t {
   /// Within the tolerance, with any NaN or infinity just where LibTorch has it.
   Matches,
   Diverges,
-  /// It depends on random numbers, or on an op that LibTorch cannot run.
+  /// It draws random numbers, has a few ties that rounding tipped, or follows an op that LibTorch cannot run.
   NotComparable,
   /// It equals no value of the source graph, as with a step in the middle of one PyTorch op.
   NoCounterpart,
 };
 
-/// The result of one kernel, or one output of the model, against LibTorch's.
+/// The results of one kernel against LibTorch's on the same operands, or one output of the model against
+/// LibTorch's on the same inputs.
 struct Comparison {
   /// The kernel's Group in the final stage, or the output's name.
   std::string name;
@@ -116,6 +117,9 @@ struct Comparison {
   int64_t mismatches = 0;
   int64_t nans = 0;
   int64_t reference_nans = 0;
+  /// Without those that a mask puts there on purpose.
+  int64_t infinities = 0;
+  int64_t reference_infinities = 0;
   /// A sentence on the worst element, or on why there is no comparison.
   std::string detail;
 };
@@ -124,13 +128,17 @@ struct VerifyReport {
   /// In the order they run.
   std::vector<Comparison> kernels;
   std::vector<Comparison> outputs;
-  /// Indices in `kernels`. The first NaN may be one that LibTorch makes too, which is no divergence.
+  /// Indices in `kernels`. The first NaN or infinity may be one that LibTorch makes too, which is no
+  /// divergence.
   std::optional<size_t> first_divergence;
   std::optional<size_t> first_nan;
+  std::optional<size_t> first_infinity;
   /// Whether LibTorch could run the model, and no kernel and no output diverges.
   bool passed = false;
   /// The finding, in a sentence or two.
   std::string summary;
+  /// The inputs whose values nobody gave.
+  std::vector<std::string> made_up_inputs;
   std::vector<std::string> notes;
 };
 

@@ -27,8 +27,10 @@ SPANLIGHT_JSON_FIELDS(PassReport, passes)
 SPANLIGHT_JSON_FIELDS(CodeText, form, title, text)
 SPANLIGHT_JSON_FIELDS(KernelCode, kernel, device, backend, forms)
 SPANLIGHT_JSON_FIELDS(Comparison, name, nodes, spans, device, backend, type, verdict, error, tolerance,
-                      max_absolute_error, mismatches, nans, reference_nans, detail)
-SPANLIGHT_JSON_FIELDS(VerifyReport, passed, summary, first_divergence, first_nan, notes, outputs, kernels)
+                      max_absolute_error, mismatches, nans, reference_nans, infinities, reference_infinities,
+                      detail)
+SPANLIGHT_JSON_FIELDS(VerifyReport, passed, summary, first_divergence, first_nan, first_infinity,
+                      made_up_inputs, notes, outputs, kernels)
 SPANLIGHT_JSON_FIELDS(SliceWindow, start, row_axis, column_axis, rows, columns)
 
 // JSON has no NaN or infinity, so the values travel as their texts.

@@ -153,8 +153,8 @@ void Executor::run_observed(Step& step, const Observer& observer) {
     run_step(step, observer);
     milliseconds = stopwatch.milliseconds();
   }
-  observer(*graph_, *step.planned, step.planned->node->results.empty() ? Tensor{} : values_[step.result],
-           milliseconds);
+  observer(*graph_, *step.planned,
+           std::span(values_).subspan(step.result, step.planned->node->results.size()), milliseconds);
 }
 
 /// An output gets new memory where the caller still holds that of the last run.

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -14,10 +15,10 @@
 
 namespace spanlight {
 
-/// Called after each kernel, native or not, and each copy. `result` is the step's first, as its device holds
-/// it, and is valid only during the call.
-using Observer =
-    std::function<void(const Graph& graph, const PlanStep& step, const Tensor& result, double milliseconds)>;
+/// Called after each kernel, native or not, and each copy. `results` are as the step's device holds them, and
+/// are valid only during the call.
+using Observer = std::function<void(const Graph& graph, const PlanStep& step, std::span<const Tensor> results,
+                                    double milliseconds)>;
 
 using Constants = std::unordered_map<NodeId, Tensor>;
 

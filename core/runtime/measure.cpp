@@ -88,8 +88,8 @@ class Recorder {
     Timeline* timeline = run % stride_ == 0 ? &timelines_.emplace_back() : nullptr;
     if (timeline) timeline->events.reserve(std::min(steps_.size(), kMostEvents));
     next_ = 0;
-    return [this, run, timeline, clock = Stopwatch()](const Graph& graph, const PlanStep& step, const Tensor&,
-                                                      double milliseconds) {
+    return [this, run, timeline, clock = Stopwatch()](const Graph& graph, const PlanStep& step,
+                                                      std::span<const Tensor>, double milliseconds) {
       const uint32_t index = index_of(graph, step);
       steps_[index].samples[run] += milliseconds;
       ++steps_[index].turns;

@@ -95,9 +95,8 @@ TEST_F(CudaDriver, WeightsUploadOnceAndTimesComeFromEvents) {
   EXPECT_EQ(controls.uploads, 1);
   std::vector<double> times;
   for (int run = 0; run < 2; ++run) {
-    program->run(placed.inputs(), [&](const Graph&, const PlanStep&, const Tensor&, double milliseconds) {
-      times.push_back(milliseconds);
-    });
+    program->run(placed.inputs(), [&](const Graph&, const PlanStep&, std::span<const Tensor>,
+                                      double milliseconds) { times.push_back(milliseconds); });
   }
   EXPECT_EQ(controls.uploads, 3);
   EXPECT_EQ(times, std::vector(6, stand_in::kMillisecondsPerOperation));
