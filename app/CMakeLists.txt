@@ -15,7 +15,7 @@ spanlight_library(torch MODULE
   SOURCES engine/torch_entry.cpp ${reference}
   PRIVATE spanlight_libtorch spanlight_torchscript deps::torch)
 
-spanlight_glob(engine engine/*.cpp EXCEPT engine/torch_entry.cpp)
+spanlight_glob(engine engine/*.cpp verify/*.cpp EXCEPT engine/torch_entry.cpp)
 spanlight_library(engine
   SOURCES ${engine}
   PUBLIC

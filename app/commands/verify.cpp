@@ -27,8 +27,9 @@ std::string as_json(const VerifyReport& report, const Origins& origins, SpanNami
     for (size_t index = 0; index < comparisons->size(); ++index)
       name_spans(json[key][index], (*comparisons)[index].spans, origins, naming);
   }
-  for (const auto& [key, index] :
-       {std::pair("first_divergence", report.first_divergence), {"first_nan", report.first_nan}}) {
+  for (const auto& [key, index] : {std::pair("first_divergence", report.first_divergence),
+                                   {"first_nan", report.first_nan},
+                                   {"first_infinity", report.first_infinity}}) {
     if (!index) continue;
     const Comparison& kernel = report.kernels[*index];
     json[key] = {
@@ -47,14 +48,16 @@ std::string scientific(double value) {
 std::string comparison_table(const std::vector<Comparison>& comparisons, const char* kind,
                              const Origins& origins, SpanNaming naming) {
   constexpr std::array kVerdicts{"matches", "DIVERGES", "not comparable", "no counterpart"};
-  std::vector<std::vector<std::string>> rows{{"error", "tolerance", "NaNs", "verdict", kind, "on", "from"}};
+  std::vector<std::vector<std::string>> rows{
+      {"error", "tolerance", "NaNs", "infinities", "verdict", kind, "on", "from"}};
   for (const Comparison& one : comparisons) {
     rows.push_back({is_compared(one) ? scientific(one.error) : "",
                     is_compared(one) ? scientific(one.tolerance) : "", one.nans > 0 ? cat(one.nans) : "",
+                    one.infinities > 0 ? cat(one.infinities) : "",
                     kVerdicts.at(static_cast<size_t>(one.verdict)), one.name,
                     cat(one.device, ' ', one.backend), join(span_names(one.spans, origins, naming), ", ")});
   }
-  return comparisons.empty() ? "" : table(rows, 3) + '\n';
+  return comparisons.empty() ? "" : table(rows, 4) + '\n';
 }
 
 }  // namespace

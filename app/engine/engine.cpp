@@ -7,8 +7,9 @@
 #include "app/engine/pass_report.h"
 #include "app/engine/peaks.h"
 #include "app/engine/source_stage.h"
+#include "app/engine/tensor_lookup.h"
 #include "app/engine/torch_module.h"
-#include "app/engine/verify.h"
+#include "app/verify/verify.h"
 #include "codegen/llvm/cpu_device.h"
 #include "core/passes/offload_report.h"
 #include "core/protocol/option_values.h"
@@ -211,18 +212,27 @@ KernelCode Engine::code(const KernelCodeRequest& request) {
   return kernel_code(graph, read_->model.info.origins, request.kernel, {request.threads});
 }
 
-std::unique_ptr<Reference> Engine::reference(std::unordered_set<std::string> wanted) const {
+std::unique_ptr<Reference> Engine::reference(ReferenceOptions options) const {
   report("Starting LibTorch");
   libtorch().set_threads(ThreadPool(compiled_->threads).size());
-  return torch_module().start_reference(
-      read_->model, {imported_->inputs.values, imported_->options.treat_as_eval, std::move(wanted)});
+  options.inputs = imported_->inputs.values;
+  options.treat_as_eval = imported_->options.treat_as_eval;
+  return torch_module().start_reference(read_->model, std::move(options));
 }
 
 VerifyReport Engine::verify(const VerifyRequest& request) {
   Runnable& ours = runnable(request.model, request.threads);
+  const ModelInfo& info = compiled_->opened.info;
+  ProgramOptions quietly = program_options(request.threads);
+  quietly.progress = {};
   VerifyReport result = verify_run(
-      ours, imported_->inputs.values, compiled_->opened.info,
-      [this](auto wanted) { return reference(std::move(wanted)); }, progress_);
+      {.runnable = ours,
+       .info = info,
+       .inputs = imported_->inputs.values,
+       .start_reference = [this](ReferenceOptions options) { return reference(std::move(options)); },
+       .constant_value =
+           [&](const Node& constant) { return evaluate_constant(constant, info.origins, quietly); },
+       .progress = progress_});
   result.notes = imported_->inputs.notes;
   return result;
 }

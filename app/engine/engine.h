@@ -83,7 +83,7 @@ class Engine {
   void report(const std::string& activity) const;
   ProgramOptions program_options(int threads) const;
   Runnable& runnable(const ModelOptions& options, int threads);
-  std::unique_ptr<Reference> reference(std::unordered_set<std::string> wanted) const;
+  std::unique_ptr<Reference> reference(ReferenceOptions options) const;
   Shown look_up(const TensorRequest& request);
 
   ProgressSink progress_;

@@ -70,10 +70,15 @@ Engine::Shown Engine::look_up(const TensorRequest& request) {
       absence = cat("This value lives only inside the kernel ", kernel->name, ", whose result is %",
                     kernel->nodes.back());
   }
-  const std::vector<Tensor> turns =
-      equals.empty() ? std::vector<Tensor>{} : reference({equals})->take(equals).turns;
-  require(!turns.empty(), absence, ", and PyTorch computes no such tensor on these inputs.");
-  return {request, name, turns.back(), {absence + ". These are LibTorch's values for it."}};
+  std::optional<Tensor> last_turn;
+  const Watcher keep = [&](const WatchedValue& watched) {
+    last_turn = watched.value.tensor;
+    return std::nullopt;
+  };
+  if (!equals.empty())
+    reference({.watched = {equals}, .watcher = keep})->advance([](const std::string&) { return true; });
+  require(last_turn.has_value(), absence, ", and PyTorch computes no such tensor on these inputs.");
+  return {request, name, *last_turn, {absence + ". These are LibTorch's values for it."}};
 }
 
 TensorReport Engine::tensor(const TensorRequest& request) {

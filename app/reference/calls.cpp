@@ -146,6 +146,11 @@ IValue call_matching(const std::string& target, const Values& arguments) {
   fail("LibTorch has no ", target, " for these arguments");
 }
 
+Values call_op(Call& call) {
+  std::optional<Values> results = call_unregistered(call);
+  return results ? *std::move(results) : call_registered(call);
+}
+
 void leave_training_mode(Call& call) {
   // A norm without running statistics uses its input's in either mode.
   const IValue* statistics = call.find("running_mean");

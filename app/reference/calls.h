@@ -35,6 +35,9 @@ c10::IValue call_matching(const std::string& target, const Values& arguments);
 /// defines in Python. Absent for any other node.
 std::optional<Values> call_unregistered(Call& call);
 
+/// Runs any node that has no blocks.
+Values call_op(Call& call);
+
 /// Changes the arguments as `model.eval()` would have.
 void leave_training_mode(Call& call);
 

@@ -1,13 +1,17 @@
 #include "app/reference/source_runner.h"
 
+#include <ATen/MemoryOverlap.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "app/reference/calls.h"
+#include "app/reference/float64.h"
+#include "app/reference/orders.h"
 #include "codegen/offload/libtorch/operation.h"
 #include "core/support/error.h"
 
@@ -16,9 +20,13 @@ namespace {
 
 using c10::IValue;
 
-/// A loop runs to its end before any of its values is taken, so only this much of it is kept.
-constexpr size_t kMostTurns = 256;
-constexpr int64_t kMostLoopBytes = int64_t{512} << 20U;
+/// A value in the file's dtypes and, where the options ask for it, its twin in float64.
+struct Twins {
+  IValue saved;
+  IValue wide;
+};
+
+using TwinList = std::vector<Twins>;
 
 void for_each_operand(const Attribute& attribute, const std::function<void(uint32_t)>& visit) {
   if (const auto* operand = attribute.get_if<Operand>()) visit(operand->index);
@@ -35,6 +43,14 @@ void for_each_operand(const SourceNode& node, const std::function<void(uint32_t)
     for (const Operand parameter : block.parameters) visit(parameter.index);
     for (const SourceNode& inner : block.nodes) for_each_operand(inner, visit);
     for (const Attribute& result : block.results) for_each_operand(result, visit);
+  }
+}
+
+/// Each value that the node or the nodes of its blocks give.
+void for_each_result(const SourceNode& node, const std::function<void(uint32_t)>& visit) {
+  for (const Attribute& result : node.results) for_each_operand(result, visit);
+  for (const SourceBlock& block : node.blocks) {
+    for (const SourceNode& inner : block.nodes) for_each_result(inner, visit);
   }
 }
 
@@ -56,23 +72,85 @@ at::Tensor own_copy(const Tensor& tensor, const std::optional<SourceType>& recor
   return shared.permute(order).clone(c10::MemoryFormat::Contiguous).permute(back);
 }
 
-bool holds(const IValue& condition) {
-  return condition.isTensor() ? condition.toTensor().is_nonzero() : condition.toScalar().toBool();
+bool holds(const Twins& condition) {
+  const IValue& value = condition.saved;
+  return value.isTensor() ? value.toTensor().is_nonzero() : value.toScalar().toBool();
 }
 
-Values joined(Values first, const Values& second) {
+TwinList joined(TwinList first, const TwinList& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
 }
 
-void collect_tensors(const IValue& value, std::vector<Tensor>& tensors) {
-  if (value.isTensor() && value.toTensor().defined()) {
-    tensors.push_back(libtorch::from_torch(value.toTensor()));
-  } else if (value.isList() || value.isTuple()) {
-    for (const IValue& item : items_of(value)) collect_tensors(item, tensors);
-  } else if (value.isGenericDict()) {
-    for (const auto& entry : value.toGenericDict()) collect_tensors(entry.value(), tensors);
+Values each(const TwinList& list, IValue Twins::* twin) {
+  Values values;
+  for (const Twins& item : list) values.push_back(item.*twin);
+  return values;
+}
+
+TwinList paired(const Values& saved, const Values& wide) {
+  TwinList list;
+  for (const IValue& item : saved)
+    list.push_back({item, list.size() < wide.size() ? wide[list.size()] : IValue()});
+  return list;
+}
+
+bool is_sequence(const IValue& value) { return value.isList() || value.isTuple(); }
+
+TwinList twins_in(const Twins& sequence) {
+  return paired(items_of(sequence.saved), is_sequence(sequence.wide) ? items_of(sequence.wide) : Values{});
+}
+
+/// Gives the same result for both twins, each from its own operand.
+Twins mapped(const Twins& operand, const std::function<IValue(const IValue&)>& function) {
+  return {function(operand.saved), operand.wide.isNone() ? IValue() : function(operand.wide)};
+}
+
+bool is_tensor(const IValue& value) { return value.isTensor() && value.toTensor().defined(); }
+
+/// For a tensor or a number.
+ReferenceValue reference_value(const Twins& value) {
+  const auto copied = [](const IValue& twin) {
+    return libtorch::from_torch(libtorch::as_tensor(twin).value());
+  };
+  const bool has_twin = is_tensor(value.wide) || value.wide.isScalar();
+  return {copied(value.saved), has_twin ? std::optional(copied(value.wide)) : std::nullopt};
+}
+
+void collect_tensors(const Twins& value, std::vector<ReferenceValue>& tensors) {
+  if (is_tensor(value.saved)) {
+    tensors.push_back(reference_value(value));
+  } else if (is_sequence(value.saved)) {
+    for (const Twins& item : twins_in(value)) collect_tensors(item, tensors);
+  } else if (value.saved.isGenericDict()) {
+    for (const auto& entry : value.saved.toGenericDict()) {
+      const bool has_twin = value.wide.isGenericDict() && value.wide.toGenericDict().contains(entry.key());
+      collect_tensors({entry.value(), has_twin ? value.wide.toGenericDict().at(entry.key()) : IValue()},
+                      tensors);
+    }
   }
+}
+
+/// Writes in place, so that views of the value follow. A number, a quantized tensor and a broadcast cannot be
+/// written, and stay: they are exact copies of other values, or come from LibTorch on both sides.
+void overwrite(const IValue& value, const at::Tensor& elements) {
+  if (!is_tensor(value)) return;
+  const at::Tensor& tensor = value.toTensor();
+  const bool is_writable = tensor.layout() == c10::kStrided && !tensor.is_quantized() &&
+                           at::has_internal_overlap(tensor) != at::MemOverlap::Yes;
+  if (is_writable && tensor.sizes() == elements.sizes()) tensor.copy_(elements);
+}
+
+IValue constant_value(const Attribute& argument) {
+  if (const auto* flag = argument.get_if<bool>()) return *flag;
+  if (const auto* whole = argument.get_if<int64_t>()) return *whole;
+  if (const auto* real = argument.get_if<double>()) return *real;
+  if (const auto* text = argument.get_if<std::string>()) return *text;
+  if (const auto* dtype = argument.get_if<DType>()) return dtype_code(*dtype);
+  if (const auto* complex = argument.get_if<Complex>())
+    return c10::complex<double>(complex->real, complex->imaginary);
+  const auto* object = argument.get_if<Object>();
+  return object && object->handle ? *static_cast<const IValue*>(object->handle.get()) : IValue();
 }
 
 class SourceRunner final : public Reference {
@@ -89,37 +167,36 @@ class SourceRunner final : public Reference {
     }
     for (size_t index = 0; index < model.inputs.size(); ++index) {
       const uint32_t value = model.inputs[index].value.index;
-      define(value,
-             own_copy(options_.inputs.at(index), model.traced ? std::nullopt : model.values[value].type));
+      environment_.at(value) = with_twin(
+          own_copy(options_.inputs.at(index), model.traced ? std::nullopt : model.values[value].type));
     }
     last_use_.resize(slots_.size());
     for (size_t position = 0; position < body_.nodes.size(); ++position) {
-      for_each_operand(body_.nodes[position], [&](uint32_t value) {
-        last_use_[slots_[value]] = position;
-        const SourceValue& source = model.values[value];
-        if (!source.weight && options_.wanted.contains(source.name))
-          first_use_.emplace(source.name, position);
+      for_each_operand(body_.nodes[position], [&](uint32_t value) { last_use_[slots_[value]] = position; });
+      for_each_result(body_.nodes[position], [&](uint32_t value) {
+        const std::string& name = model.values[value].name;
+        if (options_.watched.contains(name)) watched_[position].push_back(name);
       });
     }
     for_each_operand(body_.results, [&](uint32_t value) { last_use_[slots_[value]] = body_.nodes.size(); });
   }
 
-  Reference::Values take(const std::string& name) override {
-    if (const auto position = first_use_.find(name); position != first_use_.end())
-      run_until(position->second + 1);
-    auto kept = kept_.extract(name);
-    return kept ? std::move(kept.mapped()) : Reference::Values{};
+  void advance(const std::function<bool(const std::string&)>& is_ready) override {
+    for (auto next = watched_.lower_bound(next_);
+         next != watched_.end() && std::ranges::all_of(next->second, is_ready); ++next) {
+      run_until(next->first + 1);
+    }
   }
 
-  std::vector<Tensor> outputs() override {
+  std::vector<ReferenceValue> outputs() override {
     run_until(body_.nodes.size());
-    std::vector<Tensor> tensors;
+    std::vector<ReferenceValue> tensors;
     collect_tensors(resolve(body_.results), tensors);
     return tensors;
   }
 
  private:
-  using List = reference::Values;
+  using Validity = std::function<bool(const Tensor&)>;
 
   void run_until(size_t end) {
     const c10::NoGradGuard no_gradients;
@@ -139,117 +216,142 @@ class SourceRunner final : public Reference {
     }
   }
 
-  IValue resolve(const Attribute& argument) {
+  Twins with_twin(const IValue& value) const {
+    return {value, options_.in_float64_too ? copy_in_float64(value) : IValue()};
+  }
+
+  Twins packed(const TwinList& items) const {
+    return {list_of(each(items, &Twins::saved)),
+            options_.in_float64_too ? list_of(each(items, &Twins::wide)) : IValue()};
+  }
+
+  Twins resolve(const Attribute& argument) {
     if (const auto* operand = argument.get_if<Operand>()) {
       const SourceValue& source = model_.values.at(operand->index);
-      IValue& value = environment_[slots_[operand->index]];
-      if (source.weight && value.isNone()) value = own_copy(source.weight->load(), source.type);
+      Twins& value = environment_[slots_[operand->index]];
+      if (source.weight && value.saved.isNone())
+        value = with_twin(own_copy(source.weight->load(), source.type));
       return value;
     }
-    if (const auto* list = argument.get_if<Attribute::List>()) {
-      List items;
-      for (const Attribute& item : *list) items.push_back(resolve(item));
-      return list_of(items);
-    }
-    if (const auto* flag = argument.get_if<bool>()) return *flag;
-    if (const auto* whole = argument.get_if<int64_t>()) return *whole;
-    if (const auto* real = argument.get_if<double>()) return *real;
-    if (const auto* text = argument.get_if<std::string>()) return *text;
-    if (const auto* dtype = argument.get_if<DType>()) return dtype_code(*dtype);
-    if (const auto* complex = argument.get_if<Complex>())
-      return c10::complex<double>(complex->real, complex->imaginary);
-    const auto* object = argument.get_if<Object>();
-    return object && object->handle ? *static_cast<const IValue*>(object->handle.get()) : IValue();
+    const auto* list = argument.get_if<Attribute::List>();
+    if (!list) return with_twin(constant_value(argument));
+    TwinList items;
+    for (const Attribute& item : *list) items.push_back(resolve(item));
+    return packed(items);
   }
 
-  void keep(const std::string& name, const IValue& value) {
-    if (!options_.wanted.contains(name) ||
-        !(value.isScalar() || (value.isTensor() && value.toTensor().defined())))
-      return;
-    Reference::Values& kept = kept_[name];
-    kept.is_complete = kept.is_complete && (kept.turns.empty() ||
-                                            (kept.turns.size() < kMostTurns && loop_bytes_ < kMostLoopBytes));
-    if (!kept.is_complete) return;
-    kept.turns.push_back(libtorch::from_torch(libtorch::as_tensor(value).value()));
-    if (kept.turns.size() > 1) loop_bytes_ += kept.turns.back().type.bytes();
-  }
-
-  void define(uint32_t index, const IValue& value) {
+  void define(uint32_t index, const Twins& value, const Validity& is_equally_valid) {
     environment_.at(index) = value;
-    keep(model_.values[index].name, value);
+    const std::string& name = model_.values[index].name;
+    if (!options_.watched.contains(name) || !(value.saved.isScalar() || is_tensor(value.saved))) return;
+    const std::optional<Tensor> replacement =
+        options_.watcher({name, reference_value(value), open_loops_ > 0, is_equally_valid});
+    if (!replacement) return;
+    const at::Tensor elements = libtorch::to_torch(*replacement);
+    overwrite(value.saved, elements);
+    overwrite(value.wide, elements);
   }
 
-  void bind(const Attribute& result, const IValue& value) {
-    if (const auto* operand = result.get_if<Operand>()) define(operand->index, value);
-    if (const auto* targets = result.get_if<Attribute::List>()) bind(*targets, items_of(value));
+  void bind(const Attribute& result, const Twins& value, const Validity& is_equally_valid) {
+    if (const auto* operand = result.get_if<Operand>()) define(operand->index, value, is_equally_valid);
+    if (const auto* targets = result.get_if<Attribute::List>()) {
+      const TwinList items = twins_in(value);
+      for (size_t index = 0; index < std::min(targets->size(), items.size()); ++index)
+        bind((*targets)[index], items[index], is_equally_valid);
+    }
   }
 
-  void bind(const Attribute::List& results, const List& values) {
-    for (size_t index = 0; index < std::min(results.size(), values.size()); ++index)
-      bind(results[index], values[index]);
-  }
-
-  List run_block(const SourceBlock& block, const List& parameters) {
+  TwinList run_block(const SourceBlock& block, const TwinList& parameters) {
     for (size_t index = 0; index < block.parameters.size(); ++index)
       environment_.at(block.parameters[index].index) = parameters.at(index);
     for (const SourceNode& node : block.nodes) execute(node);
-    return items_of(resolve(block.results));
+    return twins_in(resolve(block.results));
   }
 
   void execute(const SourceNode& node) {
     running_ = node.span;
-    Call call{node, {}};
-    for (const NamedAttribute& argument : node.arguments) call.arguments.push_back(resolve(argument.value));
-    if (options_.treat_as_eval) leave_training_mode(call);
-    std::optional<List> results = node.blocks.empty() ? call_unregistered(call) : run_control(call);
-    bind(node.results, results ? *results : call_registered(call));
+    TwinList arguments;
+    for (const NamedAttribute& argument : node.arguments) arguments.push_back(resolve(argument.value));
+    Call call{node, each(arguments, &Twins::saved)};
+    const TwinList results = node.blocks.empty() ? run_op(call, arguments) : run_control(node, arguments);
+    for (size_t index = 0; index < std::min(node.results.size(), results.size()); ++index) {
+      bind(node.results[index], results[index], [&](const Tensor& candidate) {
+        return is_another_valid_order(call, each(results, &Twins::saved), index,
+                                      libtorch::to_torch(candidate));
+      });
+    }
   }
 
-  List run_control(Call& call) {
-    const SourceNode& node = call.node;
-    const List& arguments = call.arguments;
+  TwinList run_op(Call& call, const TwinList& arguments) const {
+    if (options_.treat_as_eval) leave_training_mode(call);
+    Values results = call_op(call);
+    break_ties_stably(call, results);
+    if (!options_.in_float64_too) return paired(results, {});
+    Call wide{call.node, each(arguments, &Twins::wide)};
+    if (options_.treat_as_eval) leave_training_mode(wide);
+    Values wide_results = call_in_float64(wide, call, results);
+    break_ties_stably(wide, wide_results);
+    return paired(results, wide_results);
+  }
+
+  /// Both twins take the path that the file's dtypes give.
+  TwinList run_control(const SourceNode& node, const TwinList& arguments) {
     if (node.target == "prim::If") return run_block(node.blocks.at(holds(arguments.at(0)) ? 0 : 1), {});
     if (node.target == "higher_order::cond")
-      return run_block(node.blocks.at(holds(arguments.at(0)) ? 0 : 1), items_of(arguments.at(1)));
+      return run_block(node.blocks.at(holds(arguments.at(0)) ? 0 : 1), twins_in(arguments.at(1)));
+    ++open_loops_;
+    TwinList results = run_loop(node, arguments);
+    --open_loops_;
+    return results;
+  }
+
+  TwinList run_loop(const SourceNode& node, const TwinList& arguments) {
     if (node.target == "prim::Loop") {
       // The condition, and then what is carried.
-      List state(arguments.begin() + 1, arguments.end());
-      for (int64_t turn = 0; turn < arguments.at(0).toInt() && holds(state.at(0)); ++turn) {
-        state[0] = turn;
+      TwinList state(arguments.begin() + 1, arguments.end());
+      for (int64_t turn = 0; turn < arguments.at(0).saved.toInt() && holds(state.at(0)); ++turn) {
+        state[0] = with_twin(turn);
         state = run_block(node.blocks.at(0), state);
       }
       return {state.begin() + 1, state.end()};
     }
     if (node.target == "higher_order::while_loop") {
-      List carried = items_of(arguments.at(0));
-      const List fixed = items_of(arguments.at(1));
+      TwinList carried = twins_in(arguments.at(0));
+      const TwinList fixed = twins_in(arguments.at(1));
       while (holds(run_block(node.blocks.at(0), joined(carried, fixed)).at(0)))
         carried = run_block(node.blocks.at(1), joined(carried, fixed));
       return carried;
     }
     require(node.target == "higher_order::scan" || node.target == "higher_order::map_impl",
             "it exists only in Python");
-    return run_scan(call);
+    return run_scan(node.blocks.at(0), arguments);
   }
 
   /// `scan` takes what is carried, the sequences and what is fixed; `map` takes the last two.
-  List run_scan(const Call& call) {
-    std::vector<List> groups;
-    for (const IValue& argument : call.arguments) {
-      if (argument.isList()) groups.push_back(items_of(argument));
+  TwinList run_scan(const SourceBlock& body, const TwinList& arguments) {
+    std::vector<TwinList> groups;
+    for (const Twins& argument : arguments) {
+      if (argument.saved.isList()) groups.push_back(twins_in(argument));
     }
     if (groups.size() == 2) groups.emplace(groups.begin());
-    List carried = groups.at(0);
-    std::vector<std::vector<at::Tensor>> columns(call.node.blocks.at(0).results.size() - carried.size());
-    for (int64_t turn = 0; turn < groups.at(1).at(0).toTensor().size(0); ++turn) {
-      List parameters = carried;
-      for (const IValue& sequence : groups[1]) parameters.emplace_back(sequence.toTensor().select(0, turn));
-      const List results = run_block(call.node.blocks[0], joined(parameters, groups.at(2)));
+    TwinList carried = groups.at(0);
+    std::vector<TwinList> columns(body.results.size() - carried.size());
+    for (int64_t turn = 0; turn < groups.at(1).at(0).saved.toTensor().size(0); ++turn) {
+      TwinList parameters = carried;
+      for (const Twins& sequence : groups[1])
+        parameters.push_back(
+            mapped(sequence, [&](const IValue& rows) { return rows.toTensor().select(0, turn); }));
+      const TwinList results = run_block(body, joined(parameters, groups.at(2)));
       std::copy_n(results.begin(), carried.size(), carried.begin());
       for (size_t index = 0; index < columns.size(); ++index)
-        columns[index].push_back(results.at(carried.size() + index).toTensor());
+        columns[index].push_back(results.at(carried.size() + index));
     }
-    for (const std::vector<at::Tensor>& column : columns) carried.emplace_back(at::stack(column));
+    const auto stacked = [](const IValue& column) {
+      std::vector<at::Tensor> rows;
+      for (const IValue& row : column.toListRef()) rows.push_back(row.toTensor());
+      return at::stack(rows);
+    };
+    for (const TwinList& column : columns) carried.push_back(mapped(packed(column), stacked));
     return carried;
   }
 
@@ -258,14 +360,14 @@ class SourceRunner final : public Reference {
   ReferenceOptions options_;
   /// For each source value its place in `environment_`, which tied weights share.
   std::vector<uint32_t> slots_;
-  List environment_;
-  /// Positions among the body's own nodes: by slot, and for each wanted value.
+  TwinList environment_;
+  /// By slot, the position among the body's own nodes of the last that needs it.
   std::vector<size_t> last_use_;
-  std::unordered_map<std::string, size_t> first_use_;
+  /// By such a position, the watched values that the node gives.
+  std::map<size_t, std::vector<std::string>> watched_;
   size_t next_ = 0;
   SpanId running_;
-  std::unordered_map<std::string, Reference::Values> kept_;
-  int64_t loop_bytes_ = 0;
+  int open_loops_ = 0;
 };
 
 }  // namespace

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/engine/comparison.h"
 #include "app/engine/engine.h"
-#include "app/engine/verify.h"
+#include "app/engine/torch_module.h"
+#include "app/verify/comparison.h"
+#include "app/verify/verify.h"
+#include "importer/formats/read_model.h"
 #include "tests/app/shell.h"
 #include "tests/support/paths.h"
 
@@ -15,30 +17,35 @@ namespace {
 
 using testing::HasSubstr;
 
-/// Changes a kernel's float32 result. It is told how often the kernel has run.
-using Fault = std::function<void(float* result, int turn)>;
+std::string verify_model(const std::string& name) {
+  return cat(fixture_dir("verify_models"), '/', name, ".pt2");
+}
+
+/// Changes a kernel's result. It is told how often the kernel has run.
+using Fault = std::function<void(const Tensor& result, int turn)>;
+using KernelFilter = std::function<bool(const KernelSource&)>;
 
 class FaultyKernel final : public Kernel {
  public:
-  FaultyKernel(std::shared_ptr<const Kernel> kernel, Fault fault)
-      : kernel_(std::move(kernel)), fault_(std::move(fault)) {}
+  FaultyKernel(std::shared_ptr<const Kernel> kernel, TensorType type, Fault fault)
+      : kernel_(std::move(kernel)), type_(std::move(type)), fault_(std::move(fault)) {}
 
   void run(std::span<std::byte* const> buffers, ThreadPool& pool) const override {
     kernel_->run(buffers, pool);
-    fault_(reinterpret_cast<float*>(buffers.back()), turn_++);
+    fault_({type_, {buffers.back(), [](std::byte*) {}}}, turn_++);
   }
 
  private:
   std::shared_ptr<const Kernel> kernel_;
+  TensorType type_;
   Fault fault_;
   mutable int turn_ = 0;
 };
 
-/// Spoils the products whose rows have `width` elements.
 class FaultyDevice final : public Device {
  public:
-  FaultyDevice(std::shared_ptr<Device> device, int64_t width, Fault fault)
-      : device_(std::move(device)), width_(width), fault_(std::move(fault)) {}
+  FaultyDevice(std::shared_ptr<Device> device, KernelFilter is_faulty, Fault fault)
+      : device_(std::move(device)), is_faulty_(std::move(is_faulty)), fault_(std::move(fault)) {}
 
   const Target& target() const override { return device_->target(); }
 
@@ -46,25 +53,59 @@ class FaultyDevice final : public Device {
                                                      ThreadPool& pool, const Progress& progress) override {
     auto kernels = device_->compile(sources, pool, progress);
     for (size_t index = 0; index < sources.size(); ++index) {
-      const auto is_target = [&](const NodePtr& node) {
-        return node->is("matmul") && node->type().shape.back() == width_;
-      };
-      if (std::ranges::any_of(sources[index].body.nodes(), is_target))
-        kernels[index] = std::make_shared<FaultyKernel>(kernels[index], fault_);
+      const Graph& body = sources[index].body;
+      if (is_faulty_(sources[index]))
+        kernels[index] = std::make_shared<FaultyKernel>(kernels[index], body.type(body.outputs()[0]), fault_);
     }
     return kernels;
   }
 
  private:
   std::shared_ptr<Device> device_;
-  int64_t width_;
+  KernelFilter is_faulty_;
   Fault fault_;
 };
 
-Engine faulty_engine(int64_t width, const Fault& fault) {
+Engine faulty_engine(const KernelFilter& is_faulty, const Fault& fault) {
   return Engine({}, [=](const VirtualDevice& device, Backend backend) {
-    return std::make_shared<FaultyDevice>(open_device(device, backend), width, fault);
+    return std::make_shared<FaultyDevice>(open_device(device, backend), is_faulty, fault);
   });
+}
+
+/// The kernels with this op, and with rows of `width` elements if that is given.
+KernelFilter kernels_of(const char* op, std::optional<int64_t> width = {}) {
+  return [=](const KernelSource& source) {
+    return std::ranges::any_of(source.body.nodes(), [&](const NodePtr& node) {
+      return node->is(op) && (!width || node->type().shape.back() == width);
+    });
+  };
+}
+
+/// Spoils the float32 products whose rows have `width` elements.
+Engine faulty_engine(int64_t width, const std::function<void(float* result, int turn)>& fault) {
+  return faulty_engine(kernels_of("matmul", width), [fault](const Tensor& result, int turn) {
+    fault(result.elements<float>().data(), turn);
+  });
+}
+
+/// Verifies with a LibTorch of the test's making.
+VerifyReport verify_against(
+    const std::string& path,
+    const std::function<std::unique_ptr<Reference>(const SourceModel&, ReferenceOptions)>& start) {
+  Engine engine;
+  const ModelOptions model{.path = path};
+  const ModelInfo& info = engine.open(model).info;
+  const SourceModel source = read_model(path, {});
+  const std::vector<Tensor> inputs = choose_inputs(source, model).values;
+  Runnable runnable(std::make_shared<Graph>(engine.stage({model, "final"})), info.origins,
+                    {1, open_device, []() -> ForeignRuntime& { return *torch_module().runtime; }});
+  return verify_run({.runnable = runnable,
+                     .info = info,
+                     .inputs = inputs,
+                     .start_reference = [&](ReferenceOptions options) {
+                       options.inputs = inputs;
+                       return start(source, std::move(options));
+                     }});
 }
 
 std::string layer_of(Engine& engine, const ModelOptions& model, const Comparison& kernel) {
@@ -91,7 +132,104 @@ TEST(Verify, NamesTheLayerOfAPlantedFault) {
     EXPECT_THAT(first.detail, HasSubstr("at [0,1,2]"));
     EXPECT_THAT(report.summary, HasSubstr("The first layer that diverges from LibTorch is second"));
     EXPECT_FALSE(report.first_nan);
+    EXPECT_EQ(count_of(report.kernels, Verdict::Diverges), 1);
+    EXPECT_EQ(report.outputs.at(0).verdict, Verdict::Diverges);
   }
+}
+
+TEST(Verify, FindsAFaultOfFivePercentInAnyKernelAndDtype) {
+  const Fault scale = [](const Tensor& result, int) {
+    for (int64_t at = 0; at < result.type.elements(); ++at) result.set_number(at, result.number(at) * 1.05);
+  };
+  for (const char* dtype : {"float64", "float32", "float16", "bfloat16"}) {
+    const ModelOptions model{.path = verify_model(cat("block_", dtype))};
+    const VerifyReport sound = Engine().verify({model});
+    EXPECT_TRUE(sound.passed) << dtype << ": " << sound.summary;
+    EXPECT_GE(count_of(sound.kernels, Verdict::Matches), 7) << dtype;
+    for (const Comparison& kernel : sound.kernels) {
+      if (kernel.verdict != Verdict::Matches) continue;
+      SCOPED_TRACE(cat(dtype, ' ', kernel.name));
+      const auto is_faulty = [&](const KernelSource& source) { return source.name == kernel.name; };
+      const VerifyReport report = faulty_engine(is_faulty, scale).verify({model});
+      ASSERT_TRUE(report.first_divergence);
+      EXPECT_EQ(report.kernels[*report.first_divergence].name, kernel.name);
+      EXPECT_EQ(count_of(report.kernels, Verdict::Diverges), 1);
+    }
+  }
+}
+
+TEST(Verify, TakesAnyOrderOfEqualKeys) {
+  for (const char* backend : {"native", "libtorch"}) {
+    const VerifyReport report = Engine().verify({{.path = verify_model("orders"), .offloads = {backend}}});
+    EXPECT_TRUE(report.passed) << backend << ": " << report.summary;
+    EXPECT_GE(count_of(report.kernels, Verdict::Matches), 6) << backend;
+  }
+  const auto passes = [](const char* name, const std::function<void(std::span<int64_t>)>& change) {
+    const Fault fault = [&](const Tensor& order, int) { change(order.elements<int64_t>()); };
+    return faulty_engine(kernels_of("argsort"), fault).verify({{.path = verify_model(name)}}).passed;
+  };
+  const auto swap_equal_keys = [](std::span<int64_t> order) { std::swap(order[0], order[1]); };
+  EXPECT_TRUE(passes("sorting", swap_equal_keys));
+  EXPECT_FALSE(passes("stable_sorting", swap_equal_keys));
+  EXPECT_FALSE(passes("sorting", [](std::span<int64_t> order) { std::swap(order.front(), order.back()); }));
+  EXPECT_FALSE(passes("sorting", [](std::span<int64_t> order) { order[0] = order[1]; }));
+}
+
+TEST(Verify, LetsFloat64DecideWhereLibTorchIsTheLessExact) {
+  for (const char* name : {"sampling", "cancelling"}) {
+    const VerifyReport report = Engine().verify({{.path = verify_model(name)}});
+    EXPECT_TRUE(report.passed) << name << ": " << report.summary;
+    // Against LibTorch's own result, whose elements are about 1, this would fail.
+    EXPECT_GT(report.outputs.at(0).max_absolute_error, 0.1) << name;
+  }
+}
+
+TEST(Verify, FindsTheFirstInfinityThatNoMaskPutThere) {
+  for (const char* direction : {"up", "down"}) {
+    SCOPED_TRACE(direction);
+    Engine engine;
+    const VerifyReport masked = engine.verify({{.path = verify_model(cat("small_", direction))}});
+    EXPECT_TRUE(masked.passed) << masked.summary;
+    EXPECT_FALSE(masked.first_infinity) << masked.summary;
+
+    const ModelOptions model{.path = verify_model(cat("large_", direction))};
+    const VerifyReport report = engine.verify({model});
+    EXPECT_TRUE(report.passed) << report.summary;
+    ASSERT_TRUE(report.first_infinity && report.first_nan);
+    EXPECT_EQ(layer_of(engine, model, report.kernels[*report.first_infinity]), "wide");
+    EXPECT_EQ(report.kernels[*report.first_infinity].infinities, 72);
+    EXPECT_EQ(layer_of(engine, model, report.kernels[*report.first_nan]), "norm");
+    EXPECT_THAT(report.summary, testing::StartsWith("The first infinity appears in wide"));
+  }
+  const Json json = spanlight("verify --json " + verify_model("large_up")).json();
+  EXPECT_EQ(json["first_infinity"]["layer"], "wide");
+
+  Engine faulty = faulty_engine(37, [](float* result, int) { result[5] = -INFINITY; });
+  EXPECT_THAT(faulty.verify({{.path = engine_model("stack.pt2")}}).summary,
+              HasSubstr("makes an infinity that LibTorch does not is first"));
+}
+
+TEST(Verify, ComparesEveryResultOfAKernel) {
+  const auto with_wrong_positions = [](const SourceModel& source, ReferenceOptions options) {
+    options.watcher = [watcher = options.watcher](const WatchedValue& watched) {
+      if (watched.value.tensor.type.dtype == DType::Int64) watched.value.tensor.set_integer(0, 5);
+      return watcher({watched.name, {watched.value.tensor}});
+    };
+    return torch_module().start_reference(source, std::move(options));
+  };
+  EXPECT_TRUE(verify_against(verify_model("statistics"), torch_module().start_reference).passed);
+  EXPECT_THAT(verify_against(verify_model("statistics"), with_wrong_positions).summary,
+              HasSubstr("Result 2 of 2: 1 of 36 elements differ."));
+}
+
+TEST(Verify, FailsAnOutputThatMagnifiesErrorsWhichEachKernelMayHave) {
+  const ModelOptions model{.path = verify_model("drifting")};
+  EXPECT_TRUE(Engine().verify({model}).passed);
+  const VerifyReport report =
+      faulty_engine(7, [](float* result, int) { result[0] += 1e-6F; }).verify({model});
+  EXPECT_FALSE(report.passed);
+  EXPECT_FALSE(report.first_divergence);
+  EXPECT_THAT(report.summary, HasSubstr("diverges from LibTorch, though no kernel does by itself"));
 }
 
 TEST(Verify, TellsOurNanFromOneThatLibTorchMakesToo) {
@@ -126,6 +264,7 @@ TEST(Verify, ExcusesAFewTippedTiesButNotMany) {
   const VerifyReport few = tipping(2);
   EXPECT_TRUE(few.passed);
   EXPECT_THAT(few.summary, HasSubstr("Rounding tips a few ties in before"));
+  EXPECT_EQ(few.kernels.back().verdict, Verdict::Matches);
   EXPECT_EQ(few.outputs.at(0).verdict, Verdict::NotComparable);
   EXPECT_THAT(tipping(20).summary, HasSubstr("diverges from LibTorch is before"));
 }
@@ -184,10 +323,10 @@ TEST(Verify, FollowsTheDtypeInItsTolerance) {
     outputs.push_back(report.outputs.at(0));
   }
   EXPECT_LT(outputs[0].tolerance, outputs[1].error);
-  EXPECT_LT(outputs[1].tolerance, outputs[2].error);
+  EXPECT_LT(outputs[1].tolerance, outputs[2].tolerance);
 }
 
-TEST(Verify, ComparesNothingThatDependsOnRandomNumbers) {
+TEST(Verify, GivesLibTorchOurRandomNumbers) {
   Engine engine;
   const ModelOptions model{.path = engine_model("noisy.pt2")};
   const VerifyReport report = engine.verify({model});
@@ -195,49 +334,75 @@ TEST(Verify, ComparesNothingThatDependsOnRandomNumbers) {
   ASSERT_EQ(report.kernels.size(), 3U);
   for (const Comparison& kernel : report.kernels)
     EXPECT_EQ(kernel.verdict,
-              layer_of(engine, model, kernel) == "before" ? Verdict::Matches : Verdict::NotComparable);
+              layer_of(engine, model, kernel) == "drop" ? Verdict::NotComparable : Verdict::Matches);
   EXPECT_EQ(report.outputs.at(0).verdict, Verdict::Matches);
   EXPECT_THAT(report.outputs.at(1).detail, HasSubstr("random numbers of drop"));
+  EXPECT_THAT(faulty_engine(3, [](float* result, int) { ++result[0]; }).verify({model}).summary,
+              HasSubstr("diverges from LibTorch is after"));
 }
 
 TEST(Verify, DoesNotPassWhatLibTorchCannotRun) {
   struct Broken final : Reference {
-    Values take(const std::string& /*name*/) override { fail("LibTorch cannot run it."); }
-    std::vector<Tensor> outputs() override { return {}; }
+    void advance(const std::function<bool(const std::string&)>& /*is_ready*/) override {
+      fail("LibTorch cannot run it.");
+    }
+    std::vector<ReferenceValue> outputs() override { return {}; }
   };
-  Engine engine;
-  const ModelOptions model{.path = engine_model("root.pt2")};
-  const ModelInfo& info = engine.open(model).info;
-  Runnable runnable(std::make_shared<Graph>(engine.stage({model, "final"})), info.origins, {1, open_device});
-  const VerifyReport report = verify_run(runnable, {Tensor::from_values(DType::Float32, {4}, {1, 2, 3, 4})},
-                                         info, [](const auto&) { return std::make_unique<Broken>(); }, {});
+  const VerifyReport report =
+      verify_against(engine_model("root.pt2"),
+                     [](const SourceModel&, const ReferenceOptions&) { return std::make_unique<Broken>(); });
   EXPECT_FALSE(report.passed);
+  EXPECT_EQ(report.kernels.at(0).verdict, Verdict::NotComparable);
   EXPECT_EQ(report.outputs.at(0).verdict, Verdict::NotComparable);
   EXPECT_EQ(report.summary, "The comparison is incomplete. LibTorch cannot run it.");
 }
 
-TEST(Comparison, IsMisledByNeitherScaleMasksNorCancellation) {
-  const auto diverges = [](DType dtype, const std::vector<double>& ours, const std::vector<double>& theirs,
-                           Noise operands = {}) {
-    const Difference difference =
-        compare(Tensor::from_values(dtype, {std::ssize(ours)}, ours),
-                Tensor::from_values(dtype, {std::ssize(theirs)}, theirs), {1e-3, operands});
-    EXPECT_TRUE(std::isfinite(difference.comparison.error));
-    return difference.comparison.verdict == Verdict::Diverges;
+using Numbers = std::vector<double>;
+
+bool diverges(DType dtype, const Numbers& ours, const Numbers& theirs, const Numbers& in_float64 = {},
+              double summed_size = 0) {
+  const auto tensor = [](DType kind, const Numbers& values) {
+    return Tensor::from_values(kind, {std::ssize(values)}, values);
   };
+  ReferenceValue reference{tensor(dtype, theirs)};
+  if (!in_float64.empty())
+    reference.in_float64 = tensor(is_float(dtype) ? DType::Float64 : dtype, in_float64);
+  const Comparison comparison =
+      compare(tensor(dtype, ours), reference, Allowance::for_kernel(rounding_of(dtype), summed_size));
+  EXPECT_TRUE(std::isfinite(comparison.error));
+  return comparison.verdict == Verdict::Diverges;
+}
+
+TEST(Comparison, IsMisledByNeitherScaleMasksNorCancellation) {
   using enum DType;
   EXPECT_TRUE(diverges(Float32, {1e-12, 2e-12}, {1e-12, 2.1e-12}));
+  EXPECT_TRUE(diverges(Float64, {1e-60}, {2e-60}));
+  EXPECT_FALSE(diverges(Float16, {0x1p-24}, {0x1p-23}));
   EXPECT_FALSE(diverges(Float32, {1e12, 1}, {1e12, 2}));
   EXPECT_TRUE(diverges(Float32, {-3e38, 1}, {-3e38, 1.1}));
-  EXPECT_FALSE(diverges(Float32, {1e-7}, {-1e-7}, {.size = 1}));
+  EXPECT_FALSE(diverges(Float32, {1e-7}, {-1e-7}, {}, 1));
   EXPECT_FALSE(diverges(Float32, {INFINITY, NAN}, {INFINITY, NAN}));
   EXPECT_TRUE(diverges(Float32, {INFINITY}, {-INFINITY}));
   EXPECT_TRUE(diverges(Float64, {1.7e308}, {-1.7e308}));
   EXPECT_TRUE(diverges(Int64, {1'000'001}, {1'000'000}));
   EXPECT_TRUE(diverges(Float32, {1, 1}, {1}));
   EXPECT_FALSE(diverges(Float32, {}, {}));
-  EXPECT_FALSE(diverges(Float32, {1.004}, {1}, {.error = 9e-4}));
-  EXPECT_TRUE(diverges(Float32, {1.1}, {1}, {.error = 0.1}));
+  EXPECT_TRUE(diverges(Float32, {1.001}, {1}));
+  EXPECT_FALSE(diverges(BFloat16, {1 + 0x1p-7}, {1}));
+}
+
+TEST(Comparison, AllowsWhatLibTorchsOwnRoundingExplains) {
+  using enum DType;
+  EXPECT_FALSE(diverges(BFloat16, {1, 2}, {1.25, 2}, {1, 2}));
+  EXPECT_FALSE(diverges(BFloat16, {0.75, 2}, {1.25, 2}, {1, 2}));
+  EXPECT_TRUE(diverges(BFloat16, {1, 2.125}, {1.25, 2}, {1, 2}));
+  EXPECT_FALSE(diverges(Int64, {4}, {3}, {4}));
+  EXPECT_TRUE(diverges(Int64, {5}, {3}, {4}));
+  EXPECT_FALSE(diverges(Float16, {65504}, {INFINITY}, {65519}));
+  EXPECT_TRUE(diverges(Float16, {65504}, {INFINITY}, {90000}));
+  EXPECT_TRUE(diverges(Float32, {1}, {INFINITY}, {1}));
+  EXPECT_FALSE(diverges(Float32, {3e-8, 1e-8, -2e-8}, {-1e-8, 2e-8, 1e-8}, {0, 0, 0}));
+  EXPECT_TRUE(diverges(Float32, {NAN, 1e-8, -2e-8}, {-1e-8, 2e-8, 1e-8}, {0, 0, 0}));
 }
 
 }  // namespace

@@ -232,6 +232,8 @@ TEST_F(Charts, AccuracyShowsExactDivergentAndRandomKernelsApart) {
   report.first_nan = 0;
   EXPECT_EQ(first_suspect(report), 3U);
   EXPECT_EQ(first_suspect({.first_nan = 2}), 2U);
+  EXPECT_EQ(first_suspect({.first_nan = 2, .first_infinity = 1}), 1U);
+  EXPECT_EQ(first_suspect({.first_infinity = 3}), 3U);
   EXPECT_EQ(outcome_text({.kernels = {kernel(Verdict::NotComparable, 0)}, .passed = true}), "Not compared");
   EXPECT_FALSE(first_suspect({}));
 }

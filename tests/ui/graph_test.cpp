@@ -239,10 +239,10 @@ TEST_F(GraphWindow, ColoursByErrorAndSaysItInWords) {
     return grade_of(graph().marks().items[item(layer)->id].comparison);
   };
   EXPECT_EQ(grade("cell"), Grade::Matches);
-  EXPECT_EQ(grade("root"), Grade::NotANumber);
+  EXPECT_EQ(grade("root"), Grade::NotFinite);
   EXPECT_EQ(grade("noise"), Grade::NotComparable);
   EXPECT_EQ(margin<LegendBar>("legend").legend().texts().mid(0, 3),
-            (QStringList{"matches", "NaN", "not comparable"}));
+            (QStringList{"matches", "NaN or infinity", "not comparable"}));
   export_as(folder.filePath("errors.svg"));
   EXPECT_TRUE(texts_of(folder.filePath("errors.svg")).contains("NaN, as in LibTorch"));
   click_layer("noise");

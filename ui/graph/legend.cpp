@@ -27,7 +27,7 @@ Legend::Legend(const Picture& picture) {
   if (picture.marks.by_error()) {
     // From best to worst, rather than by name.
     for (const Grade grade :
-         {Grade::Matches, Grade::NearTolerance, Grade::Diverges, Grade::NotANumber, Grade::NotComparable}) {
+         {Grade::Matches, Grade::NearTolerance, Grade::Diverges, Grade::NotFinite, Grade::NotComparable}) {
       const Category category = category_of(grade);
       if (picture.marks.legend.contains(category.name))
         entries_.push_back({to_qt(category.name), {theme().colour(category.hue)}});

@@ -40,7 +40,7 @@ AccuracyPanel::AccuracyPanel(Document& document)
   layout->addWidget(halves(plot_.get(), table_.get()), 1);
   layout->addWidget(detail_);
   addWidget(invitation(document,
-                       "Run the untouched model in LibTorch, and compare each kernel's result with it.",
+                       "Compare each kernel's result with what LibTorch makes of the same operands.",
                        "Verify", [this] { document_.verify(); }));
   addWidget(results);
 
@@ -72,8 +72,11 @@ void AccuracyPanel::show_report() {
   outdated_->setVisible(outdated);
   plot_->set_outdated(outdated);
   table_->set_outdated(outdated);
-  suspect_->setVisible(first_suspect(*report_).has_value());
-  suspect_->setText(report_->passed ? "Go to the NaN" : "Go to the Divergence");
+  const std::optional<ChartItem> suspect = first_suspect(*report_);
+  suspect_->setVisible(suspect.has_value());
+  suspect_->setText(!report_->passed                ? "Go to the Divergence"
+                    : suspect == report_->first_nan ? "Go to the NaN"
+                                                    : "Go to the Infinity");
   badge_->setText(to_qt(outcome_text(*report_)));
   badge_->setProperty("wrong", !report_->passed);
   badge_->style()->polish(badge_);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/protocol/reports.h"
+#include "core/support/text.h"
 #include "ui/charts/logic/figure.h"
 
 namespace spanlight::ui {
@@ -25,8 +26,8 @@ bool is_about(const Comparison& kernel, const Stage::Entry& entry) {
 }  // namespace
 
 Grade grade_of(const Comparison* comparison) {
-  if (comparison == nullptr) return Grade::Unchecked;
-  if (comparison->nans > 0) return Grade::NotANumber;
+  if (comparison == nullptr || comparison->verdict == Verdict::NoCounterpart) return Grade::Unchecked;
+  if (comparison->nans > 0 || comparison->infinities > 0) return Grade::NotFinite;
   switch (comparison->verdict) {
     case Verdict::Matches:
       return share_of_tolerance(*comparison) > kNearTolerance ? Grade::NearTolerance : Grade::Matches;
@@ -50,8 +51,8 @@ Category category_of(Grade grade) {
       return {"not comparable", Hue::Grey};
     case Grade::Diverges:
       return {"diverges", Hue::Vermilion};
-    case Grade::NotANumber:
-      return {"NaN", Hue::Purple};
+    case Grade::NotFinite:
+      return {"NaN or infinity", Hue::Purple};
     case Grade::Unchecked:
       break;
   }
@@ -67,8 +68,9 @@ std::string badge_text(const Comparison* comparison) {
       return comparison->error == 0 ? "exact" : "error " + error_text(comparison->error);
     case Grade::Diverges:
       return "diverges by " + error_text(comparison->error);
-    case Grade::NotANumber:
-      return comparison->verdict == Verdict::Matches ? "NaN, as in LibTorch" : "NaN";
+    case Grade::NotFinite:
+      return cat(comparison->nans > 0 ? "NaN" : "infinite",
+                 comparison->verdict == Verdict::Matches ? ", as in LibTorch" : "");
     case Grade::NotComparable:
       return "not comparable";
     case Grade::Unchecked:

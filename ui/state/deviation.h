@@ -17,12 +17,12 @@ namespace spanlight::ui {
 
 /// From best to worst. What cannot be compared ranks above a match, so that a layer which holds some of each
 /// is not said to match.
-enum class Grade : uint8_t { Unchecked, Matches, NearTolerance, NotComparable, Diverges, NotANumber };
+enum class Grade : uint8_t { Unchecked, Matches, NearTolerance, NotComparable, Diverges, NotFinite };
 
 /// Null is Unchecked.
 Grade grade_of(const Comparison* comparison);
 Category category_of(Grade grade);
-/// `error 2.1e-07`, `diverges by 0.031`, `NaN`, `not comparable`. Empty where it is unchecked.
+/// `error 2.1e-07`, `diverges by 0.031`, `NaN`, `infinite`, `not comparable`. Empty where it is unchecked.
 std::string badge_text(const Comparison* comparison);
 /// Two significant digits.
 std::string error_text(double error);

@@ -16,9 +16,10 @@ bool is_compared(const Comparison& comparison) {
 std::string verdict_text(const Comparison& comparison) {
   switch (comparison.verdict) {
     case Verdict::Matches:
-      return comparison.nans > 0 ? "NaN in both" : "matches";
+      return comparison.nans > 0 ? "NaN in both" : comparison.infinities > 0 ? "infinite in both" : "matches";
     case Verdict::Diverges:
-      return comparison.nans > comparison.reference_nans ? "makes NaN" : "diverges";
+      if (comparison.nans > comparison.reference_nans) return "makes NaN";
+      return comparison.infinities > comparison.reference_infinities ? "makes infinity" : "diverges";
     case Verdict::NotComparable:
       return "not comparable";
     case Verdict::NoCounterpart:
@@ -42,8 +43,9 @@ std::string comparison_text(const Comparison& comparison, const Origins& origins
 std::optional<ChartItem> first_suspect(const VerifyReport& report) {
   if (report.first_divergence) return report.first_divergence;
   const auto output = std::ranges::find(report.outputs, Verdict::Diverges, &Comparison::verdict);
-  if (output == report.outputs.end()) return report.first_nan;
-  return report.kernels.size() + (output - report.outputs.begin());
+  if (output != report.outputs.end()) return report.kernels.size() + (output - report.outputs.begin());
+  if (report.first_nan && report.first_infinity) return std::min(report.first_nan, report.first_infinity);
+  return report.first_nan ? report.first_nan : report.first_infinity;
 }
 
 std::string outcome_text(const VerifyReport& report) {

@@ -15,7 +15,7 @@ Hue verdict_hue(const Comparison& comparison);
 /// Several lines on an item of `comparison_items`.
 std::string comparison_text(const Comparison& comparison, const Origins& origins, SpanNaming naming);
 
-/// Where to look first: the first kernel or output that diverges, else the first NaN.
+/// Where to look first: the first kernel or output that diverges, else the first infinity or NaN.
 std::optional<ChartItem> first_suspect(const VerifyReport& report);
 /// `Passed`, `Failed` or `Not compared`
 std::string outcome_text(const VerifyReport& report);

@@ -1,0 +1,365 @@
+// The compiled model runs as it always does, and each result of a kernel waits for LibTorch to reach the
+// source value that it stands for. The two are compared, and then LibTorch's is overwritten with ours:
+//
+//     ours       x --kernel 1--> a --kernel 2--> b
+//                                |               |    compared, and then copied down
+//     LibTorch   x --op----op--> a' -----op----> b'
+//
+// So LibTorch computes b' from our a, and no error, tipped tie or random number is carried from one kernel to
+// the next. LibTorch follows as closely as the source's order allows, so that few results wait at a time.
+#include "app/verify/kernel_check.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+
+#include "app/engine/tensor_values.h"
+#include "app/verify/counterparts.h"
+#include "app/verify/lineage.h"
+#include "app/verify/non_finite.h"
+#include "core/ir/builder.h"
+#include "core/runtime/foreign.h"
+
+namespace spanlight {
+namespace {
+
+/// More elements than this, or than the tolerance where that is more, do not lie on a step by chance.
+constexpr double kMostTies = 1e-3;
+/// LibTorch starts on a loop once ours has ended, and only this much of its results can wait.
+constexpr int64_t kMostLoopBytes = int64_t{512} << 20U;
+constexpr size_t kMostWaitingTurns = 4096;
+/// How many waiting results of a loop are tried against one turn of LibTorch's.
+constexpr size_t kMostCandidates = 4;
+
+/// The spans of some nodes, starting with the home of the one that does the most work.
+std::vector<SpanId> spans_of(const Graph& graph, const std::vector<NodeId>& nodes) {
+  if (nodes.size() == 1) return graph[nodes[0]].spans;
+  const std::vector<Share> shares = share_by_work(graph, nodes);
+  std::vector<SpanId> spans;
+  if (!shares.empty()) spans.push_back(std::ranges::max(shares, {}, &Share::fraction).span);
+  for (const NodeId id : nodes) merge_spans(spans, graph[id].spans);
+  return spans;
+}
+
+Comparison identity_of(const std::string& name, const Graph& graph, const std::vector<NodeId>& nodes) {
+  const Node& last = graph[nodes.back()];
+  return {.name = name,
+          .nodes = nodes,
+          .spans = spans_of(graph, nodes),
+          .device = to_string(last.device),
+          .backend = last.backend};
+}
+
+/// A kernel with several results, or in a loop, is reported by the first that diverges, or else by the worst.
+bool is_worse(const Comparison& later, const Comparison& earlier) {
+  const auto rank = [](const Comparison& one) {
+    constexpr std::array kOrder{Verdict::NoCounterpart, Verdict::Matches, Verdict::NotComparable,
+                                Verdict::Diverges};
+    const bool has_non_finite = one.nans > 0 || one.infinities > 0;
+    return std::tuple(std::ranges::find(kOrder, one.verdict) - kOrder.begin(), has_non_finite, one.error);
+  };
+  return earlier.verdict != Verdict::Diverges && rank(later) > rank(earlier);
+}
+
+/// Rounding may tip the few elements that lie on a step.
+void excuse_ties(Comparison& result, const Lineage& lineage) {
+  if (result.verdict != Verdict::Diverges || !lineage.step_function || result.nans != result.reference_nans)
+    return;
+  const double share = std::max(kMostTies, Allowance::for_kernel(lineage.rounding).tolerance);
+  if (static_cast<double>(result.mismatches) > share * static_cast<double>(result.type.elements())) return;
+  result.verdict = Verdict::NotComparable;
+  result.detail = cat("Rounding tips ", lineage.step_function->label(), " at a few ties. ", result.detail);
+}
+
+/// The kernel that comes first by some measure, though verdicts arrive in LibTorch's order.
+struct Earliest {
+  std::optional<size_t> kernel;
+  int64_t sequence = 0;
+
+  void offer(size_t other_kernel, int64_t other_sequence) {
+    if (!kernel || other_sequence < sequence) *this = {other_kernel, other_sequence};
+  }
+};
+
+/// One result of one run of a kernel.
+struct KernelResult {
+  /// Row-major, and its own copy.
+  Tensor tensor;
+  const Node* node = nullptr;
+  uint32_t index = 0;
+  /// In the report.
+  size_t kernel = 0;
+  /// Among all results, in the order that they were computed.
+  int64_t sequence = 0;
+  NonFinite counts;
+  Masking masking;
+  /// The typical size of its largest operand, where it only adds them up.
+  double summed_size = 0;
+  /// In a loop, the comparison with the nearest turn of LibTorch's so far.
+  std::optional<Comparison> nearest;
+};
+
+class KernelCheck {
+ public:
+  KernelCheck(const VerifyJob& job, bool in_float64_too)
+      : job_(job),
+        graph_(job.runnable.graph()),
+        counterparts_(graph_),
+        lineages_(
+            trace_lineages(graph_, [this](Value value) { return counterparts_.has_counterpart(value); })),
+        masks_([this](const Node& node) { return source_value(node); }),
+        activity_(in_float64_too ? "Comparing with LibTorch in float64" : "Comparing with LibTorch") {
+    const auto whole_model = std::ranges::find(graph_.nodes(), kWholeModelTarget, &Node::label);
+    if (whole_model != graph_.nodes().end()) {
+      absence_ = "LibTorch itself runs the whole model.";
+      return;
+    }
+    ReferenceOptions options{.in_float64_too = in_float64_too,
+                             .watcher = [this](const WatchedValue& watched) { return take(watched); }};
+    for (const auto& [name, position] : counterparts_.last_positions()) options.watched.insert(name);
+    reference_ = job.start_reference(std::move(options));
+  }
+
+  KernelFindings run() && {
+    for (size_t index = 0; index < job_.inputs.size(); ++index)
+      sizes_[{graph_.inputs()[index]}] = typical_size(job_.inputs[index]);
+    const std::vector<Tensor> outputs = job_.runnable.program().run(
+        job_.inputs,
+        [this](const Graph& owner, const PlanStep& step, std::span<const Tensor> results, double) {
+          if (step.group) observe(owner, step, results);
+        });
+    for (const Tensor& output : outputs) findings_.outputs.push_back(row_major(output));
+    std::vector<ReferenceValue> expected;
+    ask_libtorch([&] { expected = reference_->outputs(); });
+    require(!reference_ || expected.size() == outputs.size(), "LibTorch does not give the ", outputs.size(),
+            " outputs that Spanlight does.");
+    findings_.is_complete = reference_ != nullptr;
+    settle_leftovers();
+    for (size_t index = 0; index < outputs.size(); ++index)
+      judge_output(index, reference_ ? &expected[index] : nullptr);
+    findings_.report.first_divergence = first_divergence_.kernel;
+    findings_.report.first_nan = first_nan_.kernel;
+    findings_.report.first_infinity = first_infinity_.kernel;
+    return std::move(findings_);
+  }
+
+ private:
+  std::optional<Tensor> source_value(const Node& node) const {
+    if (node.is("constant")) return row_major(job_.constant_value(node));
+    const auto input = std::ranges::find(graph_.inputs(), node.id);
+    if (input == graph_.inputs().end()) return std::nullopt;
+    return job_.inputs.at(input - graph_.inputs().begin());
+  }
+
+  /// Where LibTorch fails, what was compared before still stands.
+  void ask_libtorch(const std::function<void()>& question) {
+    try {
+      if (reference_) question();
+    } catch (const Error& error) {
+      absence_ = findings_.reference_failure = error.what();
+      reference_.reset();
+    }
+  }
+
+  void observe(const Graph& owner, const PlanStep& step, std::span<const Tensor> results) {
+    std::vector<Comparison>& kernels = findings_.report.kernels;
+    const auto [place, is_first_turn] = positions_.emplace(step.node->id, kernels.size());
+    if (is_first_turn) kernels.push_back(identity_of(step.group->name, owner, step.group->nodes));
+    for (uint32_t index = 0; index < results.size(); ++index) {
+      KernelResult result = capture(owner, step, index, results[index]);
+      result.kernel = place->second;
+      const Result* counterpart = counterparts_.of(step.node->value(index));
+      if (reference_ && !counterpart) {
+        record(result, unjudged(result, Verdict::NoCounterpart,
+                                "PyTorch has no such value. A later kernel that reads it is compared."));
+      } else if (!reference_) {
+        record(result, unjudged(result, Verdict::NotComparable, absence_));
+      } else if (is_first_turn || has_room_for_turn(counterpart->equals, result)) {
+        waiting_[counterpart->equals].push_back(std::move(result));
+      }
+    }
+    if (&owner == &graph_) let_libtorch_follow(graph_.position(step.node->id));
+    if (job_.progress) job_.progress(activity_, std::ssize(kernels), counterparts_.kernel_count());
+  }
+
+  KernelResult capture(const Graph& owner, const PlanStep& step, uint32_t index, const Tensor& on_device) {
+    const Value value = step.node->value(index);
+    Tensor tensor = job_.runnable.on_host(step, on_device);
+    const Result* counterpart = counterparts_.of(value);
+    if (counterpart && counterpart != &step.node->results[index]) tensor.type = counterpart->type;
+    tensor = row_major(tensor);
+    if (counterpart && tensor.data == on_device.data) tensor = tensor.clone();
+    KernelResult result{.tensor = tensor,
+                        .node = step.node,
+                        .index = index,
+                        .sequence = sequence_++,
+                        .counts = NonFinite(tensor)};
+    result.masking = masks_.observe(owner, *step.group, value, result.counts);
+    if (lineages_.at(value.node).only_adds) {
+      for (const Value operand : step.operands)
+        result.summed_size = std::max(result.summed_size, sizes_[counterparts_.holder_of(operand)]);
+    }
+    sizes_[value] = is_float(tensor.type.dtype) ? typical_size(tensor) : 0;
+    if (!counterpart) sizes_[value] = std::max(sizes_[value], result.summed_size);
+    return result;
+  }
+
+  /// Counts the later turns of a loop. One that is left out is not compared, and nor is any after it.
+  bool has_room_for_turn(const std::string& name, const KernelResult& result) {
+    loop_bytes_ += result.tensor.type.bytes();
+    return loop_bytes_ <= kMostLoopBytes && waiting_[name].size() < kMostWaitingTurns;
+  }
+
+  void let_libtorch_follow(size_t position) {
+    loop_bytes_ = 0;
+    ask_libtorch([&] {
+      reference_->advance(
+          [&](const std::string& name) { return counterparts_.last_positions().at(name) <= position; });
+    });
+  }
+
+  /// Judges what waits for this value, and gives what LibTorch is to go on with.
+  std::optional<Tensor> take(const WatchedValue& watched) {
+    std::deque<KernelResult>& results = waiting_[watched.name];
+    if (watched.is_in_loop) return take_turn(watched, results);
+    std::optional<Tensor> ours;
+    for (const KernelResult& result : results) {
+      // A second kernel with the same value is a copy of the first.
+      record(result, judge(result, ours ? WatchedValue{.value = {*ours}} : watched));
+      if (!ours) ours = result.tensor;
+    }
+    waiting_.erase(watched.name);
+    return ours;
+  }
+
+  /// Passes may have dropped, merged or fused some turns of an unrolled loop, so a turn of LibTorch's that
+  /// matches none of ours is no fault yet. One of ours that no turn has matched in the end is.
+  std::optional<Tensor> take_turn(const WatchedValue& watched, std::deque<KernelResult>& results) {
+    for (size_t candidate = 0; candidate < std::min(results.size(), kMostCandidates); ++candidate) {
+      KernelResult& result = results[candidate];
+      Comparison comparison = judge(result, watched);
+      if (comparison.verdict == Verdict::Diverges) {
+        if (!result.nearest || comparison.error < result.nearest->error)
+          result.nearest = std::move(comparison);
+        continue;
+      }
+      record(result, comparison);
+      const Tensor ours = result.tensor;
+      results.erase(results.begin() + static_cast<std::ptrdiff_t>(candidate));
+      return ours;
+    }
+    return std::nullopt;
+  }
+
+  Comparison judge(const KernelResult& result, const WatchedValue& watched) {
+    const Lineage& lineage = lineages_.at(result.node->id);
+    if (lineage.random)
+      return unjudged(result, Verdict::NotComparable, randomness_text(*lineage.random, job_.info.origins));
+    const Allowance allowance = Allowance::for_kernel(lineage.rounding, result.summed_size);
+    Comparison comparison = compare(result.tensor, watched.value, allowance);
+    if (comparison.verdict == Verdict::Diverges && watched.is_equally_valid &&
+        watched.is_equally_valid(result.tensor)) {
+      findings_.has_other_order = true;
+      comparison = compare(result.tensor, {result.tensor}, allowance);
+      comparison.detail = "It has equal keys in another order than LibTorch's, which is just as right.";
+    }
+    add_counts(comparison, result.counts, NonFinite(watched.value.tensor), result.masking);
+    excuse_ties(comparison, lineage);
+    return comparison;
+  }
+
+  static Comparison unjudged(const KernelResult& result, Verdict verdict, const std::string& reason) {
+    return {.type = result.tensor.type,
+            .verdict = verdict,
+            .nans = result.counts.nans,
+            .infinities = result.counts.infinities(result.masking),
+            .detail = reason};
+  }
+
+  void record(const KernelResult& result, Comparison comparison) {
+    if (comparison.verdict == Verdict::Diverges) first_divergence_.offer(result.kernel, result.sequence);
+    // What lies within one PyTorch op may pass through NaN or infinity on purpose.
+    if (comparison.verdict != Verdict::NoCounterpart) {
+      if (comparison.nans > 0) first_nan_.offer(result.kernel, result.sequence);
+      if (comparison.infinities > 0) first_infinity_.offer(result.kernel, result.sequence);
+    }
+    Comparison& reported = findings_.report.kernels[result.kernel];
+    if (!reported.detail.empty() && !is_worse(comparison, reported)) return;
+    if (result.node->results.size() > 1)
+      comparison.detail =
+          cat("Result ", result.index + 1, " of ", result.node->results.size(), ": ", comparison.detail);
+    reported = with_identity(std::move(comparison), reported);
+  }
+
+  void settle_leftovers() {
+    std::vector<const KernelResult*> leftovers;
+    for (const auto& [name, results] : waiting_) {
+      for (const KernelResult& result : results) leftovers.push_back(&result);
+    }
+    std::ranges::sort(leftovers, {}, &KernelResult::sequence);
+    for (const KernelResult* result : leftovers) {
+      if (!reference_) {
+        record(*result, unjudged(*result, Verdict::NotComparable, absence_));
+      } else {
+        record(*result, result->nearest.value_or(unjudged(*result, Verdict::NoCounterpart,
+                                                          "LibTorch does not compute this value.")));
+      }
+    }
+  }
+
+  void judge_output(size_t index, const ReferenceValue* expected) {
+    const Value value = graph_.outputs()[index];
+    const Tensor& ours = findings_.outputs[index];
+    const Value holder = counterparts_.holder_of(value);
+    const Lineage lineage = counterparts_.has_counterpart(value) ? Lineage{} : lineages_.at(value.node);
+    Comparison comparison{.type = ours.type, .verdict = Verdict::NotComparable, .detail = absence_};
+    if (expected && !lineage.random) {
+      const Rounding rounding = std::max(lineage.rounding, rounding_of(ours.type.dtype));
+      comparison =
+          compare(ours, *expected, Allowance::for_kernel(rounding, lineage.only_adds ? sizes_[holder] : 0));
+    }
+    const NonFinite counts(ours);
+    const Masking masking = counts.infinities({}) > 0 ? masks_.masking_of(graph_, value) : Masking{};
+    findings_.output_maskings.push_back(masking);
+    add_counts(comparison, counts, expected ? NonFinite(expected->tensor) : counts, masking);
+    excuse_ties(comparison, lineage);
+    const std::vector<Port>& ports = job_.info.outputs;
+    const std::string name = index < ports.size() ? ports[index].name : cat("output ", index);
+    findings_.report.outputs.push_back(
+        with_identity(std::move(comparison), identity_of(name, graph_, {value.node})));
+  }
+
+  const VerifyJob& job_;
+  const Graph& graph_;
+  Counterparts counterparts_;
+  Lineages lineages_;
+  MaskTracker masks_;
+  std::string activity_;
+  /// Null where `absence_` says why.
+  std::unique_ptr<Reference> reference_;
+  std::string absence_;
+  /// In the report, by the last node of each kernel that has run.
+  std::unordered_map<NodeId, size_t> positions_;
+  /// By the name of the source value.
+  std::unordered_map<std::string, std::deque<KernelResult>> waiting_;
+  /// The typical size of each input and result.
+  std::unordered_map<Value, double> sizes_;
+  int64_t sequence_ = 0;
+  int64_t loop_bytes_ = 0;
+  Earliest first_divergence_;
+  Earliest first_nan_;
+  Earliest first_infinity_;
+  KernelFindings findings_;
+};
+
+}  // namespace
+
+KernelFindings check_kernels(const VerifyJob& job, bool in_float64_too) {
+  return KernelCheck(job, in_float64_too).run();
+}
+
+std::string randomness_text(const Node& random, const Origins& origins) {
+  return cat("It depends on the random numbers of ", origins.name(random.home()), '.');
+}
+
+}  // namespace spanlight

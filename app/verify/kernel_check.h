@@ -1,0 +1,31 @@
+// Runs the compiled model, and judges each kernel on the operands that it really got.
+#pragma once
+
+#include "app/verify/non_finite.h"
+#include "app/verify/verify.h"
+
+namespace spanlight {
+
+struct KernelFindings {
+  /// With its kernels, their indices and its outputs. An output is judged as a kernel is, from the last
+  /// results that LibTorch was given, which covers the views and the folded constants that no kernel gives.
+  VerifyReport report;
+  /// The compiled model's, row-major.
+  std::vector<Tensor> outputs;
+  std::vector<Masking> output_maskings;
+  /// Whether LibTorch ran the source graph to its end.
+  bool is_complete = false;
+  /// Whether a sort gave equal keys in another order than LibTorch's.
+  bool has_other_order = false;
+  /// Why LibTorch stopped before the end; empty where it did not.
+  std::string reference_failure;
+};
+
+/// With `in_float64_too`, LibTorch runs each op twice, which is slow and needed only where a kernel seems to
+/// diverge without it.
+KernelFindings check_kernels(const VerifyJob& job, bool in_float64_too);
+
+/// Why a value that depends on this random op has no verdict.
+std::string randomness_text(const Node& random, const Origins& origins);
+
+}  // namespace spanlight

@@ -1,0 +1,108 @@
+#include "app/verify/lineage.h"
+
+#include <algorithm>
+
+#include "core/ops/op.h"
+
+namespace spanlight {
+namespace {
+
+/// LibTorch's ops go by their names too.
+bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
+  const std::string label = node.label();
+  return std::ranges::find(names, label.substr(label.rfind(':') + 1)) != names.end();
+}
+
+bool only_moves(const Node& node) {
+  const OpClass op_class = node.op->op_class;
+  return op_class == OpClass::Source || op_class == OpClass::Movement || op_class == OpClass::Copy ||
+         op_class == OpClass::Control || is_among(node, {"relayout", "cast", "where"});
+}
+
+bool jumps(const Graph& graph, const Node& node) {
+  const auto holds_floats = [&](Value input) { return is_float(graph.type(input).dtype); };
+  if (node.results.empty() || !node.regions.empty() || std::ranges::none_of(node.inputs, holds_floats))
+    return false;
+  const auto is_discrete = [](const Result& result) {
+    const DType dtype = result.type.dtype;
+    return rounding_of(dtype) == Rounding::None || size_of(dtype) == 1;
+  };
+  return std::ranges::any_of(node.results, is_discrete) || node.label().starts_with("quantized") ||
+         is_among(node, {"round", "floor", "ceil", "trunc", "sign", "floor_div", "remainder", "fmod",
+                         "hardshrink"});
+}
+
+class Tracer {
+ public:
+  explicit Tracer(const std::function<bool(Value)>& is_shared) : is_shared_(is_shared) {}
+
+  /// `entering` is that of the graph's inputs. Gives that of its outputs.
+  Lineage trace(const Graph& graph, const Lineage& entering) {
+    for (const NodePtr& node : graph.nodes()) {
+      Lineage lineage = node->is("input") ? entering : read(node->inputs);
+      const Lineage operands = lineage;
+      for (const auto& region : node->regions) lineage.merge(trace(*region, operands));
+      if (node->definition) lineage.merge(trace_constant(*node->definition));
+      add_own(graph, *node, lineage);
+      lineages_[node->id] = lineage;
+    }
+    return read(graph.outputs());
+  }
+
+  Lineages finish() && { return std::move(lineages_); }
+
+ private:
+  Lineage read(const std::vector<Value>& values) const {
+    Lineage merged;
+    for (const Value value : values) {
+      if (!is_shared_(value)) merged.merge(lineages_.at(value.node));
+    }
+    return merged;
+  }
+
+  Lineage trace_constant(const Graph& definition) {
+    if (const auto known = constants_.find(&definition); known != constants_.end()) return known->second;
+    Lineage lineage;
+    for (const NodePtr& part : definition.nodes()) {
+      if (part->definition) lineage.merge(trace_constant(*part->definition));
+      add_own(definition, *part, lineage);
+    }
+    return constants_[&definition] = lineage;
+  }
+
+  static void add_own(const Graph& graph, const Node& node, Lineage& lineage) {
+    if (node.op->op_class == OpClass::Source) return;
+    if (!lineage.step_function && lineage.has_arithmetic && jumps(graph, node)) lineage.step_function = &node;
+    if (!lineage.random && node.is("opaque") && node.attributes.find("random")) lineage.random = &node;
+    for (const Result& result : node.results) {
+      const Rounding rounding = rounding_of(result.type.dtype);
+      lineage.rounding = std::max(lineage.rounding, rounding);
+      lineage.has_arithmetic = lineage.has_arithmetic || (rounding != Rounding::None && !only_moves(node));
+    }
+    lineage.only_adds =
+        lineage.only_adds &&
+        (only_moves(node) || is_among(node, {"add", "sub", "sum", "mean", "cumsum", "neg", "abs", "relu"}));
+  }
+
+  const std::function<bool(Value)>& is_shared_;
+  Lineages lineages_;
+  std::unordered_map<const Graph*, Lineage> constants_;
+};
+
+}  // namespace
+
+void Lineage::merge(const Lineage& other) {
+  rounding = std::max(rounding, other.rounding);
+  has_arithmetic = has_arithmetic || other.has_arithmetic;
+  only_adds = only_adds && other.only_adds;
+  if (!step_function) step_function = other.step_function;
+  if (!random) random = other.random;
+}
+
+Lineages trace_lineages(const Graph& graph, const std::function<bool(Value)>& is_shared) {
+  Tracer tracer(is_shared);
+  tracer.trace(graph, {});
+  return std::move(tracer).finish();
+}
+
+}  // namespace spanlight
