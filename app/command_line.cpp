@@ -109,7 +109,8 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
 }
 
 void add_threads(CLI::App& command, int& threads) {
-  command.add_option("--threads", threads, "By default, one for each core")
+  command
+      .add_option("--threads", threads, "By default OMP_NUM_THREADS, or the cores that the CPU quota allows")
       ->check(CLI::Range(1, 1024))
       ->option_text("N");
 }
@@ -321,6 +322,17 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   if (chosen == &app) return window_command(typed);
   const Workspace workspace = with_typed_options(typed);
   if (warning) *warning = library_warning(workspace);
+  const std::vector<NamedFile> in_use = files_in_use(typed, workspace);
+  // The options of other commands than the chosen one are empty.
+  require_separate_outputs({{"the printed results", chosen == render_command ? "" : "/dev/stdout"},
+                            {"--outputs", run.outputs_path},
+                            {"--trace", run.trace_path},
+                            {"--csv", run.csv_path},
+                            {"--output", render.output},
+                            {"--output", emit.folder},
+                            {"--output", chosen == emit_command ? cat(emit.folder, '/', kKernelIndex) : ""}},
+                           in_use);
+  emit.files_in_use = in_use;
   if (chosen == inspect_command) return completed(inspect, workspace);
   if (chosen == offloads_command) return completed(offloads, workspace);
   if (chosen == run_command) return completed(run, workspace);

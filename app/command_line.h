@@ -10,6 +10,7 @@
 
 #include "core/protocol/messages.h"
 #include "core/protocol/render_options.h"
+#include "core/support/file_identity.h"
 
 namespace spanlight {
 
@@ -53,6 +54,9 @@ inline constexpr std::array<std::string_view, 4> kRenderColourings{"op", "device
 
 using RenderCommand = RenderOptions;
 
+/// What `emit` writes beside the kernels' files.
+inline constexpr std::string_view kKernelIndex = "index.json";
+
 struct EmitCommand {
   ModelOptions model;
   SpanNaming naming;
@@ -61,6 +65,8 @@ struct EmitCommand {
   /// 75 for sm_75.
   int cuda_architecture = 75;
   int threads = 0;
+  /// What no kernel's file may be. Their names are known only once the model is planned.
+  std::vector<NamedFile> files_in_use;
 };
 
 struct DevicesCommand {
@@ -81,8 +87,8 @@ using Command =
     std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand, RenderCommand,
                  EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
 
-/// Throws where a command's workspace cannot be read. Both executables parse the line, so a `warning` is left
-/// for the one that does the work to print.
+/// Throws where a command's workspace cannot be read, or an output is a file in use or another output. Both
+/// executables parse the line, so a `warning` is left for the one that does the work to print.
 Command parse_command_line(int argc, char** argv, std::string* warning = nullptr);
 
 }  // namespace spanlight

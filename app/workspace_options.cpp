@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/protocol/model_files.h"
 #include "core/protocol/option_values.h"
 #include "core/support/error.h"
 
@@ -51,6 +52,12 @@ Workspace with_typed_options(const TypedOptions& typed) {
   if (typed.has_span_names) workspace.naming.by_op = typed.naming.by_op;
   workspace.naming.parser_friendly = workspace.naming.parser_friendly || typed.naming.parser_friendly;
   return workspace;
+}
+
+std::vector<NamedFile> files_in_use(const TypedOptions& typed, const Workspace& workspace) {
+  std::vector<NamedFile> files = files_named(workspace);
+  files.push_back({"the workspace", workspace_path_of(typed)});
+  return files;
 }
 
 WindowCommand window_command(const TypedOptions& typed) {

@@ -22,6 +22,10 @@ struct TypedOptions {
 /// replace its settings and its inputs, and follow its rules. Throws where it cannot be read.
 Workspace with_typed_options(const TypedOptions& typed);
 
+/// What a command on `workspace` must not write to: the files that it reads, the workspace's own file, and
+/// the libraries that this names.
+std::vector<NamedFile> files_in_use(const TypedOptions& typed, const Workspace& workspace);
+
 /// The window opens even where its workspace cannot be read, and says why itself.
 WindowCommand window_command(const TypedOptions& typed);
 

@@ -18,6 +18,7 @@ install(FILES "${manual}" DESTINATION share/man/man1)
 # conda-forge has no QCustomPlot, so it travels with the executable, unless it was built into it.
 if(NOT SPANLIGHT_QCUSTOMPLOT_SOURCE)
   file(GLOB versions "${LIBRARY_QCustomPlotQt6}.*")
+  file(COPY ${versions} DESTINATION "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/spanlight")
   install(PROGRAMS ${versions} DESTINATION lib/spanlight)
 endif()
 

@@ -4,13 +4,15 @@
 add_custom_target(product)
 
 # An installed file looks for libraries in its own tree first, which in a conda environment has them all, and
-# then where they were when it was built.
+# then where they were when it was built. The build's own files search alike: for a path that it must rewrite
+# as it installs, CMake makes room with empty entries, and to the loader those mean the current folder.
 function(spanlight_install target)
   get_target_property(type ${target} TYPE)
   if(type MATCHES "EXECUTABLE|MODULE_LIBRARY")
     cmake_path(GET LIBRARY_gvplugin_dot_layout PARENT_PATH graphviz_plugins)
     set_property(TARGET ${target} PROPERTY INSTALL_RPATH
       $ORIGIN/../lib/spanlight $ORIGIN/../lib $ORIGIN/../lib/graphviz "${graphviz_plugins}")
+    set_property(TARGET ${target} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS ${target} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
   endif()
 endfunction()

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "app/command_line.h"
+#include "app/engine/file_watch.h"
 
 namespace spanlight {
 
@@ -15,9 +16,10 @@ struct Judgement {
 
 std::string execute(const InspectCommand& command);
 std::string execute(const OffloadsCommand& command);
-std::string execute(const RunCommand& command);
 Judgement execute(const VerifyCommand& command);
-std::string execute(const EmitCommand& command);
+/// These two write files, and so ask the `watch` on the model's files before they do.
+std::string execute(const RunCommand& command, const FileWatch& watch);
+std::string execute(const EmitCommand& command, const FileWatch& watch);
 std::string execute(const DevicesCommand& command);
 std::string execute(const ExportRequest& command);
 /// Answers the window's requests until it closes the connection.

@@ -89,11 +89,18 @@ std::string file_name(const DistinctKernel& kernel, size_t number, size_t count)
              kernel.form.extension);
 }
 
-void write_into(const std::string& folder, const std::string& name, const std::string& text) {
+/// Each file's name with its text, in the order of writing.
+using Texts = std::vector<std::pair<std::string, std::string>>;
+
+void write_all_into_folder(const Texts& texts, const EmitCommand& command) {
+  const std::filesystem::path folder = command.folder;
+  std::vector<NamedFile> outputs;
+  for (const auto& [name, text] : texts) outputs.push_back({"--output", folder / name});
+  require_separate_outputs(outputs, command.files_in_use);
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  require(!error, "The folder '", folder, "' cannot be made: ", error.message(), '.');
-  write_file(std::filesystem::path(folder) / name, text);
+  require(!error, "The folder '", command.folder, "' cannot be made: ", error.message(), '.');
+  for (const auto& [name, text] : texts) write_file(folder / name, text);
 }
 
 Json index_entry(const DistinctKernel& kernel, const std::string& file, const Origins& origins,
@@ -118,7 +125,7 @@ int choose_architecture(int wanted) {
 
 }  // namespace
 
-std::string execute(const EmitCommand& command) {
+std::string execute(const EmitCommand& command, const FileWatch& watch) {
   const int architecture = choose_architecture(command.cuda_architecture);
   Engine engine;
   const ModelInfo& info = engine.open(command.model).info;
@@ -131,6 +138,7 @@ std::string execute(const EmitCommand& command) {
           join(omissions, " "), " --device, --place and --offload choose where kernels run.");
   for (const std::string& omission : omissions) tell("note: not written: " + omission);
 
+  Texts texts;
   Json index;
   index["format"] = kJsonFormat;
   index["form"] = command.form;
@@ -139,13 +147,15 @@ std::string execute(const EmitCommand& command) {
   for (size_t number = 0; number < kernels.size(); ++number) {
     const DistinctKernel& kernel = kernels[number];
     const std::string file = file_name(kernel, number, kernels.size());
-    write_into(command.folder, file,
-               write_code(kernel.source, *kernel.device.kind, kernel.form, {command.threads, architecture}));
+    texts.emplace_back(
+        file, write_code(kernel.source, *kernel.device.kind, kernel.form, {command.threads, architecture}));
     index["kernels"].push_back(index_entry(kernel, file, info.origins, command.naming));
     rows.push_back({cat(kernel.uses.size()), file, to_string(kernel.device),
                     info.origins.name(kernel.uses.front().spans.front(), command.naming)});
   }
-  write_into(command.folder, "index.json", dump(index, 1) + '\n');
+  texts.emplace_back(kKernelIndex, dump(index, 1) + '\n');
+  watch.require_unchanged();
+  write_all_into_folder(texts, command);
   return table(rows, 1);
 }
 

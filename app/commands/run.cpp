@@ -12,7 +12,7 @@
 namespace spanlight {
 namespace {
 
-void write_outputs(const std::string& path, const std::vector<Tensor>& outputs) {
+void write_outputs(const std::string& path, const std::vector<Tensor>& outputs, const FileWatch& watch) {
   std::vector<NamedTensor> arrays;
   std::vector<std::string> notes;
   for (const Tensor& output : outputs) {
@@ -20,7 +20,7 @@ void write_outputs(const std::string& path, const std::vector<Tensor>& outputs) 
     arrays.push_back({name, for_numpy(output, name, notes)});
   }
   for (const std::string& note : notes) tell("note: " + note);
-  write_npz(path, arrays);
+  write_npz(path, arrays, [&] { watch.require_unchanged(); });
 }
 
 std::string as_json(const Measurement& measurement, const ModelInfo& info, const RunCommand& command) {
@@ -90,18 +90,20 @@ std::string as_text(const Measurement& measurement, const ModelInfo& info, const
 
 }  // namespace
 
-std::string execute(const RunCommand& command) {
+std::string execute(const RunCommand& command, const FileWatch& watch) {
   Engine engine;
   const ModelInfo& info = engine.open(command.request.model).info;
   tell_problems(info, engine.obstacle());
   RunRequest request = command.request;
   request.profile = request.profile || !command.trace_path.empty() || !command.csv_path.empty();
   const Measurement measurement = engine.run(request);
+  watch.require_unchanged();
+  // First, since an output may be a weight or an input, whose file is then read once more.
+  if (!command.outputs_path.empty()) write_outputs(command.outputs_path, measurement.outputs, watch);
   if (!command.trace_path.empty())
     write_file(command.trace_path, profile_trace(info.origins, measurement.report, command.naming));
   if (!command.csv_path.empty())
     write_file(command.csv_path, profile_csv(info.origins, measurement.report, command.naming));
-  if (!command.outputs_path.empty()) write_outputs(command.outputs_path, measurement.outputs);
   return command.json ? as_json(measurement, info, command) : as_text(measurement, info, command);
 }
 

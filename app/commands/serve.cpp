@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "app/commands/commands.h"
@@ -11,6 +12,8 @@
 #include "app/engine/backends.h"
 #include "app/engine/engine.h"
 #include "app/engine/exporter.h"
+#include "core/protocol/json.h"
+#include "core/protocol/model_files.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
@@ -29,6 +32,13 @@ void exit_on_hang_up(int descriptor) {
   }).detach();
 }
 
+/// The number of a request, even of one that cannot be decoded. 0, which the window never gives, where not
+/// even that can be read.
+uint64_t number_of(const std::string& line) {
+  const Json json = Json::parse(line, nullptr, /*allow_exceptions=*/false);
+  return json.contains("number") && json["number"].is_number_unsigned() ? json["number"].get<uint64_t>() : 0;
+}
+
 class Server {
  public:
   explicit Server(int descriptor)
@@ -37,17 +47,25 @@ class Server {
         }) {}
 
   void answer(const std::string& line) {
+    number_ = number_of(line);
+    activity_.clear();
     try {
-      const Request request = decode_request(line);
-      number_ = request.number;
-      activity_.clear();
-      std::visit([this](const auto& body) { send(handle(body)); }, request.body);
+      std::visit([this](const auto& request) { send(handle_watched(request)); }, decode_request(line).body);
     } catch (const std::exception& error) {
       send(Failure{error.what()});
     }
   }
 
  private:
+  template <typename Kind>
+  decltype(Reply::body) handle_watched(const Kind& request) {
+    if constexpr (requires { request.model; }) {
+      return FileWatch(files_read(request.model)).checked([&] { return handle(request); });
+    } else {
+      return handle(request);
+    }
+  }
+
   Opened handle(const OpenRequest& request) { return engine_.open(request.model); }
   StageGraph handle(const StageRequest& request) { return {request.stage, engine_.stage(request)}; }
   RunReport handle(const RunRequest& request) { return engine_.run(request).report; }

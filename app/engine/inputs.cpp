@@ -168,12 +168,6 @@ std::vector<Given> given_inputs(const SourceModel& model, const ModelOptions& op
 
 }  // namespace
 
-InputFile parse_input_file(const std::string& text) {
-  const size_t equals = text.find('=');
-  if (equals == std::string::npos || text.find('/') < equals) return {"", text};
-  return {text.substr(0, equals), text.substr(equals + 1)};
-}
-
 ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options) {
   const std::vector<Given> given = given_inputs(model, options);
   ChosenInputs chosen;

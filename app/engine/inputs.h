@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/protocol/messages.h"
+#include "core/protocol/model_files.h"
 #include "importer/source_graph.h"
 
 namespace spanlight {
@@ -17,15 +17,6 @@ struct ChosenInputs {
   /// What was converted or seeded.
   std::vector<std::string> notes;
 };
-
-struct InputFile {
-  /// An input's name or position; empty where only a path was given.
-  std::string input;
-  std::string path;
-};
-
-/// `[NAME=]PATH`. A `=` after a `/` belongs to the path.
-InputFile parse_input_file(const std::string& text);
 
 /// Throws where an array or a shape belongs to no input.
 ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options);

@@ -1,26 +1,16 @@
 #include "app/engine/memory.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "core/runtime/plan.h"
+#include "core/support/control_groups.h"
 #include "core/support/error.h"
 
 namespace spanlight {
 namespace {
 
-/// The number after `key`, or without one the file's first word. A limit of `max` is absent.
-std::optional<int64_t> number_in(const std::string& path, const std::string& key = "") {
-  std::ifstream file(path);
-  for (std::string word; !key.empty() && file >> word && word != key;) {
-  }
-  int64_t number = 0;
-  return file >> number ? std::optional(number) : std::nullopt;
-}
-
 /// The names that one version of control groups has for its files.
 struct GroupFiles {
-  const char* mount;
   const char* limit;
   const char* usage;
   /// Usage counts the pages of files, which give way.
@@ -28,10 +18,9 @@ struct GroupFiles {
   const char* cached_of_late;
 };
 
-constexpr GroupFiles kVersion1{"/sys/fs/cgroup/memory", "/memory.limit_in_bytes", "/memory.usage_in_bytes",
-                               "total_inactive_file", "total_active_file"};
-constexpr GroupFiles kVersion2{"/sys/fs/cgroup", "/memory.max", "/memory.current", "inactive_file",
-                               "active_file"};
+constexpr GroupFiles kVersion1{"/memory.limit_in_bytes", "/memory.usage_in_bytes", "total_inactive_file",
+                               "total_active_file"};
+constexpr GroupFiles kVersion2{"/memory.max", "/memory.current", "inactive_file", "active_file"};
 
 std::optional<int64_t> room_in(const std::string& folder, const GroupFiles& files) {
   const std::optional<int64_t> limit = number_in(folder + files.limit);
@@ -68,17 +57,9 @@ double intermediates_of(const Graph& graph) {
 std::optional<int64_t> available_memory(const std::string& root) {
   std::optional<int64_t> least = number_in(root + "/proc/meminfo", "MemAvailable:");
   if (least) *least = (*least + number_in(root + "/proc/meminfo", "SwapFree:").value_or(0)) * 1024;
-  std::ifstream groups(root + "/proc/self/cgroup");
-  // A line is `NUMBER:CONTROLLERS:PATH`, where version 2 names no controller.
-  for (std::string line; std::getline(groups, line);) {
-    const std::vector<std::string> parts = split(line, ':');
-    if (parts.size() < 3 || !(parts[1].empty() || parts[1].find("memory") != std::string::npos)) continue;
-    const GroupFiles& files = parts[1].empty() ? kVersion2 : kVersion1;
-    for (std::string path = parts[2] + '/'; path.find('/') != std::string::npos;) {
-      path.resize(path.rfind('/'));
-      if (const auto room = room_in(cat(root, files.mount, path), files))
-        least = std::min(least.value_or(*room), *room);
-    }
+  for (const ControlGroup& group : control_groups("memory", root)) {
+    if (const auto room = room_in(group.folder, group.version == 1 ? kVersion1 : kVersion2))
+      least = std::min(least.value_or(*room), *room);
   }
   return least;
 }

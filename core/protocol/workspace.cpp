@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/protocol/fields.h"
+#include "core/protocol/model_files.h"
 #include "core/support/atomic_file.h"
 #include "core/support/error.h"
 
@@ -107,9 +108,9 @@ class Fields {
 };
 
 Json input_file_json(const std::string& entry, const Anchor& anchor) {
-  const size_t mark = entry.find_first_of("=/");
-  if (mark == std::string::npos || entry[mark] == '/') return {{"file", anchor.stored(entry)}};
-  return {{"input", entry.substr(0, mark)}, {"file", anchor.stored(entry.substr(mark + 1))}};
+  const auto [input, path] = parse_input_file(entry);
+  if (path == entry) return {{"file", anchor.stored(path)}};
+  return {{"input", input}, {"file", anchor.stored(path)}};
 }
 
 Json options_json(const ModelOptions& options, const Anchor& anchor) {

@@ -1,12 +1,11 @@
 #include "core/runtime/thread_pool.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <thread>
 #include <vector>
 
+#include "core/runtime/default_threads.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
@@ -15,11 +14,6 @@ namespace {
 /// Longer than the gap between two kernels, and short enough not to be felt by other programs.
 constexpr double kSpinMilliseconds = 1;
 constexpr int kPausesBetweenYields = 256;
-
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::max(1, CPU_COUNT(&cores)) : 1;
-}
 
 void pause_core() {
 #if defined(__x86_64__)
@@ -127,7 +121,7 @@ class ThreadPool::State {
 };
 
 ThreadPool::ThreadPool(int threads)
-    : state_(std::make_unique<State>(threads > 0 ? threads : usable_cores())) {}
+    : state_(std::make_unique<State>(threads > 0 ? threads : default_threads())) {}
 ThreadPool::~ThreadPool() = default;
 
 int ThreadPool::size() const { return state_->size(); }

@@ -23,17 +23,6 @@ constexpr mode_t kNewFileMode = 0666;
 
 fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
-/// Where a chain of links ends, whether or not a file is there. Empty where it leads through /proc, as
-/// /dev/stdout does: such a link stands for an open file, which a rename would not reach.
-fs::path follow_links(fs::path path) {
-  std::error_code ignored;
-  for (int link = 0; link < kMostLinks && fs::is_symlink(path, ignored); ++link) {
-    if (fs::canonical(folder_of(path), ignored).string().starts_with("/proc/")) return {};
-    path = folder_of(path) / fs::read_symlink(path, ignored);
-  }
-  return path;
-}
-
 /// Short whatever the target's name, which may already be the longest allowed.
 std::string name_beside(const fs::path& target) {
   std::random_device random;
@@ -63,6 +52,16 @@ std::string_view advice_for(int code) {
 }
 
 }  // namespace
+
+std::string follow_links(const std::string& start) {
+  fs::path path = start;
+  std::error_code ignored;
+  for (int link = 0; link < kMostLinks && fs::is_symlink(path, ignored); ++link) {
+    if (fs::canonical(folder_of(path), ignored).string().starts_with("/proc/")) return {};
+    path = folder_of(path) / fs::read_symlink(path, ignored);
+  }
+  return path;
+}
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   require(!path_.empty(), "The name of the file to write is empty.");

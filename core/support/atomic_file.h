@@ -35,4 +35,8 @@ class AtomicFile {
 
 void write_file(const std::string& path, std::string_view content);
 
+/// Where a chain of links ends, whether or not a file is there. Empty where it leads through /proc, as
+/// /dev/stdout does: such a link stands for an open file, which a rename would not reach.
+std::string follow_links(const std::string& start);
+
 }  // namespace spanlight

@@ -161,7 +161,8 @@ std::vector<NamedTensor> read_arrays(const std::string& path) {
   }
 }
 
-void write_npz(const std::string& path, const std::vector<NamedTensor>& arrays) {
+void write_npz(const std::string& path, const std::vector<NamedTensor>& arrays,
+               const std::function<void()>& after_reading) {
   std::vector<std::string> headers(arrays.size());
   std::ranges::transform(arrays, headers.begin(), array_header);
   AtomicFile file(path);
@@ -178,17 +179,20 @@ void write_npz(const std::string& path, const std::vector<NamedTensor>& arrays) 
     fail("'", path, "' cannot be written: ", zip_strerror(archive.get()), ".");
   // Closing has freed it.
   std::ignore = archive.release();
+  if (after_reading) after_reading();
   if (!copy(packed.get(), file))
     fail("'", path, "' cannot be written: ", zip_error_strerror(zip_source_error(packed.get())), ".");
   file.commit();
 }
 
-void write_npy(const std::string& path, const NamedTensor& array) {
+void write_npy(const std::string& path, const NamedTensor& array,
+               const std::function<void()>& after_reading) {
   const std::string header = array_header(array);
   const std::span<const char> elements = array.tensor.elements<const char>();
   AtomicFile file(path);
   file.write(header);
   file.write({elements.data(), elements.size()});
+  if (after_reading) after_reading();
   file.commit();
 }
 

@@ -34,4 +34,6 @@ add_dependencies(fuzz_readers fixtures_converter_models fixtures_exported_files 
 
 spanlight_sanitized(race_thread_pool thread
   SOURCES race_thread_pool.cpp
-  TESTED core/runtime/thread_pool.cpp core/support/stopwatch.cpp)
+  TESTED
+    core/runtime/default_threads.cpp core/runtime/thread_pool.cpp
+    core/support/control_groups.cpp core/support/stopwatch.cpp core/support/text.cpp)

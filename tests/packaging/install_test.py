@@ -1,6 +1,7 @@
 """What `cmake --install` makes of the build, after it has been moved; and the package's recipe."""
 
 import configparser
+import itertools
 import json
 import os
 import re
@@ -14,6 +15,17 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPANLIGHT_BUILD", ROOT / "build"))
 MODEL = BUILD / "fixtures/command_models/model.pt2"
 MIME = "{http://www.freedesktop.org/standards/shared-mime-info}"
+
+
+def dynamic_entries(binary: Path, tags: str) -> list[str]:
+    """The values of those entries of an ELF file's dynamic section whose tag matches."""
+    readelf = re.search(r"CMAKE_READELF:FILEPATH=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    section = subprocess.run([readelf, "--dynamic", binary], capture_output=True, check=True, text=True).stdout
+    return re.findall(rf"\((?:{tags})\).*\[(.*)\]", section)
+
+
+def binaries_in(tree: Path) -> list[Path]:
+    return [tree / "bin/spanlight", tree / "bin/spanlight-worker", *tree.glob("lib/libspanlight_*.so")]
 
 
 class InstalledTreeTest(unittest.TestCase):
@@ -42,6 +54,36 @@ class InstalledTreeTest(unittest.TestCase):
         ours = [path for path in loaded if re.match(r"libspanlight_|libQCustomPlot", path.name)]
         self.assertGreaterEqual(len(ours), 2)
         self.assertEqual([path for path in ours if not path.is_relative_to(self.tree.resolve())], [])
+
+    def test_no_search_path_depends_on_the_current_folder(self) -> None:
+        for tree in (BUILD, self.tree):
+            self.assertGreaterEqual(len(binaries_in(tree)), 4)
+            for binary in binaries_in(tree):
+                (search_path,) = dynamic_entries(binary, "RPATH|RUNPATH")
+                for entry in search_path.split(":"):
+                    self.assertRegex(entry, r"^(/|\$ORIGIN)", binary)
+
+    def test_decoy_libraries_in_the_current_folder_are_not_loaded(self) -> None:
+        folder = self.home / "download"
+        folder.mkdir()
+        # The loader gives up at a file of the right name that is no library, so each decoy shows if it is tried.
+        for binary in binaries_in(BUILD):
+            for name in [binary.name, *dynamic_entries(binary, "NEEDED")]:
+                (folder / name).write_text("a decoy")
+        commands = [
+            ["run", MODEL, "--repeat=1", "--offload=dnnl", "--offload=head=libtorch"],
+            ["render", MODEL, "--output=graph.svg"],
+            ["devices"],
+        ]
+        for tree, command in itertools.product((BUILD.resolve(), self.tree), commands):
+            variables = {"HOME": self.home, "LD_DEBUG": "libs"}
+            result = subprocess.run(
+                [tree / "bin/spanlight", *command], cwd=folder, env=variables, capture_output=True, text=True
+            )
+            self.assertEqual(result.returncode, 0, result.stderr[-2000:])
+            tried = re.findall(r"trying file=(.*)", result.stderr)
+            self.assertGreater(len(tried), 0)
+            self.assertEqual([path for path in tried if not path.startswith("/")], [])
 
     def test_export_does_not_fall_back_on_the_python_of_the_build(self):
         result = self.spanlight("export", "example:resnet18", "-o", self.home / "model.pt2", status=1)

@@ -19,6 +19,7 @@ void export_to(GraphView& view, const QString& path) {
   try {
     QGuiApplication::setOverrideCursor(Qt::WaitCursor);
     const auto restore = qScopeGuard(&QGuiApplication::restoreOverrideCursor);
+    view.document().require_not_in_use({"the picture", path.toStdString()});
     note = export_picture(view.picture(), path.toStdString());
   } catch (const std::exception& error) {
     emit view.document().failed("Could not export the graph", error.what());

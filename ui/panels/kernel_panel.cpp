@@ -256,6 +256,7 @@ void KernelPanel::save() {
   ask_for_file(this, {"Save the Kernel's Code", name, "All files (*)", true},
                [this, text = code.text](const QString& path) {
                  try {
+                   document_.require_not_in_use({"the code", path.toStdString()});
                    write_file(path.toStdString(), text);
                    emit document_.succeeded("Saved " + path);
                  } catch (const Error& error) {

@@ -38,6 +38,7 @@ constexpr auto kFormats =
 void export_profile(Document& document, const Format& format, const std::string& path) {
   if (document.timings() == nullptr) return;
   try {
+    document.require_not_in_use({"the profile", path});
     write_file(path, format.write(document.model()->origins, document.timings()->report, document.naming()));
     emit document.succeeded(to_qt("Exported " + base_name(path)));
   } catch (const Error& error) {

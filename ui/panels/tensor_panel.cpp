@@ -9,7 +9,7 @@
 #include <QVBoxLayout>
 #include <algorithm>
 
-#include "core/support/text.h"
+#include "core/support/error.h"
 #include "ui/charts/panel_parts.h"
 #include "ui/charts/plot.h"
 #include "ui/dialogs/dialogs.h"
@@ -222,6 +222,12 @@ void TensorPanel::ask_to_save() {
 }
 
 void TensorPanel::save(TensorRequest request, const std::string& path) {
+  try {
+    document_.require_not_in_use({"the tensor", path});
+  } catch (const Error& error) {
+    emit document_.failed("Could not save the tensor", error.what());
+    return;
+  }
   request.save_path = path;
   const auto announce = [this, path](const TensorReport& report) {
     emit document_.succeeded(to_qt(cat("Saved ", base_name(path), ". ", join(report.notes, " "))));

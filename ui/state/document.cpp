@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/protocol/model_files.h"
 #include "core/support/text.h"
 #include "ui/state/named_selection.h"
 #include "ui/state/wording.h"
@@ -45,7 +46,7 @@ void Document::send(WorkerClient::Question question, Job job, const QObject* ask
   questions_[number] = {std::move(job), [listener, tell = std::move(otherwise)](const std::string& reason) {
                           if (listener && tell) tell(reason);
                         }};
-  WorkerClient::Handler handler = [this, number, listener,
+  WorkerClient::Handler handler = [this, number, listener, is_of_model = is_about_model(question),
                                    accept = std::move(take)](WorkerClient::Answer answer) {
     const auto found = questions_.find(number);
     if (found == questions_.end()) return;
@@ -54,6 +55,7 @@ void Document::send(WorkerClient::Question question, Job job, const QObject* ask
       emit activity_changed();
       return;
     }
+    if (auto failure = is_of_model ? failure_for_changed_file() : std::nullopt) answer = *std::move(failure);
     const Question asked = std::move(found->second);
     questions_.erase(found);
     if (!questions_.empty()) activity_ = {questions_.begin()->second.job.activity};
@@ -64,25 +66,32 @@ void Document::send(WorkerClient::Question question, Job job, const QObject* ask
       if (!asked.job.action.empty())
         emit failed(QString::fromStdString("Could not " + asked.job.action), QString::fromStdString(reason));
     }
+    notice_changed_files();
     emit activity_changed();
   };
-  // The worker would answer for the new file, with ids that mean other ops here.
-  if (const FileStamps changed = changed_files();
-      !pending_.model && is_about_model(question) && !changed.empty()) {
-    const Failure failure{
-        cat(base_name(changed.begin()->first), " has changed on disk; reload it (F5) first.")};
-    QMetaObject::invokeMethod(this, [handler, failure] { handler(failure); }, Qt::QueuedConnection);
+  if (const auto failure = is_about_model(question) ? failure_for_changed_file() : std::nullopt) {
+    QMetaObject::invokeMethod(this, [handler, failure] { handler(*failure); }, Qt::QueuedConnection);
     return;
   }
   worker_.send(std::move(question), std::move(handler));
   emit activity_changed();
 }
 
-template <typename Expected>
-void Document::fetch(WorkerClient::Question question, Job job, std::function<void(Expected)> then) {
-  send(std::move(question), std::move(job), this, taker(std::move(then)), [this](const std::string& reason) {
+void Document::fetch(WorkerClient::Question question, Job job, Taker take) {
+  send(std::move(question), std::move(job), this, std::move(take), [this](const std::string& reason) {
     if (!reason.empty()) abandon_wishes();
   });
+}
+
+template <typename Expected>
+void Document::fetch(WorkerClient::Question question, Job job, std::function<void(Expected)> then) {
+  fetch(std::move(question), std::move(job), taker(std::move(then)));
+}
+
+std::optional<Failure> Document::failure_for_changed_file() const {
+  const FileStamps changed = changed_files();
+  if (pending_.model || changed.empty()) return std::nullopt;
+  return Failure{cat(base_name(changed.begin()->first), " has changed on disk; reload it (F5) first.")};
 }
 
 bool Document::has_long_job() const {
@@ -98,6 +107,10 @@ void Document::drop_questions() {
 
 void Document::open(const ModelOptions& options, std::function<void()> then) {
   if (worker_.is_busy() && (has_long_job() || options.path != options_.path)) worker_.stop();
+  // A process loads a library for good, so a new version takes a new worker.
+  const FileStamps changed = changed_files();
+  if (std::ranges::any_of(options_.op_libraries, [&](const auto& path) { return changed.contains(path); }))
+    worker_.stop();
   // Whoever hears that a question was dropped must not ask it again with the old options.
   pending_.model = true;
   drop_questions();
@@ -107,23 +120,32 @@ void Document::open(const ModelOptions& options, std::function<void()> then) {
   emit work_started();
   const std::string name = base_name(options.path);
   const Job job{"Opening " + name, "open " + name};
-  const auto finish = [this, options, stamps = stamps_of(options), proceed = std::move(then)](
-                          Opened opened, std::shared_ptr<const Stage> stage) {
-    // The two answers may be about two different files.
-    if (stamps_of(options) != stamps) return open(options, proceed);
-    adopt(options, stamps, std::move(opened), std::move(stage));
-    if (proceed) proceed();
+  const FileStamps stamps = file_stamps(files_read(options));
+  const auto ask_unless_changed = [=, this](WorkerClient::Question question, const Taker& take) {
+    // The two answers may be about two different files, and a failure may come from the change.
+    const Taker take_or_start_over = [=, this](WorkerClient::Answer& answer) {
+      if (changed_since(stamps).empty()) return take(answer);
+      open(options, then);
+      return true;
+    };
+    fetch(std::move(question), job, take_or_start_over);
   };
-  fetch<Opened>(OpenRequest{options}, job, [this, options, job, finish](Opened opened) {
+  const auto finish = [=, this](Opened opened, std::shared_ptr<const Stage> stage) {
+    adopt(options, stamps, std::move(opened), std::move(stage));
+    if (then) then();
+  };
+  const auto ask_for_stage = [=, this](Opened opened) {
     if (opened.stages.empty()) return finish(std::move(opened), nullptr);
     const bool keeps_stage = options.path == options_.path && !ir_stages_.empty() &&
                              std::ranges::count(opened.stages, wanted_stage_, &StageSummary::name) > 0;
     const StageRequest request{options, keeps_stage ? wanted_stage_ : opened.stages.back().name};
-    fetch<StageGraph>(request, job,
-                      [finish, kept = std::make_shared<Opened>(std::move(opened))](StageGraph graph) {
-                        finish(std::move(*kept), to_stage(std::move(graph)));
-                      });
-  });
+    ask_unless_changed(
+        request,
+        taker<StageGraph>([finish, kept = std::make_shared<Opened>(std::move(opened))](StageGraph graph) {
+          finish(std::move(*kept), to_stage(std::move(graph)));
+        }));
+  };
+  ask_unless_changed(OpenRequest{options}, taker<Opened>(ask_for_stage));
 }
 
 void Document::import(const ExportRequest& request, std::function<void()> then) {
@@ -147,6 +169,7 @@ void Document::adopt(const ModelOptions& options, const FileStamps& stamps, Open
   const bool same_file = model_ && options.path == options_.path && options.program == options_.program;
   if (options != options_ || stamps != stamps_) ++revision_;
   stamps_ = stamps;
+  has_noticed_change_ = false;
   keep_what_still_holds(options, opened.info.origins, same_file);
   pending_ = {};
   options_ = options;
@@ -271,9 +294,9 @@ void Document::run(bool profile) {
 void Document::verify() {
   if (!can_run()) return;
   fetch<VerifyReport>(VerifyRequest{options_, threads_}, {"Verifying", "verify the model", true},
-                      [this](VerifyReport report) {
+                      [this, revision = revision_](VerifyReport report) {
                         verification_ = std::move(report);
-                        verification_revision_ = revision_;
+                        verification_revision_ = revision;
                         emit verification_changed();
                       });
 }
@@ -335,12 +358,26 @@ void Document::set_colour_by(ColourBy colour_by) {
 }
 
 FileStamps Document::changed_files() const {
-  FileStamps stamps = model_ ? stamps_of(options_) : FileStamps{};
+  FileStamps changed = changed_since(stamps_);
   // The worker says so itself where a file is missing, which it also is for a moment while it is replaced.
-  std::erase_if(stamps, [this](const auto& file) {
-    return file.second.empty() || file.second == stamps_.at(file.first);
-  });
-  return stamps;
+  std::erase_if(changed, [](const auto& file) { return file.second.is_missing(); });
+  return changed;
+}
+
+void Document::notice_changed_files() {
+  if (pending_.model) return;
+  const bool has_changed = !changed_files().empty();
+  const bool was_noticed = std::exchange(has_noticed_change_, has_changed);
+  const bool has_results = last_run_ || verification_;
+  if (!has_changed || was_noticed || !has_results) return;
+  ++revision_;
+  emit model_changed(true);
+}
+
+void Document::require_not_in_use(const NamedFile& output) const {
+  std::vector<NamedFile> in_use = files_read(options_);
+  in_use.push_back({"the workspace", workspace_path_.toStdString()});
+  require_separate_outputs({output}, in_use);
 }
 
 QString Document::file_name() const { return file_of(options_).fileName(); }

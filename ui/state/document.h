@@ -9,9 +9,9 @@
 #include <string>
 
 #include "core/protocol/workspace.h"
+#include "core/support/file_stamps.h"
 #include "ui/state/colouring.h"
 #include "ui/state/details.h"
-#include "ui/state/file_stamps.h"
 #include "ui/state/rules.h"
 #include "ui/state/worker_client.h"
 
@@ -72,8 +72,12 @@ class Document final : public QObject {
   void pin_run(const std::string& name);
   void unpin(size_t index);
   void set_pinned_runs(std::vector<PinnedRun> runs);
-  /// For every run; 0 uses every core.
+  /// For every run; 0 leaves the number to the worker.
   void set_threads(int threads);
+
+  /// Outdates the times and verdicts where a file has changed on disk.
+  void notice_changed_files();
+  void set_workspace_path(const QString& path) { workspace_path_ = path; }
 
   /// `picker` is the view in which the user picked, which therefore holds still.
   void select(Selection selection, const QObject* picker = nullptr);
@@ -90,8 +94,12 @@ class Document final : public QObject {
   /// Grows whenever the file, its inputs, a rule or the threads change, which outdates what was computed
   /// before.
   uint64_t revision() const { return revision_; }
-  /// The model or input files that are no longer the ones that were read, as they are now.
+  /// The model, input files or op libraries that are no longer the ones that were read, as they are now.
   FileStamps changed_files() const;
+  /// Throws where `output` is one of the files that were read, or the workspace.
+  void require_not_in_use(const NamedFile& output) const;
+  /// Empty until the model has a workspace.
+  const QString& workspace_path() const { return workspace_path_; }
   QString file_name() const;
   bool is_example() const;
   /// What the export said of the open file, if it was imported just now.
@@ -175,8 +183,12 @@ class Document final : public QObject {
   }
   void send(WorkerClient::Question question, Job job, const QObject* asker, Taker take, Otherwise otherwise);
   /// For the document's own questions.
+  void fetch(WorkerClient::Question question, Job job, Taker take);
   template <typename Expected>
   void fetch(WorkerClient::Question question, Job job, std::function<void(Expected)> then);
+  /// What stands in for an answer about the model once a file has changed: the worker would speak of the new
+  /// file, with ids that mean other ops here.
+  std::optional<Failure> failure_for_changed_file() const;
   bool has_long_job() const;
   void drop_questions();
   void adopt(const ModelOptions& options, const FileStamps& stamps, Opened opened,
@@ -203,6 +215,9 @@ class Document final : public QObject {
   /// Counts changes to what would be compiled.
   uint64_t revision_ = 0;
   FileStamps stamps_;
+  /// Whether `revision_` already counts that the files differ from `stamps_`.
+  bool has_noticed_change_ = false;
+  QString workspace_path_;
 
   std::vector<StageSummary> ir_stages_;
   bool has_source_ = false;

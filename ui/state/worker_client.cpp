@@ -19,6 +19,7 @@ namespace {
 
 constexpr int kExitWaitMs = 3000;
 constexpr qsizetype kKeptOutput = 400;
+constexpr std::string_view kErrorPrefix = "error: ";
 
 }  // namespace
 
@@ -112,6 +113,10 @@ class WorkerClient::Connection final : public QObject {
                                   ? cat("crashed (", strsignal(process_.exitCode()), ')')
                                   : cat("exited with status ", process_.exitCode());
     const std::string output = output_.trimmed().toStdString();
+    // A worker that has to end, as when a file is cut short under it, says why in its last line.
+    const std::string last_line = output.substr(output.rfind('\n') + 1);
+    if (process_.exitStatus() == QProcess::NormalExit && last_line.starts_with(kErrorPrefix))
+      return last_line.substr(kErrorPrefix.size());
     return cat("The worker ", cause, ". The next action starts a new one.", output.empty() ? "" : "\n",
                output);
   }
@@ -129,7 +134,9 @@ WorkerClient::WorkerClient(std::string worker_path) : worker_path_(std::move(wor
 WorkerClient::~WorkerClient() = default;
 
 void WorkerClient::start() {
-  if (!connection_) connection_ = std::make_unique<Connection>(*this);
+  if (connection_) return;
+  connection_ = std::make_unique<Connection>(*this);
+  last_answered_ = last_number_;
 }
 
 void WorkerClient::send(Question question, Handler handler) {
@@ -146,10 +153,18 @@ void WorkerClient::stop() {
 qint64 WorkerClient::process_id() const { return connection_ ? connection_->process_id() : 0; }
 
 void WorkerClient::deliver(Reply reply) {
+  // Nobody can tell which request such a reply stands for, so waiting on could be for ever.
+  if (reply.number != last_answered_ + 1) {
+    const auto* failure = std::get_if<Failure>(&reply.body);
+    return fail_pending(
+        cat("The worker's reply belongs to no request", failure ? ": " + failure->message : "."));
+  }
+  const bool is_final = !std::holds_alternative<Progress>(reply.body);
+  if (is_final) ++last_answered_;
   const auto found = handlers_.find(reply.number);
   if (found == handlers_.end()) return;
   const Handler handler = found->second;
-  if (!std::holds_alternative<Progress>(reply.body)) handlers_.erase(found);
+  if (is_final) handlers_.erase(found);
   handler(std::move(reply.body));
 }
 

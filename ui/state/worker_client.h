@@ -15,7 +15,8 @@ class WorkerClient final : public QObject {
  public:
   using Question = decltype(Request::body);
   using Answer = decltype(Reply::body);
-  /// Gets any number of Progress answers and then one other. A crash of the worker arrives as a Failure.
+  /// Gets any number of Progress answers and then one other. A crash of the worker arrives as a Failure, and
+  /// so does a reply that cannot be read or belongs to no request.
   using Handler = std::function<void(Answer)>;
 
   explicit WorkerClient(std::string worker_path);
@@ -43,6 +44,8 @@ class WorkerClient final : public QObject {
   std::unique_ptr<Connection> connection_;
   std::map<uint64_t, Handler> handlers_;
   uint64_t last_number_ = 0;
+  /// The last request that the worker has finished, or that went with an earlier worker. It answers in order.
+  uint64_t last_answered_ = 0;
 };
 
 }  // namespace spanlight::ui

@@ -119,13 +119,14 @@ void MainWindow::show_model(bool same_file) {
 void MainWindow::show_title() {
   if (!document_.model()) return;
   QString name = document_.file_name() + (document_.is_example() ? " (random weights)" : "");
-  if (!session_->workspace_path().isEmpty())
-    name = QFileInfo(session_->workspace_path()).fileName() + " · " + name;
+  if (!document_.workspace_path().isEmpty())
+    name = QFileInfo(document_.workspace_path()).fileName() + " · " + name;
   setWindowTitle((session_->has_unsaved_work() ? "*" : "") + name + " – Spanlight");
 }
 
 /// Looking now and then works on network drives, and for a file that is replaced, where a watch does not.
 void MainWindow::watch_file() {
+  document_.notice_changed_files();
   const FileStamps changed = document_.changed_files();
   if (changed.empty() || document_.is_planning()) return;
   const bool is_being_written = std::exchange(seen_, changed) != changed;

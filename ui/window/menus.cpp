@@ -270,7 +270,7 @@ void MainWindow::add_run_menu() {
   QMenu* threads = menu->addMenu("&Threads");
   for (int count = 0; count <= QThread::idealThreadCount(); count = std::max(1, 2 * count)) {
     add_switch(
-        threads, count == 0 ? "Every Core" : to_qt(plural(count, "Thread")),
+        threads, count == 0 ? "Automatic" : to_qt(plural(count, "Thread")),
         [this, count](bool /*on*/) { document_.set_threads(count); },
         [this, count] { return document_.threads() == count; });
   }

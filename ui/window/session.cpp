@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/protocol/model_files.h"
 #include "core/support/error.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/graph/graph_view.h"
@@ -84,6 +85,14 @@ void Session::open_example(const std::string& name) {
 }
 
 void Session::import(const ExportRequest& request) {
+  // Exporting the open model again is how it is brought up to date. The helper guards what it reads itself.
+  const bool renews_model = file_stamp(request.output) == file_stamp(document_.options().path);
+  try {
+    if (!renews_model) document_.require_not_in_use({"the new model", request.output});
+  } catch (const Error& error) {
+    emit document_.failed(to_qt("Could not import " + request.spec), error.what());
+    return;
+  }
   confirm_leaving([this, request] { document_.import(request, [this] { begin_model(); }); });
 }
 
@@ -104,7 +113,7 @@ void Session::open_now(const ModelOptions& options) {
 
 void Session::begin_model() {
   document_.set_pinned_runs({});
-  path_.clear();
+  document_.set_workspace_path({});
   unconfirmed_libraries_.clear();
   saved_ = Work::of(document_.options(), document_.threads(), {});
   for (const char* topic : {kMissing, kLibraries}) notices_.withdraw(topic);
@@ -122,7 +131,7 @@ void Session::restore(const Workspace& workspace, const QString& path, const Wor
   document_.open(workspace.options, [=, this] {
     begin_model();
     adopt(workspace);
-    path_ = path;
+    document_.set_workspace_path(path);
     saved_ = saved;
     if (!path.isEmpty()) remember(path);
     note_change();
@@ -155,8 +164,9 @@ bool Session::offer_missing_files(const Workspace& workspace,
   if (!options.inputs_path.empty() && !exists(options.inputs_path))
     missing.push_back(std::exchange(without.options.inputs_path, {}));
   std::erase_if(without.options.input_files, [&](const std::string& input) {
-    const bool is_gone = !exists(input_path(input));
-    if (is_gone) missing.push_back(input_path(input));
+    const std::string path = parse_input_file(input).path;
+    const bool is_gone = !exists(path);
+    if (is_gone) missing.push_back(path);
     return is_gone;
   });
   if (missing.empty()) return false;
@@ -251,29 +261,34 @@ void Session::note_change() {
   }
 }
 
-void Session::save(const Then& then) { path_.isEmpty() ? save_as(then) : write(path_, then); }
+void Session::save(const Then& then) {
+  const QString path = document_.workspace_path();
+  path.isEmpty() ? save_as(then) : write(path, then);
+}
 
 void Session::save_as(const Then& then) {
   const QFileInfo model(to_qt(document_.options().path));
   const QDir folder = document_.is_example() ? QDir::current() : model.dir();
   const QString extension = to_qt(std::string(kWorkspaceExtension));
-  ask_for_file(window_,
-               {"Save the Workspace",
-                path_.isEmpty() ? folder.absoluteFilePath(model.completeBaseName() + extension) : path_,
-                "Workspaces (*" + extension + ");;All files (*)", true},
-               [this, then](const QString& path) { write(path, then); });
+  const QString& saved_path = document_.workspace_path();
+  ask_for_file(
+      window_,
+      {"Save the Workspace",
+       saved_path.isEmpty() ? folder.absoluteFilePath(model.completeBaseName() + extension) : saved_path,
+       "Workspaces (*" + extension + ");;All files (*)", true},
+      [this, then](const QString& path) { write(path, then); });
 }
 
 void Session::write(const QString& path, const Then& then) {
   try {
-    require(QFileInfo(path) != QFileInfo(to_qt(document_.options().path)), path.toStdString(),
-            " is the model itself; choose another name.");
-    write_workspace(workspace(), path.toStdString());
+    const Workspace current = workspace();
+    require_separate_outputs({{"the workspace", path.toStdString()}}, files_named(current));
+    write_workspace(current, path.toStdString());
   } catch (const Error& error) {
     emit document_.failed("Could not save the workspace", error.what());
     return;
   }
-  path_ = path;
+  document_.set_workspace_path(path);
   saved_ = work();
   remember(path);
   note_change();

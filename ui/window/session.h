@@ -39,8 +39,6 @@ class Session final : public QObject {
 
   /// Counts options, rules, threads and pinned runs. What is selected, open or shown is not worth a question.
   bool has_unsaved_work() const;
-  /// Empty until the model has a workspace.
-  const QString& workspace_path() const { return path_; }
   bool is_closed() const { return is_closed_; }
   static QStringList recent_files();
 
@@ -76,7 +74,6 @@ class Session final : public QObject {
   Notices& notices_;
   QWidget* window_;
 
-  QString path_;
   Work saved_;
   std::vector<std::string> unconfirmed_libraries_;
   RecoveryCopy copy_;

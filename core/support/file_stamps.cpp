@@ -1,0 +1,36 @@
+#include "core/support/file_stamps.h"
+
+#include <sys/stat.h>
+
+namespace spanlight {
+namespace {
+
+int64_t nanoseconds(const timespec& time) {
+  // Unsigned, since a file may bear any date.
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+}  // namespace
+
+FileStamp file_stamp(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
+  return {status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim),
+          nanoseconds(status.st_ctim)};
+}
+
+FileStamps file_stamps(const std::vector<NamedFile>& files) {
+  FileStamps stamps;
+  for (const NamedFile& file : files) stamps[file.path] = file_stamp(file.path);
+  return stamps;
+}
+
+FileStamps changed_since(const FileStamps& stamps) {
+  FileStamps changed;
+  for (const auto& [path, stamp] : stamps) {
+    if (const FileStamp now = file_stamp(path); now != stamp) changed[path] = now;
+  }
+  return changed;
+}
+
+}  // namespace spanlight
