@@ -1,7 +1,9 @@
 #include "importer/convert.h"
 
 #include <algorithm>
+#include <iterator>
 
+#include "importer/interpreter/guards.h"
 #include "importer/interpreter/interpreter.h"
 
 namespace spanlight {
@@ -63,8 +65,18 @@ Conversion convert_whole(const SourceModel& model, const ConvertOptions& options
   return conversion;
 }
 
+Conversion interpret(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols) {
+  using enum StrideProbe::Mode;
+  const bool can_probe = model.whole_model_call && options.foreign;
+  try {
+    return Interpreter(model, options, symbols, can_probe ? Guess : Trust).run();
+  } catch (const StridesMatter&) {
+    return Interpreter(model, options, symbols, Probe).run();
+  }
+}
+
 Conversion convert_body(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols) {
-  Conversion conversion = Interpreter(model, options, symbols).run();
+  Conversion conversion = interpret(model, options, symbols);
   std::set<SpanId> listed;
   for (const Node* node : conversion.graph.all_nodes()) {
     if (!node->is("opaque") || !listed.insert(node->home()).second) continue;
@@ -110,6 +122,7 @@ Conversion convert(const SourceModel& model, const ConvertOptions& options) {
   for (const Tensor& input : options.inputs) inputs.push_back(input.type.plain());
   std::vector<Problem> problems;
   const Symbols symbols(model, inputs, problems);
+  std::ranges::move(check_guards(model, inputs), std::back_inserter(problems));
   if (model.traced) warn_of_other_shapes(model, inputs, problems);
 
   Conversion conversion = convert_somehow(model, options, symbols);

@@ -22,6 +22,8 @@ struct SourceType {
   std::vector<SourceDim> shape;
   /// Empty where the file has none.
   std::vector<SourceDim> strides;
+  /// Of the first element within the storage.
+  SourceDim offset = int64_t{0};
 };
 
 /// A tensor, or anything else that an op gives: a size, a list, a tuple. An Operand's index numbers it.
@@ -97,6 +99,9 @@ struct SourceModel {
   /// Absent where the file holds only tensors. Its results are the user's outputs, perhaps nested in lists.
   std::optional<SourceBlock> body;
   std::vector<SymbolRange> ranges;
+  /// What must hold of the inputs for the model to take the path that the graph records. Each is in Python,
+  /// with what it asks of an input between backticks: `image[2]` is the size of that axis.
+  std::vector<std::string> guards;
   /// Whether the graph is only known to hold for the samples' shapes.
   bool traced = false;
   /// For TorchScript: the foreign call that runs the whole model in its interpreter, on `inputs` as

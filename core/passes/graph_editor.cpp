@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/ops/assertion.h"
+
 namespace spanlight {
 namespace {
 
@@ -28,8 +30,7 @@ std::vector<bool> live_nodes(const Graph& graph, const std::function<bool(const 
   for (const Value output : graph.outputs()) live[graph.position(output.node)] = true;
   for (size_t position = nodes.size(); position-- > 0;) {
     const Node& node = *nodes[position];
-    const bool is_assertion = node.is("opaque") && node.results.empty();
-    if (!live[position] && !node.is("input") && !is_assertion && !is_root(node)) continue;
+    if (!live[position] && !node.is("input") && !holds_assertion(node) && !is_root(node)) continue;
     live[position] = true;
     for (const Value input : node.inputs) live[graph.position(input.node)] = true;
   }

@@ -1,3 +1,4 @@
+#include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/scope_rules.h"
 #include "core/support/text.h"
@@ -8,7 +9,7 @@ namespace {
 /// Why the node cannot leave the host; empty where it can.
 std::string tie_to_host(const Graph& graph, const Node& node) {
   if (node.is("opaque")) return "this op runs only on the host";
-  if (node.regions.empty()) return {};
+  if (node.op->op_class != OpClass::Control) return {};
   std::vector<TensorType> types = graph.types(node.inputs);
   for (const Result& result : node.results) types.push_back(result.type);
   for (const auto& region : node.regions) {

@@ -15,8 +15,9 @@ void check(bool holds, const Node& node, const Parts&... fault) {
 
 void verify_regions(const Node& node) {
   const bool is_if = node.is("if");
-  check(node.regions.size() == (node.op->op_class == OpClass::Control ? 2 : 0), node,
-        "has the wrong number of regions");
+  check(node.regions.size() == (is_if || node.is("while") ? 2 : 0), node, "has the wrong number of regions");
+  check(!node.is("assert") || (node.inputs.size() == 1 && node.results.empty()), node,
+        "takes one operand and has no result");
   for (const auto& region : node.regions) {
     const bool is_condition = !is_if && region == node.regions.front();
     check(region->inputs().size() + (is_if ? 1 : 0) == node.inputs.size(), node,

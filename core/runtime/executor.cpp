@@ -13,8 +13,10 @@ namespace {
 using Kind = PlanStep::Kind;
 
 bool fits(const TensorType& actual, const TensorType& declared) {
-  return actual.dtype == declared.dtype &&
-         std::equal(actual.shape.begin(), actual.shape.end(), declared.shape.begin(), declared.shape.end(),
+  if (actual.dtype != declared.dtype) return false;
+  // Some of PyTorch's ops record `[]` and give `[1]`, or the other way round.
+  if (declared.is_static() && declared.elements() == 1) return actual.elements() == 1;
+  return std::equal(actual.shape.begin(), actual.shape.end(), declared.shape.begin(), declared.shape.end(),
                     [](int64_t length, int64_t wanted) { return wanted == kUnknownDim || length == wanted; });
 }
 
@@ -202,7 +204,11 @@ void Executor::run_foreign(const Step& step) {
 void Executor::run_control(Step& step, const Observer& observer) {
   std::vector<Tensor> operands = operands_of(step);
   std::vector<Tensor> results;
-  if (step.planned->node->is("if")) {
+  const Node& node = *step.planned->node;
+  if (node.is("assert")) {
+    if (operands[0].type.elements() != 1) blame(node.home(), cat("an assertion takes one element, not ", operands[0].type));
+    if (!holds(operands[0], step.queue)) blame(node.home(), node.attributes["message"].text());
+  } else if (node.is("if")) {
     results = step.regions[holds(operands[0], step.queue) ? 0 : 1].run({operands.begin() + 1, operands.end()},
                                                                        observer);
   } else {
@@ -210,7 +216,7 @@ void Executor::run_control(Step& step, const Observer& observer) {
       std::vector<Tensor> carried = step.regions[1].run(operands, observer);
       std::move(carried.begin(), carried.end(), operands.begin());
     }
-    results.assign(operands.begin(), operands.begin() + std::ssize(step.planned->node->results));
+    results.assign(operands.begin(), operands.begin() + std::ssize(node.results));
   }
   // A region may hand on an operand, whose place in the arena is about to be reused.
   for (Tensor& result : results) {

@@ -64,6 +64,14 @@ struct ForeignReturn {
   bool is_list = false;
 };
 
+/// A tensor as PyTorch lays it out in memory.
+struct StridedType {
+  TensorType type;
+  std::vector<int64_t> strides;
+  /// Whether a return shares memory with an operand.
+  bool is_view = false;
+};
+
 /// Takes and gives row-major tensors. It writes none of its arguments, and its results share no memory
 /// with them.
 using ForeignFunction = std::function<std::vector<Tensor>(const std::vector<Tensor>&)>;
@@ -80,6 +88,10 @@ class ForeignRuntime {
   /// or on an operand's unknown size, is unknown. Throws where the op accepts no such call.
   virtual std::vector<ForeignReturn> infer(const Attributes& call,
                                            const std::vector<TensorType>& operands) = 0;
+  /// How the returns, flattened, lie in memory, from a call on sample values. One that is not a strided tensor
+  /// is absent. Throws where the op accepts no such call.
+  virtual std::vector<std::optional<StridedType>> strides(const Attributes& call,
+                                                          const std::vector<StridedType>& operands) = 0;
   /// Loads a library of custom ops.
   virtual void load_ops(const std::string& path) = 0;
   virtual void set_threads(int threads) = 0;

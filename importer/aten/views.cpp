@@ -4,6 +4,7 @@
 
 #include "importer/aten/converter.h"
 #include "importer/aten/layers.h"
+#include "importer/aten/strided.h"
 #include "importer/interpreter/inverse.h"
 
 namespace spanlight::aten {
@@ -137,20 +138,39 @@ Term unfold(OpCall& call) {
   return windows.move_axis(axis + 1, -1);
 }
 
+/// What the call asks for, with its offset counted from the first operand's.
+Geometry asked_within_operand(OpCall& call) {
+  const int64_t start = call.geometry(0).offset;
+  decline_if(start == kUnknownDim, "its operand's offset is known only at run time");
+  Geometry asked = asked_geometry(call, start);
+  asked.offset -= start;
+  return asked;
+}
+
 Term as_strided(OpCall& call) {
   const Term storage = call.self();
   const Geometry& whole = call.geometry(0);
-  const Geometry wanted{call.integers("size"), call.integers("stride"), call.integer("storage_offset")};
-  require(wanted.shape.size() == wanted.strides.size(), "its sizes and strides differ in number");
+  const Geometry wanted = asked_within_operand(call);
   if (wanted.shape == whole.shape && wanted.offset == 0 && wanted.has_strides_of(whole)) return storage;
-  if (!whole.has_strides_of(Geometry::dense(whole.shape, whole.order())))
-    give_up("it reads memory that has gaps");
-  Term position = fill(call.builder(), wanted.offset, DType::Int64);
-  for (size_t axis = 0; axis < wanted.shape.size(); ++axis) {
-    position = position.with_trailing(1) +
-               iota(call.builder(), wanted.shape[axis]) * static_cast<double>(wanted.strides[axis]);
-  }
-  return storage.transpose(whole.order()).flattened().gather({position}, 0);
+  if (!whole.is_dense()) give_up("it reads memory that has gaps");
+  return view_of_memory(storage.transpose(whole.order()).flattened(), wanted);
+}
+
+/// Only the operand's own elements are returned, so zeros can stand for the rest of its storage.
+Term as_strided_scatter(OpCall& call) {
+  Builder& builder = call.builder();
+  Geometry own = call.geometry(0);
+  Geometry written = asked_within_operand(call);
+  own.offset = std::max<int64_t>(-written.offset, 0);
+  written.offset += own.offset;
+  Term memory = call.self().filled(0, {std::max(own.offset + own.extent(), written.offset + written.extent())});
+  const auto put = [&](const Geometry& place, const Term& part) {
+    const Term view = view_of_memory(memory, place);
+    memory = {builder, replace_view(builder, memory.value(), view.value(), part.broadcast(place.shape).value())};
+  };
+  put(own, call.self());
+  put(written, call.tensor("src", memory.dtype()));
+  return view_of_memory(memory, own);
 }
 
 /// `slice_scatter` and its kin: the first operand with `src` in place of a view of it.
@@ -286,6 +306,7 @@ void add_views(ConverterTable& table) {
   table.add(Gives::StorageView, {{"as_strided", as_strided}});
   table.add(Gives::CopyInOrder,
             {
+                {"as_strided_scatter", as_strided_scatter},
                 scattering("slice_scatter", slice),
                 scattering("select_scatter", select),
                 scattering("diagonal_scatter", [](OpCall& call) { return diagonal_of(call, 0, 1); }),

@@ -12,6 +12,10 @@ namespace {
 constexpr uintptr_t kAlignment = 64;
 constexpr int64_t kMostElements = int64_t{1} << 48;
 
+int64_t capacity_of(const LazyBytes& storage, DType dtype) {
+  return static_cast<int64_t>(storage.size / static_cast<uint64_t>(size_of(dtype)));
+}
+
 /// Whether the view lies within a storage of `capacity` elements.
 bool fits(const View& view, int64_t capacity) {
   if (view.strides.size() != view.type.shape.size() || view.offset < 0) return false;
@@ -114,6 +118,19 @@ Tensor load_seeded(const std::string& name, const TensorType& type) {
 
 }  // namespace
 
+Tensor StoredView::operator()() const {
+  try {
+    return load_view(name, storage, view);
+  } catch (const Damaged& damage) {
+    explain_damage(name, damage);
+  }
+}
+
+std::shared_ptr<const StoredTensor> StoredView::whole_storage() const {
+  const DType dtype = view.type.dtype;
+  return stored_view(name, storage, {{dtype, {capacity_of(storage, dtype)}, {}}, {1}});
+}
+
 TensorType checked_type(const std::string& name, DType dtype, Shape shape) {
   int64_t bound = 1;
   for (const int64_t size : shape) {
@@ -124,8 +141,7 @@ TensorType checked_type(const std::string& name, DType dtype, Shape shape) {
 }
 
 std::shared_ptr<const StoredTensor> stored_view(const std::string& name, LazyBytes storage, View view) {
-  const auto capacity = static_cast<int64_t>(storage.size / static_cast<uint64_t>(size_of(view.type.dtype)));
-  if (!fits(view, capacity)) {
+  if (!fits(view, capacity_of(storage, view.type.dtype))) {
     damaged("'", name, "', ", view.type, " with strides ", view.strides, " at offset ", view.offset,
             ", does not fit the ", storage.size, " bytes stored for it");
   }
@@ -133,13 +149,7 @@ std::shared_ptr<const StoredTensor> stored_view(const std::string& name, LazyByt
   tensor->key = cat(storage.name, '+', view.offset, ':', view.type);
   if (first_dense_axis(view) > 0) tensor->key += to_string(view.strides);
   tensor->type = view.type;
-  tensor->load = [name, storage = std::move(storage), view = std::move(view)] {
-    try {
-      return load_view(name, storage, view);
-    } catch (const Damaged& damage) {
-      explain_damage(name, damage);
-    }
-  };
+  tensor->load = StoredView{name, std::move(storage), std::move(view)};
   return tensor;
 }
 

@@ -17,6 +17,20 @@ struct View {
   int64_t offset = 0;
 };
 
+/// Where a tensor lies in its file. It is the `load` of a StoredTensor that `stored_view` made.
+struct StoredView {
+  std::string name;
+  LazyBytes storage;
+  View view;
+
+  Tensor operator()() const;
+  /// All of the storage, as one axis of the view's dtype.
+  std::shared_ptr<const StoredTensor> whole_storage() const;
+};
+
+/// Null for a tensor that no file holds.
+inline const StoredView* find_view(const StoredTensor& tensor) { return tensor.load.target<StoredView>(); }
+
 /// Throws where a size is negative or the whole could not be held in memory. `name` is for the message.
 TensorType checked_type(const std::string& name, DType dtype, Shape shape);
 

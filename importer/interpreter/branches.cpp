@@ -2,6 +2,8 @@
 #include <array>
 #include <set>
 
+#include "core/ops/assertion.h"
+#include "importer/interpreter/assertions.h"
 #include "importer/interpreter/control.h"
 
 namespace spanlight {
@@ -39,7 +41,9 @@ class Join {
     }
     for (const uint32_t storage : written)
       pass_both(arms_[0].heap.base_of(storage), arms_[1].heap.base_of(storage));
-    if (types_.empty()) return interpreter_.heap().items(fill_in(plan, {}));
+    const bool asserts =
+        std::ranges::any_of(arms_, [](const Arm& arm) { return holds_assertion(arm.region.builder.nodes()); });
+    if (types_.empty() && !asserts) return interpreter_.heap().items(fill_in(plan, {}));
 
     std::vector<Draft> drafts;
     for (Arm& arm : arms_) drafts.push_back(finish(arm));
@@ -51,7 +55,7 @@ class Join {
     for (const uint32_t storage : written) heap.write(heap.base_of(storage), node.value(next++));
     Attribute::List received;
     for (uint32_t index = 0; index < returned; ++index) {
-      received.push_back(receive(heap, node.value(index), types_[index]));
+      received.push_back(receive(heap, node.value(index), types_[index], passed_tensor(index)));
       mark_aliases(received);
     }
     return heap.items(fill_in(plan, received));
@@ -101,6 +105,14 @@ class Join {
     arms_[0].passed.push_back(first);
     arms_[1].passed.push_back(second);
     return {.result = types_.size() - 1};
+  }
+
+  /// What an arm gives for a result; null where neither gives a tensor.
+  const HeapTensor* passed_tensor(size_t index) const {
+    const HeapTensor* first = arms_[0].heap.find_tensor(arms_[0].passed[index]);
+    const HeapTensor* second = arms_[1].heap.find_tensor(arms_[1].passed[index]);
+    check_strides_agree(interpreter_, first, second);
+    return first ? first : second;
   }
 
   Draft finish(Arm& arm) {
@@ -162,10 +174,12 @@ Attribute::List branch(Interpreter& interpreter, const SourceNode& node, const A
       Attribute::List results = interpreter.run(node.blocks.at(index), operands);
       arms.push_back({interpreter.regions().close(), interpreter.heap(), std::move(results), {}});
       before.restore();
-    } catch (const Raised&) {
+    } catch (const Placed<Raised>& raised) {
       // A run that gives an answer takes the other arm.
       before.restore();
-      interpreter.skip_check(node);
+      interpreter.regions().stamp(raised.span);
+      const aten::Term takes_first(interpreter.builder(), as_condition(interpreter, condition));
+      add_assertion(interpreter.builder(), (index == 0 ? ~takes_first : takes_first).value(), raised.cause.what());
       return interpreter.run(node.blocks.at(1 - index), operands);
     }
   }

@@ -41,7 +41,7 @@ std::string python_text(const Heap& heap, const Attribute& value) {
 std::optional<Attribute::List> call_builtin(Interpreter& interpreter, const SourceNode& node) {
   static const auto table = [] {
     std::unordered_map<std::string, Builtin> by_name;
-    for (auto* family : {container_builtins, query_builtins}) {
+    for (auto* family : {assertion_builtins, container_builtins, query_builtins}) {
       for (const Builtin& builtin : family()) {
         for (const std::string& name : split(builtin.names, ' ')) by_name.emplace(name, builtin);
       }

@@ -39,6 +39,7 @@ struct Builtin {
   Answer (*evaluate)(BuiltinCall&);
 };
 
+std::vector<Builtin> assertion_builtins();
 std::vector<Builtin> container_builtins();
 std::vector<Builtin> query_builtins();
 

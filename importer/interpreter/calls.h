@@ -11,7 +11,12 @@ namespace spanlight {
 inline constexpr const char* kUninitialized = "uninitialized";
 
 /// Whether an op's results are views of its first argument.
-enum class Sharing : uint8_t { Never, Perhaps, Always };
+enum class Sharing : uint8_t {
+  Never,
+  UnlessChanged,  ///< As `to`, which gives its operand unless it changes the dtype or is asked to copy.
+  ByStrides,      ///< As `reshape` and `contiguous`.
+  Always,
+};
 
 /// `prim::If` and `torch.cond`; absent for any other node.
 std::optional<Attribute::List> call_branch(Interpreter& interpreter, const SourceNode& node);

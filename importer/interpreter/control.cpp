@@ -41,8 +41,16 @@ Value as_condition(Interpreter& interpreter, const Attribute& value) {
   return aten::Term(interpreter.builder(), passed).reshape({}).to(DType::Bool).value();
 }
 
-Attribute receive(Heap& heap, Value value, const ForeignValue& type) {
-  return heap.add_tensor(value, type.is_number ? TensorKind::Number : TensorKind::Tensor);
+Attribute receive(Heap& heap, Value value, const ForeignValue& type, const HeapTensor* like) {
+  const bool has_strides = like && like->geometry.shape == type.type.shape;
+  return heap.add_tensor(value, type.is_number ? TensorKind::Number : TensorKind::Tensor,
+                         has_strides ? std::optional(like->geometry) : std::nullopt);
+}
+
+void check_strides_agree(Interpreter& interpreter, const HeapTensor* first, const HeapTensor* second) {
+  if (!first || !second || !interpreter.strides().are_probed()) return;
+  if (first->geometry.shape == second->geometry.shape && !first->geometry.has_strides_of(second->geometry))
+    give_up("a tensor's strides depend on the path that a run takes");
 }
 
 const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, std::string_view op,

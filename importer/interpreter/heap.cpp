@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "importer/interpreter/failures.h"
+#include "importer/interpreter/helper_call.h"
 #include "importer/interpreter/inverse.h"
 #include "importer/limits.h"
 
@@ -80,6 +81,15 @@ Attribute Heap::add_view(const HeapTensor& parent, const std::vector<const Node*
   view.value = value;
   if (view.view) view.kind = TensorKind::Tensor;
   if (view.view || view.version != parent.version) view.weight = nullptr;
+  return add(std::move(view));
+}
+
+Attribute Heap::add_weight_view(const SourceValue& weight, const HeapTensor& storage,
+                                const std::vector<const Node*>& steps, Geometry geometry) {
+  HeapTensor view = storage;
+  for (const Node* step : steps) view.view = std::make_shared<const ViewStep>(*step, view.view);
+  view.geometry = std::move(geometry);
+  view.weight = &weight;
   return add(std::move(view));
 }
 
@@ -174,7 +184,9 @@ Value Heap::replay(const ViewStep& step, Value before) {
   return regions_->builder().add(step.node.op_name(), std::move(node)).value();
 }
 
-void Heap::write(const Attribute& tensor, Value value) {
+void Heap::write(const Attribute& tensor, Value value) { write(tensor, value, this->tensor(tensor).storage); }
+
+void Heap::write(const Attribute& tensor, Value value, uint32_t origin) {
   const uint32_t index = this->tensor(tensor).storage;
   auto& written = std::get<HeapTensor>(entries_.edit(tensor.get_if<Operand>()->index));
   Storage& held = storages_.edit(index);
@@ -203,6 +215,29 @@ void Heap::write(const Attribute& tensor, Value value) {
   written.weight = nullptr;
   written.version = ++held.base.version;
   for (const uint32_t alias : held.possible_aliases) lose(alias);
+  for (const AliasWhenSmall& alias : std::vector(held.aliases_when_small)) {
+    if (this->tensor(alias.other).storage != origin) pass_on_write(alias, index);
+  }
+}
+
+void Heap::pass_on_write(const AliasWhenSmall& alias, uint32_t written) {
+  Builder& builder = regions_->builder();
+  const auto call = [&](const char* op, const std::vector<std::pair<const char*, Value>>& operands,
+                        const TensorType& type) {
+    return add_helper_call(builder, op, operands, type, "whether a write reaches a tensor depends on its size");
+  };
+  try {
+    const Value own = read(alias.own);
+    const Value old = read(alias.other);
+    const TensorType& type = builder.type(old);
+    const Value count = call("aten::numel", {{"self", own}}, {DType::Int64, {}, {}});
+    const Value is_shared = builder.op("le", {count, builder.literal(alias.most_elements, DType::Int64)});
+    const Value shared = call("aten::reshape_as", {{"self", own}, {"other", old}}, type);
+    write(alias.other, call("aten::where.self", {{"condition", is_shared}, {"self", shared}, {"other", old}}, type),
+          written);
+  } catch (const Unconvertible&) {
+    lose(tensor(alias.other).storage);
+  }
 }
 
 void Heap::rebind(const Attribute& tensor, const Attribute& other) {
@@ -231,6 +266,14 @@ void Heap::mark_possible_aliases(uint32_t left, uint32_t right) {
     storages_.edit(left).possible_aliases.push_back(member);
     storages_.edit(member).possible_aliases.push_back(left);
   }
+}
+
+void Heap::mark_aliases_when_small(const Attribute& original, const Attribute& copy, int64_t most_elements) {
+  // Entries of their own, which no `rebind` changes.
+  const Attribute first = add(tensor(original));
+  const Attribute second = add(tensor(copy));
+  storages_.edit(tensor(first).storage).aliases_when_small.push_back({first, second, most_elements});
+  storages_.edit(tensor(second).storage).aliases_when_small.push_back({second, first, most_elements});
 }
 
 std::vector<uint32_t> Heap::written_since(const Heap& earlier) const {

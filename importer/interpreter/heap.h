@@ -44,6 +44,14 @@ struct HeapTensor {
   TensorType type() const { return {dtype, geometry.shape, {}}; }
 };
 
+/// A copy of a tensor with sizes that only a run tells. Where those turn out so small that the tensor has at
+/// most `most_elements`, PyTorch makes no copy, and a write to either shows in both.
+struct AliasWhenSmall {
+  Attribute own;
+  Attribute other;
+  int64_t most_elements = 0;
+};
+
 struct Storage {
   /// The tensor that covers it, which is never stale.
   HeapTensor base;
@@ -52,6 +60,7 @@ struct Storage {
   std::optional<SpanId> origin;
   /// Storages that may be this one, depending on the path that a run takes.
   std::vector<uint32_t> possible_aliases;
+  std::vector<AliasWhenSmall> aliases_when_small;
   /// Whether a possible alias was written, so that the contents are not known.
   bool is_lost = false;
 };
@@ -79,6 +88,9 @@ class Heap {
   /// The view of `parent` that `steps` make, in order.
   Attribute add_view(const HeapTensor& parent, const std::vector<const Node*>& steps, Geometry geometry,
                      Value value);
+  /// A weight that is such a view of its file's storage.
+  Attribute add_weight_view(const SourceValue& weight, const HeapTensor& storage,
+                            const std::vector<const Node*>& steps, Geometry geometry);
   Attribute add_container(Container container);
 
   /// Null where the value is something else.
@@ -109,6 +121,7 @@ class Heap {
   /// A tensor that covers the storage.
   Attribute base_of(uint32_t storage);
   void mark_possible_aliases(uint32_t left, uint32_t right);
+  void mark_aliases_when_small(const Attribute& original, const Attribute& copy, int64_t most_elements);
   /// The storage and its possible aliases.
   std::vector<uint32_t> possible_storages(uint32_t storage) const;
   /// Loses what a later snapshot has lost.
@@ -119,6 +132,9 @@ class Heap {
 
  private:
   Attribute add(std::variant<HeapTensor, Container> entry);
+  /// `origin` is the storage whose write this one follows from, or else the tensor's own.
+  void write(const Attribute& tensor, Value value, uint32_t origin);
+  void pass_on_write(const AliasWhenSmall& alias, uint32_t written);
   Value read_storage(uint32_t index);
   Attribute flatten_checked(const Attribute& value) const;
   std::vector<Value> operands_of(const ViewStep& step, Value before);

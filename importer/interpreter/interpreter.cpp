@@ -2,73 +2,23 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
-#include <limits>
-#include <unordered_set>
 
 #include "importer/formats/model_builder.h"
 #include "importer/interpreter/calls.h"
+#include "importer/interpreter/file_memory.h"
 
 namespace spanlight {
-namespace {
-
-/// A failure that already names its layer.
-template <typename Kind>
-class Placed : public Kind {
- public:
-  using Kind::Kind;
-};
-
-/// A trace stores Python's numbers as 0-d tensors of these types.
-bool is_traced_number(const TensorType& type) {
-  return type.shape.empty() &&
-         (type.dtype == DType::Float64 || type.dtype == DType::Int64 || type.dtype == DType::Bool);
-}
-
-/// The names of the parameters and buffers. A frozen model's cannot be told from its constants.
-std::unordered_set<std::string> module_attributes(const ModelInfo& info) {
-  std::unordered_set<std::string> names;
-  if (info.format.ends_with("frozen")) return names;
-  for (const Scope& scope : info.origins.scopes()) {
-    for (const Parameter& parameter : scope.parameters) names.insert(parameter.name);
-  }
-  return names;
-}
-
-/// The elements of a file's storage that a weight may cover.
-struct Extent {
-  std::string storage;
-  int64_t first = 0;
-  int64_t end = std::numeric_limits<int64_t>::max();
-};
-
-/// A view's key is `STORAGE+OFFSET:TYPE`, and then its strides unless it is dense.
-Extent extent_of(const StoredTensor& weight) {
-  const std::string& key = weight.key;
-  const size_t plus = key.rfind('+');
-  Extent extent{key.substr(0, plus)};
-  if (plus == std::string::npos) return extent;
-  std::from_chars(&key[plus + 1], key.data() + key.size(), extent.first);
-  if (key.ends_with(to_string(weight.type))) extent.end = extent.first + weight.type.elements();
-  return extent;
-}
-
-Attribute only_element(const Tensor& tensor) {
-  if (is_float(tensor.type.dtype)) return tensor.number(0);
-  return tensor.type.dtype == DType::Bool ? Attribute(tensor.integer(0) != 0) : Attribute(tensor.integer(0));
-}
-
-}  // namespace
 
 std::string describe_place(const Origins& origins, SpanId span) {
   const std::string& scope = origins.scope_path(span);
   return scope.empty() ? origins[span].source : cat(scope, " (", origins[span].source, ')');
 }
 
-Interpreter::Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols)
+Interpreter::Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols, StrideProbe::Mode strides)
     : model_(&model),
       options_(&options),
       symbols_(&symbols),
+      strides_(strides),
       environment_(model.values.size()),
       is_read_(model.values.size()) {}
 
@@ -76,8 +26,9 @@ Conversion Interpreter::run() {
   const SourceBlock& body = model_->body.value();
   mark_reads(body);
   Conversion conversion;
-  conversion.inputs = add_inputs();
-  add_weights();
+  FileMemory memory(*this);
+  conversion.inputs = add_inputs(memory);
+  memory.add_weights(environment_);
   for (const SourceNode& node : body.nodes) execute(node);
 
   std::vector<Value> outputs;
@@ -123,7 +74,7 @@ const SourceType* Interpreter::recorded_type(const Attribute& result) const {
   return type ? &*type : nullptr;
 }
 
-std::vector<Port> Interpreter::add_inputs() {
+std::vector<Port> Interpreter::add_inputs(FileMemory& memory) {
   std::vector<Port> ports;
   for (size_t index = 0; index < model_->inputs.size(); ++index) {
     const Operand source = model_->inputs[index].value;
@@ -134,44 +85,10 @@ std::vector<Port> Interpreter::add_inputs() {
     regions_.stamp(input.span.value());
     const Value value = regions_.add_parameter(port.name, port.type.value());
     builder().describe(value, input.name, port.labels);
-    environment_[source.index] =
-        heap_.add_tensor(value, TensorKind::Tensor, recorded ? symbols_->geometry(*recorded) : std::nullopt);
+    environment_[source.index] = memory.add_input(model_->inputs[index], value);
     ports.push_back(std::move(port));
   }
   return ports;
-}
-
-void Interpreter::add_weights() {
-  const std::unordered_set<std::string> attributes = module_attributes(model_->info);
-  std::unordered_map<std::string, Attribute> by_key;
-  std::unordered_map<std::string, std::vector<std::pair<Extent, uint32_t>>> by_storage;
-  for (uint32_t index = 0; index < model_->values.size(); ++index) {
-    const SourceValue& value = model_->values[index];
-    if (!value.weight) continue;
-    const TensorType& type = value.weight->type;
-    // LibTorch has loaded a TorchScript file whole, so this reads nothing more.
-    const bool is_attribute = attributes.contains(value.name);
-    if (is_torchscript() && is_traced_number(type) && !(is_attribute && is_float(type.dtype))) {
-      const Attribute number = only_element(value.weight->load());
-      environment_[index] = is_attribute ? heap_.add_known(number, type.dtype, TensorKind::Tensor, value.span)
-                                         : heap_.add_known(number, type.dtype, TensorKind::WrappedNumber, {});
-      continue;
-    }
-    const std::optional<Geometry> geometry = value.type ? symbols_->geometry(*value.type) : std::nullopt;
-    const auto tied = by_key.find(value.weight->key);
-    environment_[index] = heap_.add_weight(
-        value, geometry && geometry->shape == type.shape ? *geometry : Geometry::in_format(type.shape),
-        tied == by_key.end() ? nullptr : &tied->second);
-    if (!by_key.emplace(value.weight->key, environment_[index]).second) continue;
-    const Extent extent = extent_of(*value.weight);
-    auto& neighbours = by_storage[extent.storage];
-    const uint32_t storage = heap_.tensor(environment_[index]).storage;
-    for (const auto& [other, other_storage] : neighbours) {
-      if (extent.first < other.end && other.first < extent.end)
-        heap_.mark_possible_aliases(storage, other_storage);
-    }
-    neighbours.emplace_back(extent, storage);
-  }
 }
 
 void Interpreter::add_outputs(const Attribute& result, const std::string& name, std::vector<Value>& values,
@@ -225,9 +142,7 @@ void Interpreter::spend(uint64_t steps) {
 }
 
 void Interpreter::execute(const SourceNode& node) {
-  const auto placed = [&](const std::exception& failure) {
-    return cat("In ", describe_place(model_->info.origins, node.span), ", ", failure.what());
-  };
+  const auto place = [&] { return describe_place(model_->info.origins, node.span); };
   spend(1);
   try {
     regions_.stamp(node.span);
@@ -242,6 +157,8 @@ void Interpreter::execute(const SourceNode& node) {
     }
   } catch (const PastLimit&) {
     throw;
+  } catch (const StridesMatter&) {
+    throw;
   } catch (const Placed<Error>&) {
     throw;
   } catch (const Placed<Raised>&) {
@@ -249,13 +166,13 @@ void Interpreter::execute(const SourceNode& node) {
   } catch (const Placed<Unconvertible>&) {
     throw;
   } catch (const Raised& failure) {
-    throw Placed<Raised>(placed(failure));
+    throw Placed<Raised>(place(), node.span, failure);
   } catch (const Unconvertible& failure) {
-    throw Placed<Unconvertible>(placed(failure));
+    throw Placed<Unconvertible>(place(), node.span, failure);
   } catch (const std::out_of_range&) {
-    throw Placed<Error>(placed(Error("it lacks an argument, a result or an axis that the op has")));
+    throw Placed<Error>(place(), node.span, Error("it lacks an argument, a result or an axis that the op has"));
   } catch (const std::exception& failure) {
-    throw Placed<Error>(placed(failure));
+    throw Placed<Error>(place(), node.span, failure);
   }
 }
 
@@ -296,12 +213,9 @@ void Interpreter::report(Problem problem) {
   if (reported_.emplace(problem.span, problem.message).second) problems_.push_back(std::move(problem));
 }
 
-void Interpreter::skip_check(const SourceNode& node) {
-  const std::string message =
-      "The model checks values at run time, here and perhaps elsewhere. Spanlight does not make these "
-      "checks.";
-  if (reported_.emplace(std::nullopt, message).second)
-    problems_.push_back({Severity::Note, message, node.span});
+void Interpreter::write(const Attribute& tensor, Value value) {
+  strides_.note_write(heap_.tensor(tensor).storage);
+  heap_.write(tensor, value);
 }
 
 }  // namespace spanlight

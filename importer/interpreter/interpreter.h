@@ -8,9 +8,12 @@
 #include "importer/aten/converter.h"
 #include "importer/convert.h"
 #include "importer/interpreter/heap.h"
+#include "importer/interpreter/stride_probe.h"
 #include "importer/interpreter/symbols.h"
 
 namespace spanlight {
+
+class FileMemory;
 
 /// One call of a tensor op, whose arguments hold plain lists and references into the heap.
 struct Invocation {
@@ -20,9 +23,20 @@ struct Invocation {
   std::vector<bool> wanted;
 };
 
+/// A failure that already names its layer.
+template <typename Kind>
+class Placed : public Kind {
+ public:
+  Placed(const std::string& place, SpanId at, const std::exception& failure)
+      : Kind(cat("In ", place, ", ", failure.what())), span(at), cause(failure.what()) {}
+
+  SpanId span;
+  Error cause;
+};
+
 class Interpreter {
  public:
-  Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols);
+  Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols, StrideProbe::Mode strides);
 
   /// Converts the model's body. Throws Unconvertible where the IR cannot express it.
   Conversion run();
@@ -37,6 +51,7 @@ class Interpreter {
   const ConvertOptions& options() const { return *options_; }
   const Symbols& symbols() const { return *symbols_; }
   Heap& heap() { return heap_; }
+  StrideProbe& strides() { return strides_; }
   Regions& regions() { return regions_; }
   Builder& builder() { return regions_.builder(); }
 
@@ -51,14 +66,13 @@ class Interpreter {
   void record(SourceCall call) { source_calls_.push_back(std::move(call)); }
   /// Reports a problem, once however often the op runs.
   void report(Problem problem);
-  /// Reports that a check on run-time values was left out.
-  void skip_check(const SourceNode& node);
+  /// A write that the model itself makes.
+  void write(const Attribute& tensor, Value value);
 
  private:
   void mark_reads(const SourceBlock& block);
   void mark_read(const Attribute& argument);
-  void add_weights();
-  std::vector<Port> add_inputs();
+  std::vector<Port> add_inputs(FileMemory& memory);
   void add_outputs(const Attribute& result, const std::string& name, std::vector<Value>& values,
                    std::vector<Port>& ports);
   void execute(const SourceNode& node);
@@ -70,6 +84,7 @@ class Interpreter {
   const Symbols* symbols_;
   Regions regions_;
   Heap heap_{regions_};
+  StrideProbe strides_;
   /// Both indexed by source value.
   std::vector<Attribute> environment_;
   std::vector<bool> is_read_;

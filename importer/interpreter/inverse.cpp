@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "importer/interpreter/failures.h"
+#include "importer/interpreter/helper_call.h"
 
 namespace spanlight {
 namespace {
@@ -39,8 +40,7 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
             .backend = Backend::LibTorch,
             .reason = view.reason};
   node.inputs.push_back(value);
-  const bool keeps_order = is_any(target, {"view", "view_as", "reshape", "flatten", "squeeze", "unsqueeze",
-                                           "contiguous", "to", "alias", "detach"});
+  const bool keeps_order = is_any(target, {"view", "view_as", "_unsafe_view", "reshape", "reshape_as", "flatten", "unflatten", "ravel", "squeeze", "unsqueeze", "atleast_1d", "atleast_2d", "atleast_3d", "contiguous", "to", "type_as", "cpu", "alias", "detach", "positive", "real", "dropout", "resolve_conj", "resolve_neg"});
   if (keeps_order && view.type().dtype == whole.dtype) {
     node.attributes = {
         {"target", "aten::reshape_as"}, {"overload", ""}, {"self", part}, {"other", Operand{0}}};
@@ -54,6 +54,10 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
   } else if (target == "aten::permute") {
     node.attributes.set("self", part);
     node.attributes.set("dims", inverse_order(view.attributes["dims"].integers()));
+  } else if (is_any(target, {"movedim", "moveaxis"})) {
+    node.attributes.set("self", part);
+    node.attributes.set("source", view.attributes["destination"]);
+    node.attributes.set("destination", view.attributes["source"]);
   } else if (target == "aten::narrow" && view.inputs.size() == 1) {
     const int64_t start = view.attributes["start"].integer();
     const int64_t end = start + view.attributes["length"].integer();
@@ -64,7 +68,7 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
                        {"dim", view.attributes["dim"]},
                        {"start", start},
                        {"end", start < 0 && end == 0 ? Attribute() : end}};
-  } else if (is_any(target, {"t", "transpose", "mT"})) {
+  } else if (is_any(target, {"t", "transpose", "swapaxes", "swapdims", "numpy_T", "mT", "mH", "matrix_H", "adjoint", "conj", "_conj"})) {
     node.attributes.set("self", part);
   } else if (is_any(target, {"slice", "select", "diagonal"})) {
     node.attributes.set("target", target + "_scatter");
@@ -76,6 +80,15 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
   return node;
 }
 
+/// `whole` with `part` as its real or imaginary part, whichever `view` gives.
+Value with_complex_part(Builder& builder, const Node& view, Value whole, Value part) {
+  const bool is_real = view.label() == "aten::real";
+  const Value rest =
+      add_helper_call(builder, is_real ? "aten::imag" : "aten::real", {{"self", whole}}, view.type(), view.reason);
+  return add_helper_call(builder, "aten::complex", {{"real", is_real ? part : rest}, {"imag", is_real ? rest : part}},
+                         builder.type(whole), view.reason);
+}
+
 }  // namespace
 
 Value invert_view(Builder& builder, const Node& view, const Shape& before, Value part,
@@ -85,6 +98,8 @@ Value invert_view(Builder& builder, const Node& view, const Shape& before, Value
   if (view.is("transpose"))
     return builder.transpose(part, inverse_order(view.attributes["order"].integers()));
   std::vector<Value> inputs = operands();
+  if (is_any(view.label(), {"real", "imag"}) && view.type().dtype != builder.dtype(inputs[0]))
+    return with_complex_part(builder, view, inputs[0], part);
   if (view.is("opaque"))
     return builder.add("opaque", opaque_inverse(view, inputs, part, builder.type(inputs[0]))).value();
   inputs.insert(inputs.begin() + 1, part);

@@ -88,7 +88,8 @@ class RolledLoop {
     List variables = initial_;
     auto next = values.begin();
     for (size_t index = 0; index < variables.size(); ++index) {
-      if (const auto& type = types_[index]) variables[index] = receive(heap_, *next++, *type);
+      if (const auto& type = types_[index])
+        variables[index] = receive(heap_, *next++, *type, heap_.find_tensor(initial_[index]));
     }
     for (const uint32_t storage : state_) heap_.write(heap_.base_of(storage), *next++);
     for (const size_t index : overwritten_) {
@@ -169,6 +170,7 @@ class RolledLoop {
     const ForeignValue common = common_type(*before, *after);
     const bool has_grown = !type || type->type != common.type;
     type = common;
+    check_strides_agree(interpreter_, heap_.find_tensor(current), heap_.find_tensor(next));
     return has_grown;
   }
 

@@ -3,6 +3,7 @@
 
 #include "core/support/trust.h"
 #include "importer/interpreter/calls.h"
+#include "importer/interpreter/opaque_result.h"
 
 namespace spanlight {
 namespace {
@@ -46,6 +47,7 @@ class OpaqueCall {
         sharing_(sharing) {}
 
   Attribute::List run(const std::string& reason) {
+    require_no_strides(interpreter_, call_);
     node_.backend = Backend::LibTorch;
     node_.reason = reason;
     node_.attributes = {{"target", source_.target}, {"overload", source_.overload}};
@@ -70,13 +72,13 @@ class OpaqueCall {
     Attribute::List values;
     for (size_t index = 0; index < returns->size(); ++index) {
       const std::string destination = index < effects.returned.size() ? effects.returned[index] : "";
-      values.push_back(place((*returns)[index], destination, made, next));
+      values.push_back(place((*returns)[index], index, destination, made, next));
     }
     for (const Attribute& tensor : written) {
       if (returns_writes) {
         values.push_back(heap_.add_tensor(made.value(next++)));
       } else {
-        heap_.write(tensor, made.value(next++));
+        interpreter_.write(tensor, made.value(next++));
       }
     }
     return values;
@@ -205,36 +207,32 @@ class OpaqueCall {
     return tensors;
   }
 
-  Attribute place(const ForeignReturn& declared, const std::string& destination, const Node& made,
+  /// `number` counts the op's returns, and `next` the node's results.
+  Attribute place(const ForeignReturn& declared, size_t number, const std::string& destination, const Node& made,
                   uint32_t& next) {
+    const Attribute named = number < source_.results.size() ? source_.results[number] : Attribute();
+    const auto* list = named.get_if<Attribute::List>();
     Attribute::List items;
     for (const std::optional<ForeignValue>& value : declared.values) {
-      items.push_back(value ? place(*value, destination, made, next++) : Attribute());
+      const SourceType* recorded =
+          interpreter_.recorded_type(list && items.size() < list->size() ? (*list)[items.size()] : named);
+      items.push_back(value ? place(*value, destination, {made, next++, placed_, recorded}) : Attribute());
+      ++placed_;
     }
     return declared.is_list ? heap_.add_container({.items = items}) : items.at(0);
   }
 
-  Attribute place(const ForeignValue& declared, const std::string& destination, const Node& made,
-                  uint32_t index) {
-    const Value result = made.value(index);
-    const Attribute first = call_.arguments.empty() ? Attribute() : call_.arguments.begin()->value;
-    const HeapTensor* self = sharing_ == Sharing::Never ? nullptr : heap_.find_tensor(first);
-    const bool may_share =
-        self && (sharing_ == Sharing::Always || (self->dtype == declared.type.dtype && destination.empty()));
-    // Only a contiguous tensor is sure to be reshaped without a copy.
-    const bool shares = may_share && (sharing_ == Sharing::Always ||
-                                      (!self->view && self->geometry.is_in_format(MemoryFormat::Contiguous)));
-    if (shares && made.results.size() == 1) {
-      Attribute view = heap_.add_view(*self, {&made}, Geometry::in_format(declared.type.shape), result);
-      if (!destination.empty()) heap_.rebind(first, view);
-      return view;
-    }
-    if (!destination.empty()) {
-      heap_.write(call_.arguments[destination], result);
+  Attribute place(const ForeignValue& declared, const std::string& destination, const OpaqueResult& result) {
+    const Value value = result.node.value(result.index);
+    // Such as `squeeze_`, which changes no element.
+    const bool rebinds = !destination.empty() && sharing_ == Sharing::Always;
+    if (!destination.empty() && !rebinds) {
+      interpreter_.write(call_.arguments[destination], value);
       return call_.arguments[destination];
     }
-    Attribute tensor = heap_.add_tensor(result, declared.is_number ? TensorKind::Number : TensorKind::Tensor);
-    if (may_share) heap_.mark_possible_aliases(heap_.tensor(tensor).storage, heap_.tensor(first).storage);
+    if (declared.is_number) return heap_.add_tensor(value, TensorKind::Number);
+    Attribute tensor = add_opaque_result(interpreter_, call_, sharing_, result);
+    if (rebinds) heap_.rebind(call_.arguments[destination], tensor);
     return tensor;
   }
 
@@ -244,6 +242,8 @@ class OpaqueCall {
   const SourceNode& source_;
   Sharing sharing_;
   Node node_;
+  /// How many returns have been placed, counted flat.
+  size_t placed_ = 0;
 };
 
 }  // namespace

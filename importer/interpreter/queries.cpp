@@ -1,4 +1,4 @@
-// Questions about a tensor's type or the interpreter's state, and assertions.
+// Questions about a tensor's type or the interpreter's state.
 #include <algorithm>
 
 #include "importer/interpreter/builtins.h"
@@ -8,6 +8,12 @@ namespace spanlight {
 namespace {
 
 const HeapTensor& self(const BuiltinCall& call) { return call.heap.tensor(call[0]); }
+
+/// For a question whose answer rests on how the tensor lies in memory.
+const Geometry& exact_geometry(const BuiltinCall& call) {
+  call.interpreter.strides().require_exact();
+  return self(call).geometry;
+}
 
 /// A size that only a run tells comes from LibTorch.
 Attribute size_along(BuiltinCall& call, int64_t axis) {
@@ -39,9 +45,15 @@ Answer length(BuiltinCall& call) {
 }
 
 Answer stride(BuiltinCall& call) {
-  const std::vector<int64_t>& strides = self(call).geometry.strides;
+  const std::vector<int64_t>& strides = exact_geometry(call).strides;
   if (call[1].is_none()) return strides;
   return strides.at(aten::wrap_axis(call.integer(1), std::ssize(strides)));
+}
+
+Answer storage_offset(BuiltinCall& call) {
+  const int64_t offset = exact_geometry(call).offset;
+  if (offset == kUnknownDim) give_up("it asks for an offset that is known only at run time");
+  return offset;
 }
 
 Answer element_count_of(BuiltinCall& call) {
@@ -50,7 +62,7 @@ Answer element_count_of(BuiltinCall& call) {
 }
 
 Answer is_contiguous(BuiltinCall& call) {
-  return self(call).geometry.is_in_format(call[1].is_none() ? MemoryFormat::Contiguous
+  return exact_geometry(call).is_in_format(call[1].is_none() ? MemoryFormat::Contiguous
                                                             : static_cast<MemoryFormat>(call.integer(1)));
 }
 
@@ -83,18 +95,6 @@ Answer is_instance(BuiltinCall& call) {
                      [&](const Attribute& type) { return is_of_type(call.heap, call[0], type.text()); });
 }
 
-Answer check(BuiltinCall& call) {
-  const Attribute* holds = call.heap.known(call[0]);
-  if (holds && holds->number() == 0)
-    throw Raised(cat("an assertion fails: ", python_text(call.heap, call[1])));
-  if (!holds) call.interpreter.skip_check(call.node);
-  return Attribute();
-}
-
-Answer raise(BuiltinCall& call) {
-  throw Raised(cat("the model raises an error: ", python_text(call.heap, call[0])));
-}
-
 }  // namespace
 
 std::vector<Builtin> query_builtins() {
@@ -104,8 +104,7 @@ std::vector<Builtin> query_builtins() {
       {"aten::stride aten::sym_stride", stride},
       {"aten::numel aten::sym_numel", element_count_of},
       {"aten::dim", [](BuiltinCall& call) -> Answer { return self(call).type().rank(); }},
-      {"aten::storage_offset aten::sym_storage_offset",
-       [](BuiltinCall& call) -> Answer { return self(call).geometry.offset; }},
+      {"aten::storage_offset aten::sym_storage_offset", storage_offset},
       {"aten::element_size", [](BuiltinCall& call) -> Answer { return size_of(self(call).dtype); }},
       {"aten::is_contiguous aten::sym_is_contiguous", is_contiguous},
       {"aten::is_floating_point", has_dtype_within<DType::Float16, DType::Float64>},
@@ -122,12 +121,7 @@ std::vector<Builtin> query_builtins() {
        [](BuiltinCall&) -> Answer { return false; }},
       {"prim::isinstance", is_instance},
       {"prim::Uninitialized", [](BuiltinCall&) -> Answer { return Object{kUninitialized, nullptr}; }},
-      {"prim::RaiseException", raise},
-      {"aten::_assert_scalar aten::_assert_async aten::_functional_assert_scalar "
-       "aten::_functional_assert_async",
-       check},
-      {"aten::_assert_tensor_metadata aten::sym_constrain_range aten::sym_constrain_range_for_size "
-       "aten::warn prim::Print "
+      {"aten::_assert_tensor_metadata aten::warn prim::Print "
        "aten::set_grad_enabled profiler::_record_function_enter profiler::_record_function_enter_new "
        "profiler::_record_function_exit",
        [](BuiltinCall&) -> Answer { return Attribute(); }},

@@ -2,6 +2,8 @@
 
 #include <unordered_map>
 
+#include "core/ops/assertion.h"
+
 namespace spanlight {
 
 Regions::Regions() { open(SpanId{}); }
@@ -58,7 +60,7 @@ Graph Regions::seal(const std::vector<Value>& outputs, const std::vector<Value>&
   std::unordered_set<NodeId> live(nodes.size());
   for (const Value output : outputs) live.insert(output.node);
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (!live.contains((*node)->id) && !kept_.contains((*node)->id)) continue;
+    if (!live.contains((*node)->id) && !kept_.contains((*node)->id) && !holds_assertion(**node)) continue;
     live.insert((*node)->id);
     for (const Value input : (*node)->inputs) live.insert(input.node);
   }

@@ -44,23 +44,6 @@ std::vector<Run> runs_of(const Geometry& geometry) {
   return runs;
 }
 
-/// A reshape is a view exactly where each new axis lies within one run.
-std::optional<Geometry> reshaped(const Geometry& geometry, const Shape& shape) {
-  Geometry result = Geometry::in_format(shape);
-  result.offset = geometry.offset;
-  if (element_count(shape) == 0) return result;
-  std::vector<Run> runs = runs_of(geometry);
-  for (size_t axis = shape.size(); axis-- > 0;) {
-    if (runs.empty()) break;
-    Run& run = runs.back();
-    if (run.length % shape[axis] != 0) return std::nullopt;
-    result.strides[axis] = run.stride;
-    run = {run.length / shape[axis], product(run.stride, shape[axis])};
-    if (run.length == 1) runs.pop_back();
-  }
-  return result;
-}
-
 }  // namespace
 
 Geometry Geometry::dense(const Shape& shape, const Axes& order) {
@@ -103,17 +86,51 @@ bool Geometry::has_strides_of(const Geometry& other) const {
   return true;
 }
 
+int64_t Geometry::extent() const {
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
+  int64_t extent = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) extent = product(shape[axis] - 1, strides.at(axis), extent);
+  return extent;
+}
+
+void Geometry::advance(int64_t axis, int64_t count) {
+  if (offset != kUnknownDim) offset = product(count, strides.at(axis), offset);
+}
+
+void Geometry::remove_axis(int64_t axis) {
+  shape.erase(shape.begin() + axis);
+  strides.erase(strides.begin() + axis);
+}
+
+/// A reshape is a view exactly where each new axis lies within one run.
+std::optional<Geometry> Geometry::reshaped(const Shape& sizes) const {
+  Geometry result = in_format(sizes);
+  result.offset = offset;
+  if (element_count(sizes) == 0) return result;
+  std::vector<Run> runs = runs_of(*this);
+  for (size_t axis = sizes.size(); axis-- > 0;) {
+    if (runs.empty()) break;
+    Run& run = runs.back();
+    if (run.length % sizes[axis] != 0) return std::nullopt;
+    result.strides[axis] = run.stride;
+    run = {run.length / sizes[axis], product(run.stride, sizes[axis])};
+    if (run.length == 1) runs.pop_back();
+  }
+  return result;
+}
+
 std::optional<Geometry> Geometry::after(const Node& node) const {
-  if (node.is("reshape")) return reshaped(*this, node.type().shape);
+  if (node.is("reshape")) return reshaped(node.type().shape);
   Geometry result{node.type().shape, {}, offset};
   if (node.is("transpose")) {
     for (const int64_t axis : node.attributes["order"].integers()) result.strides.push_back(strides[axis]);
   } else if (node.is("slice")) {
     const auto start = node.attributes["start"].integers();
     const auto step = node.attributes["step"].integers();
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      result.offset = product(start[axis], strides[axis], result.offset);
-      result.strides.push_back(product(step[axis], strides[axis]));
+    result.strides = strides;
+    for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+      result.advance(axis, start[axis]);
+      result.strides[axis] = product(step[axis], strides[axis]);
     }
   } else if (node.is("broadcast")) {
     result.strides.resize(result.shape.size() - shape.size());

@@ -12,7 +12,7 @@ using Bindings = std::unordered_map<std::string, BoundSymbol>;
 SizeExpression look_up(const Bindings& bound, const std::string& symbol) {
   const auto found = bound.find(symbol);
   if (found == bound.end()) return {std::nullopt, symbol};
-  return {static_cast<double>(found->second.value), found->second.label};
+  return {static_cast<double>(found->second.value), found->second.label, found->second.binding};
 }
 
 SizeExpression evaluate(const Bindings& bound, const std::string& expression) {
@@ -83,7 +83,8 @@ void Symbols::bind(const std::string& expression, int64_t size, const std::strin
           ", but the model was exported for sizes of the form ", slope, "*n + ", intercept);
   const std::string shifted =
       intercept == 0 ? label : cat('(', label, intercept > 0 ? " - " : " + ", std::abs(intercept), ')');
-  bound_[unbound] = {(size - intercept) / slope, slope == 1 ? shifted : cat(shifted, '/', slope)};
+  bound_[unbound] = {(size - intercept) / slope, slope == 1 ? shifted : cat(shifted, '/', slope),
+                     slope == 1 ? Binding::Atom : Binding::Product};
 }
 
 void Symbols::check_input(const std::string& name, const SourceType& recorded,
@@ -136,12 +137,31 @@ TensorType Symbols::type(const SourceType& recorded) const {
 
 std::optional<Geometry> Symbols::geometry(const SourceType& recorded) const {
   if (recorded.strides.size() != recorded.shape.size()) return std::nullopt;
-  Geometry result{type(recorded).shape, {}};
+  Geometry result{type(recorded).shape, {}, size(recorded.offset)};
   result.strides.reserve(recorded.strides.size());
   for (const SourceDim& stride : recorded.strides) {
     if (result.strides.emplace_back(size(stride)) == kUnknownDim) return std::nullopt;
   }
   return result;
+}
+
+std::optional<Geometry> Symbols::geometry(const SourceType& recorded,
+                                          const std::function<int64_t(const std::string&)>& stand_in) const {
+  const SymbolLookup lookup = [&](const std::string& symbol) {
+    return bound_.contains(symbol) ? look_up(bound_, symbol)
+                                   : SizeExpression{static_cast<double>(stand_in(symbol)), symbol};
+  };
+  SourceType fixed = recorded;
+  for (std::vector<SourceDim>* dims : {&fixed.shape, &fixed.strides}) {
+    for (SourceDim& dim : *dims) {
+      const auto* expression = std::get_if<std::string>(&dim);
+      if (!expression) continue;
+      const std::optional<double> value = evaluate_sympy(*expression, lookup).value;
+      if (!is_exact(value) || *value < 0) return std::nullopt;
+      dim = static_cast<int64_t>(*value);
+    }
+  }
+  return geometry(fixed);
 }
 
 std::vector<std::string> Symbols::labels(const SourceType& recorded) const {

@@ -16,6 +16,7 @@ struct BoundSymbol {
   int64_t value = 0;
   /// The input axis that it was bound from: `input_ids[1]`.
   std::string label;
+  Binding binding = Binding::Atom;
 };
 
 class Symbols {
@@ -26,8 +27,11 @@ class Symbols {
   /// kUnknownDim where it depends on a symbol that no input binds.
   int64_t size(const SourceDim& dim) const;
   TensorType type(const SourceType& recorded) const;
-  /// Absent where the file has no strides, or they are not known.
+  /// Absent where the file has no strides, or they are not known. The offset may be unknown.
   std::optional<Geometry> geometry(const SourceType& recorded) const;
+  /// The same where each symbol that only a run binds stands for the size that `stand_in` gives it.
+  std::optional<Geometry> geometry(const SourceType& recorded,
+                                   const std::function<int64_t(const std::string&)>& stand_in) const;
   /// As in Result.
   std::vector<std::string> labels(const SourceType& recorded) const;
 

@@ -1,6 +1,7 @@
 // Finds an op's converter, and turns what it builds into tensors, views and writes.
 #include <algorithm>
 
+#include "importer/aten/strided.h"
 #include "importer/interpreter/calls.h"
 #include "importer/interpreter/scalars.h"
 #include "importer/interpreter/source_call.h"
@@ -22,9 +23,16 @@ bool is_view(Gives gives) {
          gives == Gives::StorageView;
 }
 
-Sharing sharing_of(Gives gives) {
-  if (gives == Gives::View) return Sharing::Always;
-  return is_view(gives) ? Sharing::Perhaps : Sharing::Never;
+bool asks_for_format(const Invocation& call) {
+  const Attribute* format = call.arguments.find("memory_format");
+  return call.node.target == "aten::contiguous" ||
+         (format && format->is_number() && format->integer() != static_cast<int64_t>(MemoryFormat::Preserve));
+}
+
+Sharing sharing_of(Gives gives, const Invocation& call) {
+  if (gives == Gives::SelfOrCopy) return asks_for_format(call) ? Sharing::ByStrides : Sharing::UnlessChanged;
+  if (gives == Gives::ViewOrCopy) return Sharing::ByStrides;
+  return is_view(gives) ? Sharing::Always : Sharing::Never;
 }
 
 /// The views that have no converter are those of complex numbers.
@@ -78,6 +86,7 @@ class NativeCall {
     const size_t first_node = builder_.size();
     for (const Attribute& operand : operands_) require_native(heap_.tensor(operand).type());
     if (choice_.converter->gives == Gives::StorageView) pass_storage();
+    if (call_.node.target == "aten::as_strided_scatter") interpreter_.strides().require_exact();
     std::vector<bool> wanted = call_.wanted;
     wanted.resize(std::max(wanted.size(), destinations_.size()));
     std::fill_n(wanted.begin(), destinations_.size(), true);
@@ -95,9 +104,11 @@ class NativeCall {
     if (is_view(choice_.gives) && !op_call.is_copy()) find_viewed(op_call, results.terms.size());
 
     SourceCall record = record_call(heap_, call_, op_call, choice_.converter->gives);
-    for (const auto& [tensor, value] : op_call.writes()) heap_.write(tensor, value);
+    for (const auto& [tensor, value] : op_call.writes()) interpreter_.write(tensor, value);
     Attribute::List values;
-    for (size_t index = 0; index < results.terms.size(); ++index) values.push_back(place(results, index));
+    for (size_t index = 0; index < results.terms.size(); ++index) values.push_back(place(op_call, results, index));
+    if (is_decided_by_strides() && !operands_.empty() && values.size() == 1)
+      interpreter_.strides().note_decision(heap_.tensor(operands_[0]).storage, heap_.tensor(values[0]).storage);
     if (values.size() == 1 && is_folded_) {
       builder_.truncate(first_node);
     } else {
@@ -116,6 +127,9 @@ class NativeCall {
     decline_if(!is_native(type.dtype), "only LibTorch computes on ", torch_name(type.dtype));
     decline_if(!type.is_static(), "the shape of ", type, " is known only at run time");
   }
+
+  /// Whether the operand's strides decide between a view and a copy.
+  bool is_decided_by_strides() const { return sharing_of(choice_.gives, call_) == Sharing::ByStrides; }
 
   void record_returns(SourceCall record, const aten::Results& results, const std::vector<bool>& wanted) {
     for (size_t index = 0; index < results.terms.size(); ++index) {
@@ -140,8 +154,14 @@ class NativeCall {
     require(!arguments_.empty(), "it has no operand");
     const std::string self = arguments_.begin()->name;
     const HeapTensor tensor = heap_.tensor(arguments_[self]);
+    interpreter_.strides().require_exact();
+    const TensorType whole = heap_.storage(tensor.storage).base.type();
+    decline_if(whole.dtype != tensor.dtype || !whole.is_static(), "its operand is a view of ", whole);
     const Attribute* offset = arguments_.find("storage_offset");
-    if (!offset || offset->is_none()) arguments_.set("storage_offset", tensor.geometry.offset);
+    if (!offset || offset->is_none()) {
+      decline_if(tensor.geometry.offset == kUnknownDim, "its operand's offset is known only at run time");
+      arguments_.set("storage_offset", tensor.geometry.offset);
+    }
     if (tensor.view) arguments_.set(self, heap_.base_of(tensor.storage));
   }
 
@@ -195,18 +215,17 @@ class NativeCall {
     }
   }
 
-  Attribute place(const aten::Results& results, size_t index) {
+  Attribute place(const aten::OpCall& op_call, const aten::Results& results, size_t index) {
     const aten::Term& term = results.terms[index];
     if (index < destinations_.size()) {
       const Attribute& destination = arguments_[destinations_[index]];
       const aten::Term stored = term.to(heap_.tensor(destination).dtype);
       const std::optional<Attribute> number = fold(stored);
-      heap_.write(destination, (number ? stored.like(*number) : stored).value());
+      interpreter_.write(destination, (number ? stored.like(*number) : stored).value());
       return destination;
     }
     if (index < viewed_.size()) {
-      if (auto view = as_view(term.value(), viewed_[index].first, viewed_[index].second))
-        return *std::move(view);
+      if (auto view = as_view(op_call, term, index)) return *std::move(view);
     }
     const TensorKind kind = choice_.gives == Gives::Number ? TensorKind::Number : TensorKind::Tensor;
     if (const std::optional<Attribute> number = fold(term)) {
@@ -214,7 +233,7 @@ class NativeCall {
       return kind == TensorKind::Number ? *number
                                         : heap_.add_known(*number, term.dtype(), kind, call_.node.span);
     }
-    return heap_.add_tensor(term.value(), kind, geometry_of_copy(term.shape(), recorded(results, index)));
+    return heap_.add_tensor(term.value(), kind, geometry_of_copy(term.shape(), recorded(results, index), index));
   }
 
   /// Arithmetic on known numbers makes no node.
@@ -227,7 +246,9 @@ class NativeCall {
     return are_known ? evaluate_scalar(builder_, term.value()) : std::nullopt;
   }
 
-  std::optional<Attribute> as_view(Value value, const Attribute& tensor, Value contents) {
+  std::optional<Attribute> as_view(const aten::OpCall& op_call, const aten::Term& term, size_t index) {
+    const Value value = term.value();
+    const auto& [tensor, contents] = viewed_[index];
     std::vector<const Node*> steps;
     for (Value at = value; at != contents; at = steps.back()->inputs[0]) {
       const Node& node = *steps.emplace_back(&builder_.producer(at));
@@ -243,10 +264,20 @@ class NativeCall {
       if (!next && choice_.gives == Gives::ViewOrCopy && steps.size() == 1) return std::nullopt;
       geometry = next.value_or(Geometry::in_format(step->type().shape));
     }
+    if (const auto strided = aten::strided_view(call_.node.target, op_call, term.shape())) geometry = *strided;
+    // The stride of an axis of one element reaches no other element, but later ops choose their strides by it.
+    const bool is_in_doubt = is_decided_by_strides() || std::ranges::count(term.shape(), 1) > 0;
+    const bool can_probe = is_in_doubt && !choice_.rebinds && choice_.gives != Gives::StorageView;
+    if (const auto probed = can_probe ? interpreter_.strides().probe(interpreter_, call_, index, term.shape()) : std::nullopt) {
+      if (!probed->is_view && is_decided_by_strides()) return std::nullopt;
+      geometry.strides = probed->strides;
+    }
     return heap_.add_view(parent, steps, std::move(geometry), value);
   }
 
-  Geometry geometry_of_copy(const Shape& shape, const SourceType* type) const {
+  Geometry geometry_of_copy(const Shape& shape, const SourceType* type, size_t index) const {
+    if (const auto probed = interpreter_.strides().probe(interpreter_, call_, index, shape))
+      return {shape, probed->strides};
     if (const auto geometry = type ? interpreter_.symbols().geometry(*type) : std::nullopt) {
       if (geometry->shape == shape) return *geometry;
     }
@@ -318,7 +349,7 @@ Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call)
   const Choice choice = choose(interpreter.heap(), call);
   if (!choice.converter)
     return call_opaque(interpreter, call, "it has no converter", sharing_of(call.node.target));
-  const Sharing sharing = sharing_of(choice.gives);
+  const Sharing sharing = sharing_of(choice.gives, call);
   try {
     return NativeCall(interpreter, call, choice).run();
   } catch (const PastLimit&) {

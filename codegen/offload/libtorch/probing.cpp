@@ -144,10 +144,47 @@ class Prober {
   std::string failure_;
 };
 
+at::Tensor make_strided_sample(const StridedType& operand, Sample sample) {
+  const Shape& shape = operand.type.shape;
+  int64_t extent = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    extent += std::max<int64_t>(shape[axis] - 1, 0) * operand.strides.at(axis);
+  return make_sample({operand.type.dtype, {extent}, {}}, 0, sample).as_strided(shape, operand.strides);
+}
+
+/// Meta tensors would not do: the CPU's kernels choose other strides than theirs.
+std::vector<std::optional<StridedType>> strides_on(Sample sample, const Attributes& call,
+                                                   const std::vector<StridedType>& types) {
+  std::vector<at::Tensor> tensors;
+  for (const StridedType& type : types) tensors.push_back(make_strided_sample(type, sample));
+  const Operands operands{[&](uint32_t index) { return tensors.at(index); },
+                          [&](uint32_t index) { return tensors.at(index).item(); }};
+  std::vector<std::optional<StridedType>> returns;
+  for (const c10::IValue& value : Operation::of(call).call(call, operands).returns) {
+    for (const c10::IValue& item : items_of(value)) {
+      std::optional<StridedType>& described = returns.emplace_back();
+      if (!item.isTensor() || !item.toTensor().defined() || item.toTensor().layout() != c10::kStrided) continue;
+      const at::Tensor& tensor = item.toTensor();
+      described = {type_of(tensor), tensor.strides().vec(),
+                   std::ranges::any_of(tensors, [&](const at::Tensor& one) { return tensor.is_alias_of(one); })};
+    }
+  }
+  return returns;
+}
+
 }  // namespace
 
 std::vector<ForeignReturn> probe(const Attributes& call, const std::vector<TensorType>& operands) {
   return Prober(call, operands).run();
+}
+
+std::vector<std::optional<StridedType>> probe_strides(const Attributes& call,
+                                                      const std::vector<StridedType>& operands) {
+  try {
+    return strides_on(Sample::Zeros, call, operands);
+  } catch (const c10::Error&) {
+    return strides_on(Sample::Ones, call, operands);
+  }
 }
 
 }  // namespace spanlight::libtorch

@@ -1,4 +1,4 @@
-// Finds the types of an op's results by calling it.
+// Finds the types and strides of an op's results by calling it.
 #pragma once
 
 #include <vector>
@@ -9,5 +9,8 @@ namespace spanlight::libtorch {
 
 /// As ForeignRuntime::infer.
 std::vector<ForeignReturn> probe(const Attributes& call, const std::vector<TensorType>& operands);
+/// As ForeignRuntime::strides.
+std::vector<std::optional<StridedType>> probe_strides(const Attributes& call,
+                                                      const std::vector<StridedType>& operands);
 
 }  // namespace spanlight::libtorch

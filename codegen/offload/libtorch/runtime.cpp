@@ -72,6 +72,11 @@ class LibTorchRuntime final : public ForeignRuntime {
     return guarded([&] { return libtorch::probe(call, operands); });
   }
 
+  std::vector<std::optional<StridedType>> strides(const Attributes& call,
+                                                  const std::vector<StridedType>& operands) override {
+    return guarded([&] { return libtorch::probe_strides(call, operands); });
+  }
+
   void load_ops(const std::string& path) override {
     // A bare name means a file here, not one on the system's library path. The library stays for good, since
     // the ops that it registers point into it.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "importer/formats/pt2/graph_reader.h"
+#include "importer/formats/pt2/guards.h"
 #include "importer/formats/pt2/payloads.h"
 #include "importer/formats/pt2/port_names.h"
 #include "importer/formats/pt2/schema.h"
@@ -52,6 +53,9 @@ class ProgramReader {
     for (const JsonValue& range : program_["range_constraints"]) {
       builder_.model().ranges.push_back(
           {range.key(), read_bound(range, "min_val"), read_bound(range, "max_val")});
+    }
+    if (const JsonValue* guards = program_.find("guards_code")) {
+      for (const JsonValue& guard : *guards) builder_.model().guards.push_back(read_guard(guard.text(), leaves_));
     }
     if (context_.has_inferred_calls) {
       builder_.add_problem({Severity::Note,
@@ -159,12 +163,15 @@ class ProgramReader {
       size_t tensors = 0;
       for (const std::string& name : names_.inputs[argument]) {
         const JsonValue& input = **leaf++;
+        InputLeaf& bound = leaves_.emplace_back(InputLeaf{name, name, {}});
         if (const JsonValue* meta = graph_.meta_of(input)) {
           const size_t index = tensors++;
           bind_tensor(input, name, *meta,
                       index < samples[argument].size() ? samples[argument][index].data : nullptr);
+          bound.name = builder_.model().info.inputs.back().name;
         } else if (name_in(input) != nullptr) {
-          bind_other(input, name);
+          bound.number = other_input(input, name);
+          graph_.bind(input, bound.number);
         }
       }
     }
@@ -179,18 +186,17 @@ class ProgramReader {
   }
 
   /// Only tensors can be given as inputs, so a symbolic number keeps the value that it was exported with.
-  void bind_other(const JsonValue& input, const std::string& name) {
+  Attribute other_input(const JsonValue& input, const std::string& name) {
     for (const char* table : {"sym_int_values", "sym_float_values", "sym_bool_values"}) {
       const JsonValue* values = module_["graph"].find(table);
       const JsonValue* symbolic = values == nullptr ? nullptr : values->find(name_in(input)->raw());
       if (const auto hint = symbolic == nullptr ? std::nullopt : read_hint(*symbolic)) {
         builder_.add_problem({Severity::Note, cat("The input '", name, "' is not a tensor, and stays at ",
                                                   *hint, ", as it was exported.")});
-        graph_.bind(input, *hint);
-        return;
+        return *hint;
       }
     }
-    graph_.bind(input, Object{name});
+    return Object{name};
   }
 
   /// Drops the new values of written buffers and inputs, and effect tokens.
@@ -217,6 +223,7 @@ class ProgramReader {
   const Payloads& payloads_;
   const JsonValue& module_;
   PortNames names_;
+  std::vector<InputLeaf> leaves_;
   ModelBuilder builder_;
   SourceBlock body_;
   ProgramContext context_;

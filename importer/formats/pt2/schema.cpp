@@ -46,18 +46,17 @@ int64_t c10_number(const JsonValue& number, const std::array<int64_t, Count>& nu
   return numbers[index];
 }
 
+SourceDim read_dim(const JsonValue& dim) {
+  const JsonValue& choice = dim.choice();
+  if (choice.raw_key() != "as_int") return choice["expr_str"].text();
+  if (choice.integer() < 0) damaged("a tensor has the size or stride ", choice.raw());
+  return choice.integer();
+}
+
 std::vector<SourceDim> read_dims(const JsonValue& dims) {
   std::vector<SourceDim> result;
   result.reserve(dims.size());
-  for (const JsonValue& dim : dims) {
-    const JsonValue& choice = dim.choice();
-    if (choice.raw_key() == "as_int") {
-      if (choice.integer() < 0) damaged("a tensor has the size or stride ", choice.raw());
-      result.emplace_back(choice.integer());
-    } else {
-      result.emplace_back(choice["expr_str"].text());
-    }
-  }
+  for (const JsonValue& dim : dims) result.push_back(read_dim(dim));
   return result;
 }
 
@@ -93,7 +92,8 @@ std::string read_device(const JsonValue& device) {
 }
 
 SourceType read_type(const JsonValue& meta) {
-  return {read_dtype(meta["dtype"]), read_dims(meta["sizes"]), read_dims(meta["strides"])};
+  return {read_dtype(meta["dtype"]), read_dims(meta["sizes"]), read_dims(meta["strides"]),
+          read_dim(meta["storage_offset"])};
 }
 
 std::optional<TensorType> read_example_type(const JsonValue& meta) {
