@@ -56,13 +56,12 @@ Expr integer_power(Expr x, Expr y) {
 Expr power(Expr x, Expr y) {
   if (!is_float(x.dtype())) return integer_power(x, y);
   if (y.is_constant()) {
-    // The exponents that PyTorch computes without pow, too.
+    // Not 0.5: a square root differs from C's pow at -0 and -inf.
     const double exponent = y.instruction().real;
     if (exponent == 1) return x;
     if (exponent == 2) return x * x;
     if (exponent == 3) return x * x * x;
-    if (exponent == 0.5) return apply(Opcode::Sqrt, {x});
-    if (exponent == -0.5 || exponent == -1 || exponent == -2) return x.like(1) / power(x, y.like(-exponent));
+    if (exponent == -1 || exponent == -2) return x.like(1) / power(x, y.like(-exponent));
   }
   return math_function("pow", {x, y});
 }

@@ -1,9 +1,13 @@
 #include "core/ops/composite.h"
 
+#include <limits>
+
 #include "core/ops/families.h"
 
 namespace spanlight {
 namespace {
+
+constexpr double kHiddenScore = -std::numeric_limits<double>::infinity();
 
 TensorType batch_norm_type(const Signature& use) {
   require_operands(use, 5, 5);
@@ -29,12 +33,13 @@ Value decompose_batch_norm(Builder& builder, const std::vector<Value>& operands,
 }
 
 TensorType attention_type(const Signature& use) {
-  require_operands(use, 3, 4);
-  const DType dtype = common_dtype(use);
+  require_operands(use, 3, 5);
+  const DType dtype = use.operands[0].dtype;
   require(is_float(dtype), "it is not defined on ", dtype);
   Shape shape;
   for (size_t index = 0; index < 3; ++index) {
     const Shape& operand = use.operands[index].shape;
+    require(use.operands[index].dtype == dtype, "its operands mix ", dtype, " and ", use.operands[index].dtype);
     require(operand.size() >= 2, operand, " has too few axes");
     shape = broadcast_shapes(shape, {operand.begin(), operand.end() - 2});
   }
@@ -44,8 +49,9 @@ TensorType attention_type(const Signature& use) {
   require(query.back() == key.back() && key.end()[-2] == value.end()[-2], "query ", query, ", key ", key,
           " and value ", value, " do not fit");
   shape.insert(shape.end(), {query.end()[-2], key.end()[-2]});
-  require(use.operands.size() == 3 || broadcast_shapes(shape, use.operands[3].shape) == shape,
-          "its mask does not fit scores of ", shape);
+  for (size_t index = 3; index < use.operands.size(); ++index) {
+    require(broadcast_shapes(shape, use.operands[index].shape) == shape, "its mask does not fit scores of ", shape);
+  }
   shape.back() = value.back();
   return {dtype, shape, {}};
 }
@@ -63,10 +69,19 @@ Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
   const auto operand = [&](size_t index) { return builder.cast(operands[index], wide); };
   Axes swapped = builder.type(operands[1]).plain().order();
   std::swap(swapped.end()[-1], swapped.end()[-2]);
+  const auto scaled = [&](Value value, std::string_view name) {
+    const Attribute* scale = attributes.find(name);
+    return scale && scale->number() != 1 ? builder.op("mul", {value, builder.literal(*scale, wide)}) : value;
+  };
 
-  Value scores = builder.op("matmul", {operand(0), builder.transpose(operand(1), swapped)});
-  scores = builder.op("mul", {scores, builder.literal(attributes["scale"], wide)});
-  if (operands.size() == 4) scores = builder.op("add", {scores, operand(3)});
+  Value scores = builder.op("matmul", {scaled(operand(0), "query_scale"),
+                                       scaled(builder.transpose(operand(1), swapped), "key_scale")});
+  scores = scaled(scores, "scale");
+  for (size_t mask = 3; mask < operands.size(); ++mask) {
+    scores = builder.dtype(operands[mask]) == DType::Bool
+                 ? builder.op("where", {operands[mask], scores, builder.literal(kHiddenScore, wide)})
+                 : builder.op("add", {scores, operand(mask)});
+  }
   const Attribute* safe = attributes.find("safe");
   const Value weights =
       builder.op("softmax", {scores},
@@ -95,8 +110,7 @@ std::vector<OpDefinition> composite_ops() {
        .decompose = decompose_batch_norm},
       {.name = "attention",
        .op_class = OpClass::Composite,
-       .summary = "(query, key, value, mask?, scale, safe?) The mask is added to the scaled scores. `safe` "
-                  "is as in softmax, and holds by default.",
+       .summary = "(query, key, value, masks..., scale, query_scale?, key_scale?, safe?) `scale` comes after the product, and the other two before. A mask of numbers is added to the scores, and one of bools replaces them by -inf where it is false. `safe` is as in softmax, and holds by default.",
        .type_rule = attention_type,
        .flops = attention_flops,
        .decompose = decompose_attention},

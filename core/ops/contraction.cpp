@@ -6,10 +6,17 @@
 namespace spanlight {
 namespace {
 
-TensorType matmul_type(const Signature& use) {
-  require_operands(use, 2, 2);
+/// Sums are kept in the compute type. With `wide` the result is too, so that what follows sees them unrounded.
+DType sum_dtype(const Signature& use) {
   const DType dtype = common_dtype(use);
   require(dtype != DType::Bool, "it is not defined on bool");
+  const Attribute* wide = use.attributes.find("wide");
+  return wide && wide->flag() ? compute_type(dtype) : dtype;
+}
+
+TensorType matmul_type(const Signature& use) {
+  require_operands(use, 2, 2);
+  const DType dtype = sum_dtype(use);
   const Shape& left = use.operands[0].shape;
   const Shape& right = use.operands[1].shape;
   require(left.size() >= 2 && right.size() >= 2 && left.back() == right.end()[-2], "it cannot multiply ",
@@ -43,8 +50,7 @@ TensorType conv2d_type(const Signature& use) {
   const int64_t tile = winograd_tile(use.attributes);
   const size_t without_bias = tile > 0 ? 3 : 2;
   require_operands(use, without_bias, without_bias + 1);
-  const DType dtype = common_dtype(use);
-  require(dtype != DType::Bool, "it is not defined on bool");
+  const DType dtype = sum_dtype(use);
   const Shape& weight = use.operands[1].shape;
   require(weight.size() == 4, "its weight is ", weight, ", not [O,C/groups,H,W]");
   const auto [height, width] = window_of(use);
@@ -66,7 +72,7 @@ std::vector<OpDefinition> contraction_ops() {
   return {
       {.name = "matmul",
        .op_class = OpClass::Contraction,
-       .summary = "(a, b) [..., M, K] times [..., K, N]; the leading axes broadcast.",
+       .summary = "(a, b, wide?) [..., M, K] times [..., K, N]; the leading axes broadcast. With `wide`, 16-bit operands give float32.",
        .type_rule = matmul_type,
        .flops =
            [](const Signature& use, const TensorType& result) {
@@ -74,10 +80,7 @@ std::vector<OpDefinition> contraction_ops() {
            }},
       {.name = "conv2d",
        .op_class = OpClass::Contraction,
-       .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, winograd?) x is "
-                  "[N,C,H,W], and "
-                  "padding is [top,left,bottom,right]. With `winograd`, a tile's side, it also takes the "
-                  "transformed filters.",
+       .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. `wide` is as in matmul. With `winograd`, a tile's side, it also takes the transformed filters.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

@@ -9,8 +9,10 @@ namespace {
 
 Replacement fold(Rewriter& rewriter, const Node& norm) {
   const Node* conv = norm.is("batch_norm") ? rewriter.match_private(norm.inputs[0], "conv2d") : nullptr;
+  if (!conv) return {};
   // Scaled weights would have to be rounded again in a 16-bit type.
-  if (!conv || conv->type().dtype != compute_type(conv->type().dtype)) return {};
+  const DType stored = rewriter.type(conv->inputs[1]).dtype;
+  if (stored != compute_type(stored)) return {};
   const auto has_constant_parameters = [&](const Node& node) {
     return std::all_of(node.inputs.begin() + 1, node.inputs.end(),
                        [&](Value value) { return rewriter.is_constant(value); });

@@ -14,8 +14,12 @@ bool is_wide_float(const Node& node) {
   return node.type().dtype == DType::Float32 || node.type().dtype == DType::Float64;
 }
 
-/// Within the rounding of a float32.
-bool is_about(double value, double wanted) { return std::abs(value - wanted) <= 2e-7 * std::abs(wanted); }
+/// Within two roundings of `dtype`.
+bool is_about(double value, double wanted, DType dtype) {
+  const double epsilon = dtype == DType::Float64 ? std::numeric_limits<double>::epsilon()
+                                                 : std::numeric_limits<float>::epsilon();
+  return std::abs(value - wanted) <= 2 * epsilon * std::abs(wanted);
+}
 
 std::optional<double> scalar(const Rewriter& rewriter, Value value) {
   return rewriter.type(value).rank() == 0 ? rewriter.number(value) : std::nullopt;
@@ -33,28 +37,45 @@ std::optional<std::pair<Value, double>> match_offset(Rewriter& rewriter, Value v
 
 /// A value as a number times other values.
 struct Product {
+  DType dtype;
   double scale = 1;
   std::vector<Value> factors;
+  /// Whether its numbers enlarge and shrink it. With both, a step may overflow or vanish where one
+  /// multiplication by `scale` does not.
+  bool enlarges = false;
+  bool shrinks = false;
+
+  void scale_by(double number) {
+    scale *= number;
+    enlarges = enlarges || std::abs(number) > 1;
+    shrinks = shrinks || std::abs(number) < 1;
+  }
+
+  /// Whether one multiplication by `scale` does what its numbers do.
+  bool has_one_scale() const {
+    const bool fits = dtype == DType::Float64 ? std::isnormal(scale) : std::isnormal(static_cast<float>(scale));
+    return fits && !(enlarges && shrinks);
+  }
 
   bool is(double wanted, const std::vector<Value>& wanted_factors) const {
-    return is_about(scale, wanted) && factors == wanted_factors;
+    return has_one_scale() && is_about(scale, wanted, dtype) && factors == wanted_factors;
   }
 };
 
 Product product_of(Rewriter& rewriter, std::vector<Value> pending) {
   constexpr size_t kMostFactors = 8;
-  Product product;
+  Product product{.dtype = rewriter.type(pending.front()).dtype};
   while (!pending.empty()) {
     const Value value = pending.back();
     pending.pop_back();
     const bool has_room = pending.size() + product.factors.size() < kMostFactors;
     const Node* quotient = rewriter.match_private(value, "div");
     if (const auto number = scalar(rewriter, value)) {
-      product.scale *= *number;
+      product.scale_by(*number);
     } else if (const Node* inner = has_room ? rewriter.match_private(value, "mul") : nullptr) {
       pending.insert(pending.end(), inner->inputs.begin(), inner->inputs.end());
     } else if (quotient && scalar(rewriter, quotient->inputs[1])) {
-      product.scale /= *scalar(rewriter, quotient->inputs[1]);
+      product.scale_by(1 / *scalar(rewriter, quotient->inputs[1]));
       pending.push_back(quotient->inputs[0]);
     } else {
       product.factors.push_back(value);
@@ -63,12 +84,16 @@ Product product_of(Rewriter& rewriter, std::vector<Value> pending) {
   return product;
 }
 
-/// Strips the numbers that multiply a value into `scale`.
-Value unscaled(Rewriter& rewriter, Value value, double& scale) {
+struct Scaled {
+  Value value;
+  double scale = 1;
+};
+
+/// Strips the numbers that multiply a value.
+Scaled unscaled(Rewriter& rewriter, Value value) {
   const Product product = product_of(rewriter, {value});
-  if (product.factors.size() != 1 || !std::isnormal(product.scale)) return value;
-  scale *= product.scale;
-  return product.factors[0];
+  if (product.factors.size() != 1 || !product.has_one_scale()) return {value};
+  return {product.factors[0], product.scale};
 }
 
 Replacement silu(Rewriter& rewriter, const Node& node) {
@@ -85,9 +110,10 @@ const char* gelu_kind(Rewriter& rewriter, Value x, Value curve) {
     return product_of(rewriter, erf->inputs).is(1 / std::numbers::sqrt2, {x}) ? "none" : nullptr;
   }
   const Node* tanh = rewriter.match(curve, "tanh");
-  double scale = 1;
-  const Node* sum = tanh ? rewriter.match(unscaled(rewriter, tanh->inputs[0], scale), "add") : nullptr;
-  if (!sum || !is_about(scale, std::sqrt(2 / std::numbers::pi))) return nullptr;
+  if (!tanh) return nullptr;
+  const auto [cubic, scale] = unscaled(rewriter, tanh->inputs[0]);
+  const Node* sum = rewriter.match(cubic, "add");
+  if (!sum || !is_about(scale, std::sqrt(2 / std::numbers::pi), tanh->type().dtype)) return nullptr;
   for (size_t side = 0; side < 2; ++side) {
     if (sum->inputs[side] == x && product_of(rewriter, {sum->inputs[1 - side]}).is(0.044715, {x, x, x}))
       return "tanh";
@@ -98,7 +124,8 @@ const char* gelu_kind(Rewriter& rewriter, Value x, Value curve) {
 Replacement gelu(Rewriter& rewriter, const Node& node) {
   if (!node.is("mul") || !is_wide_float(node)) return {};
   const Product product = product_of(rewriter, node.inputs);
-  for (size_t side = 0; product.scale == 0.5 && product.factors.size() == 2 && side < 2; ++side) {
+  if (!product.has_one_scale() || product.scale != 0.5 || product.factors.size() != 2) return {};
+  for (size_t side = 0; side < 2; ++side) {
     const Value x = product.factors[side];
     const auto gate = match_offset(rewriter, product.factors[1 - side]);
     const char* kind = gate && gate->second == 1 ? gelu_kind(rewriter, x, gate->first) : nullptr;
@@ -180,26 +207,28 @@ Replacement safe_softmax(Rewriter& rewriter, const Node& node) {
                              {{"axes", softmax->attributes["axes"]}, {"safe", true}});
 }
 
+/// Each scale stays on its side of the product, since a model puts it before to keep the scores in range.
 Replacement attention(Rewriter& rewriter, const Node& node) {
   if (!node.is("matmul") || !is_wide_float(node)) return {};
   const Node* softmax = rewriter.match_private(node.inputs[0], "softmax");
   if (!softmax || softmax->attributes["axes"].integers() != Axes{softmax->type().rank() - 1}) return {};
   const Node* masked = rewriter.match_private(softmax->inputs[0], "add");
-  double scale = 1;
-  const Value scores = unscaled(rewriter, masked ? masked->inputs[0] : softmax->inputs[0], scale);
+  const auto [scores, scale] = unscaled(rewriter, masked ? masked->inputs[0] : softmax->inputs[0]);
   const Node* product = rewriter.match_private(scores, "matmul");
   if (!product || product->type() != softmax->type()) return {};
 
-  const Value query = unscaled(rewriter, product->inputs[0], scale);
-  Value key = unscaled(rewriter, product->inputs[1], scale);
+  const auto [query, query_scale] = unscaled(rewriter, product->inputs[0]);
+  auto [key, key_scale] = unscaled(rewriter, product->inputs[1]);
   const Node* turned = rewriter.match(key, "transpose");
   Axes order = turned ? turned->attributes["order"].integers() : rewriter.type(key).order();
   std::swap(order.end()[-1], order.end()[-2]);
   key = rewriter.build().transpose(turned ? turned->inputs[0] : key, order);
   std::vector<Value> operands{query, key, node.inputs[1]};
   if (masked) operands.push_back(masked->inputs[1]);
-  return rewriter.build().op("attention", operands,
-                             {{"scale", scale}, {"safe", softmax->attributes["safe"]}});
+  Attributes attributes{{"scale", scale}, {"safe", softmax->attributes["safe"]}};
+  if (query_scale != 1) attributes.set("query_scale", query_scale);
+  if (key_scale != 1) attributes.set("key_scale", key_scale);
+  return rewriter.build().op("attention", operands, attributes);
 }
 
 constexpr std::array kRules{silu, gelu, norm, norm_affine, safe_softmax, attention};

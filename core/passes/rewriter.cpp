@@ -8,8 +8,12 @@
 namespace spanlight {
 namespace {
 
-/// Rules only shrink or lower a graph, so this is never reached unless two of them undo each other.
-constexpr int kMostSweeps = 16;
+/// A sweep does not look at the nodes that it makes, so a change may need one for each node that it travels
+/// through, and a few more where it ends. Only rules that undo each other go on for longer.
+size_t most_sweeps(const Graph& graph) {
+  constexpr size_t kSweepsInOnePlace = 16;
+  return graph.nodes().size() + kSweepsInOnePlace;
+}
 
 int anchor_rank(const Node* node) {
   switch (node->op->op_class) {
@@ -39,12 +43,12 @@ NodeId heir_of(const Node& consumed, std::span<const NodePtr> made) {
 
 Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> rules) {
   Graph current;
-  for (int round = 0; round < kMostSweeps; ++round) {
-    Rewriter rewriter(round == 0 ? graph : current, context, rules);
+  for (size_t sweep = 1;; ++sweep) {
+    Rewriter rewriter(sweep == 1 ? graph : current, context, rules);
     current = rewriter.sweep_once();
-    if (!rewriter.changed_) break;
+    if (!rewriter.last_rewritten_) return current;
+    require(sweep < most_sweeps(graph), "Its rules still rewrite ", rewriter.last_rewritten_->name, " after ", sweep, " sweeps, so they never settle.");
   }
-  return current;
 }
 
 Rewriter::Rewriter(const Graph& graph, PassContext& context, std::span<const Rule> rules)
@@ -83,7 +87,7 @@ Graph Rewriter::sweep_once() {
     readers_[node->id] = uses.readers(node->id).size() + (uses.is_output(node->id) ? 1 : 0);
     const auto applies = [&](Rule rule) { return apply(rule, *node); };
     if (node->op->type_rule && std::any_of(rules_.begin(), rules_.end(), applies)) {
-      changed_ = true;
+      last_rewritten_ = node->op;
     } else {
       build().keep(std::move(node));
     }

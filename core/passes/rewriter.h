@@ -16,7 +16,8 @@ using Replacement = std::optional<Value>;
 /// What a rule builds in vain is dropped.
 using Rule = Replacement (*)(Rewriter& rewriter, const Node& node);
 
-/// Tries the rules in order on each node, producers first and regions too, until none applies.
+/// Tries the rules in order on each node, producers first and regions too, until none applies. Throws
+/// where that never happens.
 Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> rules);
 
 /// What a rule sees. The nodes that it matches, and that its replacement no longer reads, are consumed: the
@@ -52,7 +53,8 @@ class Rewriter {
   /// Readers of each node, an output counting as one. A wrong count can cost a match or repeat some work, but
   /// never changes a result.
   std::unordered_map<NodeId, size_t> readers_;
-  bool changed_ = false;
+  /// Null while this sweep has changed nothing.
+  const OpDefinition* last_rewritten_ = nullptr;
 };
 
 }  // namespace spanlight

@@ -32,7 +32,7 @@ Replacement drop_neutral_operand(Rewriter& rewriter, const Node& node) {
   return {};
 }
 
-/// The powers that PyTorch too computes without `pow`.
+/// The powers that PyTorch too computes without `pow`. A square root is none: it differs at -0 and -inf.
 Replacement expand_small_power(Rewriter& rewriter, const Node& node) {
   if (!node.is("pow") || rewriter.type(node.inputs[0]) != node.type()) return {};
   const DType dtype = node.type().dtype;
@@ -41,10 +41,7 @@ Replacement expand_small_power(Rewriter& rewriter, const Node& node) {
   Builder& build = rewriter.build();
   if (exponent == 2) return build.op("mul", {x, x});
   if (exponent == 3 && dtype == compute_type(dtype)) return build.op("mul", {build.op("mul", {x, x}), x});
-  if (!is_float(dtype)) return {};
-  if (exponent == 0.5) return build.op("sqrt", {x});
-  if (exponent == -0.5) return build.op("rsqrt", {x});
-  if (exponent == -1) return build.op("div", {build.literal(1, dtype), x});
+  if (exponent == -1 && is_float(dtype)) return build.op("div", {build.literal(1, dtype), x});
   return {};
 }
 
@@ -52,9 +49,11 @@ Replacement expand_small_power(Rewriter& rewriter, const Node& node) {
 /// result's shape lets those reshapes cancel, and what follows fuse.
 Replacement unflatten_matmul(Rewriter& rewriter, const Node& node) {
   if (!node.is("reshape") || node.type().rank() <= rewriter.type(node.inputs[0]).rank()) return {};
-  const Node* bias = rewriter.match_private(node.inputs[0], "add");
+  const Node* rounding = rewriter.match_private(node.inputs[0], "cast");
+  const Value sum = rounding ? rounding->inputs[0] : node.inputs[0];
+  const Node* bias = rewriter.match_private(sum, "add");
   if (bias && rewriter.type(bias->inputs[1]).rank() > 1) return {};
-  const Node* product = rewriter.match_private(bias ? bias->inputs[0] : node.inputs[0], "matmul");
+  const Node* product = rewriter.match_private(bias ? bias->inputs[0] : sum, "matmul");
   const Shape& flat = rewriter.shape(node.inputs[0]);
   const Shape& wanted = node.type().shape;
   if (!product || product->type().shape != flat || flat.back() != wanted.back()) return {};
@@ -74,8 +73,9 @@ Replacement unflatten_matmul(Rewriter& rewriter, const Node& node) {
     if (const Node* flatten = rewriter.match(operand, "reshape")) operand = flatten->inputs[0];
     operands.push_back(rewriter.build().reshape(operand, *shape));
   }
-  const Value result = rewriter.build().op("matmul", operands);
-  return bias ? rewriter.build().op("add", {result, bias->inputs[1]}) : result;
+  Value result = rewriter.build().op("matmul", operands, product->attributes);
+  if (bias) result = rewriter.build().op("add", {result, bias->inputs[1]});
+  return rewriter.build().cast(result, node.type().dtype);
 }
 
 Replacement merge_reshapes(Rewriter& rewriter, const Node& node) {

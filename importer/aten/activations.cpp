@@ -39,8 +39,8 @@ Term gated_linear_unit(OpCall& call) {
   const int64_t axis = call.integer("dim", -1);
   const int64_t half = x.size(axis) / 2;
   require(x.size(axis) % 2 == 0, "it cannot halve axis ", axis, " of ", x.shape());
-  const Term gate = op("sigmoid", {x.slice(axis, half, half)});
-  return x.slice(axis, 0, half) * gate;
+  const Term gate = op("sigmoid", {x.slice(axis, half, half).widened()});
+  return (x.slice(axis, 0, half).widened() * gate).to(x.dtype());
 }
 
 Term softmax_of(OpCall& call, std::string_view name, bool safe = false) {

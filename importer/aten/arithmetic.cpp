@@ -7,22 +7,25 @@
 namespace spanlight::aten {
 namespace {
 
-/// PyTorch does not round a scalar to a 16-bit float before it computes with it.
+/// PyTorch multiplies and divides a 16-bit float by a scalar without rounding that first. It does round one
+/// that is added, or that is the first operand.
 DType working_type(OpCall& call, DType dtype) {
-  const auto is_other_scalar = [&](int key) {
-    return call.is_scalar(key) || (call.tensor(key).rank() == 0 && call.tensor(key).dtype() != dtype);
-  };
-  return compute_type(dtype) != dtype && (is_other_scalar(0) || is_other_scalar(1)) ? compute_type(dtype)
-                                                                                    : dtype;
+  if (compute_type(dtype) == dtype) return dtype;
+  const bool is_by_scalar = call.tensor(1).elements() == 1 && call.tensor(1).dtype() != dtype;
+  return is_by_scalar ? compute_type(dtype) : dtype;
 }
 
 Term combine(OpCall& call, std::string_view name, DType dtype) {
   return op(name, {call.tensor(0, dtype), call.tensor(1, dtype)});
 }
 
-Term arithmetic(OpCall& call, std::string_view name, DType dtype) {
-  return combine(call, name, working_type(call, dtype)).to(dtype);
+/// A product or quotient that is yet to be rounded to `dtype`.
+Term unrounded(OpCall& call, std::string_view name, DType dtype) {
+  const DType work = working_type(call, dtype);
+  return op(name, {call.tensor(0, dtype).to(work), call.tensor(1, work)});
 }
+
+Term arithmetic(OpCall& call, std::string_view name, DType dtype) { return unrounded(call, name, dtype).to(dtype); }
 
 bool is_one(OpCall& call, Key key) {
   return !call.has(key) || (call.known(key) && call.known(key)->number() == 1);
@@ -31,11 +34,11 @@ bool is_one(OpCall& call, Key key) {
 /// `left name alpha * right`
 Term scaled_sum(OpCall& call, std::string_view name, int left, int right) {
   const DType dtype = call.promoted({0, 1});
-  const bool is_scaled = !is_one(call, "alpha");
-  const DType work = is_scaled ? compute_type(dtype) : working_type(call, dtype);
-  const Term x = call.tensor(left, work);
-  const Term y = call.tensor(right, work);
-  return op(name, {x, is_scaled ? y * call.tensor("alpha", work) : y}).to(dtype);
+  const Term x = call.tensor(left, dtype);
+  const Term y = call.tensor(right, dtype);
+  if (is_one(call, "alpha")) return op(name, {x, y});
+  const Term alpha = call.tensor("alpha", dtype).widened();
+  return op(name, {x.widened(), y.widened() * alpha}).to(dtype);
 }
 
 Term divide(OpCall& call) {
@@ -44,14 +47,14 @@ Term divide(OpCall& call) {
   if (mode.empty()) return arithmetic(call, "div", as_float(dtype));
   if (mode == "floor") return arithmetic(call, "floor_div", dtype);
   require(mode == "trunc", "it cannot round by '", mode, "'");
-  const Term quotient = arithmetic(call, "div", dtype);
-  return is_float(dtype) ? op("trunc", {quotient}) : quotient;
+  const Term quotient = unrounded(call, "div", dtype);
+  return is_float(dtype) ? op("trunc", {quotient}).to(dtype) : quotient;
 }
 
-Term power(OpCall& call) {
-  const DType dtype = call.promoted({0, 1});
-  // These differ from C's pow at -0 and -inf.
-  const double exponent = call.is_scalar(1) && call.known(1) ? call.number(1) : 1;
+Term power(OpCall& call, DType dtype) {
+  // Roots differ from C's pow at -0 and -inf. PyTorch takes them only for a Python number, and not in float16.
+  const bool may_be_root = call.is_scalar(1) && call.known(1) && dtype != DType::Float16;
+  const double exponent = may_be_root ? call.number(1) : 1;
   if (std::abs(exponent) == 0.5) return op(exponent > 0 ? "sqrt" : "rsqrt", {call.tensor(0, dtype)});
   return combine(call, "pow", dtype);
 }
@@ -141,10 +144,11 @@ Term add_scaled(OpCall& call, std::string_view name) {
 
 Term logit(OpCall& call) {
   const DType dtype = as_float(call.self().dtype());
-  Term x = call.tensor(0, compute_type(dtype));
+  Term x = call.tensor(0, dtype);
   if (const double epsilon = call.number("eps", -1); epsilon >= 0) {
     x = where(x < epsilon, epsilon, clamp(x, -kInfinity, 1 - epsilon));
   }
+  x = x.widened();
   return log(x / (1 - x)).to(dtype);
 }
 
@@ -233,8 +237,8 @@ std::vector<Converter> basics() {
       binary("maximum", "maximum"),
       {"fmin", [](OpCall& call) { return ignoring_nan(call, "minimum"); }},
       {"fmax", [](OpCall& call) { return ignoring_nan(call, "maximum"); }},
-      {"pow", power},
-      {"float_power", [](OpCall& call) { return combine(call, "pow", DType::Float64); }},
+      {"pow", [](OpCall& call) { return power(call, call.promoted({0, 1})); }},
+      {"float_power", [](OpCall& call) { return power(call, DType::Float64); }},
       {"square",
        [](OpCall& call) {
          const Term x = call.self().dtype() == DType::Bool ? call.tensor(0, DType::Int64) : call.self();

@@ -62,51 +62,73 @@ Term convolve(Convolution conv) {
              {"groups", conv.groups}});
 }
 
-/// Each of an output's `stride` phases along an axis is a plain convolution with every `stride`-th tap. They
-/// run as one convolution with that many times the filters, so that no product is of an inserted zero.
-Term convolve_transposed(Convolution conv, const Shape& output_padding) {
-  const int64_t axes = conv.axes();
-  const int64_t filters = times(conv.weight.size(1), conv.groups);
+/// The products that may reach each output along one axis of a transposed convolution, as [outputs, terms].
+struct Sources {
+  Term input;
+  Term tap;
+  Term is_real;
+};
+
+Sources sources_along(const Convolution& conv, int64_t axis, int64_t output_padding) {
+  const int64_t inputs = conv.x.size(2 + axis);
+  const int64_t taps = conv.weight.size(2 + axis);
+  require(conv.stride[axis] > 0 && conv.dilation[axis] > 0, "its stride and dilation must be positive");
+  const int64_t outputs = times(inputs - 1, conv.stride[axis]) + conv.reach(axis) + 1 - conv.before[axis] -
+                          conv.after[axis] + output_padding;
+  // Without dilation, only every `stride`-th tap can reach an output.
+  const int64_t step = conv.dilation[axis] == 1 ? conv.stride[axis] : 1;
+  Builder& builder = conv.x.builder();
+  const Term output = iota(builder, outputs).unsqueeze(1) + static_cast<double>(conv.before[axis]);
+  const Term first_tap = op("remainder", {output, output.like(step)});
+  const Term tap = first_tap + iota(builder, (taps + step - 1) / step) * static_cast<double>(step);
+  const Term start = output - tap * static_cast<double>(conv.dilation[axis]);
+  const auto stride = static_cast<double>(conv.stride[axis]);
+  const Term input = clamp(start / stride, 0, static_cast<double>(inputs - 1));
+  const Term is_hit = op("eq", {input * stride, start});
+  return {input, clamp(tap, 0, static_cast<double>(taps - 1)), is_hit & (tap < static_cast<double>(taps))};
+}
+
+/// Every input position times every tap, as [N, positions..., group, taps..., filter] in the compute type.
+Term products_with_taps(const Convolution& conv) {
+  const Shape positions = part_of(conv.x.shape(), 2);
+  const Shape taps = part_of(conv.weight.shape(), 2);
+  const int64_t channels = conv.weight.size(0) / conv.groups;
+  const int64_t filters = conv.weight.size(1);
+  const Term weight = conv.weight.reshape({conv.groups, channels, filters, element_count(taps)})
+                          .swap_axes(1, 3)
+                          .reshape({times(times(conv.groups, element_count(taps)), filters), channels, 1, 1});
+  const Term images = conv.x.replace_axes(2, conv.axes(), {element_count(part_of(positions, 0, conv.axes() - 1)), positions.back()});
+  const Attributes pointwise{{"stride", Shape{1, 1}}, {"padding", Shape(4)}, {"dilation", Shape{1, 1}}, {"groups", conv.groups}};
+  return op("conv2d", {images, weight}, with_wide_result(images, pointwise))
+      .move_axis(1, -1)
+      .replace_axes(1, 3, joined(joined(positions, {conv.groups}), joined(taps, {filters})));
+}
+
+/// A pointwise convolution multiplies each input by each tap, and each output then sums the products that
+/// land on it. A plain convolution of a padded input or kernel would be one step, but its zeros would carry
+/// a NaN or an infinity to outputs that it never reaches.
+Term convolve_transposed(const Convolution& conv, const Shape& output_padding) {
   require(conv.groups > 0 && conv.weight.size(0) == conv.x.size(1), "its weight ", conv.weight.shape(),
           " does not fit ", conv.x.shape());
-  Term weight =
-      conv.weight.replace_axes(0, 1, {conv.groups, conv.weight.size(0) / conv.groups}).swap_axes(1, 2);
-  weight = weight.replace_axes(0, 2, {filters});
-
-  Convolution plain{conv.x,      weight,         {},         Shape(axes, 1), Shape(axes),
-                    Shape(axes), Shape(axes, 1), conv.groups};
-  Shape lengths(axes);
-  for (int64_t axis = axes - 1; axis >= 0; --axis) {
-    const int64_t stride = conv.stride[axis];
-    require(stride > 0 && conv.dilation[axis] > 0, "its stride and dilation must be positive");
-    const int64_t taps = (conv.reach(axis) / stride) + 1;
-    const int64_t at = 2 + axis;
-    Term& kernel = plain.weight;
-    const int64_t given = kernel.size(at);
-    kernel = kernel.unsqueeze(at + 1)
-                 .pad(at + 1, 0, conv.dilation[axis] - 1)
-                 .replace_axes(at, 2, {given * conv.dilation[axis]});
-    kernel =
-        kernel.pad(at, 0, (taps * stride) - kernel.size(at)).replace_axes(at, 1, {taps, stride}).flip(at);
-    kernel = kernel.move_axis(at + 1, 1).replace_axes(0, 2, {times(kernel.size(0), stride)});
-    plain.before[axis] = plain.after[axis] = taps - 1;
-    lengths[axis] = times(conv.x.size(at) - 1, stride) + conv.reach(axis) + 1 - conv.before[axis] -
-                    conv.after[axis] + output_padding[axis];
-  }
-
-  // The filters are now [filter, last axis's phase, ..., first axis's phase].
-  Term result = convolve(plain);
+  const int64_t axes = conv.axes();
+  // The indices broadcast to [outputs..., terms..., group].
+  std::vector<Term> indices(2 * axes + 1, iota(conv.x.builder(), conv.groups));
+  std::vector<Term> masks;
   for (int64_t axis = 0; axis < axes; ++axis) {
-    const int64_t stride = conv.stride[axis];
-    const int64_t at = 2 + axis;
-    const int64_t whole = times(result.size(at), stride);
-    if (stride > 1)
-      result = result.replace_axes(1, 1, {result.size(1) / stride, stride})
-                   .move_axis(2, at + 1)
-                   .replace_axes(at, 2, {whole});
-    result = result.pad(at, -conv.before[axis], lengths[axis] + conv.before[axis] - whole);
+    const Sources sources = sources_along(conv, axis, output_padding[axis]);
+    Shape shape(indices.size(), 1);
+    shape[axis] = sources.tap.size(0);
+    shape[axes + axis] = sources.tap.size(1);
+    indices[axis] = sources.input.reshape(shape);
+    indices[axes + 1 + axis] = sources.tap.reshape(shape);
+    masks.push_back(sources.is_real.reshape(joined(shape, {1})));
   }
-  return conv.bias ? result + conv.bias->with_trailing(axes) : result;
+  Term terms = products_with_taps(conv).gather(indices, 1);
+  for (const Term& is_real : masks) terms = where(is_real, terms, 0);
+  Term sums = terms.reduce("sum", axes_between(1 + axes, 1 + (2 * axes)));
+  const Shape filters = part_of(sums.shape(), 1 + axes);
+  if (conv.bias) sums = sums + conv.bias->widened().reshape(filters);
+  return sums.to(conv.x.dtype()).replace_axes(1 + axes, 2, {element_count(filters)}).move_axis(-1, 1);
 }
 
 Term convolution(OpCall& call, bool transposed) {

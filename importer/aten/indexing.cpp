@@ -75,8 +75,12 @@ Term index_select(OpCall& call) {
   return x.rank() == 0 ? picked.reshape({}) : picked;
 }
 
-/// Scatters with one of PyTorch's reductions.
-Term scatter_reducing(OpCall& call, const Term& updates, const Picks& picks, const std::string& reduction) {
+/// `scatter` or `wide_scatter`.
+using Scatter = decltype(&scatter);
+
+/// Scatters with one of PyTorch's reductions. A mean's sum and count are each rounded before it divides.
+Term scatter_reducing(OpCall& call, const Term& updates, const Picks& picks, const std::string& reduction,
+                      Scatter scatter_values, Scatter scatter_counts) {
   const Term x = call.self().at_least_1d();
   const bool is_mean = reduction == "mean";
   std::string combine = reduction;
@@ -91,20 +95,26 @@ Term scatter_reducing(OpCall& call, const Term& updates, const Picks& picks, con
     const bool is_extreme = combine == "min" || combine == "max";
     start = scatter(x, is_extreme ? updates : x.like(combine == "mul"), picks, "replace");
   }
-  Term result = scatter(start, updates, picks, combine);
+  Term result = scatter_values(start, updates, picks, combine);
   if (is_mean) {
-    const Term count = scatter(x.filled(counts_self, x.shape()), x.like(1), picks, "add");
+    const Term count = scatter_counts(x.filled(counts_self, x.shape()), x.like(1), picks, "add");
     result = op(is_float(x.dtype()) ? "div" : "floor_div", {result, clamp(count, 1, kInfinity)});
   }
   return result.reshape(call.self().shape());
 }
 
-/// `index_add` and its kin, which write whole slices.
-Term update_slices(OpCall& call, Term updates, const std::string& reduction, bool wrap = false) {
+/// `index_add` and its kin, which write whole slices. They round each update, except for the uses of
+/// `index_add` that PyTorch hands to `scatter_add`. A mean counts with `index_add`.
+Term update_slices(OpCall& call, const Term& updates, const std::string& reduction, bool wrap = false) {
   const Term x = call.self();
-  if (call.has("alpha")) updates = updates * call.number("alpha");
-  return scatter_reducing(call, updates,
-                          {{call.tensor("index").flattened()}, x.axis(call.integer("dim")), wrap}, reduction);
+  const Term index = call.tensor("index");
+  const int64_t axis = x.axis(call.integer("dim"));
+  const double alpha = call.number("alpha", 1);
+  const bool is_outer_axis = x.rank() > 1 && (axis == 0 || axis == x.rank() - 1);
+  const bool is_scatter_add = is_outer_axis && index.dtype() == DType::Int64 && alpha == 1;
+  const Scatter index_add = is_scatter_add ? wide_scatter : scatter;
+  return scatter_reducing(call, updates * alpha, {{index.flattened()}, axis, wrap}, reduction,
+                          reduction == "add" ? index_add : scatter, index_add);
 }
 
 /// `scatter` and its kin, which write single elements.
@@ -119,7 +129,7 @@ Term update_elements(OpCall& call, const std::string& reduction) {
     picks.indices.push_back(axis == along ? index : index.positions(axis));
     if (updates.rank() > 0) updates = updates.slice(axis, 0, index.size(axis));
   }
-  return scatter_reducing(call, updates, picks, reduction);
+  return scatter_reducing(call, updates, picks, reduction, wide_scatter, wide_scatter);
 }
 
 Term gather(OpCall& call) {
@@ -177,11 +187,19 @@ Term embedding_bag(OpCall& call, int64_t padding) {
   if (call.has("per_sample_weights"))
     rows = rows * call.tensor("per_sample_weights", rows.dtype()).unsqueeze(1);
   Term result = rows.filled(0, {bags + 1, rows.size(1)});
-  if (mode == Mode::Max) result = scatter(result, rows, picks, "replace");
+  if (mode == Mode::Max) {
+    // PyTorch starts from a bag's first row and takes only what is greater, so a later NaN is passed over.
+    result = scatter(result, rows.flip(0), {{picks.indices[0].flip(0)}}, "replace");
+    rows = where(is_nan(rows), -kInfinity, rows);
+  }
   result = scatter(result, rows, picks, mode == Mode::Max ? "max" : "add");
-  if (mode == Mode::Mean)
-    result = result / clamp(scatter(rows.filled(0, {bags + 1, 1}), rows.like(1), picks, "add"), 1, kInfinity);
-  return result.slice(0, 0, bags).to(call.tensor("weight").dtype());
+  const DType dtype = call.tensor("weight").dtype();
+  result = result.to(dtype);
+  if (mode == Mode::Mean) {
+    const Term sizes = scatter(rows.filled(0, {bags + 1, 1}), rows.like(1), picks, "add");
+    result = result / clamp(sizes, 1, kInfinity).to(dtype);
+  }
+  return result.slice(0, 0, bags);
 }
 
 /// Counts the boundaries before each value, which beats a search while they are few.

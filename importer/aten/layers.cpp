@@ -6,20 +6,34 @@
 #include "core/support/error.h"
 
 namespace spanlight::aten {
+namespace {
 
-Term matmul(const Term& left, const Term& right) {
+Term multiply(const Term& left, const Term& right, Attributes attributes) {
   require(left.rank() > 0 && right.rank() > 0, "it cannot multiply a 0-d tensor");
   const Term product = op("matmul", {left.rank() == 1 ? left.unsqueeze(0) : left,
-                                     right.rank() == 1 ? right.unsqueeze(1) : right});
+                                     right.rank() == 1 ? right.unsqueeze(1) : right}, std::move(attributes));
   Shape shape = product.shape();
   if (left.rank() == 1) shape.erase(shape.end() - 2);
   if (right.rank() == 1) shape.pop_back();
   return product.reshape(shape);
 }
 
+}  // namespace
+
+Term matmul(const Term& left, const Term& right) { return multiply(left, right, {}); }
+
+Term wide_matmul(const Term& left, const Term& right) { return multiply(left, right, with_wide_result(left)); }
+
+Attributes with_wide_result(const Term& x, Attributes attributes) {
+  if (compute_type(x.dtype()) != x.dtype()) attributes.set("wide", true);
+  return attributes;
+}
+
 Term linear(const Term& x, const Term& weight, const std::optional<Term>& bias) {
-  const Term product = matmul(x, weight.swap_axes(0, -1));
-  return bias ? product + *bias : product;
+  const Term right = weight.swap_axes(0, -1);
+  if (!bias) return matmul(x, right);
+  const Term product = wide_matmul(x, right);
+  return (product + bias->widened()).to(x.dtype());
 }
 
 Term layer_norm(const Term& x, int64_t count, const std::optional<Term>& weight,
@@ -81,6 +95,12 @@ Term scatter(const Term& x, const Term& updates, const Picks& picks, const std::
   std::vector<Term> operands{x, updates.to(x.dtype())};
   for (const Term& index : picks.indices) operands.push_back(index.to(DType::Int64));
   return op("scatter", operands, {{"axis", picks.axis}, {"wrap", picks.wrap}, {"combine", combine}});
+}
+
+Term wide_scatter(const Term& x, const Term& updates, const Picks& picks, const std::string& combine) {
+  const bool can_round = combine == "add" || combine == "mul";
+  if (!can_round) return scatter(x, updates, picks, combine);
+  return scatter(x.widened(), updates.to(x.dtype()), picks, combine).to(x.dtype());
 }
 
 Term repeat_each(const Term& x, int64_t axis, int64_t count) {

@@ -9,6 +9,11 @@ namespace spanlight::aten {
 
 /// As torch.matmul: vectors count as rows or columns, and the leading axes broadcast.
 Term matmul(const Term& left, const Term& right);
+/// As `matmul`, in the compute type: 16-bit operands stay as they are, and their sums are not rounded.
+Term wide_matmul(const Term& left, const Term& right);
+/// Marks a contraction of `x` as `wide`, where that differs from a plain one.
+Attributes with_wide_result(const Term& x, Attributes attributes = {});
+/// `x` times the transposed weight, plus the bias, rounded once.
 Term linear(const Term& x, const Term& weight, const std::optional<Term>& bias);
 /// Over the last `count` axes.
 Term layer_norm(const Term& x, int64_t count, const std::optional<Term>& weight,
@@ -33,6 +38,8 @@ struct Picks {
 
 /// As the IR's op of the same name.
 Term scatter(const Term& x, const Term& updates, const Picks& picks, const std::string& combine);
+/// As `scatter`, but an element that several updates meet in is rounded only after the last.
+Term wide_scatter(const Term& x, const Term& updates, const Picks& picks, const std::string& combine);
 /// Each element `count` times along one axis.
 Term repeat_each(const Term& x, int64_t axis, int64_t count);
 

@@ -12,18 +12,16 @@ LossReduction reduction_of(OpCall& call) { return static_cast<LossReduction>(cal
 
 Term over_all(const Term& x, std::string_view name) { return x.reduce(name, axes_between(0, x.rank())); }
 
-/// A loss of each element and its target, computed wide.
+/// A loss of each element and its target, computed wide. PyTorch stores the losses before it reduces them.
 Converter pointwise(const char* names, Term (*loss)(OpCall&, const Term&, const Term&)) {
   return Converter::of(names, [loss](OpCall& call) {
     const DType dtype = as_float(call.promoted({0, 1}));
     const Term x = call.tensor(0, compute_type(dtype));
     Term losses = loss(call, x, call.tensor(1, x.dtype()));
     if (call.has("weight")) losses = losses * call.tensor("weight", x.dtype());
+    losses = losses.to(dtype);
     const LossReduction reduction = reduction_of(call);
-    return (reduction == LossReduction::None
-                ? losses
-                : over_all(losses, reduction == LossReduction::Mean ? "mean" : "sum"))
-        .to(dtype);
+    return reduction == LossReduction::None ? losses : over_all(losses, reduction == LossReduction::Mean ? "mean" : "sum");
   });
 }
 

@@ -8,23 +8,64 @@
 namespace spanlight::aten {
 namespace {
 
-Term product(OpCall& call, int first = 0) {
-  const Term left = call.tensor(first);
-  return matmul(left, call.tensor(first + 1));
+Term product(OpCall& call) {
+  const Term left = call.tensor(0);
+  const Term right = call.tensor(1);
+  const DType dtype = call.dtype("out_dtype", left.dtype());
+  return dtype == left.dtype() ? matmul(left, right) : wide_matmul(left, right).to(dtype);
 }
 
-/// `beta * self + alpha * product`. With a beta of 0, not even NaN comes through from `self`.
-Term add_product(OpCall& call, const Term& made) {
-  const double alpha = call.number("alpha", 1);
+/// The product of the second and third operands, times `alpha`, in the compute type.
+Term scaled_product(OpCall& call) {
+  const Term left = call.tensor(1);
+  return wide_matmul(left, call.tensor(2)) * call.number("alpha", 1);
+}
+
+/// `term + beta * self`, in the dtype of `term`. With a beta of 0, not even NaN comes through from `self`.
+Term plus_scaled_self(OpCall& call, const Term& term) {
   const double beta = call.number("beta", 1);
-  if (alpha == 1 && beta == 1) return made + call.tensor(0, made.dtype());
-  const Term scaled = made.widened() * alpha;
-  return (beta == 0 ? scaled : scaled + call.tensor(0, scaled.dtype()) * beta).to(made.dtype());
+  return beta == 0 ? term : term + call.tensor(0, term.dtype()) * beta;
 }
 
-Term outer(OpCall& call, int first) {
-  const DType dtype = call.promoted({first, first + 1});
-  return op("mul", {call.tensor(first, dtype).unsqueeze(1), call.tensor(first + 1, dtype)});
+Term add_product(OpCall& call) {
+  const Term sum = plus_scaled_self(call, scaled_product(call));
+  return sum.to(call.dtype("out_dtype", call.tensor(1).dtype()));
+}
+
+/// PyTorch adds the products to its result one after another, and so rounds a 16-bit one after each.
+Term add_products_of_batch(OpCall& call) {
+  constexpr int64_t kMostRoundings = 256;
+  const DType dtype = call.tensor(1).dtype();
+  const Term products = scaled_product(call);
+  const int64_t count = products.size(0);
+  if (products.dtype() == dtype || count == 0) return plus_scaled_self(call, products.reduce("sum", {0})).to(dtype);
+  decline_if(count > kMostRoundings, "it has more than ", kMostRoundings, " sums to round one by one");
+  Term total = plus_scaled_self(call, products.select(0, 0)).to(dtype);
+  for (int64_t index = 1; index < count; ++index) {
+    const Term earlier = total.widened();
+    total = (earlier + products.select(0, index)).to(dtype);
+  }
+  return total;
+}
+
+Term outer(OpCall& call) {
+  const DType dtype = call.promoted({0, 1});
+  return op("mul", {call.tensor(0, dtype).unsqueeze(1), call.tensor(1, dtype)});
+}
+
+/// PyTorch scales the column first, and rounds each step.
+Term add_outer(OpCall& call) {
+  const DType dtype = call.promoted({0, 1, 2});
+  const Term column = call.tensor(1, dtype).unsqueeze(1) * call.number("alpha", 1);
+  return plus_scaled_self(call, column * call.tensor(2, dtype));
+}
+
+/// Of two vectors it is `dot`. Otherwise PyTorch rounds each product.
+Term vector_dot(OpCall& call) {
+  const Term left = call.tensor(0);
+  const Term right = call.tensor(1);
+  if (left.rank() == 1 && left.shape() == right.shape()) return matmul(left, right);
+  return (left * right).reduce("sum", {call.integer("dim", -1)});
 }
 
 bool is_among(const Axes& labels, int64_t label) {
@@ -185,7 +226,8 @@ Term inner(OpCall& call) {
 
 Term bilinear(OpCall& call) {
   const Term partial = tensordot(call.tensor(0), call.tensor("weight"), {-1}, {1});
-  const Term result = (partial * call.tensor(1).unsqueeze(-2)).reduce("sum", {-1});
+  const Term second = call.tensor(1);
+  const Term result = matmul(partial, second.with_trailing(1)).select(-1, 0);
   return call.has("bias") ? result + call.tensor("bias") : result;
 }
 
@@ -251,7 +293,11 @@ Term cross(OpCall& call, bool is_legacy) {
 Term linear_layer(OpCall& call) {
   const Term x = call.self();
   const Term weight = call.tensor("weight");
-  return linear(x, weight, call.optional_tensor("bias"));
+  const std::optional<Term> bias = call.optional_tensor("bias");
+  // PyTorch calls `addmm` where it can see the input as one matrix, and otherwise adds to a rounded product.
+  const bool has_row_bias = bias && bias->rank() > 0 && bias->elements() == bias->size(-1);
+  const bool is_addmm = x.rank() == 2 || (has_row_bias && call.geometry(0).is_in_format(MemoryFormat::Contiguous));
+  return !bias || is_addmm ? linear(x, weight, bias) : linear(x, weight, {}) + *bias;
 }
 
 }  // namespace
@@ -262,18 +308,14 @@ void add_products(ConverterTable& table) {
   table.add(
       Gives::Copy,
       {
-          {"matmul linalg_matmul mm bmm mv dot vdot",
-           [](OpCall& call) { return product(call).to(call.dtype("out_dtype", call.self().dtype())); }},
+          {"matmul linalg_matmul mm bmm mv dot vdot", product},
           {"linear", linear_layer},
-          {"addmm addmv baddbmm", [](OpCall& call) { return add_product(call, product(call, 1)); }},
-          {"addbmm", [](OpCall& call) { return add_product(call, product(call, 1).reduce("sum", {0})); }},
-          {"addr", [](OpCall& call) { return add_product(call, outer(call, 1)); }},
-          {"outer ger", [](OpCall& call) { return outer(call, 0); }},
+          {"addmm addmv baddbmm", add_product},
+          {"addbmm", add_products_of_batch},
+          {"addr", add_outer},
+          {"outer ger", outer},
           {"inner", inner},
-          {"linalg_vecdot",
-           [](OpCall& call) {
-             return op("mul", {call.tensor(0), call.tensor(1)}).reduce("sum", {call.integer("dim", -1)});
-           }},
+          {"linalg_vecdot", vector_dot},
           {"linalg_cross", [](OpCall& call) { return cross(call, false); }},
           {"cross", [](OpCall& call) { return cross(call, true); }},
           {"_grouped_mm transformers::grouped_mm_fallback", grouped_product},

@@ -77,11 +77,12 @@ Term run_direction(Cell cell, const Term& x, const std::vector<Term>& weights, b
   };
   const Term from_inputs = linear(x, weights.at(0), bias(2));
   const Term recurrent = weights.at(1).swap_axes(0, 1);
+  const auto recurrent_bias = has_biases ? std::optional(weights.at(3).widened()) : std::nullopt;
   std::vector<Term> outputs;
   for (int64_t step = 0; step < x.size(0); ++step) {
     const Term from_input = from_inputs.select(0, backwards ? x.size(0) - 1 - step : step);
-    const Term product = matmul(state[0], recurrent);
-    state = cell(from_input, has_biases ? product + weights.at(3) : product, state);
+    const Term product = wide_matmul(state[0], recurrent);
+    state = cell(from_input, (recurrent_bias ? product + *recurrent_bias : product).to(x.dtype()), state);
     if (weights.size() % 2 == 1) state[0] = linear(state[0], weights.back(), {});
     outputs.insert(backwards ? outputs.begin() : outputs.end(), state[0]);
   }

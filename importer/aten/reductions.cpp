@@ -61,13 +61,13 @@ Term variance(OpCall& call, bool as_deviation) {
   return (as_deviation ? sqrt(spread) : spread).to(x.dtype());
 }
 
+/// PyTorch too makes it of these ops, and rounds each.
 Term log_sum_exp(OpCall& call) {
-  const DType dtype = as_float(call.self().dtype());
-  const Term x = call.tensor(0, compute_type(dtype));
+  const Term x = call.tensor(0, as_float(call.self().dtype()));
   const Term peak = x.reduce("max", reduced_axes(call), true);
   const Term shift = where(equals(abs(peak), kInfinity), 0, peak);
   const Term total = log(reduce(call, "sum", exp(x - shift)));
-  return (total + shift.reshape(total.shape())).to(dtype);
+  return total + shift.reshape(total.shape());
 }
 
 Term sum_without_nan(OpCall& call) {
@@ -77,7 +77,10 @@ Term sum_without_nan(OpCall& call) {
 
 Term mean_without_nan(OpCall& call) {
   const Term total = sum_without_nan(call);
-  return total / reduce(call, "sum", (~is_nan(call.self())).to(total.dtype()));
+  const Term count = reduce(call, "sum", (~is_nan(call.self())).to(DType::Int64));
+  // PyTorch divides the rounded sum, and rounds the counts too unless there is only one.
+  const Term divisor = count.to(count.elements() == 1 ? compute_type(total.dtype()) : total.dtype());
+  return (total.to(divisor.dtype()) / divisor).to(total.dtype());
 }
 
 Term vector_norm(OpCall& call, Key order) {

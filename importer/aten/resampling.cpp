@@ -44,7 +44,8 @@ Term source_positions(const Term& x, const Stretch& stretch) {
 
 Term linear_between(const Term& x, const Stretch& stretch) {
   if (stretch.input == stretch.output) return x;
-  const Term position = clamp(source_positions(x, stretch), 0, static_cast<double>(stretch.input - 1));
+  // Past the last element both neighbours are that one. A weight of 0 for either would turn infinity into NaN.
+  const Term position = clamp(source_positions(x, stretch), 0, kInfinity);
   const Term low = floor(position);
   const Term weight = (position - low).with_trailing(x.rank() - 1 - stretch.axis);
   return op("add", {op("mul", {sample(x, stretch, low), 1 - weight}), sample(x, stretch, low + 1) * weight});
@@ -115,6 +116,13 @@ Term grid_position(const Term& coordinate, int64_t size, Border border, bool ali
   return clamp(from_edge + edge, 0, static_cast<double>(size - 1));
 }
 
+/// Where PyTorch's kernels for images and for volumes each put a position that is no number.
+Term with_nan_placed(const Term& position, int64_t size, Border border, bool is_volume) {
+  constexpr double kOutside = -2;
+  if (border != Border::Zeros) return where(is_nan(position), is_volume ? static_cast<double>(size - 1) : 0, position);
+  return is_volume ? where(abs(position) < kInfinity, position, kOutside) : position;
+}
+
 /// Samples `x` of [N,spatial...,C] at whole positions, which gives zeros outside it.
 Term sample_grid(const Term& x, const std::vector<Term>& positions) {
   std::vector<Term> indices{positions[0].positions(0)};
@@ -150,10 +158,10 @@ Term grid_sampler(OpCall& call) {
   require(x.rank() > 2 && grid.size(-1) == x.rank() - 2, "its grid ", grid.shape(), " does not fit ",
           call.self().shape());
   std::vector<Term> positions;
+  const auto border = static_cast<Border>(call.integer("padding_mode"));
   for (int64_t axis = 1; axis < x.rank() - 1; ++axis) {
-    const Term position =
-        grid_position(grid.select(-1, -axis), x.size(axis), static_cast<Border>(call.integer("padding_mode")),
-                      call.flag("align_corners"));
+    Term position = grid_position(grid.select(-1, -axis), x.size(axis), border, call.flag("align_corners"));
+    position = with_nan_placed(position, x.size(axis), border, x.rank() == 5);
     positions.push_back(mode == kNearest ? op("round", {position}) : position);
   }
   return blend_grid(x, positions, mode == kNearest ? positions.size() : 0)

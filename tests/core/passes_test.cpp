@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cstdlib>
 #include <set>
 
@@ -7,6 +8,7 @@
 #include "core/ir/text.h"
 #include "core/passes/offload_report.h"
 #include "core/passes/pipeline.h"
+#include "core/passes/rewriter.h"
 #include "core/passes/verifier.h"
 #include "tests/support/error_of.h"
 #include "tests/support/golden.h"
@@ -155,6 +157,28 @@ TEST(Passes, SuggestThePathToAScopeThatARuleNamesByItsEnd) {
   const Lowering lowering = lower(graph, origins, {.offloads = {{"Atention", Backend::Native}}});
   ASSERT_EQ(lowering.problems.size(), 1U);
   EXPECT_NE(lowering.problems[0].message.find("Nearest: encoder.0.attention"), std::string::npos);
+}
+
+/// Each sweep moves the reshape up by one product.
+TEST(Rewriter, SweepsUntilNoRuleApplies) {
+  constexpr int kProducts = 40;
+  std::string text = "%x = input(name=x) : f32[2,3,4] %w = input(name=w) : f32[4,4] %p0 = reshape(%x, shape=[6,4])";
+  for (int index = 1; index <= kProducts; ++index) text += cat(" %p", index, " = matmul(%p", index - 1, ", %w)");
+  const auto [origins, graph] = parse_graph(cat(text, " %y = reshape(%p", kProducts, ", shape=[2,3,4]) return %y"));
+  const Lowering lowering = lower(graph, origins, {});
+  for (const NodePtr& node : stage_named(lowering, "simplify").graph->nodes()) EXPECT_FALSE(node->is("reshape"));
+}
+
+TEST(Rewriter, FailsWhereRulesUndoEachOther) {
+  const auto [origins, graph] = parse_graph(kChain);
+  const CompileOptions options;
+  PassContext context{origins, options, NodeIds(*graph)};
+  const Rule swap_operands = [](Rewriter& rewriter, const Node& node) -> Replacement {
+    if (!node.is("mul")) return {};
+    return rewriter.build().op("mul", {node.inputs[1], node.inputs[0]});
+  };
+  EXPECT_EQ(error_of([&] { rewrite(*graph, context, std::array{swap_operands}); }),
+            "Its rules still rewrite mul after 21 sweeps, so they never settle.");
 }
 
 TEST(OffloadReport, SaysWhatBecameOfEachNode) {

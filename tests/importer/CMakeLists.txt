@@ -7,3 +7,8 @@ spanlight_test(answers
   LIBRARIES spanlight_engine
   FIXTURES converter_models.py
   DEPENDS spanlight_torch)
+
+spanlight_test(extremes
+  SOURCES extremes_test.cpp
+  LIBRARIES spanlight_engine
+  FIXTURES extreme_models.py)

@@ -63,6 +63,7 @@ def arithmetic(x: Tensor, y: Tensor, i: Tensor, j: Tensor, edge: Tensor) -> Resu
             x.erfc(),
         ),
         "logarithms": (x.logit(1e-3), i.xlogy(x.abs()), edge.logaddexp(edge), x.logaddexp2(y), x.ldexp(i)),
+        "special": (torch.special.entr(x), torch.special.ndtr(x), torch.special.xlog1py(x, y.abs())),
         "casts": (x.to(torch.int32), i.bool(), x.type_as(i), i.double(), x.to(torch.float64, copy=True)),
     }
 
@@ -227,7 +228,9 @@ def reductions(x: Tensor, i: Tensor, edge: Tensor) -> Results:
         "scans": (x.cumsum(1), i.int().cumsum(0), x.cumprod(-1)),
         "losses": (
             F.mse_loss(x, -x),
+            F.l1_loss(x, -x, reduction="sum"),
             F.smooth_l1_loss(x, -x),
+            F.huber_loss(x, -x, "none", 0.5),
             F.binary_cross_entropy_with_logits(x, x.sigmoid()),
         ),
         "cross_entropy": F.cross_entropy(x[0], i[0, :4].abs(), x[1, 0].abs(), ignore_index=3),
@@ -252,7 +255,12 @@ def products(a: Tensor, b: Tensor, v: Tensor) -> Results:
             (v > 0).square(),
         ),
         "tensordot": torch.tensordot(a, b, ([0, 2], [0, 1])),
-        "others": (torch.linalg.cross(b, b.flip(0)), torch.kron(a, b[0])),
+        "others": (torch.linalg.cross(b, b.flip(0)), torch.kron(a, b[0]), torch.linalg.vecdot(a, v)),
+        "of_vectors": (a[0, :, 0].addmv(a[1], v, beta=2), a[0].addr(v[:4], v, beta=0.5, alpha=3)),
+        "cells": (
+            torch.lstm_cell(a[0], (a[0, :, :1], a[1, :, :1]), a[1], a[0, :, 1:2], v[:4], v[1:]),
+            torch.gru_cell(a[0], a[1, :, :1], a[1, :3], a[0, :3, :1], v[:3], v[2:]),
+        ),
     }
 
 
@@ -300,6 +308,10 @@ def resampling(image: Tensor, grid: Tensor) -> Results:
         "by_factor": F.interpolate(image[0], scale_factor=1.5, mode="linear"),
         "cubic": F.interpolate(image, (7, 8), mode="bicubic"),
         "grid": [F.grid_sample(image, grid, "bilinear", border, border == "border") for border in borders],
+        "grid3d": [
+            F.grid_sample(image[:, None], torch.cat([grid, -grid[..., :1]], -1)[:, None], "bilinear", border, True)
+            for border in borders
+        ],
         "grid_nearest": F.grid_sample(image, grid, "nearest", align_corners=False),
     }
 
@@ -312,6 +324,7 @@ def normalization(x: Tensor, p: Tensor) -> Results:
         "groups": (F.group_norm(x, 2, p[0], p[1]), F.instance_norm(x), F.group_norm(x, 3)),
         "layer": (F.layer_norm(x, (6,), p[0], p[1]), F.layer_norm(x, (3, 6)), F.rms_norm(x, (6,), p[0])),
         "moments": torch.native_layer_norm(x, (6,), p[0], None, 1e-3),
+        "weight": (torch._weight_norm(p, p[:, :1], 0), torch._weight_norm(x, x[:1, :, :1, :1], 1)),
         "attention": (
             F.scaled_dot_product_attention(x, x + 1, -x, is_causal=True),
             F.scaled_dot_product_attention(x, x, x, hidden, scale=0.2),

@@ -20,7 +20,8 @@ constexpr std::array<std::string_view, 8> kActivations{"relu", "clamp",   "leaky
 std::string obstacle_to(const Graph& graph, const Node& node) {
   const TensorType& type = node.type();
   // Its other float types exist only on some processors, and a plan must not depend on the machine.
-  if (type.dtype != DType::Float32) return cat("oneDNN is given only float32, not ", torch_name(type.dtype));
+  const DType dtype = graph.type(node.inputs[0]).dtype;
+  if (dtype != DType::Float32) return cat("oneDNN is given only float32, not ", torch_name(dtype));
   if (type.rank() > kMostAxes) return cat("oneDNN takes at most ", kMostAxes, " axes");
   const auto is_empty = [&](Value input) { return graph.type(input).elements() == 0; };
   if (type.elements() == 0 || std::any_of(node.inputs.begin(), node.inputs.end(), is_empty))
