@@ -61,8 +61,7 @@ class RowWriter {
         may_save_(along_.steps() * lanes_ <= kLongestSavedRow) {}
 
   void write(const Point& row) {
-    for (const Reduction& reduction : formulas_.program().reductions)
-      formulas_.add_reduced(reduce(reduction, row));
+    for (const RowPass pass : passes_of(formulas_.program())) write_pass(pass, row);
     if (!formulas_.program().per_element) {
       formulas_.finish_row(row);
       return;
@@ -79,46 +78,59 @@ class RowWriter {
     Expr scratch;
   };
 
-  Expr reduce(const Reduction& reduction, const Point& row) {
+  Expr identity_for(const Reduction& reduction) const {
     const DType dtype = reduction.term->dtype;
     const bool is_long =
         dtype == DType::Float32 && reduction.combine == Primitive::Add && along_.steps() > kLongestFloatSum;
-    const Expr identity = identity_of(*builder_, reduction.combine, is_long ? DType::Float64 : dtype);
-    const Variable total(identity, lanes_);
-    std::vector<Saved> saving;
-    if (may_save_) find_worth_saving(reduction.term, saving);
-    sweep_in_order(*builder_, along_, row, [&](const Point& point, const Index& step) {
-      FormulaLowering lower = lowering_with_saved(point, step);
-      const Expr term = cast(lower(reduction.term), identity.dtype());
-      for (const Saved& saved : saving) store(saved.scratch, slot(step), lower(saved.term));
-      total.set(combine(reduction.combine, total.get(),
-                        along_.lanes > 1 ? select(point.mask, term, identity) : term));
-    });
-    saved_.insert(saved_.end(), saving.begin(), saving.end());
-    return cast(along_.lanes > 1 ? combine_lanes(reduction.combine, total.get()) : total.get(), dtype);
+    return identity_of(*builder_, reduction.combine, is_long ? DType::Float64 : dtype);
   }
 
-  bool is_needed_later(const Formula& term) const {
-    const auto later = formulas_.program().reductions.begin() + formulas_.reductions_done() + 1;
+  void write_pass(RowPass pass, const Point& row) {
+    std::vector<Variable> totals;
+    std::vector<Saved> saving;
+    for (const Reduction& reduction : pass) {
+      totals.emplace_back(identity_for(reduction), lanes_);
+      if (may_save_) find_worth_saving(reduction.term, pass, saving);
+    }
+    sweep_in_order(*builder_, along_, row, [&](const Point& point, const Index& step) {
+      FormulaLowering lower = lowering_with_saved(point, step);
+      for (size_t index = 0; index < pass.size(); ++index) {
+        const Expr identity = identity_for(pass[index]);
+        const Expr term = cast(lower(pass[index].term), identity.dtype());
+        totals[index].set(combine(pass[index].combine, totals[index].get(),
+                                  along_.lanes > 1 ? select(point.mask, term, identity) : term));
+      }
+      for (const Saved& saved : saving) store(saved.scratch, slot(step), lower(saved.term));
+    });
+    saved_.insert(saved_.end(), saving.begin(), saving.end());
+    for (size_t index = 0; index < pass.size(); ++index) {
+      const Expr total = totals[index].get();
+      formulas_.add_reduced(cast(along_.lanes > 1 ? combine_lanes(pass[index].combine, total) : total,
+                                 pass[index].term->dtype));
+    }
+  }
+
+  bool is_needed_after(RowPass pass, const Formula& term) const {
+    const auto later = formulas_.program().reductions.begin() + formulas_.reductions_done() + std::ssize(pass);
     return contains(formulas_.program().result, term) ||
            std::any_of(later, formulas_.program().reductions.end(),
                        [&](const Reduction& next) { return contains(next.term, term); });
   }
 
-  void find_worth_saving(const Formula& term, std::vector<Saved>& found) {
+  void find_worth_saving(const Formula& term, RowPass pass, std::vector<Saved>& found) {
     const auto is_term = [&](const Saved& saved) { return &*saved.term == &*term; };
     if (std::any_of(saved_.begin(), saved_.end(), is_term) ||
         std::any_of(found.begin(), found.end(), is_term))
       return;
     const bool is_computed_operand = term->primitive == Primitive::Operand && is_float(term->dtype) &&
                                      !writer_->is_in_memory(anchor_->inputs[term->index]);
-    if ((is_computed_operand || term->primitive == Primitive::Exp) && is_needed_later(term)) {
+    if ((is_computed_operand || term->primitive == Primitive::Exp) && is_needed_after(pass, term)) {
       const std::string name = cat("row", saved_.size() + found.size());
       found.push_back(
           {term, builder_->allocate({name, AddressSpace::Private, term->dtype, along_.steps() * lanes_})});
       return;
     }
-    for (const Formula& argument : term->arguments) find_worth_saving(argument, found);
+    for (const Formula& argument : term->arguments) find_worth_saving(argument, pass, found);
   }
 
   Index slot(const Index& step) const { return (step * lanes_) + builder_->lane(lanes_); }

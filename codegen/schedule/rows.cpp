@@ -6,6 +6,15 @@
 #include "core/ops/op.h"
 
 namespace spanlight::codegen {
+namespace {
+
+bool uses_reduction_from(const Formula& formula, int first) {
+  if (formula->primitive == Primitive::Reduced) return formula->index >= first;
+  return std::ranges::any_of(formula->arguments,
+                             [&](const Formula& argument) { return uses_reduction_from(argument, first); });
+}
+
+}  // namespace
 
 TensorType rows_in_memory(const Graph& body, const Node& anchor) {
   TensorType rows = body.type(anchor.inputs[0]).plain();
@@ -22,6 +31,18 @@ RowDimensions split_rows(const TensorType& rows, const Axes& axes) {
     (is_along ? split.along : split.across).push_back(dimension);
   }
   return split;
+}
+
+std::vector<RowPass> passes_of(const RowProgram& program) {
+  const std::span reductions(program.reductions);
+  std::vector<RowPass> passes;
+  int first = 0;
+  for (int end = 1; end <= std::ssize(reductions); ++end) {
+    if (end < std::ssize(reductions) && !uses_reduction_from(reductions[end].term, first)) continue;
+    passes.push_back(reductions.subspan(first, end - first));
+    first = end;
+  }
+  return passes;
 }
 
 RowFormulas::RowFormulas(KernelWriter& writer, const Node& anchor)

@@ -1,6 +1,7 @@
 // What the row schedules of every processor share: where the rows lie, and their formulas at one element.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "codegen/schedule/formula_lowering.h"
@@ -17,6 +18,11 @@ struct RowDimensions {
 /// The rows' tensor in the layout of the input that is most likely to hold it.
 TensorType rows_in_memory(const Graph& body, const Node& anchor);
 RowDimensions split_rows(const TensorType& rows, const Axes& axes);
+
+/// Reductions of which none uses another, so that one pass over a row can make them all.
+using RowPass = std::span<const Reduction>;
+/// In order. They point into the program.
+std::vector<RowPass> passes_of(const RowProgram& program);
 
 /// Evaluates the formulas of a reduce node, with the results of the reductions that are done.
 class RowFormulas {

@@ -10,6 +10,7 @@
 #include "codegen/schedule/formula_lowering.h"
 #include "codegen/schedule/schedules.h"
 #include "codegen/schedule/storage.h"
+#include "codegen/schedule/winograd_direct.h"
 #include "codegen/schedule/winograd_transforms.h"
 #include "core/ops/window.h"
 
@@ -21,10 +22,8 @@ constexpr int64_t kElementBytes = sizeof(float);
 constexpr int64_t kPointPadding = 16;
 /// For each thread.
 constexpr int64_t kMostScratchBytes = int64_t{2} << 20U;
-/// A tile's rounding error drowns its least pixel where all of it is so many times as large, unless its
-/// outputs are on average no larger than the second figure.
+/// A tile's rounding error drowns its least pixel where all of it is so many times as large.
 constexpr double kWidestRange = 1 << 14;
-constexpr double kHarmlessMagnitude = 16;
 
 // The model of time that ranks cuts.
 constexpr double kMultipliesPerCycle = 2;
@@ -82,6 +81,12 @@ struct Points {
   }
 };
 
+/// What a task knows of its plain filters, which it reads only once a tile calls for that.
+struct FilterSurvey {
+  Variable is_done;
+  Variable found_short;
+};
+
 class WinogradWriter {
  public:
   WinogradWriter(KernelWriter& writer, const Node& anchor, const Target& target)
@@ -95,7 +100,8 @@ class WinogradWriter {
         grid_{anchor.type().shape[0], winograd_tiles(window_[0].output, tile_),
               winograd_tiles(window_[1].output, tile_)},
         channels_(transformed_type().shape[1]),
-        filters_(transformed_type().shape[2]) {
+        filters_(transformed_type().shape[2]),
+        direct_(writer, anchor, lanes_) {
     const int64_t panel = transformed_type().layout.panel;
     require(panel > 0 && panel % lanes_ == 0, "The transformed filters of ", builder_->program().name,
             " are not in panels");
@@ -152,10 +158,16 @@ class WinogradWriter {
           *builder_, product_from(panels.begin), blocking_,
           {point, {blocking_.tiles, 1, 0}, panels, (point + 1) % shape_.batches, panels.begin});
     });
-    builder_->loop(
-        tiles.begin, tiles.end,
-        [&](const Index& tile) { transform_output(corner_of(tile), tile - tiles.begin, panels); },
-        tiles.most);
+    const FilterSurvey survey{Variable(builder_->truth(false), 1), Variable(builder_->truth(false), 1)};
+    const auto finish_tile = [&](const Index& tile) {
+      const Coordinates corner = corner_of(tile);
+      const Expr is_sound = transform_output(corner, tile - tiles.begin, panels);
+      const Expr is_exact = has_exact_sums(corner, panels, survey);
+      builder_->branch(is_exact | !is_sound, [&] {
+        for_each_vector(panels, [&](const Index& filter, const Index&) { direct_.convolve(corner, filter); });
+      });
+    };
+    builder_->loop(tiles.begin, tiles.end, finish_tile, tiles.most);
   }
 
   Product product_from(const Index& first_panel) const {
@@ -175,24 +187,12 @@ class WinogradWriter {
         .has_short_finish = true};
   }
 
-  /// The address of an input pixel's channels, or of zeros where it is padding.
-  Expr pixel_at(const Index& image, const Index& y, const Index& x, Expr zeros) const {
-    const Value input = anchor_->inputs[0];
-    const Expr is_row_inside = builder_->inside(y, window_[0].input);
-    return select(is_row_inside & builder_->inside(x, window_[1].input),
-                  offset(writer_->address(input), offset_of(writer_->type(input), {image, 0, y, x})), zeros);
-  }
-
   void transform_input(const Coordinates& corner, const Index& row) const {
     const int64_t stride = writer_->type(anchor_->inputs[0]).strides()[1];
-    const Expr zeros =
-        builder_->allocate({"padding", AddressSpace::Zeros, DType::Float32, channels_ * stride});
     const int64_t vectors = ceil_divide(channels_, lanes_);
     builder_->loop(0, side_, [&](const Index& y) {
       std::vector<Expr> pixels;
-      for (int64_t x = 0; x < side_; ++x)
-        pixels.push_back(
-            pixel_at(corner[0], corner[1] + y - window_[0].before, corner[2] + x - window_[1].before, zeros));
+      for (int64_t x = 0; x < side_; ++x) pixels.push_back(direct_.input_pixel(corner, y, x));
       builder_->loop(0, vectors, [&](const Index& vector) {
         const Index channel = lanes_of(vector);
         std::vector<Expr> line;
@@ -233,12 +233,9 @@ class WinogradWriter {
         panels.most * blocking_.tile_vectors);
   }
 
-  /// Visits the rows, or the columns, of a tile that lie within the output.
-  void for_each_output(size_t axis, const Coordinates& corner, const ProgramBuilder::LoopBody& body) const {
-    builder_->loop(0, builder_->minimum(tile_, Index(window_[axis].output) - corner[axis + 1]), body);
-  }
-
-  void transform_output(const Coordinates& corner, const Index& row, const Portion& panels) const {
+  /// Tells whether the results can stand. The transforms spread a NaN, an infinity and rounding error over a
+  /// tile, and so over pixels that should be zero or far smaller than the others.
+  Expr transform_output(const Coordinates& corner, const Index& row, const Portion& panels) const {
     builder_->loop(0, side_, [&](const Index& x) {
       for_each_vector(panels, [&](const Index&, const Index& in_block) {
         const Index first = sums_.at(x, row, in_block);
@@ -250,7 +247,7 @@ class WinogradWriter {
     // A pixel's size is the sum of its magnitudes.
     const Variable total(zero, 1);
     const Variable least(infinity, 1);
-    for_each_output(0, corner, [&](const Index& y) {
+    builder_->loop(0, direct_.outputs_along(0, corner), [&](const Index& y) {
       const std::vector<Variable> sizes = finish_line(corner, row, panels, y);
       for (int64_t x = 0; x < tile_; ++x) {
         const Expr size = combine_lanes(Primitive::Add, sizes[x].get());
@@ -259,9 +256,7 @@ class WinogradWriter {
         least.set(select(is_least, size, least.get()));
       }
     });
-    const Expr harmless = zero.like(kHarmlessMagnitude * tile_ * tile_ * panels.most * shape_.panel);
-    const Expr is_sound = (total.get() < harmless) | (total.get() < least.get() * zero.like(kWidestRange));
-    builder_->branch(!is_sound, [&] { convolve_directly(corner, panels); });
+    return equal(total.get(), zero) | (total.get() < least.get() * zero.like(kWidestRange));
   }
 
   /// Gives the sum of each pixel's magnitudes.
@@ -283,36 +278,17 @@ class WinogradWriter {
     return sizes;
   }
 
-  /// The transforms spread a NaN, an infinity or the rounding error of a huge number over its tile. Such a
-  /// tile is computed again.
-  void convolve_directly(const Coordinates& corner, const Portion& panels) const {
-    for_each_output(0, corner, [&](const Index& y) {
-      for_each_output(1, corner, [&](const Index& x) {
-        for_each_vector(panels, [&](const Index& filter, const Index&) {
-          const Point point{{corner[0], filter, corner[1] + y, corner[2] + x},
-                            builder_->less(filter, filters_)};
-          finish_convolution(*writer_, *anchor_, point, direct_sum(point));
-        });
+  /// Whether the direct way may round nothing in this tile, as with whole numbers.
+  Expr has_exact_sums(const Coordinates& corner, const Portion& panels, const FilterSurvey& survey) const {
+    const Expr has_short_inputs = direct_.has_short_inputs(corner);
+    builder_->branch(has_short_inputs & !survey.is_done.get(), [&] {
+      for_each_vector(panels, [&](const Index& filter, const Index&) {
+        const Expr is_short = direct_.has_short_filter(filter);
+        survey.found_short.set(survey.found_short.get() | is_short);
       });
+      survey.is_done.set(builder_->truth(true));
     });
-  }
-
-  Expr direct_sum(const Point& point) const {
-    const Variable sum(builder_->real(0, DType::Float32), lanes_);
-    builder_->loop(0, kWinogradTaps * kWinogradTaps, [&](const Index& tap) {
-      const Index y = point.at[2] + (tap / kWinogradTaps) - window_[0].before;
-      const Index x = point.at[3] + (tap % kWinogradTaps) - window_[1].before;
-      const Expr is_row_inside = builder_->inside(y, window_[0].input);
-      const Expr is_inside = is_row_inside & builder_->inside(x, window_[1].input);
-      builder_->loop(0, channels_, [&](const Index& channel) {
-        const Expr input = writer_->element(anchor_->inputs[0], {{point.at[0], channel, y, x}, is_inside});
-        const Expr weight =
-            writer_->element(anchor_->inputs[1],
-                             {{point.at[1], channel, tap / kWinogradTaps, tap % kWinogradTaps}, point.mask});
-        sum.set(multiply_add(select(is_inside, input, input.like(0)), weight, sum.get()));
-      });
-    });
-    return sum.get();
+    return has_short_inputs & survey.found_short.get();
   }
 
   KernelWriter* writer_;
@@ -326,6 +302,7 @@ class WinogradWriter {
   Shape grid_;
   int64_t channels_;
   int64_t filters_;
+  DirectTiles direct_;
   /// The products of one block of tiles, with whole panels.
   ProductShape shape_;
   Cut cut_;

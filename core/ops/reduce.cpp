@@ -1,5 +1,6 @@
 // Ops that combine the elements of each row: reductions, normalisations and scans.
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "core/ops/families.h"
@@ -62,21 +63,55 @@ RowProgram combine_row(const Signature& use) {
   return row.once(result);
 }
 
+Formula largest_like(const Formula& x) {
+  return x.like(x->dtype == DType::Float32 ? std::numeric_limits<float>::max()
+                                           : std::numeric_limits<double>::max());
+}
+
+Formula is_finite(const Formula& x) { return apply(Abs, {x}) < kInfinity; }
+
+/// A row's mean in two parts. A plain sum is off by some units in the last place, and where the row is nearly
+/// constant, that is more than its spread. But the elements then differ from that estimate by numbers of so
+/// few bits that their sum is exact, and it gives the rest of the mean.
+struct Centre {
+  Formula estimate;
+  /// An element less the estimate.
+  Formula offset;
+  /// The mean of the offsets.
+  Formula correction;
+
+  Formula deviation() const { return offset - correction; }
+};
+
+Centre centre_of(Row& row, const Signature& use) {
+  const Formula x = operand_of(use, 0);
+  const double length = row_length(use);
+  // A power of two rounds nothing, and this one keeps any sum of finite terms finite.
+  const double scale = std::ldexp(1.0, -std::ilogb(length + 1) - 2);
+  const Formula scaled_sum = row.reduce(Add, x * scale);
+  const Formula quotient = scaled_sum / (length * scale);
+  const Formula largest = largest_like(x);
+  const Formula estimate =
+      select(is_finite(scaled_sum), apply(Max, {apply(Min, {quotient, largest}), -largest}), quotient);
+  const Formula offset = x - estimate;
+  const Formula rest = row.reduce(Add, offset) / length;
+  return {estimate, offset, select(is_finite(rest), rest, x.like(0))};
+}
+
 RowProgram mean(const Signature& use) {
   Row row;
+  if (const Attribute* corrected = use.attributes.find("corrected"); corrected && corrected->flag()) {
+    const Centre centre = centre_of(row, use);
+    return row.once(centre.estimate + centre.correction);
+  }
   const Formula sum = row.reduce(Add, operand_of(use, 0));
   return row.once(sum / row_length(use));
 }
 
-Formula deviation(Row& row, const Signature& use) {
-  const Formula x = operand_of(use, 0);
-  return x - row.reduce(Add, x) / row_length(use);
-}
-
 RowProgram variance(const Signature& use) {
   Row row;
-  const Formula centred = deviation(row, use);
-  const Formula squares = row.reduce(Add, centred * centred);
+  const Formula deviation = centre_of(row, use).deviation();
+  const Formula squares = row.reduce(Add, deviation * deviation);
   return row.once(squares / std::max(0.0, row_length(use) - use.attributes["correction"].number()));
 }
 
@@ -109,22 +144,27 @@ RowProgram log_softmax(const Signature& use) {
   return row.for_each(shifted - apply(Log, {sum}));
 }
 
-Formula over_root_mean_square(Row& row, const Formula& x, const Signature& use) {
-  const Formula mean_square = row.reduce(Add, x * x) / row_length(use);
-  return x * (x.like(1) / apply(Sqrt, {mean_square + use.attributes["epsilon"].number()}));
+Formula over_root(const Formula& x, const Formula& spread, const Signature& use) {
+  return x * (x.like(1) / apply(Sqrt, {spread + use.attributes["epsilon"].number()}));
 }
 
+/// The squares are those of the offsets, so that one pass sums them along with the correction. A constant row
+/// may be left with a variance of some rounding error, but its deviations are 0 all the same.
 RowProgram layer_norm(const Signature& use) {
   Row row;
-  const Formula centred = deviation(row, use);
-  const Formula normal = over_root_mean_square(row, centred, use);
-  return row.for_each(normal * operand_of(use, 1) + operand_of(use, 2));
+  const Centre centre = centre_of(row, use);
+  const Formula mean_square = row.reduce(Add, centre.offset * centre.offset) / row_length(use);
+  // Where both overflow, their difference must not be NaN.
+  const Formula excess = apply(Min, {centre.correction * centre.correction, largest_like(mean_square)});
+  const Formula spread = apply(Max, {mean_square - excess, mean_square.like(0)});
+  return row.for_each(over_root(centre.deviation(), spread, use) * operand_of(use, 1) + operand_of(use, 2));
 }
 
 RowProgram rms_norm(const Signature& use) {
   Row row;
-  const Formula normal = over_root_mean_square(row, operand_of(use, 0), use);
-  return row.for_each(normal * operand_of(use, 1));
+  const Formula x = operand_of(use, 0);
+  const Formula mean_square = row.reduce(Add, x * x) / row_length(use);
+  return row.for_each(over_root(x, mean_square, use) * operand_of(use, 1));
 }
 
 auto per_operand_element(int64_t operations) {
@@ -175,7 +215,7 @@ std::vector<OpDefinition> reduce_ops() {
       reduction("prod", "(x, axes, keep)", combine_row<Multiply>),
       reduction("max", "(x, axes, keep) NaN wins. On bool it is `any`.", combine_row<Max>),
       reduction("min", "(x, axes, keep) NaN wins. On bool it is `all`.", combine_row<Min>),
-      reduction("mean", "(x, axes, keep)", mean, true),
+      reduction("mean", "(x, axes, keep, corrected?) With `corrected`, a second pass makes it exact for a constant row.", mean, true),
       reduction("variance", "(x, axes, keep, correction)", variance, true),
       reduction("argmax", "(x, axes, keep) The first, counted over all the axes.", first_extreme<Max>, false,
                 DType::Int64),

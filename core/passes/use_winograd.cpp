@@ -1,5 +1,5 @@
 // The filters' transform becomes a folded constant. The convolution keeps its plain filters too, for the
-// tiles that hold an infinity or a NaN.
+// tiles that its kernel computes again.
 #include <algorithm>
 #include <map>
 
@@ -7,6 +7,8 @@
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
+#include "core/passes/magnifiers.h"
+#include "core/passes/scope_rules.h"
 #include "core/support/text.h"
 
 namespace spanlight {
@@ -24,6 +26,11 @@ constexpr double kGreatestShareOfDirect = 0.85;
 constexpr int64_t kFewestChannels = 16;
 /// With more, a task's memory holds too few tiles.
 constexpr int64_t kMostChannels = 2048;
+
+/// With the small tile, a result depends only on its own window, and equal results come of constant windows.
+/// With the large one, rounding error comes from all of the tile, and differs from pixel to pixel.
+constexpr int64_t kSmallTile = 2;
+constexpr int64_t kLargeTile = 4;
 
 bool is_eligible(const Graph& graph, const Node& node) {
   if (!node.is("conv2d") || node.backend != Backend::Native || node.device.kind != DeviceKind::Cpu ||
@@ -53,16 +60,36 @@ double estimate_cycles(const Shape& result, int64_t channels, int64_t tile, cons
          (transformed * kCyclesPerTransformedVector);
 }
 
-int64_t best_tile(const Shape& result, int64_t channels, const Target& target) {
+int64_t best_tile(const Shape& result, int64_t channels, int64_t largest, const Target& target) {
   int64_t best = 0;
   double fewest_cycles = estimate_cycles(result, channels, 1, target) * kGreatestShareOfDirect;
-  for (const int64_t tile : {2, 4}) {
+  for (int64_t tile = kSmallTile; tile <= largest; tile *= 2) {
     if (const double cycles = estimate_cycles(result, channels, tile, target); cycles < fewest_cycles) {
       fewest_cycles = cycles;
       best = tile;
     }
   }
   return best;
+}
+
+struct TileLimit {
+  int64_t largest = kLargeTile;
+  std::string reason;
+};
+
+TileLimit tile_limit(const Magnifiers& magnifiers, const Node& convolution) {
+  using enum Magnifier;
+  for (const Magnifier kind : {Step, Pole, Unknown}) {
+    if (const Node* reader = magnifiers.find(convolution, kind))
+      return {0, cat("it is computed directly, since ", reader->label(),
+                     " could magnify the rounding of Winograd's method")};
+  }
+  for (const Magnifier kind : {Length, Tie, Spread}) {
+    if (const Node* reader = magnifiers.find(convolution, kind))
+      return {kSmallTile, cat("it does without Winograd's large tile, since ", reader->label(),
+                              " could magnify what that rounds in a constant region")};
+  }
+  return {};
 }
 
 Node transformed_filters(const NodePtr& weight, int64_t tile, NodeIds& ids) {
@@ -86,20 +113,27 @@ Node transformed_filters(const NodePtr& weight, int64_t tile, NodeIds& ids) {
   return constant;
 }
 
-}  // namespace
-
-Graph use_winograd(const Graph& graph, PassContext& context) {
-  GraphEditor editor(graph, context, [&](const Graph& region) { return use_winograd(region, context); });
+Graph choose_tiles(const Graph& graph, const Magnifiers& magnifiers, PassContext& context) {
+  GraphEditor editor(graph, context,
+                     [&](const Graph& region) { return choose_tiles(region, magnifiers, context); });
   Builder& builder = editor.builder();
   std::map<std::pair<NodeId, int64_t>, Value> transforms;
   for (const NodePtr& original : graph.nodes()) {
     const NodePtr node = editor.updated(original);
-    const int64_t tile =
-        is_eligible(graph, *node)
-            ? best_tile(node->type().shape, graph.type(node->inputs[0]).shape[1], context.options.target)
-            : 0;
-    if (tile == 0) {
+    if (!is_eligible(graph, *node)) {
       builder.keep(node);
+      continue;
+    }
+    const auto best_up_to = [&](int64_t largest) {
+      return best_tile(node->type().shape, graph.type(node->inputs[0]).shape[1], largest,
+                       context.options.target);
+    };
+    const TileLimit limit = tile_limit(magnifiers, *node);
+    const int64_t tile = best_up_to(limit.largest);
+    Node convolution = *node;
+    if (tile != best_up_to(kLargeTile)) explain(convolution, limit.reason);
+    if (tile == 0) {
+      editor.keep(node, std::move(convolution));
       continue;
     }
     const NodePtr& weight = graph.nodes()[graph.position(node->inputs[1].node)];
@@ -108,12 +142,17 @@ Graph use_winograd(const Graph& graph, PassContext& context) {
       builder.stamp(stamp_of(*weight));
       transform->second = builder.add("constant", transformed_filters(weight, tile, context.ids)).value();
     }
-    Node convolution = *node;
     convolution.inputs.push_back(transform->second);
     convolution.attributes.set("winograd", tile);
     editor.keep(node, std::move(convolution));
   }
   return editor.finish();
+}
+
+}  // namespace
+
+Graph use_winograd(const Graph& graph, PassContext& context) {
+  return choose_tiles(graph, Magnifiers(graph), context);
 }
 
 }  // namespace spanlight

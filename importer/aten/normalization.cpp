@@ -7,18 +7,23 @@ namespace {
 
 constexpr double kEpsilon = 1e-5;
 
+/// In the compute type.
 struct Moments {
   Term mean;
   Term variance;
 
   Moments(const Term& x, const Axes& axes, bool keep)
-      : mean(x.reduce("mean", axes, keep)),
-        variance(op("variance", {x}, {{"axes", axes}, {"keep", keep}, {"correction", 0.0}})) {}
+      : mean(op("mean", {x.widened()}, {{"axes", axes}, {"keep", keep}, {"corrected", true}})),
+        variance(op("variance", {x.widened()}, {{"axes", axes}, {"keep", keep}, {"correction", 0.0}})) {}
 
   Term inverse_deviation(double epsilon) const { return op("rsqrt", {variance + epsilon}); }
 };
 
-Term batch_norm_with(OpCall& call, const Term& mean, const Term& variance) {
+Term batch_norm_in_eval(OpCall& call) {
+  // Read in the order of the IR's operands, so that the constants come in it.
+  for (const char* key : {"weight", "bias"}) call.optional_tensor(key);
+  const Term mean = call.tensor("running_mean");
+  const Term variance = call.tensor("running_var");
   const Term x = call.self();
   const auto parameter = [&](Key key, int neutral) {
     return call.has(key) ? call.tensor(key) : mean.filled(neutral, mean.shape());
@@ -27,11 +32,26 @@ Term batch_norm_with(OpCall& call, const Term& mean, const Term& variance) {
             {{"epsilon", call.number("eps")}});
 }
 
-Term batch_norm_in_eval(OpCall& call) {
-  // Read in the order of the IR's operands, so that the constants come in it.
-  for (const char* key : {"weight", "bias"}) call.optional_tensor(key);
-  const Term mean = call.tensor("running_mean");
-  return batch_norm_with(call, mean, call.tensor("running_var"));
+/// A layer norm of each channel. Unlike a scale and a shift, it takes the mean off first, and so loses nothing
+/// where that is large.
+Term batch_norm_on_batch(OpCall& call, const Axes& axes) {
+  const Term x = call.self().widened();
+  const auto parameter = [&](Key key, int neutral) {
+    if (!call.has(key)) return x.like(neutral);
+    return call.tensor(key, x.dtype()).reshape({x.size(1)}).with_trailing(x.rank() - 2);
+  };
+  return op("layer_norm", {x, parameter("weight", 1), parameter("bias", 0)},
+            {{"axes", axes}, {"epsilon", call.number("eps")}})
+      .to(call.self().dtype());
+}
+
+/// A norm's result, with its mean and inverse deviation where the call reads them. Those are as wide as the
+/// parameters, which may be wider than the input.
+Results with_moments(OpCall& call, const Term& result, const Term& rows, const Axes& axes, bool keep) {
+  if (!call.wants(1) && !call.wants(2)) return result;
+  const Moments moments(rows, axes, keep);
+  const DType dtype = call.promoted({0, "weight"});
+  return {result, moments.mean.to(dtype), moments.inverse_deviation(call.number("eps", kEpsilon)).to(dtype)};
 }
 
 /// The running statistics after a step of training on `samples` elements a channel.
@@ -55,9 +75,12 @@ Results batch_norm(OpCall& call, bool training, bool is_functional = false) {
     if (!is_functional) return {result, unused, unused};
     return {result, unused, unused, call.tensor("running_mean"), call.tensor("running_var")};
   }
-  const Moments moments(x.widened(), joined({0}, axes_between(2, x.rank())), false);
-  Results results{batch_norm_with(call, moments.mean, moments.variance), moments.mean,
-                  moments.inverse_deviation(call.number("eps"))};
+  require(x.rank() >= 2, x.shape(), " has no channels");
+  const Axes axes = joined({0}, axes_between(2, x.rank()));
+  const Term result = batch_norm_on_batch(call, axes);
+  if (!has_statistics && !call.wants(1) && !call.wants(2)) return result;
+  const Moments moments(x, axes, false);
+  Results results{result, moments.mean, moments.inverse_deviation(call.number("eps"))};
   if (!has_statistics) return results;
   const auto [mean, variance] =
       next_statistics(call, moments.mean, moments.variance, x.elements() / std::max<int64_t>(x.size(1), 1));
@@ -81,16 +104,14 @@ Results normalize_groups(OpCall& call, int64_t groups) {
   const double epsilon = call.number("eps", kEpsilon);
   const std::optional<Term> weight = parameter("weight");
   const Term result = layer_norm(grouped, 2, weight, parameter("bias"), epsilon).reshape(x.shape());
-  if (!call.wants(1) && !call.wants(2)) return result;
-  const Moments moments(grouped, {2, 3}, false);
-  return {result, moments.mean, moments.inverse_deviation(epsilon)};
+  return with_moments(call, result, grouped, {2, 3}, false);
 }
 
 Results instance_norm(OpCall& call) {
   const Term x = call.self();
   if (!call.has("running_mean")) return normalize_groups(call, x.size(1));
   if (!call.trains(call.flag("use_input_stats"))) return batch_norm_in_eval(call);
-  const Moments moments(x.widened(), axes_between(2, x.rank()), false);
+  const Moments moments(x, axes_between(2, x.rank()), false);
   const Term mean = moments.mean.reduce("mean", {0});
   const auto [next_mean, next_variance] =
       next_statistics(call, mean, moments.variance.reduce("mean", {0}), element_count(part_of(x.shape(), 2)));
@@ -114,9 +135,7 @@ Results normalize_layer(OpCall& call) {
   const double epsilon = call.number("eps", kEpsilon);
   const std::optional<Term> weight = call.optional_tensor("weight");
   const Term result = layer_norm(x, count, weight, call.optional_tensor("bias"), epsilon);
-  if (!call.wants(1) && !call.wants(2)) return result;
-  const Moments moments(x, axes_between(x.rank() - count, x.rank()), true);
-  return {result, moments.mean, moments.inverse_deviation(epsilon)};
+  return with_moments(call, result, x, axes_between(x.rank() - count, x.rank()), true);
 }
 
 Term rms_norm(OpCall& call) {
@@ -135,8 +154,9 @@ Results weight_norm(OpCall& call) {
   const Term direction = call.tensor("v");
   Axes axes = axes_between(0, direction.rank());
   if (const int64_t kept = call.integer("dim", 0); kept != -1) std::erase(axes, direction.axis(kept));
-  const Term length = norm(direction, 2, axes, true);
-  return {direction * (call.tensor("g") / length), length};
+  const Term wide = direction.widened();
+  const Term length = norm(wide, 2, axes, true);
+  return {(wide * (call.tensor("g").widened() / length)).to(direction.dtype()), length};
 }
 
 }  // namespace

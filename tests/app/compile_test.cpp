@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "app/engine/backends.h"
+#include "app/engine/torch_module.h"
 #include "codegen/llvm/cpu_device.h"
 #include "core/passes/pipeline.h"
 #include "core/runtime/measure.h"
@@ -16,6 +17,8 @@
 namespace spanlight::test {
 namespace {
 
+ForeignRuntime& libtorch() { return *torch_module().runtime; }
+
 class Compiled {
  public:
   explicit Compiled(const std::string& text, int optimization = 2)
@@ -24,7 +27,7 @@ class Compiled {
             lower(parsed_.graph, parsed_.origins, {.optimization = optimization, .target = host_target()})
                 .stages.back()
                 .graph,
-            parsed_.origins, {.devices = open_device}) {}
+            parsed_.origins, {.devices = open_device, .foreign = libtorch}) {}
 
   Program& program() { return program_; }
 
@@ -48,14 +51,42 @@ class Compiled {
   Program program_;
 };
 
+/// A complex number counts as its two parts.
+Numbers parts_of(const Tensor& tensor) {
+  if (tensor.type.dtype != DType::Complex64) return numbers_of(tensor);
+  const std::span<float> parts = tensor.elements<float>();
+  return {parts.begin(), parts.end()};
+}
+
+/// Random results cannot be compared between runs, but no pass may make two of them one.
+void expect_separate_draws(const std::vector<Tensor>& draws) {
+  ASSERT_EQ(draws.size(), 2);
+  EXPECT_NE(numbers_of(draws[0]), numbers_of(draws[1]));
+}
+
 TEST(Compile, NoPassChangesTheAnswerOfAGoldenCase) {
-  for (const GoldenCase& golden : golden_cases()) {
-    if (golden.input.find("opaque") != std::string::npos) continue;
+  const std::vector<GoldenCase> cases = golden_cases();
+  ASSERT_FALSE(cases.empty());
+  for (const GoldenCase& golden : cases) {
     SCOPED_TRACE(golden.path);
-    const std::vector<Tensor> plain = Compiled(golden.input, 0).run();
-    const std::vector<Tensor> optimised = Compiled(golden.input, 2).run();
-    for (size_t index = 0; index < plain.size(); ++index)
-      expect_close(numbers_of(optimised[index]), numbers_of(plain[index]));
+    Compiled plain(golden.input, 0);
+    Compiled optimised(golden.input, 2);
+    // Both ways of each branch.
+    for (const bool flag : {true, false}) {
+      const std::vector<Tensor> inputs = plain.inputs({});
+      for (const Tensor& input : inputs) {
+        if (input.type.dtype == DType::Bool && input.type.elements() == 1) input.set_integer(0, flag ? 1 : 0);
+      }
+      const std::vector<Tensor> wanted = plain.program().run(inputs);
+      const std::vector<Tensor> got = optimised.program().run(inputs);
+      ASSERT_EQ(got.size(), wanted.size());
+      if (golden.input.find("random=true") != std::string::npos) {
+        expect_separate_draws(got);
+        continue;
+      }
+      for (size_t index = 0; index < wanted.size(); ++index)
+        expect_close(parts_of(got[index]), parts_of(wanted[index]));
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "codegen/llvm/jit.h"
 #include "codegen/schedule/schedule.h"
@@ -18,9 +19,10 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 const Layout kChannelsLast = Layout::permuted({0, 2, 3, 1});
 
+/// They fill a float32's significand, so that no sum of them is exact.
 std::vector<double> numbers(KernelCase& kernel, int64_t count) {
   std::vector<double> values(count);
-  for (double& value : values) value = static_cast<double>(kernel.between(-1000, 1000)) / 1024;
+  for (double& value : values) value = static_cast<double>(kernel.between(-1000, 1000)) / 1021;
   return values;
 }
 
@@ -41,9 +43,9 @@ Attributes geometry(int64_t stride, const Shape& padding, int64_t groups = 1, in
           {"groups", groups}};
 }
 
-/// `weights` are the row-major [filters, channels, 3, 3].
+/// `weights` are the row-major [filters, channels, 3, 3]. Unless it is told, it has a bias half of the time.
 Value winograd(KernelCase& kernel, Value x, const std::vector<double>& weights, int64_t tile,
-               const Shape& padding) {
+               const Shape& padding, std::optional<bool> has_bias = {}) {
   constexpr int64_t kTaps = kWinogradTaps * kWinogradTaps;
   const int64_t channels = kernel.shape(x)[1];
   const int64_t filters = std::ssize(weights) / kTaps / channels;
@@ -57,7 +59,7 @@ Value winograd(KernelCase& kernel, Value x, const std::vector<double>& weights, 
           matrix[(index / filters / channels * kTaps) + tap] * weights[(filter * kTaps) + tap];
   }
   std::vector<Value> operands{x, kernel.input_of(filters_of(kernel, {filters, channels, 3, 3}), weights)};
-  if (kernel.one_in(2)) operands.push_back(kernel.input({Float32, {filters}}));
+  if (has_bias.value_or(kernel.one_in(2))) operands.push_back(kernel.input({Float32, {filters}}));
   operands.push_back(kernel.input_of(in_panels(kernel, shape), transformed));
   Attributes attributes = geometry(1, padding);
   attributes.set("winograd", tile);
@@ -112,6 +114,61 @@ TEST(Winograd, ANumberThatOverflowsOnlyInTheTransformsStaysANumber) {
   const Value x = kernel.input_of({Float32, {1, 16, 8, 8}, kChannelsLast}, {0x1p127, 0x1p127, -0x1p127});
   kernel.expect_as_libtorch(winograd(kernel, x, std::vector(size_t{16} * 16 * 9, 0x1p-126), 4, {1, 1, 1, 1}),
                             kChannelsLast, 20);
+}
+
+TEST(Winograd, SumsOfShortNumbersAreExact) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    KernelCase kernel(seed);
+    const auto short_numbers = [&](int64_t count, int64_t most, double step) {
+      std::vector<double> values(count);
+      for (double& value : values) value = static_cast<double>(kernel.between(-most, most)) * step;
+      return values;
+    };
+    const Shape input{2, kernel.one_of<int64_t>({16, 19}), kernel.between(3, 13), kernel.between(3, 13)};
+    const Value x = kernel.input_of({Float32, input, kernel.one_in(4) ? Layout{} : kChannelsLast},
+                                    short_numbers(element_count(input), seed % 2 == 0 ? 1 : 255, 1));
+    const std::vector<double> weights =
+        short_numbers(input[1] * 9 * kernel.one_of<int64_t>({16, 70}), seed % 3 == 0 ? 1 : 127, 0x1p-7);
+    const Value y = winograd(kernel, x, weights, seed < 8 ? 4 : 2, Shape(4, kernel.between(0, 2)), false);
+    const Value scaled = kernel.op("mul", {y, kernel.builder().literal(0x1p7, Float32)});
+    kernel.expect_as_libtorch(kernel.builder().cast(scaled, Int32), kChannelsLast);
+  }
+}
+
+TEST(Winograd, AWindowOfZerosGivesZeroOrTheBias) {
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    KernelCase kernel(seed);
+    constexpr int64_t kSide = 14;
+    const int64_t filled = kernel.between(1, 9);
+    std::vector<double> values = numbers(kernel, 16 * kSide * kSide);
+    for (int64_t index = 0; index < std::ssize(values); ++index) {
+      if (index % kSide >= filled || index / kSide % kSide >= filled) values[index] = 0;
+    }
+    const Value x = kernel.input_of({Float32, {1, 16, kSide, kSide}, kChannelsLast}, values);
+    const bool has_bias = seed % 3 == 0;
+    const Value y = winograd(kernel, x, numbers(kernel, int64_t{24} * 16 * 9), 4, {1, 1, 1, 1}, has_bias);
+    kernel.expect_as_libtorch(y, kChannelsLast, 20);
+    const Tensor result = kernel.run(y, kChannelsLast);
+    for (int64_t index = 0; index < result.type.elements(); ++index) {
+      const int64_t last_pixel = index - (index % (kSide * kSide)) + (kSide * kSide) - 1;
+      const bool reads_only_zeros = index % kSide > filled || index / kSide % kSide > filled;
+      if (!reads_only_zeros) continue;
+      ASSERT_EQ(result.number(index), has_bias ? result.number(last_pixel) : 0) << seed;
+    }
+  }
+}
+
+TEST(Winograd, TheSmallTileKeepsAConstantImageConstant) {
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    KernelCase kernel(seed);
+    std::vector<double> values;
+    for (const double level : numbers(kernel, 16)) values.insert(values.end(), size_t{9} * 11, level);
+    const Value x = kernel.input_of({Float32, {1, 16, 9, 11}, kChannelsLast}, values);
+    const Tensor result = kernel.run(
+        winograd(kernel, x, numbers(kernel, int64_t{24} * 16 * 9), 2, {0, 0, 0, 0}, true), kChannelsLast);
+    for (int64_t index = 0; index < result.type.elements(); ++index)
+      ASSERT_EQ(result.number(index), result.number(index - (index % (7 * 9)))) << seed;
+  }
 }
 
 Value attention(KernelCase& kernel, const Shape& heads, const Shape& key_heads, const Shape& sizes) {

@@ -12,6 +12,7 @@
 #include "core/runtime/device_queue.h"
 #include "core/runtime/thread_pool.h"
 #include "tests/codegen/reference.h"
+#include "tests/codegen/sampling.h"
 #include "tests/codegen/test_device.h"
 
 namespace spanlight::test {
@@ -223,8 +224,8 @@ Tensor KernelCase::run(Value output, const Layout& layout) const {
 }
 
 void KernelCase::expect_as_libtorch(Value output, const Layout& layout, double scale) const {
-  if (!is_sampled(seed_)) return;
   const Graph body = source(output, layout).body;
+  if (!take_sample(seed_, body)) return;
   const Tensor expected = evaluate_with_libtorch(body, inputs_);
   const Tensor actual = run(output, layout);
   const DType dtype = expected.type.dtype;

@@ -46,7 +46,8 @@ class KernelCase {
   KernelSource source(Value output, const Layout& layout = {}) const;
   /// The result, row-major.
   Tensor run(Value output, const Layout& layout = {}) const;
-  /// The error allowed is the dtype's usual one times `scale + |expected|`.
+  /// The error allowed is the dtype's usual one times `scale + |expected|`. On a device that compiles
+  /// slowly, only the cases that sampling.h picks are run.
   void expect_as_libtorch(Value output, const Layout& layout = {}, double scale = 1) const;
 
  private:

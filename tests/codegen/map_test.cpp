@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "tests/codegen/kernel_case.h"
+#include "tests/codegen/sampling.h"
 
 namespace spanlight::test {
 namespace {
@@ -33,11 +34,13 @@ TEST(Elementwise, FloatsAtTheirOddValues) {
       KernelCase kernel(++seed);
       kernel.expect_as_libtorch(
           kernel.op(name, {kernel.input_of({dtype, {seed % 5 == 0 ? 17 : 1003}}, kOddFloats)}), {}, 1e-30);
+      EXPECT_GT(times_compared(name), 0) << name;
     }
     for (const char* name : {"add", "sub", "mul", "div", "floor_div", "fmod", "remainder", "pow", "atan2",
                              "minimum", "maximum", "eq", "ne", "lt", "ge"}) {
       KernelCase kernel(++seed);
       kernel.expect_as_libtorch(kernel.op(name, all_pairs(kernel, dtype, kOddFloats, kOddFloats)));
+      EXPECT_GT(times_compared(name), 0) << name;
     }
   }
 }

@@ -141,6 +141,10 @@ at::Tensor reduced(const Node& node, const Operands& in) {
   if (node.is("argmin")) return rows.argmin(-1);
   if (node.is("softmax")) return back(rows.softmax(-1));
   if (node.is("log_softmax")) return back(rows.log_softmax(-1));
+  if (node.is("rms_norm")) {
+    const at::Tensor spread = rows.square().mean(-1, true).add(node.attributes["epsilon"].number());
+    return back(rows.mul(spread.rsqrt())).mul(in[1]);
+  }
   require(node.is("layer_norm"), "There is no reference for ", node.op_name());
   return back(at::layer_norm(rows, {rows.size(-1)}, {}, {}, node.attributes["epsilon"].number()))
       .mul(in[1])

@@ -1,10 +1,14 @@
 // Reductions, normalisations, scans and sorting against LibTorch.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "tests/codegen/kernel_case.h"
+#include "tests/codegen/sampling.h"
+#include "tests/codegen/test_device.h"
 
 namespace spanlight::test {
 namespace {
@@ -56,12 +60,13 @@ TEST(Reduce, AnyAxesInAnyLayout) {
       kernel.expect_as_libtorch(result, kernel.any_layout(kernel.shape(result).size()),
                                 name == "sum" ? 3 * std::sqrt(rows.length) : 1);
     }
+    EXPECT_GE(times_compared(name), test_device_count()) << name;
   }
 }
 
 TEST(Reduce, NormalisationsWithMapsAround) {
   uint64_t seed = 1000;
-  for (const std::string_view name : {"softmax", "log_softmax", "layer_norm"}) {
+  for (const std::string_view name : {"softmax", "log_softmax", "layer_norm", "rms_norm"}) {
     for (int round = 0; round < 15; ++round) {
       KernelCase kernel(++seed);
       const Rows rows = any_rows(kernel);
@@ -70,21 +75,22 @@ TEST(Reduce, NormalisationsWithMapsAround) {
       if (round % 2 == 0) operands[0] = kernel.op("mul", {operands[0], any_input(kernel, dtype, rows.shape)});
       Attributes attributes{{"axes", rows.axes}};
       if (name == "softmax") attributes.set("safe", false);
-      if (name == "layer_norm") {
+      if (name.ends_with("_norm")) {
         attributes.set("epsilon", 0.1);
-        operands.insert(operands.end(),
-                        {kernel.input({dtype, {rows.shape.back()}}), kernel.input({dtype, {1}})});
+        operands.push_back(kernel.input({dtype, {rows.shape.back()}}));
       }
+      if (name == "layer_norm") operands.push_back(kernel.input({dtype, {1}}));
       const Value normal = kernel.op(name, operands, attributes);
       const Value result = kernel.op("mul", {normal, any_input(kernel, dtype, rows.shape)});
       kernel.expect_as_libtorch(result, kernel.any_layout(rows.shape.size()), name == "softmax" ? 1e-3 : 4);
     }
+    EXPECT_GE(times_compared(name), test_device_count()) << name;
   }
 }
 
 TEST(Reduce, NanWinsAndInfinitiesStay) {
   uint64_t seed = 0;
-  for (const char* name : {"sum", "max", "min", "argmax", "argmin", "softmax"}) {
+  for (const char* name : {"sum", "max", "min", "argmax", "argmin", "softmax", "variance"}) {
     for (const int64_t axis : {0, 1}) {
       KernelCase kernel(++seed);
       std::vector<double> values(40 * 40, 1);
@@ -93,8 +99,9 @@ TEST(Reduce, NanWinsAndInfinitiesStay) {
       values[1599] = values[1000] = -kInfinity;
       const Value x = kernel.input_of({Float32, {40, 40}}, values);
       kernel.expect_as_libtorch(
-          kernel.op(name, {x}, {{"axes", Axes{axis}}, {"keep", false}, {"safe", false}}));
+          kernel.op(name, {x}, {{"axes", Axes{axis}}, {"keep", false}, {"safe", false}, {"correction", 1}}));
     }
+    EXPECT_EQ(times_compared(name), 2) << name;
   }
 }
 
@@ -120,6 +127,85 @@ TEST(Reduce, LongSumsStayAccurate) {
                                                axis == 0 ? Shape{200000, 16} : Shape{1, 3000001});
     kernel.expect_as_libtorch(kernel.op("sum", {x}, {{"axes", Axes{axis}}, {"keep", false}}));
   }
+}
+
+/// A layer norm, variance or corrected mean of each row of a matrix. `axis` is its innermost in memory.
+Tensor statistic(std::string_view name, uint64_t seed, DType dtype, const Shape& shape, int64_t axis,
+                 const std::vector<double>& values) {
+  KernelCase kernel(seed);
+  const Layout layout = Layout::permuted(axis == 1 ? Axes{0, 1} : Axes{1, 0});
+  std::vector<Value> operands{kernel.input_of({dtype, shape, layout}, values)};
+  if (name == "layer_norm")
+    operands.insert(operands.end(), {kernel.builder().literal(1, dtype), kernel.builder().literal(0, dtype)});
+  return kernel.run(kernel.op(
+      name, operands,
+      {{"axes", Axes{1}}, {"keep", false}, {"correction", 0}, {"corrected", true}, {"epsilon", 1e-12}}));
+}
+
+TEST(Moments, OfAConstantRowAreExact) {
+  struct Form {
+    DType dtype;
+    int64_t length;
+    int64_t axis;
+    double largest;
+  };
+  constexpr double kLargestFloat = std::numeric_limits<float>::max();
+  uint64_t seed = 0;
+  for (const auto& [dtype, length, axis, largest] :
+       {Form{Float32, 768, 1, kLargestFloat}, Form{Float32, 251, 0, kLargestFloat},
+        Form{Float32, 16001, 1, kLargestFloat}, Form{Float32, 70001, 0, kLargestFloat},
+        Form{Float64, 1001, 1, std::numeric_limits<double>::max()}, Form{BFloat16, 3001, 1, 0x1p127},
+        Form{Float16, 3001, 0, 65504}}) {
+    const Tensor levels = Tensor::from_values(
+        dtype, {9}, {0.7, 3.3, -1.9, 0, 12345.678, 1e-30, largest / 3e7, largest, -largest});
+    std::vector<double> values;
+    for (int64_t row = 0; row < levels.type.elements(); ++row)
+      values.insert(values.end(), length, levels.number(row));
+    ++seed;
+    for (const std::string_view name : {"layer_norm", "variance", "mean"}) {
+      const Tensor result = statistic(name, seed, dtype, {levels.type.elements(), length}, axis, values);
+      for (int64_t index = 0; index < result.type.elements(); ++index)
+        ASSERT_EQ(result.number(index), name == "mean" ? levels.number(index) : 0)
+            << cat(name, " of ", length, ' ', dtype, ", at ", index);
+    }
+  }
+}
+
+TEST(Moments, LoseNothingToALargeMeanOrAnOutlier) {
+  constexpr int64_t kLength = 1537;
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    KernelCase random(seed);
+    const bool has_outlier = seed % 2 == 0;
+    std::vector<double> row(kLength);
+    for (double& value : row) value = (has_outlier ? 0 : 10000) + (random.between(-16, 16) / 1024.0);
+    if (has_outlier) row[0] = 1e6;
+    const double mean = std::accumulate(row.begin(), row.end(), 0.0) / kLength;
+    double variance = 0;
+    for (const double value : row) variance += (value - mean) * (value - mean) / kLength;
+
+    const auto of_row = [&](std::string_view name) {
+      return statistic(name, seed, Float32, {2, kLength}, seed < 2 ? 1 : 0, row);
+    };
+    EXPECT_NEAR(of_row("variance").number(1), variance, 2e-6 * variance) << seed;
+    const Tensor normal = of_row("layer_norm");
+    for (int64_t index = 0; index < kLength; ++index) {
+      const double wanted = (row[index] - mean) / std::sqrt(variance);
+      ASSERT_NEAR(normal.number(index), wanted, 4e-6 * (0.01 + std::abs(wanted))) << seed << ' ' << index;
+    }
+  }
+}
+
+TEST(Moments, OfAnInfinityOrOfNothingAreNoNumbers) {
+  const std::vector<double> rows{1, kInfinity, 2, -kInfinity, 1, kInfinity, 1, 2, kNan};
+  const auto count_nans = [](const Tensor& tensor) {
+    return std::ranges::count_if(tensor.elements<float>(), [](float value) { return std::isnan(value); });
+  };
+  EXPECT_EQ(count_nans(statistic("layer_norm", 0, Float32, {3, 3}, 1, rows)), 9);
+  const Tensor means = statistic("mean", 1, Float32, {3, 3}, 1, rows);
+  EXPECT_EQ(means.number(0), kInfinity);
+  EXPECT_EQ(count_nans(means), 2);
+  for (const char* name : {"mean", "variance"})
+    EXPECT_EQ(count_nans(statistic(name, 2, Float32, {3, 0}, 1, rows)), 3) << name;
 }
 
 TEST(Scan, AnyAxisInAnyLayout) {

@@ -1,4 +1,4 @@
-// Where a test program runs its kernel cases. Each program defines these two functions.
+// Where a test program runs its kernel cases. Each program defines these functions.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,9 @@ namespace spanlight::test {
 
 /// `target` is the CPU that the case has packed its operands for.
 std::shared_ptr<Device> open_test_device(uint64_t seed, const Target& target);
-/// Whether the case with this seed is compared with LibTorch. A device that compiles slowly takes only some.
-bool is_sampled(uint64_t seed);
+/// The devices that consecutive seeds take turns at.
+uint64_t test_device_count();
+/// One seed in so many is always compared with LibTorch; see sampling.h for the others.
+uint64_t sampling_stride();
 
 }  // namespace spanlight::test

@@ -70,6 +70,7 @@ class Parser {
       return list;
     }
     const std::string& word = take();
+    if (word.starts_with('$')) return Operand{static_cast<uint32_t>(std::stoul(word.substr(1)))};
     char* end = nullptr;
     if (const int64_t integer = std::strtol(word.c_str(), &end, 10); *end == 0) return integer;
     if (const double number = std::strtod(word.c_str(), &end); *end == 0) return number;

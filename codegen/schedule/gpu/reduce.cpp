@@ -54,9 +54,9 @@ class ReduceWriter {
   }
 
   void write() {
-    // Work-groups cannot wait for each other, so with pieces each reduction takes a launch of its own.
+    // Work-groups cannot wait for each other, so with pieces each pass takes a launch of its own.
     if (teams_.pieces > 1) {
-      for (const Reduction& reduction : program_.reductions) launch_pieces(reduction);
+      for (const RowPass pass : passes_of(program_)) launch_pieces(pass);
     }
     launch_teams(*builder_, teams_, [&](const Member& member) {
       RowFormulas formulas = with_pieces_joined(member);
@@ -75,14 +75,19 @@ class ReduceWriter {
     });
   }
 
-  void launch_pieces(const Reduction& reduction) {
-    const Scratch results(*builder_, AddressSpace::Temporary, reduction.term->dtype,
-                          teams_.rows * teams_.pieces);
+  void launch_pieces(RowPass pass) {
+    std::vector<Scratch> results;
+    for (const Reduction& reduction : pass)
+      results.emplace_back(*builder_, AddressSpace::Temporary, reduction.term->dtype,
+                           teams_.rows * teams_.pieces);
     launch_teams(*builder_, teams_, [&](const Member& member) {
-      const Expr result = reduce(member, with_pieces_joined(member), reduction);
-      member.once([&] { results.set((member.row() * teams_.pieces) + member.piece(), result); });
+      const RowFormulas formulas = with_pieces_joined(member);
+      for (size_t index = 0; index < pass.size(); ++index) {
+        const Expr result = reduce(member, formulas, pass[index]);
+        member.once([&] { results[index].set((member.row() * teams_.pieces) + member.piece(), result); });
+      }
     });
-    piece_results_.push_back(results);
+    piece_results_.insert(piece_results_.end(), results.begin(), results.end());
   }
 
   /// Formulas that know the reductions of earlier launches.

@@ -18,8 +18,8 @@ constexpr int64_t kElementsPerMember = 8;
 constexpr int64_t kFanIn = 16;
 /// The rounding error of a float sum grows with its length, so a long one is a sum of short ones.
 constexpr int64_t kLongestSum = 64;
-/// A row program has two reductions, each of which may keep an 8-byte value for every item.
-constexpr int64_t kLocalBytesPerItem = 16;
+/// A row program has up to three reductions, each of which may keep an 8-byte value for every item.
+constexpr int64_t kLocalBytesPerItem = 24;
 
 int64_t power_of_two_from(int64_t count) {
   return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));

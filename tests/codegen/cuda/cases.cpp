@@ -19,14 +19,16 @@ constexpr std::array kNativeTypes{DType::Bool,    DType::UInt8,  DType::Int8,   
 /// Every elementwise op that takes the dtype. Results of one dtype are joined, which makes few kernels.
 std::string elementwise_graph(DType dtype) {
   std::string text =
-      cat("%x = input(name=special) : ", dtype, "[1,70]  %y = input(name=y) : ", dtype, "[1,70]\n");
+      cat("%x = input(name=special) : ", dtype, "[1,70]  %y = input(name=y) : ", dtype, "[1,70]\n",
+          "%holds = lt(%x, %y)\n");
   const std::string inputs = text;
   std::map<DType, std::string> results;
   for (const OpDefinition& op : all_ops()) {
-    if (op.op_class != OpClass::Elementwise || op.name == "relayout") continue;
+    if (op.op_class != OpClass::Elementwise || op.name == "relayout" || op.name == "cast") continue;
     // The 16-bit floats would only repeat the routines of float32, which are slow to assemble.
     if (compute_type(dtype) != dtype && op.summary.ends_with("As in C.")) continue;
-    for (const char* operands : {"%x", "%x, %y"}) {
+    const size_t length_before = text.size();
+    for (const char* operands : {"%x", "%x, %y", "%holds, %x, %y"}) {
       const std::string line = cat("%r_", op.name, " = ", op.name, '(', operands,
                                    ", approximate=none, min=0, max=1, slope=0.1, alpha=1.5, scale=1.1, ",
                                    "input_scale=0.9, beta=2, threshold=3, lambda=0.5)\n");
@@ -38,6 +40,9 @@ std::string elementwise_graph(DType dtype) {
         continue;
       }
     }
+    // Ops on bits take no floats. Any other refusal means that the line above lacks something.
+    const bool is_on_bits = op.summary.find("Bitwise") != std::string_view::npos || op.name.starts_with("shift");
+    require(text.size() > length_before || !is_float(dtype) || is_on_bits, "No case runs ", op.name);
   }
   std::vector<std::string> outputs;
   for (const auto& [result, parts] : results) {

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 
 #include "codegen/opencl/context.h"
@@ -23,10 +24,11 @@ TEST(OpenCl, PoclIsCalledACpu) {
   const std::vector<DeviceStatus> devices = survey_opencl();
   ASSERT_TRUE(devices.at(0).available) << devices[0].description;
   EXPECT_EQ(devices[0].name, "opencl:0");
-  for (const DeviceStatus& device : devices) {
-    if (device.description.find("Portable Computing Language") == std::string::npos) continue;
-    EXPECT_THAT(device.description, StartsWith("OpenCL on a CPU"));
-  }
+  const auto pocl = std::ranges::find_if(devices, [](const DeviceStatus& device) {
+    return device.description.find("Portable Computing Language") != std::string::npos;
+  });
+  if (pocl == devices.end()) GTEST_SKIP() << "skipped: no device is PoCL's";
+  EXPECT_THAT(pocl->description, StartsWith("OpenCL on a CPU"));
 }
 
 TEST(OpenCl, SaysWhatItCannotDo) {

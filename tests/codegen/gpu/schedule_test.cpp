@@ -71,6 +71,15 @@ TEST(GpuReduce, FewLongRowsAreSharedByManyGroups) {
   }
 }
 
+TEST(GpuReduce, ALayerNormOfLongRowsTakesALaunchForEachPass) {
+  KernelCase kernel(kOnLargeGpu);
+  const Value x = kernel.input({Float32, {3, 50021}}, 1, 3);
+  const Value result = kernel.op("layer_norm", {x, kernel.input({Float32, {50021}}), kernel.input({Float32, {1}})},
+                                 {{"axes", Axes{1}}, {"epsilon", 1e-5}});
+  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).stages.size(), 3);
+  kernel.expect_as_libtorch(result, {}, 4);
+}
+
 TEST(GpuSort, MergesOverSeveralLaunches) {
   KernelCase kernel(kOnLargeGpu);
   const Value x = kernel.input({Int32, {4500, 2}}, -500, 500);
@@ -108,9 +117,9 @@ TEST(GpuLimits, EveryLaunchKeepsWithinThem) {
     const Value x = kernel.builder().input("x", {dtype, {kernel.between(1, 900), kernel.between(1, 900)}});
     const Value weight =
         kernel.builder().input("weight", {dtype, {kernel.shape(x)[1], kernel.between(1, 900)}});
-    const Value result =
-        seed % 2 == 0 ? kernel.op("matmul", {x, weight})
-                      : kernel.op("argmax", {x}, {{"axes", Axes{kernel.between(0, 1)}}, {"keep", false}});
+    const Attributes rows{{"axes", Axes{kernel.between(0, 1)}}, {"keep", false}, {"correction", 0}};
+    const Value result = seed % 2 == 0 ? kernel.op("matmul", {x, weight})
+                                       : kernel.op(seed % 4 == 1 ? "argmax" : "variance", {x}, rows);
     const Program program = scheduled(kernel, result, target);
     for (const codegen::Stage& stage : program.stages) {
       EXPECT_LE(stage.group_size, target.group_size) << seed;

@@ -11,17 +11,20 @@
 
 namespace spanlight::test {
 
+constexpr size_t kDevices = 3;
+
 std::shared_ptr<Device> open_test_device(uint64_t seed, const Target& /*target*/) {
   // PoCL takes long to set up its compiler again once its last context is gone.
-  static const std::array devices{open_opencl(0), open_opencl_as(0, kLargeGpu), open_opencl_as(0, kTinyGpu)};
+  static const std::array<std::shared_ptr<Device>, kDevices> devices{open_opencl(0), open_opencl_as(0, kLargeGpu), open_opencl_as(0, kTinyGpu)};
   return devices.at(seed % devices.size());
 }
 
-bool is_sampled(uint64_t seed) {
+uint64_t test_device_count() { return kDevices; }
+
+uint64_t sampling_stride() {
   constexpr uint64_t kUsualStride = 41;
   const char* stride = std::getenv("SPANLIGHT_TEST_STRIDE");
-  return seed <= 2 ||
-         seed % (stride != nullptr ? std::max<uint64_t>(1, std::stoull(stride)) : kUsualStride) == 0;
+  return stride != nullptr ? std::max<uint64_t>(1, std::stoull(stride)) : kUsualStride;
 }
 
 }  // namespace spanlight::test
