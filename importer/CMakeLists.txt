@@ -16,6 +16,7 @@ spanlight_library(importer
     aten/numbers.cpp
     aten/op_call.cpp
     aten/pooling.cpp
+    aten/prims.cpp
     aten/products.cpp
     aten/quantization.cpp
     aten/recurrent.cpp

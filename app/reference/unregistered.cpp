@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "app/reference/calls.h"
-#include "codegen/offload/libtorch/values.h"
+#include "app/reference/python_ops.h"
 #include "core/support/error.h"
 
 namespace spanlight::reference {
@@ -68,38 +68,6 @@ IValue dictionary_of(const Values& alternating) {
   return dictionary;
 }
 
-/// PyTorch defines these in Python, by the same arithmetic.
-std::optional<Values> decomposed_quantization(const std::string& name, Call& call) {
-  const at::Tensor& input = call.arguments.at(0).toTensor();
-  const auto number = [&](const char* key) { return call.find(key)->toScalar(); };
-  const auto dtype = [&](const char* key, c10::ScalarType fallback) {
-    const IValue* given = call.find(key);
-    return given && !given->isNone() ? given->toScalarType() : fallback;
-  };
-  if (name == "choose_qparams") {
-    const at::Scalar least = call.arguments.at(1).toScalar();
-    const at::Scalar most = call.arguments.at(2).toScalar();
-    const at::Tensor low = input.min().clamp_max(0).reshape({1});
-    const at::Tensor scale =
-        input.max().clamp_min(0).sub(low).div(most.toDouble() - least.toDouble()).clamp_min(number("eps"));
-    return Values{scale.to(c10::kDouble),
-                  low.div(scale).round().neg().add(least).clamp(least, most).to(c10::kLong)};
-  }
-  if (!name.ends_with("quantize_per_tensor") && !name.ends_with("quantize_per_channel")) return std::nullopt;
-  const auto parameter = [&](size_t index) {
-    const at::Tensor given = libtorch::as_tensor(call.arguments.at(index)).value_or(input.new_zeros({}));
-    Shape shape(input.dim(), 1);
-    if (call.find("axis")) shape.at(c10::maybe_wrap_dim(number("axis").toLong(), input.dim())) = -1;
-    return given.reshape(shape);
-  };
-  const at::Tensor wide = input.to(c10::kFloat);
-  const at::Tensor zero_point = parameter(2).to(c10::kFloat);
-  if (name.starts_with("dequantize"))
-    return Values{wide.sub(zero_point).mul(parameter(1).to(c10::kFloat)).to(dtype("out_dtype", c10::kFloat))};
-  const at::Tensor steps = wide.mul(parameter(1).reciprocal().to(c10::kFloat)).round().add(zero_point);
-  return Values{steps.clamp(number("quant_min"), number("quant_max")).to(dtype("dtype", c10::kChar))};
-}
-
 /// Each expert multiplies the rows up to its offset. Transformers defines it in Python.
 at::Tensor grouped_product(const at::Tensor& rows, const at::Tensor& experts, const at::Tensor& offsets) {
   at::Tensor result = rows.new_zeros({rows.size(0), experts.size(2)});
@@ -118,7 +86,8 @@ std::optional<Values> call_unregistered(Call& call) {
   const std::string name = target.substr(target.rfind(':') + 1);
   const Values& arguments = call.arguments;
   if (target.starts_with("operator::")) return Values{python_operator(name, arguments)};
-  if (target.starts_with("quantized_decomposed::")) return decomposed_quantization(name, call);
+  if (target.starts_with("quantized_decomposed::")) return call_quantized_decomposed(name, call);
+  if (target.starts_with("prims::")) return call_prim(name, call);
   if (target == "transformers::grouped_mm_fallback")
     return Values{
         grouped_product(arguments.at(0).toTensor(), arguments.at(1).toTensor(), arguments.at(2).toTensor())};

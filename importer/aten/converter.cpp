@@ -13,6 +13,12 @@ void ConverterTable::add(Gives gives, std::vector<Converter> converters) {
   }
 }
 
+void ConverterTable::add_alias(const std::string& name, const std::string& existing) {
+  const Converter* found = find(existing);
+  require(found != nullptr, existing, " has no converter");
+  require(by_name_.emplace(name, *found).second, name, " has two converters");
+}
+
 const Converter* ConverterTable::find(const std::string& target) const {
   const auto found = by_name_.find(target);
   return found == by_name_.end() ? nullptr : &found->second;
@@ -31,7 +37,7 @@ const ConverterTable& converters() {
     for (auto* family :
          {add_activations, add_arithmetic, add_attention, add_convolutions, add_creation, add_indexing,
           add_losses, add_movement, add_normalization, add_numbers, add_pooling, add_products,
-          add_quantization, add_recurrent, add_reductions, add_resampling, add_views}) {
+          add_quantization, add_recurrent, add_reductions, add_resampling, add_views, add_prims}) {
       family(made);
     }
     return made;

@@ -55,6 +55,8 @@ struct Converter {
 class ConverterTable {
  public:
   void add(Gives gives, std::vector<Converter> converters);
+  /// Gives a converter that the table has one more full name.
+  void add_alias(const std::string& name, const std::string& existing);
   /// Null where there is none for that full name.
   const Converter* find(const std::string& target) const;
   std::vector<std::string> names() const;
@@ -76,6 +78,8 @@ void add_movement(ConverterTable& table);
 void add_normalization(ConverterTable& table);
 void add_numbers(ConverterTable& table);
 void add_pooling(ConverterTable& table);
+/// Comes after the families whose converters it shares.
+void add_prims(ConverterTable& table);
 void add_products(ConverterTable& table);
 void add_quantization(ConverterTable& table);
 void add_recurrent(ConverterTable& table);

@@ -1,8 +1,7 @@
-// Opens files that hold tensors and no graph, as a tree of scopes.
+// Opens the files of `torch.save` as a tree of scopes.
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "importer/formats/container/bytes.h"
 #include "importer/source_graph.h"
@@ -14,8 +13,5 @@ SourceModel read_tensor_tree(const Bytes& file);
 
 /// A `state_dict` or a training checkpoint from `torch.save`. `path` is for messages.
 SourceModel read_checkpoint(const Bytes& file, const std::string& path);
-
-bool is_safetensors(std::string_view bytes);
-SourceModel read_safetensors(const Bytes& file, const std::string& path);
 
 }  // namespace spanlight::formats

@@ -7,6 +7,8 @@
 #include "importer/formats/checkpoint.h"
 #include "importer/formats/container/zip_archive.h"
 #include "importer/formats/pt2/reader.h"
+#include "importer/formats/safetensors.h"
+#include "importer/formats/tensor_tree.h"
 #include "importer/formats/torch_save.h"
 
 namespace spanlight {
@@ -64,6 +66,12 @@ bool is_web_page(std::string_view bytes) {
   return start != std::string_view::npos && head[start] == '<';
 }
 
+bool may_be_shard_index(std::string_view bytes) {
+  const size_t start = bytes.find_first_not_of(" \t\r\n");
+  return start != std::string_view::npos && bytes[start] == '{' &&
+         bytes.find("\"weight_map\"") != std::string_view::npos;
+}
+
 [[noreturn]] void refuse(const std::string& path, std::string_view bytes) {
   for (const Mistake& mistake : kMistakes) {
     if (bytes.size() > mistake.offset && bytes.substr(mistake.offset).starts_with(mistake.signature)) {
@@ -81,12 +89,16 @@ bool is_web_page(std::string_view bytes) {
        "safetensors file.");
 }
 
-void refuse_unzipped(const std::string& path) {
+void refuse_known_folder(const std::string& path) {
   std::error_code ignored;
   for (const char* part : {"archive_format", "serialized_exported_program.json"}) {
     require(!std::filesystem::exists(std::filesystem::path(path) / part, ignored), "'", path,
             "' is a folder that holds an unzipped .pt2; zip it again and open that file.");
   }
+  const bool is_config = std::filesystem::path(path).filename() == "config.json";
+  const std::string folder = is_config ? std::filesystem::path(path).parent_path().string() : path;
+  require(path.empty() || !formats::is_transformers_folder(folder), "'", path, "' is the ", is_config ? "configuration" : "folder",
+          " of a Hugging Face model, which holds no graph; make one with: ", formats::transformers_command(folder));
 }
 
 SourceModel read_archive(const Bytes& file, const std::string& path, const ReadOptions& options) {
@@ -111,12 +123,16 @@ SourceModel read_archive(const Bytes& file, const std::string& path, const ReadO
 }  // namespace
 
 SourceModel read_model(const std::string& path, const ReadOptions& options) {
-  refuse_unzipped(path);
+  refuse_known_folder(path);
   const Bytes file = formats::map_file(path);
   try {
     if (ZipArchive::recognises(file.view)) return read_archive(file, path, options);
     if (formats::TorchSave::is_legacy(file.view)) return formats::read_checkpoint(file, path);
     if (formats::is_safetensors(file.view)) return formats::read_safetensors(file, path);
+    if (may_be_shard_index(file.view)) {
+      const formats::JsonDocument index(file);
+      if (const auto* weight_map = index.root().find("weight_map")) return formats::read_shards(*weight_map, path);
+    }
   } catch (const formats::Damaged& damage) {
     formats::explain_damage(path, damage);
   }

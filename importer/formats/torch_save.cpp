@@ -18,7 +18,7 @@ constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\
 std::string_view last_segment(std::string_view name) { return name.substr(name.rfind('.') + 1); }
 
 /// Of a storage class such as `torch.FloatStorage`, or of a dtype such as `torch.float32`.
-DType dtype_named(const PickleValue& global) {
+std::optional<DType> dtype_named(const PickleValue& global) {
   using enum DType;
   static constexpr auto kNames = std::to_array<std::pair<std::string_view, DType>>({
       {"FloatStorage", Float32},
@@ -44,9 +44,22 @@ DType dtype_named(const PickleValue& global) {
   for (const auto& [known, dtype] : kNames) {
     if (known == name) return dtype;
   }
-  if (const auto dtype = parse_dtype(name)) return *dtype;
-  fail("The file holds a tensor of the type ", global.text,
-       ", which Spanlight does not know. Convert it and save it again.");
+  return parse_dtype(name);
+}
+
+const PickleValue& dtype_of_rebuilt(const PickleValue& call) {
+  return call.text.ends_with("_v3") ? call.item(6) : call.item(0).item(1);
+}
+
+/// An unsigned integer stands in for an unknown dtype. Those take one byte, unless their names say otherwise.
+DType dtype_or_bits(const PickleValue& global) {
+  if (const std::optional<DType> dtype = dtype_named(global)) return *dtype;
+  if (global.text.ends_with("32")) return DType::UInt32;
+  return global.text.ends_with("16") ? DType::UInt16 : DType::UInt8;
+}
+
+std::string name_if_unknown(const PickleValue& global) {
+  return dtype_named(global) ? "" : std::string(last_segment(global.text));
 }
 
 std::string extend(const std::string& name, const std::string& segment) {
@@ -58,8 +71,7 @@ std::string extend(const std::string& name, const std::string& segment) {
 }  // namespace
 
 TensorType rebuilt_type(const PickleValue& call, const std::string& name) {
-  const DType dtype = dtype_named(call.text.ends_with("_v3") ? call.item(6) : call.item(0).item(1));
-  return checked_type(name, dtype, call.item(2).integers());
+  return checked_type(name, dtype_or_bits(dtype_of_rebuilt(call)), call.item(2).integers());
 }
 
 bool TorchSave::is_legacy(std::string_view bytes) {
@@ -94,7 +106,7 @@ void TorchSave::read_legacy(const Bytes& file) {
   std::unordered_map<std::string, int64_t> widths;
   for (const PickleValue& value : pickle_->values()) {
     if (value.kind == Kind::Persistent && value.item(0).text == "storage") {
-      widths[value.item(2).text] = size_of(dtype_named(value.item(1)));
+      widths[value.item(2).text] = size_of(dtype_or_bits(value.item(1)));
     }
   }
   const Pickle keys(cursor);
@@ -110,8 +122,11 @@ SavedTensor TorchSave::rebuild(const PickleValue& call, const std::string& name)
   const auto storage = storages_.find(id.item(2).text);
   if (storage == storages_.end()) damaged("it lacks the data of '", name, "'");
   const TensorType type = rebuilt_type(call, name);
+  // These pack several elements of their shape into a byte.
+  if (matches_glob("*.QUInt*x*Storage", id.item(1).text)) return {name};
   const View view{type, call.item(3).integers(), call.item(1).integer()};
-  return {name, type, stored_view(name, storage->second, view), id.item(3).text};
+  return {name, type, stored_view(name, storage->second, view), id.item(3).text,
+          name_if_unknown(dtype_of_rebuilt(call))};
 }
 
 std::optional<SavedTensor> TorchSave::as_tensor(const PickleValue& value, const std::string& name) const {
@@ -133,8 +148,8 @@ std::optional<SavedTensor> TorchSave::as_tensor(const PickleValue& value, const 
   }
   if (function.starts_with("_rebuild_tensor") || function == "_rebuild_qtensor") return rebuild(*call, name);
   if (function == "_rebuild_meta_tensor_no_storage") {
-    return SavedTensor{name, checked_type(name, dtype_named(call->item(0)), call->item(1).integers()),
-                       nullptr, "meta"};
+    return SavedTensor{name, checked_type(name, dtype_or_bits(call->item(0)), call->item(1).integers()),
+                       nullptr, "meta", name_if_unknown(call->item(0))};
   }
   if (function == "_reconstruct_fake_tensor") return SavedTensor{.name = name, .device = "meta"};
   if (function.starts_with("_rebuild_")) return SavedTensor{.name = name};

@@ -23,6 +23,8 @@ struct SavedTensor {
   std::shared_ptr<const StoredTensor> data;
   /// `cuda:0`; `meta` also for a fake tensor.
   std::string device;
+  /// The name of a dtype that the IR lacks. `type` and `data` are then of the tensor's bytes.
+  std::string unknown_dtype;
 };
 
 /// The type of the tensor that a pickled call of `_rebuild_tensor` makes. `name` is for messages.

@@ -3,10 +3,11 @@
 import torch
 import torchvision
 
+from spanlight_export.inputs import MadeUp
 from spanlight_export.weights import randomize
 
 
-def build() -> tuple[torch.nn.Module, torch.Tensor]:
+def build() -> tuple[torch.nn.Module, MadeUp]:
     torch.manual_seed(0)
     image = torch.randn(1, 3, 224, 224)
-    return randomize(torchvision.models.resnet18(), image), image
+    return randomize(torchvision.models.resnet18(), image), MadeUp(x=image)

@@ -3,10 +3,11 @@
 import torch
 from transformers import BertConfig, BertForSequenceClassification
 
+from spanlight_export.inputs import MadeUp
 from spanlight_export.weights import randomize
 
 
-def build() -> tuple[torch.nn.Module, dict[str, torch.Tensor]]:
+def build() -> tuple[torch.nn.Module, MadeUp]:
     torch.manual_seed(0)
     config = BertConfig(
         vocab_size=8192,
@@ -17,8 +18,8 @@ def build() -> tuple[torch.nn.Module, dict[str, torch.Tensor]]:
         num_labels=8,
         initializer_range=0.05,  # At the usual 0.02, so narrow a model attends to all tokens alike.
     )
-    inputs = {
-        "input_ids": torch.randint(config.vocab_size, (1, 128)),
-        "attention_mask": (torch.arange(128) < 96).long().unsqueeze(0),
-    }
+    inputs = MadeUp(
+        input_ids=torch.randint(config.vocab_size, (1, 128)),
+        attention_mask=(torch.arange(128) < 96).long().unsqueeze(0),
+    )
     return randomize(BertForSequenceClassification(config)), inputs

@@ -1,15 +1,10 @@
-"""The export helper, offline. Most cases call it in this process, since loading PyTorch takes seconds."""
+"""The export helper, offline."""
 
 import argparse
-import contextlib
-import io
+import json
 import resource
 import subprocess
 import sys
-import tempfile
-import unittest
-import warnings
-from pathlib import Path
 from unittest import mock
 
 import numpy
@@ -18,14 +13,9 @@ import torch
 import transformers
 
 import sample_models
-
-ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "importer/python"))
-
-from spanlight_export import command, options, sources  # noqa: E402
-from spanlight_export.report import ExportError  # noqa: E402
-
-SAMPLES = sample_models.__file__
+from export_case import ROOT, SAMPLES, ExportCase
+from spanlight_export import options, sources
+from spanlight_export.report import ExportError
 
 
 class Call:
@@ -36,32 +26,6 @@ class Call:
 
     def __reduce__(self):
         return self.call
-
-
-class ExportCase(unittest.TestCase):
-    def setUp(self):
-        warnings.simplefilter("ignore")
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.output = self.folder / "model.pt2"
-        self.messages = self.enterContext(contextlib.redirect_stderr(io.StringIO()))
-
-    def write(self, spec, *arguments):
-        spec = spec if ":" in spec else f"{SAMPLES}:{spec}"
-        return command.run(options.parse([spec, "-o", str(self.output), *map(str, arguments)]))
-
-    def export(self, spec, *arguments):
-        self.assertEqual(self.write(spec, *arguments), self.output)
-        return torch.export.load(self.output)
-
-    def assert_refused(self, pattern, spec, *arguments):
-        with self.subTest(pattern), self.assertRaisesRegex(ExportError, pattern) as caught:
-            self.write(spec, *arguments)
-        self.assertNotIn("\n", str(getattr(caught, "exception", "")))
-        self.assertEqual(list(self.folder.glob("*model.*")), [])
-
-    def assert_answers_like(self, program, model):
-        args, kwargs = program.example_inputs
-        torch.testing.assert_close(program.module()(*args, **kwargs), model.eval()(*args, **kwargs))
 
 
 class FactoryTest(ExportCase):
@@ -99,6 +63,32 @@ class FactoryTest(ExportCase):
         args, kwargs = self.export("Masked", "--inputs", self.folder / "in.npz").example_inputs
         self.assertEqual((args[0].tolist(), kwargs["mask"].tolist()), ([[9, 8]], [[True, False]]))
 
+    def test_unsigned_token_ids_become_signed_where_they_fit(self):
+        file = self.folder / "in.npz"
+        for dtype in (numpy.uint16, numpy.uint32, numpy.uint64):
+            numpy.savez(file, tokens=numpy.array([[9, 8]], dtype))
+            tokens = self.export("Masked", "--inputs", file).example_inputs[0][0]
+            self.assertEqual((tokens.dtype, tokens.tolist()), (torch.int64, [[9, 8]]))
+        self.output.unlink()
+        numpy.savez(file, tokens=numpy.array([[2**63]], numpy.uint64))
+        self.assert_refused(
+            f"takes int64, which cannot hold its value {2**63}", "with_keywords", "--inputs", file
+        )
+
+    def test_the_file_records_which_inputs_were_made_up(self):
+        file = self.folder / "in.npz"
+        numpy.savez(file, tokens=numpy.array([[9, 8]]))
+        for made_up, arguments in [
+            ([], ["with_keywords"]),
+            ([], ["Masked", "--inputs", file]),
+            ([0], ["Masked", "--shape", "tokens=1x2:int64"]),
+            ([1], ["with_keywords", "--inputs", file]),
+            ([0, 1], ["with_keywords", "--shape", "tokens=1x7"]),
+        ]:
+            with self.subTest(arguments):
+                self.write(*arguments)
+                self.assertEqual(self.record(), {"made_up_inputs": made_up, "draft_branch": None})
+
     def test_dtype_reaches_weights_and_float_inputs_only(self):
         program = self.export("with_keywords", "--dtype", "bf16")
         args, kwargs = program.example_inputs
@@ -115,6 +105,9 @@ class FactoryTest(ExportCase):
         path = self.write("Branching", "--shape", "x=2")
         self.assertEqual(list(self.folder.iterdir()), [self.folder / "model.script.pt"])
         self.assertRegex(self.messages.getvalue(), r"(?m)^note: .*TorchScript.* --shape x=2:float32$")
+        self.assertRegex(
+            self.messages.getvalue(), r"sample_models.py:\d+ \(`return x \+ self.calls if .*--draft"
+        )
         script = torch.jit.load(path)
         self.assertEqual([script(torch.tensor([x])).item() for x in (1.0, -3.0)], [2, 3])
 
@@ -157,6 +150,59 @@ class FactoryTest(ExportCase):
         self.assertEqual(target.stat().st_mode & 0o777, 0o640)
 
 
+class DraftTest(ExportCase):
+    def test_a_draft_answers_on_its_path_and_refuses_the_other(self):
+        for name in ("Branching", "Comparing"):
+            with self.subTest(name):
+                numpy.savez(self.folder / "in.npz", numpy.ones(2, numpy.float32))
+                program = self.export(name, "--inputs", self.folder / "in.npz", "--draft").module()
+                self.assertRegex(self.record()["draft_branch"], r"sample_models.py:\d+ \(`return x")
+                self.assertEqual(program(torch.tensor([2.0, 3])).tolist(), [3, 4])
+                self.assertRaisesRegex(RuntimeError, "these inputs take another", program, -torch.ones(2))
+
+    def test_a_model_without_a_branch_is_no_draft(self):
+        self.write("with_inputs", "--draft")
+        self.assertIsNone(self.record()["draft_branch"])
+
+    def test_axes_stay_dynamic_or_are_refused(self):
+        arguments = ["--draft", "--shape", "x=3:int64", "--dynamic", "x:0"]
+        self.assert_refused("draft fails too .*Constraints violated", "BranchingOnThree", *arguments)
+        self.assertEqual(
+            self.export("Comparing", *arguments).module()(torch.ones(5).long()).tolist(), [2] * 5
+        )
+
+
+class OverwritingTest(ExportCase):
+    def assert_kept(self, file, spec, *arguments):
+        before = file.read_bytes()
+        self.assertRaisesRegex(ExportError, "would overwrite .* an input", self.write, spec, *arguments)
+        self.assertEqual(file.read_bytes(), before)
+
+    def test_an_input_under_another_name(self):
+        file = self.folder / "in.npz"
+        numpy.savez(file, numpy.ones((1, 4), numpy.float32))
+        for link in (self.output.symlink_to, self.output.hardlink_to):
+            link(file)
+            self.assert_kept(file, "with_inputs", "--inputs", file)
+            self.output.unlink()
+
+    def test_the_scripted_file(self):
+        file = self.folder / "model.script.pt"
+        torch.save(sample_models.Branching().state_dict(), file)
+        self.assert_kept(file, "Branching", "--shape", "x=2", "--weights", file)
+
+    def test_what_the_factory_opens_or_imports(self):
+        factory, neighbour, saved = (self.folder / name for name in ("loader.py", "widths.py", "best.pt"))
+        torch.save(torch.nn.Linear(3, 1).state_dict(), saved)
+        neighbour.write_text("WIDTH = 3")
+        factory.write_text(
+            "import torch, widths\nnet = torch.nn.Linear(widths.WIDTH, 1)\n"
+            f"net.load_state_dict(torch.load({str(saved)!r}))"
+        )
+        for self.output in (saved, neighbour, factory):
+            self.assert_kept(self.output, f"{factory}:net", "--shape", "0=1x3")
+
+
 class WeightsTest(ExportCase):
     def setUp(self):
         super().setUp()
@@ -175,6 +221,24 @@ class WeightsTest(ExportCase):
         model = sample_models.Masked()
         safetensors.torch.save_model(model, self.file)
         self.assert_answers_like(self.export("with_keywords", "--weights", self.file), model)
+
+    def test_shards_are_read_through_their_index_and_kept(self):
+        model = sample_models.with_inputs()[0]
+        shards = {name: f"part{name[0]}.safetensors" for name in model.state_dict()}
+        for shard in set(shards.values()):
+            tensors = {name: x for name, x in model.state_dict().items() if shards[name] == shard}
+            safetensors.torch.save_file(tensors, self.folder / shard)
+        self.file.write_text(json.dumps({"weight_map": shards}))
+        self.assert_answers_like(self.export("with_inputs", "--weights", self.file), model)
+        self.output.unlink()
+        self.output = self.folder / "part1.safetensors"
+        self.assert_refused("would overwrite", "with_inputs", "--weights", self.file)
+        self.output.unlink()
+        self.assert_refused(
+            "the shard .*part1.safetensors, which is missing", "with_inputs", "--weights", self.file
+        )
+        self.file.write_text("{}")
+        self.assert_refused("not the index of a sharded", "with_inputs", "--weights", self.file)
 
     def test_unused_weights_are_noted(self):
         torch.save({"head.weight": torch.ones(10, 4), "extra": torch.ones(1)}, self.file)
@@ -195,11 +259,11 @@ class WeightsTest(ExportCase):
 
 
 class LibraryTest(ExportCase):
-    def saved_decoder(self):
+    def saved_decoder(self, **saving):
         sizes = {"vocab_size": 50, "n_positions": 12, "n_embd": 8, "n_layer": 2, "n_head": 2}
         config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0)
         model = transformers.GPT2LMHeadModel(config).eval()
-        model.save_pretrained(self.folder / "decoder")
+        model.save_pretrained(self.folder / "decoder", **saving)
         return model, f"hf:{self.folder}/decoder"
 
     def test_decoder_keeps_its_head_and_loses_its_cache(self):
@@ -209,6 +273,18 @@ class LibraryTest(ExportCase):
         outputs = program.module()(*args, **kwargs)
         self.assertEqual(list(outputs), ["logits"])
         torch.testing.assert_close(outputs["logits"], model(*args, **kwargs).logits)
+        self.assertEqual(self.record()["made_up_inputs"], [0, 1])
+
+    def test_a_sharded_folder_by_its_configuration(self):
+        model, spec = self.saved_decoder(max_shard_size="4KB")
+        index = self.folder / "decoder/model.safetensors.index.json"
+        for arguments in ([f"{spec}/config.json"], [spec, "--weights", index]):
+            weights = self.export(*arguments).state_dict
+            torch.testing.assert_close(
+                {name: weights[name] for name in model.state_dict()}, model.state_dict()
+            )
+        self.output = next(index.parent.glob("*.safetensors"))
+        self.assertRaisesRegex(ExportError, "would overwrite", self.write, spec)
 
     def test_decoding_steps_continue_a_sequence(self):
         model, spec = self.saved_decoder()

@@ -44,6 +44,16 @@ class Branching(nn.Module):
         return x + self.calls if x.sum() > 0 else -x
 
 
+class Comparing(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + 1 if torch.equal(x, x.abs()) and x.allclose(x.relu()) else -x
+
+
+class BranchingOnThree(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + torch.ones(3) if x.sum() > 0 else -x
+
+
 class ThroughNumpy(nn.Module):
     def forward(self, x):
         import numpy

@@ -1,23 +1,34 @@
-"""Captures a model with torch.export, or else with TorchScript, and writes the file."""
+"""Captures a model with torch.export, or else with TorchScript, for writing."""
 
 from __future__ import annotations
 
 import contextlib
 import io
+import json
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from . import draft
 from .dynamic import with_dynamic_axes
-from .inputs import Inputs, as_call, describe, map_tensors
+from .inputs import Inputs, as_call, describe, map_tensors, tensors
 from .options import Options
-from .output import write_whole
-from .report import ExportError, failing_as, note, progress, summary
+from .report import ExportError, progress, summary
+
+RECORD_NAME = "spanlight.json"  # importer/formats/pt2/export_record.cpp reads it.
+
+
+@dataclass(frozen=True)
+class Captured:
+    path: Path
+    save: Callable[[BinaryIO], object]
+    caveat: str | None = None
 
 
 @contextlib.contextmanager
@@ -31,10 +42,14 @@ def silenced() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-def exported(model: nn.Module, example: Inputs, options: Options) -> Any:
+def exported(model: nn.Module, example: Inputs, options: Options, branch: str | None = None) -> Any:
+    """With a `branch` that torch.export has refused, a draft."""
     traced, shapes = with_dynamic_axes(model, example, options.dynamic)
-    with contextlib.nullcontext() if options.verbose else silenced():
-        program = torch.export.export(model, *as_call(model, traced), dynamic_shapes=shapes, strict=False)
+    with contextlib.nullcontext() if options.verbose and not branch else silenced():
+        if branch:
+            program = draft.export(branch, model, *as_call(model, traced), dynamic_shapes=shapes)
+        else:
+            program = torch.export.export(model, *as_call(model, traced), dynamic_shapes=shapes, strict=False)
     program.example_inputs = as_call(model, example)
     return program
 
@@ -53,23 +68,40 @@ def eager_failure(model: nn.Module, example: Inputs) -> Exception | None:
             buffer.data = state.get(name, buffer.data)
 
 
-def write_scripted(model: nn.Module, example: Inputs, path: Path, refusal: Exception) -> Path:
+def scripted(model: nn.Module, example: Inputs, path: Path, refusal: Exception) -> Captured:
     progress("Scripting the model, which torch.export refuses")
     reason = f"torch.export refuses the model ({summary(refusal)})"
-    with failing_as(f"{reason}, and so does TorchScript"):
+    if branch := draft.branch_of(refusal):
+        reason = f"torch.export refuses the branch on a tensor at {branch}"
+    offer = "; --draft exports the path that the sample takes" if branch else ""
+    try:
         script = torch.jit.script(model)
-    if path.suffix == ".pt2":
-        path = path.with_suffix(".script.pt")  # Not NAME.pt, which is often the checkpoint.
-    write_whole(path, lambda file: torch.jit.save(script, file))
+    except Exception as error:
+        raise ExportError(f"{reason}, and so does TorchScript ({summary(error)}){offer}") from error
     shapes = "".join(f" --shape {shape}" for shape in describe(example))
-    note(f"{reason}, so {path} is TorchScript{shapes and f', which stores no inputs: open it with{shapes}'}")
-    return path
+    opening = shapes and f". It stores no inputs: open it with{shapes}"
+    return Captured(
+        path, lambda file: torch.jit.save(script, file), f"{reason}, so {path} is TorchScript{offer}{opening}"
+    )
 
 
-def write(model: nn.Module, example: Inputs, options: Options) -> Path:
+def saver(program: Any, made_up: list[Tensor], branch: str | None) -> Callable[[BinaryIO], object]:
+    """The file also records what Spanlight tells whoever opens it. Inputs count among the flat tensors."""
+    invented = set(map(id, made_up))
+    record = {
+        "made_up_inputs": [
+            index for index, x in enumerate(tensors(program.example_inputs)) if id(x) in invented
+        ],
+        "draft_branch": branch,
+    }
+    return lambda file: torch.export.save(program, file, extra_files={RECORD_NAME: json.dumps(record)})
+
+
+def capture(model: nn.Module, example: Inputs, made_up: set[str], options: Options) -> Captured:
     # Scripting never runs the model, so it would hide a fault in the model or its inputs. The trial comes
     # first because a refusal of PyTorch 2.6 leaves hooks behind that break later runs.
     fault = eager_failure(model, example)
+    branch = None
     try:
         program = exported(model, example, options)
     except ExportError:
@@ -78,7 +110,13 @@ def write(model: nn.Module, example: Inputs, options: Options) -> Path:
         if fault:
             inputs = ", ".join(describe(example)) or "no inputs"
             raise ExportError(f"the model fails on {inputs} ({summary(fault)})") from fault
-        if options.dynamic and re.search("specialized|Constraints violated", str(refusal)):
+        branch = draft.branch_of(refusal)
+        if options.dynamic and not branch and re.search("specialized|Constraints violated", str(refusal)):
             raise ExportError("the model's code fixes the size of an axis that --dynamic names") from refusal
-        return write_scripted(model, example, options.output, refusal)
-    return write_whole(options.output, lambda file: torch.export.save(program, file))
+        if not (options.draft and branch):
+            return scripted(model, example, options.script_output, refusal)
+        progress("Following the path that the sample takes")
+        program = exported(model, example, options, branch)
+    save = saver(program, tensors([example[name] for name in made_up]), branch)
+    caveat = f"{options.output} is a draft: it refuses inputs that leave the sample's path, from {branch} on"
+    return Captured(options.output, save, caveat if branch else None)

@@ -11,32 +11,29 @@ from pathlib import Path
 from typing import NoReturn
 
 from .options import Options, parse
+from .reads import Reads
 from .report import ExportError, failing_as, progress, require
 
 
-def check_paths(options: Options) -> None:
+def check_output(output: Path, reads: Reads) -> None:
     """Finds what would otherwise show only after the model has loaded."""
-    script = Path(options.spec.origin) if options.spec.origin.endswith(".py") else None
-    for path in filter(None, (script, options.weights_file, options.inputs)):
-        if not path.is_file():
-            raise ExportError(f"there is no file {path}")
-        if options.output.exists() and options.output.samefile(path):
-            raise ExportError(f"the output would overwrite {path}, which is an input")
-    if options.output.is_dir():
-        raise ExportError(f"{options.output} is a folder, and -o names a file")
-    with failing_as(f"cannot write {options.output}"):
-        options.output.parent.mkdir(parents=True, exist_ok=True)
+    reads.refuse_as_output(output)
+    if output.is_dir():
+        raise ExportError(f"{output} is a folder, and -o names a file")
+    with failing_as(f"cannot write {output}"):
+        output.parent.mkdir(parents=True, exist_ok=True)
 
 
 def run(options: Options) -> Path:
-    check_paths(options)
+    reads = Reads(options)
+    check_output(options.output, reads)
     progress("Loading PyTorch")
     version = require("torch").__version__
     if version < (2, 6):
         raise ExportError(f"{sys.executable} has PyTorch {version}, and exporting needs 2.6 or later")
     from .pipeline import export  # Only now is it known to import.
 
-    return export(options)
+    return export(options, reads)
 
 
 def main() -> NoReturn:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from .inputs import Inputs, parameter_names
+from .inputs import MadeUp, parameter_names
 from .report import ExportError, failing_as, require
 
 TOKENS = 128
@@ -38,10 +38,10 @@ def tokens(model: nn.Module, length: int) -> Tensor:
     return torch.randint(setting(model, "vocab_size", 2), (1, length))
 
 
-def default_inputs(model: nn.Module) -> Inputs:
+def default_inputs(model: nn.Module) -> MadeUp:
     """Text, an image or sound, as the model takes. Empty for a model that is not from transformers."""
     if not hasattr(model, "main_input_name"):
-        return {}
+        return MadeUp()
     accepted, result = parameter_names(model), {}
     if "input_ids" in accepted:
         length = min(TOKENS, setting(model, "max_position_embeddings", TOKENS))
@@ -59,7 +59,7 @@ def default_inputs(model: nn.Module) -> Inputs:
         result["input_features"] = torch.randn(1, setting(model, "num_mel_bins", 80), frames)
     if "decoder_input_ids" in accepted:
         result["decoder_input_ids"] = tokens(model, DECODER_TOKENS)
-    return {name: x.to(model.dtype) if x.is_floating_point() else x for name, x in result.items()}
+    return MadeUp({name: x.to(model.dtype) if x.is_floating_point() else x for name, x in result.items()})
 
 
 def turn_cache_off(model: nn.Module) -> None:
@@ -87,7 +87,7 @@ def fill_cache(model: nn.Module, past: int) -> Any:
     return cache
 
 
-def become_decoding_step(model: nn.Module, past: int) -> Inputs:
+def become_decoding_step(model: nn.Module, past: int) -> MadeUp:
     """Makes `model` take one token and its cache as plain tensors. Returns those after `past` tokens."""
     filled, original = fill_cache(model, past), type(model)
 
@@ -109,8 +109,8 @@ def become_decoding_step(model: nn.Module, past: int) -> Inputs:
     model.__class__ = type(
         original.__name__, (original,), {"forward": forward, "__module__": original.__module__}
     )
-    return {
-        "input_ids": tokens(model, 1),
-        "past_keys": [layer.keys for layer in filled.layers],
-        "past_values": [layer.values for layer in filled.layers],
-    }
+    return MadeUp(
+        input_ids=tokens(model, 1),
+        past_keys=[layer.keys for layer in filled.layers],
+        past_values=[layer.values for layer in filled.layers],
+    )

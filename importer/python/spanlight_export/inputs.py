@@ -13,12 +13,17 @@ from torch import Tensor, nn
 from torch.utils import _pytree as pytree
 
 from .options import Options, Shape
-from .report import ExportError, failing_as, require
+from .report import ExportError, failing_as, note, require
 
 Inputs = dict[str, Any]  # A value is a tensor, a constant, or lists and dicts of them.
 
 Parameter = inspect.Parameter
 MOST_VARIADIC_INPUTS = 256
+WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
+
+
+class MadeUp(Inputs):
+    """Inputs whose values come from no real data. The file records that, and Verify says so."""
 
 
 def parameters(model: nn.Module) -> list[Parameter]:
@@ -64,6 +69,10 @@ def tensors(value: Any) -> list[Tensor]:
 
 def map_tensors(function: Any, value: Any) -> Any:
     return pytree.tree_map_only(Tensor, function, value)
+
+
+def shapes_of(value: Any) -> list[torch.Size]:
+    return [x.shape for x in tensors(value)]
 
 
 def describe(example: Inputs) -> list[str]:
@@ -114,11 +123,27 @@ def read_arrays(path: Path) -> dict[str, Tensor]:
         return {name.removeprefix("arr_"): torch.from_numpy(archive[name]) for name in archive.files}
 
 
-def overridden(model: nn.Module, example: Inputs, options: Options) -> Inputs:
+def as_signed(name: str, array: Tensor, old: Any) -> Tensor:
+    """Data sets keep token ids in unsigned types, with which PyTorch cannot index."""
+    wanted = next((x.dtype for x in tensors(old)), torch.int64)
+    if array.dtype not in WIDE_UNSIGNED or wanted not in (torch.int64, torch.int32):
+        return array
+    given, taken = (str(dtype).removeprefix("torch.") for dtype in (array.dtype, wanted))
+    largest = int(array.numpy().max(initial=0))
+    if largest > torch.iinfo(wanted).max:
+        raise ExportError(f"the input {name} takes {taken}, which cannot hold its value {largest}")
+    note(f"the input {name} was converted from {given} to {taken}")
+    return array.to(wanted)
+
+
+def overridden(model: nn.Module, example: Inputs, options: Options) -> tuple[Inputs, set[str]]:
+    """Also gives the names of the inputs whose values nobody gave."""
     given = {}
-    for name, array in read_arrays(options.inputs).items() if options.inputs else ():
+    for name, stored in read_arrays(options.inputs).items() if options.inputs else ():
         key = resolve(model, example, name)
+        array = as_signed(key, stored, example.get(key))
         given[key] = [array] if isinstance(example.get(key), list) else array
+    real = {**({} if isinstance(example, MadeUp) else example), **given}
     for shape in options.shapes:
         key = resolve(model, example, shape.name)
         given[key] = shaped(shape, given.get(key, example.get(key)))
@@ -129,15 +154,22 @@ def overridden(model: nn.Module, example: Inputs, options: Options) -> Inputs:
         for name, value in given.items()
         for old, new in zip(tensors(example.get(name)), tensors(value))
     }
-    return {
-        **map_tensors(lambda x: resized(x, changes[x.shape]) if x.shape in changes else x, example),
+    result = {
+        **map_tensors(lambda x: resized(x, changes[x.shape]) if x.shape in changes else x, dict(example)),
         **given,
     }
+    # Real values that were repeated or cut to another shape are real no longer.
+    return result, {name for name in result if shapes_of(result[name]) != shapes_of(real.get(name))}
 
 
-def choose(model: nn.Module, example: Inputs, options: Options, dtype: torch.dtype | None) -> Inputs:
-    """The source's example as the options change it, with floats in `dtype`, on the model's device."""
-    example = overridden(model, example, options)
+def choose(
+    model: nn.Module, example: Inputs, options: Options, dtype: torch.dtype | None
+) -> tuple[Inputs, set[str]]:
+    """The source's example as the options change it, with floats in `dtype`, on the model's device.
+
+    Also gives the names of the inputs whose values nobody gave.
+    """
+    example, made_up = overridden(model, example, options)
     needed = [
         parameter.name
         for parameter in parameters(model)
@@ -152,7 +184,8 @@ def choose(model: nn.Module, example: Inputs, options: Options, dtype: torch.dty
         )
     device = next((parameter.device for parameter in model.parameters()), None)
     # Copies, since torch.export takes one tensor given twice for a single input.
-    return map_tensors(
+    copies = map_tensors(
         lambda x: x.detach().to(device=device, dtype=dtype if x.is_floating_point() else None, copy=True),
         example,
     )
+    return copies, made_up

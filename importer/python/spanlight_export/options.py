@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 from dataclasses import dataclass
@@ -12,7 +13,9 @@ from typing import NoReturn
 LIBRARIES = ("torchvision", "timm", "hf")
 RANDOM_WEIGHTS = "random"
 FLOAT_TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16"}
-OTHER_TYPES = {"i64": "int64", "i32": "int32", "i16": "int16", "i8": "int8", "u8": "uint8", "bool": "bool"}
+OTHER_TYPES = {
+    f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (64, 32, 16, 8)
+} | {"bool": "bool"}
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,17 @@ class Options:
     shapes: list[Shape]
     dynamic: list[Axis]
     decode: int | None
+    draft: bool
     verbose: bool
 
     @property
     def weights_file(self) -> Path | None:
         return None if self.weights in (None, RANDOM_WEIGHTS) else Path(str(self.weights))
+
+    @property
+    def script_output(self) -> Path:
+        """Where a model goes that has to be scripted. Not NAME.pt, which is often the checkpoint."""
+        return self.output.with_suffix(".script.pt") if self.output.suffix == ".pt2" else self.output
 
 
 def fields(text: str, pattern: str, form: str) -> re.Match[str]:
@@ -60,7 +69,12 @@ def fields(text: str, pattern: str, form: str) -> re.Match[str]:
 
 def parse_spec(text: str) -> Spec:
     form = "file.py:factory, torchvision:NAME, timm:NAME or hf:NAME"
-    return Spec(*fields(text, rf"({'|'.join(LIBRARIES)}|.+\.py):(.+)", form).groups())
+    origin, name = fields(text, rf"({'|'.join(LIBRARIES)}|.+\.py):(.+)", form).groups()
+    if origin == "hf":
+        path = Path(os.path.expanduser(name))  # No shell expands a tilde behind the colon.
+        if path.exists():
+            name = str(path.parent if path.name == "config.json" else path)
+    return Spec(origin, name)
 
 
 def parse_dtype(text: str, known: dict[str, str]) -> str:
@@ -94,7 +108,11 @@ def parse(arguments: list[str]) -> Options:
     add = parser.add_argument
     add("spec", type=parse_spec, help="file.py:factory, torchvision:NAME, timm:NAME or hf:NAME")
     add("-o", "--output", type=Path, required=True, metavar="F")
-    add("--weights", metavar="F", help=f"a state_dict, checkpoint or safetensors file, or '{RANDOM_WEIGHTS}'")
+    add(
+        "--weights",
+        metavar="F",
+        help=f"a state_dict, checkpoint, safetensors file or index of shards, or '{RANDOM_WEIGHTS}'",
+    )
     add("--dtype", type=lambda text: parse_dtype(text, FLOAT_TYPES), metavar="T")
     add("--inputs", type=Path, metavar="F.npz", help="example inputs, by name or as arr_0, arr_1...")
     add("--shape", type=parse_shape, action="append", default=[], dest="shapes", metavar="NAME=1x3[:T]")
@@ -105,5 +123,6 @@ def parse(arguments: list[str]) -> Options:
         metavar="PAST",
         help="export one decoding step after PAST tokens",
     )
+    add("--draft", action="store_true", help="at a branch on a tensor, keep the path that the sample takes")
     add("--verbose", action="store_true", help="show PyTorch's own messages, and tracebacks")
     return Options(**vars(parser.parse_args(arguments)))

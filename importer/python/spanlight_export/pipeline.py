@@ -7,19 +7,18 @@ from typing import Any
 
 import torch
 
-from . import capture, huggingface, inputs, sources, weights
+from . import capture, huggingface, inputs, sources
 from .options import Options
-from .report import progress
+from .output import write_whole
+from .reads import Reads
+from .report import note, progress
 
 
-def export(options: Options) -> Path:
+def export(options: Options, reads: Reads) -> Path:
     """Returns the path written, which differs from the one asked for where the model had to be scripted."""
     torch.manual_seed(0)
     model, example = sources.load(options)
     model.eval()
-    if options.weights_file:
-        progress(f"Reading the weights in {options.weights_file}")
-        weights.load(model, options.weights_file)
     dtype: Any = getattr(torch, options.dtype) if options.dtype else None
     if dtype:
         model.to(dtype)
@@ -28,6 +27,11 @@ def export(options: Options) -> Path:
         huggingface.turn_cache_off(model)
         if options.decode:
             example = huggingface.become_decoding_step(model, options.decode)
-        example = inputs.choose(model, example, options, dtype)
+        example, made_up = inputs.choose(model, example, options, dtype)
         progress(f"Exporting with {', '.join(inputs.describe(example)) or 'no inputs'}")
-        return capture.write(model, example, options)
+        captured = capture.capture(model, example, made_up, options)
+    reads.refuse_as_output(captured.path)
+    write_whole(captured.path, captured.save)
+    if captured.caveat:
+        note(captured.caveat)
+    return captured.path

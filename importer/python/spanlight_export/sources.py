@@ -1,7 +1,8 @@
-"""Builds the model that a SPEC names, with example inputs where its source knows some."""
+"""Builds the model that a SPEC names, with its weights and any example inputs that its source knows."""
 
 from __future__ import annotations
 
+import dataclasses
 import importlib.util
 import sys
 from collections.abc import Callable, Mapping
@@ -11,8 +12,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from . import huggingface, weights
-from .inputs import Inputs, by_name
+from . import huggingface, vision, weights
+from .inputs import Inputs, MadeUp, by_name
 from .options import RANDOM_WEIGHTS, Options
 from .report import ExportError, failing_as, note, progress, require, summary
 
@@ -63,7 +64,8 @@ def from_file(path: Path, name: str) -> Loaded:
             kwargs.update(part)
         else:
             args += part if isinstance(part, (tuple, list)) else [part]
-    return model, by_name(model, args, kwargs)
+    example = by_name(model, args, kwargs)
+    return model, MadeUp(example) if isinstance(parts[1], MadeUp) else example
 
 
 def image_model(build: Callable[[bool], Loaded], options: Options) -> Loaded:
@@ -79,27 +81,12 @@ def image_model(build: Callable[[bool], Loaded], options: Options) -> Loaded:
     return model, example
 
 
-def torchvision_arguments(family: str, pretrained_weights: Any) -> list[Any]:
-    if family == "detection":
-        return [[torch.rand(3, 480, 640)]]
-    if family == "optical_flow":
-        return [torch.randn(1, 3, 256, 256), torch.randn(1, 3, 256, 256)]
-    crop = getattr(pretrained_weights.transforms(), "crop_size", [520])  # Segmentation does not crop.
-    frames = [16] if family == "video" else []
-    return [torch.randn(1, 3, *frames, crop[0], crop[-1])]
-
-
 def from_torchvision(name: str, options: Options) -> Loaded:
-    models = require("torchvision.models")
-    if name.lower() not in models.list_models():
-        raise ExportError(f"torchvision has no model named {name}")
-    builder, default = models.get_model_builder(name), models.get_model_weights(name).DEFAULT
-    family = builder.__module__.split(".")[2]
-    no_download = {"weights_backbone": None} if family in ("detection", "segmentation") else {}
+    recipe = vision.default_recipe(name)
 
     def build(pretrained: bool) -> Loaded:
-        model = builder(weights=default if pretrained else None, **no_download)
-        return model, by_name(model, torchvision_arguments(family, default), {})
+        model = dataclasses.replace(recipe, pretrained=pretrained).build()
+        return model, recipe.example(model)
 
     return image_model(build, options)
 
@@ -112,20 +99,30 @@ def from_timm(name: str, options: Options) -> Loaded:
     def build(pretrained: bool) -> Loaded:
         model = timm.create_model(name, pretrained=pretrained)
         size = model.pretrained_cfg.get("input_size", (3, 224, 224))
-        return model, by_name(model, [torch.randn(1, *size)], {})
+        return model, MadeUp(by_name(model, [torch.randn(1, *size)], {}))
 
     return image_model(build, options)
+
+
+def from_spec(options: Options) -> Loaded:
+    origin, name = options.spec.origin, options.spec.name
+    if origin == "torchvision":
+        return from_torchvision(name, options)
+    if origin == "timm":
+        return from_timm(name.removeprefix("timm/"), options)
+    if origin == "hf":
+        model = huggingface.load(name, pretrained=options.weights is None)
+        return model, huggingface.default_inputs(model)
+    return from_file(Path(origin), name)
 
 
 def load(options: Options) -> Loaded:
     origin, name = options.spec.origin, options.spec.name
     progress(f"Building {origin}:{name}")
     with failing_as(f"cannot load {origin}:{name}"):
-        if origin == "torchvision":
-            return from_torchvision(name, options)
-        if origin == "timm":
-            return from_timm(name.removeprefix("timm/"), options)
-        if origin == "hf":
-            model = huggingface.load(name, pretrained=options.weights is None)
-            return model, huggingface.default_inputs(model)
-        return from_file(Path(origin), name)
+        if origin == "torchvision" and options.weights_file:
+            return vision.with_weights(name, weights.read(options.weights_file))
+        model, example = from_spec(options)
+    if options.weights_file:
+        weights.load(model, weights.read(options.weights_file))
+    return model, example

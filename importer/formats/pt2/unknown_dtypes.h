@@ -1,0 +1,13 @@
+// Finds where a program uses dtypes that the IR lacks, which the reader takes for bytes.
+#pragma once
+
+#include "importer/formats/container/json.h"
+#include "importer/source_graph.h"
+
+namespace spanlight::formats {
+
+/// Adds a problem where `graph` has tensors of such a dtype. Where it also reads or makes one, that is the
+/// model's obstacle, since computing on the bytes would give wrong answers.
+void report_unknown_dtypes(const JsonValue& graph, SourceModel& model);
+
+}  // namespace spanlight::formats
