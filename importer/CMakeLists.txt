@@ -1,45 +1,4 @@
 add_subdirectory(formats)
 
-spanlight_library(importer
-  SOURCES
-    aten/activations.cpp
-    aten/arithmetic.cpp
-    aten/attention.cpp
-    aten/converter.cpp
-    aten/convolutions.cpp
-    aten/creation.cpp
-    aten/indexing.cpp
-    aten/layers.cpp
-    aten/losses.cpp
-    aten/movement.cpp
-    aten/normalization.cpp
-    aten/numbers.cpp
-    aten/op_call.cpp
-    aten/pooling.cpp
-    aten/prims.cpp
-    aten/products.cpp
-    aten/quantization.cpp
-    aten/recurrent.cpp
-    aten/reductions.cpp
-    aten/resampling.cpp
-    aten/term.cpp
-    aten/views.cpp
-    interpreter/branches.cpp
-    interpreter/builtins.cpp
-    interpreter/containers.cpp
-    interpreter/control.cpp
-    interpreter/heap.cpp
-    interpreter/interpreter.cpp
-    interpreter/inverse.cpp
-    interpreter/loops.cpp
-    interpreter/opaque.cpp
-    interpreter/queries.cpp
-    interpreter/regions.cpp
-    interpreter/scalars.cpp
-    interpreter/source_call.cpp
-    interpreter/strides.cpp
-    interpreter/symbols.cpp
-    interpreter/sympy.cpp
-    interpreter/tensor_ops.cpp
-    convert.cpp
-  PUBLIC spanlight_formats)
+spanlight_glob(sources *.cpp aten/*.cpp interpreter/*.cpp)
+spanlight_library(importer SOURCES ${sources} PUBLIC spanlight_formats)

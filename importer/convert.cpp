@@ -115,6 +115,7 @@ void name_outputs(const ModelInfo& info, std::vector<Port>& outputs) {
 
 Conversion convert(const SourceModel& model, const ConvertOptions& options) {
   require(model.body.has_value(), "The file holds only tensors, and no graph");
+  require(model.unsupported.empty(), model.unsupported);
   require(options.inputs.size() == model.inputs.size(), "The model takes ", model.inputs.size(),
           " inputs, not ", options.inputs.size());
   std::vector<TensorType> inputs;

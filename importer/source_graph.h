@@ -81,6 +81,8 @@ struct SourceInput {
   Operand value;
   /// The file's example. A traced file keeps only its type, which is in the input's Port.
   std::shared_ptr<const StoredTensor> sample;
+  /// Whether `spanlight export` recorded that the example comes from no real data.
+  bool is_sample_made_up = false;
 };
 
 /// The values that an export allows for a symbol, or an expression of symbols.
@@ -102,6 +104,8 @@ struct SourceModel {
   /// What must hold of the inputs for the model to take the path that the graph records. Each is in Python,
   /// with what it asks of an input between backticks: `image[2]` is the size of that axis.
   std::vector<std::string> guards;
+  /// Why the body can be shown but not converted; empty where it can be converted.
+  std::string unsupported;
   /// Whether the graph is only known to hold for the samples' shapes.
   bool traced = false;
   /// For TorchScript: the foreign call that runs the whole model in its interpreter, on `inputs` as

@@ -1,7 +1,6 @@
 #include "app/engine/engine.h"
 
 #include <malloc.h>
-#include <sys/stat.h>
 
 #include "app/engine/kernel_code.h"
 #include "app/engine/pass_report.h"
@@ -21,13 +20,6 @@ namespace spanlight {
 namespace {
 
 ForeignRuntime& libtorch() { return *torch_module().runtime; }
-
-/// Changes when the file does.
-std::string version_of(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return {};
-  return cat(status.st_ino, ' ', status.st_size, ' ', status.st_mtim.tv_sec, '.', status.st_mtim.tv_nsec);
-}
 
 CompileOptions compile_options(const ModelOptions& model, std::span<const SourceCall> source_calls) {
   CompileOptions options{
@@ -75,9 +67,9 @@ void Engine::report(const std::string& activity) const {
 }
 
 void Engine::read(const ModelOptions& options) {
-  const std::string key =
-      join({options.path, version_of(options.path), options.program, join(options.op_libraries, "\n")}, "\n");
-  if (read_ && read_->key == key) return;
+  const std::string key = join({options.path, options.program, join(options.op_libraries, "\n")}, "\n");
+  const FileStamp stamp = file_stamp(options.path);
+  if (read_ && read_->key == key && read_->stamp == stamp) return;
   compiled_.reset();
   imported_.reset();
   read_.reset();
@@ -85,7 +77,7 @@ void Engine::read(const ModelOptions& options) {
   report("Reading the model");
   for (const std::string& library : options.op_libraries) libtorch().load_ops(library);
   const auto read_torchscript = [](const std::string& path) { return torch_module().read_torchscript(path); };
-  read_ = std::make_unique<Read>(key, read_model(options.path, {options.program, read_torchscript}));
+  read_ = std::make_unique<Read>(key, stamp, read_model(options.path, {options.program, read_torchscript}));
 }
 
 void Engine::convert_body(Imported& imported) const {
@@ -117,14 +109,12 @@ void Engine::convert_body(Imported& imported) const {
 }
 
 void Engine::import(const ModelOptions& options) {
-  std::string inputs_version = version_of(options.inputs_path);
-  for (const std::string& file : options.input_files)
-    inputs_version += '\n' + version_of(parse_input_file(file).path);
-  if (imported_ && imported_->options == options && imported_->inputs_version == inputs_version) return;
+  const FileStamps stamps = file_stamps(files_read(options));
+  if (imported_ && imported_->options == options && imported_->stamps == stamps) return;
   compiled_.reset();
   imported_.reset();
   const SourceModel& model = read_->model;
-  auto imported = std::make_unique<Imported>(options, inputs_version, model.info);
+  auto imported = std::make_unique<Imported>(options, stamps, model.info);
   if (model.body) {
     convert_body(*imported);
   } else {
@@ -229,6 +219,7 @@ VerifyReport Engine::verify(const VerifyRequest& request) {
       {.runnable = ours,
        .info = info,
        .inputs = imported_->inputs.values,
+       .made_up_inputs = imported_->inputs.made_up,
        .start_reference = [this](ReferenceOptions options) { return reference(std::move(options)); },
        .constant_value =
            [&](const Node& constant) { return evaluate_constant(constant, info.origins, quietly); },

@@ -13,6 +13,7 @@
 #include "core/passes/pipeline.h"
 #include "core/protocol/messages.h"
 #include "core/runtime/measure.h"
+#include "core/support/file_stamps.h"
 
 namespace spanlight {
 
@@ -41,13 +42,14 @@ class Engine {
  private:
   struct Read {
     std::string key;
+    FileStamp stamp;
     SourceModel model;
   };
 
   /// What no rule or pass affects.
   struct Imported {
     ModelOptions options;
-    std::string inputs_version;
+    FileStamps stamps;
     ModelInfo info;
     ChosenInputs inputs;
     /// Without a graph where `obstacle` says why.

@@ -1,7 +1,9 @@
 #include "app/engine/inputs.h"
 
 #include <algorithm>
+#include <cstring>
 #include <random>
+#include <utility>
 
 #include "app/engine/memory.h"
 #include "core/protocol/option_values.h"
@@ -50,17 +52,34 @@ std::optional<DType> weight_dtype(const SourceModel& model) {
   return {};
 }
 
+/// Data sets keep token ids in uint16, uint32 or uint64, on which only LibTorch computes. Those become int64,
+/// and any other tensor stays.
+Tensor without_wide_unsigned(const Tensor& tensor, const std::string& input) {
+  const DType dtype = tensor.type.dtype;
+  if (dtype != DType::UInt16 && dtype != DType::UInt32 && dtype != DType::UInt64) return tensor;
+  Tensor widened = Tensor::allocate({DType::Int64, tensor.type.shape, {}});
+  for (int64_t offset = 0, count = tensor.type.elements(); offset < count; ++offset) {
+    uint64_t value = 0;
+    std::memcpy(&value, tensor.data.get() + (offset * size_of(dtype)), size_of(dtype));
+    require(std::in_range<int64_t>(value), "The input '", input, "' holds ", value,
+            ", which is too large for int64.");
+    widened.set_integer(offset, static_cast<int64_t>(value));
+  }
+  return widened;
+}
+
 Tensor with_dtype(const NamedTensor& array, const std::string& input, DType wanted,
                   std::vector<std::string>& notes) {
   const DType given = array.tensor.type.dtype;
   if (given == wanted) return array.tensor;
+  const Tensor values = without_wide_unsigned(array.tensor, input);
   const bool is_lossy = is_float(given) && !is_float(wanted);
-  require(is_native(given) && is_native(wanted) && !is_lossy, "The input '", input, "' takes ",
+  require(is_native(values.type.dtype) && is_native(wanted) && !is_lossy, "The input '", input, "' takes ",
           torch_name(wanted), ", but its array holds ", torch_name(given), ".");
-  Tensor converted = array.tensor.converted(wanted);
+  Tensor converted = values.converted(wanted);
   for (int64_t offset = 0; !is_float(wanted) && offset < converted.type.elements(); ++offset) {
-    require(converted.integer(offset) == array.tensor.integer(offset), "The input '", input, "' takes ",
-            torch_name(wanted), ", which cannot hold its value ", array.tensor.integer(offset), ".");
+    require(converted.integer(offset) == values.integer(offset), "The input '", input, "' takes ",
+            torch_name(wanted), ", which cannot hold its value ", values.integer(offset), ".");
   }
   notes.push_back(
       cat("The input '", input, "' was converted from ", torch_name(given), " to ", torch_name(wanted), "."));
@@ -179,13 +198,14 @@ ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options
     TensorType type =
         declared.value_or(TensorType{weight_dtype(model).value_or(DType::Float32), {kUnknownDim}, {}});
     if (array && !declared && (array->tensor.type.dtype != DType::Float64 || !weight_dtype(model)))
-      type = array->tensor.type;
+      type = without_wide_unsigned(array->tensor, name).type;
     if (shape) type = {shape->dtype.value_or(type.dtype), shape->shape, {}};
 
     if (array) {
       chosen.values.push_back(with_dtype(*array, name, type.dtype, chosen.notes));
     } else if (input.sample && input.sample->type == type && !options.seed) {
       chosen.values.push_back(input.sample->load());
+      if (input.is_sample_made_up) chosen.made_up.push_back(name);
       if (!options.input_files.empty()) {
         chosen.notes.push_back(
             cat("No file gives the input '", name, "', which has the model's sample values."));
@@ -195,6 +215,7 @@ ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options
       }
     } else if (type.is_static()) {
       chosen.values.push_back(seeded(type, name, input, options.seed));
+      chosen.made_up.push_back(name);
       chosen.notes.push_back(cat("The input '", name, "' has seeded values."));
     } else {
       chosen.missing.push_back(name);

@@ -16,6 +16,8 @@ struct ChosenInputs {
   std::vector<std::string> missing;
   /// What was converted or seeded.
   std::vector<std::string> notes;
+  /// The inputs whose values come from no real data.
+  std::vector<std::string> made_up;
 };
 
 /// Throws where an array or a shape belongs to no input.

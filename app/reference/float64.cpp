@@ -39,6 +39,14 @@ IValue copy_in_float64(const IValue& value) {
   return list_of(items);
 }
 
+at::Tensor copy_storage_in_float64(const at::Tensor& tensor) {
+  if (!is_plain_tensor(tensor)) return tensor;
+  const auto capacity = static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize());
+  return copy_in_float64(tensor.as_strided({capacity}, {1}, 0))
+      .toTensor()
+      .as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+}
+
 Values call_in_float64(Call wide, const Call& saved, const Values& saved_results) {
   Values results;
   try {

@@ -41,7 +41,8 @@ std::optional<std::string> counterpart(const std::string& name) {
     for (const std::string& same :
          split("abs acos acosh as_strided asin asinh atan atan2 atanh bitwise_not cat ceil clone "
                "cos cosh erf erfc exp exp2 expm1 floor fmax fmin hypot isfinite item lgamma log "
-               "log10 log1p log2 maximum minimum neg real reciprocal round rsqrt sign signbit sin sinh sqrt tan "
+               "log10 log1p log2 maximum minimum neg real reciprocal round rsqrt sign signbit sin sinh sqrt "
+               "tan "
                "tanh trunc",
                ' ')) {
       known.emplace(same, same);
@@ -70,7 +71,9 @@ std::optional<at::Tensor> created(const std::string& name, Call& call) {
   if (name == "full" || name == "full_like") return aten(name, {first, *call.find("fill_value"), dtype});
   if (name == "scalar_tensor") return aten(name, {first, dtype});
   if (name == "iota") {
-    return aten("arange", {first, dtype}).mul(call.find("step")->toScalar()).add(call.find("start")->toScalar());
+    return aten("arange", {first, dtype})
+        .mul(call.find("step")->toScalar())
+        .add(call.find("start")->toScalar());
   }
   if (name == "empty") return aten("zeros", {first, dtype});
   if (name.starts_with("empty_")) return aten(name, {first, call.arguments.at(1), dtype});
@@ -98,7 +101,8 @@ std::optional<at::Tensor> rearranged(const std::string& name, const at::Tensor& 
   const auto integer = [&](const char* key) { return call.find(key)->toInt(); };
   const Shape shape = integers(call.find("shape"));
   if (name == "reshape") return x.reshape(shape).clone(c10::MemoryFormat::Contiguous);
-  if (name == "collapse") return x.flatten(integer("start"), integer("end")).clone(c10::MemoryFormat::Contiguous);
+  if (name == "collapse")
+    return x.flatten(integer("start"), integer("end")).clone(c10::MemoryFormat::Contiguous);
   if (name == "split_dim") return x.unflatten(integer("dim"), {integer("outer_length"), -1});
   if (name == "copy_strided") return x.new_empty_strided(x.sizes(), integers(call.find("stride"))).copy_(x);
   if (name == "device_put") return x.clone();
@@ -114,7 +118,8 @@ std::optional<at::Tensor> rearranged(const std::string& name, const at::Tensor& 
 std::optional<at::Tensor> computed(const std::string& name, Call& call) {
   const Values& arguments = call.arguments;
   const IValue& first = arguments.at(0);
-  if (name == "pow") return aten(arguments.at(1).isTensor() ? "pow.Tensor_Tensor" : "pow.Tensor_Scalar", arguments);
+  if (name == "pow")
+    return aten(arguments.at(1).isTensor() ? "pow.Tensor_Tensor" : "pow.Tensor_Scalar", arguments);
   if (name == "div") {
     const bool is_real = first.isTensor() ? first.toTensor().is_floating_point() : first.isDouble();
     return aten("div.Tensor_mode", {first, arguments.at(1), is_real ? IValue() : IValue("trunc")});

@@ -24,7 +24,8 @@ class Quantization {
       return Values{to_reals(input_, channel_shape()).to(dtype("out_dtype"))};
     if (name == "quantize_per_token") return Values{to_codes(input_, {})};
     if (name == "dequantize_per_token") return Values{to_reals(input_, {}).to(dtype("output_dtype"))};
-    if (name == "quantize_per_channel_group") return Values{to_codes(groups(), Shape{-1, 1}).reshape_as(input_)};
+    if (name == "quantize_per_channel_group")
+      return Values{to_codes(groups(), Shape{-1, 1}).reshape_as(input_)};
     if (name == "dequantize_per_channel_group")
       return Values{to_reals(groups(), Shape{-1, 1}).reshape_as(input_).to(dtype("output_dtype"))};
     if (name == "fake_quant_per_channel") return Values{round_trip_channels()};
@@ -41,7 +42,9 @@ class Quantization {
   using ParameterShape = std::optional<Shape>;
 
   bool has(const char* name) const { return call_.find(name) && !call_.find(name)->isNone(); }
-  c10::ScalarType dtype(const char* name) const { return has(name) ? call_.find(name)->toScalarType() : c10::kFloat; }
+  c10::ScalarType dtype(const char* name) const {
+    return has(name) ? call_.find(name)->toScalarType() : c10::kFloat;
+  }
 
   at::Scalar number(const char* name) const {
     const c10::IValue& value = *call_.find(name);
@@ -59,7 +62,9 @@ class Quantization {
     return shape;
   }
 
-  Tensor groups() const { return input_.reshape({-1, std::min(number("group_size").toLong(), input_.size(-1))}); }
+  Tensor groups() const {
+    return input_.reshape({-1, std::min(number("group_size").toLong(), input_.size(-1))});
+  }
   Tensor limited(const Tensor& codes) const { return codes.clamp(number("quant_min"), number("quant_max")); }
   double levels() const { return number("quant_max").toDouble() - number("quant_min").toDouble(); }
 

@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 
 #include "app/reference/calls.h"
 #include "app/reference/float64.h"
 #include "app/reference/orders.h"
+#include "app/reference/saved_tensors.h"
 #include "codegen/offload/libtorch/operation.h"
 #include "core/support/error.h"
 
@@ -52,24 +52,6 @@ void for_each_result(const SourceNode& node, const std::function<void(uint32_t)>
   for (const SourceBlock& block : node.blocks) {
     for (const SourceNode& inner : block.nodes) for_each_result(inner, visit);
   }
-}
-
-/// A copy, since the model may write it, with its axes in the order that the file records.
-at::Tensor own_copy(const Tensor& tensor, const std::optional<SourceType>& recorded) {
-  const at::Tensor shared = libtorch::to_torch(tensor);
-  const auto is_number = [](const SourceDim& stride) { return std::holds_alternative<int64_t>(stride); };
-  if (tensor.foreign || !recorded || std::ssize(recorded->strides) != shared.dim() ||
-      !std::ranges::all_of(recorded->strides, is_number)) {
-    return shared.clone();
-  }
-  Axes order(shared.dim());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(),
-                           [&](int64_t axis) { return std::get<int64_t>(recorded->strides[axis]); });
-  Axes back(order.size());
-  for (size_t position = 0; position < order.size(); ++position)
-    back[order[position]] = static_cast<int64_t>(position);
-  return shared.permute(order).clone(c10::MemoryFormat::Contiguous).permute(back);
 }
 
 bool holds(const Twins& condition) {
@@ -159,17 +141,16 @@ class SourceRunner final : public Reference {
       : model_(model),
         body_(model.body.value()),
         options_(std::move(options)),
+        saved_(model),
         environment_(model.values.size()) {
     std::unordered_map<std::string, uint32_t> weights;
     for (uint32_t index = 0; index < model.values.size(); ++index) {
       const auto& weight = model.values[index].weight;
       slots_.push_back(weight ? weights.emplace(weight->key, index).first->second : index);
     }
-    for (size_t index = 0; index < model.inputs.size(); ++index) {
-      const uint32_t value = model.inputs[index].value.index;
-      environment_.at(value) = with_twin(
-          own_copy(options_.inputs.at(index), model.traced ? std::nullopt : model.values[value].type));
-    }
+    for (size_t index = 0; index < model.inputs.size(); ++index)
+      environment_.at(model.inputs[index].value.index) =
+          stored(saved_.input(index, options_.inputs.at(index)));
     last_use_.resize(slots_.size());
     for (size_t position = 0; position < body_.nodes.size(); ++position) {
       for_each_operand(body_.nodes[position], [&](uint32_t value) { last_use_[slots_[value]] = position; });
@@ -220,6 +201,11 @@ class SourceRunner final : public Reference {
     return {value, options_.in_float64_too ? copy_in_float64(value) : IValue()};
   }
 
+  /// For a weight or an input, whose twin lies in memory as it does.
+  Twins stored(const at::Tensor& tensor) const {
+    return {tensor, options_.in_float64_too ? IValue(copy_storage_in_float64(tensor)) : IValue()};
+  }
+
   Twins packed(const TwinList& items) const {
     return {list_of(each(items, &Twins::saved)),
             options_.in_float64_too ? list_of(each(items, &Twins::wide)) : IValue()};
@@ -229,8 +215,7 @@ class SourceRunner final : public Reference {
     if (const auto* operand = argument.get_if<Operand>()) {
       const SourceValue& source = model_.values.at(operand->index);
       Twins& value = environment_[slots_[operand->index]];
-      if (source.weight && value.saved.isNone())
-        value = with_twin(own_copy(source.weight->load(), source.type));
+      if (source.weight && value.saved.isNone()) value = stored(saved_.weight(source));
       return value;
     }
     const auto* list = argument.get_if<Attribute::List>();
@@ -358,6 +343,7 @@ class SourceRunner final : public Reference {
   const SourceModel& model_;
   const SourceBlock& body_;
   ReferenceOptions options_;
+  SavedTensors saved_;
   /// For each source value its place in `environment_`, which tied weights share.
   std::vector<uint32_t> slots_;
   TwinList environment_;

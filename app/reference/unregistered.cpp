@@ -14,7 +14,7 @@ namespace {
 
 using c10::IValue;
 
-/// Spanlight leaves out these checks and messages too.
+/// The compiled model has made its checks by the time that the reference gets to them.
 bool has_no_result(const std::string& target) {
   const auto globs = {"aten::_assert*",
                       "aten::_functional_assert*",

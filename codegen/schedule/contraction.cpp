@@ -43,7 +43,8 @@ bool has_short_epilogue(const KernelWriter& writer, const Node& anchor) {
     const Node& node = writer.body().producer(waiting.back());
     waiting.pop_back();
     if (node.op->op_class != OpClass::Elementwise || writer.is_in_memory(node.value())) continue;
-    const bool is_cheap = node.is("add") || node.is("mul") || node.is("relu") || node.is("clamp") || node.is("where");
+    const bool is_cheap =
+        node.is("add") || node.is("mul") || node.is("relu") || node.is("clamp") || node.is("where");
     if (!is_cheap || node.type().dtype != DType::Float32 || ++ops > kMostOps) return false;
     waiting.insert(waiting.end(), node.inputs.begin(), node.inputs.end());
   }

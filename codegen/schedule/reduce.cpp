@@ -111,7 +111,8 @@ class RowWriter {
   }
 
   bool is_needed_after(RowPass pass, const Formula& term) const {
-    const auto later = formulas_.program().reductions.begin() + formulas_.reductions_done() + std::ssize(pass);
+    const auto later =
+        formulas_.program().reductions.begin() + formulas_.reductions_done() + std::ssize(pass);
     return contains(formulas_.program().result, term) ||
            std::any_of(later, formulas_.program().reductions.end(),
                        [&](const Reduction& next) { return contains(next.term, term); });

@@ -28,8 +28,8 @@ DirectTiles::DirectTiles(KernelWriter& writer, const Node& anchor, int64_t lanes
       window_(window_of({writer.body().types(anchor.inputs), anchor.attributes})),
       channels_(writer.type(anchor.inputs[0]).shape[1]),
       channel_stride_(writer.type(anchor.inputs[0]).strides()[1]),
-      zeros_(
-          builder_->add_buffer({"padding", AddressSpace::Zeros, DType::Float32, channels_ * channel_stride_})),
+      zeros_(builder_->add_buffer(
+          {"padding", AddressSpace::Zeros, DType::Float32, channels_ * channel_stride_})),
       sums_(builder_->add_buffer({"direct", AddressSpace::Private, DType::Float32, tile_ * tile_ * lanes})) {}
 
 Expr DirectTiles::input_pixel(const Coordinates& corner, const Index& y, const Index& x) const {
@@ -92,7 +92,8 @@ std::vector<Variable> DirectTiles::sum_lines(const Coordinates& corner, const In
                                              const Index& filter) const {
   const int64_t count = kLinesAtOnce * tile_;
   std::vector<Variable> sums;
-  for (int64_t index = 0; index < count; ++index) sums.emplace_back(builder_->real(0, DType::Float32), lanes_);
+  for (int64_t index = 0; index < count; ++index)
+    sums.emplace_back(builder_->real(0, DType::Float32), lanes_);
   builder_->loop(0, kTaps, [&](const Index& tap) {
     std::vector<Expr> pixels;
     for (int64_t index = 0; index < count; ++index) {

@@ -11,7 +11,8 @@
 
 namespace spanlight::codegen {
 
-/// A tile's `corner` is its image, and its first row and column of the output. A `filter` is a vector of them.
+/// A tile's `corner` is its image, and its first row and column of the output. A `filter` is a vector of
+/// them.
 class DirectTiles {
  public:
   DirectTiles(KernelWriter& writer, const Node& anchor, int64_t lanes);

@@ -6,7 +6,8 @@ namespace spanlight {
 
 bool holds_assertion(const Node& node) {
   if (node.results.empty() && (node.is("assert") || node.is("opaque"))) return true;
-  return std::ranges::any_of(node.regions, [](const auto& region) { return holds_assertion(region->nodes()); });
+  return std::ranges::any_of(node.regions,
+                             [](const auto& region) { return holds_assertion(region->nodes()); });
 }
 
 bool holds_assertion(const std::vector<NodePtr>& nodes) {

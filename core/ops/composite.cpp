@@ -39,7 +39,8 @@ TensorType attention_type(const Signature& use) {
   Shape shape;
   for (size_t index = 0; index < 3; ++index) {
     const Shape& operand = use.operands[index].shape;
-    require(use.operands[index].dtype == dtype, "its operands mix ", dtype, " and ", use.operands[index].dtype);
+    require(use.operands[index].dtype == dtype, "its operands mix ", dtype, " and ",
+            use.operands[index].dtype);
     require(operand.size() >= 2, operand, " has too few axes");
     shape = broadcast_shapes(shape, {operand.begin(), operand.end() - 2});
   }
@@ -50,7 +51,8 @@ TensorType attention_type(const Signature& use) {
           " and value ", value, " do not fit");
   shape.insert(shape.end(), {query.end()[-2], key.end()[-2]});
   for (size_t index = 3; index < use.operands.size(); ++index) {
-    require(broadcast_shapes(shape, use.operands[index].shape) == shape, "its mask does not fit scores of ", shape);
+    require(broadcast_shapes(shape, use.operands[index].shape) == shape, "its mask does not fit scores of ",
+            shape);
   }
   shape.back() = value.back();
   return {dtype, shape, {}};
@@ -110,7 +112,10 @@ std::vector<OpDefinition> composite_ops() {
        .decompose = decompose_batch_norm},
       {.name = "attention",
        .op_class = OpClass::Composite,
-       .summary = "(query, key, value, masks..., scale, query_scale?, key_scale?, safe?) `scale` comes after the product, and the other two before. A mask of numbers is added to the scores, and one of bools replaces them by -inf where it is false. `safe` is as in softmax, and holds by default.",
+       .summary =
+           "(query, key, value, masks..., scale, query_scale?, key_scale?, safe?) `scale` comes after the "
+           "product, and the other two before. A mask of numbers is added to the scores, and one of bools "
+           "replaces them by -inf where it is false. `safe` is as in softmax, and holds by default.",
        .type_rule = attention_type,
        .flops = attention_flops,
        .decompose = decompose_attention},

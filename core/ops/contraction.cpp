@@ -6,7 +6,8 @@
 namespace spanlight {
 namespace {
 
-/// Sums are kept in the compute type. With `wide` the result is too, so that what follows sees them unrounded.
+/// Sums are kept in the compute type. With `wide` the result is too, so that what follows sees them
+/// unrounded.
 DType sum_dtype(const Signature& use) {
   const DType dtype = common_dtype(use);
   require(dtype != DType::Bool, "it is not defined on bool");
@@ -72,7 +73,8 @@ std::vector<OpDefinition> contraction_ops() {
   return {
       {.name = "matmul",
        .op_class = OpClass::Contraction,
-       .summary = "(a, b, wide?) [..., M, K] times [..., K, N]; the leading axes broadcast. With `wide`, 16-bit operands give float32.",
+       .summary = "(a, b, wide?) [..., M, K] times [..., K, N]; the leading axes broadcast. With `wide`, "
+                  "16-bit operands give float32.",
        .type_rule = matmul_type,
        .flops =
            [](const Signature& use, const TensorType& result) {
@@ -80,7 +82,9 @@ std::vector<OpDefinition> contraction_ops() {
            }},
       {.name = "conv2d",
        .op_class = OpClass::Contraction,
-       .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. `wide` is as in matmul. With `winograd`, a tile's side, it also takes the transformed filters.",
+       .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, winograd?) x "
+                  "is [N,C,H,W], and padding is [top,left,bottom,right]. `wide` is as in matmul. With "
+                  "`winograd`, a tile's side, it also takes the transformed filters.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

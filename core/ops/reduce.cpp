@@ -215,7 +215,10 @@ std::vector<OpDefinition> reduce_ops() {
       reduction("prod", "(x, axes, keep)", combine_row<Multiply>),
       reduction("max", "(x, axes, keep) NaN wins. On bool it is `any`.", combine_row<Max>),
       reduction("min", "(x, axes, keep) NaN wins. On bool it is `all`.", combine_row<Min>),
-      reduction("mean", "(x, axes, keep, corrected?) With `corrected`, a second pass makes it exact for a constant row.", mean, true),
+      reduction(
+          "mean",
+          "(x, axes, keep, corrected?) With `corrected`, a second pass makes it exact for a constant row.",
+          mean, true),
       reduction("variance", "(x, axes, keep, correction)", variance, true),
       reduction("argmax", "(x, axes, keep) The first, counted over all the axes.", first_extreme<Max>, false,
                 DType::Int64),

@@ -31,8 +31,9 @@ std::vector<OpDefinition> structural_ops() {
            "gives the next carried values, which are the results in the end."},
       {.name = "assert",
        .op_class = OpClass::Control,
-       .summary = "(condition, message) Ends the run with its message where the one element is zero. It has no "
-                  "result."},
+       .summary =
+           "(condition, message) Ends the run with its message where the one element is zero. It has no "
+           "result."},
       {.name = "opaque",
        .op_class = OpClass::Opaque,
        .summary = "(operands..., target) A call that LibTorch runs."},

@@ -13,7 +13,8 @@ namespace {
 
 using enum Magnifier;
 
-/// An epsilon of this size keeps a divisor far enough from 0. One that was stored as float32 is a little less.
+/// An epsilon of this size keeps a divisor far enough from 0. One that was stored as float32 is a little
+/// less.
 constexpr double kSafeEpsilon = 0.99e-6;
 /// How many ops a piece of an activation may have.
 constexpr int kLongestPiece = 5;
@@ -42,8 +43,8 @@ bool is_function_of(const Graph& graph, Value value, Value x, int most_ops) {
                              [&](Value input) { return is_function_of(graph, input, x, most_ops - 1); });
 }
 
-/// Whether a comparison only picks the piece of an activation, as `where(x > 0, x, x * slope)` does. The pieces
-/// are taken to meet.
+/// Whether a comparison only picks the piece of an activation, as `where(x > 0, x, x * slope)` does. The
+/// pieces are taken to meet.
 bool picks_piece(const Graph& graph, const Uses& uses, const Node& comparison) {
   const std::optional<double> threshold = number_of(graph, comparison.inputs[1]);
   if (!threshold || uses.is_output(comparison.id)) return false;
@@ -209,7 +210,8 @@ void Magnifiers::add_own_marks(const Graph& graph, const Uses& uses, const Node&
 /// As a classifier's argmax does. Equal filters round alike however they are applied, so their ties stay.
 bool Magnifiers::orders_channels(const Graph& graph, const Node& node) const {
   const TensorType& type = graph.type(node.inputs[0]);
-  Axes axes = node.is("argsort") ? Axes{node.attributes["axis"].integer()} : node.attributes["axes"].integers();
+  Axes axes =
+      node.is("argsort") ? Axes{node.attributes["axis"].integer()} : node.attributes["axes"].integers();
   std::erase_if(axes, [&](int64_t axis) { return type.shape[axis] == 1; });
   const std::optional<int64_t> by_convention = type.rank() > 2 ? std::optional<int64_t>(1) : std::nullopt;
   const std::optional<int64_t> known = channel_axes_.of(node.inputs[0]);

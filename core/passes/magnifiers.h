@@ -1,9 +1,9 @@
 // Finds the ops that can turn a rounding error into a large one, for the passes that change how a convolution
 // rounds.
 //
-// Any way of summing tips a value that happens to lie near a threshold. But where a sum is exactly 0 or a whole
-// number, or equals its neighbour, every such element is tipped at once. So each of these ops marks its operands,
-// and the marks travel backwards through the graph until an op blunts them.
+// Any way of summing tips a value that happens to lie near a threshold. But where a sum is exactly 0 or a
+// whole number, or equals its neighbour, every such element is tipped at once. So each of these ops marks its
+// operands, and the marks travel backwards through the graph until an op blunts them.
 #pragma once
 
 #include <array>
@@ -16,7 +16,8 @@
 namespace spanlight {
 
 enum class Magnifier : uint8_t {
-  // These reach back to the nearest product. Before that, it is enough that zeros and whole numbers stay exact.
+  // These reach back to the nearest product. Before that, it is enough that zeros and whole numbers stay
+  // exact.
   Step,     ///< A jump: sign, floor, a comparison, a cast to integers.
   Pole,     ///< An infinite slope at 0: log, sqrt, a divisor.
   Length,   ///< A pole after a reduction, as in the division of a pixel by its length.

@@ -53,7 +53,8 @@ struct Product {
 
   /// Whether one multiplication by `scale` does what its numbers do.
   bool has_one_scale() const {
-    const bool fits = dtype == DType::Float64 ? std::isnormal(scale) : std::isnormal(static_cast<float>(scale));
+    const bool fits =
+        dtype == DType::Float64 ? std::isnormal(scale) : std::isnormal(static_cast<float>(scale));
     return fits && !(enlarges && shrinks);
   }
 

@@ -47,7 +47,8 @@ Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> ru
     Rewriter rewriter(sweep == 1 ? graph : current, context, rules);
     current = rewriter.sweep_once();
     if (!rewriter.last_rewritten_) return current;
-    require(sweep < most_sweeps(graph), "Its rules still rewrite ", rewriter.last_rewritten_->name, " after ", sweep, " sweeps, so they never settle.");
+    require(sweep < most_sweeps(graph), "Its rules still rewrite ", rewriter.last_rewritten_->name, " after ",
+            sweep, " sweeps, so they never settle.");
   }
 }
 

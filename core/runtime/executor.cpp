@@ -206,7 +206,8 @@ void Executor::run_control(Step& step, const Observer& observer) {
   std::vector<Tensor> results;
   const Node& node = *step.planned->node;
   if (node.is("assert")) {
-    if (operands[0].type.elements() != 1) blame(node.home(), cat("an assertion takes one element, not ", operands[0].type));
+    if (operands[0].type.elements() != 1)
+      blame(node.home(), cat("an assertion takes one element, not ", operands[0].type));
     if (!holds(operands[0], step.queue)) blame(node.home(), node.attributes["message"].text());
   } else if (node.is("if")) {
     results = step.regions[holds(operands[0], step.queue) ? 0 : 1].run({operands.begin() + 1, operands.end()},

@@ -88,8 +88,8 @@ class ForeignRuntime {
   /// or on an operand's unknown size, is unknown. Throws where the op accepts no such call.
   virtual std::vector<ForeignReturn> infer(const Attributes& call,
                                            const std::vector<TensorType>& operands) = 0;
-  /// How the returns, flattened, lie in memory, from a call on sample values. One that is not a strided tensor
-  /// is absent. Throws where the op accepts no such call.
+  /// How the returns, flattened, lie in memory, from a call on sample values. One that is not a strided
+  /// tensor is absent. Throws where the op accepts no such call.
   virtual std::vector<std::optional<StridedType>> strides(const Attributes& call,
                                                           const std::vector<StridedType>& operands) = 0;
   /// Loads a library of custom ops.

@@ -25,7 +25,9 @@ Term unrounded(OpCall& call, std::string_view name, DType dtype) {
   return op(name, {call.tensor(0, dtype).to(work), call.tensor(1, work)});
 }
 
-Term arithmetic(OpCall& call, std::string_view name, DType dtype) { return unrounded(call, name, dtype).to(dtype); }
+Term arithmetic(OpCall& call, std::string_view name, DType dtype) {
+  return unrounded(call, name, dtype).to(dtype);
+}
 
 bool is_one(OpCall& call, Key key) {
   return !call.has(key) || (call.known(key) && call.known(key)->number() == 1);
@@ -52,7 +54,8 @@ Term divide(OpCall& call) {
 }
 
 Term power(OpCall& call, DType dtype) {
-  // Roots differ from C's pow at -0 and -inf. PyTorch takes them only for a Python number, and not in float16.
+  // Roots differ from C's pow at -0 and -inf. PyTorch takes them only for a Python number, and not in
+  // float16.
   const bool may_be_root = call.is_scalar(1) && call.known(1) && dtype != DType::Float16;
   const double exponent = may_be_root ? call.number(1) : 1;
   if (std::abs(exponent) == 0.5) return op(exponent > 0 ? "sqrt" : "rsqrt", {call.tensor(0, dtype)});

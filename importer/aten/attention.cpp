@@ -31,7 +31,8 @@ Kernel kernel_for(OpCall& call) {
     if (shape.size() != 4) return Kernel::Math;
     const bool has_all_heads = shape[1] == query[1] || call.flag("enable_gqa");
     const bool has_dense_rows = shape[3] == 1 || operand.strides[3] == 1;
-    if (shape[0] != query[0] || shape[3] != query[3] || !has_all_heads || !has_dense_rows) return Kernel::Math;
+    if (shape[0] != query[0] || shape[3] != query[3] || !has_all_heads || !has_dense_rows)
+      return Kernel::Math;
   }
   const int64_t mask_rank = call.has("attn_mask") ? call.tensor("attn_mask").rank() : 2;
   return mask_rank == 2 || mask_rank == 4 ? Kernel::Flash : Kernel::Math;
@@ -90,7 +91,9 @@ Results multi_head(OpCall& call, const std::array<Term, 3>& inputs, int64_t head
   const std::optional<Term> is_visible = visible_keys(call);
   if (is_visible) operands.push_back(*is_visible);
   // Unlike `scaled_dot_product_attention`, it gives NaN for a query that sees no key.
-  const Term mixed = op("attention", operands, {{"scale", 1.0}, {"safe", false}}).swap_axes(1, 2).replace_axes(2, 2, {width});
+  const Term mixed = op("attention", operands, {{"scale", 1.0}, {"safe", false}})
+                         .swap_axes(1, 2)
+                         .replace_axes(2, 2, {width});
   const Term weight = call.tensor("proj_weight");
   const Term result = linear(mixed, weight, call.tensor("proj_bias"));
   if (!wants_weights) return result;
@@ -137,8 +140,10 @@ Term encoder_layer(OpCall& call) {
 void add_attention(ConverterTable& table) {
   table.add(Gives::Copy,
             {
-                {"scaled_dot_product_attention", [](OpCall& call) { return scaled_dot_product(call, kernel_for(call)); }},
-                {"_scaled_dot_product_attention_math", [](OpCall& call) { return scaled_dot_product(call, Kernel::Math); }},
+                {"scaled_dot_product_attention",
+                 [](OpCall& call) { return scaled_dot_product(call, kernel_for(call)); }},
+                {"_scaled_dot_product_attention_math",
+                 [](OpCall& call) { return scaled_dot_product(call, Kernel::Math); }},
                 {"_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu "
                  "_scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention",
                  [](OpCall& call) { return scaled_dot_product(call, Kernel::Flash); }},

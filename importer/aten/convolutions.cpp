@@ -97,8 +97,10 @@ Term products_with_taps(const Convolution& conv) {
   const Term weight = conv.weight.reshape({conv.groups, channels, filters, element_count(taps)})
                           .swap_axes(1, 3)
                           .reshape({times(times(conv.groups, element_count(taps)), filters), channels, 1, 1});
-  const Term images = conv.x.replace_axes(2, conv.axes(), {element_count(part_of(positions, 0, conv.axes() - 1)), positions.back()});
-  const Attributes pointwise{{"stride", Shape{1, 1}}, {"padding", Shape(4)}, {"dilation", Shape{1, 1}}, {"groups", conv.groups}};
+  const Term images = conv.x.replace_axes(
+      2, conv.axes(), {element_count(part_of(positions, 0, conv.axes() - 1)), positions.back()});
+  const Attributes pointwise{
+      {"stride", Shape{1, 1}}, {"padding", Shape(4)}, {"dilation", Shape{1, 1}}, {"groups", conv.groups}};
   return op("conv2d", {images, weight}, with_wide_result(images, pointwise))
       .move_axis(1, -1)
       .replace_axes(1, 3, joined(joined(positions, {conv.groups}), joined(taps, {filters})));

@@ -10,8 +10,9 @@ namespace {
 
 Term multiply(const Term& left, const Term& right, Attributes attributes) {
   require(left.rank() > 0 && right.rank() > 0, "it cannot multiply a 0-d tensor");
-  const Term product = op("matmul", {left.rank() == 1 ? left.unsqueeze(0) : left,
-                                     right.rank() == 1 ? right.unsqueeze(1) : right}, std::move(attributes));
+  const Term product = op(
+      "matmul", {left.rank() == 1 ? left.unsqueeze(0) : left, right.rank() == 1 ? right.unsqueeze(1) : right},
+      std::move(attributes));
   Shape shape = product.shape();
   if (left.rank() == 1) shape.erase(shape.end() - 2);
   if (right.rank() == 1) shape.pop_back();
@@ -22,7 +23,9 @@ Term multiply(const Term& left, const Term& right, Attributes attributes) {
 
 Term matmul(const Term& left, const Term& right) { return multiply(left, right, {}); }
 
-Term wide_matmul(const Term& left, const Term& right) { return multiply(left, right, with_wide_result(left)); }
+Term wide_matmul(const Term& left, const Term& right) {
+  return multiply(left, right, with_wide_result(left));
+}
 
 Attributes with_wide_result(const Term& x, Attributes attributes) {
   if (compute_type(x.dtype()) != x.dtype()) attributes.set("wide", true);

@@ -21,7 +21,9 @@ Converter pointwise(const char* names, Term (*loss)(OpCall&, const Term&, const 
     if (call.has("weight")) losses = losses * call.tensor("weight", x.dtype());
     losses = losses.to(dtype);
     const LossReduction reduction = reduction_of(call);
-    return reduction == LossReduction::None ? losses : over_all(losses, reduction == LossReduction::Mean ? "mean" : "sum");
+    return reduction == LossReduction::None
+               ? losses
+               : over_all(losses, reduction == LossReduction::Mean ? "mean" : "sum");
   });
 }
 

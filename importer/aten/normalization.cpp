@@ -32,8 +32,8 @@ Term batch_norm_in_eval(OpCall& call) {
             {{"epsilon", call.number("eps")}});
 }
 
-/// A layer norm of each channel. Unlike a scale and a shift, it takes the mean off first, and so loses nothing
-/// where that is large.
+/// A layer norm of each channel. Unlike a scale and a shift, it takes the mean off first, and so loses
+/// nothing where that is large.
 Term batch_norm_on_batch(OpCall& call, const Axes& axes) {
   const Term x = call.self().widened();
   const auto parameter = [&](Key key, int neutral) {

@@ -9,9 +9,11 @@ namespace {
 
 /// These take their arguments as ATen's op of the same name does.
 constexpr const char* kAsInAten =
-    "abs acos acosh add as_strided asin asinh atan atan2 atanh bitwise_and bitwise_not bitwise_or bitwise_xor "
+    "abs acos acosh add as_strided asin asinh atan atan2 atanh bitwise_and bitwise_not bitwise_or "
+    "bitwise_xor "
     "cat ceil clone cos cosh eq erf erfc exp exp2 expm1 fill floor fmax fmin fmod ge gt hypot "
-    "isfinite item le lgamma log log10 log1p log2 lt maximum minimum mul ne neg pow real reciprocal remainder "
+    "isfinite item le lgamma log log10 log1p log2 lt maximum minimum mul ne neg pow real reciprocal "
+    "remainder "
     "round rsqrt scalar_tensor sign signbit sin sinh sqrt sub tan tanh trunc where";
 
 /// Integers divide as in C.
@@ -80,7 +82,9 @@ Axes reduced_axes(OpCall& call) {
   return axes.empty() ? axes_between(0, call.self().rank()) : axes;
 }
 
-Term accumulated(OpCall& call) { return is_float(call.self().dtype()) ? call.self() : call.tensor(0, DType::Int64); }
+Term accumulated(OpCall& call) {
+  return is_float(call.self().dtype()) ? call.self() : call.tensor(0, DType::Int64);
+}
 
 /// It goes axis by axis, and here an empty list means none.
 Term product(OpCall& call) {
@@ -136,19 +140,20 @@ void add_prims(ConverterTable& table) {
                 {"prims::copy_strided prims::device_put", [](OpCall& call) { return call.self(); }},
                 {"prims::full_like", [](OpCall& call) { return filled(call, call.self().shape()); }},
             });
-  table.add(Gives::Copy,
-            {
-                {"prims::collapse", collapse},
-                {"prims::reshape", [](OpCall& call) { return call.self().reshape(call.integers("shape")); }},
-                {"prims::sum", [](OpCall& call) { return accumulated(call).reduce("sum", reduced_axes(call)); }},
-                {"prims::amax", [](OpCall& call) { return call.self().reduce("max", reduced_axes(call)); }},
-                {"prims::amin", [](OpCall& call) { return call.self().reduce("min", reduced_axes(call)); }},
-                {"prims::prod", product},
-                {"prims::var", variance},
-                {"prims::iota", count},
-                {"prims::full prims::empty prims::empty_strided prims::empty_permuted",
-                 [](OpCall& call) { return filled(call, call.integers("shape")); }},
-            });
+  table.add(
+      Gives::Copy,
+      {
+          {"prims::collapse", collapse},
+          {"prims::reshape", [](OpCall& call) { return call.self().reshape(call.integers("shape")); }},
+          {"prims::sum", [](OpCall& call) { return accumulated(call).reduce("sum", reduced_axes(call)); }},
+          {"prims::amax", [](OpCall& call) { return call.self().reduce("max", reduced_axes(call)); }},
+          {"prims::amin", [](OpCall& call) { return call.self().reduce("min", reduced_axes(call)); }},
+          {"prims::prod", product},
+          {"prims::var", variance},
+          {"prims::iota", count},
+          {"prims::full prims::empty prims::empty_strided prims::empty_permuted",
+           [](OpCall& call) { return filled(call, call.integers("shape")); }},
+      });
 }
 
 }  // namespace spanlight::aten

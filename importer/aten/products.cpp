@@ -38,7 +38,8 @@ Term add_products_of_batch(OpCall& call) {
   const DType dtype = call.tensor(1).dtype();
   const Term products = scaled_product(call);
   const int64_t count = products.size(0);
-  if (products.dtype() == dtype || count == 0) return plus_scaled_self(call, products.reduce("sum", {0})).to(dtype);
+  if (products.dtype() == dtype || count == 0)
+    return plus_scaled_self(call, products.reduce("sum", {0})).to(dtype);
   decline_if(count > kMostRoundings, "it has more than ", kMostRoundings, " sums to round one by one");
   Term total = plus_scaled_self(call, products.select(0, 0)).to(dtype);
   for (int64_t index = 1; index < count; ++index) {
@@ -296,7 +297,8 @@ Term linear_layer(OpCall& call) {
   const std::optional<Term> bias = call.optional_tensor("bias");
   // PyTorch calls `addmm` where it can see the input as one matrix, and otherwise adds to a rounded product.
   const bool has_row_bias = bias && bias->rank() > 0 && bias->elements() == bias->size(-1);
-  const bool is_addmm = x.rank() == 2 || (has_row_bias && call.geometry(0).is_in_format(MemoryFormat::Contiguous));
+  const bool is_addmm =
+      x.rank() == 2 || (has_row_bias && call.geometry(0).is_in_format(MemoryFormat::Contiguous));
   return !bias || is_addmm ? linear(x, weight, bias) : linear(x, weight, {}) + *bias;
 }
 
@@ -305,29 +307,28 @@ Term linear_layer(OpCall& call) {
 void add_products(ConverterTable& table) {
   // Of one operand and without a sum, it is a view.
   table.add(Gives::ViewOrCopy, {{"einsum", einsum}});
-  table.add(
-      Gives::Copy,
-      {
-          {"matmul linalg_matmul mm bmm mv dot vdot", product},
-          {"linear", linear_layer},
-          {"addmm addmv baddbmm", add_product},
-          {"addbmm", add_products_of_batch},
-          {"addr", add_outer},
-          {"outer ger", outer},
-          {"inner", inner},
-          {"linalg_vecdot", vector_dot},
-          {"linalg_cross", [](OpCall& call) { return cross(call, false); }},
-          {"cross", [](OpCall& call) { return cross(call, true); }},
-          {"_grouped_mm transformers::grouped_mm_fallback", grouped_product},
-          {"kron", kronecker},
-          {"_trilinear", trilinear},
-          {"tensordot",
-           [](OpCall& call) {
-             const Term left = call.tensor(0);
-             return tensordot(left, call.tensor(1), call.integers("dims_self"), call.integers("dims_other"));
-           }},
-          {"bilinear", bilinear},
-      });
+  table.add(Gives::Copy, {
+                             {"matmul linalg_matmul mm bmm mv dot vdot", product},
+                             {"linear", linear_layer},
+                             {"addmm addmv baddbmm", add_product},
+                             {"addbmm", add_products_of_batch},
+                             {"addr", add_outer},
+                             {"outer ger", outer},
+                             {"inner", inner},
+                             {"linalg_vecdot", vector_dot},
+                             {"linalg_cross", [](OpCall& call) { return cross(call, false); }},
+                             {"cross", [](OpCall& call) { return cross(call, true); }},
+                             {"_grouped_mm transformers::grouped_mm_fallback", grouped_product},
+                             {"kron", kronecker},
+                             {"_trilinear", trilinear},
+                             {"tensordot",
+                              [](OpCall& call) {
+                                const Term left = call.tensor(0);
+                                return tensordot(left, call.tensor(1), call.integers("dims_self"),
+                                                 call.integers("dims_other"));
+                              }},
+                             {"bilinear", bilinear},
+                         });
 }
 
 }  // namespace spanlight::aten

@@ -35,7 +35,9 @@ Term clamped_to_grid(OpCall& call, const Term& x) {
   return op("minimum", {raised, single(call, "quant_max", x.dtype())});
 }
 
-Term to_codes(OpCall& call, const Term& x) { return clamped_to_grid(call, x).to(call.dtype("dtype", DType::Int8)); }
+Term to_codes(OpCall& call, const Term& x) {
+  return clamped_to_grid(call, x).to(call.dtype("dtype", DType::Int8));
+}
 
 Term quantize_per_tensor(OpCall& call) {
   // Python divides in float64. For a narrower scale, dividing in float32 gives the same.
@@ -161,7 +163,8 @@ Term fake_quantize_per_tensor(OpCall& call) {
   const Term steps = rounded(in_steps(call, scale));
   const Term zero_point = single(call, "zero_point", DType::Int32).to(steps.dtype());
   // NaN goes to the bottom of the grid.
-  const Term codes = where(is_nan(steps), call.number("quant_min"), clamped_to_grid(call, steps + zero_point));
+  const Term codes =
+      where(is_nan(steps), call.number("quant_min"), clamped_to_grid(call, steps + zero_point));
   const Term result = ((codes - zero_point).to(DType::Float32) * scale).to(call.self().dtype());
   if (!call.has("fake_quant_enabled")) return result;
   return where(equals(single(call, "fake_quant_enabled", DType::Int32), 0), call.self(), result);
@@ -178,7 +181,9 @@ Term fake_quantize_per_channel(OpCall& call) {
   const Term codes = where(abs(nearest) < 0x1p63, clamped_to_grid(call, nearest), call.number("quant_min"));
   // It ends in float64. With whole zero points, a product in float32 rounds alike.
   const DType work = shifts_first ? DType::Float64 : steps.dtype();
-  return ((codes.to(work) - zero_points.to(work)) * scales.to(work)).to(steps.dtype()).to(call.self().dtype());
+  return ((codes.to(work) - zero_points.to(work)) * scales.to(work))
+      .to(steps.dtype())
+      .to(call.self().dtype());
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ Term source_positions(const Term& x, const Stretch& stretch) {
 
 Term linear_between(const Term& x, const Stretch& stretch) {
   if (stretch.input == stretch.output) return x;
-  // Past the last element both neighbours are that one. A weight of 0 for either would turn infinity into NaN.
+  // Past the last element both neighbours are that one. A weight of 0 for either would turn infinity into
+  // NaN.
   const Term position = clamp(source_positions(x, stretch), 0, kInfinity);
   const Term low = floor(position);
   const Term weight = (position - low).with_trailing(x.rank() - 1 - stretch.axis);
@@ -119,7 +120,8 @@ Term grid_position(const Term& coordinate, int64_t size, Border border, bool ali
 /// Where PyTorch's kernels for images and for volumes each put a position that is no number.
 Term with_nan_placed(const Term& position, int64_t size, Border border, bool is_volume) {
   constexpr double kOutside = -2;
-  if (border != Border::Zeros) return where(is_nan(position), is_volume ? static_cast<double>(size - 1) : 0, position);
+  if (border != Border::Zeros)
+    return where(is_nan(position), is_volume ? static_cast<double>(size - 1) : 0, position);
   return is_volume ? where(abs(position) < kInfinity, position, kOutside) : position;
 }
 

@@ -62,10 +62,12 @@ Term view_of_memory(const Term& memory, const Geometry& view) {
 }
 
 Geometry asked_geometry(const OpCall& call, int64_t offset) {
-  const Geometry asked{call.integers("size"), call.integers("stride"), call.integer("storage_offset", offset)};
+  const Geometry asked{call.integers("size"), call.integers("stride"),
+                       call.integer("storage_offset", offset)};
   require(asked.shape.size() == asked.strides.size(), "its sizes and strides differ in number");
   const auto is_negative = [](int64_t number) { return number < 0; };
-  require(std::ranges::none_of(joined(asked.shape, asked.strides), is_negative), "a size or stride is negative");
+  require(std::ranges::none_of(joined(asked.shape, asked.strides), is_negative),
+          "a size or stride is negative");
   return asked;
 }
 

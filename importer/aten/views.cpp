@@ -163,10 +163,12 @@ Term as_strided_scatter(OpCall& call) {
   Geometry written = asked_within_operand(call);
   own.offset = std::max<int64_t>(-written.offset, 0);
   written.offset += own.offset;
-  Term memory = call.self().filled(0, {std::max(own.offset + own.extent(), written.offset + written.extent())});
+  Term memory =
+      call.self().filled(0, {std::max(own.offset + own.extent(), written.offset + written.extent())});
   const auto put = [&](const Geometry& place, const Term& part) {
     const Term view = view_of_memory(memory, place);
-    memory = {builder, replace_view(builder, memory.value(), view.value(), part.broadcast(place.shape).value())};
+    memory = {builder,
+              replace_view(builder, memory.value(), view.value(), part.broadcast(place.shape).value())};
   };
   put(own, call.self());
   put(written, call.tensor("src", memory.dtype()));

@@ -185,14 +185,12 @@ void write_npz(const std::string& path, const std::vector<NamedTensor>& arrays,
   file.commit();
 }
 
-void write_npy(const std::string& path, const NamedTensor& array,
-               const std::function<void()>& after_reading) {
+void write_npy(const std::string& path, const NamedTensor& array) {
   const std::string header = array_header(array);
   const std::span<const char> elements = array.tensor.elements<const char>();
   AtomicFile file(path);
   file.write(header);
   file.write({elements.data(), elements.size()});
-  if (after_reading) after_reading();
   file.commit();
 }
 

@@ -18,12 +18,11 @@ struct NamedTensor {
 std::vector<NamedTensor> read_arrays(const std::string& path);
 
 /// Both replace `path` only once everything is written, and throw for a dtype that NumPy lacks or a tensor
-/// that is not row-major. A tensor may be mapped from a file, so `after_reading` can still stop them by
+/// that is not row-major. A tensor may be mapped from a file, so `after_reading` can still stop the first by
 /// throwing.
 void write_npz(const std::string& path, const std::vector<NamedTensor>& arrays,
                const std::function<void()>& after_reading = {});
 /// The name is for messages, since the format has none.
-void write_npy(const std::string& path, const NamedTensor& array,
-               const std::function<void()>& after_reading = {});
+void write_npy(const std::string& path, const NamedTensor& array);
 
 }  // namespace spanlight

@@ -97,8 +97,10 @@ void refuse_known_folder(const std::string& path) {
   }
   const bool is_config = std::filesystem::path(path).filename() == "config.json";
   const std::string folder = is_config ? std::filesystem::path(path).parent_path().string() : path;
-  require(path.empty() || !formats::is_transformers_folder(folder), "'", path, "' is the ", is_config ? "configuration" : "folder",
-          " of a Hugging Face model, which holds no graph; make one with: ", formats::transformers_command(folder));
+  require(path.empty() || !formats::is_transformers_folder(folder), "'", path, "' is the ",
+          is_config ? "configuration" : "folder",
+          " of a Hugging Face model, which holds no graph; make one with: ",
+          formats::transformers_command(folder));
 }
 
 SourceModel read_archive(const Bytes& file, const std::string& path, const ReadOptions& options) {
@@ -131,7 +133,8 @@ SourceModel read_model(const std::string& path, const ReadOptions& options) {
     if (formats::is_safetensors(file.view)) return formats::read_safetensors(file, path);
     if (may_be_shard_index(file.view)) {
       const formats::JsonDocument index(file);
-      if (const auto* weight_map = index.root().find("weight_map")) return formats::read_shards(*weight_map, path);
+      if (const auto* weight_map = index.root().find("weight_map"))
+        return formats::read_shards(*weight_map, path);
     }
   } catch (const formats::Damaged& damage) {
     formats::explain_damage(path, damage);

@@ -106,7 +106,8 @@ std::vector<SavedTensor> read_shard(const std::string& index_path, const std::st
     if (is_safetensors(file.view)) return tensors_in(file, name + '/');
     require(!file.view.starts_with("version https://git-lfs"), "The shard '", path,
             "' is a Git LFS pointer; fetch the shard itself with `git lfs pull`.");
-    if (!ZipArchive::recognises(file.view) && !TorchSave::is_legacy(file.view)) damaged("it holds no tensors");
+    if (!ZipArchive::recognises(file.view) && !TorchSave::is_legacy(file.view))
+      damaged("it holds no tensors");
     TorchSave saved(file, name + '/');
     return saved.tensors(saved.root());
   } catch (const Damaged& damage) {

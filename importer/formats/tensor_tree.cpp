@@ -61,8 +61,9 @@ SourceModel without_graph(SourceModel model, std::string format, const std::stri
                      shell_word(path), " -o model.pt2"),
       .remedy = Remedy::Export};
   if (const std::string folder = std::filesystem::path(path).parent_path(); is_transformers_folder(folder)) {
-    problem.message = "This file holds tensors but no graph. Make a model from its Hugging Face folder with: " +
-                      transformers_command(folder);
+    problem.message =
+        "This file holds tensors but no graph. Make a model from its Hugging Face folder with: " +
+        transformers_command(folder);
   }
   model.info.problems.insert(model.info.problems.begin(), problem);
   return model;

@@ -56,7 +56,12 @@ Answer assert_factorised(BuiltinCall& call) {
   const Value status = call.heap.read(call[0]);
   const Value failures =
       builder.type(status).is_static()
-          ? aten::Term(builder, status).flattened().to(DType::Bool).to(DType::Int64).reduce("sum", {0}).value()
+          ? aten::Term(builder, status)
+                .flattened()
+                .to(DType::Bool)
+                .to(DType::Int64)
+                .reduce("sum", {0})
+                .value()
           : add_helper_call(builder, "aten::any", {{"self", status}}, {DType::Bool, {}, {}},
                             "the number of matrices is known only at run time");
   add_assertion(builder, (~aten::Term(builder, failures).to(DType::Bool)).value(),
@@ -78,7 +83,8 @@ void add_assertion(Builder& builder, Value condition, std::string message) {
 std::vector<Builtin> assertion_builtins() {
   return {
       {"prim::RaiseException", raise},
-      {"aten::_assert_scalar aten::_assert_async aten::_functional_assert_scalar aten::_functional_assert_async",
+      {"aten::_assert_scalar aten::_assert_async aten::_functional_assert_scalar "
+       "aten::_functional_assert_async",
        assert_true},
       {"aten::sym_constrain_range aten::sym_constrain_range_for_size aten::_functional_sym_constrain_range "
        "aten::_functional_sym_constrain_range_for_size",

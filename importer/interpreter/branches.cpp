@@ -1,4 +1,5 @@
 // Converts `prim::If` and `torch.cond`.
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -41,8 +42,8 @@ class Join {
     }
     for (const uint32_t storage : written)
       pass_both(arms_[0].heap.base_of(storage), arms_[1].heap.base_of(storage));
-    const bool asserts =
-        std::ranges::any_of(arms_, [](const Arm& arm) { return holds_assertion(arm.region.builder.nodes()); });
+    const bool asserts = std::ranges::any_of(
+        arms_, [](const Arm& arm) { return holds_assertion(arm.region.builder.nodes()); });
     if (types_.empty() && !asserts) return interpreter_.heap().items(fill_in(plan, {}));
 
     std::vector<Draft> drafts;
@@ -179,7 +180,8 @@ Attribute::List branch(Interpreter& interpreter, const SourceNode& node, const A
       before.restore();
       interpreter.regions().stamp(raised.span);
       const aten::Term takes_first(interpreter.builder(), as_condition(interpreter, condition));
-      add_assertion(interpreter.builder(), (index == 0 ? ~takes_first : takes_first).value(), raised.cause.what());
+      add_assertion(interpreter.builder(), (index == 0 ? ~takes_first : takes_first).value(),
+                    raised.cause.what());
       return interpreter.run(node.blocks.at(1 - index), operands);
     }
   }

@@ -45,10 +45,11 @@ ForeignValue common_type(const ForeignValue& left, const ForeignValue& right);
 Value pass(Interpreter& interpreter, const Attribute& value, const TensorType& type);
 /// A 0-d bool.
 Value as_condition(Interpreter& interpreter, const Attribute& value);
-/// The heap's tensor or number for what a region or a control node gives, with the strides of `like` unless that is null.
+/// The heap's tensor or number for what a region or a control node gives, with the strides of `like` unless
+/// that is null.
 Attribute receive(Heap& heap, Value value, const ForeignValue& type, const HeapTensor* like);
-/// Gives up where two values of one variable differ in their strides, and the model's answer may rest on them.
-/// Either may be null.
+/// Gives up where two values of one variable differ in their strides, and the model's answer may rest on
+/// them. Either may be null.
 void check_strides_agree(Interpreter& interpreter, const HeapTensor* first, const HeapTensor* second);
 
 /// A finished region and its outputs.

@@ -46,7 +46,8 @@ Geometry geometry_of(const StoredView& saved) {
   return {saved.view.type.shape, saved.view.strides, saved.view.offset};
 }
 
-/// The pairs of weights, all in one storage, whose ranges of bytes meet although they are not the same tensor.
+/// The pairs of weights, all in one storage, whose ranges of bytes meet although they are not the same
+/// tensor.
 std::vector<std::pair<uint32_t, uint32_t>> overlaps_among(const SourceModel& model,
                                                           const std::vector<uint32_t>& weights) {
   struct Range {
@@ -144,20 +145,22 @@ void FileMemory::add_neighbours(const std::vector<uint32_t>& weights, std::vecto
   const SourceValue& first = model_.values[weights.front()];
   const StoredView* saved = find_view(*first.weight);
   const bool can_be_views = saved && first.span && std::ranges::all_of(weights, [&](uint32_t index) {
-    const StoredTensor& weight = *model_.values[index].weight;
-    return find_view(weight) && is_native(weight.type.dtype) && weight.type.dtype == first.weight->type.dtype;
-  });
+                              const StoredTensor& weight = *model_.values[index].weight;
+                              return find_view(weight) && is_native(weight.type.dtype) &&
+                                     weight.type.dtype == first.weight->type.dtype;
+                            });
   if (can_be_views && (!overlaps.empty() || shows_surroundings(*saved))) {
     const SourceValue& storage = whole_storage(first, *saved);
-    const Attribute whole = heap_.add_weight(storage, Geometry::in_format(storage.weight->type.shape), nullptr);
+    const Attribute whole =
+        heap_.add_weight(storage, Geometry::in_format(storage.weight->type.shape), nullptr);
     const aten::Term memory(interpreter_.builder(), heap_.read(whole));
     for (const uint32_t index : weights) {
       const SourceValue& weight = model_.values[index];
       const Geometry geometry = geometry_of(*find_view(*weight.weight));
       interpreter_.regions().stamp(weight.span.value_or(*first.span));
       const Value view = aten::view_of_memory(memory, geometry).value();
-      environment[index] = heap_.add_weight_view(weight, heap_.tensor(whole),
-                                                 steps_between(memory.builder(), memory.value(), view), geometry);
+      environment[index] = heap_.add_weight_view(
+          weight, heap_.tensor(whole), steps_between(memory.builder(), memory.value(), view), geometry);
     }
     return;
   }
@@ -165,7 +168,8 @@ void FileMemory::add_neighbours(const std::vector<uint32_t>& weights, std::vecto
   std::unordered_map<std::string_view, Attribute> by_key;
   for (const uint32_t index : weights) {
     const SourceValue& value = model_.values[index];
-    std::optional<Geometry> geometry = value.type ? interpreter_.symbols().geometry(*value.type) : std::nullopt;
+    std::optional<Geometry> geometry =
+        value.type ? interpreter_.symbols().geometry(*value.type) : std::nullopt;
     if (const StoredView* own = find_view(*value.weight)) geometry = geometry_of(*own);
     const Shape& shape = value.weight->type.shape;
     const auto tied = by_key.find(value.weight->key);
@@ -175,7 +179,8 @@ void FileMemory::add_neighbours(const std::vector<uint32_t>& weights, std::vecto
     by_key.emplace(value.weight->key, environment[index]);
   }
   for (const auto& [one, other] : overlaps)
-    heap_.mark_possible_aliases(heap_.tensor(environment[one]).storage, heap_.tensor(environment[other]).storage);
+    heap_.mark_possible_aliases(heap_.tensor(environment[one]).storage,
+                                heap_.tensor(environment[other]).storage);
 }
 
 }  // namespace spanlight

@@ -1,8 +1,8 @@
 // Puts a model's weights and inputs into the heap as they lie in the file's storages.
 //
-// A tensor is usually a storage of its own. It becomes a view of all of the file's storage where that can show:
-// where it overlaps another, or where the model calls `as_strided`, which may read around it. Until something
-// writes the storage, a read still gives the tensor's own constant or input.
+// A tensor is usually a storage of its own. It becomes a view of all of the file's storage where that can
+// show: where it overlaps another, or where the model calls `as_strided`, which may read around it. Until
+// something writes the storage, a read still gives the tensor's own constant or input.
 #pragma once
 
 #include <deque>

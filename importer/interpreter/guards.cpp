@@ -53,8 +53,9 @@ std::vector<Problem> check_guards(const SourceModel& model, const std::vector<Te
            ". The file holds only the path that its code takes then; export it again with these shapes.");
     }
     if (condition.value || !reported.insert(demand).second) continue;
-    problems.push_back({Severity::Warning,
-                        demand + ". Spanlight cannot check that, and where it does not hold the answer may be wrong."});
+    problems.push_back(
+        {Severity::Warning,
+         demand + ". Spanlight cannot check that, and where it does not hold the answer may be wrong."});
   }
   return problems;
 }

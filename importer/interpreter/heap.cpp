@@ -224,7 +224,8 @@ void Heap::pass_on_write(const AliasWhenSmall& alias, uint32_t written) {
   Builder& builder = regions_->builder();
   const auto call = [&](const char* op, const std::vector<std::pair<const char*, Value>>& operands,
                         const TensorType& type) {
-    return add_helper_call(builder, op, operands, type, "whether a write reaches a tensor depends on its size");
+    return add_helper_call(builder, op, operands, type,
+                           "whether a write reaches a tensor depends on its size");
   };
   try {
     const Value own = read(alias.own);
@@ -233,7 +234,8 @@ void Heap::pass_on_write(const AliasWhenSmall& alias, uint32_t written) {
     const Value count = call("aten::numel", {{"self", own}}, {DType::Int64, {}, {}});
     const Value is_shared = builder.op("le", {count, builder.literal(alias.most_elements, DType::Int64)});
     const Value shared = call("aten::reshape_as", {{"self", own}, {"other", old}}, type);
-    write(alias.other, call("aten::where.self", {{"condition", is_shared}, {"self", shared}, {"other", old}}, type),
+    write(alias.other,
+          call("aten::where.self", {{"condition", is_shared}, {"self", shared}, {"other", old}}, type),
           written);
   } catch (const Unconvertible&) {
     lose(tensor(alias.other).storage);

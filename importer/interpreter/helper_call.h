@@ -9,7 +9,8 @@
 
 namespace spanlight {
 
-/// `op` is `aten::where`, or with an overload `aten::where.self`. The operands go by their names in its schema.
+/// `op` is `aten::where`, or with an overload `aten::where.self`. The operands go by their names in its
+/// schema.
 Value add_helper_call(Builder& builder, std::string_view op,
                       const std::vector<std::pair<const char*, Value>>& operands, TensorType result,
                       std::string reason);

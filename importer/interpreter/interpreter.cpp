@@ -14,7 +14,8 @@ std::string describe_place(const Origins& origins, SpanId span) {
   return scope.empty() ? origins[span].source : cat(scope, " (", origins[span].source, ')');
 }
 
-Interpreter::Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols, StrideProbe::Mode strides)
+Interpreter::Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols,
+                         StrideProbe::Mode strides)
     : model_(&model),
       options_(&options),
       symbols_(&symbols),
@@ -170,7 +171,8 @@ void Interpreter::execute(const SourceNode& node) {
   } catch (const Unconvertible& failure) {
     throw Placed<Unconvertible>(place(), node.span, failure);
   } catch (const std::out_of_range&) {
-    throw Placed<Error>(place(), node.span, Error("it lacks an argument, a result or an axis that the op has"));
+    throw Placed<Error>(place(), node.span,
+                        Error("it lacks an argument, a result or an axis that the op has"));
   } catch (const std::exception& failure) {
     throw Placed<Error>(place(), node.span, failure);
   }

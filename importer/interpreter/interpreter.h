@@ -36,7 +36,8 @@ class Placed : public Kind {
 
 class Interpreter {
  public:
-  Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols, StrideProbe::Mode strides);
+  Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols,
+              StrideProbe::Mode strides);
 
   /// Converts the model's body. Throws Unconvertible where the IR cannot express it.
   Conversion run();

@@ -40,7 +40,11 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
             .backend = Backend::LibTorch,
             .reason = view.reason};
   node.inputs.push_back(value);
-  const bool keeps_order = is_any(target, {"view", "view_as", "_unsafe_view", "reshape", "reshape_as", "flatten", "unflatten", "ravel", "squeeze", "unsqueeze", "atleast_1d", "atleast_2d", "atleast_3d", "contiguous", "to", "type_as", "cpu", "alias", "detach", "positive", "real", "dropout", "resolve_conj", "resolve_neg"});
+  const bool keeps_order = is_any(
+      target, {"view",       "view_as",    "_unsafe_view", "reshape",   "reshape_as",   "flatten",
+               "unflatten",  "ravel",      "squeeze",      "unsqueeze", "atleast_1d",   "atleast_2d",
+               "atleast_3d", "contiguous", "to",           "type_as",   "cpu",          "alias",
+               "detach",     "positive",   "real",         "dropout",   "resolve_conj", "resolve_neg"});
   if (keeps_order && view.type().dtype == whole.dtype) {
     node.attributes = {
         {"target", "aten::reshape_as"}, {"overload", ""}, {"self", part}, {"other", Operand{0}}};
@@ -68,7 +72,8 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
                        {"dim", view.attributes["dim"]},
                        {"start", start},
                        {"end", start < 0 && end == 0 ? Attribute() : end}};
-  } else if (is_any(target, {"t", "transpose", "swapaxes", "swapdims", "numpy_T", "mT", "mH", "matrix_H", "adjoint", "conj", "_conj"})) {
+  } else if (is_any(target, {"t", "transpose", "swapaxes", "swapdims", "numpy_T", "mT", "mH", "matrix_H",
+                             "adjoint", "conj", "_conj"})) {
     node.attributes.set("self", part);
   } else if (is_any(target, {"slice", "select", "diagonal"})) {
     node.attributes.set("target", target + "_scatter");
@@ -83,9 +88,10 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
 /// `whole` with `part` as its real or imaginary part, whichever `view` gives.
 Value with_complex_part(Builder& builder, const Node& view, Value whole, Value part) {
   const bool is_real = view.label() == "aten::real";
-  const Value rest =
-      add_helper_call(builder, is_real ? "aten::imag" : "aten::real", {{"self", whole}}, view.type(), view.reason);
-  return add_helper_call(builder, "aten::complex", {{"real", is_real ? part : rest}, {"imag", is_real ? rest : part}},
+  const Value rest = add_helper_call(builder, is_real ? "aten::imag" : "aten::real", {{"self", whole}},
+                                     view.type(), view.reason);
+  return add_helper_call(builder, "aten::complex",
+                         {{"real", is_real ? part : rest}, {"imag", is_real ? rest : part}},
                          builder.type(whole), view.reason);
 }
 

@@ -208,8 +208,8 @@ class OpaqueCall {
   }
 
   /// `number` counts the op's returns, and `next` the node's results.
-  Attribute place(const ForeignReturn& declared, size_t number, const std::string& destination, const Node& made,
-                  uint32_t& next) {
+  Attribute place(const ForeignReturn& declared, size_t number, const std::string& destination,
+                  const Node& made, uint32_t& next) {
     const Attribute named = number < source_.results.size() ? source_.results[number] : Attribute();
     const auto* list = named.get_if<Attribute::List>();
     Attribute::List items;

@@ -18,8 +18,8 @@ StandIn large_sizes() {
   };
 }
 
-/// Whether a result has the strides of a view of its operand, by what the file records. Absent where it does not
-/// tell.
+/// Whether a result has the strides of a view of its operand, by what the file records. Absent where it does
+/// not tell.
 std::optional<bool> has_strides_of_view(const Symbols& symbols, const SourceType& operand,
                                         const SourceType& result, const StandIn& stand_in) {
   const std::optional<Geometry> from = symbols.geometry(operand, stand_in);
@@ -36,7 +36,8 @@ Relation by_recorded_strides(const Symbols& symbols, const SourceType& operand, 
   const auto unknown_sizes = std::ranges::count(symbols.type(operand).shape, kUnknownDim);
   if (unknown_sizes > 1) return Relation::Unknown;
   const auto one = [](const std::string&) { return int64_t{1}; };
-  const bool when_small = unknown_sizes == 1 && has_strides_of_view(symbols, operand, result, one).value_or(true);
+  const bool when_small =
+      unknown_sizes == 1 && has_strides_of_view(symbols, operand, result, one).value_or(true);
   return when_small ? Relation::ViewWhenSmall : Relation::Copy;
 }
 
@@ -45,8 +46,8 @@ bool is_set(const Invocation& call, const char* name) {
   return flag && flag->is_number() && flag->number() != 0;
 }
 
-Relation relation_to(const HeapTensor& self, Interpreter& interpreter, const Invocation& call, Sharing sharing,
-                     const OpaqueResult& result, const std::optional<StridedType>& probed) {
+Relation relation_to(const HeapTensor& self, Interpreter& interpreter, const Invocation& call,
+                     Sharing sharing, const OpaqueResult& result, const std::optional<StridedType>& probed) {
   const DType dtype = result.node.results.at(result.index).type.dtype;
   const bool is_complex = DType::Complex32 <= dtype && dtype <= DType::Complex128;
   if (call.node.target == "aten::conj_physical" && is_complex) return Relation::Copy;
@@ -58,7 +59,8 @@ Relation relation_to(const HeapTensor& self, Interpreter& interpreter, const Inv
   if (sharing == Sharing::UnlessChanged) return Relation::View;
   if (probed) return probed->is_view ? Relation::View : Relation::Copy;
   const SourceType* operand = interpreter.recorded_type(call.node.arguments.begin()->value);
-  if (operand && result.recorded) return by_recorded_strides(interpreter.symbols(), *operand, *result.recorded);
+  if (operand && result.recorded)
+    return by_recorded_strides(interpreter.symbols(), *operand, *result.recorded);
   return !self.view && self.geometry.shape.size() <= 1 ? Relation::View : Relation::Unknown;
 }
 
@@ -75,10 +77,13 @@ Attribute add_opaque_result(Interpreter& interpreter, const Invocation& call, Sh
   Heap& heap = interpreter.heap();
   const Value value = result.node.value(result.index);
   const Shape& shape = result.node.results.at(result.index).type.shape;
-  const std::optional<StridedType> probed = interpreter.strides().probe(interpreter, call, result.position, shape);
-  std::optional<Geometry> recorded = result.recorded ? interpreter.symbols().geometry(*result.recorded) : std::nullopt;
+  const std::optional<StridedType> probed =
+      interpreter.strides().probe(interpreter, call, result.position, shape);
+  std::optional<Geometry> recorded =
+      result.recorded ? interpreter.symbols().geometry(*result.recorded) : std::nullopt;
   if (recorded && recorded->shape != shape) recorded.reset();
-  Geometry geometry = probed ? Geometry{shape, probed->strides} : recorded.value_or(Geometry::in_format(shape));
+  Geometry geometry =
+      probed ? Geometry{shape, probed->strides} : recorded.value_or(Geometry::in_format(shape));
 
   const Attribute first = call.arguments.empty() ? Attribute() : call.arguments.begin()->value;
   if (sharing == Sharing::Never || !heap.find_tensor(first))

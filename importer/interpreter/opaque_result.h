@@ -1,4 +1,5 @@
-// Puts a tensor that LibTorch gives into the heap: with PyTorch's strides, and as the view or copy that it is.
+// Puts a tensor that LibTorch gives into the heap: with PyTorch's strides, and as the view or copy that it
+// is.
 #pragma once
 
 #include "importer/interpreter/calls.h"
@@ -18,7 +19,8 @@ struct OpaqueResult {
 Attribute add_opaque_result(Interpreter& interpreter, const Invocation& call, Sharing sharing,
                             const OpaqueResult& result);
 
-/// LibTorch gets row-major copies of a call's operands. Gives up where the call would read them by their strides.
+/// LibTorch gets row-major copies of a call's operands. Gives up where the call would read them by their
+/// strides.
 void require_no_strides(Interpreter& interpreter, const Invocation& call);
 
 }  // namespace spanlight

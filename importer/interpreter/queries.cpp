@@ -63,7 +63,7 @@ Answer element_count_of(BuiltinCall& call) {
 
 Answer is_contiguous(BuiltinCall& call) {
   return exact_geometry(call).is_in_format(call[1].is_none() ? MemoryFormat::Contiguous
-                                                            : static_cast<MemoryFormat>(call.integer(1)));
+                                                             : static_cast<MemoryFormat>(call.integer(1)));
 }
 
 template <DType First, DType Last>

@@ -24,7 +24,8 @@ Attribute as_operands(const Heap& heap, const Attribute& value, std::vector<Stri
 }
 
 bool is_too_large(const StridedType& operand) {
-  return std::max(operand.type.elements(), Geometry{operand.type.shape, operand.strides}.extent()) > kMostElements;
+  return std::max(operand.type.elements(), Geometry{operand.type.shape, operand.strides}.extent()) >
+         kMostElements;
 }
 
 }  // namespace
@@ -41,9 +42,10 @@ void StrideProbe::note_write(uint32_t storage) const {
   if (decided_.contains(storage)) require_exact();
 }
 
-std::optional<StridedType> StrideProbe::probe(Interpreter& interpreter, const Invocation& call, size_t position,
-                                              const Shape& shape) {
-  if (mode_ != Mode::Probe || shape.empty() || std::ranges::count(shape, kUnknownDim) > 0) return std::nullopt;
+std::optional<StridedType> StrideProbe::probe(Interpreter& interpreter, const Invocation& call,
+                                              size_t position, const Shape& shape) {
+  if (mode_ != Mode::Probe || shape.empty() || std::ranges::count(shape, kUnknownDim) > 0)
+    return std::nullopt;
   Attributes asked{{"target", call.node.target}, {"overload", call.node.overload}};
   std::vector<StridedType> operands;
   for (const auto& [name, value] : call.arguments)

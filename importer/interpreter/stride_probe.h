@@ -1,9 +1,9 @@
 // Asks LibTorch for the strides that TorchScript does not record, where the model's answer rests on them.
 //
-// Strides decide whether `reshape` or `contiguous` gives a view, which shows only where one of the two tensors
-// is written afterwards, and they decide what `as_strided` reads. Each of PyTorch's kernels chooses them in its
-// own way. So a model is converted on guesses until one would show, and then anew, with each op called on
-// sample values to see how it lays out its results.
+// Strides decide whether `reshape` or `contiguous` gives a view, which shows only where one of the two
+// tensors is written afterwards, and they decide what `as_strided` reads. Each of PyTorch's kernels chooses
+// them in its own way. So a model is converted on guesses until one would show, and then anew, with each op
+// called on sample values to see how it lays out its results.
 #pragma once
 
 #include <exception>

@@ -89,7 +89,8 @@ bool Geometry::has_strides_of(const Geometry& other) const {
 int64_t Geometry::extent() const {
   if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
   int64_t extent = 1;
-  for (size_t axis = 0; axis < shape.size(); ++axis) extent = product(shape[axis] - 1, strides.at(axis), extent);
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    extent = product(shape[axis] - 1, strides.at(axis), extent);
   return extent;
 }
 

@@ -102,7 +102,7 @@ void Symbols::check_input(const std::string& name, const SourceType& recorded,
 }
 
 void Symbols::check_range(const SymbolRange& range, std::vector<Problem>& problems) const {
-  const auto& [value, label] = evaluated(range.symbol);
+  const auto& [value, label, binding] = evaluated(range.symbol);
   if (!is_exact(value)) return;
   const auto size = static_cast<int64_t>(*value);
   const bool is_small = range.min && size < *range.min;

@@ -70,7 +70,8 @@ constexpr auto kOperators = std::to_array<Operator>({
     {" Mul ", "*", Binding::Product, [](double x, double y) { return x * y; }},
     {" FloorDiv CleanDiv ", "//", Binding::Product, [](double x, double y) { return std::floor(x / y); }},
     {" Rational IntTrueDiv FloatTrueDiv ", "/", Binding::Product, [](double x, double y) { return x / y; }},
-    {" Mod PythonMod ", "%", Binding::Product, [](double x, double y) { return x - (y * std::floor(x / y)); }},
+    {" Mod PythonMod ", "%", Binding::Product,
+     [](double x, double y) { return x - (y * std::floor(x / y)); }},
 });
 
 struct Function {
@@ -109,11 +110,14 @@ constexpr auto kFunctions = std::to_array<Function>({
 constexpr std::string_view kIdentities =
     " Symbol Integer Float ToFloat Identity float sym_float cast_symbool_to_symint_guardless ";
 
-bool is_among(std::string_view names, std::string_view name) { return names.find(cat(' ', name, ' ')) != std::string_view::npos; }
+bool is_among(std::string_view names, std::string_view name) {
+  return names.find(cat(' ', name, ' ')) != std::string_view::npos;
+}
 
 template <typename Table>
 const auto* find_named(const Table& table, std::string_view name) {
-  const auto found = std::ranges::find_if(table, [&](const auto& entry) { return is_among(entry.names, name); });
+  const auto found =
+      std::ranges::find_if(table, [&](const auto& entry) { return is_among(entry.names, name); });
   return found == table.end() ? nullptr : &*found;
 }
 
@@ -122,7 +126,8 @@ std::string bracketed_unless(bool is_tight, const SizeExpression& operand) {
 }
 
 /// Python raises an error where C++ gives NaN, as it does for a division by zero.
-std::optional<double> applied(double (*apply)(double, double), std::optional<double> x, std::optional<double> y) {
+std::optional<double> applied(double (*apply)(double, double), std::optional<double> x,
+                              std::optional<double> y) {
   if (!x || !y) return std::nullopt;
   const double result = apply(*x, *y);
   return std::isnan(result) ? std::nullopt : std::optional(result);
@@ -137,8 +142,10 @@ SizeExpression combined(const Operator& op, const SizeExpression& left, const Si
   }
   const bool chains = op.binding != Binding::Power && op.binding != Binding::Comparison;
   const bool is_left_tight = left.binding > op.binding || (chains && left.binding == op.binding);
-  const bool is_right_tight = right.binding > op.binding || (op.infix == " + " && right.binding == op.binding);
-  return {value, cat(bracketed_unless(is_left_tight, left), op.infix, bracketed_unless(is_right_tight, right)),
+  const bool is_right_tight =
+      right.binding > op.binding || (op.infix == " + " && right.binding == op.binding);
+  return {value,
+          cat(bracketed_unless(is_left_tight, left), op.infix, bracketed_unless(is_right_tight, right)),
           op.binding};
 }
 
@@ -150,10 +157,12 @@ SizeExpression call(std::string_view name, const std::vector<SizeExpression>& ar
   SizeExpression result = arguments[0];
   if (is_among(kIdentities, name)) return result;
   if (const Operator* op = find_named(kOperators, name)) {
-    for (size_t index = 1; index < arguments.size(); ++index) result = combined(*op, result, arguments[index]);
+    for (size_t index = 1; index < arguments.size(); ++index)
+      result = combined(*op, result, arguments[index]);
     return result;
   }
-  const Function* function = find_named(kFunctions, name == "round" && arguments.size() == 2 ? "RoundDecimal" : name);
+  const Function* function =
+      find_named(kFunctions, name == "round" && arguments.size() == 2 ? "RoundDecimal" : name);
   for (size_t index = arguments.size() == 1 ? 0 : 1; index < arguments.size(); ++index)
     result.value = function ? applied(function->apply, result.value, arguments[index].value) : std::nullopt;
   std::vector<std::string> parts;
@@ -161,7 +170,9 @@ SizeExpression call(std::string_view name, const std::vector<SizeExpression>& ar
   return {result.value, cat(name, '(', join(parts, ", "), ')')};
 }
 
-bool is_in_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool is_in_word(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 class Parser {
  public:
@@ -197,7 +208,8 @@ class Parser {
       const SizeExpression condition = operation(Binding::Choice);
       expect(take("else"));
       const SizeExpression other = choice();
-      if (!condition.value || *condition.value == 0) result.value = condition.value ? other.value : std::nullopt;
+      if (!condition.value || *condition.value == 0)
+        result.value = condition.value ? other.value : std::nullopt;
       result.text = cat(result.text, " if ", condition.text, " else ", other.text);
       result.binding = Binding::Choice;
     }
@@ -237,7 +249,8 @@ class Parser {
     const Binding binding = is_sign ? Binding::Sign : Binding::Not;
     SizeExpression operand = operation(binding);
     if (operand.value) operand.value = is_sign ? -*operand.value : static_cast<double>(*operand.value == 0);
-    return {operand.value, cat(is_sign ? "-" : "not ", bracketed_unless(operand.binding == Binding::Atom, operand)),
+    return {operand.value,
+            cat(is_sign ? "-" : "not ", bracketed_unless(operand.binding == Binding::Atom, operand)),
             binding};
   }
 

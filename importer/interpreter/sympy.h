@@ -11,7 +11,20 @@ namespace spanlight {
 
 /// How tightly an expression's outermost operator holds its operands, as in Python.
 enum class Binding : uint8_t {
-  Choice, Or, And, Not, Comparison, BitOr, BitXor, BitAnd, Shift, Sum, Product, Sign, Power, Atom
+  Choice,
+  Or,
+  And,
+  Not,
+  Comparison,
+  BitOr,
+  BitXor,
+  BitAnd,
+  Shift,
+  Sum,
+  Product,
+  Sign,
+  Power,
+  Atom
 };
 
 struct SizeExpression {
@@ -24,8 +37,8 @@ struct SizeExpression {
 
 using SymbolLookup = std::function<SizeExpression(const std::string& symbol)>;
 
-/// Reads both of sympy's spellings, `Mul(Integer(2), Symbol('s0', integer=True))` and `2*s0`, and the Python of
-/// a guard, where any text between backticks is a symbol. Throws where the text is none of these.
+/// Reads both of sympy's spellings, `Mul(Integer(2), Symbol('s0', integer=True))` and `2*s0`, and the Python
+/// of a guard, where any text between backticks is a symbol. Throws where the text is none of these.
 SizeExpression evaluate_sympy(std::string_view text, const SymbolLookup& lookup);
 
 }  // namespace spanlight

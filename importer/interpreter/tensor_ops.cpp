@@ -106,9 +106,11 @@ class NativeCall {
     SourceCall record = record_call(heap_, call_, op_call, choice_.converter->gives);
     for (const auto& [tensor, value] : op_call.writes()) interpreter_.write(tensor, value);
     Attribute::List values;
-    for (size_t index = 0; index < results.terms.size(); ++index) values.push_back(place(op_call, results, index));
+    for (size_t index = 0; index < results.terms.size(); ++index)
+      values.push_back(place(op_call, results, index));
     if (is_decided_by_strides() && !operands_.empty() && values.size() == 1)
-      interpreter_.strides().note_decision(heap_.tensor(operands_[0]).storage, heap_.tensor(values[0]).storage);
+      interpreter_.strides().note_decision(heap_.tensor(operands_[0]).storage,
+                                           heap_.tensor(values[0]).storage);
     if (values.size() == 1 && is_folded_) {
       builder_.truncate(first_node);
     } else {
@@ -233,7 +235,8 @@ class NativeCall {
       return kind == TensorKind::Number ? *number
                                         : heap_.add_known(*number, term.dtype(), kind, call_.node.span);
     }
-    return heap_.add_tensor(term.value(), kind, geometry_of_copy(term.shape(), recorded(results, index), index));
+    return heap_.add_tensor(term.value(), kind,
+                            geometry_of_copy(term.shape(), recorded(results, index), index));
   }
 
   /// Arithmetic on known numbers makes no node.
@@ -264,11 +267,14 @@ class NativeCall {
       if (!next && choice_.gives == Gives::ViewOrCopy && steps.size() == 1) return std::nullopt;
       geometry = next.value_or(Geometry::in_format(step->type().shape));
     }
-    if (const auto strided = aten::strided_view(call_.node.target, op_call, term.shape())) geometry = *strided;
-    // The stride of an axis of one element reaches no other element, but later ops choose their strides by it.
+    if (const auto strided = aten::strided_view(call_.node.target, op_call, term.shape()))
+      geometry = *strided;
+    // The stride of an axis of one element reaches no other element, but later ops choose their strides by
+    // it.
     const bool is_in_doubt = is_decided_by_strides() || std::ranges::count(term.shape(), 1) > 0;
     const bool can_probe = is_in_doubt && !choice_.rebinds && choice_.gives != Gives::StorageView;
-    if (const auto probed = can_probe ? interpreter_.strides().probe(interpreter_, call_, index, term.shape()) : std::nullopt) {
+    if (const auto probed = can_probe ? interpreter_.strides().probe(interpreter_, call_, index, term.shape())
+                                      : std::nullopt) {
       if (!probed->is_view && is_decided_by_strides()) return std::nullopt;
       geometry.strides = probed->strides;
     }

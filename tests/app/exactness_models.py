@@ -42,7 +42,9 @@ class Regions(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.plain = nn.ModuleList(nn.Conv2d(32, 32, 3, padding=1, bias=False) for _ in range(3))
-        self.reflecting = nn.ModuleList(nn.Conv2d(32, 32, 3, padding=1, padding_mode="reflect") for _ in range(4))
+        self.reflecting = nn.ModuleList(
+            nn.Conv2d(32, 32, 3, padding=1, padding_mode="reflect") for _ in range(4)
+        )
 
     def forward(self, x: Tensor) -> Results:
         padded = F.pad(x[..., :13, :13], (0, 19, 0, 19))

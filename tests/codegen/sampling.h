@@ -1,8 +1,8 @@
 // Picks the kernel cases that are compared with LibTorch on a device that compiles slowly, and counts them.
 //
-// Within one test, a case is picked if it has an op or a dtype that none before it had, or an anchor that has not
-// yet run on its device. So are the cases of the first seed of each device, which tests of a single case use,
-// and of one seed in `sampling_stride()`.
+// Within one test, a case is picked if it has an op or a dtype that none before it had, or an anchor that has
+// not yet run on its device. So are the cases of the first seed of each device, which tests of a single case
+// use, and of one seed in `sampling_stride()`.
 #pragma once
 
 #include <cstdint>

@@ -162,11 +162,15 @@ TEST(Passes, SuggestThePathToAScopeThatARuleNamesByItsEnd) {
 /// Each sweep moves the reshape up by one product.
 TEST(Rewriter, SweepsUntilNoRuleApplies) {
   constexpr int kProducts = 40;
-  std::string text = "%x = input(name=x) : f32[2,3,4] %w = input(name=w) : f32[4,4] %p0 = reshape(%x, shape=[6,4])";
-  for (int index = 1; index <= kProducts; ++index) text += cat(" %p", index, " = matmul(%p", index - 1, ", %w)");
-  const auto [origins, graph] = parse_graph(cat(text, " %y = reshape(%p", kProducts, ", shape=[2,3,4]) return %y"));
+  std::string text =
+      "%x = input(name=x) : f32[2,3,4] %w = input(name=w) : f32[4,4] %p0 = reshape(%x, shape=[6,4])";
+  for (int index = 1; index <= kProducts; ++index)
+    text += cat(" %p", index, " = matmul(%p", index - 1, ", %w)");
+  const auto [origins, graph] =
+      parse_graph(cat(text, " %y = reshape(%p", kProducts, ", shape=[2,3,4]) return %y"));
   const Lowering lowering = lower(graph, origins, {});
-  for (const NodePtr& node : stage_named(lowering, "simplify").graph->nodes()) EXPECT_FALSE(node->is("reshape"));
+  for (const NodePtr& node : stage_named(lowering, "simplify").graph->nodes())
+    EXPECT_FALSE(node->is("reshape"));
 }
 
 TEST(Rewriter, FailsWhereRulesUndoEachOther) {

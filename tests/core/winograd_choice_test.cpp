@@ -32,7 +32,8 @@ std::vector<Node> convolutions_before(const std::string& tail, int padding = 1) 
 void expect_tiles(const Tiles& wanted, const std::vector<std::string>& tails, int padding = 1) {
   for (const std::string& tail : tails) {
     Tiles tiles;
-    for (const Node& node : convolutions_before(tail, padding)) tiles.push_back(winograd_tile(node.attributes));
+    for (const Node& node : convolutions_before(tail, padding))
+      tiles.push_back(winograd_tile(node.attributes));
     EXPECT_EQ(tiles, wanted) << tail;
   }
 }
@@ -40,8 +41,7 @@ void expect_tiles(const Tiles& wanted, const std::vector<std::string>& tails, in
 TEST(WinogradChoice, OrdinaryNetworksKeepTheLargeTile) {
   expect_tiles(
       {4, 4},
-      {"%z = softmax(%y, axes=[1], safe=false)",
-       "%p = softmax(%y, axes=[1], safe=false)  %z = log(%p)",
+      {"%z = softmax(%y, axes=[1], safe=false)", "%p = softmax(%y, axes=[1], safe=false)  %z = log(%p)",
        "%z = argmax(%y, axes=[1], keep=false)",
        "%t = transpose(%y, order=[0,2,3,1])  %r = reshape(%t, shape=[1024,32])  "
        "%z = argsort(%r, axis=1, descending=true)",
@@ -52,20 +52,15 @@ TEST(WinogradChoice, OrdinaryNetworksKeepTheLargeTile) {
        "%above = gt(%y, 0)  %leak = mul(%y, 0.25)  %z = where(%above, %y, %leak)",
        "%nan = ne(%y, %y)  %z = where(%nan, 1, %y)",
        "%n = neg(%y)  %e = exp(%n)  %d = add(%e, 1)  %z = div(%y, %d)",
-       "%z = layer_norm(%y, 1, 0, axes=[2,3], epsilon=1e-5)",
-       "%z = cast(%y, dtype=f16)"});
+       "%z = layer_norm(%y, 1, 0, axes=[2,3], epsilon=1e-5)", "%z = cast(%y, dtype=f16)"});
 }
 
 TEST(WinogradChoice, TheConvolutionBeforeAStepOrAPoleIsDirect) {
   expect_tiles(
       {4, 0},
-      {"%z = sign(%y)",
-       "%half = mul(%y, 0.5)  %z = floor(%half)",
-       "%z = cast(%y, dtype=i32)",
-       "%t = transpose(%y, order=[0,2,3,1])  %z = gt(%t, 0)",
-       "%above = gt(%y, 1)  %z = where(%above, %y, 0)",
-       "%a = abs(%y)  %z = log(%a)",
-       "%d = add(%y, 1e-8)  %z = div(%x, %d)",
+      {"%z = sign(%y)", "%half = mul(%y, 0.5)  %z = floor(%half)", "%z = cast(%y, dtype=i32)",
+       "%t = transpose(%y, order=[0,2,3,1])  %z = gt(%t, 0)", "%above = gt(%y, 1)  %z = where(%above, %y, 0)",
+       "%a = abs(%y)  %z = log(%a)", "%d = add(%y, 1e-8)  %z = div(%x, %d)",
        "%z = opaque(%y, target=aten::heaviside) : f32[1,32,32,32]",
        "%r = if(%flag, %y) : f32[1,32,32,32] { %a = input(name=a) : f32[1,32,32,32]  return %a } "
        "{ %b = input(name=b) : f32[1,32,32,32]  %c = neg(%b)  return %c }  %z = round(%r)",

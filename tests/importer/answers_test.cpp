@@ -70,6 +70,8 @@ TEST_P(Answers, ArePyTorchs) {
   const std::vector<std::string> fallbacks = fallbacks_in(engine, options);
   EXPECT_EQ(fallbacks.empty(), tried.backend == "native") << join(fallbacks, "\n");
   expect_answer(engine, options, tried.expected);
+  const VerifyReport report = engine.verify({options, 1});
+  EXPECT_TRUE(report.passed) << report.summary;
 }
 
 INSTANTIATE_TEST_SUITE_P(Saved, Answers, testing::ValuesIn(listed_cases()), [](const auto& tried) {

@@ -16,6 +16,7 @@ from torch.utils import _pytree as pytree
 
 import op_tables
 import programs
+import strided_programs
 
 CAPTURED = ("export", "core", "trace")
 
@@ -136,7 +137,13 @@ def write_all(folder: Path) -> None:
     cases.add("fallbacks", programs.Fallbacks(), both_signs, ["export", "trace"], "fallback")
     cases.add("carried_aliases", programs.CarriedAliases(), both_signs[:1], ["script"])
     cases.add("branch_aliases", programs.BranchAliases(), both_signs, ["script"], "fallback")
-    cases.add("overlapping", programs.OverlappingBuffers(), both_signs[:1], ["script"], "fallback")
+    cases.add("strided_views", strided_programs.strided_views, both_signs[:1], ["export", "trace"])
+    cases.add(
+        "channels_last", strided_programs.ChannelsLast(), [[torch.randn(1, 4, 5, 3)]], ["export", "trace"]
+    )
+    cases.add("offsets", strided_programs.Offsets(), both_signs[:1], ["export", "script"])
+    row_counts = [[torch.rand(3, 5) - torch.tensor([[0.0], [low], [low]]) + 0.3] for low in (0, 9)]
+    cases.add("foreign_views", strided_programs.foreign_views, row_counts, ["export"], "fallback")
     cases.add("foreign_writes", programs.ForeignWrites().eval(), both_signs[:1], ["export"], "fallback")
     cases.add("growing_list", programs.GrowingList(), both_signs, ["script"], "fallback")
     (folder / "cases.txt").write_text("".join(cases.lines))

@@ -41,7 +41,13 @@ def products() -> list[Call]:
     return [
         call("linear", F.linear, rows, matrix, bias),
         call("linear of a vector", F.linear, matrix[0], matrix, bias),
-        call("linear of a strided input", lambda x, *rest: F.linear(x[..., :8], *rest), half(100, 3, 2, 9), matrix, bias),
+        call(
+            "linear of a strided input",
+            lambda x, *rest: F.linear(x[..., :8], *rest),
+            half(100, 3, 2, 9),
+            matrix,
+            bias,
+        ),
         call("addmm", lambda b, x: b.addmm(x, x.t()), bias, matrix),
         call("addmv", lambda b, x: b.addmv(x, x[0], alpha=0.5), bias, matrix),
         call("baddbmm", lambda b, x: b.baddbmm(x, x.mT, beta=0, alpha=0.01), bias, rows),
@@ -50,7 +56,14 @@ def products() -> list[Call]:
         call("addr", lambda b, x: b.addr(x, x, beta=0, alpha=0.1), bias, half(300, 2)),
         call("vecdot", lambda x, y: torch.linalg.vecdot(x[0], y[0]), half(300, 1, 2), opposed),
         call("bilinear", F.bilinear, half(300, 1, 1), opposed, half(1, 1, 1, 2)),
-        call("rnn", lambda x, b: torch.rnn_relu(0 * x[None], x[None, :, :2], [x, x[:, :2] * 4, 0 * b, b], True, 1, 0.0, False, False, False), matrix, bias),
+        call(
+            "rnn",
+            lambda x, b: torch.rnn_relu(
+                0 * x[None], x[None, :, :2], [x, x[:, :2] * 4, 0 * b, b], True, 1, 0.0, False, False, False
+            ),
+            matrix,
+            bias,
+        ),
     ]
 
 
@@ -61,7 +74,9 @@ def sums() -> list[Call]:
         call("scatter_add", lambda x, i: x[:1].scatter_add(0, i[:, None], x), ones, index),
         call("scatter of a number", lambda x, i: x.scatter(0, i, 1, reduce="add"), half(0, 1), index),
         call("scatter mean", lambda x, i: x[:1].scatter_reduce(0, i[:, None], x, "mean"), 3 * ones, index),
-        call("scatter prod", lambda x, i: x[:1].scatter_reduce(0, i, x, "prod"), half(1.01, 300), index[:300]),
+        call(
+            "scatter prod", lambda x, i: x[:1].scatter_reduce(0, i, x, "prod"), half(1.01, 300), index[:300]
+        ),
         call("index_add of rows", lambda x, i: x[:1].index_add(0, i, x), ones, index),
         call("index_add of elements", lambda x, i: x[:1].index_add(0, i, x), half(1, 3000), index),
         call("index_add by int32", lambda x, i: x[:1].index_add(0, i, x), ones, index.int()),
@@ -108,13 +123,32 @@ def attention() -> list[Call]:
     attend, projections = F.scaled_dot_product_attention, [randn(24, 8), randn(24), randn(8, 8), randn(8)]
     return [
         call("causal", lambda q, k: attend(q, k, q, is_causal=True), x, key),
-        call("causal of grouped heads", lambda q, k: attend(q, k[:, :1], q[:, :1], is_causal=True, enable_gqa=True), x, key),
+        call(
+            "causal of grouped heads",
+            lambda q, k: attend(q, k[:, :1], q[:, :1], is_causal=True, enable_gqa=True),
+            x,
+            key,
+        ),
         call("causal without a batch", lambda q, k: attend(q, k, q, is_causal=True), x[0], key[0]),
         call("causal of narrow values", lambda q, k: attend(q, k, q[..., :4], is_causal=True), x, key),
         call("mask of bools", lambda q, k, mask: attend(q, k, q, mask), x, key, ~hidden),
-        call("float32 mask", lambda q, mask: attend(q, q, q, mask), half(1, 1, 2, 4, 8), torch.full((4, 4), -1e5)),
+        call(
+            "float32 mask",
+            lambda q, mask: attend(q, q, q, mask),
+            half(1, 1, 2, 4, 8),
+            torch.full((4, 4), -1e5),
+        ),
         call("scale without a batch", lambda q, v: attend(q, q, v, scale=1e-38), x[0] * 1e19, x[0]),
-        call("fused heads", lambda q, k, mask, *weights: torch._native_multi_head_attention(q, k, q, 8, 2, *weights, mask, False, True, 0)[0], x[0], key[0], hidden, *projections),
+        call(
+            "fused heads",
+            lambda q, k, mask, *weights: torch._native_multi_head_attention(
+                q, k, q, 8, 2, *weights, mask, False, True, 0
+            )[0],
+            x[0],
+            key[0],
+            hidden,
+            *projections,
+        ),
     ]
 
 
@@ -122,7 +156,13 @@ def rewrites() -> list[Call]:
     q, k = randn(1, 2, 4, 8), randn(1, 2, 4, 8)
     near_root = tensor(1 / math.sqrt(2)).item()
     return [
-        call("scales first", lambda q, k, v: ((q * 1e-20) @ (k.mT * 1e-20)).softmax(-1) @ v, q * 1e20, k * 1e20, q),
+        call(
+            "scales first",
+            lambda q, k, v: ((q * 1e-20) @ (k.mT * 1e-20)).softmax(-1) @ v,
+            q * 1e20,
+            k * 1e20,
+            q,
+        ),
         call("small scale first", lambda q, v: ((q / 8) @ q.mT).softmax(-1) @ v, torch.full_like(q, 1e19), k),
         call("opposed scales", lambda q, k: (q @ k.mT * 1e-30 * 1e-30 * 1e30 * 1e30).softmax(-1) @ k, q, k),
         call("nearly a GELU", lambda x: x * 0.5 * (torch.erf(x * near_root) + 1), q.double()),

@@ -148,7 +148,9 @@ def strict_answers(call: Call) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
 
 def either_answers(call: Call) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """The float64 answer, rounded once, is right too: how often PyTorch rounds may depend on the processor."""
-    single, double = (results_of(call, [x.to(dtype) for x in call.operands]) for dtype in (torch.float32, torch.float64))
+    single, double = (
+        results_of(call, [x.to(dtype) for x in call.operands]) for dtype in (torch.float32, torch.float64)
+    )
     for answer, in_single, in_double in zip(results_of(call, call.operands), single, double, strict=True):
         errors_of_float32 = finite(in_single.double() - in_double.double())
         noise = 8 * errors_of_float32.max() if answer.numel() else 0
@@ -156,7 +158,9 @@ def either_answers(call: Call) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         yield answer, rounded_once, last_places(rounded_once) + noise
 
 
-def save_case(folder: Path, name: str, calls: Sequence[Call], answers: Callable[[Call], Iterator[tuple[Tensor, ...]]]) -> None:
+def save_case(
+    folder: Path, name: str, calls: Sequence[Call], answers: Callable[[Call], Iterator[tuple[Tensor, ...]]]
+) -> None:
     inputs = [x.float() if x.dtype == torch.bfloat16 else x for x in inputs_of(calls)]
     np.savez(folder / f"{name}_inputs.npz", *(x.numpy() for x in inputs))
     expected = {

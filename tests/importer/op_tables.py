@@ -309,7 +309,9 @@ def resampling(image: Tensor, grid: Tensor) -> Results:
         "cubic": F.interpolate(image, (7, 8), mode="bicubic"),
         "grid": [F.grid_sample(image, grid, "bilinear", border, border == "border") for border in borders],
         "grid3d": [
-            F.grid_sample(image[:, None], torch.cat([grid, -grid[..., :1]], -1)[:, None], "bilinear", border, True)
+            F.grid_sample(
+                image[:, None], torch.cat([grid, -grid[..., :1]], -1)[:, None], "bilinear", border, True
+            )
             for border in borders
         ],
         "grid_nearest": F.grid_sample(image, grid, "nearest", align_corners=False),

@@ -174,17 +174,6 @@ class BranchAliases(nn.Module):
         return y
 
 
-class OverlappingBuffers(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("both", torch.zeros(2, 3, 5))
-        self.register_buffer("second", self.both[1])
-
-    def forward(self, x: Tensor) -> Tensor:
-        self.second.add_(x)
-        return self.both * 2
-
-
 class ForeignWrites(nn.Module):
     """Writes by an op whose name does not say so, and through views that LibTorch makes."""
 

@@ -49,7 +49,11 @@ def per_tensor(x: Tensor, scales: Tensor, zero_points: Tensor) -> Results:
         grid = (scales[:1].to(dtype), zero_points[:1])
         codes = quantized.quantize_per_tensor.tensor(x[0], *grid, *INT8)
         bounded = quantized.quantize_per_tensor.tensor2(x[0], *grid, *bounds)
-        results[f"tensors {dtype}"] = codes, bounded, quantized.dequantize_per_tensor.tensor(codes, *grid, *INT8)
+        results[f"tensors {dtype}"] = (
+            codes,
+            bounded,
+            quantized.dequantize_per_tensor.tensor(codes, *grid, *INT8),
+        )
         results[f"bounds {dtype}"] = quantized.dequantize_per_tensor.tensor2(bounded, *grid, *bounds)
     return results
 
@@ -65,7 +69,9 @@ def per_row(x: Tensor, scales: Tensor, zero_points: Tensor) -> Results:
         s, z = scales.to(scale_type), zero_points.to(zero_type)
         channels = quantized.quantize_per_channel(x.T, s, z, 1, *INT8)
         tokens = quantized.quantize_per_token(x[None], s[:, None], z[:, None], *INT8)
-        groups = quantized.quantize_per_channel_group(x.view(2, -1), s.view(2, 2), z.view(2, 2), *INT8, x.shape[1])
+        groups = quantized.quantize_per_channel_group(
+            x.view(2, -1), s.view(2, 2), z.view(2, 2), *INT8, x.shape[1]
+        )
         results[f"{scale_type}"] = {
             "codes": (channels, tokens, groups),
             "one group": quantized.quantize_per_channel_group(x, s[:, None], z[:, None], *INT8, 4096),
@@ -103,7 +109,9 @@ def fake(x: Tensor, scales: Tensor, zero_points: Tensor) -> Results:
     return {
         "numbers": torch.fake_quantize_per_tensor_affine(x[0], 0.03, 3, -128, 127),
         "tensors": torch.fake_quantize_per_tensor_affine(x[1], scales[1], zero_points[1], -128, 127),
-        "switched": [switched(x[2], scales[2], zero_points[2], zero_points[on].long(), -128, 127)[0] for on in (0, 1)],
+        "switched": [
+            switched(x[2], scales[2], zero_points[2], zero_points[on].long(), -128, 127)[0] for on in (0, 1)
+        ],
         "channels": torch.fake_quantize_per_channel_affine(x, scales, zero_points, 0, -128, 127),
         "real zeros": torch.fake_quantize_per_channel_affine(x, scales, zero_points + 0.3, 0, -128, 127),
     }
@@ -124,7 +132,10 @@ def elementwise(x: Tensor, y: Tensor, i: Tensor, j: Tensor) -> Results:
         "not": prims.bitwise_not(i),
         "where": prims.where(x > y, x, y),
         "fill": prims.fill(x, 2.5),
-        "casts": [prims.convert_element_type(x * 9, dtype) for dtype in (torch.double, torch.int32, torch.bool, *FLOATS)],
+        "casts": [
+            prims.convert_element_type(x * 9, dtype)
+            for dtype in (torch.double, torch.int32, torch.bool, *FLOATS)
+        ],
     }
 
 
@@ -138,7 +149,12 @@ def shapes(x: Tensor) -> Results:
         "broadcast": prims.broadcast_in_dim(x[:, :1], [2, 5, 3, 4, 2], [0, 2, 3]),
         "collapse": (prims.collapse(x.mT, 1, 2), prims.collapse_view(x, 0, 1)),
         "squeeze": prims.squeeze(x[:1, :, :1], [0, 2]),
-        "others": (prims.reshape(x.mT, [6, 4]), prims.rev(x, [0, 2]), prims.cat([x, kept], 1), prims.view_of(x)),
+        "others": (
+            prims.reshape(x.mT, [6, 4]),
+            prims.rev(x, [0, 2]),
+            prims.cat([x, kept], 1),
+            prims.view_of(x),
+        ),
         "strided": (prims.as_strided(kept, [2, 3], [5, 2], 1), prims.copy_strided(x, [1, 2, 6])),
         "moved": prims.device_put(x, CPU),
         "reduced": {
@@ -162,7 +178,9 @@ def write_all(folder: Path) -> None:
 
     def add(name: str, body: Callable[..., Results], *inputs: Tensor, match: str = "exact") -> None:
         torch.export.save(torch.export.export(Flat(body), inputs), folder / f"{name}.pt2")
-        np.savez(folder / f"{name}.npz", **{key: x.contiguous().numpy() for key, x in Flat(body)(*inputs).items()})
+        np.savez(
+            folder / f"{name}.npz", **{key: x.contiguous().numpy() for key, x in Flat(body)(*inputs).items()}
+        )
         lines.append(f"{name} {match}\n")
 
     grid = torch.tensor([0.03, 0.007, 0.11, 0.0213], dtype=torch.float64), torch.tensor([3, 0, -7, 21])

@@ -20,7 +20,9 @@ MIME = "{http://www.freedesktop.org/standards/shared-mime-info}"
 def dynamic_entries(binary: Path, tags: str) -> list[str]:
     """The values of those entries of an ELF file's dynamic section whose tag matches."""
     readelf = re.search(r"CMAKE_READELF:FILEPATH=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-    section = subprocess.run([readelf, "--dynamic", binary], capture_output=True, check=True, text=True).stdout
+    section = subprocess.run(
+        [readelf, "--dynamic", binary], capture_output=True, check=True, text=True
+    ).stdout
     return re.findall(rf"\((?:{tags})\).*\[(.*)\]", section)
 
 

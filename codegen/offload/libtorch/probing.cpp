@@ -163,10 +163,12 @@ std::vector<std::optional<StridedType>> strides_on(Sample sample, const Attribut
   for (const c10::IValue& value : Operation::of(call).call(call, operands).returns) {
     for (const c10::IValue& item : items_of(value)) {
       std::optional<StridedType>& described = returns.emplace_back();
-      if (!item.isTensor() || !item.toTensor().defined() || item.toTensor().layout() != c10::kStrided) continue;
+      if (!item.isTensor() || !item.toTensor().defined() || item.toTensor().layout() != c10::kStrided)
+        continue;
       const at::Tensor& tensor = item.toTensor();
-      described = {type_of(tensor), tensor.strides().vec(),
-                   std::ranges::any_of(tensors, [&](const at::Tensor& one) { return tensor.is_alias_of(one); })};
+      described = {
+          type_of(tensor), tensor.strides().vec(),
+          std::ranges::any_of(tensors, [&](const at::Tensor& one) { return tensor.is_alias_of(one); })};
     }
   }
   return returns;

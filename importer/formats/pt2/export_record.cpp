@@ -11,7 +11,8 @@ void apply_export_record(const ZipArchive& archive, SourceModel& model) {
     const JsonDocument record(archive.read(member));
     for (const JsonValue& position : record.root()["made_up_inputs"]) {
       const auto index = static_cast<uint64_t>(position.integer());
-      if (index >= model.inputs.size()) damaged("its record speaks of an input ", position.raw(), " that it lacks");
+      if (index >= model.inputs.size())
+        damaged("its record speaks of an input ", position.raw(), " that it lacks");
       model.inputs[index].is_sample_made_up = true;
     }
     if (const JsonValue* branch = record.root().find("draft_branch")) {

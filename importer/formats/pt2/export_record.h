@@ -1,4 +1,5 @@
-// Reads what `spanlight export` records beside a program: how it came by its samples, and whether it is a draft.
+// Reads what `spanlight export` records beside a program: how it came by its samples, and whether it is a
+// draft.
 #pragma once
 
 #include "importer/formats/container/zip_archive.h"

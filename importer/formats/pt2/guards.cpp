@@ -21,13 +21,16 @@ struct Step {
   size_t end = 0;
 };
 
-bool is_in_word(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_'; }
+bool is_in_word(char letter) {
+  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
+}
 
 std::optional<Step> step_at(std::string_view text, size_t start) {
   const std::string_view rest = text.substr(start);
   if (rest.starts_with('.')) {
     const size_t end = std::find_if_not(rest.begin() + 1, rest.end(), is_in_word) - rest.begin();
-    return Step{std::string(rest.substr(1, end - 1)), start + end + (rest.substr(end).starts_with("()") ? 2 : 0)};
+    return Step{std::string(rest.substr(1, end - 1)),
+                start + end + (rest.substr(end).starts_with("()") ? 2 : 0)};
   }
   if (!rest.starts_with('[')) return std::nullopt;
   const size_t quotes = rest.starts_with("['") || rest.starts_with("[\"") ? 1 : 0;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "importer/formats/pt2/export_record.h"
 #include "importer/formats/pt2/graph_reader.h"
 #include "importer/formats/pt2/guards.h"
 #include "importer/formats/pt2/payloads.h"
 #include "importer/formats/pt2/port_names.h"
 #include "importer/formats/pt2/schema.h"
+#include "importer/formats/pt2/unknown_dtypes.h"
 
 namespace spanlight::formats {
 namespace {
@@ -55,13 +57,15 @@ class ProgramReader {
           {range.key(), read_bound(range, "min_val"), read_bound(range, "max_val")});
     }
     if (const JsonValue* guards = program_.find("guards_code")) {
-      for (const JsonValue& guard : *guards) builder_.model().guards.push_back(read_guard(guard.text(), leaves_));
+      for (const JsonValue& guard : *guards)
+        builder_.model().guards.push_back(read_guard(guard.text(), leaves_));
     }
     if (context_.has_inferred_calls) {
       builder_.add_problem({Severity::Note,
                             "The file records no layers within branches and loops. There, an op is shown in "
                             "the layer whose parameters it reads."});
     }
+    report_unknown_dtypes(module_["graph"], builder_.model());
     builder_.model().body = std::move(body_);
     return std::move(builder_.model());
   }
@@ -260,6 +264,7 @@ SourceModel read_pt2(const ZipArchive& archive, const std::string& path, const s
   const Payloads payloads(archive, chosen);
   SourceModel model = ProgramReader(document.root(), payloads).read();
   model.info.format = "torch.export";
+  apply_export_record(archive, model);
   if (programs.size() > 1) {
     model.info.programs = programs;
     model.info.program = chosen;

@@ -7,7 +7,7 @@
 namespace spanlight::formats {
 namespace {
 
-DType read_dtype(const JsonValue& number) {
+std::optional<DType> known_dtype(const JsonValue& number) {
   using enum DType;
   static constexpr auto kNumbers = std::to_array<std::pair<int64_t, DType>>({
       {1, UInt8},
@@ -33,10 +33,11 @@ DType read_dtype(const JsonValue& number) {
   for (const auto& [known, dtype] : kNumbers) {
     if (known == wanted) return dtype;
   }
-  fail("The model uses element type number ", wanted,
-       " of the export schema, which Spanlight does not know. "
-       "Export it in a standard type.");
+  return std::nullopt;
 }
+
+/// Those that the IR lacks are 8-bit floats.
+DType read_dtype(const JsonValue& number) { return known_dtype(number).value_or(DType::UInt8); }
 
 /// The schema counts from 1, and in another order than c10.
 template <size_t Count>
@@ -85,6 +86,15 @@ Attribute read_plain(const JsonValue& value, std::string_view tag) {
 }
 
 }  // namespace
+
+std::optional<std::string> name_if_unknown(const JsonValue& dtype) {
+  constexpr int64_t kFirstNamed = 31;
+  constexpr std::array kNames{"float8_e4m3fnuz", "float8_e5m2fnuz", "float8_e8m0fnu"};
+  if (known_dtype(dtype)) return std::nullopt;
+  const auto index = static_cast<uint64_t>(dtype.integer()) - kFirstNamed;
+  return index < kNames.size() ? kNames.at(index)
+                               : cat("dtype number ", dtype.raw(), " of the export schema");
+}
 
 std::string read_device(const JsonValue& device) {
   const JsonValue* index = device.find("index");

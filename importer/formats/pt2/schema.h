@@ -10,6 +10,8 @@
 
 namespace spanlight::formats {
 
+/// The name of a ScalarType that the IR lacks. The functions below take such a type for uint8.
+std::optional<std::string> name_if_unknown(const JsonValue& dtype);
 std::string read_device(const JsonValue& device);
 
 // Each takes a TensorMeta.

@@ -37,7 +37,8 @@ std::optional<std::string> used_in(const JsonValue& graph, const UnknownDtypes& 
       if (argument.raw_key() == "as_graph") {
         dtype = used_in(argument["graph"], unknown_dtypes_in(argument["graph"]));
       } else {
-        dtype = argument.raw_key() == "as_scalar_type" ? name_if_unknown(argument) : mentioned_in(argument, unknown);
+        dtype = argument.raw_key() == "as_scalar_type" ? name_if_unknown(argument)
+                                                       : mentioned_in(argument, unknown);
       }
       if (dtype) return dtype;
     }
@@ -50,9 +51,10 @@ std::optional<std::string> used_in(const JsonValue& graph, const UnknownDtypes& 
 void report_unknown_dtypes(const JsonValue& graph, SourceModel& model) {
   const UnknownDtypes unknown = unknown_dtypes_in(graph);
   if (const std::optional<std::string> dtype = used_in(graph, unknown)) {
-    model.obstacle = cat("The model computes on ", *dtype,
-                         ", which Spanlight does not know and shows as bytes. So it opens, but cannot run; "
-                         "export it in another dtype.");
+    model.unsupported =
+        cat("The model computes on ", *dtype,
+            ", which Spanlight does not know and shows as bytes. So it opens, but cannot run; "
+            "export it in another dtype.");
   } else if (!unknown.empty()) {
     model.info.problems.push_back(
         {.message = cat("The model holds tensors in ", unknown.begin()->second,

@@ -6,8 +6,8 @@
 
 namespace spanlight::formats {
 
-/// Adds a problem where `graph` has tensors of such a dtype. Where it also reads or makes one, that is the
-/// model's obstacle, since computing on the bytes would give wrong answers.
+/// Adds a problem where `graph` has tensors of such a dtype. Where it also reads or makes one, the model
+/// is unsupported, since computing on the bytes would give wrong answers.
 void report_unknown_dtypes(const JsonValue& graph, SourceModel& model);
 
 }  // namespace spanlight::formats

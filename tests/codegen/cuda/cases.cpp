@@ -18,9 +18,8 @@ constexpr std::array kNativeTypes{DType::Bool,    DType::UInt8,  DType::Int8,   
 
 /// Every elementwise op that takes the dtype. Results of one dtype are joined, which makes few kernels.
 std::string elementwise_graph(DType dtype) {
-  std::string text =
-      cat("%x = input(name=special) : ", dtype, "[1,70]  %y = input(name=y) : ", dtype, "[1,70]\n",
-          "%holds = lt(%x, %y)\n");
+  std::string text = cat("%x = input(name=special) : ", dtype, "[1,70]  %y = input(name=y) : ", dtype,
+                         "[1,70]\n", "%holds = lt(%x, %y)\n");
   const std::string inputs = text;
   std::map<DType, std::string> results;
   for (const OpDefinition& op : all_ops()) {
@@ -41,7 +40,8 @@ std::string elementwise_graph(DType dtype) {
       }
     }
     // Ops on bits take no floats. Any other refusal means that the line above lacks something.
-    const bool is_on_bits = op.summary.find("Bitwise") != std::string_view::npos || op.name.starts_with("shift");
+    const bool is_on_bits =
+        op.summary.find("Bitwise") != std::string_view::npos || op.name.starts_with("shift");
     require(text.size() > length_before || !is_float(dtype) || is_on_bits, "No case runs ", op.name);
   }
   std::vector<std::string> outputs;

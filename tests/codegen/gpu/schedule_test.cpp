@@ -74,8 +74,9 @@ TEST(GpuReduce, FewLongRowsAreSharedByManyGroups) {
 TEST(GpuReduce, ALayerNormOfLongRowsTakesALaunchForEachPass) {
   KernelCase kernel(kOnLargeGpu);
   const Value x = kernel.input({Float32, {3, 50021}}, 1, 3);
-  const Value result = kernel.op("layer_norm", {x, kernel.input({Float32, {50021}}), kernel.input({Float32, {1}})},
-                                 {{"axes", Axes{1}}, {"epsilon", 1e-5}});
+  const Value result =
+      kernel.op("layer_norm", {x, kernel.input({Float32, {50021}}), kernel.input({Float32, {1}})},
+                {{"axes", Axes{1}}, {"epsilon", 1e-5}});
   EXPECT_EQ(scheduled(kernel, result, kLargeGpu).stages.size(), 3);
   kernel.expect_as_libtorch(result, {}, 4);
 }

@@ -15,7 +15,8 @@ constexpr size_t kDevices = 3;
 
 std::shared_ptr<Device> open_test_device(uint64_t seed, const Target& /*target*/) {
   // PoCL takes long to set up its compiler again once its last context is gone.
-  static const std::array<std::shared_ptr<Device>, kDevices> devices{open_opencl(0), open_opencl_as(0, kLargeGpu), open_opencl_as(0, kTinyGpu)};
+  static const std::array<std::shared_ptr<Device>, kDevices> devices{
+      open_opencl(0), open_opencl_as(0, kLargeGpu), open_opencl_as(0, kTinyGpu)};
   return devices.at(seed % devices.size());
 }
 

@@ -39,15 +39,40 @@ def write_checkpoints(folder: Path) -> None:
     )
 
 
+def safetensors_of(header: dict[str, object], data: bytes) -> bytes:
+    text = json.dumps(header).encode()
+    return len(text).to_bytes(8, "little") + text + data
+
+
 def write_safetensors(folder: Path) -> None:
     header = {
         "__metadata__": {"format": "pt"},
         "layer.10.weight": {"dtype": "F32", "shape": [2], "data_offsets": [1, 9]},
         "layer.2.mask": {"dtype": "BOOL", "shape": [], "data_offsets": [0, 1]},
     }
-    text = json.dumps(header).encode()
     data = b"\1" + np.array([1.5, -2], "<f4").tobytes()
-    (folder / "model.safetensors").write_bytes(len(text).to_bytes(8, "little") + text + data)
+    (folder / "model.safetensors").write_bytes(safetensors_of(header, data))
+    header["packed"] = {"dtype": "F4", "shape": [2, 4], "data_offsets": [9, 13]}
+    (folder / "unknown.safetensors").write_bytes(safetensors_of(header, data + bytes(4)))
+    torch.save(
+        {"plain": torch.ones(1), "scale": torch.ones(2).to(torch.float8_e8m0fnu)}, folder / "unknown.pt"
+    )
+
+
+def write_hugging_face_folder(folder: Path) -> None:
+    folder = folder / "my model"
+    folder.mkdir()
+    (folder / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
+    shards = {"h.10.weight": "first.safetensors", "h.2.weight": "second.safetensors"}
+    for value, (name, shard) in enumerate(shards.items()):
+        header = {name: {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}}
+        (folder / shard).write_bytes(safetensors_of(header, np.float32(value).tobytes()))
+    for index, more in {
+        "model.safetensors": {},
+        "absent": {"head": "third.safetensors"},
+        "stale": {"head": "first.safetensors"},
+    }.items():
+        (folder / f"{index}.index.json").write_text(json.dumps({"weight_map": shards | more}))
 
 
 def write_arrays(folder: Path) -> None:
@@ -69,5 +94,5 @@ def write_arrays(folder: Path) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for write in (write_checkpoints, write_safetensors, write_arrays):
+    for write in (write_checkpoints, write_safetensors, write_hugging_face_folder, write_arrays):
         write(Path(sys.argv[1]))

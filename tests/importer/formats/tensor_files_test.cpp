@@ -69,6 +69,34 @@ TEST(Safetensors, ListsLayersInNumericOrder) {
   EXPECT_EQ(model.info.problems.at(0).remedy, Remedy::Export);
 }
 
+TEST(Safetensors, OpenAsOneTreeFromTheIndexOfTheirShards) {
+  const SourceModel model = read_model(fixture("my model/model.safetensors.index.json"), {});
+  EXPECT_EQ(tensors_of(model), (Lines{"h.2.weight: f32[1]", "h.10.weight: f32[1]"}));
+  EXPECT_EQ(numbers_of(weight_named(model, "h.2.weight").load()), Numbers{1});
+  EXPECT_NE(weight_named(model, "h.2.weight").key, weight_named(model, "h.10.weight").key);
+  EXPECT_PRED2(matches_glob, "*the shard 'third.safetensors', which is missing*",
+               error_of([] { read_model(fixture("my model/absent.index.json"), {}); }));
+  EXPECT_PRED2(matches_glob, "*lists 'head' in the shard 'first.safetensors', which lacks it*",
+               error_of([] { read_model(fixture("my model/stale.index.json"), {}); }));
+}
+
+TEST(HuggingFaceFolder, GetsTheCommandThatExportsIt) {
+  const std::string command = cat("spanlight export 'hf:", fixture("my model"), "' -o model.pt2");
+  for (const char* name : {"my model", "my model/config.json"})
+    EXPECT_TRUE(error_of([&] { read_model(fixture(name), {}); }).ends_with(command)) << name;
+  EXPECT_TRUE(problems_of(read_model(fixture("my model/first.safetensors"), {})).at(0).ends_with(command));
+}
+
+TEST(UnknownDtypes, AreShownAsBytesBesideTheOtherTensors) {
+  const SourceModel packed = read_model(fixture("unknown.safetensors"), {});
+  EXPECT_EQ(tensors_of(packed),
+            (Lines{"packed: u8[2,2]", "layer.2.mask: bool[]", "layer.10.weight: f32[2]"}));
+  EXPECT_TRUE(problems_of(packed).at(1).ends_with("such as 'packed' in F4."));
+  const SourceModel saved = read_model(fixture("unknown.pt"), {});
+  EXPECT_EQ(tensors_of(saved), (Lines{"plain: f32[1]", "scale: u8[2]"}));
+  EXPECT_TRUE(problems_of(saved).at(1).ends_with("such as 'scale' in float8_e8m0fnu."));
+}
+
 TEST(Npz, ReadsEveryArrangement) {
   for (const char* name : {"stored.npz", "compressed.npz", "zip64.npz"}) {
     EXPECT_EQ(spell(read_arrays(fixture(name))),
