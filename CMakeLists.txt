@@ -5,6 +5,7 @@ option(BUILD_TESTING "Build the tests" ON)
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Precompiled.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Data.cmake)
 

@@ -11,7 +11,7 @@ set_property(SOURCE version.cpp
   PROPERTY COMPILE_DEFINITIONS SPANLIGHT_VERSION="${PROJECT_VERSION}" SPANLIGHT_QT_VERSION="${Qt6_VERSION}")
 
 spanlight_glob(reference reference/*.cpp)
-spanlight_library(torch MODULE
+spanlight_library(torch MODULE PRECOMPILED torch
   SOURCES engine/torch_entry.cpp ${reference}
   PRIVATE spanlight_libtorch spanlight_torchscript deps::torch)
 

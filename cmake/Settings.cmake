@@ -27,7 +27,8 @@ find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE_PROGRAM}"
     "cache_dir=${SPANLIGHT_CACHE}/ccache" "base_dir=${PROJECT_SOURCE_DIR}"
-    depend_mode=true compiler_check=content sloppiness=include_file_ctime,include_file_mtime)
+    depend_mode=true compiler_check=content
+    sloppiness=include_file_ctime,include_file_mtime,pch_defines,time_macros)
 endif()
 
 find_program(MOLD_PROGRAM ld.mold)
@@ -38,4 +39,4 @@ endif()
 
 # DT_RPATH, unlike DT_RUNPATH, also serves the libraries' own needs and wins over LD_LIBRARY_PATH. So
 # Debian's QCustomPlot gets our Qt, and another LibTorch on the user's path does no harm.
-add_link_options(LINKER:--disable-new-dtags,--as-needed,--allow-shlib-undefined)
+add_link_options(-pthread LINKER:--disable-new-dtags,--as-needed,--allow-shlib-undefined)

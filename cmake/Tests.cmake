@@ -25,12 +25,16 @@ function(spanlight_fixture script inputs result)
 endfunction()
 
 # spanlight_test(NAME SOURCES ... [LIBRARIES ...] [FIXTURES script.py ...] [FIXTURE_INPUTS file ...]
-#                [DEPENDS target ...] [OWN_MAIN] [MOC])
+#                [DEPENDS target ...] [PRECOMPILED SET] [OWN_MAIN] [MOC])
 # Makes the GoogleTest executable NAME_test. FIXTURE_INPUTS are what the scripts read from other folders.
 function(spanlight_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "OWN_MAIN;MOC" "" "SOURCES;LIBRARIES;FIXTURES;FIXTURE_INPUTS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OWN_MAIN;MOC" "PRECOMPILED"
+    "SOURCES;LIBRARIES;FIXTURES;FIXTURE_INPUTS;DEPENDS")
   set(target ${name}_test)
-  spanlight_executable(${target} SOURCES ${arg_SOURCES}
+  if(NOT arg_PRECOMPILED)
+    set(arg_PRECOMPILED tests)
+  endif()
+  spanlight_executable(${target} SOURCES ${arg_SOURCES} PRECOMPILED ${arg_PRECOMPILED}
     LIBRARIES ${arg_LIBRARIES} spanlight_test_paths GTest::gmock GTest::gtest)
   set_target_properties(${target} PROPERTIES AUTOMOC ${arg_MOC})
   if(NOT arg_OWN_MAIN)

@@ -18,6 +18,7 @@ dependencies:
   - pocl-cpu=7.1
   # Build tools
   - gxx_linux-64=14
+  - sysroot_linux-64=2.28 # the oldest glibc that the portable worker runs on
   - cmake>=3.28
   - ninja
   - ccache

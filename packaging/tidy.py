@@ -46,6 +46,13 @@ class Tidy:
     def build(self) -> Path:
         return self.root / "build"
 
+    @functools.cached_property
+    def commands(self) -> list[dict[str, str]]:
+        """The build's, without its precompiled headers. Those are GCC's, and would hide a missing include."""
+        entries = json.loads((self.build / "compile_commands.json").read_text())
+        precompiled = re.compile(r' -include ("[^"]*/cmake_pch\.hxx"|\S+/cmake_pch\.hxx)')
+        return [entry | {"command": precompiled.sub("", entry["command"])} for entry in entries]
+
     def check(self, files: list[Path]) -> bool:
         units, orphans = self.units_for(files)
         for file in orphans:
@@ -55,6 +62,8 @@ class Tidy:
         print(f"clang-tidy: {len(pending)} to check, {len(units) - len(pending)} known to pass", flush=True)
         self.generate_moc_files(pending)
         self.passes.mkdir(parents=True, exist_ok=True)
+        (self.build / "tidy").mkdir(exist_ok=True)
+        (self.build / "tidy/compile_commands.json").write_text(json.dumps(self.commands))
 
         passed, shown = not orphans, set()
         with ThreadPoolExecutor(self.jobs) as pool:
@@ -72,7 +81,7 @@ class Tidy:
     def units_for(self, files: list[Path]) -> tuple[list[Unit], list[Path]]:
         """Units that between them read all of `files`, and the files that no unit reads."""
         known = {}
-        for entry in json.loads((self.build / "compile_commands.json").read_text()):
+        for entry in self.commands:
             source = Path(entry["file"])
             if source.is_relative_to(self.root) and not source.is_relative_to(self.build):
                 read = reachable(source, functools.partial(included_by, self.root))
@@ -106,7 +115,7 @@ class Tidy:
             subprocess.run(["ninja", "-C", self.build, *targets], check=True)
 
     def findings(self, unit: Unit) -> list[str]:
-        command = [str(self.program), "-p", str(self.build), *self.options(unit), str(unit.source)]
+        command = [str(self.program), "-p", str(self.build / "tidy"), *self.options(unit), str(unit.source)]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if result.returncode == 0:
             return []

@@ -8,7 +8,7 @@ list(APPEND logic
 spanlight_library(ui_logic SOURCES ${logic} PUBLIC spanlight_core PRIVATE deps::graphviz)
 
 spanlight_glob(sources *.cpp */*.cpp EXCEPT ${logic})
-spanlight_library(ui MOC
+spanlight_library(ui MOC PRECOMPILED qt
   SOURCES ${sources}
   PUBLIC spanlight_core
   PRIVATE spanlight_ui_logic Qt6::Widgets Qt6::Svg deps::qcustomplot Threads::Threads)

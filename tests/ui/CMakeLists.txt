@@ -6,7 +6,7 @@ spanlight_test(ui_logic SOURCES ${logic} LIBRARIES spanlight_ui_test_models)
 
 spanlight_glob(sources *.cpp EXCEPT ${logic} test_model.cpp)
 spanlight_glob(fixtures *.py)
-spanlight_test(ui_window OWN_MAIN
+spanlight_test(ui_window OWN_MAIN PRECOMPILED qt_tests
   SOURCES ${sources}
   LIBRARIES spanlight_ui spanlight_ui_test_models Qt6::Widgets Qt6::Test
   FIXTURES ${fixtures}

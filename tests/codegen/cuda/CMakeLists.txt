@@ -1,5 +1,5 @@
 # With LD_LIBRARY_PATH set to its folder, any program takes it for the driver.
-spanlight_library(cuda_stand_in MODULE
+spanlight_library(cuda_stand_in MODULE PRECOMPILED none
   SOURCES stand_in/driver.cpp stand_in/ptx_arithmetic.cpp stand_in/ptx_code.cpp stand_in/ptx_machine.cpp
   PRIVATE spanlight_core)
 set_target_properties(spanlight_cuda_stand_in PROPERTIES
