@@ -24,7 +24,9 @@ spanlight_library(engine
   PRIVATE ${CMAKE_DL_LIBS})
 
 spanlight_glob(commands commands/*.cpp)
-spanlight_executable(spanlight-worker SOURCES ${commands} worker_main.cpp LIBRARIES spanlight_engine deps::json)
+spanlight_library(commands SOURCES ${commands} PUBLIC spanlight_engine PRIVATE deps::json)
+
+spanlight_executable(spanlight-worker SOURCES worker_main.cpp LIBRARIES spanlight_commands)
 add_dependencies(spanlight-worker spanlight_dnnl spanlight_torch spanlight_data)
 
 spanlight_executable(spanlight SOURCES main.cpp LIBRARIES spanlight_command_line spanlight_ui)

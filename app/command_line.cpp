@@ -232,15 +232,17 @@ CLI::App* add_export(CLI::App& app, ExportRequest& request) {
         ->type_name(form)
         ->allow_extra_args(false);
   };
-  forward("--weights", "F", "A state_dict, checkpoint or safetensors file to load, or 'random'");
+  forward("--weights", "F", "A state_dict, checkpoint, safetensors file or index of shards, or 'random'");
   forward("--dtype", "T", "Convert the model, as to float16");
   forward("--shape", "NAME=1x3x224x224[:dtype]", "An input's shape");
   forward("--inputs", "F.npz", "Example inputs");
   forward("--dynamic", "NAME:AXIS", "Leave an input's axis symbolic");
   forward("--decode", "PAST", "Export one step of a decoder after PAST cached tokens");
-  command->add_flag_callback(
-      "--verbose", [&request] { request.arguments.emplace_back("--verbose"); },
-      "Show Python's warnings and traceback");
+  const auto forward_flag = [&](const char* name, const char* help) {
+    command->add_flag_callback(name, [&request, name] { request.arguments.emplace_back(name); }, help);
+  };
+  forward_flag("--draft", "At a branch on a tensor, keep the path that the sample takes");
+  forward_flag("--verbose", "Show Python's warnings and traceback");
   return command;
 }
 

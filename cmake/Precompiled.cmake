@@ -26,6 +26,6 @@ spanlight_precompiled(torch LIBRARIES deps::torch
   HEADERS <ATen/core/Tensor.h> <ATen/core/ivalue.h> <ATen/core/jit_type.h> <torch/csrc/jit/runtime/operator.h>)
 if(BUILD_TESTING)
   spanlight_precompiled(tests LIBRARIES GTest::gmock OPTIONS -O0 HEADERS <gmock/gmock.h> <filesystem>)
-  spanlight_precompiled(qt_tests LIBRARIES GTest::gmock Qt6::Widgets Qt6::Test OPTIONS -O0
-    HEADERS <gmock/gmock.h> <filesystem> <QAbstractItemView> <QApplication> <QMainWindow> <QTest>)
+  spanlight_precompiled(qt_tests LIBRARIES GTest::gmock Qt6::Widgets OPTIONS -O0
+    HEADERS <gmock/gmock.h> <filesystem> <QAbstractItemView> <QApplication> <QMainWindow> <QPainter>)
 endif()

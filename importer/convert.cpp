@@ -67,9 +67,9 @@ Conversion convert_whole(const SourceModel& model, const ConvertOptions& options
 
 Conversion interpret(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols) {
   using enum StrideProbe::Mode;
-  const bool can_probe = model.whole_model_call && options.foreign;
+  const StrideProbe::Mode by_format = model.whole_model_call ? Guess : TrustUnlessChannelsLast;
   try {
-    return Interpreter(model, options, symbols, can_probe ? Guess : Trust).run();
+    return Interpreter(model, options, symbols, options.foreign ? by_format : Trust).run();
   } catch (const StridesMatter&) {
     return Interpreter(model, options, symbols, Probe).run();
   }

@@ -14,6 +14,7 @@ foreach(folder importer ui app codegen codegen/cuda codegen/offload importer/for
 endforeach()
 
 spanlight_python_test(packaging)
+set_target_properties(bundle PROPERTIES EXCLUDE_FROM_ALL OFF)
 spanlight_python_test(bench)
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -98,8 +98,11 @@ TensorReport Engine::tensor(const TensorRequest& request) {
   report.name = shown->name;
   report.slice = slice_tensor(shown->tensor, request.window);
   report.notes.insert(report.notes.begin(), shown->notes.begin(), shown->notes.end());
-  if (!request.save_path.empty())
-    write_npy(request.save_path, {report.name, for_numpy(shown->tensor, report.name, report.notes)});
+  if (request.save_path.empty()) return report;
+  // A weight is mapped from its file, so it is copied before that is known to be unchanged.
+  const Tensor saved = for_numpy(shown->tensor, report.name, report.notes).clone();
+  require(changed_since(imported_->stamps).empty(), "The model changed while it was being read.");
+  write_npy(request.save_path, {report.name, saved});
   return report;
 }
 

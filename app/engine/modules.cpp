@@ -1,10 +1,12 @@
 #include "app/engine/modules.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
 #include "app/install_paths.h"
+#include "core/runtime/default_threads.h"
 #include "core/support/error.h"
 
 // NOLINTBEGIN(concurrency-mt-unsafe): only the engine's thread loads modules, and our other threads are idle.
@@ -24,8 +26,14 @@ void shorten_openmp_spinning() {
 
 void* load_module(const std::string& name, const std::string& library) {
   shorten_openmp_spinning();
-  void* module =
-      dlopen(installed_path(cat("lib/libspanlight_", name, ".so")).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  // LLVM's OpenMP aborts on a value that we only warn of.
+  if (!openmp_threads_warning().empty()) unsetenv("OMP_NUM_THREADS");
+  const std::string path = installed_path(cat("lib/libspanlight_", name, ".so"));
+  require(
+      access(path.c_str(), F_OK) == 0, "This needs ", library,
+      ", which the portable worker leaves out. Install Spanlight's conda package here, and use its worker: "
+      "`packaging/dev package` in a checkout builds it.");
+  void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = module ? dlsym(module, cat("spanlight_", name, "_module").c_str()) : nullptr;
   if (!entry) fail("This model needs ", library, ", which could not be loaded: ", dlerror());
   return entry;

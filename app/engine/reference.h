@@ -39,6 +39,8 @@ struct ReferenceOptions {
   /// Names of source values.
   std::unordered_set<std::string> watched;
   Watcher watcher;
+  /// Hears of the first op that makes infinities out of finite numbers, and of how many.
+  std::function<void(SpanId, int64_t)> on_overflow;
 };
 
 /// It runs only as far as it is asked to and frees what nothing reads any more, so a caller that keeps pace

@@ -7,10 +7,12 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "app/reference/calls.h"
 #include "app/reference/float64.h"
 #include "app/reference/orders.h"
+#include "app/reference/overflow.h"
 #include "app/reference/saved_tensors.h"
 #include "codegen/offload/libtorch/operation.h"
 #include "core/support/error.h"
@@ -267,10 +269,12 @@ class SourceRunner final : public Reference {
     }
   }
 
-  TwinList run_op(Call& call, const TwinList& arguments) const {
+  TwinList run_op(Call& call, const TwinList& arguments) {
     if (options_.treat_as_eval) leave_training_mode(call);
     Values results = call_op(call);
     break_ties_stably(call, results);
+    if (const int64_t count = options_.on_overflow ? count_overflows(call, results) : 0; count > 0)
+      std::exchange(options_.on_overflow, nullptr)(call.node.span, count);
     if (!options_.in_float64_too) return paired(results, {});
     Call wide{call.node, each(arguments, &Twins::wide)};
     if (options_.treat_as_eval) leave_training_mode(wide);

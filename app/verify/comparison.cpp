@@ -173,10 +173,18 @@ Allowance Allowance::for_kernel(Rounding rounding, double summed_size) {
           .slack = tolerances.summing * summed_size};
 }
 
-Allowance Allowance::for_model(Rounding rounding) {
-  return {.tolerance = kTolerances.at(static_cast<size_t>(rounding)).model,
+Allowance Allowance::for_model(Rounding rounding, double summed_size) {
+  const Tolerances& tolerances = kTolerances.at(static_cast<size_t>(rounding));
+  return {.tolerance = tolerances.model,
           .most_tolerance = kLoosestForModel,
-          .allows_noise = true};
+          .allows_noise = true,
+          .slack = tolerances.summing * summed_size};
+}
+
+Allowance Allowance::for_recurrence(Rounding rounding) {
+  Allowance allowance = for_kernel(rounding);
+  allowance.most_tolerance = kLoosestForModel;
+  return allowance;
 }
 
 Comparison with_identity(Comparison figures, const Comparison& identity) {

@@ -24,7 +24,9 @@ struct Allowance {
   /// only adds up, since they may cancel.
   static Allowance for_kernel(Rounding rounding, double summed_size = 0);
   /// For the whole model on the same inputs, over which rounding builds up.
-  static Allowance for_model(Rounding rounding);
+  static Allowance for_model(Rounding rounding, double summed_size = 0);
+  /// For a kernel at the end of a recurrence, whose steps PyTorch does not show.
+  static Allowance for_recurrence(Rounding rounding);
 };
 
 /// Gives the type, verdict, figures and detail; both tensors are row-major.

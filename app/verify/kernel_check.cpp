@@ -23,8 +23,9 @@
 namespace spanlight {
 namespace {
 
-/// More elements than this, or than the tolerance where that is more, do not lie on a step by chance.
-constexpr double kMostTies = 1e-3;
+constexpr int64_t kMostSteppedBytes = int64_t{1} << 30U;
+/// Attention's.
+constexpr int64_t kMostProductsOfAKernel = 2;
 /// LibTorch starts on a loop once ours has ended, and only this much of its results can wait.
 constexpr int64_t kMostLoopBytes = int64_t{512} << 20U;
 constexpr size_t kMostWaitingTurns = 4096;
@@ -63,8 +64,8 @@ bool is_worse(const Comparison& later, const Comparison& earlier) {
 
 /// Rounding may tip the few elements that lie on a step.
 void excuse_ties(Comparison& result, const Lineage& lineage) {
-  if (result.verdict != Verdict::Diverges || !lineage.step_function || result.nans != result.reference_nans)
-    return;
+  if (result.verdict != Verdict::Diverges || !lineage.step_function) return;
+  if (result.nans != result.reference_nans || result.infinities != result.reference_infinities) return;
   const double share = std::max(kMostTies, Allowance::for_kernel(lineage.rounding).tolerance);
   if (static_cast<double>(result.mismatches) > share * static_cast<double>(result.type.elements())) return;
   result.verdict = Verdict::NotComparable;
@@ -93,7 +94,7 @@ struct KernelResult {
   int64_t sequence = 0;
   NonFinite counts;
   Masking masking;
-  /// The typical size of its largest operand, where it only adds them up.
+  /// The typical size of its largest operand, where it only adds them up or they cancel.
   double summed_size = 0;
   /// In a loop, the comparison with the nearest turn of LibTorch's so far.
   std::optional<Comparison> nearest;
@@ -114,8 +115,10 @@ class KernelCheck {
       absence_ = "LibTorch itself runs the whole model.";
       return;
     }
-    ReferenceOptions options{.in_float64_too = in_float64_too,
-                             .watcher = [this](const WatchedValue& watched) { return take(watched); }};
+    ReferenceOptions options{
+        .in_float64_too = in_float64_too,
+        .watcher = [this](const WatchedValue& watched) { return take(watched); },
+        .on_overflow = [this](SpanId span, int64_t count) { overflow_ = {span, count}; }};
     for (const auto& [name, position] : counterparts_.last_positions()) options.watched.insert(name);
     reference_ = job.start_reference(std::move(options));
   }
@@ -128,13 +131,14 @@ class KernelCheck {
         [this](const Graph& owner, const PlanStep& step, std::span<const Tensor> results, double) {
           if (step.group) observe(owner, step, results);
         });
-    for (const Tensor& output : outputs) findings_.outputs.push_back(row_major(output));
+    for (const Tensor& output : outputs) findings_.outputs.push_back({row_major(output)});
     std::vector<ReferenceValue> expected;
     ask_libtorch([&] { expected = reference_->outputs(); });
     require(!reference_ || expected.size() == outputs.size(), "LibTorch does not give the ", outputs.size(),
             " outputs that Spanlight does.");
     findings_.is_complete = reference_ != nullptr;
     settle_leftovers();
+    place_overflow();
     for (size_t index = 0; index < outputs.size(); ++index)
       judge_output(index, reference_ ? &expected[index] : nullptr);
     findings_.report.first_divergence = first_divergence_.kernel;
@@ -175,7 +179,10 @@ class KernelCheck {
       } else if (!reference_) {
         record(result, unjudged(result, Verdict::NotComparable, absence_));
       } else if (is_first_turn || has_room_for_turn(counterpart->equals, result)) {
+        if (lineages_.at(step.node->id).has_step) keep_stepped(counterpart->equals, result, is_first_turn);
         waiting_[counterpart->equals].push_back(std::move(result));
+      } else {
+        record(result, unjudged(result, Verdict::NotComparable, "Only its first turns are compared."));
       }
     }
     if (&owner == &graph_) let_libtorch_follow(graph_.position(step.node->id));
@@ -195,13 +202,24 @@ class KernelCheck {
                         .sequence = sequence_++,
                         .counts = NonFinite(tensor)};
     result.masking = masks_.observe(owner, *step.group, value, result.counts);
-    if (lineages_.at(value.node).only_adds) {
-      for (const Value operand : step.operands)
-        result.summed_size = std::max(result.summed_size, sizes_[counterparts_.holder_of(operand)]);
-    }
-    sizes_[value] = is_float(tensor.type.dtype) ? typical_size(tensor) : 0;
-    if (!counterpart) sizes_[value] = std::max(sizes_[value], result.summed_size);
+    const Lineage& lineage = lineages_.at(value.node);
+    const double size = is_float(tensor.type.dtype) ? typical_size(tensor) : 0;
+    double operand_size = lineage.ends_in_logarithm ? 1 : 0;
+    for (const Value operand : step.operands)
+      operand_size = std::max(operand_size, sizes_[counterparts_.holder_of(operand)]);
+    const bool has_cancelled =
+        lineage.may_cancel && size <= Allowance::for_kernel(lineage.rounding, operand_size).slack;
+    if (lineage.only_adds || has_cancelled) result.summed_size = summed_sizes_[value] = operand_size;
+    // What is only rounding error passes on the size of the numbers that it is the error of.
+    sizes_[value] = !counterpart || has_cancelled ? std::max(size, result.summed_size) : size;
     return result;
+  }
+
+  void keep_stepped(const std::string& name, const KernelResult& result, bool is_first_turn) {
+    stepped_bytes_ += result.tensor.type.bytes();
+    const bool is_kept = is_first_turn && stepped_bytes_ <= kMostSteppedBytes &&
+                         findings_.stepped.emplace(name, SteppedResult{result.tensor, result.node}).second;
+    findings_.lacks_stepped = findings_.lacks_stepped || !is_kept;
   }
 
   /// Counts the later turns of a loop. One that is left out is not compared, and nor is any after it.
@@ -244,7 +262,7 @@ class KernelCheck {
         continue;
       }
       record(result, comparison);
-      const Tensor ours = result.tensor;
+      Tensor ours = std::move(result.tensor);
       results.erase(results.begin() + static_cast<std::ptrdiff_t>(candidate));
       return ours;
     }
@@ -255,7 +273,9 @@ class KernelCheck {
     const Lineage& lineage = lineages_.at(result.node->id);
     if (lineage.random)
       return unjudged(result, Verdict::NotComparable, randomness_text(*lineage.random, job_.info.origins));
-    const Allowance allowance = Allowance::for_kernel(lineage.rounding, result.summed_size);
+    const Allowance allowance = lineage.products > kMostProductsOfAKernel
+                                    ? Allowance::for_recurrence(lineage.rounding)
+                                    : Allowance::for_kernel(lineage.rounding, result.summed_size);
     Comparison comparison = compare(result.tensor, watched.value, allowance);
     if (comparison.verdict == Verdict::Diverges && watched.is_equally_valid &&
         watched.is_equally_valid(result.tensor)) {
@@ -307,9 +327,28 @@ class KernelCheck {
     }
   }
 
+  /// LibTorch computes on our operands, so it also shows an overflow that a fused kernel never stores.
+  void place_overflow() {
+    if (!overflow_) return;
+    const SpanId span = overflow_->first;
+    const int64_t count = overflow_->second;
+    std::vector<Comparison>& kernels = findings_.report.kernels;
+    const auto has_span = [&](const Comparison& one) { return std::ranges::count(one.spans, span) > 0; };
+    // An op may be several kernels, and its result comes from the last.
+    const auto kernel = std::find_if(kernels.rbegin(), kernels.rend(), has_span);
+    if (kernel == kernels.rend()) return;
+    const auto index = static_cast<size_t>(kernels.rend() - kernel) - 1;
+    if (first_infinity_.kernel && *first_infinity_.kernel <= index) return;
+    first_infinity_.kernel = index;
+    std::iter_swap(kernel->spans.begin(), std::ranges::find(kernel->spans, span));
+    kernel->detail += cat(" On its operands, ", job_.info.origins[span].source, " overflows in ", count,
+                          count == 1 ? " element." : " elements.");
+  }
+
   void judge_output(size_t index, const ReferenceValue* expected) {
     const Value value = graph_.outputs()[index];
-    const Tensor& ours = findings_.outputs[index];
+    ComputedOutput& computed = findings_.outputs[index];
+    const Tensor& ours = computed.tensor;
     const Value holder = counterparts_.holder_of(value);
     const Lineage lineage = counterparts_.has_counterpart(value) ? Lineage{} : lineages_.at(value.node);
     Comparison comparison{.type = ours.type, .verdict = Verdict::NotComparable, .detail = absence_};
@@ -320,7 +359,8 @@ class KernelCheck {
     }
     const NonFinite counts(ours);
     const Masking masking = counts.infinities({}) > 0 ? masks_.masking_of(graph_, value) : Masking{};
-    findings_.output_maskings.push_back(masking);
+    computed.masking = masking;
+    computed.summed_size = summed_sizes_[holder];
     add_counts(comparison, counts, expected ? NonFinite(expected->tensor) : counts, masking);
     excuse_ties(comparison, lineage);
     const std::vector<Port>& ports = job_.info.outputs;
@@ -344,6 +384,11 @@ class KernelCheck {
   std::unordered_map<std::string, std::deque<KernelResult>> waiting_;
   /// The typical size of each input and result.
   std::unordered_map<Value, double> sizes_;
+  /// As in KernelResult.
+  std::unordered_map<Value, double> summed_sizes_;
+  /// The first op that makes infinities in LibTorch, and how many.
+  std::optional<std::pair<SpanId, int64_t>> overflow_;
+  int64_t stepped_bytes_ = 0;
   int64_t sequence_ = 0;
   int64_t loop_bytes_ = 0;
   Earliest first_divergence_;

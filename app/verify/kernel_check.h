@@ -1,18 +1,41 @@
 // Runs the compiled model, and judges each kernel on the operands that it really got.
 #pragma once
 
+#include <string>
+#include <unordered_map>
+
 #include "app/verify/non_finite.h"
 #include "app/verify/verify.h"
 
 namespace spanlight {
 
+/// No greater share of a step function's elements than this lies on a step by chance, unless the tolerance is
+/// greater.
+inline constexpr double kMostTies = 1e-3;
+
+struct ComputedOutput {
+  /// Row-major.
+  Tensor tensor;
+  Masking masking;
+  /// As in Allowance.
+  double summed_size = 0;
+};
+
+/// The first result after a step function that LibTorch has too.
+struct SteppedResult {
+  Tensor tensor;
+  const Node* node = nullptr;
+};
+
 struct KernelFindings {
   /// With its kernels, their indices and its outputs. An output is judged as a kernel is, from the last
   /// results that LibTorch was given, which covers the views and the folded constants that no kernel gives.
   VerifyReport report;
-  /// The compiled model's, row-major.
-  std::vector<Tensor> outputs;
-  std::vector<Masking> output_maskings;
+  std::vector<ComputedOutput> outputs;
+  /// By the name of the source value.
+  std::unordered_map<std::string, SteppedResult> stepped;
+  /// Whether some were not kept, since they are in a loop or would take too much memory.
+  bool lacks_stepped = false;
   /// Whether LibTorch ran the source graph to its end.
   bool is_complete = false;
   /// Whether a sort gave equal keys in another order than LibTorch's.

@@ -7,12 +7,6 @@
 namespace spanlight {
 namespace {
 
-/// LibTorch's ops go by their names too.
-bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
-  const std::string label = node.label();
-  return std::ranges::find(names, label.substr(label.rfind(':') + 1)) != names.end();
-}
-
 bool only_moves(const Node& node) {
   const OpClass op_class = node.op->op_class;
   return op_class == OpClass::Source || op_class == OpClass::Movement || op_class == OpClass::Copy ||
@@ -72,7 +66,16 @@ class Tracer {
 
   static void add_own(const Graph& graph, const Node& node, Lineage& lineage) {
     if (node.op->op_class == OpClass::Source) return;
-    if (!lineage.step_function && lineage.has_arithmetic && jumps(graph, node)) lineage.step_function = &node;
+    if (jumps(graph, node)) {
+      lineage.has_step = true;
+      if (!lineage.step_function && lineage.has_arithmetic) lineage.step_function = &node;
+    }
+    if (node.op->op_class == OpClass::Contraction) ++lineage.products;
+    const bool divides_by_a_number = node.is("div") && graph.producer(node.inputs[1]).uniform_value();
+    if (!only_moves(node) && !divides_by_a_number) {
+      lineage.ends_in_logarithm = is_among(node, {"log"});
+      lineage.may_cancel = is_among(node, {"add", "sub", "sum", "mean", "matmul", "log"});
+    }
     if (!lineage.random && node.is("opaque") && node.attributes.find("random")) lineage.random = &node;
     for (const Result& result : node.results) {
       const Rounding rounding = rounding_of(result.type.dtype);
@@ -91,10 +94,19 @@ class Tracer {
 
 }  // namespace
 
+bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
+  const std::string label = node.label();
+  return std::ranges::find(names, label.substr(label.rfind(':') + 1)) != names.end();
+}
+
 void Lineage::merge(const Lineage& other) {
   rounding = std::max(rounding, other.rounding);
   has_arithmetic = has_arithmetic || other.has_arithmetic;
   only_adds = only_adds && other.only_adds;
+  may_cancel = may_cancel || other.may_cancel;
+  ends_in_logarithm = ends_in_logarithm || other.ends_in_logarithm;
+  products = std::max(products, other.products);
+  has_step = has_step || other.has_step;
   if (!step_function) step_function = other.step_function;
   if (!random) random = other.random;
 }

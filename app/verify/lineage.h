@@ -16,13 +16,24 @@ struct Lineage {
   bool has_arithmetic = false;
   /// Whether the ops only add and move, so that a small result holds their operands' rounding in full.
   bool only_adds = true;
-  /// An op that jumps at some values of such a float, as `round` and `argmax` do.
+  /// Whether the last op that computes may cancel its operands, as a sum or the logarithm of about 1 does.
+  bool may_cancel = false;
+  /// A logarithm's error is its operand's relative one, so it does not shrink with the operand.
+  bool ends_in_logarithm = false;
+  /// The most products in a row. Beyond attention's two, it is a recurrence within one PyTorch op.
+  int64_t products = 0;
+  /// Whether an op jumps at some values of a float, as `round` and `argmax` do.
+  bool has_step = false;
+  /// Such an op, where the float is one that these ops compute.
   const Node* step_function = nullptr;
   /// An op that draws random numbers.
   const Node* random = nullptr;
 
   void merge(const Lineage& other);
 };
+
+/// LibTorch's ops go by their names too: `log` stands for `aten::log`.
+bool is_among(const Node& node, std::initializer_list<std::string_view> names);
 
 using Lineages = std::unordered_map<NodeId, Lineage>;
 

@@ -4,7 +4,9 @@
 #include <cmath>
 
 #include "app/engine/tensor_values.h"
+#include "app/verify/lineage.h"
 #include "core/ops/op.h"
+#include "core/support/text.h"
 
 namespace spanlight {
 namespace {
@@ -15,17 +17,20 @@ constexpr double kLow = -6e4;
 Masking either(Masking left, Masking right) { return {left.low || right.low, left.high || right.high}; }
 
 bool passes_masks_on(const Node& node) {
-  const bool gives_floats = !node.results.empty() && is_float(node.type().dtype);
-  return gives_floats && node.op->op_class != OpClass::Contraction && !node.is("softmax") && !node.is("exp");
+  const bool gives_numbers = !node.results.empty() && node.type().dtype != DType::Bool;
+  return gives_numbers && node.op->op_class != OpClass::Contraction && !node.is("softmax") && !node.is("exp");
 }
 
 /// A literal's value, a fill's, or a number among the arguments of an op that LibTorch runs.
 Masking of_attributes(const Node& node) {
   Masking masking;
   if (node.is("clamp")) return masking;
+  // The logarithm of 0 is no overflow, and turns a mask of ones and zeros into one to add.
+  if (is_among(node, {"log"})) return {.low = true};
   for (const NamedAttribute& attribute : node.attributes) {
-    if (const auto* number = attribute.value.get_if<double>())
-      masking = either(masking, {*number <= kLow, *number == INFINITY});
+    if (!attribute.value.is_number()) continue;
+    const double number = attribute.value.number();
+    masking = either(masking, {number <= kLow, number == INFINITY});
   }
   return masking;
 }
@@ -34,7 +39,7 @@ Masking of_attributes(const Node& node) {
 
 NonFinite::NonFinite(const Tensor& tensor) {
   const Tensor numbers = in_native_dtype(tensor);
-  if (!is_float(numbers.type.dtype)) return;
+  if (!is_float(numbers.type.dtype) && numbers.type.dtype != DType::Int64) return;
   for (int64_t offset = 0, count = numbers.type.elements(); offset < count; ++offset) {
     const double value = numbers.number(offset);
     nans += std::isnan(value) ? 1 : 0;
@@ -49,17 +54,22 @@ void add_counts(Comparison& comparison, const NonFinite& ours, const NonFinite& 
   comparison.reference_nans = theirs.nans;
   comparison.infinities = ours.infinities(masking);
   comparison.reference_infinities = theirs.infinities(masking);
+  if (comparison.verdict == Verdict::Matches && comparison.infinities > 0)
+    comparison.detail = cat("It is infinite in ", comparison.infinities, " of ", comparison.type.elements(),
+                            " elements. ", comparison.detail);
 }
 
 Masking MaskTracker::observe(const Graph& graph, const Group& kernel, Value result, const NonFinite& counts) {
   if (!counts.has_low && counts.positive_infinities == 0) return known_[result] = {};
   // Backwards from the result, so that no weight of a product is read.
   Masking masking;
+  bool may_negate = false;
   std::vector<NodeId> reaching{result.node};
   for (auto id = kernel.nodes.rbegin(); id != kernel.nodes.rend(); ++id) {
     const Node& node = graph[*id];
     if (std::ranges::count(reaching, *id) == 0 || !passes_masks_on(node)) continue;
     masking = either(masking, of_attributes(node));
+    may_negate = may_negate || is_among(node, {"neg", "sub", "rsub", "mul"});
     for (const Value input : node.inputs) {
       if (std::ranges::count(kernel.nodes, input.node) > 0) {
         reaching.push_back(input.node);
@@ -68,6 +78,7 @@ Masking MaskTracker::observe(const Graph& graph, const Group& kernel, Value resu
       }
     }
   }
+  if (may_negate) masking = either(masking, {masking.high, masking.low});
   return known_[result] = {masking.low && counts.has_low, masking.high && counts.positive_infinities > 0};
 }
 
@@ -85,8 +96,8 @@ Masking MaskTracker::masking_of(const Graph& graph, Value value) {
 }
 
 Masking MaskTracker::of_source(const Node& node) {
-  if (!is_float(node.type().dtype)) return {};
   if (node.uniform_value()) return of_attributes(node);
+  if (!is_float(node.type().dtype) && node.type().dtype != DType::Int64) return {};
   const std::optional<Tensor> elements = source_value_(node);
   // The input of a region. An infinity that overflowed before it has been reported there.
   if (!elements) return {.low = true};

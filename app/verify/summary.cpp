@@ -62,8 +62,10 @@ std::vector<std::string> non_finite_sentences(const VerifyReport& report, const 
     const Comparison& kernel = report.kernels[*first];
     const bool is_said_already = first == report.first_divergence && kernel.*ours > kernel.*theirs;
     if (is_said_already) return;
+    // A kernel without a count of its own is named for what LibTorch makes on the way to its result.
+    const bool is_in_libtorch = kernel.*theirs > 0 || kernel.*ours == 0;
     sentences.push_back(cat("The first ", what, " appears in ", place_of(kernel, origins),
-                            kernel.*theirs > 0 ? ", where LibTorch makes one too." : "."));
+                            is_in_libtorch ? ", where LibTorch makes one too." : "."));
   };
   add(report.first_infinity, "infinity", &Comparison::infinities, &Comparison::reference_infinities);
   add(report.first_nan, "NaN", &Comparison::nans, &Comparison::reference_nans);

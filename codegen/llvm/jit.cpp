@@ -45,13 +45,7 @@ llvm::orc::JITTargetMachineBuilder describe_machine(const Target& target, const 
   [[maybe_unused]] static const bool kInitialised =
       !llvm::InitializeNativeTarget() && !llvm::InitializeNativeTargetAsmPrinter();
   auto machine = take(llvm::orc::JITTargetMachineBuilder::detectHost());
-  if (!triple.empty()) {
-    llvm::InitializeAllTargetInfos();
-    llvm::InitializeAllTargets();
-    llvm::InitializeAllTargetMCs();
-    llvm::InitializeAllAsmPrinters();
-    machine.getTargetTriple() = llvm::Triple(triple);
-  }
+  if (!triple.empty()) machine.getTargetTriple() = llvm::Triple(triple);
   if (target.name != machine.getCPU()) machine.setCPU(target.name).setFeatures("");
   // Position-independent code reaches its constants without a register for each address.
   machine.setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);

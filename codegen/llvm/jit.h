@@ -30,7 +30,7 @@ class Jit {
 };
 
 /// The assembly that `Jit::load` would run. A target that names another kind of processor, such as
-/// `neoverse-n1`, needs that kind's `triple`.
+/// `neoverse-n1`, needs that kind's `triple`, and `enable_other_processors`.
 std::string assembly_of(const Program& program, const Target& target, const std::string& triple = {});
 /// The LLVM IR that it is made from.
 std::string llvm_ir_of(const Program& program, const Target& target);

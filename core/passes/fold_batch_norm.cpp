@@ -18,6 +18,8 @@ Replacement fold(Rewriter& rewriter, const Node& norm) {
                        [&](Value value) { return rewriter.is_constant(value); });
   };
   if (!has_constant_parameters(*conv) || !has_constant_parameters(norm)) return {};
+  // Scaled weights are no whole numbers any more, so a sum that was exactly 0 would not be.
+  if (rewriter.reaches(Magnifier::Step) || rewriter.reaches(Magnifier::Pole)) return {};
 
   Builder& build = rewriter.build();
   const auto [scale, shift] = batch_norm_affine(build, norm.inputs, norm.attributes);

@@ -18,6 +18,7 @@ using enum Magnifier;
 constexpr double kSafeEpsilon = 0.99e-6;
 /// How many ops a piece of an activation may have.
 constexpr int kLongestPiece = 5;
+constexpr double kSoftplusThreshold = 20;
 
 bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
   return std::ranges::find(names, node.op_name()) != names.end();
@@ -35,30 +36,48 @@ bool tests_for_nan_or_infinity(const Graph& graph, const Node& comparison) {
   return comparison.inputs[0] == comparison.inputs[1] || std::ranges::any_of(comparison.inputs, is_infinite);
 }
 
-bool is_function_of(const Graph& graph, Value value, Value x, int most_ops) {
-  if (value == x) return true;
+/// Whether `value` is sure to be 0 where `x` is.
+bool vanishes_with(const Graph& graph, Value value, Value x, int most_ops = kLongestPiece) {
+  if (value == x || number_of(graph, value) == 0.0) return true;
+  if (most_ops == 0) return false;
   const Node& node = graph.producer(value);
-  return most_ops > 0 && node.op->op_class == OpClass::Elementwise &&
-         std::ranges::any_of(node.inputs,
-                             [&](Value input) { return is_function_of(graph, input, x, most_ops - 1); });
+  const auto vanishes = [&](Value input) { return vanishes_with(graph, input, x, most_ops - 1); };
+  if (node.is("mul")) return std::ranges::any_of(node.inputs, vanishes);
+  if (node.is("sub") && number_of(graph, node.inputs[1]) == 1.0) {
+    const Node& power = graph.producer(node.inputs[0]);
+    return power.is("exp") && vanishes(power.inputs[0]);
+  }
+  return is_among(node, {"div", "neg", "expm1", "tanh", "cast"}) && vanishes(node.inputs[0]);
 }
 
-/// Whether a comparison only picks the piece of an activation, as `where(x > 0, x, x * slope)` does. The
-/// pieces are taken to meet.
+/// `log1p(exp(x * beta)) / beta`, which past PyTorch's threshold rounds to x.
+bool is_softplus(const Graph& graph, Value value) {
+  const Node& node = graph.producer(value);
+  if (node.is("div")) return is_softplus(graph, node.inputs[0]);
+  return node.is("log1p") && graph.producer(node.inputs[0]).is("exp");
+}
+
+/// Whether a comparison only picks among pieces of an activation that meet at its threshold, as
+/// `where(x > 0, x, x * slope)` does.
 bool picks_piece(const Graph& graph, const Uses& uses, const Node& comparison) {
   const std::optional<double> threshold = number_of(graph, comparison.inputs[1]);
   if (!threshold || uses.is_output(comparison.id)) return false;
-  // Softplus compares a multiple of its operand.
-  const Node& compared = graph.producer(comparison.inputs[0]);
-  const bool is_multiple = compared.is("mul") && number_of(graph, compared.inputs[1]).has_value();
-  const Value x = is_multiple ? compared.inputs[0] : comparison.inputs[0];
-  const auto is_piece = [&](Value value) {
-    return number_of(graph, value) == threshold || is_function_of(graph, value, x, kLongestPiece);
+  const Value x = comparison.inputs[0];
+  const auto meets = [&](Value piece) {
+    return *threshold == 0 ? vanishes_with(graph, piece, x)
+                           : piece == x || number_of(graph, piece) == threshold;
   };
   return std::ranges::all_of(uses.readers(comparison.id), [&](NodeId id) {
     const Node& reader = graph[id];
-    return reader.is("where") && is_piece(reader.inputs[1]) && is_piece(reader.inputs[2]);
+    if (!reader.is("where")) return false;
+    if (*threshold >= kSoftplusThreshold && is_softplus(graph, reader.inputs[2])) return true;
+    return meets(reader.inputs[1]) && meets(reader.inputs[2]);
   });
+}
+
+/// `x - mean(x)` or `x - min(x)`, with which a hand-written norm starts.
+bool centres(const Graph& graph, const Node& node) {
+  return node.is("sub") && is_among(graph.producer(node.inputs[1]), {"mean", "min"});
 }
 
 bool is_step(const Graph& graph, const Uses& uses, const Node& node) {
@@ -202,7 +221,7 @@ void Magnifiers::add_own_marks(const Graph& graph, const Uses& uses, const Node&
   if (is_among(node, {"argmax", "argmin", "argsort"}) && !orders_channels(graph, node))
     marks[Step] = marks[Tie] = &node;
   if (operand > 0) return;
-  if (is_among(node, {"layer_norm", "variance"})) marks[Spread] = &node;
+  if (is_among(node, {"layer_norm", "variance"}) || centres(graph, node)) marks[Spread] = &node;
   if (is_among(node, {"layer_norm", "rms_norm"}) && node.attributes["epsilon"].number() < kSafeEpsilon)
     marks[Length] = &node;
 }

@@ -81,6 +81,11 @@ bool Rewriter::is_constant(Value value) const {
   return node.is("constant") || node.is("fill");
 }
 
+bool Rewriter::reaches(Magnifier kind) {
+  if (!magnifiers_) magnifiers_.emplace(*graph_);
+  return magnifiers_->find(*root_, kind) != nullptr;
+}
+
 Graph Rewriter::sweep_once() {
   const Uses uses(*graph_);
   for (const NodePtr& original : graph_->nodes()) {

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/passes/graph_editor.h"
+#include "core/passes/magnifiers.h"
 
 namespace spanlight {
 
@@ -31,6 +32,8 @@ class Rewriter {
   /// The number that every element of `value` holds, if it is a literal or a fill.
   std::optional<double> number(Value value) const;
   bool is_constant(Value value) const;
+  /// Whether the root's result reaches an op of that kind, which would magnify any other rounding of it.
+  bool reaches(Magnifier kind);
 
   const TensorType& type(Value value) const { return editor_.builder().type(value); }
   const Shape& shape(Value value) const { return type(value).shape; }
@@ -48,6 +51,8 @@ class Rewriter {
   PassContext* context_;
   std::span<const Rule> rules_;
   GraphEditor editor_;
+  /// Found when a rule first asks.
+  std::optional<Magnifiers> magnifiers_;
   const Node* root_ = nullptr;
   std::unordered_set<NodeId> matched_;
   /// Readers of each node, an output counting as one. A wrong count can cost a match or repeat some work, but

@@ -131,9 +131,20 @@ Replacement drop_empty_parts(Rewriter& rewriter, const Node& node) {
   return parts.size() == 1 ? parts[0] : rewriter.build().op("concat", parts, node.attributes);
 }
 
+/// In `x - mean(x)`, all that a constant row leaves is the mean's rounding error, which a norm then
+/// magnifies.
+Replacement centre_exactly(Rewriter& rewriter, const Node& node) {
+  const Node* mean = node.is("sub") ? rewriter.match(node.inputs[1], "mean") : nullptr;
+  if (!mean || mean->inputs[0] != node.inputs[0] || mean->attributes.find("corrected")) return {};
+  Attributes attributes = mean->attributes;
+  attributes.set("corrected", true);
+  const Value exact = rewriter.build().op("mean", mean->inputs, attributes);
+  return rewriter.build().op("sub", {node.inputs[0], exact});
+}
+
 constexpr std::array kRules{
     drop_identity,    drop_neutral_operand, expand_small_power,   unflatten_matmul, merge_reshapes,
-    merge_transposes, reshape_fill,         broadcast_implicitly, drop_empty_parts,
+    merge_transposes, reshape_fill,         broadcast_implicitly, drop_empty_parts, centre_exactly,
 };
 
 }  // namespace

@@ -12,11 +12,21 @@ int64_t nanoseconds(const timespec& time) {
 
 }  // namespace
 
+bool FileStamp::operator==(const FileStamp& other) const {
+  const bool is_status_explained = status_changed_ns == other.status_changed_ns || status != other.status;
+  return device == other.device && inode == other.inode && size == other.size &&
+         modified_ns == other.modified_ns && is_status_explained;
+}
+
 FileStamp file_stamp(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  return {status.st_dev, status.st_ino, status.st_size, nanoseconds(status.st_mtim),
-          nanoseconds(status.st_ctim)};
+  return {status.st_dev,
+          status.st_ino,
+          status.st_size,
+          nanoseconds(status.st_mtim),
+          nanoseconds(status.st_ctim),
+          {status.st_mode, status.st_uid, status.st_gid, status.st_nlink}};
 }
 
 FileStamps file_stamps(const std::vector<NamedFile>& files) {

@@ -1,6 +1,7 @@
 // Tells whether files are still the ones that were read.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -19,8 +20,11 @@ struct FileStamp {
   /// Gives away a copy that sets the time of modification back, as `cp -p` does.
   int64_t status_changed_ns = 0;
 
+  /// The permissions, owner and number of links, whose changes move that time too.
+  std::array<uint64_t, 4> status{};
+
   bool is_missing() const { return *this == FileStamp{}; }
-  friend bool operator==(const FileStamp&, const FileStamp&) = default;
+  bool operator==(const FileStamp& other) const;
 };
 
 /// By path.

@@ -93,21 +93,22 @@ Term make_tensor(OpCall& call) {
   return data.to(call.dtype("dtype", is_float(data.dtype()) && !is_tensor ? DType::Float32 : data.dtype()));
 }
 
-void copy_unless_in_format(OpCall& call, MemoryFormat fallback) {
-  const auto format =
-      static_cast<MemoryFormat>(call.integer("memory_format", static_cast<int64_t>(fallback)));
-  if (format != MemoryFormat::Preserve && !call.geometry(0).is_in_format(format)) call.copies();
+MemoryFormat asked_format(OpCall& call, MemoryFormat fallback) {
+  return static_cast<MemoryFormat>(call.integer("memory_format", static_cast<int64_t>(fallback)));
 }
 
+/// Unlike `contiguous`, it keeps a tensor whose strides are only in the order of the format.
 Term to(OpCall& call) {
   const Term x = call.self();
-  if (call.flag("copy")) call.copies();
-  copy_unless_in_format(call, MemoryFormat::Preserve);
+  const MemoryFormat format = asked_format(call, MemoryFormat::Preserve);
+  const bool keeps_format = format == MemoryFormat::Preserve || format == call.geometry(0).suggested_format();
+  if (call.flag("copy") || !keeps_format) call.copies();
   return x.to(result_dtype(call, call.tensor(call.has("other") ? Key("other") : Key(0)).dtype()));
 }
 
 Term contiguous(OpCall& call) {
-  copy_unless_in_format(call, MemoryFormat::Contiguous);
+  const MemoryFormat format = asked_format(call, MemoryFormat::Contiguous);
+  if (format != MemoryFormat::Preserve && !call.geometry(0).is_in_format(format)) call.copies();
   return call.self();
 }
 

@@ -61,6 +61,16 @@ Term variance(OpCall& call, bool as_deviation) {
   return (as_deviation ? sqrt(spread) : spread).to(x.dtype());
 }
 
+/// PyTorch finds both in one pass, whose mean is exact for a constant row.
+Results variance_and_mean(OpCall& call, bool as_deviation) {
+  const Term x = call.self();
+  const Term spread = variance(call, as_deviation);
+  const Axes axes = x.rank() == 0 ? Axes{0} : reduced_axes(call);
+  const bool keeps_axes = call.flag("keepdim") && x.rank() > 0;
+  const Attributes attributes{{"axes", axes}, {"keep", keeps_axes}, {"corrected", true}};
+  return {spread, op("mean", {x.at_least_1d().widened()}, attributes).to(x.dtype())};
+}
+
 /// PyTorch too makes it of these ops, and rounds each.
 Term log_sum_exp(OpCall& call) {
   const Term x = call.tensor(0, as_float(call.self().dtype()));
@@ -191,10 +201,8 @@ void add_reductions(ConverterTable& table) {
           {"all", [](OpCall& call) { return truth(call, "min"); }},
           {"var", [](OpCall& call) { return variance(call, false); }},
           {"std", [](OpCall& call) { return variance(call, true); }},
-          {"var_mean",
-           [](OpCall& call) { return Results{variance(call, false), reduce(call, "mean", call.self())}; }},
-          {"std_mean",
-           [](OpCall& call) { return Results{variance(call, true), reduce(call, "mean", call.self())}; }},
+          {"var_mean", [](OpCall& call) { return variance_and_mean(call, false); }},
+          {"std_mean", [](OpCall& call) { return variance_and_mean(call, true); }},
           {"logsumexp special_logsumexp", log_sum_exp},
           {"norm frobenius_norm", [](OpCall& call) { return vector_norm(call, "p"); }},
           {"linalg_vector_norm", [](OpCall& call) { return vector_norm(call, "ord"); }},

@@ -72,7 +72,7 @@ Geometry asked_geometry(const OpCall& call, int64_t offset) {
 }
 
 std::optional<Geometry> strided_view(const std::string& target, const OpCall& call, const Shape& shape) {
-  if (target == "aten::as_strided" || target == "aten::as_strided_") return asked_geometry(call, 0);
+  if (target.ends_with("::as_strided") || target == "aten::as_strided_") return asked_geometry(call, 0);
   if (target == "aten::unfold") return windows(call, shape);
   if (target == "aten::diagonal") return diagonal(call, shape, 0, 1);
   if (target == "aten::linalg_diagonal") return diagonal(call, shape, -2, -1);

@@ -31,7 +31,8 @@ std::string python_text(const Heap& heap, const Attribute& value) {
   if (const auto* text = value.get_if<std::string>()) return *text;
   if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
   if (value.is_none()) return "None";
-  if (const HeapTensor* tensor = heap.find_tensor(value)) return to_string(tensor->type());
+  if (const HeapTensor* tensor = heap.find_tensor(value))
+    return tensor->kind == TensorKind::Number ? "…" : to_string(tensor->type());
   if (!heap.find_container(value) && !value.get_if<Attribute::List>()) return to_string(value);
   std::vector<std::string> parts;
   for (const Attribute& item : heap.items(value)) parts.push_back(python_text(heap, item));

@@ -18,6 +18,9 @@ enum class Sharing : uint8_t {
   Always,
 };
 
+/// Whether LibTorch lacks the op, although PyTorch has it.
+bool exists_only_in_python(const std::string& target);
+
 /// `prim::If` and `torch.cond`; absent for any other node.
 std::optional<Attribute::List> call_branch(Interpreter& interpreter, const SourceNode& node);
 /// `prim::Loop`, `while_loop` and the other loops; absent for any other node.

@@ -67,6 +67,9 @@ class Interpreter {
   void record(SourceCall call) { source_calls_.push_back(std::move(call)); }
   /// Reports a problem, once however often the op runs.
   void report(Problem problem);
+  /// Whether an op's result has another rank or dtype than the file records, as what is made of it then may.
+  bool has_misrecorded_type() const { return has_misrecorded_type_; }
+  void note_misrecorded_type() { has_misrecorded_type_ = true; }
   /// A write that the model itself makes.
   void write(const Attribute& tensor, Value value);
 
@@ -86,6 +89,7 @@ class Interpreter {
   Regions regions_;
   Heap heap_{regions_};
   StrideProbe strides_;
+  bool has_misrecorded_type_ = false;
   /// Both indexed by source value.
   std::vector<Attribute> environment_;
   std::vector<bool> is_read_;

@@ -56,7 +56,11 @@ class OpaqueCall {
     }
     std::optional<std::vector<ForeignReturn>> returns = returns_from_file();
     const ForeignEffects effects = find_effects(returns.has_value());
-    if (!returns) returns = returns_from_libtorch();
+    if (!returns) {
+      returns = returns_from_libtorch();
+    } else if (may_differ_from_file(*returns)) {
+      take_real_shapes(*returns);
+    }
     if (effects.is_random) node_.attributes.set("random", true);
     // PyTorch 2.6 and 2.7 decompose an op that writes into one that returns its written arguments too.
     const bool returns_writes = !effects.written.empty() && returns->size() > effects.returned.size() &&
@@ -119,9 +123,7 @@ class OpaqueCall {
       return {.is_random = true};
     }
     if (is_typed && is_builtin(target) && !may_keep_state(source_)) return effects_by_name(source_);
-    const bool is_python = target.starts_with("higher_order::") ||
-                           target.starts_with("quantized_decomposed::") || target.starts_with("prims::") ||
-                           target.starts_with("python::");
+    const bool is_python = exists_only_in_python(target);
     if (const auto effects = is_python ? std::nullopt : libtorch().effects(target, source_.overload))
       return *effects;
     if (!is_typed && (is_builtin(target) || is_python))
@@ -162,6 +164,53 @@ class OpaqueCall {
       }
     }
     return returns;
+  }
+
+  /// Whether how many elements the op gives depends on its operands' values.
+  bool counts_elements() const {
+    const auto globs = {"aten::nonzero",       "aten::nonzero_numpy", "aten::argwhere",
+                        "aten::masked_select", "aten::*unique*",      "aten::bincount"};
+    const auto is_mask = [&](Value input) { return interpreter_.builder().dtype(input) == DType::Bool; };
+    if (source_.target == "aten::index")
+      return std::any_of(node_.inputs.begin() + 1, node_.inputs.end(), is_mask);
+    if (source_.target == "aten::where") return node_.inputs.size() == 1 && call_.arguments.size() == 1;
+    return std::ranges::any_of(globs, [&](const char* glob) { return matches_glob(glob, source_.target); });
+  }
+
+  /// A file records a count as fixed where an assertion fixes it, though that has yet to be checked. And
+  /// PyTorch predicts `[1]` for some results that are `[]`, or the other way round.
+  bool may_differ_from_file(const std::vector<ForeignReturn>& returns) const {
+    if (returns.empty() || returns[0].values.empty() || !returns[0].values[0]) return false;
+    const auto& [type, is_number] = *returns[0].values[0];
+    if (!source_.target.starts_with("aten::") || reaches_outside(source_.target)) return false;
+    if (is_number || !type.is_static() || !interpreter_.options().foreign) return false;
+    return counts_elements() || type.elements() == 1 || interpreter_.has_misrecorded_type();
+  }
+
+  /// Where LibTorch cannot try the op, the file's shapes stand, and the run checks them.
+  void take_real_shapes(std::vector<ForeignReturn>& returns) const {
+    std::vector<ForeignReturn> real;
+    try {
+      real = returns_from_libtorch();
+    } catch (const Unconvertible&) {
+      return;
+    }
+    for (size_t index = 0; index < std::min(returns.size(), real.size()); ++index) {
+      std::vector<std::optional<ForeignValue>>& values = returns[index].values;
+      for (size_t item = 0; item < std::min(values.size(), real[index].values.size()); ++item) {
+        if (values[item] && real[index].values[item])
+          take_real_shape(values[item]->type, real[index].values[item]->type);
+      }
+    }
+  }
+
+  void take_real_shape(TensorType& recorded, const TensorType& real) const {
+    if (counts_elements()) {
+      recorded.shape = real.shape;
+    } else if (real.is_static() && real.elements() == recorded.elements() && real != recorded) {
+      recorded = real;
+      interpreter_.note_misrecorded_type();
+    }
   }
 
   std::vector<ForeignReturn> returns_from_libtorch() const {

@@ -35,11 +35,13 @@ void StrideProbe::require_exact() const {
 }
 
 void StrideProbe::note_decision(uint32_t operand, uint32_t result) {
-  if (mode_ == Mode::Guess) decided_.insert({operand, result});
+  const bool is_in_doubt =
+      mode_ == Mode::Guess || (mode_ == Mode::TrustUnlessChannelsLast && has_channels_last_);
+  if (is_in_doubt) decided_.insert({operand, result});
 }
 
 void StrideProbe::note_write(uint32_t storage) const {
-  if (decided_.contains(storage)) require_exact();
+  if (decided_.contains(storage)) throw StridesMatter();
 }
 
 std::optional<StridedType> StrideProbe::probe(Interpreter& interpreter, const Invocation& call,

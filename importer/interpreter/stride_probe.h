@@ -1,9 +1,12 @@
-// Asks LibTorch for the strides that TorchScript does not record, where the model's answer rests on them.
+// Asks LibTorch for the strides that a file does not tell, where the model's answer rests on them.
 //
 // Strides decide whether `reshape` or `contiguous` gives a view, which shows only where one of the two
 // tensors is written afterwards, and they decide what `as_strided` reads. Each of PyTorch's kernels chooses
 // them in its own way. So a model is converted on guesses until one would show, and then anew, with each op
 // called on sample values to see how it lays out its results.
+//
+// TorchScript records no strides. A .pt2 records those that PyTorch's meta kernels predict, and some of its
+// CPU kernels choose others for a channels-last operand.
 #pragma once
 
 #include <exception>
@@ -26,7 +29,8 @@ class StridesMatter : public std::exception {};
 class StrideProbe {
  public:
   enum class Mode : uint8_t {
-    Trust,  ///< The file records the strides.
+    Trust,  ///< The file records the strides, and LibTorch is not at hand.
+    TrustUnlessChannelsLast,
     Guess,
     Probe,
   };
@@ -36,6 +40,7 @@ class StrideProbe {
   bool are_probed() const { return mode_ == Mode::Probe; }
   /// Throws StridesMatter where they are guessed.
   void require_exact() const;
+  void note_channels_last() { has_channels_last_ = true; }
   /// Notes that strides decided whether two storages are one.
   void note_decision(uint32_t operand, uint32_t result);
   void note_write(uint32_t storage) const;
@@ -47,6 +52,7 @@ class StrideProbe {
 
  private:
   Mode mode_;
+  bool has_channels_last_ = false;
   std::set<uint32_t> decided_;
   /// By the call and its operands, since a model repeats its layers.
   std::unordered_map<std::string, std::vector<std::optional<StridedType>>> probed_;

@@ -86,6 +86,21 @@ bool Geometry::has_strides_of(const Geometry& other) const {
   return true;
 }
 
+MemoryFormat Geometry::suggested_format() const {
+  if ((shape.size() != 4 && shape.size() != 5) || strides[1] == 0) return MemoryFormat::Contiguous;
+  Axes inside_out = row_major(shape.size());
+  std::rotate(inside_out.begin() + 1, inside_out.begin() + 2, inside_out.end());
+  std::ranges::reverse(inside_out);
+  int64_t least = 0;
+  for (const int64_t axis : inside_out) {
+    // An image of one element could be in either format, and counts as row-major.
+    const bool is_ambiguous = axis == 0 && least == strides[1];
+    if (shape[axis] <= 0 || strides[axis] < least || is_ambiguous) return MemoryFormat::Contiguous;
+    least = product(strides[axis], shape[axis]);
+  }
+  return shape.size() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+}
+
 int64_t Geometry::extent() const {
   if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
   int64_t extent = 1;

@@ -27,6 +27,8 @@ struct Geometry {
   /// Whether the elements lie as `other`'s of the same shape do. Axes of size 1 do not matter.
   bool has_strides_of(const Geometry& other) const;
   bool is_in_format(MemoryFormat format) const { return has_strides_of(in_format(shape, format)); }
+  /// PyTorch's `suggest_memory_format`: the format that the strides are in the order of, gaps or not.
+  MemoryFormat suggested_format() const;
   bool is_dense() const { return has_strides_of(dense(shape, order())); }
   /// How many elements of the storage lie from the first one to the last.
   int64_t extent() const;

@@ -112,7 +112,8 @@ void Symbols::check_range(const SymbolRange& range, std::vector<Problem>& proble
                                   range.min.value_or(0), range.max ? cat(" to ", *range.max) : " up");
   // torch.export assumes 2 as the least size of any dynamic axis, yet runs the model on smaller ones.
   require(!is_large && range.min <= 2, message);
-  problems.push_back({Severity::Note, message + ". PyTorch runs it all the same."});
+  problems.push_back(
+      {Severity::Note, message + ". PyTorch runs it all the same, on the path that larger sizes take."});
 }
 
 const SizeExpression& Symbols::evaluated(const std::string& expression) const {

@@ -67,6 +67,14 @@ Choice choose(const Heap& heap, const Invocation& call) {
   return found && is_view(found->gives) ? Choice{found, Gives::Copy} : Choice{};
 }
 
+bool has_channels_last_operand(const Heap& heap, const Invocation& call) {
+  Attribute::List operands;
+  for (const NamedAttribute& argument : call.arguments) collect_tensors(heap, argument.value, operands);
+  return std::ranges::any_of(operands, [&](const Attribute& operand) {
+    return heap.tensor(operand).geometry.suggested_format() != MemoryFormat::Contiguous;
+  });
+}
+
 /// One attempt to convert a call.
 class NativeCall {
  public:
@@ -157,7 +165,10 @@ class NativeCall {
     const std::string self = arguments_.begin()->name;
     const HeapTensor tensor = heap_.tensor(arguments_[self]);
     interpreter_.strides().require_exact();
-    const TensorType whole = heap_.storage(tensor.storage).base.type();
+    const HeapTensor& base = heap_.storage(tensor.storage).base;
+    if (base.geometry.offset == kUnknownDim)
+      give_up("it reads the memory around a tensor, whose contents are not known");
+    const TensorType whole = base.type();
     decline_if(whole.dtype != tensor.dtype || !whole.is_static(), "its operand is a view of ", whole);
     const Attribute* offset = arguments_.find("storage_offset");
     if (!offset || offset->is_none()) {
@@ -201,7 +212,12 @@ class NativeCall {
       for (size_t axis = 0; axis < std::min(made.shape.size(), expected.shape.size()); ++axis) {
         if (expected.shape[axis] == kUnknownDim) expected.shape[axis] = made.shape[axis];
       }
-      decline_if(made != expected, "its converter gives ", made, " where the file records ", expected);
+      if (made == expected) continue;
+      // PyTorch predicts the wrong dtype for some ops that it defines in Python, such as `prims::signbit`.
+      if (made.shape == expected.shape && exists_only_in_python(call_.node.target))
+        interpreter_.note_misrecorded_type();
+      decline_if(!interpreter_.has_misrecorded_type() || made.elements() != expected.elements(),
+                 "its converter gives ", made, " where the file records ", expected);
     }
   }
 
@@ -235,8 +251,16 @@ class NativeCall {
       return kind == TensorKind::Number ? *number
                                         : heap_.add_known(*number, term.dtype(), kind, call_.node.span);
     }
-    return heap_.add_tensor(term.value(), kind,
-                            geometry_of_copy(term.shape(), recorded(results, index), index));
+    Geometry geometry = geometry_of_copy(term.shape(), recorded(results, index), index);
+    if (copies_whole_storage()) geometry.offset = kUnknownDim;
+    return heap_.add_tensor(term.value(), kind, std::move(geometry));
+  }
+
+  /// `slice_scatter` and its kin copy what lies around a view too, which the IR's result leaves out.
+  bool copies_whole_storage() const {
+    if (!call_.node.target.ends_with("_scatter") || call_.node.target == "aten::masked_scatter") return false;
+    const Geometry& self = heap_.tensor(operands_.at(0)).geometry;
+    return self.offset != 0;
   }
 
   /// Arithmetic on known numbers makes no node.
@@ -325,6 +349,11 @@ std::optional<std::string> functional_form(const std::string& target) {
   return std::nullopt;
 }
 
+bool exists_only_in_python(const std::string& target) {
+  return target.starts_with("higher_order::") || target.starts_with("quantized_decomposed::") ||
+         target.starts_with("prims::") || target.starts_with("python::");
+}
+
 std::vector<std::string> destinations(const SourceNode& node) {
   if (node.arguments.empty() || !node.target.starts_with("aten::")) return {};
   if (functional_form(node.target)) return {node.arguments.begin()->name};
@@ -353,6 +382,7 @@ void collect_tensors(const Heap& heap, const Attribute& value, Attribute::List& 
 
 Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call) {
   const Choice choice = choose(interpreter.heap(), call);
+  if (has_channels_last_operand(interpreter.heap(), call)) interpreter.strides().note_channels_last();
   if (!choice.converter)
     return call_opaque(interpreter, call, "it has no converter", sharing_of(call.node.target));
   const Sharing sharing = sharing_of(choice.gives, call);

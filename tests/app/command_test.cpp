@@ -244,6 +244,19 @@ TEST(Export, MakesAnExampleThatRuns) {
   unlink(path.c_str());
 }
 
+TEST(Export, MakesADraftThatRefusesAnotherPath) {
+  const std::string path = scratch("draft.pt2");
+  const std::string spec = source_dir() + "/tests/python/sample_models.py:Comparing";
+  const Outcome outcome = spanlight(cat("export ", spec, " --shape x=9:int64 --draft -o ", path));
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(spanlight("run --repeat 1 " + path).err, HasSubstr("This file is a draft"));
+  const std::string negative = scratch("negative.npy");
+  write_npy(negative, {"x", Tensor::from_values(DType::Int64, {9}, std::vector<double>(9, -1))});
+  const Outcome refused = spanlight(cat("run --repeat 1 ", path, " --inputs ", negative));
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("these inputs take another"));
+}
+
 TEST(Options, ReadShapesAsPeopleTypeThem) {
   for (const char* text : {"x=1x3x224", "x=1,3,224", "x=[1, 3, 224]", "x=(1,3,224,)", "x=1 3 224",
                            "x= 1 × 3 × 224 ", "x=torch.Size([1, 3, 224])"}) {

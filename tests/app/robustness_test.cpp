@@ -83,8 +83,8 @@ TEST(Memory, DoesNotGrowOverAHundredModels) {
     for (int round = 0; round < rounds; ++round) {
       for (const ModelOptions& model : models) engine.run({model, 1, 1});
     }
-    const struct mallinfo2 heap = mallinfo2();
-    return std::pair(static_cast<int64_t>(heap.uordblks + heap.hblkhd), count_lines("/proc/self/maps"));
+    const struct mallinfo heap = mallinfo();
+    return std::pair(int64_t{heap.uordblks} + heap.hblkhd, count_lines("/proc/self/maps"));
   };
   const auto [bytes_before, mappings_before] = after(2);
   const auto [bytes, mappings] = after(20);

@@ -1,6 +1,7 @@
 """Writes the models on which Verify must raise no false alarm, or must find an overflow."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
@@ -52,7 +53,7 @@ class Sampling(nn.Module):
 
 
 class Cancelling(nn.Module):
-    """A sum that is large, as a transformer's outliers are, meets a residual that takes nearly all of it away."""
+    """A large sum, like a transformer's outliers, meets a residual that takes nearly all of it away."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -94,6 +95,27 @@ class Drifting(nn.Module):
         return F.normalize(self.linear(x))
 
 
+class Function(nn.Module):
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__()
+        self.function = function
+
+    def forward(self, *inputs: Tensor) -> object:
+        return self.function(*inputs)
+
+
+class Signs(nn.Module):
+    """Whole rows of the product are exactly 0, and a kernel of its own takes their sign."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.linear = nn.Linear(8, 7, bias=False)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        y = self.linear(x)
+        return y, y.sign()
+
+
 def main(folder: Path) -> None:
     def export(name: str, model: nn.Module, *example: Tensor) -> None:
         torch.export.save(torch.export.export(model.eval(), example), folder / f"{name}.pt2")
@@ -113,6 +135,19 @@ def main(folder: Path) -> None:
     for name, sign, mask in (("up", 1, -float("inf")), ("down", -1, -65504)):
         for size, scale in (("small", 1), ("large", 12)):
             export(f"{size}_{name}", Overflowing(sign, mask).half(), torch.ones(6, 8).half() * scale, padding)
+    large = torch.full((3, 8), 400.0).half()
+    export("hidden_square", Function(lambda x: x * x.pow(2).mean(-1, True).rsqrt()), large)
+    export("hidden_product", Function(lambda x: (x @ x.t()).clamp(-9, 9)), large)
+    export("hidden_negative", Function(lambda x: x * 2), torch.tensor([-6.1e4, 1]).half())
+    masks = Function(lambda m: (m.half().log(), -m.half().log(), torch.where(m, 0, -65504).half() * 2))
+    export("masks", masks, padding)
+    export("recurrent", nn.LSTM(64, 64).bfloat16(), torch.randn(32, 8, 64).bfloat16())
+    nothing = Function(
+        lambda x: (x.softmax(-1).sum().log(), (x - x.mean()).mean(), F.layer_norm(x, (50,)).mean())
+    )
+    for name in ("float32", "float64"):
+        export(f"nothing_{name}", nothing, torch.randn(1, 50, dtype=FLOATS[name]))
+    export("signs", Signs(), F.pad(torch.randn(3, 8), (0, 0, 3, 0)))
     export("statistics", Statistics(), torch.randn(9, 4))
     export("drifting", Drifting(), F.pad(torch.randn(3, 8), (0, 0, 1, 0)))
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "app/engine/engine.h"
 #include "app/engine/torch_module.h"
@@ -147,11 +148,12 @@ TEST(Verify, FindsAFaultOfFivePercentInAnyKernelAndDtype) {
     EXPECT_TRUE(sound.passed) << dtype << ": " << sound.summary;
     EXPECT_GE(count_of(sound.kernels, Verdict::Matches), 7) << dtype;
     for (const Comparison& kernel : sound.kernels) {
-      if (kernel.verdict != Verdict::Matches) continue;
       SCOPED_TRACE(cat(dtype, ' ', kernel.name));
       const auto is_faulty = [&](const KernelSource& source) { return source.name == kernel.name; };
       const VerifyReport report = faulty_engine(is_faulty, scale).verify({model});
       ASSERT_TRUE(report.first_divergence);
+      // A kernel within one PyTorch op is judged with the next.
+      if (kernel.verdict == Verdict::NoCounterpart) continue;
       EXPECT_EQ(report.kernels[*report.first_divergence].name, kernel.name);
       EXPECT_EQ(count_of(report.kernels, Verdict::Diverges), 1);
     }
@@ -209,6 +211,37 @@ TEST(Verify, FindsTheFirstInfinityThatNoMaskPutThere) {
               HasSubstr("makes an infinity that LibTorch does not is first"));
 }
 
+TEST(Verify, FindsAnOverflowThatNoKernelStores) {
+  for (const char* name : {"hidden_square", "hidden_product", "hidden_negative"}) {
+    const VerifyReport report = Engine().verify({{.path = verify_model(name)}});
+    EXPECT_TRUE(report.passed) << name;
+    EXPECT_THAT(report.summary, testing::StartsWith("The first infinity appears in")) << name;
+  }
+  for (const char* backend : {"native", "libtorch"}) {
+    const VerifyReport report = Engine().verify({{.path = verify_model("masks"), .offloads = {backend}}});
+    EXPECT_FALSE(report.first_infinity) << backend << ": " << report.summary;
+  }
+}
+
+TEST(Verify, AllowsForRecurrencesAndForResultsThatAreAllRounding) {
+  for (const char* name : {"recurrent", "nothing_float32", "nothing_float64"}) {
+    Engine engine;
+    for (uint64_t seed = 1; seed <= 4; ++seed) {
+      const VerifyReport report = engine.verify({{.path = verify_model(name), .seed = seed}});
+      EXPECT_TRUE(report.passed) << name << ", seed " << seed << ": " << report.summary;
+    }
+  }
+}
+
+TEST(Verify, FailsAStepThatRoundingTipsInManyElements) {
+  const ModelOptions model{.path = verify_model("signs")};
+  EXPECT_TRUE(Engine().verify({model}).passed);
+  const auto add_noise = [](float* result, int) { std::fill_n(result, 21, 1e-7F); };
+  const VerifyReport report = faulty_engine(7, add_noise).verify({model});
+  EXPECT_FALSE(report.passed);
+  EXPECT_THAT(report.summary, HasSubstr("Rounding tips 21 of 42 elements"));
+}
+
 TEST(Verify, ComparesEveryResultOfAKernel) {
   const auto with_wrong_positions = [](const SourceModel& source, ReferenceOptions options) {
     options.watcher = [watcher = options.watcher](const WatchedValue& watched) {
@@ -256,7 +289,7 @@ TEST(Verify, FindsASmallFaultAfterLargeValues) {
 
 TEST(Verify, ExcusesAFewTippedTiesButNotMany) {
   const auto tipping = [](int count) {
-    const Fault tip = [count](float* result, int) {
+    const auto tip = [count](float* result, int) {
       std::for_each_n(result, count, [](float& value) { ++value; });
     };
     return faulty_engine(40, tip).verify({{.path = engine_model("stepped.pt2")}});

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "codegen/llvm/jit.h"
+#include "codegen/llvm/other_processors.h"
 #include "codegen/schedule/schedule.h"
 #include "core/ops/winograd.h"
 #include "tests/codegen/kernel_case.h"
@@ -275,6 +276,7 @@ TEST(WindowChain, RandomGeometryAndNeighbours) {
 
 /// These processors may not be here, so their code is made and read, and not run.
 TEST(OtherProcessors, GetTheirOwnVectorInstructions) {
+  codegen::enable_other_processors();
   struct Processor {
     size_t widths;
     const char* name;

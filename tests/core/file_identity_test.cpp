@@ -88,6 +88,9 @@ TEST(FileStamps, ChangeWithARewriteThatKeepsSizeAndDateButNotWithAReading) {
   const FileStamps stamps = file_stamps({{"the model", path}});
   EXPECT_EQ(folder.read("model"), "old");
   EXPECT_TRUE(changed_since(stamps).empty());
+  fs::create_hard_link(path, folder.path("backup"));
+  EXPECT_TRUE(changed_since(stamps).empty());
+  fs::remove(folder.path("backup"));
   // A file system's clock may tick only now and then.
   while (fs::last_write_time(folder.write("model", "new")) == date) {
   }

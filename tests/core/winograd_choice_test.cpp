@@ -50,6 +50,8 @@ TEST(WinogradChoice, OrdinaryNetworksKeepTheLargeTile) {
        "%r = reshape(%y, shape=[1,32768])  %v = constant(name=v) : f32[32768,9]  %l = matmul(%r, %v)  "
        "%peak = max(%l, axes=[1], keep=true)  %z = eq(%l, %peak)",
        "%above = gt(%y, 0)  %leak = mul(%y, 0.25)  %z = where(%above, %y, %leak)",
+       "%above = gt(%y, 0)  %e = expm1(%y)  %z = where(%above, %y, %e)",
+       "%above = gt(%y, 20)  %e = exp(%y)  %l = log1p(%e)  %z = where(%above, %y, %l)",
        "%nan = ne(%y, %y)  %z = where(%nan, 1, %y)",
        "%n = neg(%y)  %e = exp(%n)  %d = add(%e, 1)  %z = div(%y, %d)",
        "%z = layer_norm(%y, 1, 0, axes=[2,3], epsilon=1e-5)", "%z = cast(%y, dtype=f16)"});
@@ -60,6 +62,7 @@ TEST(WinogradChoice, TheConvolutionBeforeAStepOrAPoleIsDirect) {
       {4, 0},
       {"%z = sign(%y)", "%half = mul(%y, 0.5)  %z = floor(%half)", "%z = cast(%y, dtype=i32)",
        "%t = transpose(%y, order=[0,2,3,1])  %z = gt(%t, 0)", "%above = gt(%y, 1)  %z = where(%above, %y, 0)",
+       "%above = gt(%y, 0)  %up = add(%y, 1)  %down = sub(%y, 1)  %z = where(%above, %up, %down)",
        "%a = abs(%y)  %z = log(%a)", "%d = add(%y, 1e-8)  %z = div(%x, %d)",
        "%z = opaque(%y, target=aten::heaviside) : f32[1,32,32,32]",
        "%r = if(%flag, %y) : f32[1,32,32,32] { %a = input(name=a) : f32[1,32,32,32]  return %a } "
@@ -84,6 +87,7 @@ TEST(WinogradChoice, TiesAmongPixelsNeedTheSmallTileAllTheWay) {
 TEST(WinogradChoice, NormsThatMayMeetAConstantRowGetTheSmallTile) {
   expect_tiles({2, 2},
                {"%z = layer_norm(%y, 1, 0, axes=[2,3], epsilon=1e-5)",
+                "%least = min(%y, axes=[2,3], keep=true)  %z = sub(%y, %least)",
                 "%z = variance(%y, axes=[2,3], keep=false, correction=1)"},
                0);
   expect_tiles({4, 2}, {"%s = mul(%y, %y)  %sum = sum(%s, axes=[1], keep=true)  %l = sqrt(%sum)  "

@@ -10,6 +10,7 @@
 #include "importer/formats/npz.h"
 #include "importer/formats/pt2/reader.h"
 #include "importer/formats/read_model.h"
+#include "importer/formats/safetensors.h"
 #include "tests/fuzz/targets.h"
 #include "tests/importer/formats/made_files.h"
 #include "tests/support/paths.h"

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "app/engine/engine.h"
+#include "app/engine/tensor_values.h"
 #include "importer/formats/npz.h"
 #include "tests/support/paths.h"
 
@@ -42,7 +43,7 @@ void expect_answer(Engine& engine, const ModelOptions& options, const std::strin
   ASSERT_EQ(outputs.size(), expected.size());
   for (size_t index = 0; index < outputs.size(); ++index) {
     const auto& [name, wanted] = expected[index];
-    const Tensor& got = outputs[index];
+    const Tensor got = row_major(outputs[index]);
     EXPECT_EQ(to_string(got.type), to_string(wanted.type)) << name;
     for (int64_t at = 0; got.type == wanted.type && at < wanted.type.elements(); ++at) {
       if (agrees(got.number(at), wanted.number(at), wanted.type.dtype)) continue;

@@ -1,4 +1,4 @@
-"""Saves models that hold only for some inputs: by a guard on their shapes, or an assertion on their values."""
+"""Saves models that hold only for some inputs: by a guard on shapes, or an assertion on values."""
 
 import sys
 import warnings
@@ -23,7 +23,7 @@ class Function(nn.Module):
 
 class Nested(nn.Module):
     def forward(self, batch: dict[str, Tensor], *, extra: list[Tensor]) -> Tensor:
-        return batch["ids"].sum() if len(batch["ids"]) > len(extra[0]) else extra[0].sum()
+        return batch["ids"].sum() if batch["ids"].shape[0] > extra[0].shape[0] else extra[0].sum()
 
 
 class Outer(nn.Module):
@@ -60,6 +60,11 @@ def counted(x: Tensor) -> Tensor:
     return x * 2
 
 
+def pinned(x: Tensor) -> Tensor:
+    torch._check(x[x > 0].shape[0] == 3)
+    return x * 2
+
+
 def in_a_branch(x: Tensor) -> Tensor:
     return torch.cond(x.sum() != 0, positive, torch.neg, (x,))
 
@@ -73,13 +78,13 @@ def write_guards(folder: Path) -> None:
     }.items():
         program = torch.export.export(Function(function), (ones(6, 4),), dynamic_shapes=both)
         torch.export.save(program, folder / f"{name}.pt2")
-    shapes = {"batch": {"ids": {0: Dim.AUTO}}, "extra": [{0: Dim.AUTO}]}
+    shapes = {"batch": {"ids": {0: Dim.DYNAMIC}}, "extra": [{0: Dim.DYNAMIC}]}
     nested = torch.export.export(Nested(), ({"ids": ones(6)},), {"extra": [ones(4)]}, dynamic_shapes=shapes)
     torch.export.save(nested, folder / "nested.pt2")
 
 
 def write_assertions(folder: Path) -> None:
-    for function in (positive, counted, in_a_branch):
+    for function in (positive, counted, pinned, in_a_branch):
         program = torch.export.export(Outer(Function(function)), (ones(3),))
         torch.export.save(program, folder / f"{function.__name__}.pt2")
         torch.export.save(program.run_decompositions(), folder / f"{function.__name__}_core.pt2")

@@ -51,6 +51,8 @@ TEST(Assertions, EndARunWithTheLayerAndTheModelsMessage) {
        std::vector<Case>{{"positive.pt2", 9, "x must be positive"},
                          {"positive_core.pt2", 9, "x must be positive"},
                          {"counted.pt2", 9, ">= 2"},
+                         {"pinned.pt2", 9, "assertion fails"},
+                         {"pinned_core.pt2", 9, "assertion fails"},
                          {"counted_core.pt2", 9, ">= 2"},
                          {"in_a_branch.pt2", 9, "x must be positive"},
                          {"in_a_branch_core.pt2", 9, "x must be positive"},

@@ -144,6 +144,8 @@ def write_all(folder: Path) -> None:
     cases.add("offsets", strided_programs.Offsets(), both_signs[:1], ["export", "script"])
     row_counts = [[torch.rand(3, 5) - torch.tensor([[0.0], [low], [low]]) + 0.3] for low in (0, 9)]
     cases.add("foreign_views", strided_programs.foreign_views, row_counts, ["export"], "fallback")
+    cases.add("rank", strided_programs.misrecorded_rank, both_signs[:1], ["export"], "fallback")
+    cases.add("transposed", programs.TransposedConvolutions(), [[torch.randn(2, 4, 3, 4, 5)]], ["export"])
     cases.add("foreign_writes", programs.ForeignWrites().eval(), both_signs[:1], ["export"], "fallback")
     cases.add("growing_list", programs.GrowingList(), both_signs, ["script"], "fallback")
     (folder / "cases.txt").write_text("".join(cases.lines))

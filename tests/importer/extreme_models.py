@@ -93,7 +93,7 @@ def non_finite(shape: torch.Size) -> Tensor:
 
 REGIMES: dict[torch.dtype, list[Values]] = {
     torch.float16: [large_sums, large_products, cancelling, non_finite],
-    torch.bfloat16: [cancelling],
+    torch.bfloat16: [cancelling, non_finite],
     torch.float32: [non_finite],
 }
 # PyTorch has no 16-bit kernels for these on the CPU.
@@ -108,8 +108,14 @@ def is_defined(call: Call, dtype: torch.dtype) -> bool:
 
 def with_values(call: Call, values: Values, dtype: torch.dtype) -> Call:
     operands = [values(x.shape).to(dtype) for x in call.operands]
+    # A cast to bfloat16 may set a NaN's sign, which the input files do not keep.
+    operands = [x.masked_fill(x.isnan(), NAN) for x in operands]
     if call.name.startswith(WITHOUT_INFINITY):
         operands = [x.masked_fill(x.isinf(), NAN) for x in operands]
+    if call.name.startswith("scaled_dot_product_attention"):
+        # A query with only NaN for scores gets 0 or NaN from PyTorch, by the number of keys.
+        operands[0] = operands[0].nan_to_num(1, 1, -1)
+        operands[1][..., 0, :] = operands[1][..., 0, :].nan_to_num(1, 1, -1)
     return Call(call.name, call.function, operands)
 
 
@@ -147,7 +153,7 @@ def strict_answers(call: Call) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
 
 
 def either_answers(call: Call) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """The float64 answer, rounded once, is right too: how often PyTorch rounds may depend on the processor."""
+    """The float64 answer, rounded once, is right too: how often PyTorch rounds depends on the CPU."""
     single, double = (
         results_of(call, [x.to(dtype) for x in call.operands]) for dtype in (torch.float32, torch.float64)
     )

@@ -1,5 +1,7 @@
 """Models whose structure is the point: control flow, state, fused layers and fallbacks."""
 
+import random
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -23,6 +25,29 @@ class Layers(nn.Module):
         padding = torch.arange(3) > torch.arange(1, 3)[:, None]
         recurrent = (self.lstm(x), self.gru(x), self.rnn(x), self.cell(x[0]))
         return recurrent, self.attention(x, x, x), self.post(x, src_key_padding_mask=padding), self.pre(x)
+
+
+class TransposedConvolutions(nn.Module):
+    """Seeded layers of one to three axes, on an input with a NaN."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        draw = random.Random(0)
+        self.layers = nn.ModuleList()
+        for kind, axes in (
+            [(nn.ConvTranspose1d, 1)] * 12 + [(nn.ConvTranspose2d, 2)] * 8 + [(nn.ConvTranspose3d, 3)] * 2
+        ):
+            taps, stride, dilation = ([draw.randint(1, most) for _ in range(axes)] for most in (5, 4, 3))
+            padding = [draw.randint(0, size // 2 + 1) if size > 2 else 0 for size in taps]
+            extra = [draw.randrange(step) for step in stride]
+            groups, has_bias = draw.choice([1, 2]), draw.random() < 0.7
+            self.layers.append(kind(4, 6, taps, stride, padding, extra, groups, has_bias, dilation))
+        self.double()  # PyTorch hands float32 to a library that pads with zeros itself.
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        x = x.double()
+        x[0, 0, 0, 0, 2] = torch.nan
+        return [layer(x[:, :, *[0] * (3 - len(layer.stride))]) for layer in self.layers]
 
 
 class Stateful(nn.Module):

@@ -98,7 +98,7 @@ def chosen(x: Tensor) -> Results:
             for row in (0, 2)
             for least, most, dtype in (INT8, UINT8)
         ],
-        "tokens": (tokens, quantized.quantize_per_token(x, *tokens, *INT8)),
+        "tokens": (quantized.quantize_per_token(x, *tokens, *INT8), [part.double() for part in tokens]),
         "affine tokens": quantized.choose_qparams_per_token_asymmetric(x, torch.int8),
     }
 
@@ -119,8 +119,8 @@ def fake(x: Tensor, scales: Tensor, zero_points: Tensor) -> Results:
 
 def elementwise(x: Tensor, y: Tensor, i: Tensor, j: Tensor) -> Results:
     unary = """abs acos acosh asin asinh atan atanh cbrt ceil clone cos cosh erf erfc exp exp2 expm1
-        floor isfinite lgamma log log10 log1p log2 neg reciprocal round rsqrt sign signbit sin sinh sqrt tan tanh
-        trunc"""
+        floor isfinite lgamma log log10 log1p log2 neg reciprocal round rsqrt sign signbit sin sinh sqrt
+        tan tanh trunc"""
     on_both = "add div eq fmod ge gt le lt maximum minimum mul ne remainder sub"
     on_floats = f"{on_both} atan2 fmax fmin hypot pow"
     on_integers = f"{on_both} bitwise_and bitwise_or bitwise_xor shift_left shift_right_arithmetic"

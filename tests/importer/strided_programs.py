@@ -47,10 +47,19 @@ class ChannelsLast(nn.Module):
             F.interpolate(image, scale_factor=2.0),
             F.group_norm(image, 1),
             image.softmax(1),
+            2**image,
             image.cumsum(1),
             self.conv(image.contiguous()),
         ]
-        return [written_after(y, y.flatten(1)) for y in made]
+        kept = [
+            written_after(y, view(y).to(memory_format=wanted))
+            for y, view, wanted in [
+                (x + 1, lambda y: y.transpose(2, 3), torch.contiguous_format),
+                (image + 1, lambda y: y[:, :, ::2], torch.channels_last),
+                (image + 2, lambda y: y, torch.contiguous_format),
+            ]
+        ]
+        return [written_after(y, y.flatten(1)) for y in made], kept
 
 
 class Offsets(nn.Module):
@@ -86,3 +95,9 @@ def foreign_views(x: Tensor) -> object:
         rows.double().add_(1),
         rows.contiguous().add_(1),
     )
+
+
+def misrecorded_rank(x: Tensor) -> object:
+    """PyTorch predicts `[1]` for this loss, and gives `[]`."""
+    loss = F.multi_margin_loss(x[0], torch.tensor(1), reduction="none")
+    return loss, loss * 2, loss.unsqueeze(0), torch.stack([loss, loss]).digamma()

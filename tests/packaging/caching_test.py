@@ -52,7 +52,7 @@ class TidyTest(CacheCase):
 
     def check(self, changes, name="core/a.cpp"):
         program = self.folder / "clang-tidy"
-        program.write_text(f'#!/bin/sh\necho >>{self.log}\n! grep -h fault "$2"/../core/*\n')
+        program.write_text(f'#!/bin/sh\necho >>{self.log}\n! grep -h fault "$2"/../../core/*\n')
         program.chmod(0o755)
         root = self.clone(self.FILES | changes)
         with contextlib.redirect_stdout(io.StringIO()):

@@ -68,7 +68,7 @@ class InstalledTreeTest(unittest.TestCase):
     def test_decoy_libraries_in_the_current_folder_are_not_loaded(self) -> None:
         folder = self.home / "download"
         folder.mkdir()
-        # The loader gives up at a file of the right name that is no library, so each decoy shows if it is tried.
+        # The loader gives up at a file of the right name that is no library, so a decoy shows if tried.
         for binary in binaries_in(BUILD):
             for name in [binary.name, *dynamic_entries(binary, "NEEDED")]:
                 (folder / name).write_text("a decoy")

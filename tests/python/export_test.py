@@ -160,6 +160,12 @@ class DraftTest(ExportCase):
                 self.assertEqual(program(torch.tensor([2.0, 3])).tolist(), [3, 4])
                 self.assertRaisesRegex(RuntimeError, "these inputs take another", program, -torch.ones(2))
 
+    def test_a_float_that_the_draft_fixes_is_guarded(self):
+        numpy.savez(self.folder / "in.npz", numpy.full(2, 3, numpy.float32))
+        program = self.export("ScalingByAFloat", "--inputs", self.folder / "in.npz", "--draft").module()
+        self.assertEqual(program(torch.tensor([1.0, 3])).tolist(), [3, 9])
+        self.assertRaisesRegex(RuntimeError, "these inputs take another", program, -torch.ones(2))
+
     def test_a_model_without_a_branch_is_no_draft(self):
         self.write("with_inputs", "--draft")
         self.assertIsNone(self.record()["draft_branch"])

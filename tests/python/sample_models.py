@@ -49,6 +49,11 @@ class Comparing(nn.Module):
         return x + 1 if torch.equal(x, x.abs()) and x.allclose(x.relu()) else -x
 
 
+class ScalingByAFloat(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x * float(x.max()) if x.sum() > 0 else -x
+
+
 class BranchingOnThree(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return x + torch.ones(3) if x.sum() > 0 else -x

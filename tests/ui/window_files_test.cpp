@@ -1,4 +1,5 @@
 // The window's results when its files change, and its saves onto files in use.
+#include <QAbstractItemView>
 #include <QAction>
 #include <QFileDialog>
 #include <QToolButton>
@@ -26,6 +27,8 @@ class WindowFiles : public Window {
     part<QAction>(action).trigger();
     QFileDialog* dialog = window->findChildren<QFileDialog*>().back();
     dialog->setOption(QFileDialog::DontConfirmOverwrite);
+    // The dialog would take the file that it starts on over the name that is typed.
+    dialog->findChild<QAbstractItemView*>("listView")->clearSelection();
     choose_file(to_qt(path));
   }
 

@@ -1,3 +1,4 @@
+#include <QCheckBox>
 #include <QComboBox>
 #include <QDialog>
 #include <QDialogButtonBox>
@@ -76,6 +77,7 @@ class ImportDialog final : public QDialog {
     }
     for (QComboBox* choice : {source_, dtype_})
       connect(choice, &QComboBox::currentIndexChanged, this, &ImportDialog::refresh);
+    connect(draft_, &QCheckBox::toggled, this, &ImportDialog::refresh);
     connect(buttons_, &QDialogButtonBox::accepted, this, &QDialog::accept);
     connect(buttons_, &QDialogButtonBox::rejected, this, &QDialog::reject);
     refresh();
@@ -96,6 +98,7 @@ class ImportDialog final : public QDialog {
     for (const QString& shape : shapes_->text().split(' ')) add("--shape", shape);
     for (const QString& axis : dynamic_->text().split(' ')) add("--dynamic", axis);
     add("--decode", decode_->text().trimmed());
+    if (draft_->isChecked()) request.arguments.emplace_back("--draft");
     return request;
   }
 
@@ -109,8 +112,8 @@ class ImportDialog final : public QDialog {
     const std::initializer_list<std::pair<const char*, QWidget*>> rows{
         {"From", source_},          {"File", file_},           {"Name", name_},
         {"Weights", weights_},      {"Dtype", dtype_},         {"Shapes", shapes_},
-        {"Dynamic axes", dynamic_}, {"Decode after", decode_}, {"Python", python_},
-        {"Save as", output_}};
+        {"Dynamic axes", dynamic_}, {"Decode after", decode_}, {"Draft", draft_},
+        {"Python", python_},        {"Save as", output_}};
     for (const auto& [label, field] : rows) {
       field->setObjectName(label);
       form_->addRow(label, field);
@@ -140,6 +143,7 @@ class ImportDialog final : public QDialog {
   QLineEdit* shapes_ = text_field("such as x=1x3x224x224 mask=1x128:int64");
   QLineEdit* dynamic_ = text_field("such as input_ids:1 attention_mask:1");
   QLineEdit* decode_ = text_field("A number of tokens, to export one decoding step");
+  QCheckBox* draft_ = new QCheckBox("At a branch on a tensor, keep the path that the sample takes");
   QLineEdit* python_ = path_field("The one beside Spanlight", "All files (*)");
   QLineEdit* output_ = path_field({}, "Exported programs (*.pt2)", true);
   QLabel* command_ = plain_label({}, "quiet");

@@ -12,7 +12,7 @@
 namespace spanlight::ui {
 namespace {
 
-constexpr double kNearTolerance = 0.1;
+constexpr double kNearTolerance = 0.5;
 
 double share_of_tolerance(const Comparison& comparison) {
   return comparison.tolerance > 0 ? comparison.error / comparison.tolerance : comparison.error;
@@ -46,7 +46,7 @@ Category category_of(Grade grade) {
     case Grade::Matches:
       return {"matches", Hue::Blue};
     case Grade::NearTolerance:
-      return {"matches, above a tenth of the tolerance", Hue::Yellow};
+      return {"matches, above half of the tolerance", Hue::Yellow};
     case Grade::NotComparable:
       return {"not comparable", Hue::Grey};
     case Grade::Diverges:

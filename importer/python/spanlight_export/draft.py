@@ -60,4 +60,7 @@ def export(branch: str, *args: Any, **kwargs: Any) -> Any:
                 node.update_arg(
                     1, "This draft holds only the path that its sample took, and these inputs take another"
                 )
+    # PyTorch cannot save the range of a float, and the assertions above hold it to its value anyway.
+    for symbol in [symbol for symbol in program.range_constraints if not symbol.is_integer]:
+        del program.range_constraints[symbol]
     return program

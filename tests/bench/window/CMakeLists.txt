@@ -1,4 +1,4 @@
-spanlight_executable(window_bench PRECOMPILED qt
+spanlight_executable(window_bench PRECOMPILED none
   SOURCES window_bench.cpp
   LIBRARIES spanlight_ui spanlight_ui_logic Qt6::Widgets Qt6::Test)
 add_dependencies(window_bench spanlight-worker)

@@ -1,4 +1,4 @@
-spanlight_library(sample_ops MODULE SOURCES sample_ops.cpp PRIVATE deps::torch)
+spanlight_library(sample_ops MODULE PRECOMPILED none SOURCES sample_ops.cpp PRIVATE deps::torch)
 
 spanlight_test(libtorch
   SOURCES libtorch_test.cpp

@@ -76,8 +76,8 @@ std::string chain_archive(const std::string& target, int length) {
       cat(R"({"schema_version":{"major":8},"range_constraints":{},"graph_module":{"module_call_graph":[],)",
           R"("signature":{"input_specs":[{"user_input":{}}],"output_specs":[{"user_output":{}}]},)",
           R"("graph":{"tensor_values":{"x":{"dtype":7,"sizes":[{"as_int":2},{"as_int":2}],"strides":[],)",
-          R"("device":{"type":"cpu"}}},"inputs":[)", tensor(0), R"(],"outputs":[)", tensor(length),
-          R"(],"nodes":[)", join(nodes, ","), "]}}}");
+          R"("storage_offset":{"as_int":0},"device":{"type":"cpu"}}},"inputs":[)", tensor(0),
+          R"(],"outputs":[)", tensor(length), R"(],"nodes":[)", join(nodes, ","), "]}}}");
   return zipped({{"archive_format", "pt2"}, {"models/model.json", program}});
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/support/text.h"
 #include "ui/state/deviation.h"
@@ -81,7 +82,8 @@ Figure accuracy_figure(const VerifyReport& report, const Origins& origins, SpanN
                 .zooms = true};
   figure.x.title = "kernels in running order, then outputs";
   figure.y.title = "relative error";
-  Line limit{.label = "tolerance"};
+  // The places of the dots that have each tolerance. A 16-bit model alternates between two.
+  std::map<double, std::vector<double>> places;
   bool has_exact = false;
   for (ChartItem item = 0; item < count; ++item) {
     const Comparison& comparison = comparison_at(report, item);
@@ -97,14 +99,14 @@ Figure accuracy_figure(const VerifyReport& report, const Origins& origins, SpanN
     figure.dots.push_back(
         {item, place, std::clamp(comparison.error, floor, most), verdict_hue(comparison), 3.2});
     has_exact = has_exact || comparison.error == 0;
-    const double tolerance = std::clamp(comparison.tolerance, floor, most);
-    if (limit.y.empty() || limit.y.back() != tolerance) {
-      limit.x.insert(limit.x.end(), 2, place - 0.5);
-      limit.y.insert(limit.y.end(), 2, tolerance);
-    }
-    limit.x.back() = place + 0.5;
+    if (comparison.tolerance > 0) places[std::clamp(comparison.tolerance, floor, most)].push_back(place);
   }
-  if (!limit.x.empty()) figure.lines.push_back(std::move(limit));
+  for (const auto& [tolerance, dots] : places) {
+    const bool is_common = dots.size() * 10 >= figure.dots.size();
+    figure.lines.push_back({.x = {dots.front() - 0.5, dots.back() + 0.5},
+                            .y = {tolerance, tolerance},
+                            .label = is_common ? "tolerance" : ""});
+  }
   if (has_exact)
     figure.lines.push_back({{figure.x.low, figure.x.high}, {floor, floor}, Hue::Sky, true, "exact"});
   figure.tooltip = [&report, &origins, naming](ChartItem item) {

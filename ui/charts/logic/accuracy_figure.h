@@ -20,7 +20,7 @@ std::optional<ChartItem> first_suspect(const VerifyReport& report);
 /// `Passed`, `Failed` or `Not compared`
 std::string outcome_text(const VerifyReport& report);
 
-/// A dot for each kernel and then each output, under the line of their tolerances. It refers to its
+/// A dot for each kernel and then each output, under a line for each tolerance. It refers to its
 /// arguments.
 Figure accuracy_figure(const VerifyReport& report, const Origins& origins, SpanNaming naming);
 
