@@ -15,6 +15,7 @@ add_subdirectory(codegen)
 add_subdirectory(ui)
 add_subdirectory(app)
 include(cmake/Install.cmake)
+include(cmake/Bundle.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
