@@ -6,7 +6,7 @@
 
 #include "app/version.h"
 #include "app/workspace_options.h"
-#include "core/protocol/option_values.h"
+#include "core/options/values.h"
 #include "core/support/error.h"
 
 namespace spanlight {

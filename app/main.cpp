@@ -6,8 +6,8 @@
 
 #include "app/command_line.h"
 #include "app/install_paths.h"
-#include "ui/render_graph.h"
-#include "ui/run_window.h"
+#include "ui/graph/render_graph.h"
+#include "ui/window/run_window.h"
 
 int main(int argc, char** argv) try {
   using namespace spanlight;

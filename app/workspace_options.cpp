@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/protocol/model_files.h"
-#include "core/protocol/option_values.h"
+#include "core/options/files.h"
+#include "core/options/values.h"
 #include "core/support/error.h"
 
 namespace spanlight {

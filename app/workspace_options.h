@@ -4,7 +4,7 @@
 #include <string>
 
 #include "app/command_line.h"
-#include "core/protocol/workspace.h"
+#include "core/workspace/workspace.h"
 
 namespace spanlight {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "app/command_line.h"
-#include "app/engine/file_watch.h"
+#include "app/session/file_watch.h"
 
 namespace spanlight {
 

@@ -3,7 +3,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
-#include "app/engine/backends.h"
+#include "app/backends/backends.h"
 #include "core/protocol/json.h"
 
 namespace spanlight {

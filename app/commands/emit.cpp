@@ -6,11 +6,11 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
-#include "app/engine/engine.h"
-#include "app/engine/kernel_code.h"
-#include "app/engine/steps.h"
+#include "app/session/session.h"
+#include "app/backends/kernel_code.h"
+#include "app/program/steps.h"
 #include "codegen/cuda/architecture.h"
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "core/support/atomic_file.h"
 
 namespace spanlight {

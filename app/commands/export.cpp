@@ -1,7 +1,7 @@
 // `spanlight export`: makes a model file, and prints its path.
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
-#include "app/engine/exporter.h"
+#include "app/python/exporter.h"
 
 namespace spanlight {
 

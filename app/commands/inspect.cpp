@@ -1,7 +1,7 @@
 // `spanlight inspect`: one stage of a model, as text or JSON.
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
-#include "app/engine/engine.h"
+#include "app/session/session.h"
 #include "core/ir/text.h"
 #include "core/protocol/fields.h"
 

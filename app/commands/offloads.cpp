@@ -5,7 +5,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
-#include "app/engine/engine.h"
+#include "app/session/session.h"
 #include "core/protocol/json.h"
 
 namespace spanlight {

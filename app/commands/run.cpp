@@ -3,8 +3,8 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
-#include "app/engine/engine.h"
-#include "app/engine/tensor_values.h"
+#include "app/session/session.h"
+#include "app/tensors/tensor_values.h"
 #include "core/protocol/profile_files.h"
 #include "core/support/atomic_file.h"
 #include "importer/formats/npz.h"

@@ -9,11 +9,11 @@
 
 #include "app/commands/commands.h"
 #include "app/descriptor.h"
-#include "app/engine/backends.h"
-#include "app/engine/engine.h"
-#include "app/engine/exporter.h"
+#include "app/backends/backends.h"
+#include "app/session/session.h"
+#include "app/python/exporter.h"
 #include "core/protocol/json.h"
-#include "core/protocol/model_files.h"
+#include "core/options/files.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "app/engine/reference.h"
+#include "app/reference/reference.h"
 
 namespace spanlight {
 

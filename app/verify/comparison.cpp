@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "app/engine/tensor_values.h"
+#include "app/tensors/tensor_values.h"
 #include "core/support/text.h"
 
 namespace spanlight {

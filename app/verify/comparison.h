@@ -1,7 +1,7 @@
 // Measures how far one tensor lies from LibTorch's, and says how far it may.
 #pragma once
 
-#include "app/engine/reference.h"
+#include "app/reference/reference.h"
 #include "core/protocol/reports.h"
 
 namespace spanlight {

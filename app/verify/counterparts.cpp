@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app/engine/steps.h"
+#include "app/program/steps.h"
 
 namespace spanlight {
 

@@ -13,11 +13,11 @@
 #include <array>
 #include <deque>
 
-#include "app/engine/tensor_values.h"
+#include "app/tensors/tensor_values.h"
 #include "app/verify/counterparts.h"
 #include "app/verify/lineage.h"
 #include "app/verify/non_finite.h"
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "core/runtime/foreign.h"
 
 namespace spanlight {

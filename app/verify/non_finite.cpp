@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/engine/tensor_values.h"
+#include "app/tensors/tensor_values.h"
 #include "app/verify/lineage.h"
 #include "core/ops/op.h"
 #include "core/support/text.h"

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "app/engine/reference.h"
-#include "app/engine/runnable.h"
+#include "app/reference/reference.h"
+#include "app/program/runnable.h"
 #include "core/protocol/reports.h"
 
 namespace spanlight {

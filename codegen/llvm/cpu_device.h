@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/runtime/device.h"
-#include "core/runtime/target.h"
+#include "core/target/target.h"
 
 namespace spanlight {
 

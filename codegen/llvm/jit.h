@@ -7,7 +7,7 @@
 
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/kernel_cache.h"
-#include "core/runtime/target.h"
+#include "core/target/target.h"
 
 namespace spanlight::codegen {
 

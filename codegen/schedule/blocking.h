@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/runtime/target.h"
+#include "core/target/target.h"
 
 namespace spanlight::codegen {
 

@@ -1,11 +1,11 @@
-// Turns an op's formula into loop IR, with the semantics that core/ops/formula.h gives its primitives.
+// Turns an op's formula into loop IR, with the semantics that core/ir/formula.h gives its primitives.
 #pragma once
 
 #include <functional>
 #include <unordered_map>
 
 #include "codegen/loops/builder.h"
-#include "core/ops/formula.h"
+#include "core/ir/formula.h"
 
 namespace spanlight::codegen {
 

@@ -1,7 +1,7 @@
 // Parts of composite ops that passes need on their own.
 #pragma once
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 
 namespace spanlight {
 

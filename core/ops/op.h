@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/ir/graph.h"
-#include "core/ops/formula.h"
+#include "core/ir/formula.h"
 
 namespace spanlight {
 

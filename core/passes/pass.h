@@ -8,11 +8,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "core/ir/model.h"
-#include "core/passes/patterns.h"
+#include "core/target/patterns.h"
 #include "core/passes/source_calls.h"
-#include "core/runtime/target.h"
+#include "core/target/target.h"
 
 namespace spanlight {
 

@@ -15,7 +15,7 @@
 
 #include "core/ir/graph.h"
 #include "core/ir/model.h"
-#include "core/passes/offloads.h"
+#include "core/protocol/offloads.h"
 #include "core/protocol/reports.h"
 #include "core/runtime/profile.h"
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/ir/graph.h"
-#include "core/runtime/target.h"
+#include "core/target/target.h"
 #include "core/support/error.h"
 
 namespace spanlight {

@@ -1,6 +1,6 @@
 #include "core/runtime/kernel_set.h"
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 
 namespace spanlight {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "core/ops/winograd.h"
 #include "core/support/stopwatch.h"
 

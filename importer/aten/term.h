@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 
 namespace spanlight::aten {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 
 namespace spanlight {
 

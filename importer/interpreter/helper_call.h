@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 
 namespace spanlight {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 
 namespace spanlight {
 

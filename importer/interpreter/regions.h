@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "importer/source_graph.h"
 
 namespace spanlight {

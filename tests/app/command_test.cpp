@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/protocol/json.h"
-#include "core/protocol/option_values.h"
+#include "core/options/values.h"
 #include "core/support/error.h"
 #include "importer/formats/npz.h"
 #include "tests/app/shell.h"

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "app/engine/backends.h"
-#include "app/engine/torch_module.h"
+#include "app/backends/backends.h"
+#include "app/backends/torch_module.h"
 #include "codegen/llvm/cpu_device.h"
-#include "core/passes/pipeline.h"
+#include "core/lower/pipeline.h"
 #include "core/runtime/measure.h"
 #include "tests/support/error_of.h"
 #include "tests/support/golden.h"

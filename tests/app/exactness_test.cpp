@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "app/engine/engine.h"
+#include "app/session/session.h"
 #include "importer/formats/npz.h"
 #include "tests/support/paths.h"
 

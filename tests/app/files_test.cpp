@@ -7,8 +7,8 @@
 #include <thread>
 
 #include "app/descriptor.h"
-#include "app/engine/file_watch.h"
-#include "core/protocol/workspace.h"
+#include "app/session/file_watch.h"
+#include "core/workspace/workspace.h"
 #include "importer/formats/container/bytes.h"
 #include "importer/formats/npz.h"
 #include "tests/app/shell.h"

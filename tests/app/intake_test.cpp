@@ -1,7 +1,7 @@
 // Inputs and dtypes that people have and the IR does not, and what `export` records about a file.
 #include <gmock/gmock.h>
 
-#include "app/engine/engine.h"
+#include "app/session/session.h"
 #include "tests/support/error_of.h"
 #include "tests/support/paths.h"
 

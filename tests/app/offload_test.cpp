@@ -9,8 +9,8 @@
 #include <random>
 #include <set>
 
-#include "app/engine/backends.h"
-#include "app/engine/engine.h"
+#include "app/backends/backends.h"
+#include "app/session/session.h"
 #include "codegen/llvm/cpu_device.h"
 #include "tests/support/ir_parser.h"
 #include "tests/support/numbers.h"

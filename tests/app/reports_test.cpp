@@ -6,9 +6,9 @@
 #include <numeric>
 #include <set>
 
-#include "app/engine/engine.h"
-#include "app/engine/tensor_report.h"
-#include "app/engine/tensor_values.h"
+#include "app/session/session.h"
+#include "app/tensors/tensor_report.h"
+#include "app/tensors/tensor_values.h"
 #include "core/protocol/story.h"
 #include "importer/formats/npz.h"
 #include "tests/app/shell.h"

@@ -12,10 +12,10 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "app/engine/engine.h"
-#include "app/engine/memory.h"
+#include "app/session/session.h"
+#include "app/program/memory.h"
 #include "core/ir/text.h"
-#include "core/protocol/workspace.h"
+#include "core/workspace/workspace.h"
 #include "core/support/atomic_file.h"
 #include "tests/app/shell.h"
 #include "tests/support/paths.h"

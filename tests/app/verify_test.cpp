@@ -5,8 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "app/engine/engine.h"
-#include "app/engine/torch_module.h"
+#include "app/session/session.h"
+#include "app/backends/torch_module.h"
 #include "app/verify/comparison.h"
 #include "app/verify/verify.h"
 #include "importer/formats/read_model.h"

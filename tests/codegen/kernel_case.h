@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "core/ir/tensor.h"
 #include "core/runtime/device.h"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "core/ir/tensor.h"
 #include "core/ir/view.h"
 #include "core/ops/op.h"

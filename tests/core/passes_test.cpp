@@ -6,8 +6,8 @@
 
 #include "codegen/offload/dnnl/patterns.h"
 #include "core/ir/text.h"
-#include "core/passes/offload_report.h"
-#include "core/passes/pipeline.h"
+#include "core/lower/offload_report.h"
+#include "core/lower/pipeline.h"
 #include "core/passes/rewriter.h"
 #include "core/passes/verifier.h"
 #include "tests/support/error_of.h"

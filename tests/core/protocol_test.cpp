@@ -4,7 +4,7 @@
 
 #include "core/ir/text.h"
 #include "core/ops/op.h"
-#include "core/passes/pipeline.h"
+#include "core/lower/pipeline.h"
 #include "core/protocol/messages.h"
 #include "core/support/error.h"
 #include "tests/support/golden.h"

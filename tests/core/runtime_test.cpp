@@ -3,7 +3,7 @@
 #include <atomic>
 #include <random>
 
-#include "core/passes/pipeline.h"
+#include "core/lower/pipeline.h"
 #include "core/runtime/kernel_set.h"
 #include "core/runtime/plan.h"
 #include "core/runtime/profile.h"

@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "core/ops/winograd.h"
-#include "core/passes/pipeline.h"
+#include "core/lower/pipeline.h"
 #include "core/support/text.h"
 #include "tests/support/ir_parser.h"
 

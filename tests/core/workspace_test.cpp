@@ -1,4 +1,4 @@
-#include "core/protocol/workspace.h"
+#include "core/workspace/workspace.h"
 
 #include <gtest/gtest.h>
 

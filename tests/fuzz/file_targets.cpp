@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/protocol/workspace.h"
+#include "core/workspace/workspace.h"
 #include "importer/convert.h"
 #include "importer/formats/checkpoint.h"
 #include "importer/formats/npz.h"

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <fstream>
 
-#include "app/engine/engine.h"
-#include "app/engine/tensor_values.h"
+#include "app/session/session.h"
+#include "app/tensors/tensor_values.h"
 #include "importer/formats/npz.h"
 #include "tests/support/paths.h"
 

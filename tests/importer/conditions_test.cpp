@@ -1,7 +1,7 @@
 // Inputs that a model's file rules out: by a guard on their shapes, or an assertion on their values.
 #include <gmock/gmock.h>
 
-#include "app/engine/engine.h"
+#include "app/session/session.h"
 #include "tests/support/error_of.h"
 #include "tests/support/paths.h"
 

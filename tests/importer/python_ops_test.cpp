@@ -4,7 +4,7 @@
 #include <cmath>
 #include <fstream>
 
-#include "app/engine/engine.h"
+#include "app/session/session.h"
 #include "importer/formats/npz.h"
 #include "tests/support/paths.h"
 

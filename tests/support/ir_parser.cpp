@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "core/ir/builder.h"
+#include "core/ops/builder.h"
 #include "core/ir/tensor.h"
 #include "core/ops/op.h"
 #include "core/support/error.h"

@@ -1,4 +1,4 @@
-#include "ui/graph/box_tree.h"
+#include "ui/logic/graph/box_tree.h"
 
 #include <gtest/gtest.h>
 
@@ -6,10 +6,10 @@
 
 #include "core/support/text.h"
 #include "tests/ui/test_model.h"
-#include "ui/graph/card.h"
-#include "ui/graph/marks.h"
-#include "ui/graph/opening.h"
-#include "ui/graph/scene.h"
+#include "ui/logic/graph/card.h"
+#include "ui/logic/graph/marks.h"
+#include "ui/logic/graph/opening.h"
+#include "ui/logic/graph/scene.h"
 
 namespace spanlight::ui {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "core/support/text.h"
 #include "tests/ui/test_model.h"
-#include "ui/charts/logic/accuracy_figure.h"
-#include "ui/charts/logic/run_comparison.h"
-#include "ui/charts/logic/run_figures.h"
-#include "ui/charts/logic/tensor_choices.h"
+#include "ui/logic/charts/accuracy_figure.h"
+#include "ui/logic/charts/run_comparison.h"
+#include "ui/logic/charts/run_figures.h"
+#include "ui/logic/charts/tensor_choices.h"
 
 namespace spanlight::ui {
 namespace {

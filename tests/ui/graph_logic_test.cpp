@@ -7,11 +7,11 @@
 #include "core/protocol/reports.h"
 #include "core/support/text.h"
 #include "tests/ui/test_model.h"
-#include "ui/graph/card.h"
-#include "ui/graph/marks.h"
-#include "ui/graph/opening.h"
-#include "ui/graph/stepping.h"
-#include "ui/state/search.h"
+#include "ui/logic/graph/card.h"
+#include "ui/logic/graph/marks.h"
+#include "ui/logic/graph/opening.h"
+#include "ui/logic/graph/stepping.h"
+#include "ui/logic/search.h"
 
 namespace spanlight::ui {
 namespace {

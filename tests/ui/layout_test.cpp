@@ -1,11 +1,11 @@
-#include "ui/layout/layout.h"
+#include "ui/logic/layout/layout.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <random>
 
-#include "ui/layout/rows.h"
+#include "ui/logic/layout/rows.h"
 
 namespace spanlight::ui {
 namespace {

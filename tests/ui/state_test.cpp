@@ -2,10 +2,10 @@
 
 #include "core/support/error.h"
 #include "tests/ui/test_model.h"
-#include "ui/state/details.h"
-#include "ui/state/named_selection.h"
-#include "ui/state/rules.h"
-#include "ui/state/wording.h"
+#include "ui/logic/details.h"
+#include "ui/logic/named_selection.h"
+#include "ui/logic/rules.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

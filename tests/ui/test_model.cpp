@@ -2,7 +2,7 @@
 
 #include "core/ir/tensor.h"
 #include "core/support/text.h"
-#include "ui/graph/card.h"
+#include "ui/logic/graph/card.h"
 
 namespace spanlight::ui {
 namespace {

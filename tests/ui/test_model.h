@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/ir/builder.h"
-#include "ui/graph/box_tree.h"
+#include "core/ops/builder.h"
+#include "ui/logic/graph/box_tree.h"
 
 namespace spanlight::ui {
 

@@ -15,7 +15,7 @@
 #include <clocale>
 
 #include "tests/support/paths.h"
-#include "ui/graph/card.h"
+#include "ui/logic/graph/card.h"
 #include "ui/state/recovery.h"
 
 namespace spanlight::ui {

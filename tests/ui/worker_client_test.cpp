@@ -1,5 +1,5 @@
 // The window's line to the worker, where a message or a file goes wrong.
-#include "ui/state/worker_client.h"
+#include "ui/worker/worker_client.h"
 
 #include <QtCore/qtestsupport_core.h>
 #include <gmock/gmock.h>

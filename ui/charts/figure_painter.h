@@ -4,7 +4,7 @@
 #include <QRectF>
 #include <optional>
 
-#include "ui/charts/logic/items.h"
+#include "ui/logic/charts/items.h"
 
 class QPainter;
 

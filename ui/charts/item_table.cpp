@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ui/models/roles.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

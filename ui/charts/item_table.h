@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "ui/charts/logic/items.h"
+#include "ui/logic/charts/items.h"
 #include "ui/models/table_model.h"
 
 namespace spanlight::ui {

@@ -1,7 +1,7 @@
 // Puts a plot or an item table on the one selection.
 #pragma once
 
-#include "ui/charts/logic/items.h"
+#include "ui/logic/charts/items.h"
 #include "ui/state/document.h"
 
 namespace spanlight::ui {

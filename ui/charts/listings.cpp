@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "core/support/text.h"
-#include "ui/charts/logic/accuracy_figure.h"
-#include "ui/state/deviation.h"
-#include "ui/state/wording.h"
+#include "ui/logic/charts/accuracy_figure.h"
+#include "ui/logic/deviation.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ui/charts/item_table.h"
-#include "ui/charts/logic/profile_text.h"
-#include "ui/charts/logic/run_comparison.h"
+#include "ui/logic/charts/profile_text.h"
+#include "ui/logic/charts/run_comparison.h"
 
 namespace spanlight::ui {
 

@@ -7,7 +7,7 @@
 #include <QSplitter>
 #include <QToolButton>
 
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

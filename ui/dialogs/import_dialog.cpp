@@ -10,7 +10,7 @@
 #include <array>
 
 #include "ui/dialogs/dialogs.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

@@ -9,11 +9,11 @@
 #include <QScrollArea>
 #include <algorithm>
 
-#include "core/protocol/option_values.h"
+#include "core/options/values.h"
 #include "core/support/text.h"
 #include "ui/dialogs/dialogs.h"
-#include "ui/panels/sheet.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/sheet.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "core/support/text.h"
-#include "ui/state/wording.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <QRectF>
 
-#include "ui/graph/card.h"
-#include "ui/graph/marks.h"
-#include "ui/graph/scene.h"
+#include "ui/logic/graph/card.h"
+#include "ui/logic/graph/marks.h"
+#include "ui/logic/graph/scene.h"
 #include "ui/style/theme.h"
 #include "ui/style/typeface.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "ui/graph/card_painter.h"
-#include "ui/graph/stepping.h"
+#include "ui/logic/graph/stepping.h"
 
 namespace spanlight::ui {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "ui/graph/legend.h"
 #include "ui/graph/minimap.h"
-#include "ui/graph/opening.h"
+#include "ui/logic/graph/opening.h"
 
 namespace spanlight::ui {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "core/support/text.h"
 #include "ui/graph/graph_view.h"
-#include "ui/graph/opening.h"
-#include "ui/graph/stepping.h"
-#include "ui/state/wording.h"
+#include "ui/logic/graph/opening.h"
+#include "ui/logic/graph/stepping.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

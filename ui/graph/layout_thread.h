@@ -5,7 +5,7 @@
 #include <QThreadPool>
 #include <functional>
 
-#include "ui/graph/scene.h"
+#include "ui/logic/graph/scene.h"
 
 namespace spanlight::ui {
 

@@ -3,7 +3,7 @@
 #include <QPainter>
 #include <algorithm>
 
-#include "ui/state/wording.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "core/support/text.h"
 #include "ui/graph/graph_view.h"
-#include "ui/state/wording.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

@@ -7,7 +7,7 @@
 #include <functional>
 
 #include "ui/state/document.h"
-#include "ui/state/search.h"
+#include "ui/logic/search.h"
 
 class QAction;
 

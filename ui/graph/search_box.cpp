@@ -11,9 +11,9 @@
 #include "core/support/text.h"
 #include "ui/graph/navigator.h"
 #include "ui/models/roles.h"
-#include "ui/panels/widgets.h"
-#include "ui/state/search.h"
-#include "ui/state/wording.h"
+#include "ui/widgets/widgets.h"
+#include "ui/logic/search.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 #include "ui/style/typeface.h"
 

@@ -5,7 +5,7 @@
 
 #include "core/support/text.h"
 #include "ui/models/roles.h"
-#include "ui/state/wording.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

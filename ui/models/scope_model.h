@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/ir/model.h"
-#include "ui/state/repeats.h"
-#include "ui/state/selection.h"
-#include "ui/state/statistics.h"
+#include "ui/logic/repeats.h"
+#include "ui/logic/selection.h"
+#include "ui/logic/statistics.h"
 
 namespace spanlight::ui {
 

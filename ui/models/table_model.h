@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/ir/model.h"
-#include "core/passes/offloads.h"
-#include "ui/state/colouring.h"
-#include "ui/state/selection.h"
+#include "core/protocol/offloads.h"
+#include "ui/logic/colouring.h"
+#include "ui/logic/selection.h"
 
 namespace spanlight::ui {
 

@@ -7,9 +7,9 @@
 
 #include "core/support/text.h"
 #include "ui/charts/listings.h"
-#include "ui/charts/logic/accuracy_figure.h"
+#include "ui/logic/charts/accuracy_figure.h"
 #include "ui/charts/panel_parts.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

@@ -6,7 +6,7 @@
 
 #include "ui/charts/item_table.h"
 #include "ui/charts/linked.h"
-#include "ui/charts/logic/run_comparison.h"
+#include "ui/logic/charts/run_comparison.h"
 #include "ui/charts/plot.h"
 
 class QComboBox;

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ui/panels/code_view.h"
-#include "ui/panels/sheet.h"
-#include "ui/state/wording.h"
+#include "ui/widgets/sheet.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

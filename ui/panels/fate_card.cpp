@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/support/text.h"
-#include "ui/panels/sheet.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/sheet.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

@@ -13,9 +13,9 @@
 #include "core/support/error.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/panels/code_view.h"
-#include "ui/panels/sheet.h"
-#include "ui/panels/widgets.h"
-#include "ui/state/wording.h"
+#include "ui/widgets/sheet.h"
+#include "ui/widgets/widgets.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

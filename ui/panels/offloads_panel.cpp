@@ -7,7 +7,7 @@
 #include <QToolButton>
 
 #include "core/support/error.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

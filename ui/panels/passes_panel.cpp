@@ -9,9 +9,9 @@
 
 #include "core/support/text.h"
 #include "ui/panels/diff_view.h"
-#include "ui/panels/sheet.h"
-#include "ui/panels/widgets.h"
-#include "ui/state/wording.h"
+#include "ui/widgets/sheet.h"
+#include "ui/widgets/widgets.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

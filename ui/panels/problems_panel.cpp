@@ -5,7 +5,7 @@
 #include <QPushButton>
 #include <algorithm>
 
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 

@@ -13,11 +13,11 @@
 #include "core/support/atomic_file.h"
 #include "core/support/error.h"
 #include "ui/charts/listings.h"
-#include "ui/charts/logic/run_figures.h"
+#include "ui/logic/charts/run_figures.h"
 #include "ui/charts/panel_parts.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/panels/compare_page.h"
-#include "ui/state/wording.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

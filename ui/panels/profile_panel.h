@@ -9,7 +9,7 @@
 
 #include "ui/charts/item_table.h"
 #include "ui/charts/linked.h"
-#include "ui/charts/logic/layer_figure.h"
+#include "ui/logic/charts/layer_figure.h"
 #include "ui/charts/plot.h"
 
 class QButtonGroup;

@@ -7,7 +7,7 @@
 #include <QVBoxLayout>
 
 #include "ui/models/roles.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

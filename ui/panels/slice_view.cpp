@@ -9,8 +9,8 @@
 #include <cmath>
 #include <limits>
 
-#include "ui/charts/logic/tensor_choices.h"
-#include "ui/panels/widgets.h"
+#include "ui/logic/charts/tensor_choices.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

@@ -14,8 +14,8 @@
 #include "ui/charts/plot.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/panels/slice_view.h"
-#include "ui/panels/widgets.h"
-#include "ui/state/wording.h"
+#include "ui/widgets/widgets.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "ui/charts/logic/tensor_choices.h"
+#include "ui/logic/charts/tensor_choices.h"
 #include "ui/state/document.h"
 
 class QComboBox;

@@ -7,10 +7,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/protocol/model_files.h"
+#include "core/options/files.h"
 #include "core/support/text.h"
-#include "ui/state/named_selection.h"
-#include "ui/state/wording.h"
+#include "ui/logic/named_selection.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

@@ -8,12 +8,12 @@
 #include <optional>
 #include <string>
 
-#include "core/protocol/workspace.h"
+#include "core/workspace/workspace.h"
 #include "core/support/file_stamps.h"
-#include "ui/state/colouring.h"
-#include "ui/state/details.h"
-#include "ui/state/rules.h"
-#include "ui/state/worker_client.h"
+#include "ui/logic/colouring.h"
+#include "ui/logic/details.h"
+#include "ui/logic/rules.h"
+#include "ui/worker/worker_client.h"
 
 namespace spanlight::ui {
 

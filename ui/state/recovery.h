@@ -4,7 +4,7 @@
 #include <QString>
 #include <memory>
 
-#include "core/protocol/workspace.h"
+#include "core/workspace/workspace.h"
 
 class QLockFile;
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/ir/text.h"
-#include "ui/state/wording.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {

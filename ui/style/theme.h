@@ -8,7 +8,7 @@
 #include <array>
 #include <string>
 
-#include "ui/state/colouring.h"
+#include "ui/logic/colouring.h"
 
 namespace spanlight::ui {
 

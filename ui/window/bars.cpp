@@ -7,8 +7,8 @@
 #include <QToolButton>
 
 #include "core/support/text.h"
-#include "ui/panels/widgets.h"
-#include "ui/state/wording.h"
+#include "ui/widgets/widgets.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

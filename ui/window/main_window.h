@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "ui/run_window.h"
+#include "ui/window/run_window.h"
 #include "ui/state/document.h"
 
 class QStackedWidget;

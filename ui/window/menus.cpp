@@ -10,7 +10,7 @@
 #include "ui/graph/navigator.h"
 #include "ui/graph/search_box.h"
 #include "ui/panels/placement_menu.h"
-#include "ui/state/wording.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 #include "ui/window/bars.h"
 #include "ui/window/main_window.h"

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <array>
 
-#include "core/protocol/model_files.h"
+#include "core/options/files.h"
 #include "core/support/error.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/graph/graph_view.h"
-#include "ui/state/named_selection.h"
-#include "ui/state/wording.h"
+#include "ui/logic/named_selection.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 #include "ui/window/notices.h"
 

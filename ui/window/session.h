@@ -6,7 +6,7 @@
 #include <functional>
 #include <memory>
 
-#include "ui/run_window.h"
+#include "ui/window/run_window.h"
 #include "ui/state/document.h"
 #include "ui/state/recovery.h"
 

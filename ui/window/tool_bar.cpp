@@ -6,8 +6,8 @@
 
 #include "core/support/text.h"
 #include "ui/graph/search_box.h"
-#include "ui/panels/widgets.h"
-#include "ui/state/wording.h"
+#include "ui/widgets/widgets.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
 #include "ui/window/bars.h"
 #include "ui/window/main_window.h"

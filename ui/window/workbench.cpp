@@ -21,10 +21,10 @@
 #include "ui/panels/profile_panel.h"
 #include "ui/panels/python_panel.h"
 #include "ui/panels/scope_panel.h"
-#include "ui/panels/sheet.h"
+#include "ui/widgets/sheet.h"
 #include "ui/panels/tensor_panel.h"
 #include "ui/panels/text_panel.h"
-#include "ui/panels/widgets.h"
+#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {

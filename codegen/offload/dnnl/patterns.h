@@ -1,7 +1,7 @@
 // The patterns that oneDNN takes. Planning needs only these, and not the library.
 #pragma once
 
-#include "core/passes/patterns.h"
+#include "core/target/patterns.h"
 
 namespace spanlight {
 

@@ -6,7 +6,7 @@
 
 #include "codegen/loops/builder.h"
 #include "codegen/schedule/gpu/schedule.h"
-#include "core/ops/formula.h"
+#include "core/ir/formula.h"
 
 namespace spanlight::codegen::gpu {
 

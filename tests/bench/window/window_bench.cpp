@@ -23,7 +23,7 @@
 
 #include "core/support/error.h"
 #include "ui/graph/graph_view.h"
-#include "ui/state/search.h"
+#include "ui/logic/search.h"
 #include "ui/window/main_window.h"
 
 namespace spanlight::ui {

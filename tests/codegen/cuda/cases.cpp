@@ -7,7 +7,7 @@
 
 #include "codegen/llvm/cpu_device.h"
 #include "core/ops/op.h"
-#include "core/passes/pipeline.h"
+#include "core/lower/pipeline.h"
 
 namespace spanlight::test {
 namespace {

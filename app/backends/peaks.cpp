@@ -1,0 +1,132 @@
+#include "app/backends/peaks.h"
+
+#include <algorithm>
+
+#include "app/program/memory.h"
+#include "codegen/llvm/cpu_device.h"
+#include "codegen/llvm/jit.h"
+#include "codegen/loops/operations.h"
+#include "core/lower/pipeline.h"
+#include "core/support/stopwatch.h"
+
+namespace spanlight {
+namespace {
+
+/// The first trial may pay for page faults or for a driver's compiler.
+constexpr int kFewestTrials = 2;
+constexpr double kTrialMilliseconds = 150;
+
+/// Whatever else the machine does only slows a trial down, so the shortest counts.
+double shortest_seconds(const std::function<double()>& trial_milliseconds) {
+  const Stopwatch elapsed;
+  double shortest = trial_milliseconds();
+  for (int trial = 1; trial < kFewestTrials || elapsed.milliseconds() < kTrialMilliseconds; ++trial)
+    shortest = std::min(shortest, trial_milliseconds());
+  return std::max(shortest, 1e-6) / 1e3;
+}
+
+/// Each thread runs multiply-adds on as many independent registers as it takes to hide their latency.
+double host_flops(int threads) {
+  using namespace codegen;
+  constexpr int64_t kRounds = 200'000;
+  const Target target = host_target();
+  const int64_t lanes = target.lanes(DType::Float32);
+  const int64_t chains = target.vector_registers * 3 / 4;
+  ThreadPool pool(threads);
+  std::vector<float> values(pool.size() * chains * lanes, 0.5F);
+
+  ProgramBuilder builder("multiply_adds");
+  const size_t buffer =
+      builder.add_buffer({"values", AddressSpace::Output, DType::Float32, std::ssize(values)});
+  builder.stage(pool.size(), [&](const Index& task) {
+    const auto place = [&](int64_t chain) { return (task * chains + chain) * lanes + builder.lane(lanes); };
+    std::vector<Variable> sums;
+    for (int64_t chain = 0; chain < chains; ++chain)
+      sums.emplace_back(load(builder.address(buffer), place(chain)), lanes);
+    const Expr half = splat(builder.real(0.5, DType::Float32), lanes);
+    builder.loop(0, kRounds, [&](const Index& /*round*/) {
+      for (const Variable& sum : sums) sum.set(multiply_add(sum.get(), half, half));
+    });
+    for (int64_t chain = 0; chain < chains; ++chain)
+      store(builder.address(buffer), place(chain), sums[chain].get());
+  });
+  Jit jit(target);
+  StageFunction* const run = jit.load(builder.finish()).at(0);
+  auto* const address = reinterpret_cast<std::byte*>(values.data());
+  const double seconds = shortest_seconds([&] {
+    const Stopwatch stopwatch;
+    pool.parallel_for(pool.size(),
+                      [&](int64_t begin, int64_t end, int /*thread*/) { run(&address, begin, end); });
+    return stopwatch.milliseconds();
+  });
+  return static_cast<double>(2 * kRounds * pool.size() * chains * lanes) / seconds;
+}
+
+/// The time of the kernels that compute one op of `operand`, without the copies to and from the device.
+double seconds_of(const VirtualDevice& device, const ProgramOptions& options, const Tensor& operand,
+                  const std::function<Value(Builder&, Value)>& compute) {
+  Origins origins;
+  NodeIds ids;
+  Builder builder(ids);
+  builder.stamp({.spans = {origins.add_span({kRootScope, kRootCall, "The measurement of peaks", {}})}});
+  const Value result = compute(builder, builder.input("operand", operand.type));
+  const Lowering lowering = lower(std::make_shared<Graph>(builder.finish({result})), origins,
+                                  {.default_device = device, .target = host_target()});
+  Program program(lowering.stages.back().graph, origins, options);
+  return shortest_seconds([&] {
+    double total = 0;
+    program.run({operand}, [&](const Graph&, const PlanStep& step, std::span<const Tensor>,
+                               double milliseconds) { total += step.group ? milliseconds : 0; });
+    return total;
+  });
+}
+
+Tensor ones(const Shape& shape) {
+  Tensor tensor = Tensor::allocate({DType::Float32, shape, {}});
+  std::ranges::fill(tensor.elements<float>(), 1.0F);
+  return tensor;
+}
+
+/// Reading alone is the faster on some machines, and reading with writing on others.
+double bandwidth(const VirtualDevice& device, const ProgramOptions& options, int64_t bytes) {
+  constexpr int64_t kRow = 4096;
+  const Tensor large = ones({bytes / kRow / size_of(DType::Float32), kRow});
+  const double reading = seconds_of(device, options, large, [](Builder& builder, Value x) {
+    return builder.op("sum", {x}, {{"axes", Axes{1}}, {"keep", false}});
+  });
+  const double copying =
+      seconds_of(device, options, large, [](Builder& builder, Value x) { return builder.op("add", {x, x}); });
+  return static_cast<double>(large.type.bytes()) / std::min(reading, copying / 2);
+}
+
+/// The matrices grow until a product takes long enough to fill the device.
+double product_flops(const VirtualDevice& device, const ProgramOptions& options) {
+  constexpr double kLongEnough = 5e-3;
+  constexpr int64_t kLongestSide = 4096;
+  for (int64_t side = 256;; side *= 2) {
+    const double seconds = seconds_of(device, options, ones({side, side}),
+                                      [](Builder& builder, Value x) { return builder.op("matmul", {x, x}); });
+    if (seconds >= kLongEnough || side == kLongestSide)
+      return static_cast<double>(2 * side * side * side) / seconds;
+  }
+}
+
+}  // namespace
+
+DevicePeaks measure_peaks(const VirtualDevice& device, const ProgramOptions& options) {
+  constexpr int64_t kLargerThanCaches = int64_t{256} << 20U;
+  const int64_t bytes = std::clamp(available_memory().value_or(kLargerThanCaches * 8) / 8,
+                                   kLargerThanCaches / 16, kLargerThanCaches);
+  DevicePeaks peaks{.device = to_string(device), .bytes_per_second = bandwidth(device, options, bytes)};
+  if (device.is_host()) {
+    peaks.flops_per_second = host_flops(options.threads);
+    peaks.method = cat("Multiply-adds in ", host_target().vector_bytes * 8, "-bit registers");
+  } else {
+    peaks.flops_per_second = product_flops(device, options);
+    peaks.method = "Spanlight's own matrix product, which the hardware may beat";
+  }
+  peaks.method += cat("; the faster of summing and copying ", bytes >> 20U, " MB.");
+  return peaks;
+}
+
+}  // namespace spanlight

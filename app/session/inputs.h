@@ -1,0 +1,26 @@
+// Chooses a model's input values: the user's, else the file's samples, else seeded ones.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/options/files.h"
+#include "importer/source_graph.h"
+
+namespace spanlight {
+
+struct ChosenInputs {
+  /// One for each input, unless some are missing.
+  std::vector<Tensor> values;
+  /// The inputs whose shape neither the file nor the user gives.
+  std::vector<std::string> missing;
+  /// What was converted or seeded.
+  std::vector<std::string> notes;
+  /// The inputs whose values come from no real data.
+  std::vector<std::string> made_up;
+};
+
+/// Throws where an array or a shape belongs to no input.
+ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options);
+
+}  // namespace spanlight

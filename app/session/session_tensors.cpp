@@ -1,0 +1,109 @@
+// The engine's answers about tensors.
+#include <algorithm>
+
+#include "app/session/session.h"
+#include "app/tensors/tensor_lookup.h"
+#include "app/tensors/tensor_report.h"
+#include "app/tensors/tensor_values.h"
+#include "importer/formats/npz.h"
+
+namespace spanlight {
+namespace {
+
+/// Stages share their ids, but for `source`. A node that a pass replaced is found by the source value it
+/// equals.
+std::optional<std::pair<FoundNode, uint32_t>> counterpart_in(const Graph& final_graph, const Node& node,
+                                                             uint32_t result, bool shares_ids) {
+  const auto has_id = [&](const Node& other) { return shares_ids && other.id == node.id; };
+  if (const auto same = find_node(final_graph, has_id)) return std::pair(*same, result);
+  const std::string& name = node.results[result].equals;
+  const auto position_in = [&](const Node& other) {
+    return static_cast<uint32_t>(std::ranges::find(other.results, name, &Result::equals) -
+                                 other.results.begin());
+  };
+  const auto is_equal = [&](const Node& other) {
+    return !name.empty() && position_in(other) < other.results.size();
+  };
+  const auto equal = find_node(final_graph, is_equal);
+  return equal ? std::optional(std::pair(*equal, position_in(*equal->node))) : std::nullopt;
+}
+
+}  // namespace
+
+Engine::Shown Engine::look_up(const TensorRequest& request) {
+  const SourceModel& model = read_->model;
+  if (!request.parameter.empty())
+    return {request, request.parameter, load_parameter(model, request.parameter)};
+  const auto found = find_node(stage({request.model, request.stage}),
+                               [&](const Node& node) { return node.id == request.value.node; });
+  require(found && request.value.index < found->node->results.size(), "The stage ", request.stage,
+          " has no value %", request.value.node, '.');
+  const Node& node = *found->node;
+  const Origins& origins = model.info.origins;
+  const std::string& equals = node.results[request.value.index].equals;
+  const bool is_source = request.stage == kSourceStage;
+  const auto constant_value = [&](const Node& constant) {
+    return evaluate_constant(constant, origins, program_options(request.threads));
+  };
+  if (node.is("constant")) {
+    if (is_source) return {request, equals, load_parameter(model, equals)};
+    return {request, origins[node.home()].source, row_major(constant_value(node))};
+  }
+
+  require(obstacle().empty(), obstacle());
+  const std::string name = origins.name(node.home());
+  const Graph& final_graph = *compiled_->stages.back().graph;
+  const auto counterpart = counterpart_in(final_graph, node, request.value.index, !is_source);
+  const std::vector<Tensor>& inputs = imported_->inputs.values;
+  std::string absence = "No kernel stores this value";
+  if (counterpart) {
+    const auto& [place, result] = *counterpart;
+    if (const auto input = std::ranges::find(final_graph.inputs(), place.node->id);
+        input != final_graph.inputs().end())
+      return {request, name, inputs.at(input - final_graph.inputs().begin()), imported_->inputs.notes};
+    if (auto tensor =
+            capture(runnable(request.model, request.threads), inputs, place, result, constant_value))
+      return {request, name, *std::move(tensor)};
+    const auto kernels = place.graph->groups_by_node();
+    const Group* kernel = kernels.contains(place.node->id) ? kernels.at(place.node->id) : nullptr;
+    if (kernel && kernel->nodes.back() != place.node->id)
+      absence = cat("This value lives only inside the kernel ", kernel->name, ", whose result is %",
+                    kernel->nodes.back());
+  }
+  std::optional<Tensor> last_turn;
+  const Watcher keep = [&](const WatchedValue& watched) {
+    last_turn = watched.value.tensor;
+    return std::nullopt;
+  };
+  if (!equals.empty())
+    reference({.watched = {equals}, .watcher = keep})->advance([](const std::string&) { return true; });
+  require(last_turn.has_value(), absence, ", and PyTorch computes no such tensor on these inputs.");
+  return {request, name, *last_turn, {absence + ". These are LibTorch's values for it."}};
+}
+
+TensorReport Engine::tensor(const TensorRequest& request) {
+  open(request.model);
+  std::optional<Shown>& shown = compiled_->shown;
+  const auto is_same = [&](const TensorRequest& last) {
+    return last.parameter == request.parameter && last.stage == request.stage && last.value == request.value;
+  };
+  if (!shown || !is_same(shown->request)) {
+    shown.reset();
+    shown = look_up(request);
+  }
+  if (!shown->summary || shown->request.bins != request.bins)
+    shown->summary = summarise_tensor(shown->tensor, request.bins);
+  shown->request = request;
+  TensorReport report = *shown->summary;
+  report.name = shown->name;
+  report.slice = slice_tensor(shown->tensor, request.window);
+  report.notes.insert(report.notes.begin(), shown->notes.begin(), shown->notes.end());
+  if (request.save_path.empty()) return report;
+  // A weight is mapped from its file, so it is copied before that is known to be unchanged.
+  const Tensor saved = for_numpy(shown->tensor, report.name, report.notes).clone();
+  require(changed_since(imported_->stamps).empty(), "The model changed while it was being read.");
+  write_npy(request.save_path, {report.name, saved});
+  return report;
+}
+
+}  // namespace spanlight

@@ -1,0 +1,361 @@
+#include "core/workspace/workspace.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <utility>
+
+#include "core/protocol/fields.h"
+#include "core/options/files.h"
+#include "core/support/atomic_file.h"
+#include "core/support/error.h"
+
+namespace spanlight {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+constexpr std::string_view kBlanks = " \t\r\n";
+constexpr size_t kSniffedBytes = size_t{1} << 20U;
+/// An ordered object finds a key by walking all of them.
+constexpr int kMostKeys = 256;
+constexpr int kMostThreads = 4096;
+
+/// Turns paths into those that a workspace holds, and back.
+class Anchor {
+ public:
+  explicit Anchor(const std::string& workspace) : folder_(resolved(workspace).parent_path()) {}
+
+  /// A link keeps its own name, which may say more than its target's.
+  std::string stored(const std::string& path) const {
+    if (path.empty()) return {};
+    const fs::path file = fs::absolute(path);
+    return (resolved(file.parent_path()) / file.filename()).lexically_proximate(folder_).string();
+  }
+  std::string usable(const std::string& path) const {
+    return path.empty() ? "" : (folder_ / path).lexically_normal().string();
+  }
+
+ private:
+  static fs::path resolved(const fs::path& path) {
+    std::error_code error;
+    const fs::path whole = fs::absolute(path, error);
+    const fs::path real = fs::weakly_canonical(whole, error);
+    return error ? whole : real;
+  }
+
+  fs::path folder_;
+};
+
+/// One object of the file. A field that is absent or null keeps its default.
+class Fields {
+ public:
+  Fields(const Json& json, std::string name) : json_(json), name_(std::move(name)) {
+    require(json.is_object() || json.is_null(), '"', name_, "\" is not an object");
+  }
+
+  const Json& operator[](const std::string& key) {
+    static const Json absent;
+    asked_.insert(key);
+    return json_.contains(key) ? json_[key] : absent;
+  }
+
+  template <typename Value>
+  void read(const std::string& key, Value& value, std::string_view expected) {
+    const Json& field = (*this)[key];
+    try {
+      if (!field.is_null()) field.get_to(value);
+    } catch (const Json::exception&) {
+      fail('"', key, "\" is not ", expected);
+    }
+  }
+  void read(const std::string& key, std::string& value) { read(key, value, "a text"); }
+  void read(const std::string& key, bool& value) { read(key, value, "true or false"); }
+  void read(const std::string& key, std::vector<std::string>& value) { read(key, value, "a list of texts"); }
+
+  std::optional<uint64_t> count(const std::string& key, uint64_t most) {
+    const Json& field = (*this)[key];
+    if (field.is_null()) return std::nullopt;
+    require(field.is_number_unsigned() && field.get<uint64_t>() <= most, '"', key,
+            "\" is not a whole number from 0 to ", most);
+    return field.get<uint64_t>();
+  }
+
+  std::vector<Fields> objects(const std::string& key) {
+    const Json& field = (*this)[key];
+    require(field.is_array() || field.is_null(), '"', key, "\" is not a list");
+    std::vector<Fields> members;
+    for (const Json& member : field) {
+      require(member.is_object(), '"', key, "\" is not a list of objects");
+      members.emplace_back(member, key);
+    }
+    return members;
+  }
+
+  void refuse_others() const {
+    for (const auto& entry : json_.items())
+      require(asked_.contains(entry.key()), '"', entry.key(), "\" is no field of \"", name_, '"');
+  }
+
+ private:
+  const Json& json_;
+  std::string name_;
+  std::set<std::string> asked_;
+};
+
+Json input_file_json(const std::string& entry, const Anchor& anchor) {
+  const auto [input, path] = parse_input_file(entry);
+  if (path == entry) return {{"file", anchor.stored(path)}};
+  return {{"input", input}, {"file", anchor.stored(path)}};
+}
+
+Json options_json(const ModelOptions& options, const Anchor& anchor) {
+  Json files = Json::array();
+  for (const std::string& entry : options.input_files) files.push_back(input_file_json(entry, anchor));
+  Json libraries = Json::array();
+  for (const std::string& library : options.op_libraries) libraries.push_back(anchor.stored(library));
+  return {{"program", options.program},
+          {"shapes", options.shapes},
+          {"inputs", anchor.stored(options.inputs_path)},
+          {"input_files", files},
+          {"seed", options.seed ? Json(*options.seed) : Json()},
+          {"device", options.device},
+          {"placements", options.placements},
+          {"offloads", options.offloads},
+          {"optimization", options.optimization},
+          {"disabled_passes", options.disabled_passes},
+          {"op_libraries", libraries},
+          {"treat_as_eval", options.treat_as_eval}};
+}
+
+ModelOptions read_options(Fields& owner, const Anchor& anchor) {
+  ModelOptions options;
+  owner.read("model", options.path);
+  require(!options.path.empty(), "it names no \"model\"");
+  options.path = anchor.usable(options.path);
+  Fields fields(owner["options"], "options");
+  fields.read("program", options.program);
+  fields.read("shapes", options.shapes);
+  fields.read("inputs", options.inputs_path);
+  options.inputs_path = anchor.usable(options.inputs_path);
+  for (Fields& entry : fields.objects("input_files")) {
+    std::string input;
+    std::string file;
+    entry.read("input", input);
+    entry.read("file", file);
+    entry.refuse_others();
+    require(!file.empty(), R"(one of "input_files" names no "file")");
+    options.input_files.push_back(cat(input, input.empty() ? "" : "=", anchor.usable(file)));
+  }
+  options.seed = fields.count("seed", UINT64_MAX);
+  fields.read("device", options.device);
+  fields.read("placements", options.placements);
+  fields.read("offloads", options.offloads);
+  options.optimization = static_cast<int>(fields.count("optimization", 2).value_or(options.optimization));
+  fields.read("disabled_passes", options.disabled_passes);
+  fields.read("op_libraries", options.op_libraries);
+  for (std::string& library : options.op_libraries) library = anchor.usable(library);
+  fields.read("treat_as_eval", options.treat_as_eval);
+  // An option that is misspelt, and so skipped, would change the results without a word.
+  fields.refuse_others();
+  return options;
+}
+
+Json view_json(const Workspace& workspace) {
+  Json calls = Json::array();
+  for (const CallName& call : workspace.selection.calls)
+    calls.push_back({{"scope", call.scope}, {"index", call.index}});
+  return {{"stage", workspace.stage},
+          {"colour_by", workspace.colour_by},
+          {"span_names_by_op", workspace.naming.by_op},
+          {"parser_friendly_names", workspace.naming.parser_friendly},
+          {"open_scopes", workspace.open_scopes ? Json(*workspace.open_scopes) : Json()},
+          {"selection",
+           {{"scopes", workspace.selection.scopes}, {"calls", calls}, {"spans", workspace.selection.spans}}}};
+}
+
+void read_view(Fields view, Workspace& workspace) {
+  view.read("stage", workspace.stage);
+  view.read("colour_by", workspace.colour_by);
+  view.read("span_names_by_op", workspace.naming.by_op);
+  view.read("parser_friendly_names", workspace.naming.parser_friendly);
+  if (!view["open_scopes"].is_null()) view.read("open_scopes", workspace.open_scopes.emplace());
+  Fields selection(view["selection"], "selection");
+  selection.read("scopes", workspace.selection.scopes);
+  selection.read("spans", workspace.selection.spans);
+  for (Fields& fields : selection.objects("calls")) {
+    CallName& call = workspace.selection.calls.emplace_back();
+    fields.read("scope", call.scope);
+    call.index = static_cast<uint32_t>(fields.count("index", UINT32_MAX).value_or(0));
+  }
+}
+
+Json without_ids(Json report) {
+  for (const char* holds_ids : {"kernels", "copies", "timeline"}) report.erase(holds_ids);
+  return report;
+}
+
+Json pinned_run_json(const PinnedRun& run, const Anchor& anchor) {
+  return {{"name", run.name},
+          {"model", anchor.stored(run.options.path)},
+          {"options", options_json(run.options, anchor)},
+          {"report", without_ids(run.report)}};
+}
+
+PinnedRun read_pinned_run(Fields& fields, const Anchor& anchor) {
+  PinnedRun run{.options = read_options(fields, anchor)};
+  fields.read("name", run.name);
+  require(fields["report"].is_object(), "a pinned run has no \"report\"");
+  const Json kept = {{"report", without_ids(fields["report"])}};
+  // The library would cast any number to an integer field, whether it fits or not.
+  Fields report(kept["report"], "report");
+  report.count("threads", INT32_MAX);
+  report.count("arena_bytes", INT64_MAX);
+  for (Fields& layer : report.objects("layers")) layer.count("parent", UINT32_MAX);
+  Fields(kept, "pinned_runs").read("report", run.report, "the report of a run");
+  for (size_t index = 0; index < run.report.layers.size(); ++index) {
+    const LayerTime& layer = run.report.layers[index];
+    require(layer.parent < std::max<size_t>(index, 1), "the pinned layer \"", layer.path,
+            "\" does not come after its parent");
+  }
+  return run;
+}
+
+/// Goes before the parser, which would first build all of it.
+void check_nesting(std::string_view text) {
+  std::vector<int> keys;
+  bool is_in_text = false;
+  for (size_t index = 0; index < text.size(); ++index) {
+    const char letter = text[index];
+    if (letter == '"') is_in_text = !is_in_text;
+    if (is_in_text) {
+      if (letter == '\\') ++index;
+    } else if (letter == '{' || letter == '[') {
+      keys.push_back(0);
+      require(std::ssize(keys) <= kDeepestWorkspaceNesting, "it nests deeper than ", kDeepestWorkspaceNesting,
+              " levels");
+    } else if ((letter == '}' || letter == ']') && !keys.empty()) {
+      keys.pop_back();
+    } else if (letter == ':' && !keys.empty()) {
+      require(++keys.back() <= kMostKeys, "an object has more than ", kMostKeys, " fields");
+    }
+  }
+}
+
+Json parse_json(std::string_view text) {
+  require(!text.empty(), "it is empty");
+  check_nesting(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    require(error.byte <= text.size(), "it is cut short");
+    fail("line ", std::ranges::count(text.substr(0, error.byte - 1), '\n') + 1, " is not valid JSON");
+  } catch (const Json::exception&) {
+    fail("it holds a number that is out of range");
+  }
+}
+
+void check_size(uintmax_t bytes, const std::string& path) {
+  require(std::cmp_less_equal(bytes, kMostWorkspaceBytes), "The workspace ", path, " is over the limit of ",
+          kMostWorkspaceBytes >> 20U, " MiB; remove some of its pinned runs.");
+}
+
+std::string first_bytes(const std::string& path, size_t count) {
+  std::ifstream file(path, std::ios::binary);
+  require(file.is_open(), "Cannot read the workspace ", path, ": ", std::strerror(errno),
+          "; check its permissions.");
+  std::string text(count, '\0');
+  text.resize(file.read(text.data(), std::ssize(text)).gcount());
+  return text;
+}
+
+bool skip(std::string_view& text, std::string_view token) {
+  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  if (!text.starts_with(token)) return false;
+  text.remove_prefix(token.size());
+  return true;
+}
+
+}  // namespace
+
+bool is_workspace(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error) || !std::ifstream(path).is_open()) return false;
+  const std::string head = first_bytes(path, std::min<uintmax_t>(fs::file_size(path, error), kSniffedBytes));
+  std::string_view text = head;
+  skip(text, kByteOrderMark);
+  // Where the mark itself is what was lost, the name is all that is left to go by.
+  const bool has_the_name = path.ends_with(kWorkspaceExtension);
+  if (!skip(text, "{")) return text.empty() && has_the_name;
+  const auto has_field = [text](std::string_view key, std::string_view value) {
+    std::string_view rest = text.substr(std::min(text.find(key), text.size()));
+    return skip(rest, key) && skip(rest, ":") && skip(rest, value);
+  };
+  return has_the_name || has_field(R"("application")", R"("spanlight")") ||
+         (has_field(R"("format")", "") && has_field(R"("model")", "\""));
+}
+
+Workspace parse_workspace(std::string_view text, const std::string& path) {
+  check_size(text.size(), path);
+  uint64_t format = 0;
+  try {
+    const Json json = parse_json(text);
+    require(json.is_object(), "it is not a JSON object");
+    Fields fields(json, "workspace");
+    format = fields.count("format", INT32_MAX).value_or(0);
+    require(format > 0, "it gives no \"format\"");
+    if (format <= kWorkspaceFormat) {
+      const Anchor anchor(path);
+      Workspace workspace{.options = read_options(fields, anchor)};
+      workspace.unconfirmed_libraries = std::exchange(workspace.options.op_libraries, {});
+      workspace.threads = static_cast<int>(fields.count("threads", kMostThreads).value_or(0));
+      read_view({fields["view"], "view"}, workspace);
+      for (Fields& run : fields.objects("pinned_runs"))
+        workspace.pinned_runs.push_back(read_pinned_run(run, anchor));
+      return workspace;
+    }
+  } catch (const Error& error) {
+    fail("The workspace ", path, " is damaged, as ", error.what(),
+         "; mend it in an editor, or open the model itself.");
+  }
+  fail("The workspace ", path, " has format ", format, ", and this Spanlight reads up to ", kWorkspaceFormat,
+       "; update Spanlight, or open the model itself.");
+}
+
+std::string workspace_text(const Workspace& workspace, const std::string& path) {
+  const Anchor anchor(path);
+  ModelOptions options = workspace.options;
+  for (const std::string& library : workspace.unconfirmed_libraries) {
+    if (std::ranges::count(options.op_libraries, library) == 0) options.op_libraries.push_back(library);
+  }
+  Json runs = Json::array();
+  for (const PinnedRun& run : workspace.pinned_runs) runs.push_back(pinned_run_json(run, anchor));
+  const Json json{{"application", "spanlight"},
+                  {"format", kWorkspaceFormat},
+                  {"model", anchor.stored(options.path)},
+                  {"options", options_json(options, anchor)},
+                  {"threads", workspace.threads},
+                  {"view", view_json(workspace)},
+                  {"pinned_runs", runs}};
+  std::string text = dump(json, 2) + '\n';
+  check_size(text.size(), path);
+  return text;
+}
+
+Workspace read_workspace(const std::string& path) {
+  std::error_code error;
+  const uintmax_t bytes = fs::file_size(path, error);
+  require(!error, "Cannot read the workspace ", path, ": ", error.message(), "; check the path.");
+  check_size(bytes, path);
+  return parse_workspace(first_bytes(path, bytes), path);
+}
+
+void write_workspace(const Workspace& workspace, const std::string& path) {
+  write_file(path, workspace_text(workspace, path));
+}
+
+}  // namespace spanlight

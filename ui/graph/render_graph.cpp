@@ -1,0 +1,98 @@
+#include "ui/graph/render_graph.h"
+
+#include <QApplication>
+#include <QEventLoop>
+#include <array>
+#include <clocale>
+
+#include "core/support/error.h"
+#include "ui/graph/export.h"
+#include "ui/logic/graph/opening.h"
+#include "ui/worker/worker_client.h"
+
+namespace spanlight {
+namespace {
+
+using namespace ui;
+
+template <typename Expected>
+Expected ask(WorkerClient& worker, WorkerClient::Question question) {
+  QEventLoop waiting;
+  WorkerClient::Answer answer;
+  worker.send(std::move(question), [&](WorkerClient::Answer reply) {
+    answer = std::move(reply);
+    if (!std::holds_alternative<Progress>(answer)) waiting.quit();
+  });
+  waiting.exec();
+  if (const auto* failure = std::get_if<Failure>(&answer)) fail(failure->message);
+  return std::get<Expected>(std::move(answer));
+}
+
+ColourBy colouring_of(const RenderOptions& options) {
+  const ModelOptions& model = options.model;
+  if (options.colour_by.empty()) {
+    const bool has_rules =
+        model.device != ModelOptions{}.device || !model.placements.empty() || !model.offloads.empty();
+    return has_rules ? ColourBy::Placement : ColourBy::OpClass;
+  }
+  if (options.colour_by == "op" || options.colour_by == "op_class") return ColourBy::OpClass;
+  if (options.colour_by == "device") return ColourBy::Device;
+  if (options.colour_by == "backend") return ColourBy::Backend;
+  require(options.colour_by == "placement", "A graph cannot be coloured by '", options.colour_by,
+          "'. Choose op, device, backend or placement.");
+  return ColourBy::Placement;
+}
+
+std::shared_ptr<const BoxTree> fetch_tree(const std::string& worker_path, const RenderOptions& options,
+                                          std::vector<std::string>& notes) {
+  WorkerClient worker(worker_path);
+  auto opened = ask<Opened>(worker, OpenRequest{options.model});
+  const bool has_ir = !opened.stages.empty() && opened.stages.back().name != kSourceStage;
+  for (const Problem& problem : opened.info.problems) {
+    if (!problem.span && (!has_ir || problem.severity != Severity::Note)) notes.push_back(problem.message);
+  }
+  require(!opened.stages.empty(), "This file holds no graph. ", join(notes, " "));
+  if (!has_ir && options.stage.empty())
+    notes.emplace_back("The model was not converted, so its source graph is drawn.");
+  const std::string stage = options.stage.empty() ? opened.stages.back().name : options.stage;
+  auto graph = ask<StageGraph>(worker, StageRequest{options.model, stage});
+  return std::make_shared<const BoxTree>(std::make_shared<const ModelInfo>(std::move(opened.info)),
+                                         std::make_shared<const Stage>(graph.name, std::move(graph.graph)));
+}
+
+OpenBoxes boxes_to_open(const BoxTree& tree, const RenderOptions& options) {
+  if (options.depth) return open_to_depth(tree, *options.depth);
+  return options.open_scopes ? boxes_named(tree, *options.open_scopes) : initially_open(tree);
+}
+
+}  // namespace
+
+std::vector<std::string> render_graph(const std::string& worker_path, const RenderOptions& options) {
+  // Both throw before a large model has been read in vain.
+  format_of(options.output);
+  const ColourBy colouring = colouring_of(options);
+
+  // The picture depends on no display, desktop theme or scale factor.
+  qputenv("QT_QPA_PLATFORM", "offscreen");
+  for (const char* name : {"QT_QPA_PLATFORMTHEME", "QT_SCALE_FACTOR", "QT_SCREEN_SCALE_FACTORS"})
+    qunsetenv(name);
+  std::string program = "spanlight";
+  std::array<char*, 2> arguments{program.data(), nullptr};
+  int count = 1;
+  const QApplication application(count, arguments.data());
+  std::setlocale(LC_NUMERIC, "C");
+  apply_theme(options.dark);
+
+  std::vector<std::string> notes;
+  const std::shared_ptr<const BoxTree> tree = fetch_tree(worker_path, options, notes);
+  const CardFonts fonts;
+  LayeredEngine engine;
+  const auto measure = [&](ItemId id) { return measure_card(fonts, *tree, id, options.naming); };
+  const Scene scene = arrange(tree, boxes_to_open(*tree, options), measure, engine);
+  const Marks marks(*tree, {}, colouring, nullptr);
+  std::string note = export_picture({scene, marks, fonts, options.naming}, options.output);
+  if (!note.empty()) notes.push_back(std::move(note));
+  return notes;
+}
+
+}  // namespace spanlight

@@ -1,0 +1,32 @@
+// What the profile says in words: of one kernel or copy, and of the run as a whole.
+#pragma once
+
+#include <string>
+
+#include "ui/logic/charts/figure.h"
+#include "ui/logic/statistics.h"
+
+namespace spanlight::ui {
+
+/// A profile with what names its spans. Figures and items refer to it, so it must outlive them.
+struct NamedProfile {
+  const Origins& origins;
+  const Timings& timings;
+  SpanNaming naming;
+};
+
+inline constexpr const char* kSharingRule = "A fused kernel is shared among its layers by their FLOPs";
+
+/// The span that takes most of a kernel's time, which names it.
+SpanId chief_span(const KernelProfile& kernel);
+/// `1×128×768, 768×768 → 1×128×768`, with any dtype but float32.
+std::string shapes_text(const KernelProfile& kernel);
+/// Several lines on a step of `step_items`.
+std::string step_text(const NamedProfile& profile, ChartItem step);
+
+/// Where a run's time goes, in parts that add up, and what was spent before it.
+std::string accounts_text(const Timings& timings);
+/// The same at length.
+std::string accounts_explanation(const Timings& timings);
+
+}  // namespace spanlight::ui

@@ -1,0 +1,53 @@
+#include "ui/logic/graph/marks.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace spanlight::ui {
+
+Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings,
+             const VerifyReport* verification)
+    : items(tree.items().size()), parents(items.size()), colouring(colour_by) {
+  const Stage& stage = tree.stage();
+  std::unordered_map<NodeId, double> times;
+  if (timings != nullptr) times = timings->by_node(stage);
+  std::vector<const Comparison*> comparisons(stage.entries().size());
+  if (by_error() && verification != nullptr) comparisons = comparisons_by_entry(*verification, stage);
+  for (auto id = static_cast<ItemId>(items.size() - 1); id != kRootItem; --id) {
+    ItemMarks& marks = items[id];
+    if (tree[id].kind() == ItemKind::Node && tree[id].entry->is_op) {
+      const Node& node = *tree[id].entry->node;
+      if (const auto time = times.find(node.id); time != times.end()) marks.milliseconds = time->second;
+      slowest_op = std::max(slowest_op, marks.milliseconds);
+      marks.comparison = comparisons[stage.position(*tree[id].entry)];
+      Category category;
+      if (!by_time())
+        category = by_error() ? category_of(grade_of(marks.comparison)) : category_of(stage, node, colour_by);
+      if (!category.name.empty()) {
+        marks.hues.at(static_cast<size_t>(category.hue)) = 1;
+        legend.try_emplace(category.name, category.hue);
+      }
+    }
+    parents[id] = tree[id].parent;
+    ItemMarks& box = items[parents[id]];
+    // A copy's time is no layer's.
+    if (tree[id].is_box() || tree[id].tally.copies == 0) box.milliseconds += marks.milliseconds;
+    box.comparison = worse(box.comparison, marks.comparison);
+    for (size_t hue = 0; hue < kHueCount; ++hue) box.hues.at(hue) += marks.hues.at(hue);
+  }
+  select(tree, selection, Coverage(tree.model().origins, selection));
+}
+
+void Marks::select(const BoxTree& tree, const Selection& selection, Coverage covered) {
+  highlighted.assign(items.size(), 0);
+  coverage = std::move(covered);
+  const Stage::Entry* focused = selection.focused_in(tree.stage());
+  focus = focused != nullptr ? focused->node : nullptr;
+  for (const Stage::Entry* entry : coverage.entries_in(tree.stage())) {
+    if (const std::optional<ItemId> item = tree.find(*entry)) ++highlighted[*item];
+  }
+  for (auto id = static_cast<ItemId>(items.size() - 1); id != kRootItem; --id)
+    highlighted[parents[id]] += highlighted[id];
+}
+
+}  // namespace spanlight::ui

@@ -1,0 +1,50 @@
+// What is painted onto the items of a graph without moving them: colour, time, error and highlight.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ui/logic/graph/box_tree.h"
+#include "ui/logic/deviation.h"
+
+namespace spanlight::ui {
+
+/// A box has the sums of what it holds.
+struct ItemMarks {
+  /// Ops of each hue.
+  std::array<int, kHueCount> hues{};
+  double milliseconds = 0;
+  /// The worst, while the colour is by error.
+  const Comparison* comparison = nullptr;
+};
+
+struct Marks {
+  /// By ItemId.
+  std::vector<ItemMarks> items;
+  /// By ItemId, the selected nodes within, and the parent as in the tree. They stand apart so that a new
+  /// selection reads little memory.
+  std::vector<int> highlighted;
+  std::vector<ItemId> parents;
+  /// The categories that occur, by name.
+  std::map<std::string, Hue> legend;
+  /// Of the stage, in sight or not.
+  double slowest_op = 0;
+  Coverage coverage;
+  const Node* focus = nullptr;
+  ColourBy colouring = ColourBy::OpClass;
+
+  Marks() = default;
+  /// The pointers may be null. `verification` must outlive the marks.
+  Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings,
+        const VerifyReport* verification = nullptr);
+  /// Changes the highlight alone, which is much quicker than new marks.
+  void select(const BoxTree& tree, const Selection& selection, Coverage covered);
+  bool by_error() const { return colouring == ColourBy::Error; }
+  bool by_time() const { return colouring == ColourBy::Time; }
+};
+
+}  // namespace spanlight::ui

@@ -1,0 +1,178 @@
+#include "ui/logic/graph/opening.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "core/support/text.h"
+
+namespace spanlight::ui {
+namespace {
+
+constexpr size_t kComfortableCards = 20;
+constexpr size_t kBareCards = 4;
+constexpr size_t kHairball = 400;
+constexpr size_t kFewItems = 8;
+
+/// The nodes and closed boxes that are seen within `id`.
+std::vector<ItemId> cards_within(const BoxTree& tree, ItemId id, const OpenBoxes& open) {
+  std::vector<ItemId> cards;
+  for (ItemId inner = id + 1; inner < tree[id].end;) {
+    if (tree.is_open(inner, open)) {
+      ++inner;
+    } else {
+      cards.push_back(inner);
+      inner = tree[inner].end;
+    }
+  }
+  return cards;
+}
+
+/// A few cards do, and so does a long list of layers. A tangle of many ops does not.
+bool reads_well(const BoxTree& tree, ItemId box) {
+  const std::vector<ItemId> cards = cards_within(tree, box, {});
+  const auto layers = std::ranges::count_if(cards, [&](ItemId card) { return tree[card].is_box(); });
+  return cards.size() <= kComfortableCards || 2 * layers > std::ssize(cards);
+}
+
+void open_down_to(const BoxTree& tree, ItemId id, OpenBoxes& open) {
+  for (; id != kRootItem; id = tree[id].parent) {
+    if (tree[id].can_close()) open.insert(tree[id].key);
+  }
+}
+
+std::string name_of(const BoxTree& tree, const Item& box) {
+  const Origins& origins = tree.model().origins;
+  if (box.kind() == ItemKind::Control) return origins[box.entry->home].source;
+  if (box.kind() == ItemKind::Region) return cat(origins[box.entry->home].source, '/', box.key.detail + 1);
+  const Scope& scope = origins[box.scope];
+  const bool is_one_of_several = box.kind() == ItemKind::Call && scope.calls.size() > 1;
+  return is_one_of_several ? cat(scope.path, '#', origins[CallId{box.key.id}].index + 1) : scope.path;
+}
+
+}  // namespace
+
+OpenBoxes open_to_depth(const BoxTree& tree, int depth) {
+  OpenBoxes open;
+  std::vector<int> levels(tree.items().size());
+  for (ItemId id = 1; id < levels.size(); ++id) {
+    levels[id] = levels[tree[id].parent] + (tree[id].can_close() ? 1 : 0);
+    if (tree[id].can_close() && levels[id] <= depth) open.insert(tree[id].key);
+  }
+  return open;
+}
+
+std::vector<std::string> names_of(const BoxTree& tree, const OpenBoxes& open) {
+  std::set<std::string> names;
+  for (const ItemKey& key : open) {
+    const std::optional<ItemId> id = tree.find(key);
+    if (id && *id != kRootItem && tree[*id].can_close()) names.insert(name_of(tree, tree[*id]));
+  }
+  return {names.begin(), names.end()};
+}
+
+OpenBoxes boxes_named(const BoxTree& tree, const std::vector<std::string>& names) {
+  const std::unordered_set<std::string> wanted(names.begin(), names.end());
+  OpenBoxes open;
+  for (ItemId id = 1; id < tree.items().size(); ++id) {
+    const Item& item = tree[id];
+    if (!item.can_close()) continue;
+    const bool by_path =
+        item.kind() == ItemKind::Call && wanted.contains(tree.model().origins[item.scope].path);
+    if (by_path || wanted.contains(name_of(tree, item))) open.insert(item.key);
+  }
+  return open;
+}
+
+OpenBoxes initially_open(const BoxTree& tree) {
+  OpenBoxes open;
+  while (true) {
+    OpenBoxes level = open;
+    OpenBoxes dominant = open;
+    bool dominant_reads_well = true;
+    const std::vector<ItemId> cards = cards_within(tree, kRootItem, open);
+    for (const ItemId card : cards) {
+      if (!tree[card].is_box()) continue;
+      level.insert(tree[card].key);
+      const bool holds_most = 2 * tree[card].tally.ops > tree[kRootItem].tally.ops;
+      if (!holds_most) continue;
+      dominant_reads_well = reads_well(tree, card);
+      if (dominant_reads_well || cards.size() <= kBareCards) dominant.insert(tree[card].key);
+    }
+    if (level != open && cards_within(tree, kRootItem, level).size() <= kComfortableCards) {
+      open = std::move(level);
+    } else if (dominant != open &&
+               (dominant_reads_well || cards_within(tree, kRootItem, dominant).size() <= kHairball)) {
+      open = std::move(dominant);
+    } else {
+      return open;
+    }
+  }
+}
+
+std::vector<ItemId> items_to_reveal(const BoxTree& tree, const Selection& selection,
+                                    const Coverage& coverage) {
+  const Stage& stage = tree.stage();
+  const Stage::Entry* focus = selection.focused_in(stage);
+  const std::vector<const Stage::Entry*> entries =
+      focus != nullptr ? std::vector{focus} : coverage.entries_in(stage);
+  // Marking puts the items in the tree's order sooner than sorting would.
+  std::vector<char> is_chosen(tree.items().size());
+  const auto choose = [&](const Stage::Entry& entry) {
+    const std::optional<ItemId> item = tree.find(entry);
+    if (item) is_chosen[*item] = 1;
+    return item.has_value();
+  };
+  bool has_home = false;
+  for (const Stage::Entry* entry : entries) {
+    if (coverage.covers(entry->home) && !entry->is_copy && choose(*entry)) has_home = true;
+  }
+  for (size_t index = 0; !has_home && index < entries.size(); ++index) {
+    if (choose(*entries[index])) continue;
+    for (const uint32_t reader : stage.readers(*entries[index])) choose(stage.entries()[reader]);
+  }
+  std::vector<ItemId> items;
+  for (ItemId id = 0; id < is_chosen.size(); ++id) {
+    if (is_chosen[id] != 0) items.push_back(id);
+  }
+  return items;
+}
+
+OpenBoxes boxes_revealing(const BoxTree& tree, const std::vector<ItemId>& items) {
+  OpenBoxes open;
+  if (items.size() > kFewItems) {
+    // Items are in the tree's order, so the box of the first and the last holds them all.
+    open_down_to(tree, tree.common_box(items.front(), items.back()), open);
+  } else {
+    for (const ItemId item : items) open_down_to(tree, item, open);
+  }
+  return open;
+}
+
+Selection selection_of(const BoxTree& tree, ItemId id) {
+  const Item& item = tree[id];
+  if (item.kind() == ItemKind::Call) return Selection::of(CallId{item.key.id});
+  if (item.kind() == ItemKind::Container) return Selection::of(item.scope);
+  Selection selection = Selection::of(tree.stage(), *item.entry->node);
+  const auto add_spans = [&](const Node& node) {
+    selection.spans.insert(selection.spans.end(), node.spans.begin(), node.spans.end());
+  };
+  if (item.kind() == ItemKind::Kernel) {
+    for (const NodeId member : item.entry->group->nodes) add_spans((*item.entry->graph)[member]);
+  }
+  if (item.kind() == ItemKind::Offload) {
+    selection.focus.reset();
+    for (const Stage::Entry& member : tree.stage().entries()) {
+      if (tree.region_of(member) == tree.region_of(*item.entry) &&
+          member.node->backend == item.entry->node->backend)
+        add_spans(*member.node);
+    }
+  }
+  if (item.kind() == ItemKind::Region) {
+    for (const Node* member : item.entry->node->regions[item.key.detail]->all_nodes()) add_spans(*member);
+  }
+  std::ranges::sort(selection.spans);
+  selection.spans.erase(std::ranges::unique(selection.spans).begin(), selection.spans.end());
+  return selection;
+}
+
+}  // namespace spanlight::ui

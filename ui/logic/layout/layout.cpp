@@ -1,0 +1,33 @@
+#include "ui/logic/layout/layout.h"
+
+#include "ui/logic/layout/rows.h"
+
+namespace spanlight::ui {
+namespace {
+
+// In vertices and links together. Graphviz cannot be interrupted, so each limit is a size at which it still
+// answers within the fifth of a second that opening a box may take; docs/graph.md has the times.
+constexpr size_t kThoroughLimit = 1200;
+constexpr size_t kGraphvizLimit = 1800;
+constexpr size_t kRememberedLayouts = 2000;
+
+std::vector<double> place(const Rows& rows) {
+  const size_t size = rows.vertices.size() + rows.links.size();
+  if (size <= kGraphvizLimit) {
+    if (auto centres = place_with_graphviz(rows, size <= kThoroughLimit ? Effort::Thorough : Effort::Quick)) {
+      return *std::move(centres);
+    }
+  }
+  return place_plainly(rows);
+}
+
+}  // namespace
+
+std::shared_ptr<const Placement> LayeredEngine::lay_out(const LayoutProblem& problem) {
+  if (const auto found = known_.find(problem); found != known_.end()) return found->second;
+  if (known_.size() >= kRememberedLayouts) known_.clear();
+  const Rows rows = assign_rows(problem);
+  return known_[problem] = std::make_shared<const Placement>(route(problem, rows, place(rows)));
+}
+
+}  // namespace spanlight::ui

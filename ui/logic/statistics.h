@@ -1,0 +1,74 @@
+// What each layer holds and costs: parameters, ops, arithmetic and time.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/runtime/profile.h"
+#include "ui/logic/stage.h"
+
+namespace spanlight::ui {
+
+/// A summary of some ops.
+struct Tally {
+  int64_t ops = 0;
+  int64_t flops = 0;
+  int64_t copies = 0;
+  /// Each device and backend that occur together. A copy lies between places and adds none.
+  std::set<std::pair<std::string, Backend>> places;
+
+  /// Counts an op, leaving out its arithmetic, which belongs to its home alone.
+  void count(const Stage& stage, const Node& node);
+  void add(const Tally& other);
+};
+
+/// By id. A layer counts each op that came from it, which are those that selecting it highlights.
+struct Statistics {
+  std::vector<Tally> by_scope;
+  std::vector<Tally> by_call;
+  /// Elements, with tied weights once and without buffers.
+  std::vector<int64_t> parameters;
+  /// By name: the first weight that shares its values, where that is another.
+  std::unordered_map<std::string, std::string> tied_to;
+
+  Statistics() = default;
+  /// `stage` is null for a file that holds no graph.
+  Statistics(const Origins& origins, const Stage* stage);
+};
+
+/// A profile, shared out among the layers. Milliseconds by id.
+struct Timings {
+  RunReport report;
+  std::vector<double> by_span;
+  std::vector<double> by_scope;
+  std::vector<double> by_call;
+
+  Timings(const Origins& origins, RunReport profile);
+  double total() const { return by_scope.front(); }
+  const KernelProfile* kernel(const Group& group) const;
+  /// After fusion a node has its part of its kernel's time; before, its part of its home's.
+  std::unordered_map<NodeId, double> by_node(const Stage& stage) const;
+  /// The same for one node.
+  std::optional<double> of(const Stage& stage, const Stage::Entry& entry) const;
+};
+
+/// One bar of the chart: a layer, or with `own` only the ops that are in none of its other bars.
+struct LayerBar {
+  ScopeId scope;
+  bool own = false;
+  double milliseconds = 0;
+  std::vector<SpanId> spans;
+};
+
+/// Divides the time of `root` among its layers, in the order they run. A layer that has nearly all of it is
+/// divided in turn, since one tall bar says nothing.
+std::vector<LayerBar> layer_bars(const Origins& origins, const Timings& timings, ScopeId root);
+
+/// For each scope the number of the first call within it, or past all calls where there is none.
+std::vector<uint32_t> running_order(const Origins& origins);
+
+}  // namespace spanlight::ui
