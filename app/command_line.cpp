@@ -31,28 +31,6 @@ CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::st
   return app.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
 }
 
-/// A file whose own name holds a `=` is not taken for `NAME=F`.
-void set_input_files(ModelOptions& model, const std::vector<std::string>& files) {
-  for (const std::string& file : files) {
-    std::error_code ignored;
-    const bool has_equals = file.find('=') < file.find('/');
-    const bool is_path = !has_equals || std::filesystem::exists(file, ignored);
-    if (is_path && files.size() == 1) {
-      model.inputs_path = file;
-    } else {
-      model.input_files.push_back(is_path && has_equals ? "./" + file : file);
-    }
-  }
-}
-
-uint64_t parse_seed(const std::string& text) {
-  uint64_t seed = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
-  require(error == std::errc() && end == text.data() + text.size(), "'", text,
-          "' is not a seed. Give a whole number, such as 7.");
-  return seed;
-}
-
 void add_model_options(CLI::App& app, TypedOptions& typed) {
   ModelOptions& model = typed.model;
   SpanNaming& naming = typed.naming;

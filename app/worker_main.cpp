@@ -5,7 +5,7 @@
 
 #include "app/commands/commands.h"
 #include "app/descriptor.h"
-#include "core/options/files.h"
+#include "core/options/table.h"
 #include "core/runtime/default_threads.h"
 #include "core/support/error.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/options/files.h"
+#include "core/options/table.h"
 #include "core/options/values.h"
 #include "core/support/error.h"
 

@@ -76,3 +76,15 @@ function(spanlight_executable name)
   set_target_properties(${name} PROPERTIES AUTOMOC ${arg_MOC})
   spanlight_configure_target(${name} ${arg_PRECOMPILED})
 endfunction()
+
+# Has the build of `target` fail where this folder's own folders include each other against its layers.txt.
+function(spanlight_check_layers target)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.h *.cpp)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake")
+  add_custom_command(OUTPUT layers.checked
+    COMMAND "${CMAKE_COMMAND}" "-DTOP=${CMAKE_CURRENT_SOURCE_DIR}"
+      "-DLAYERS=${CMAKE_CURRENT_SOURCE_DIR}/layers.txt" -P "${script}"
+    COMMAND "${CMAKE_COMMAND}" -E touch layers.checked
+    DEPENDS layers.txt "${script}" ${sources} COMMENT "Checking the layers of ${target}" VERBATIM)
+  target_sources(${target} PRIVATE layers.checked)
+endfunction()

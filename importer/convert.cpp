@@ -30,7 +30,7 @@ Conversion convert_whole(const SourceModel& model, const ConvertOptions& options
   NodeIds ids;
   Builder builder(ids);
   Node node{.attributes = model.whole_model_call.value(),
-            .backend = Backend::LibTorch,
+            .backend = kLibTorch,
             .reason = "the whole model runs in the TorchScript interpreter"};
   node.attributes.set("random", true);
   for (size_t index = 0; index < model.inputs.size(); ++index) {

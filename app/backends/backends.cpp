@@ -42,11 +42,11 @@ std::vector<DeviceStatus> survey_cpu() {
 
 const std::vector<Registration>& registrations() {
   static const std::vector<Registration> all{
-      {DeviceKind::Cpu, Backend::Native, open_cpu, survey_cpu},
-      {DeviceKind::OpenCl, Backend::Native, open_opencl, survey_opencl},
-      {DeviceKind::Cuda, Backend::Native, [](int index) { return open_cuda_device(index); },
+      {kCpu, kNative, open_cpu, survey_cpu},
+      {DeviceKind::OpenCl, kNative, open_opencl, survey_opencl},
+      {DeviceKind::Cuda, kNative, [](int index) { return open_cuda_device(index); },
        [] { return survey_cuda_devices(); }},
-      {DeviceKind::Cpu, Backend::Dnnl, open_dnnl, nullptr, dnnl_patterns},
+      {kCpu, kDnnl, open_dnnl, nullptr, dnnl_patterns},
   };
   return all;
 }

@@ -1,6 +1,6 @@
 #include "app/backends/kernel_code.h"
 
-#include "app/program/steps.h"
+#include "core/runtime/plan.h"
 #include "codegen/cuda/architecture.h"
 #include "codegen/cuda/ptx.h"
 #include "codegen/llvm/cpu_device.h"
@@ -9,7 +9,7 @@
 #include "codegen/opencl/source.h"
 #include "codegen/schedule/schedule.h"
 #include "core/ir/text.h"
-#include "core/runtime/kernel_set.h"
+#include "core/runtime/artifact.h"
 #include "core/runtime/thread_pool.h"
 
 namespace spanlight {
@@ -61,7 +61,7 @@ CodeText offloaded_call(const Graph& graph, const PlanStep& step, const Origins&
 std::vector<CodeText> forms_of(const Graph& graph, const PlanStep& step, const Origins& origins,
                                Options options) {
   const Node& last = *step.node;
-  if (step.kind != PlanStep::Kind::Kernel || last.backend != Backend::Native)
+  if (step.kind != PlanStep::Kind::Kernel || last.backend != kNative)
     return {offloaded_call(graph, step, origins)};
   if (last.type().elements() == 0) return {{"schedule", "Schedule", "Work: none, as the result is empty\n"}};
   const codegen::Program program = schedule_on(*last.device.kind, kernel_source(graph, step), options);
@@ -77,7 +77,7 @@ std::vector<CodeForm> code_forms(DeviceKind kind) {
   std::vector<CodeForm> forms{
       {"schedule", "Schedule", "txt", choices_of},
       {"loops", "Loop IR", "loops", [](Loops program, Options) { return to_string(program); }}};
-  if (kind == DeviceKind::Cpu) {
+  if (kind == kCpu) {
     forms.push_back(
         {"llvm", "LLVM IR", "ll", [](Loops program, Options) { return llvm_ir_of(program, host_target()); }});
     forms.push_back(

@@ -8,7 +8,7 @@
 #include "app/commands/output.h"
 #include "app/session/session.h"
 #include "app/backends/kernel_code.h"
-#include "app/program/steps.h"
+#include "core/runtime/plan.h"
 #include "codegen/cuda/architecture.h"
 #include "core/ops/builder.h"
 #include "core/support/atomic_file.h"
@@ -51,7 +51,7 @@ class Collector {
  private:
   void add(const Graph& graph, const PlanStep& step) {
     const Node& last = *step.node;
-    if (step.kind != PlanStep::Kind::Kernel || last.backend != Backend::Native) {
+    if (step.kind != PlanStep::Kind::Kernel || last.backend != kNative) {
       ++left_out_[cat("in ", last.backend, ", for which no code is generated")];
       return;
     }

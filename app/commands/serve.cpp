@@ -13,7 +13,7 @@
 #include "app/session/session.h"
 #include "app/python/exporter.h"
 #include "core/protocol/json.h"
-#include "core/options/files.h"
+#include "core/options/table.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {

@@ -10,7 +10,7 @@ Runnable::Runnable(std::shared_ptr<const Graph> graph, const Origins& origins, P
   require_memory_to_run(*graph_);
   options.devices = [this, open = options.devices](const VirtualDevice& device, Backend backend) {
     std::shared_ptr<Device> opened = open(device, backend);
-    if (backend == Backend::Native) devices_[to_string(device)] = opened;
+    if (backend == kNative) devices_[to_string(device)] = opened;
     return opened;
   };
   program_ = std::make_unique<Program>(graph_, origins, options);

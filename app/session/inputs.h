@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/options/files.h"
+#include "core/options/table.h"
 #include "importer/source_graph.h"
 
 namespace spanlight {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "app/program/steps.h"
+#include "core/runtime/plan.h"
 
 namespace spanlight {
 

@@ -15,8 +15,8 @@ int architecture_for(int capability) {
   fail("sm_", capability, " is too old. Spanlight makes code for sm_", kKnown.back(), " and later.");
 }
 
-codegen::GpuTarget schedule_target() {
-  codegen::GpuTarget target;
+Target schedule_target() {
+  Target target;
   // Constants stay in global memory and are read through the read-only cache, so any amount fits.
   target.constant_bytes = std::numeric_limits<int64_t>::max();
   target.constant_buffers = target.parameters;

@@ -10,6 +10,6 @@ namespace spanlight::cuda {
 int architecture_for(int capability);
 
 /// What holds on every CUDA device.
-codegen::GpuTarget schedule_target();
+Target schedule_target();
 
 }  // namespace spanlight::cuda

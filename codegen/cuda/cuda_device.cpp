@@ -57,7 +57,7 @@ class CudaDevice : public Device {
   std::shared_ptr<Context> context_;
   int architecture_;
   Target target_;
-  GpuTarget limits_;
+  Target limits_;
 };
 
 DeviceStatus survey(const Driver& driver, int index) {

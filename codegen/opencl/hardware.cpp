@@ -28,12 +28,12 @@ std::vector<Id> list(Function function, About... about) {
   return ids;
 }
 
-GpuTarget target_of(cl_device_id device) {
+Target target_of(cl_device_id device) {
   const auto widest =
       static_cast<int64_t>(ask<std::vector<size_t>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES).at(0));
   return {
       .group_size =
-          std::min({GpuTarget{}.group_size, widest, count<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)}),
+          std::min({Target{}.group_size, widest, count<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)}),
       .local_bytes = count<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),
       .constant_bytes = count<cl_ulong>(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
       .constant_buffers = count<cl_uint>(device, CL_DEVICE_MAX_CONSTANT_ARGS),
@@ -43,7 +43,7 @@ GpuTarget target_of(cl_device_id device) {
   };
 }
 
-std::string obstacle_of(cl_device_id device) {
+std::string why_unusable(cl_device_id device) {
   if (ask<cl_bool>(device, CL_DEVICE_AVAILABLE) == CL_FALSE) return "its driver reports it as unavailable";
   if (ask<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) == CL_FALSE) return "its driver has no compiler";
   if (ask<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) == CL_FALSE) return "it is big-endian";
@@ -63,7 +63,7 @@ Hardware examine(cl_platform_id platform, cl_device_id device) {
       .platform = platform,
       .device = device,
       .is_gpu = !is_cpu && (type & CL_DEVICE_TYPE_GPU) != 0,
-      .obstacle = obstacle_of(device),
+      .why_unusable = why_unusable(device),
       .target = target_of(device),
       .largest_allocation = count<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
       .rounds_correctly = (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
@@ -91,13 +91,13 @@ std::vector<Hardware> find_hardware() {
         found.push_back(examine(platform, device));
       } catch (const Error& error) {
         found.push_back(
-            {.description = "An OpenCL device", .obstacle = cat("it does not answer. ", error.what())});
+            {.description = "An OpenCL device", .why_unusable = cat("it does not answer. ", error.what())});
       }
     }
   }
   require(!found.empty(), "The installed OpenCL drivers find no device.");
   const auto rank = [](const Hardware& hardware) {
-    return std::pair(!hardware.obstacle.empty(), !hardware.is_gpu);
+    return std::pair(!hardware.why_unusable.empty(), !hardware.is_gpu);
   };
   std::stable_sort(found.begin(), found.end(),
                    [&](const Hardware& left, const Hardware& right) { return rank(left) < rank(right); });

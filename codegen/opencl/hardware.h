@@ -16,8 +16,8 @@ struct Hardware {
   bool is_gpu = false;
   std::string description;
   /// Why kernels cannot run on it; empty where they can.
-  std::string obstacle;
-  GpuTarget target;
+  std::string why_unusable;
+  Target target;
   int64_t largest_allocation = 0;
   /// Whether it can be asked for correctly rounded division and square roots of float32.
   bool rounds_correctly = false;

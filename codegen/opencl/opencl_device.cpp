@@ -107,14 +107,14 @@ class OpenClDevice : public Device {
   }
 
  private:
-  void build(std::span<const KernelSource> sources, const GpuTarget& limits,
+  void build(std::span<const KernelSource> sources, const Target& limits,
              std::vector<std::shared_ptr<const Kernel>>& kernels) const {
     std::vector<Program> programs;
     for (const KernelSource& source : sources) programs.push_back(schedule_for_gpu(source, limits));
     const OwnedProgram built = context_->build(opencl_source(programs));
     for (size_t number = 0; number < programs.size(); ++number) {
       auto kernel = std::make_shared<OpenClKernel>(context_, programs[number], built.get(), number);
-      GpuTarget lower = limits;
+      Target lower = limits;
       lower.group_size = kernel->exceeded_group_size();
       if (lower.group_size == 0) {
         kernels.push_back(std::move(kernel));
@@ -129,10 +129,10 @@ class OpenClDevice : public Device {
 };
 
 DeviceStatus status_of(const Hardware& hardware, size_t index) {
-  const bool is_usable = hardware.obstacle.empty();
+  const bool is_usable = hardware.why_unusable.empty();
   return {
       cat("opencl:", index), is_usable,
-      is_usable ? hardware.description : cat(hardware.description, "; unusable, since ", hardware.obstacle)};
+      is_usable ? hardware.description : cat(hardware.description, "; unusable, since ", hardware.why_unusable)};
 }
 
 Hardware usable_hardware(int index) {
@@ -160,7 +160,7 @@ std::shared_ptr<Device> open_opencl(int index) {
   return std::make_shared<OpenClDevice>(usable_hardware(index));
 }
 
-std::shared_ptr<Device> open_opencl_as(int index, const GpuTarget& target) {
+std::shared_ptr<Device> open_opencl_as(int index, const Target& target) {
   Hardware hardware = usable_hardware(index);
   hardware.target = target;
   return std::make_shared<OpenClDevice>(std::move(hardware));

@@ -14,6 +14,6 @@ std::vector<DeviceStatus> survey_opencl();
 /// Throws where there is no such device.
 std::shared_ptr<Device> open_opencl(int index);
 /// The same device, with schedules for a lesser one.
-std::shared_ptr<Device> open_opencl_as(int index, const codegen::GpuTarget& target);
+std::shared_ptr<Device> open_opencl_as(int index, const Target& target);
 
 }  // namespace spanlight

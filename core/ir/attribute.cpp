@@ -84,26 +84,29 @@ bool Attribute::operator==(const Attribute& other) const {
 
 std::string attribute_text(const Attribute& attribute) { return std::visit(Spelling{}, attribute.variant()); }
 
-const Attribute* Attributes::find(std::string_view name) const {
+NamedAttribute::NamedAttribute(AttributeName given_name, Attribute given_value)
+    : name(given_name), value(std::move(given_value)) {}
+
+const Attribute* Attributes::find(AttributeName name) const {
   for (const NamedAttribute& item : items_) {
     if (item.name == name) return &item.value;
   }
   return nullptr;
 }
 
-const Attribute& Attributes::operator[](std::string_view name) const {
+const Attribute& Attributes::operator[](AttributeName name) const {
   const Attribute* value = find(name);
   require(value != nullptr, "the attribute '", name, "' is missing");
   return *value;
 }
 
-void Attributes::set(std::string_view name, Attribute value) {
+void Attributes::set(AttributeName name, Attribute value) {
   for (NamedAttribute& item : items_) {
     if (item.name != name) continue;
     item.value = std::move(value);
     return;
   }
-  items_.push_back({std::string(name), std::move(value)});
+  items_.emplace_back(name, std::move(value));
 }
 
 bool Attributes::operator==(const Attributes& other) const {

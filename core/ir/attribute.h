@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/ir/tensor_type.h"
+#include "core/ir/names.h"
 
 namespace spanlight {
 
@@ -95,6 +96,8 @@ std::string to_string(const Exactly& attribute) {
 }
 
 struct NamedAttribute {
+  NamedAttribute(AttributeName given_name, Attribute given_value);
+
   std::string name;
   Attribute value;
   friend bool operator==(const NamedAttribute&, const NamedAttribute&) = default;
@@ -106,10 +109,10 @@ class Attributes {
   Attributes() = default;
   Attributes(std::initializer_list<NamedAttribute> items) : items_(items) {}
 
-  const Attribute* find(std::string_view name) const;
+  const Attribute* find(AttributeName name) const;
   /// Throws where there is none of that name.
-  const Attribute& operator[](std::string_view name) const;
-  void set(std::string_view name, Attribute value);
+  const Attribute& operator[](AttributeName name) const;
+  void set(AttributeName name, Attribute value);
 
   auto begin() const { return items_.begin(); }
   auto end() const { return items_.end(); }

@@ -1,6 +1,6 @@
 #include "core/ir/graph.h"
 
-#include "core/ops/op.h"
+#include "core/ir/op_definition.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -15,7 +15,7 @@ void collect_nodes(const Graph& graph, std::vector<const Node*>& nodes) {
 
 }  // namespace
 
-bool Node::is(std::string_view op_name) const { return op->name == op_name; }
+bool Node::is(OpName op_name) const { return op->name == op_name; }
 std::string_view Node::op_name() const { return op->name; }
 std::string Node::label() const { return is("opaque") ? attributes["target"].text() : std::string(op->name); }
 

@@ -14,6 +14,7 @@
 #include "core/ir/origins.h"
 #include "core/ir/tensor_type.h"
 #include "core/ir/virtual_device.h"
+#include "core/ir/kernel_plan.h"
 
 namespace spanlight {
 
@@ -56,7 +57,7 @@ struct Node {
   /// Never empty, and without repeats. The first is the node's home.
   std::vector<SpanId> spans;
   VirtualDevice device;
-  Backend backend = Backend::Native;
+  Backend backend = kNative;
   /// Why it has this device and backend.
   std::string reason;
   /// The bodies of `if` and `while`. A region reads nothing but its own `input` nodes.
@@ -69,7 +70,7 @@ struct Node {
 
   std::optional<Offload> offload;
 
-  bool is(std::string_view op_name) const;
+  bool is(OpName op_name) const;
   std::string_view op_name() const;
   /// The op's name, or an opaque node's target: `aten::nonzero`.
   std::string label() const;
@@ -90,6 +91,7 @@ struct Group {
   std::vector<NodeId> nodes;
   /// Why the kernel ends where it does.
   std::string reason;
+  KernelPlan plan;
 };
 
 class Graph {

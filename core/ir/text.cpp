@@ -64,7 +64,7 @@ class Printer {
   static std::string place(const Node& node) {
     return cat(node.device.is_constrained() ? cat(" on ", node.device) : "",
                node.device.memory_scope.empty() ? "" : cat('/', node.device.memory_scope),
-               node.backend == Backend::Native
+               node.backend == kNative
                    ? ""
                    : cat(" via ", node.offload ? node.offload->pattern : to_string(node.backend)));
   }

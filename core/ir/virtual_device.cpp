@@ -1,7 +1,6 @@
 #include "core/ir/virtual_device.h"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 
@@ -9,9 +8,6 @@
 
 namespace spanlight {
 namespace {
-
-constexpr std::array<std::string_view, 3> kKindNames{"cpu", "opencl", "cuda"};
-constexpr std::array<std::string_view, 3> kBackendNames{"native", "dnnl", "libtorch"};
 
 std::string lowercase(std::string_view text) {
   std::string result(text);
@@ -26,43 +22,46 @@ std::optional<int> parse_index(const std::string& text) {
                                                                                 : std::nullopt;
 }
 
+bool is_short_name(const std::string& text) {
+  const auto is_allowed = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  return !text.empty() && text.size() <= Backend::kLongest && std::ranges::all_of(text, is_allowed);
+}
+
 }  // namespace
 
 VirtualDevice VirtualDevice::completed_from(const VirtualDevice& fallback) const {
-  // An index, a target and a memory scope mean something only for their own kind of device.
+  // An index and a memory scope mean something only for their own kind of device.
   if (kind && kind != fallback.kind) return *this;
-  return {fallback.kind, index ? index : fallback.index, target.empty() ? fallback.target : target,
+  return {fallback.kind, index ? index : fallback.index,
           memory_scope.empty() ? fallback.memory_scope : memory_scope};
 }
 
 std::string to_string(const VirtualDevice& device) {
   if (!device.kind) return "any";
-  const std::string_view kind = kKindNames.at(static_cast<size_t>(*device.kind));
-  return device.index ? cat(kind, ':', *device.index) : std::string(kind);
+  return device.index ? cat(*device.kind, ':', *device.index) : cat(*device.kind);
+}
+
+std::string spelling(const VirtualDevice& device) {
+  return cat(device, device.memory_scope.empty() ? "" : "/", device.memory_scope);
 }
 
 VirtualDevice parse_device(std::string_view text) {
   const std::vector<std::string> place = split(lowercase(text), '/');
   const std::vector<std::string> parts = split(place[0], ':');
   const std::optional<int> index = parts.size() == 1 ? 0 : parse_index(parts[1]);
-  const auto* name = std::find(kKindNames.begin(), kKindNames.end(), parts[0]);
-  require(name != kKindNames.end() && index && parts.size() <= 2 && place.size() <= 2, "'", text,
-          "' is not a device. Devices are written cpu:0, opencl:0 or cuda:0.");
-  VirtualDevice device{static_cast<DeviceKind>(name - kKindNames.begin()), index, {}, {}};
-  if (place.size() == 1 || (place[1] == "global" && device.kind == DeviceKind::Cpu)) return device;
-  require((place[1] == "global" || place[1] == "constant") && device.kind != DeviceKind::Cpu, "'", place[1],
-          "' is not a memory scope of ", device, ". Every device has global, and a GPU also has constant.");
-  device.memory_scope = place[1];
+  const bool has_scope = place.size() > 1;
+  require(is_short_name(parts[0]) && index && parts.size() <= 2 && place.size() <= 2 &&
+              !(has_scope && place[1].empty()),
+          "'", text, "' is not a device. A device is written as its kind and its number, such as cpu:0.");
+  VirtualDevice device{DeviceKind(parts[0]), index, has_scope ? place[1] : ""};
+  if (device.kind == kCpu && device.memory_scope == "global") device.memory_scope.clear();
   return device;
 }
 
-std::string to_string(Backend backend) { return std::string(kBackendNames.at(static_cast<size_t>(backend))); }
-
 Backend parse_backend(std::string_view text) {
-  const auto* name = std::find(kBackendNames.begin(), kBackendNames.end(), lowercase(text));
-  require(name != kBackendNames.end(), "'", text,
-          "' is not a backend. The backends are native, dnnl and libtorch.");
-  return static_cast<Backend>(name - kBackendNames.begin());
+  const std::string name = lowercase(text);
+  require(is_short_name(name), "'", text, "' is not the name of a backend.");
+  return Backend(name);
 }
 
 }  // namespace spanlight

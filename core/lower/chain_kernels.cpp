@@ -1,14 +1,16 @@
 // Joins kernels on the CPU whose work can be cut into the same pieces, so that what lies between them stays
-// in the cache. core/runtime/device.h lists the chains.
+// in the cache. core/ir/kernel_plan.h lists the chains.
 #include <algorithm>
+#include <iterator>
 #include <optional>
 
 #include "core/ir/view.h"
-#include "core/ops/op.h"
+#include "core/ops/kernel_kind.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
+#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {
@@ -44,7 +46,9 @@ class Chainer {
       const bool is_softmax = anchor->is("softmax");
       const Chain chain = is_softmax ? attention_around(index) : window_chain_around(index);
       if (chain.size() < 2) continue;
-      Group joined = join_groups(chain, is_softmax);
+      const KernelPlan plan = is_softmax ? KernelPlan{KernelKind::Attention, anchor_of(chain.end()[-3])->id}
+                                         : KernelPlan{KernelKind::WindowChain, anchor->id};
+      Group joined = join_groups(chain, plan);
       for (const size_t link : chain) {
         is_taken_[link] = true;
         groups[link] = {};
@@ -61,12 +65,8 @@ class Chainer {
 
   bool is_free(size_t group) const {
     const Node& last = last_of(group);
-    return !is_taken_[group] && last.backend == Backend::Native && last.device.kind == DeviceKind::Cpu &&
+    return !is_taken_[group] && last.backend == kNative && last.device.kind == kCpu &&
            last.type().is_static() && last.type().elements() > 0;
-  }
-
-  static bool is_map(const Node& node) {
-    return node.op->op_class == OpClass::Elementwise || node.op->op_class == OpClass::Movement;
   }
 
   /// Null unless the kernel starts with its anchor, and may join a chain.
@@ -86,14 +86,12 @@ class Chainer {
     return found->second;
   }
 
-  /// The same, through any views that nothing else reads.
+  /// The kernel whose result reaches this operand through views, where nothing else reads the result or a view.
   std::optional<size_t> feeder_behind_views(const Node& reader, size_t operand) const {
-    const Node* next = &reader;
-    for (; is_private_view(next->inputs[operand]) &&
-           std::ranges::count(next->inputs, next->inputs[operand]) == 1;
-         operand = 0)
-      next = &graph_->producer(next->inputs[operand]);
-    return feeder_of(*next, operand);
+    const Value value = reader.inputs[operand];
+    const bool is_read_once = std::ranges::count(reader.inputs, value) == 1;
+    if (is_read_once && is_private_view(value)) return feeder_behind_views(graph_->producer(value), 0);
+    return feeder_of(reader, operand);
   }
 
   bool is_private_view(Value value) const {
@@ -102,13 +100,13 @@ class Chainer {
   }
 
   /// The kernel that feeds the first operand, if it starts with `op`.
-  std::optional<size_t> producer_of(const Node& reader, std::string_view op) const {
+  std::optional<size_t> producer_of(const Node& reader, OpName op) const {
     const std::optional<size_t> group = feeder_of(reader, 0);
     return group && anchor_of(*group) != nullptr && anchor_of(*group)->is(op) ? group : std::nullopt;
   }
 
   /// The kernel that starts with `op`, and alone reads this one's result, as its first operand.
-  std::optional<size_t> consumer_of(size_t group, std::string_view op) const {
+  std::optional<size_t> consumer_of(size_t group, OpName op) const {
     const std::vector<NodeId>& readers = uses_.readers(last_of(group).id);
     if (readers.empty()) return {};
     const Node& reader = (*graph_)[readers.front()];
@@ -185,19 +183,28 @@ class Chainer {
     return chain;
   }
 
-  Group join_groups(const Chain& chain, bool is_attention) const {
-    Group joined{.reason = graph_->groups()[chain.back()].reason};
+  /// The views between a kernel and the one that reads it. They are in no kernel until the two are joined.
+  std::vector<NodeId> views_after(size_t group) const {
+    std::vector<NodeId> views;
+    NodeId reader = uses_.readers(last_of(group).id).front();
+    while (!group_of_.contains(reader)) {
+      views.push_back(reader);
+      reader = uses_.readers(reader).front();
+    }
+    return views;
+  }
+
+  Group join_groups(const Chain& chain, const KernelPlan& plan) const {
+    Group joined{.reason = graph_->groups()[chain.back()].reason, .plan = plan};
     for (const size_t link : chain) {
       const Group& group = graph_->groups()[link];
-      joined.nodes.insert(joined.nodes.end(), group.nodes.begin(), group.nodes.end());
-      for (NodeId id = group.nodes.back();
-           link != chain.back() && !group_of_.contains(uses_.readers(id).front());)
-        id = joined.nodes.emplace_back(uses_.readers(id).front());
+      std::ranges::copy(group.nodes, std::back_inserter(joined.nodes));
+      if (link != chain.back()) std::ranges::copy(views_after(link), std::back_inserter(joined.nodes));
       // Each name ends in the id of its last node.
       joined.name += group.name.substr(0, group.name.rfind('_') + 1);
     }
     std::ranges::sort(joined.nodes, {}, [&](NodeId id) { return graph_->position(id); });
-    joined.name = cat(is_attention ? "attention_" : joined.name, joined.nodes.back());
+    joined.name = cat(plan.kind == KernelKind::Attention ? "attention_" : joined.name, joined.nodes.back());
     return joined;
   }
 
@@ -210,11 +217,11 @@ class Chainer {
 
 }  // namespace
 
-Graph chain_kernels(const Graph& graph, PassContext& context) {
+Graph chain_kernels(const Graph& graph, LoweringContext& context) {
   GraphEditor editor(graph, context, [&](const Graph& region) { return chain_kernels(region, context); });
   for (const NodePtr& node : graph.nodes()) editor.builder().keep(editor.updated(node));
   Graph chained = editor.finish();
-  chained.set_groups(Chainer(graph, context.options.target).run());
+  chained.set_groups(Chainer(graph, context.machine.host).run());
   return chained;
 }
 

@@ -8,6 +8,7 @@
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
+#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {
@@ -16,13 +17,13 @@ Layout channels_last() { return {.order = {0, 2, 3, 1}}; }
 Layout filters_last() { return {.order = {2, 3, 1, 0}}; }
 
 /// A GPU stages tiles in its local memory.
-bool wants_panels(const Node& node) { return node.device.kind == DeviceKind::Cpu; }
+bool wants_panels(const Node& node) { return node.device.kind == kCpu; }
 
 class LayoutChooser {
  public:
-  LayoutChooser(const Graph& graph, PassContext& context, bool packs_constants)
+  LayoutChooser(const Graph& graph, LoweringContext& context, bool packs_constants)
       : graph_(&graph),
-        target_(&context.options.target),
+        target_(&context.machine.host),
         packs_constants_(packs_constants),
         uses_(graph),
         editor_(graph, context, [&context](const Graph& region) { return choose_layouts(region, context); }) {
@@ -161,11 +162,11 @@ class LayoutChooser {
 
 }  // namespace
 
-Graph choose_layouts(const Graph& graph, PassContext& context) {
+Graph choose_layouts(const Graph& graph, LoweringContext& context) {
   return LayoutChooser(graph, context, false).run(std::vector<Layout>(graph.outputs().size()));
 }
 
-Graph choose_layouts_to_pack(const Graph& graph, PassContext& context, const std::vector<Layout>& layouts) {
+Graph choose_layouts_to_pack(const Graph& graph, LoweringContext& context, const std::vector<Layout>& layouts) {
   return LayoutChooser(graph, context, true).run(layouts);
 }
 

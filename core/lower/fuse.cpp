@@ -6,25 +6,16 @@
 #include <set>
 
 #include "core/ir/view.h"
-#include "core/ops/op.h"
+#include "core/ops/kernel_kind.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
+#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {
 
 /// Bounds the time that one kernel takes to compile.
 constexpr size_t kMostNodes = 48;
-
-bool is_map(const Node& node) {
-  return node.op->op_class == OpClass::Elementwise || node.op->op_class == OpClass::Movement;
-}
-
-bool is_anchor(const Node& node) {
-  const OpClass op_class = node.op->op_class;
-  return !is_map(node) && op_class != OpClass::Source && op_class != OpClass::Control &&
-         op_class != OpClass::Copy;
-}
 
 bool takes_epilogue(const Node& node) {
   const OpClass op_class = node.op->op_class;
@@ -169,6 +160,9 @@ class Fuser {
         names.push_back(split(at(member).label(), ':').back());
     }
     group.name = cat(join(names, "_"), '_', last.id);
+    const auto anchor = std::ranges::find_if(members, [&](size_t member) { return is_anchor(at(member)); });
+    const Node& leader = at(anchor == members.end() ? *members.begin() : *anchor);
+    group.plan = {kernel_kind(*graph_, leader), leader.id};
     return group;
   }
 
@@ -176,7 +170,7 @@ class Fuser {
     const std::vector<NodeId>& readers = uses_.readers(last.id);
     if (last.offload) return cat("the pattern ", last.offload->pattern, " ends here");
     if (!merges_) return "fusion is off";
-    if (last.backend != Backend::Native) return cat("it runs in ", last.backend);
+    if (last.backend != kNative) return cat("it runs in ", last.backend);
     if (uses_.is_output(last.id)) return "its result is an output";
     if (readers.size() != 1) return cat(readers.size(), " ops read its result");
     const Node& reader = (*graph_)[readers.front()];

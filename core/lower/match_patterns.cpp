@@ -8,12 +8,13 @@
 #include "core/passes/graph_editor.h"
 #include "core/passes/scope_rules.h"
 #include "core/support/text.h"
+#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {
 
 struct Match {
-  Backend backend = Backend::Native;
+  Backend backend = kNative;
   const OffloadPattern* pattern = nullptr;
   std::vector<NodeId> nodes;
 };
@@ -26,13 +27,13 @@ struct Numbering {
 
 class Matcher {
  public:
-  Matcher(const Graph& graph, PassContext& context, const ScopeRules& rules, Numbering& numbering)
+  Matcher(const Graph& graph, LoweringContext& context, const ScopeRules& rules, Numbering& numbering)
       : graph_(&graph), context_(&context), rules_(&rules), numbering_(&numbering), uses_(graph) {}
 
   Graph run() {
     // Backwards, so that a sum of two convolutions joins the later one.
     for (size_t position = graph_->nodes().size(); position-- > 0;) {
-      for (const PatternTable* table : context_->options.pattern_tables)
+      for (const PatternTable* table : context_->machine.pattern_tables)
         match_at(*graph_->nodes()[position], *table);
     }
     const std::vector<Offload> offloads = number(join_into_regions());
@@ -83,7 +84,7 @@ class Matcher {
 
   Backend backend_of(NodeId id) const {
     const auto found = match_of_.find(id);
-    return found == match_of_.end() ? Backend::Native : matches_[found->second].backend;
+    return found == match_of_.end() ? kNative : matches_[found->second].backend;
   }
 
   std::unordered_map<NodeId, size_t> depths() const {
@@ -132,14 +133,14 @@ class Matcher {
   }
 
   void explain_refusal(Node& node) const {
-    for (const PatternTable* table : context_->options.pattern_tables) {
+    for (const PatternTable* table : context_->machine.pattern_tables) {
       if (const OffloadRule* rule = rules_->asking_for(table->backend, node))
         give_way(node, *rule, table->refusal(*graph_, node));
     }
   }
 
   const Graph* graph_;
-  PassContext* context_;
+  LoweringContext* context_;
   const ScopeRules* rules_;
   Numbering* numbering_;
   Uses uses_;
@@ -150,7 +151,7 @@ class Matcher {
 
 }  // namespace
 
-Graph match_patterns(const Graph& graph, PassContext& context) {
+Graph match_patterns(const Graph& graph, LoweringContext& context) {
   const ScopeRules rules(context.origins, context.options);
   Numbering numbering;
   return Matcher(graph, context, rules, numbering).run();

@@ -1,7 +1,7 @@
 #include "core/lower/pipeline.h"
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <utility>
 
 #include "core/passes/verifier.h"
@@ -9,67 +9,89 @@
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
+
+// Each is defined in the file of its name.
+Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose, fold_constants,
+    insert_copies;
+LoweringPass match_patterns, use_winograd, chain_kernels;
+
 namespace {
 
 struct Step {
   std::string_view name;
-  Pass* pass;
+  std::function<LoweringPass> pass;
   /// The lowest optimization level that runs it. One with level 0 cannot be turned off.
   int level;
   std::string_view description;
   /// Null for a pass that every model needs.
-  bool (*is_needed)(const CompileOptions&) = nullptr;
+  bool (*is_needed)(const ModelOptions&, const Machine&) = nullptr;
 };
 
-bool asks_for(const CompileOptions& options, Backend backend) {
-  return std::any_of(options.offloads.begin(), options.offloads.end(),
-                     [&](const OffloadRule& rule) { return rule.backend == backend; });
+bool asks_for(const ModelOptions& options, Backend backend) {
+  return std::ranges::count(options.offloads, backend, &OffloadRule::backend) > 0;
 }
 
-bool asks_for_libtorch(const CompileOptions& options) { return asks_for(options, Backend::LibTorch); }
-
-bool asks_for_patterns(const CompileOptions& options) {
-  return std::any_of(options.pattern_tables.begin(), options.pattern_tables.end(),
-                     [&](const PatternTable* table) { return asks_for(options, table->backend); });
+bool asks_for_libtorch(const ModelOptions& options, const Machine& /*machine*/) {
+  return asks_for(options, kLibTorch);
 }
 
-constexpr auto kSteps = std::to_array<Step>({
-    {"place", place, 0, "Gives each op the device of its layer's last matching rule."},
-    {"call_libtorch", call_libtorch, 0, "Hands each PyTorch op that a libtorch rule covers back to LibTorch.",
-     asks_for_libtorch},
-    {"dead_code", dead_code, 1, "Drops what no output depends on."},
-    {"simplify", simplify, 1, "Drops identities, merges chains of views, and picks cheaper ops."},
-    {"recognise", recognise, 2, "Finds attention, norms and activations in their decomposed forms."},
-    {"fold_batch_norm", fold_batch_norm, 2,
-     "Moves each batch norm into the weights of the convolution before it."},
-    {"deduplicate", deduplicate, 1, "Merges ops that compute the same value."},
-    {"decompose", decompose, 0, "Expands composite ops into simpler ones."},
-    {"fold_constants", fold_constants, 1,
-     "Makes constants of what depends on no input, to be computed once."},
-    {"match_patterns", match_patterns, 0, "Hands runs of ops to the backends whose patterns they match.",
-     asks_for_patterns},
-    {"use_winograd", use_winograd, 2, "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},
-    {"insert_copies", insert_copies, 0, "Copies the values that cross between devices."},
-    {"choose_layouts", choose_layouts, 0, "Decides how each value lies in memory, and packs the weights."},
-    {"fuse", fuse, 1, "Groups ops into kernels."},
-    {"chain_kernels", chain_kernels, 1,
-     "Joins the kernels of attention, and those around a depthwise convolution."},
-});
+bool asks_for_patterns(const ModelOptions& options, const Machine& machine) {
+  return std::ranges::any_of(machine.pattern_tables,
+                             [&](const PatternTable* table) { return asks_for(options, table->backend); });
+}
+
+const std::vector<Step>& steps() {
+  static const std::vector<Step> all{
+      // First, since no rewrite may join ops that the user's rules put on different devices.
+      {"place", place, 0, "Gives each op the device of its layer's last matching rule."},
+      // Before any rewrite, while the nodes of each PyTorch op can still be told apart.
+      {"call_libtorch", call_libtorch, 0, "Hands each PyTorch op that a libtorch rule covers back to LibTorch.",
+       asks_for_libtorch},
+      // A dead reader would keep a value from counting as private, and so stop the matches below.
+      {"dead_code", dead_code, 1, "Drops what no output depends on."},
+      // Leaves one spelling of each thing, so that `recognise` needs few patterns.
+      {"simplify", simplify, 1, "Drops identities, merges chains of views, and picks cheaper ops."},
+      {"recognise", recognise, 2, "Finds attention, norms and activations in their decomposed forms."},
+      // Before `decompose`, which would turn the norm into arithmetic.
+      {"fold_batch_norm", fold_batch_norm, 2,
+       "Moves each batch norm into the weights of the convolution before it."},
+      // After the matches: a merged node has several readers, and so could be part of none.
+      {"deduplicate", deduplicate, 1, "Merges ops that compute the same value."},
+      // Nothing below knows the composite ops.
+      {"decompose", decompose, 0, "Expands composite ops into simpler ones."},
+      // After all the passes that do arithmetic on weights, and before those that ask what is a constant.
+      {"fold_constants", fold_constants, 1, "Makes constants of what depends on no input, to be computed once."},
+      // A library takes plain convolutions, so it chooses before `use_winograd`.
+      {"match_patterns", match_patterns, 0, "Hands runs of ops to the backends whose patterns they match.",
+       asks_for_patterns},
+      // Its new constants still need a device and a layout.
+      {"use_winograd", use_winograd, 2, "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},
+      // Once no node comes or goes any more, so that only what is really read is copied.
+      {"insert_copies", insert_copies, 0, "Copies the values that cross between devices."},
+      // The device that reads a value decides its layout, and so each must have its own copy by now.
+      {"choose_layouts", choose_layouts, 0, "Decides how each value lies in memory, and packs the weights."},
+      // Only the layouts tell which reshapes are free, and which need a kernel.
+      {"fuse", fuse, 1, "Groups ops into kernels."},
+      {"chain_kernels", chain_kernels, 1,
+       "Joins the kernels of attention, and those around a depthwise convolution."},
+  };
+  return all;
+}
 
 bool lists(const std::vector<std::string>& names, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
-PassRecord::State state_of(const Step& step, const CompileOptions& options) {
+PassRecord::State state_of(const Step& step, const ModelOptions& options, const Machine& machine) {
   using enum PassRecord::State;
   if (lists(options.disabled_passes, step.name)) return Disabled;
   if (step.level > options.optimization) return AboveLevel;
-  return step.is_needed && !step.is_needed(options) ? NotNeeded : Ran;
+  return step.is_needed && !step.is_needed(options, machine) ? NotNeeded : Ran;
 }
 
 void check_disabled(const std::vector<std::string>& disabled) {
   std::vector<std::string> optional;
-  for (const Step& step : kSteps) {
+  for (const Step& step : steps()) {
     if (step.level > 0) optional.emplace_back(step.name);
   }
   for (const std::string& name : disabled) {
@@ -94,8 +116,7 @@ std::vector<Removal> lasting(std::vector<Removal> removals, const Graph& graph, 
   return result;
 }
 
-Stage run_pass(std::string_view name, Pass* pass, const std::shared_ptr<const Graph>& earlier,
-               PassContext& context) {
+Stage run_step(std::string_view name, const std::function<LoweringPass>& pass, const std::shared_ptr<const Graph>& earlier, LoweringContext& context) {
   const Graph& before = *earlier;
   const Stopwatch stopwatch;
   context.removals.clear();
@@ -115,32 +136,43 @@ Stage run_pass(std::string_view name, Pass* pass, const std::shared_ptr<const Gr
   }
 }
 
+LoweringContext context_of(const LoweringJob& job) {
+  verify(*job.graph, job.origins);
+  return {{job.origins, job.options, NodeIds(*job.graph), job.source_calls}, job.machine};
+}
+
 }  // namespace
 
-std::vector<PassRecord> list_passes(const CompileOptions& options) {
+std::vector<PassRecord> list_passes(const ModelOptions& options, const Machine& machine) {
   std::vector<PassRecord> passes;
-  for (const Step& step : kSteps) {
+  for (const Step& step : steps()) {
     passes.push_back({std::string(step.name), std::string(step.description), step.level, step.level > 0,
-                      state_of(step, options)});
+                      state_of(step, options, machine)});
   }
   return passes;
 }
 
-Lowering lower(std::shared_ptr<const Graph> imported, const Origins& origins, const CompileOptions& options) {
-  check_disabled(options.disabled_passes);
-  verify(*imported, origins);
-  PassContext context{origins, options, NodeIds(*imported)};
+Lowering lower(const LoweringJob& job) {
+  check_disabled(job.options.disabled_passes);
+  LoweringContext context = context_of(job);
   std::vector<Stage> stages;
-  std::shared_ptr<const Graph> graph = std::move(imported);
-  for (const Step& step : kSteps) {
-    if (state_of(step, options) != PassRecord::State::Ran) continue;
-    graph = stages.emplace_back(run_pass(step.name, step.pass, graph, context)).graph;
+  std::shared_ptr<const Graph> graph = job.graph;
+  for (const Step& step : steps()) {
+    if (state_of(step, job.options, job.machine) != PassRecord::State::Ran) continue;
+    graph = stages.emplace_back(run_step(step.name, step.pass, graph, context)).graph;
   }
   const bool is_fused = std::ranges::find(stages, "fuse", &Stage::name) != stages.end();
   stages.push_back(is_fused ? Stage{.name = kFinalStage, .graph = graph}
-                            : run_pass(kFinalStage, keep_apart, graph, context));
+                            : run_step(kFinalStage, keep_apart, graph, context));
   verify_placement(*stages.back().graph);
   return {std::move(stages), std::move(context.problems)};
+}
+
+Stage run_pass(std::string_view name, const LoweringJob& job) {
+  const auto step = std::ranges::find(steps(), name, &Step::name);
+  require(step != steps().end(), "There is no pass '", name, "'.");
+  LoweringContext context = context_of(job);
+  return run_step(name, step->pass, job.graph, context);
 }
 
 }  // namespace spanlight

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "core/passes/pass.h"
+#include "core/lower/lowering.h"
 #include "core/protocol/reports.h"
 
 namespace spanlight {
@@ -26,10 +28,23 @@ struct Lowering {
   std::vector<Problem> problems;
 };
 
-/// Every pass in order, and whether `options` runs it.
-std::vector<PassRecord> list_passes(const CompileOptions& options);
+/// What the passes start from.
+struct LoweringJob {
+  std::shared_ptr<const Graph> graph;
+  const Origins& origins;
+  ModelOptions options;
+  Machine machine;
+  std::span<const SourceCall> source_calls;
+};
 
-/// Verifies the graph after every pass. Throws where `options` turns off a pass that is unknown or needed.
-Lowering lower(std::shared_ptr<const Graph> imported, const Origins& origins, const CompileOptions& options);
+/// Every pass in order, and whether `options` runs it.
+std::vector<PassRecord> list_passes(const ModelOptions& options, const Machine& machine);
+
+/// Verifies the graph after every pass, and its placement after the last. Throws where the options turn off a
+/// pass that is unknown or needed.
+Lowering lower(const LoweringJob& job);
+
+/// Runs only the pass of that name, whatever the options say of it.
+Stage run_pass(std::string_view name, const LoweringJob& job);
 
 }  // namespace spanlight

@@ -10,16 +10,12 @@
 #include "core/passes/magnifiers.h"
 #include "core/passes/scope_rules.h"
 #include "core/support/text.h"
+#include "core/lower/lowering.h"
+#include "core/target/winograd_cost.h"
 
 namespace spanlight {
 namespace {
 
-// The model of one core's time that picks the tile.
-constexpr double kMultipliesPerCycle = 2;
-constexpr double kCyclesPerTransformedVector = 3;
-/// Filters come from memory on every run, and the larger ones of a larger tile may take longer than they
-/// save.
-constexpr double kFilterBytesPerCycle = 4;
 /// It changes the rounding, so it has to gain clearly.
 constexpr double kGreatestShareOfDirect = 0.85;
 /// Small filters are often made by hand, to count or to find edges, and their users expect exact sums.
@@ -33,7 +29,7 @@ constexpr int64_t kSmallTile = 2;
 constexpr int64_t kLargeTile = 4;
 
 bool is_eligible(const Graph& graph, const Node& node) {
-  if (!node.is("conv2d") || node.backend != Backend::Native || node.device.kind != DeviceKind::Cpu ||
+  if (!node.is("conv2d") || node.backend != kNative || node.device.kind != kCpu ||
       node.type().dtype != DType::Float32 || node.attributes["groups"].integer() != 1) {
     return false;
   }
@@ -48,16 +44,8 @@ bool is_eligible(const Graph& graph, const Node& node) {
 
 /// A tile of 1 stands for the direct convolution.
 double estimate_cycles(const Shape& result, int64_t channels, int64_t tile, const Target& target) {
-  const auto lanes = static_cast<double>(target.lanes(DType::Float32));
-  const auto tiles =
-      static_cast<double>(result[0] * winograd_tiles(result[2], tile) * winograd_tiles(result[3], tile));
-  const int64_t points = winograd_side(tile) * winograd_side(tile);
-  const auto weights = static_cast<double>(points * channels * result[1]);
-  const double transformed =
-      tile == 1 ? 0 : tiles * static_cast<double>(points * (channels + result[1])) / lanes;
-  return std::max(tiles * weights / (lanes * kMultipliesPerCycle),
-                  weights * sizeof(float) / kFilterBytesPerCycle) +
-         (transformed * kCyclesPerTransformedVector);
+  const int64_t tiles = result[0] * winograd_tiles(result[2], tile) * winograd_tiles(result[3], tile);
+  return layer_cycles({winograd_side(tile) * winograd_side(tile), tiles, channels, result[1]}, tile > 1, target);
 }
 
 int64_t best_tile(const Shape& result, int64_t channels, int64_t largest, const Target& target) {
@@ -113,7 +101,7 @@ Node transformed_filters(const NodePtr& weight, int64_t tile, NodeIds& ids) {
   return constant;
 }
 
-Graph choose_tiles(const Graph& graph, const Magnifiers& magnifiers, PassContext& context) {
+Graph choose_tiles(const Graph& graph, const Magnifiers& magnifiers, LoweringContext& context) {
   GraphEditor editor(graph, context,
                      [&](const Graph& region) { return choose_tiles(region, magnifiers, context); });
   Builder& builder = editor.builder();
@@ -126,7 +114,7 @@ Graph choose_tiles(const Graph& graph, const Magnifiers& magnifiers, PassContext
     }
     const auto best_up_to = [&](int64_t largest) {
       return best_tile(node->type().shape, graph.type(node->inputs[0]).shape[1], largest,
-                       context.options.target);
+                       context.machine.host);
     };
     const TileLimit limit = tile_limit(magnifiers, *node);
     const int64_t tile = best_up_to(limit.largest);
@@ -151,7 +139,7 @@ Graph choose_tiles(const Graph& graph, const Magnifiers& magnifiers, PassContext
 
 }  // namespace
 
-Graph use_winograd(const Graph& graph, PassContext& context) {
+Graph use_winograd(const Graph& graph, LoweringContext& context) {
   return choose_tiles(graph, Magnifiers(graph), context);
 }
 

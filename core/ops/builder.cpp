@@ -29,7 +29,13 @@ void merge_spans(std::vector<SpanId>& spans, const std::vector<SpanId>& more) {
   }
 }
 
-Value Builder::op(std::string_view name, std::vector<Value> inputs, Attributes attributes) {
+std::vector<SpanId> spans_of(const Graph& graph, const Group& kernel) {
+  std::vector<SpanId> spans = graph[kernel.plan.anchor].spans;
+  for (const NodeId id : kernel.nodes) merge_spans(spans, graph[id].spans);
+  return spans;
+}
+
+Value Builder::op(OpName name, std::vector<Value> inputs, Attributes attributes) {
   const OpDefinition& definition = find_op(name);
   std::vector<TensorType> operands;
   operands.reserve(inputs.size());
@@ -39,7 +45,7 @@ Value Builder::op(std::string_view name, std::vector<Value> inputs, Attributes a
   return add(name, std::move(node)).value();
 }
 
-const Node& Builder::add(std::string_view name, Node node) {
+const Node& Builder::add(OpName name, Node node) {
   require(!stamp_.spans.empty(), "A ", name, " node has no origin");
   node.id = ids_->next();
   node.op = &find_op(name);

@@ -31,6 +31,9 @@ struct Stamp {
 /// Appends the spans that `spans` lacks.
 void merge_spans(std::vector<SpanId>& spans, const std::vector<SpanId>& more);
 
+/// The spans of all the nodes of a kernel, its anchor's first.
+std::vector<SpanId> spans_of(const Graph& graph, const Group& kernel);
+
 /// The ops, their operands and their attributes are described where they are defined, in core/ops.
 /// Every method throws where an op's type rule refuses its operands.
 class Builder {
@@ -42,10 +45,10 @@ class Builder {
   const Stamp& stamp() const { return stamp_; }
 
   /// Any op with a type rule and one result.
-  Value op(std::string_view name, std::vector<Value> inputs, Attributes attributes = {});
+  Value op(OpName name, std::vector<Value> inputs, Attributes attributes = {});
   /// Any node, for those whose results are declared (`opaque`, `if`, `while`). Fills in its id, op, spans,
   /// device and, unless it has one, its reason.
-  const Node& add(std::string_view name, Node node);
+  const Node& add(OpName name, Node node);
   /// Appends a finished node as it is.
   const Node& keep(NodePtr node);
 

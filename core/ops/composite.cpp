@@ -71,7 +71,7 @@ Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
   const auto operand = [&](size_t index) { return builder.cast(operands[index], wide); };
   Axes swapped = builder.type(operands[1]).plain().order();
   std::swap(swapped.end()[-1], swapped.end()[-2]);
-  const auto scaled = [&](Value value, std::string_view name) {
+  const auto scaled = [&](Value value, AttributeName name) {
     const Attribute* scale = attributes.find(name);
     return scale && scale->number() != 1 ? builder.op("mul", {value, builder.literal(*scale, wide)}) : value;
   };

@@ -22,7 +22,7 @@ DType common_dtype(const Signature& use, size_t first = 0);
 /// Reads the attribute `axis`, which counts from 0.
 int64_t axis_of(const Signature& use, int64_t rank);
 /// Reads a list of exactly `count` integers.
-std::vector<int64_t> integers_of(const Signature& use, std::string_view name, int64_t count);
+std::vector<int64_t> integers_of(const Signature& use, AttributeName name, int64_t count);
 /// The formula for the element of one operand.
 Formula operand_of(const Signature& use, int index);
 /// The cost of an op that does one operation for each element of its result.

@@ -1,5 +1,6 @@
 #include "core/ops/op.h"
 
+#include <algorithm>
 #include <array>
 #include <unordered_map>
 
@@ -20,6 +21,10 @@ const std::vector<OpDefinition>& all_ops() {
     for (auto* family : {structural_ops, elementwise_ops, movement_ops, reduce_ops, contraction_ops,
                          window_ops, composite_ops}) {
       for (OpDefinition& op : family()) ops.push_back(std::move(op));
+    }
+    for (const std::string_view name : kOpNames) {
+      require(std::ranges::find(ops, name, &OpDefinition::name) != ops.end(), "core/ir/names.h lists '", name,
+              "', which is no op");
     }
     return ops;
   }();
@@ -86,7 +91,7 @@ int64_t axis_of(const Signature& use, int64_t rank) {
   return axis;
 }
 
-std::vector<int64_t> integers_of(const Signature& use, std::string_view name, int64_t count) {
+std::vector<int64_t> integers_of(const Signature& use, AttributeName name, int64_t count) {
   std::vector<int64_t> values = use.attributes[name].integers();
   require(std::ssize(values) == count, "'", name, "' needs ", count, " numbers, not ", values);
   return values;

@@ -9,7 +9,7 @@ namespace spanlight {
 namespace {
 
 using enum Primitive;
-using Program = RowProgram (*)(const Signature&);
+using RowProgramOf = RowProgram (*)(const Signature&);
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -173,7 +173,7 @@ auto per_operand_element(int64_t operations) {
   };
 }
 
-OpDefinition reduction(std::string_view name, std::string_view summary, Program program,
+OpDefinition reduction(std::string_view name, std::string_view summary, RowProgramOf program,
                        bool floats_only = false, std::optional<DType> result = {}) {
   const auto type_rule = [=](const Signature& use) {
     require_operands(use, 1, 1);
@@ -184,7 +184,7 @@ OpDefinition reduction(std::string_view name, std::string_view summary, Program 
   return {name, OpClass::Reduce, summary, type_rule, per_operand_element(1), {}, program, {}};
 }
 
-OpDefinition normalisation(std::string_view name, std::string_view summary, Program program, size_t arity) {
+OpDefinition normalisation(std::string_view name, std::string_view summary, RowProgramOf program, size_t arity) {
   const auto type_rule = [=](const Signature& use) {
     require_operands(use, arity, arity);
     require(is_float(common_dtype(use)), "it is not defined on ", use.operands[0].dtype);
@@ -198,7 +198,7 @@ OpDefinition normalisation(std::string_view name, std::string_view summary, Prog
   return {name, OpClass::Reduce, summary, type_rule, per_operand_element(5), {}, program, {}};
 }
 
-OpDefinition scan(std::string_view name, Program program) {
+OpDefinition scan(std::string_view name, RowProgramOf program) {
   const auto type_rule = [](const Signature& use) {
     require_operands(use, 1, 1);
     axis_of(use, use.operands[0].rank());

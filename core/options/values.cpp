@@ -57,6 +57,12 @@ ShapeOption parse_shape_option(const std::string& text) {
   return option;
 }
 
+InputFile parse_input_file(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || text.find('/') < equals) return {"", text};
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
 PlacementRule parse_placement_rule(const std::string& text) {
   const size_t equals = text.rfind('=');
   require(equals != std::string::npos, "'", text,
@@ -69,5 +75,9 @@ OffloadRule parse_offload_rule(const std::string& text) {
   if (equals == std::string::npos) return {"", parse_backend(text)};
   return {text.substr(0, equals), parse_backend(text.substr(equals + 1))};
 }
+
+std::string spelling(const PlacementRule& rule) { return cat(rule.glob, '=', spelling(rule.device)); }
+
+std::string spelling(const OffloadRule& rule) { return cat(rule.glob, rule.glob.empty() ? "" : "=", rule.backend); }
 
 }  // namespace spanlight

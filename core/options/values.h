@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/passes/pass.h"
+#include "core/ir/tensor_type.h"
+#include "core/options/options.h"
 
 namespace spanlight {
 
@@ -23,10 +24,23 @@ std::optional<Shape> parse_shape(std::string_view text);
 /// `NAME=SHAPE[:dtype]`
 ShapeOption parse_shape_option(const std::string& text);
 
+struct InputFile {
+  /// An input's name or position; empty where only a path was given.
+  std::string input;
+  std::string path;
+};
+
+/// `[NAME=]PATH`. A `=` after a `/` belongs to the path.
+InputFile parse_input_file(const std::string& text);
+
 /// `GLOB=DEVICE`
 PlacementRule parse_placement_rule(const std::string& text);
 
 /// `[GLOB=]BACKEND`
 OffloadRule parse_offload_rule(const std::string& text);
+
+/// A rule as its parser reads it.
+std::string spelling(const PlacementRule& rule);
+std::string spelling(const OffloadRule& rule);
 
 }  // namespace spanlight

@@ -45,7 +45,7 @@ class CallSwapper {
         editor_(graph, context, [&context, &rules](const Graph& region) {
           return CallSwapper(region, context, rules).run();
         }) {
-    for (const SourceCall& call : context.options.source_calls) {
+    for (const SourceCall& call : context.source_calls) {
       const std::vector<NodeId> nodes = nodes_of(call, graph);
       for (const NodeId id : nodes) call_of_.emplace(id, &call);
       const auto by_position = [&](NodeId a, NodeId b) { return graph.position(a) < graph.position(b); };
@@ -56,10 +56,10 @@ class CallSwapper {
   Graph run() {
     for (const NodePtr& node : graph_->nodes()) {
       Node edited = *editor_.updated(node);
-      const OffloadRule* rule = rules_->asking_for(Backend::LibTorch, edited);
-      const std::string obstacle = rule ? obstacle_to(edited) : "";
-      const bool is_swapped = rule && obstacle.empty();
-      if (rule) give_way(edited, *rule, is_swapped ? "a write through a view needs it too" : obstacle);
+      const OffloadRule* rule = rules_->asking_for(kLibTorch, edited);
+      const std::string refusal = rule ? reason_to_refuse(edited) : "";
+      const bool is_swapped = rule && refusal.empty();
+      if (rule) give_way(edited, *rule, is_swapped ? "a write through a view needs it too" : refusal);
       editor_.keep(node, std::move(edited));
       if (!is_swapped && is_unread(node->id)) roots_.insert(node->id);
       if (is_swapped && last_nodes_.contains(node->id)) swap(*call_of_.at(node->id), *node, *rule);
@@ -71,10 +71,10 @@ class CallSwapper {
  private:
   bool is_unread(NodeId id) const { return uses_.readers(id).empty() && !uses_.is_output(id); }
 
-  std::string obstacle_to(const Node& node) const {
+  std::string reason_to_refuse(const Node& node) const {
     if (!node.regions.empty()) return "control flow stays native around the ops that it runs";
     const auto found = call_of_.find(node.id);
-    if (found != call_of_.end()) return found->second->obstacle;
+    if (found != call_of_.end()) return found->second->refusal;
     return "it is no call of the model's: it stands for a write through a view, or for control flow";
   }
 
@@ -91,7 +91,7 @@ class CallSwapper {
     Stamp stamp{last.spans, last.device, cat(last.reason, "; ", rule, " hands it to LibTorch")};
     for (const NodeId id : replaced) merge_spans(stamp.spans, (*graph_)[id].spans);
     builder.stamp({last.spans, last.device, cat(last.reason, "; it makes an operand for LibTorch")});
-    Node node{.attributes = call.call, .backend = Backend::LibTorch};
+    Node node{.attributes = call.call, .backend = kLibTorch};
     for (const SourceOperand& operand : call.operands) node.inputs.push_back(operand_of(operand));
 
     std::vector<int64_t> kept;

@@ -20,7 +20,7 @@ constexpr double kSafeEpsilon = 0.99e-6;
 constexpr int kLongestPiece = 5;
 constexpr double kSoftplusThreshold = 20;
 
-bool is_among(const Node& node, std::initializer_list<std::string_view> names) {
+bool is_among(const Node& node, std::initializer_list<OpName> names) {
   return std::ranges::find(names, node.op_name()) != names.end();
 }
 

@@ -36,8 +36,8 @@ void assign_device(Node& node, const PlacementRule* rule, const VirtualDevice& f
 /// The device is settled first, and an offload rule never moves a node.
 void check_offload(Node& node, const OffloadRule& rule) {
   if (node.is("opaque")) {
-    if (rule.backend != Backend::LibTorch) give_way(node, rule, "only LibTorch runs this op");
-  } else if (rule.backend == Backend::Native) {
+    if (rule.backend != kLibTorch) give_way(node, rule, "only LibTorch runs this op");
+  } else if (rule.backend == kNative) {
     explain(node, cat(rule, " keeps it native"));
   } else if (!node.device.is_host()) {
     give_way(node, rule, cat(rule.backend, " runs only on the host, not on ", node.device));
@@ -56,7 +56,7 @@ Graph place_nodes(const Graph& graph, PassContext& context, const ScopeRules& ru
       placed.reason =
           owner ? cat("it arrives where its ", owner->op_name(), " runs") : "inputs arrive on the host";
     } else if (!placed.is("constant") && !placed.device.is_constrained()) {
-      assign_device(placed, rules.placement(placed), context.options.default_device,
+      assign_device(placed, rules.placement(placed), context.options.device,
                     tie_to_host(graph, placed));
       if (const OffloadRule* rule = rules.offload(placed)) check_offload(placed, *rule);
     }

@@ -59,7 +59,7 @@ Rewriter::Rewriter(const Graph& graph, PassContext& context, std::span<const Rul
       editor_(graph, context,
               [&context, rules](const Graph& region) { return rewrite(region, context, rules); }) {}
 
-const Node* Rewriter::match(Value value, std::string_view op) {
+const Node* Rewriter::match(Value value, OpName op) {
   const Node& node = build().producer(value);
   const bool is_local = !node.device.is_constrained() || node.device == root_->device;
   if (!node.is(op) || !is_local || node.backend != root_->backend) return nullptr;
@@ -67,7 +67,7 @@ const Node* Rewriter::match(Value value, std::string_view op) {
   return &node;
 }
 
-const Node* Rewriter::match_private(Value value, std::string_view op) {
+const Node* Rewriter::match_private(Value value, OpName op) {
   return readers_[value.node] <= 1 ? match(value, op) : nullptr;
 }
 

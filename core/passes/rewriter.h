@@ -26,9 +26,9 @@ Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> ru
 class Rewriter {
  public:
   /// The producer of `value`, if it is that op and shares the root's device and backend.
-  const Node* match(Value value, std::string_view op);
+  const Node* match(Value value, OpName op);
   /// The same, and only if nothing else reads it.
-  const Node* match_private(Value value, std::string_view op);
+  const Node* match_private(Value value, OpName op);
   /// The number that every element of `value` holds, if it is a literal or a fill.
   std::optional<double> number(Value value) const;
   bool is_constant(Value value) const;

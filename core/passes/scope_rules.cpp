@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/support/text.h"
+#include "core/options/values.h"
 
 namespace spanlight {
 namespace {
@@ -87,9 +88,9 @@ void report_unmatched(const std::vector<Scope>& scopes, const std::vector<Rule>&
 
 }  // namespace
 
-ScopeRules::ScopeRules(const Origins& origins, const CompileOptions& options)
+ScopeRules::ScopeRules(const Origins& origins, const ModelOptions& options)
     : origins_(&origins),
-      placements_(last_by_scope(origins.scopes(), options.rules)),
+      placements_(last_by_scope(origins.scopes(), options.placements)),
       offloads_(last_by_scope(origins.scopes(), options.offloads)) {}
 
 const OffloadRule* ScopeRules::asking_for(Backend backend, const Node& node) const {
@@ -99,9 +100,9 @@ const OffloadRule* ScopeRules::asking_for(Backend backend, const Node& node) con
   return rule && rule->backend == backend && can_follow ? rule : nullptr;
 }
 
-std::vector<Problem> unmatched_rules(const Origins& origins, const CompileOptions& options) {
+std::vector<Problem> unmatched_rules(const Origins& origins, const ModelOptions& options) {
   std::vector<Problem> problems;
-  report_unmatched(origins.scopes(), options.rules, problems);
+  report_unmatched(origins.scopes(), options.placements, problems);
   report_unmatched(origins.scopes(), options.offloads, problems);
   return problems;
 }
@@ -109,7 +110,7 @@ std::vector<Problem> unmatched_rules(const Origins& origins, const CompileOption
 std::string to_string(const PlacementRule& rule) { return cat("the rule '", rule.glob, '\''); }
 
 std::string to_string(const OffloadRule& rule) {
-  return cat("the rule '", rule.glob, rule.glob.empty() ? "" : "=", rule.backend, '\'');
+  return cat("the rule '", spelling(rule), '\'');
 }
 
 void explain(Node& node, const std::string& clause) {

@@ -11,7 +11,7 @@ namespace spanlight {
 /// A rule covers the scopes that its glob matches, and their children. It points into the options.
 class ScopeRules {
  public:
-  ScopeRules(const Origins& origins, const CompileOptions& options);
+  ScopeRules(const Origins& origins, const ModelOptions& options);
 
   /// The last rule that covers the node's home, or null.
   const PlacementRule* placement(const Node& node) const { return placements_[scope_of(node)]; }
@@ -28,7 +28,7 @@ class ScopeRules {
 };
 
 /// One for each rule that covers no scope, with the names that it came nearest to.
-std::vector<Problem> unmatched_rules(const Origins& origins, const CompileOptions& options);
+std::vector<Problem> unmatched_rules(const Origins& origins, const ModelOptions& options);
 
 /// `the rule 'layer2'`, `the rule 'layer3=dnnl'`
 std::string to_string(const PlacementRule& rule);

@@ -25,7 +25,7 @@ struct SourceCall {
   /// For each of the op's flattened returns, the value that the conversion computed for it, if any.
   std::vector<std::optional<Value>> returns;
   /// Why LibTorch cannot make this call; empty where it can.
-  std::string obstacle;
+  std::string refusal;
 };
 
 }  // namespace spanlight

@@ -1,5 +1,6 @@
 #include "core/passes/verifier.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "core/ops/op.h"
@@ -32,6 +33,8 @@ void verify_groups(const Graph& graph) {
   const Uses uses(graph);
   std::unordered_map<NodeId, const Group*> group_of;
   for (const Group& group : graph.groups()) {
+    check(std::ranges::count(group.nodes, group.plan.anchor) == 1, graph[group.nodes.back()],
+          "is in a kernel whose anchor lies outside it");
     for (const NodeId id : group.nodes)
       check(group_of.emplace(id, &group).second, graph[id], "is in two kernels");
     for (const NodeId id : group.nodes) {

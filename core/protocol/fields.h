@@ -38,9 +38,16 @@ void from_json(const Json& json, Id<Tag>& id) {
   json.get_to(id.value);
 }
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Backend, {{Backend::Native, "native"},
-                                       {Backend::Dnnl, "dnnl"},
-                                       {Backend::LibTorch, "libtorch"}})
+template <typename Tag>
+void to_json(Json& json, const ShortName<Tag>& name) {
+  json = to_string(name);
+}
+
+template <typename Tag>
+void from_json(const Json& json, ShortName<Tag>& name) {
+  name = ShortName<Tag>(json.get<std::string>());
+}
+
 NLOHMANN_JSON_SERIALIZE_ENUM(Severity, {{Severity::Note, "note"},
                                         {Severity::Warning, "warning"},
                                         {Severity::Error, "error"}})

@@ -9,7 +9,8 @@ namespace spanlight {
 
 SPANLIGHT_JSON_FIELDS(Value, node, index)
 SPANLIGHT_JSON_FIELDS(Offload, pattern, match, region)
-SPANLIGHT_JSON_FIELDS(Group, name, nodes, reason)
+SPANLIGHT_JSON_FIELDS(KernelPlan, kind, anchor, choices)
+SPANLIGHT_JSON_FIELDS(Group, name, nodes, reason, plan)
 
 namespace {
 
@@ -78,7 +79,6 @@ Node node_from(const Json& json, const std::vector<TensorType>& types) {
   json.at("spans").get_to(node.spans);
   if (const auto device = json.at("device").get<std::string>(); device != "any")
     node.device = parse_device(device);
-  node.device.target = json.value("target", "");
   node.device.memory_scope = json.value("memory_scope", "");
   json.at("backend").get_to(node.backend);
   json.at("reason").get_to(node.reason);
@@ -136,7 +136,6 @@ Json node_json(const Node& node) {
   if (ports != std::vector<uint32_t>(ports.size())) json["ports"] = ports;
   json["attributes"] = node.attributes;
   json["device"] = to_string(node.device);
-  if (!node.device.target.empty()) json["target"] = node.device.target;
   if (!node.device.memory_scope.empty()) json["memory_scope"] = node.device.memory_scope;
   json["backend"] = node.backend;
   json["reason"] = node.reason;

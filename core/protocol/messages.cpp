@@ -5,12 +5,34 @@
 #include "core/protocol/fields.h"
 #include "core/protocol/reports_json.h"
 #include "core/support/error.h"
+#include "core/options/table.h"
 
 namespace spanlight {
 
-SPANLIGHT_JSON_FIELDS(ModelOptions, path, program, inputs_path, shapes, device, placements, offloads,
-                      optimization, disabled_passes, op_libraries, treat_as_eval, input_files, seed)
-SPANLIGHT_JSON_FIELDS(OpenRequest, model)
+void to_json(Json& json, const ModelOptions& options) {
+  json["path"] = options.path;
+  for (const Option& option : option_table()) json[std::string(option.key)] = option.field.get(options);
+}
+
+void from_json(const Json& json, ModelOptions& options) {
+  json.at("path").get_to(options.path);
+  for (const Option& option : option_table())
+    option.field.set(options, json.at(std::string(option.key)).get<OptionTexts>());
+}
+
+SPANLIGHT_JSON_FIELDS(BackendInfo, kind, backend, title, memory_scopes, forms)
+
+void to_json(Json& json, const Hello& hello) {
+  json = {{"protocol", hello.protocol}, {"version", hello.version}, {"backends", hello.backends}};
+}
+
+void from_json(const Json& json, Hello& hello) {
+  json.at("protocol").get_to(hello.protocol);
+  json.at("version").get_to(hello.version);
+  if (hello.protocol == kProtocolVersion) json.at("backends").get_to(hello.backends);
+}
+
+SPANLIGHT_JSON_FIELDS(OpenRequest, model, closes_others)
 SPANLIGHT_JSON_FIELDS(StageRequest, model, stage)
 SPANLIGHT_JSON_FIELDS(RunRequest, model, repeat, threads, profile)
 SPANLIGHT_JSON_FIELDS(ExportRequest, spec, output, python, arguments)
@@ -36,11 +58,18 @@ void from_json(const Json& /*json*/, DevicesRequest& /*request*/) {}
 
 namespace {
 
-// In the order of each message's alternatives.
-constexpr std::array kRequestKinds{"open",   "stage", "run",    "export", "offloads", "devices",
-                                   "passes", "code",  "verify", "tensor", "peaks"};
-constexpr std::array kReplyKinds{"progress", "failure", "opened", "stage",  "report", "exported", "offloads",
-                                 "devices",  "passes",  "code",   "verify", "tensor", "peaks"};
+/// The keys of each message's alternatives, in their order.
+template <typename All>
+struct Names;
+
+template <typename... Requests>
+struct Names<Messages<Requests...>> {
+  static constexpr std::array kOfRequests{Requests::kName...};
+  static constexpr std::array kOfReplies{"hello", "progress", "failure", Requests::kName...};
+};
+
+constexpr const auto& kRequestKinds = Names<AllMessages>::kOfRequests;
+constexpr const auto& kReplyKinds = Names<AllMessages>::kOfReplies;
 
 template <typename Message, size_t Count>
 std::string encode_message(const Message& message, const std::array<const char*, Count>& kinds) {

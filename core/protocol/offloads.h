@@ -13,7 +13,7 @@ struct OffloadEntry {
   NodeId node;
   std::string op;
   SpanId span;
-  Backend backend = Backend::Native;
+  Backend backend = kNative;
   /// Empty where the op was removed or folded, and so runs nowhere.
   std::string device;
   /// `dnnl.conv2d_bias_relu`; empty where no pattern took it.

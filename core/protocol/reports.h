@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/ir/graph.h"
+#include "core/target/backend_info.h"
 
 namespace spanlight {
 
@@ -68,17 +69,19 @@ struct PassReport {
 };
 
 struct CodeText {
-  /// `schedule`, `loops`, `llvm`, `asm`, `opencl` or `ptx`; `call` for what an offloaded kernel calls.
-  std::string form;
-  /// For a tab: `Loop IR`.
-  std::string title;
+  /// One of its backend's, or `call` for what an offloaded kernel calls.
+  CodeForm form;
   std::string text;
 };
 
 struct KernelCode {
   std::string kernel;
   std::string device;
-  Backend backend = Backend::Native;
+  Backend backend = kNative;
+  /// The processor that the code is for: `znver4`, `sm_90`. Empty where a library brings its own code.
+  std::string target;
+  /// Whether that is a typical one of its kind, since this machine lacks the device.
+  bool is_target_assumed = false;
   /// From the highest level to the lowest. Never empty.
   std::vector<CodeText> forms;
 };
@@ -103,7 +106,7 @@ struct Comparison {
   /// The spans of all those nodes. The first is the layer to name.
   std::vector<SpanId> spans;
   std::string device;
-  Backend backend = Backend::Native;
+  Backend backend = kNative;
   /// Row-major.
   TensorType type;
   Verdict verdict = Verdict::NoCounterpart;

@@ -24,8 +24,9 @@ SPANLIGHT_JSON_FIELDS(DroppedNode, node, op, spans, cause, heir, heir_op, heir_h
 SPANLIGHT_JSON_FIELDS(PassRecord, name, description, level, can_be_disabled, state, stage_before,
                       milliseconds, nodes_before, nodes_after, added, changed, dropped)
 SPANLIGHT_JSON_FIELDS(PassReport, passes)
-SPANLIGHT_JSON_FIELDS(CodeText, form, title, text)
-SPANLIGHT_JSON_FIELDS(KernelCode, kernel, device, backend, forms)
+SPANLIGHT_JSON_FIELDS(CodeForm, name, title, extension)
+SPANLIGHT_JSON_FIELDS(CodeText, form, text)
+SPANLIGHT_JSON_FIELDS(KernelCode, kernel, device, backend, target, is_target_assumed, forms)
 SPANLIGHT_JSON_FIELDS(Comparison, name, nodes, spans, device, backend, type, verdict, error, tolerance,
                       max_absolute_error, mismatches, nans, reference_nans, infinities, reference_infinities,
                       detail)

@@ -10,6 +10,8 @@ void to_json(Json&, const Value&);
 void from_json(const Json&, Value&);
 void to_json(Json&, const PassReport&);
 void from_json(const Json&, PassReport&);
+void to_json(Json&, const CodeForm&);
+void from_json(const Json&, CodeForm&);
 void to_json(Json&, const KernelCode&);
 void from_json(const Json&, KernelCode&);
 void to_json(Json&, const VerifyReport&);

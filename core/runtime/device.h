@@ -8,32 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "core/ir/graph.h"
-#include "core/target/target.h"
+#include "core/runtime/artifact.h"
 #include "core/support/error.h"
 
 namespace spanlight {
 
 class DeviceQueue;
 class ThreadPool;
-
-/// One fused group as a graph of its own, with one output. Its `input` nodes carry the operands' layouts,
-/// and its only constants are literals. It has one of these forms:
-/// - a map: elementwise and movement nodes;
-/// - a reduce node, with a map before it and an epilogue after it;
-/// - a contraction or window node that reads inputs, with an epilogue after it;
-/// - a scan, scatter or sort node that reads inputs or literals;
-/// - on the CPU, attention: matmul, softmax of the last axis and matmul, each with an epilogue and read
-///   as the next one's first operand. The other operands of the products are inputs or maps;
-/// - on the CPU, pooling or a depthwise convolution, with a convolution before it, a pointwise one after it,
-///   or both, joined in the same way.
-/// An epilogue is elementwise nodes of the anchor's shape, whose other operands are inputs and literals.
-/// An input that is the same on every run has the attribute `constant`, and its device has its memory scope.
-/// Only the layouts of inputs and of the output mean anything.
-struct KernelSource {
-  std::string name;
-  Graph body;
-};
 
 /// Thrown by a kernel whose data is at fault, as with an index out of range.
 class KernelFault : public Error {
@@ -64,10 +45,15 @@ class Device {
   virtual ~Device() = default;
   /// Null where the device works in the host's memory.
   virtual DeviceQueue* queue() { return nullptr; }
-  virtual const Target& target() const = 0;
-  /// One kernel for each source; the caller has merged equal ones. Kernels may outlive the device.
-  virtual std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
-                                                             ThreadPool& pool, const Progress& progress) = 0;
+  virtual Target target() const = 0;
+  /// Generates the code of each kernel for its target, and makes it ready to run. Each artifact is left as its
+  /// code was made: with the choices of its schedule, and with any limit that the driver turned out to set.
+  /// Kernels may outlive the device.
+  virtual std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> kernels, ThreadPool& pool,
+                                                          const Progress& progress) = 0;
+  /// Whether only `load` tells a kernel's final target, as when a driver limits the work-groups of one that
+  /// takes many registers.
+  virtual bool limits_depend_on_code() const { return false; }
 };
 
 /// Opens what runs the kernels of one backend on one device. Throws where this machine has none, and says

@@ -23,7 +23,7 @@ class Devices {
 
   /// Null for the host.
   DeviceQueue* queue(const VirtualDevice& device) {
-    return device.is_host() ? nullptr : get(device, Backend::Native).queue();
+    return device.is_host() ? nullptr : get(device, kNative).queue();
   }
 
  private:

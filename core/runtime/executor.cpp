@@ -25,12 +25,6 @@ std::shared_ptr<std::byte> allocate(DeviceQueue* queue, int64_t bytes) {
                : Tensor::allocate({DType::UInt8, {bytes}, {}}).data;
 }
 
-Tensor downloaded(const Tensor& tensor, DeviceQueue& queue) {
-  Tensor on_host = Tensor::allocate(tensor.type);
-  if (tensor.type.bytes() > 0) queue.download(tensor.data.get(), on_host.data.get(), tensor.type.bytes());
-  return on_host;
-}
-
 Tensor uploaded(const Tensor& on_host, DeviceQueue& queue) {
   Tensor tensor{on_host.type, allocate(&queue, on_host.type.bytes()), {}};
   if (tensor.type.bytes() > 0) queue.upload(on_host.data.get(), tensor.data.get(), tensor.type.bytes());
@@ -44,6 +38,12 @@ bool holds(const Tensor& condition, DeviceQueue* queue) {
 }
 
 }  // namespace
+
+Tensor downloaded(const Tensor& tensor, DeviceQueue& queue) {
+  Tensor on_host = Tensor::allocate(tensor.type);
+  if (tensor.type.bytes() > 0) queue.download(tensor.data.get(), on_host.data.get(), tensor.type.bytes());
+  return on_host;
+}
 
 Executor::Executor(std::shared_ptr<const Graph> graph, ExecutionContext& context)
     : graph_(std::move(graph)), context_(&context), plan_(std::make_unique<Plan>(make_plan(*graph_))) {
@@ -63,11 +63,9 @@ Executor::Step Executor::prepare(const PlanStep& planned) {
   step.queue = context_->devices.queue(node.device);
   if (planned.kind == Kind::Copy)
     step.source_queue = context_->devices.queue(graph_->producer(node.inputs[0]).device);
-  step.is_outsourced = step.queue || node.backend != Backend::Native;
+  step.is_outsourced = step.queue || node.backend != kNative;
   if (planned.kind == Kind::Kernel && node.type().elements() > 0) {
-    KernelSource source = kernel_source(*graph_, planned);
-    for (const NodePtr& part : source.body.nodes()) step.homes.push_back(part->home());
-    step.kernel = context_->kernels.add(std::move(source), context_->devices.get(node.device, node.backend));
+    step.kernel = context_->artifact.kernel_numbers.at(planned.group);
   } else if (planned.kind == Kind::Foreign) {
     try {
       step.foreign = context_->foreign().prepare(node.attributes);
@@ -180,14 +178,15 @@ void Executor::run_copy(const Step& step) {
 
 void Executor::run_kernel(const Step& step) {
   const Tensor& result = result_of(step);
-  if (step.homes.empty()) return;
+  if (!step.kernel) return;
   pointers_.clear();
   for (const size_t operand : step.operands) pointers_.push_back(values_[operand].data.get());
   pointers_.push_back(result.data.get());
   try {
-    context_->kernels[step.kernel].run(pointers_, context_->pool);
+    context_->kernels[*step.kernel]->run(pointers_, context_->pool);
   } catch (const KernelFault& fault) {
-    blame(step.homes.at(fault.position()), fault.what());
+    // Equal kernels of other layers share the code, so the layer comes from this step's own source.
+    blame(kernel_source(*graph_, *step.planned).body.nodes().at(fault.position())->home(), fault.what());
   }
 }
 

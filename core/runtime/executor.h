@@ -3,14 +3,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "core/ir/tensor.h"
 #include "core/runtime/devices.h"
 #include "core/runtime/foreign.h"
-#include "core/runtime/kernel_set.h"
+#include "core/runtime/artifact.h"
 #include "core/runtime/plan.h"
 
 namespace spanlight {
@@ -20,20 +20,23 @@ namespace spanlight {
 using Observer = std::function<void(const Graph& graph, const PlanStep& step, std::span<const Tensor> results,
                                     double milliseconds)>;
 
-using Constants = std::unordered_map<NodeId, Tensor>;
-
 /// What the executors of one model share.
 struct ExecutionContext {
   const Origins& origins;
-  KernelSet& kernels;
+  const Artifact& artifact;
+  /// One for each of the artifact's, once they are loaded.
+  const std::vector<std::shared_ptr<const Kernel>>& kernels;
   ThreadPool& pool;
   Devices& devices;
   ForeignProvider foreign;
 };
 
+/// A copy in the host's memory of a tensor that `queue` holds.
+Tensor downloaded(const Tensor& tensor, DeviceQueue& queue);
+
 class Executor {
  public:
-  /// Adds the graph's kernels to the context's set, which must be compiled before `run`.
+  /// `graph` is one of the artifact's, or a region of one. The kernels must be loaded before `run`.
   Executor(std::shared_ptr<const Graph> graph, ExecutionContext& context);
 
   /// Takes the value of every constant, those in regions too, uploads it where needed, and allocates the
@@ -51,15 +54,14 @@ class Executor {
     /// Indices into `values_`. Results are consecutive.
     std::vector<size_t> operands;
     size_t result = 0;
-    size_t kernel = 0;
+    /// Absent where the result is empty.
+    std::optional<size_t> kernel;
     /// Null on the host. A copy also has that of its source.
     DeviceQueue* queue = nullptr;
     DeviceQueue* source_queue = nullptr;
     /// Whether other threads than ours do the work.
     bool is_outsourced = false;
     bool is_in_arena = false;
-    /// The home of each node in the kernel's body.
-    std::vector<SpanId> homes;
     ForeignFunction foreign;
     std::vector<Executor> regions;
   };

@@ -39,9 +39,9 @@ KernelProfile describe(const Graph& graph, const PlanStep& step) {
                        .device = to_string(last.device),
                        .backend = last.backend,
                        .nodes = step.group->nodes,
+                       .spans = spans_of(graph, *step.group),
                        .shares = share_by_work(graph, step.group->nodes)};
   for (const NodeId id : kernel.nodes) {
-    merge_spans(kernel.spans, graph[id].spans);
     kernel.flops += performed_flops(graph, graph[id]);
     kernel.ops.push_back(graph[id].label());
   }

@@ -128,4 +128,11 @@ Plan make_plan(const Graph& graph) {
   return plan;
 }
 
+void for_each_step(const Graph& graph, const std::function<void(const Graph&, const PlanStep&)>& visit) {
+  for (const PlanStep& step : steps_of(graph)) {
+    for (const auto& region : step.node->regions) for_each_step(*region, visit);
+    visit(graph, step);
+  }
+}
+
 }  // namespace spanlight

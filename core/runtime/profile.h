@@ -19,9 +19,9 @@ struct KernelProfile {
   /// The name of its Group in the final stage.
   std::string name;
   std::string device;
-  Backend backend = Backend::Native;
+  Backend backend = kNative;
   std::vector<NodeId> nodes;
-  /// The spans of all its nodes.
+  /// The spans of all its nodes, its anchor's first.
   std::vector<SpanId> spans;
   /// The fractions add up to 1; see `share_by_work`.
   std::vector<Share> shares;

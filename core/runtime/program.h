@@ -1,4 +1,4 @@
-// A model that is compiled and ready to run.
+// An artifact that is loaded on its devices, and ready to run.
 #pragma once
 
 #include <functional>
@@ -26,21 +26,31 @@ struct ProgramOptions {
 
 class Program {
  public:
-  /// Generates the code of a `final` graph and evaluates its constants. `origins` must outlive the program.
-  /// Throws where this machine lacks a device that the graph uses.
-  Program(const std::shared_ptr<const Graph>& graph, const Origins& origins, const ProgramOptions& options);
+  /// Generates the kernels' code and computes the constants. `origins` must outlive the program. Throws where
+  /// this machine lacks a device that the graph uses.
+  Program(Artifact artifact, const Origins& origins, const ProgramOptions& options);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {});
 
+  /// What an Observer was given, in the host's memory and still in its layout. It lasts no longer than `result`.
+  Tensor on_host(const PlanStep& step, const Tensor& result);
+
+  const Graph& graph() const { return *artifact_.graph; }
+  /// As it was loaded: each kernel has its target and its choices, and every computed constant is known.
+  const Artifact& artifact() const { return artifact_; }
   /// A report with what is known before any run.
   const RunReport& setup() const { return setup_; }
 
  private:
+  void load_kernels(const ProgressSink& progress);
+  void compute_constants();
+
+  Artifact artifact_;
   ThreadPool pool_;
   Devices devices_;
-  KernelSet kernels_;
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
   ExecutionContext context_;
   std::optional<Executor> executor_;
   RunReport setup_;

@@ -21,7 +21,7 @@ struct OffloadPattern {
 
 /// For a backend that works in the host's memory. Its kernels take their operands in any dense layout.
 struct PatternTable {
-  Backend backend = Backend::Native;
+  Backend backend = kNative;
   /// The first that matches wins.
   std::vector<OffloadPattern> patterns;
   /// Why no pattern took a node, as a clause that follows "since".

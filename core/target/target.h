@@ -1,4 +1,4 @@
-// What layouts and schedules need to know of a processor.
+// One record for any device: what layouts and schedules need to know of it.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +9,12 @@
 namespace spanlight {
 
 struct Target {
-  /// LLVM's name for it: `skylake-avx512`.
+  /// The processor as LLVM or the driver names it: `skylake-avx512`, `sm_90`.
   std::string name = "generic";
+  /// Whether it stands for a typical device of its kind, since this machine has none to ask.
+  bool is_assumed = false;
+
+  // Of a CPU.
   int64_t vector_bytes = 32;
   int64_t vector_registers = 16;
   /// Data cache that one core has to itself.
@@ -18,6 +22,20 @@ struct Target {
   int64_t l2_bytes = int64_t{512} * 1024;
   /// How many threads share a kernel. It shapes the tasks, and never changes a result.
   int64_t threads = 1;
+
+  // Of a GPU. The defaults hold for every CUDA device.
+  /// The most items in a work-group.
+  int64_t group_size = 256;
+  /// The memory that the items of one work-group can share.
+  int64_t local_bytes = int64_t{48} * 1024;
+  /// The most that one kernel may read from constant memory. Its other inputs stay in global memory.
+  int64_t constant_bytes = int64_t{64} * 1024;
+  int64_t constant_buffers = 8;
+  /// The most buffers that one launch can be given.
+  int64_t parameters = 512;
+  /// Tiles shrink until there is a work-group for each of these.
+  int64_t compute_units = 40;
+  bool has_float64 = true;
 
   int64_t lanes(DType dtype) const { return vector_bytes / size_of(compute_type(dtype)); }
 };

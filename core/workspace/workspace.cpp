@@ -9,9 +9,10 @@
 #include <utility>
 
 #include "core/protocol/fields.h"
-#include "core/options/files.h"
+#include "core/options/table.h"
 #include "core/support/atomic_file.h"
 #include "core/support/error.h"
+#include "core/options/values.h"
 
 namespace spanlight {
 namespace {
@@ -26,9 +27,9 @@ constexpr int kMostKeys = 256;
 constexpr int kMostThreads = 4096;
 
 /// Turns paths into those that a workspace holds, and back.
-class Anchor {
+class RelativePaths {
  public:
-  explicit Anchor(const std::string& workspace) : folder_(resolved(workspace).parent_path()) {}
+  explicit RelativePaths(const std::string& workspace) : folder_(resolved(workspace).parent_path()) {}
 
   /// A link keeps its own name, which may say more than its target's.
   std::string stored(const std::string& path) const {
@@ -107,59 +108,91 @@ class Fields {
   std::set<std::string> asked_;
 };
 
-Json input_file_json(const std::string& entry, const Anchor& anchor) {
+Json input_file_json(const std::string& entry, const RelativePaths& paths) {
   const auto [input, path] = parse_input_file(entry);
-  if (path == entry) return {{"file", anchor.stored(path)}};
-  return {{"input", input}, {"file", anchor.stored(path)}};
+  if (path == entry) return {{"file", paths.stored(path)}};
+  return {{"input", input}, {"file", paths.stored(path)}};
 }
 
-Json options_json(const ModelOptions& options, const Anchor& anchor) {
-  Json files = Json::array();
-  for (const std::string& entry : options.input_files) files.push_back(input_file_json(entry, anchor));
-  Json libraries = Json::array();
-  for (const std::string& library : options.op_libraries) libraries.push_back(anchor.stored(library));
-  return {{"program", options.program},
-          {"shapes", options.shapes},
-          {"inputs", anchor.stored(options.inputs_path)},
-          {"input_files", files},
-          {"seed", options.seed ? Json(*options.seed) : Json()},
-          {"device", options.device},
-          {"placements", options.placements},
-          {"offloads", options.offloads},
-          {"optimization", options.optimization},
-          {"disabled_passes", options.disabled_passes},
-          {"op_libraries", libraries},
-          {"treat_as_eval", options.treat_as_eval}};
+std::string read_input_file(Fields& entry, const RelativePaths& paths) {
+  std::string input;
+  std::string file;
+  entry.read("input", input);
+  entry.read("file", file);
+  entry.refuse_others();
+  require(!file.empty(), R"(one of "input_files" names no "file")");
+  return cat(input, input.empty() ? "" : "=", paths.usable(file));
 }
 
-ModelOptions read_options(Fields& owner, const Anchor& anchor) {
+Json option_json(const Option& option, const ModelOptions& options, const RelativePaths& paths) {
+  using Kind = OptionField::Kind;
+  const Kind kind = option.field.kind;
+  const OptionTexts texts = option.field.get(options);
+  if (kind == Kind::Switch) return !texts.empty();
+  if (kind == Kind::Number) return texts.empty() ? Json() : Json(std::stoull(texts[0]));
+  Json items = Json::array();
+  for (const std::string& text : texts) {
+    if (kind == Kind::InputFiles) {
+      items.push_back(input_file_json(text, paths));
+    } else {
+      items.push_back(option.file_role.empty() ? text : paths.stored(text));
+    }
+  }
+  if (option.field.is_list()) return items;
+  return items.empty() ? Json("") : items[0];
+}
+
+OptionTexts read_option(const Option& option, Fields& fields, const RelativePaths& paths) {
+  using Kind = OptionField::Kind;
+  const std::string key(option.key);
+  OptionTexts texts;
+  switch (option.field.kind) {
+    case Kind::Switch: {
+      bool is_on = false;
+      fields.read(key, is_on);
+      return is_on ? OptionTexts{"on"} : texts;
+    }
+    case Kind::Number:
+      if (const auto number = fields.count(key, option.field.most)) texts.push_back(cat(*number));
+      return texts;
+    case Kind::InputFiles:
+      for (Fields& entry : fields.objects(key)) texts.push_back(read_input_file(entry, paths));
+      return texts;
+    case Kind::Text:
+      if (!fields[key].is_null()) fields.read(key, texts.emplace_back());
+      break;
+    case Kind::List:
+      fields.read(key, texts);
+  }
+  if (!option.file_role.empty()) {
+    for (std::string& path : texts) path = paths.usable(path);
+  }
+  return texts;
+}
+
+Json options_json(const ModelOptions& options, const RelativePaths& paths) {
+  Json json;
+  for (const Option& option : option_table()) json[std::string(option.key)] = option_json(option, options, paths);
+  return json;
+}
+
+ModelOptions read_options(Fields& owner, const RelativePaths& paths) {
   ModelOptions options;
   owner.read("model", options.path);
   require(!options.path.empty(), "it names no \"model\"");
-  options.path = anchor.usable(options.path);
+  options.path = paths.usable(options.path);
   Fields fields(owner["options"], "options");
-  fields.read("program", options.program);
-  fields.read("shapes", options.shapes);
-  fields.read("inputs", options.inputs_path);
-  options.inputs_path = anchor.usable(options.inputs_path);
-  for (Fields& entry : fields.objects("input_files")) {
-    std::string input;
-    std::string file;
-    entry.read("input", input);
-    entry.read("file", file);
-    entry.refuse_others();
-    require(!file.empty(), R"(one of "input_files" names no "file")");
-    options.input_files.push_back(cat(input, input.empty() ? "" : "=", anchor.usable(file)));
+  for (const Option& option : option_table()) {
+    const OptionTexts texts = read_option(option, fields, paths);
+    try {
+      option.field.set(options, texts);
+    } catch (const Error& error) {
+      // The sentence goes on after it.
+      std::string cause = error.what();
+      if (cause.ends_with('.')) cause.pop_back();
+      fail("in \"", option.key, "\", ", cause);
+    }
   }
-  options.seed = fields.count("seed", UINT64_MAX);
-  fields.read("device", options.device);
-  fields.read("placements", options.placements);
-  fields.read("offloads", options.offloads);
-  options.optimization = static_cast<int>(fields.count("optimization", 2).value_or(options.optimization));
-  fields.read("disabled_passes", options.disabled_passes);
-  fields.read("op_libraries", options.op_libraries);
-  for (std::string& library : options.op_libraries) library = anchor.usable(library);
-  fields.read("treat_as_eval", options.treat_as_eval);
   // An option that is misspelt, and so skipped, would change the results without a word.
   fields.refuse_others();
   return options;
@@ -199,15 +232,15 @@ Json without_ids(Json report) {
   return report;
 }
 
-Json pinned_run_json(const PinnedRun& run, const Anchor& anchor) {
+Json pinned_run_json(const PinnedRun& run, const RelativePaths& paths) {
   return {{"name", run.name},
-          {"model", anchor.stored(run.options.path)},
-          {"options", options_json(run.options, anchor)},
+          {"model", paths.stored(run.options.path)},
+          {"options", options_json(run.options, paths)},
           {"report", without_ids(run.report)}};
 }
 
-PinnedRun read_pinned_run(Fields& fields, const Anchor& anchor) {
-  PinnedRun run{.options = read_options(fields, anchor)};
+PinnedRun read_pinned_run(Fields& fields, const RelativePaths& paths) {
+  PinnedRun run{.options = read_options(fields, paths)};
   fields.read("name", run.name);
   require(fields["report"].is_object(), "a pinned run has no \"report\"");
   const Json kept = {{"report", without_ids(fields["report"])}};
@@ -282,6 +315,13 @@ bool skip(std::string_view& text, std::string_view token) {
 
 }  // namespace
 
+std::vector<NamedFile> files_named(const Workspace& workspace) {
+  std::vector<NamedFile> files = files_read(workspace.options);
+  for (const std::string& library : workspace.unconfirmed_libraries)
+    files.push_back({"the op library", library});
+  return files;
+}
+
 bool is_workspace(const std::string& path) {
   std::error_code error;
   if (!fs::is_regular_file(path, error) || !std::ifstream(path).is_open()) return false;
@@ -309,13 +349,13 @@ Workspace parse_workspace(std::string_view text, const std::string& path) {
     format = fields.count("format", INT32_MAX).value_or(0);
     require(format > 0, "it gives no \"format\"");
     if (format <= kWorkspaceFormat) {
-      const Anchor anchor(path);
-      Workspace workspace{.options = read_options(fields, anchor)};
+      const RelativePaths paths(path);
+      Workspace workspace{.options = read_options(fields, paths)};
       workspace.unconfirmed_libraries = std::exchange(workspace.options.op_libraries, {});
       workspace.threads = static_cast<int>(fields.count("threads", kMostThreads).value_or(0));
       read_view({fields["view"], "view"}, workspace);
       for (Fields& run : fields.objects("pinned_runs"))
-        workspace.pinned_runs.push_back(read_pinned_run(run, anchor));
+        workspace.pinned_runs.push_back(read_pinned_run(run, paths));
       return workspace;
     }
   } catch (const Error& error) {
@@ -327,17 +367,17 @@ Workspace parse_workspace(std::string_view text, const std::string& path) {
 }
 
 std::string workspace_text(const Workspace& workspace, const std::string& path) {
-  const Anchor anchor(path);
+  const RelativePaths paths(path);
   ModelOptions options = workspace.options;
   for (const std::string& library : workspace.unconfirmed_libraries) {
     if (std::ranges::count(options.op_libraries, library) == 0) options.op_libraries.push_back(library);
   }
   Json runs = Json::array();
-  for (const PinnedRun& run : workspace.pinned_runs) runs.push_back(pinned_run_json(run, anchor));
+  for (const PinnedRun& run : workspace.pinned_runs) runs.push_back(pinned_run_json(run, paths));
   const Json json{{"application", "spanlight"},
                   {"format", kWorkspaceFormat},
-                  {"model", anchor.stored(options.path)},
-                  {"options", options_json(options, anchor)},
+                  {"model", paths.stored(options.path)},
+                  {"options", options_json(options, paths)},
                   {"threads", workspace.threads},
                   {"view", view_json(workspace)},
                   {"pinned_runs", runs}};

@@ -7,7 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/protocol/messages.h"
+#include "core/options/options.h"
+#include "core/runtime/profile.h"
+#include "core/support/file_identity.h"
 
 namespace spanlight {
 
@@ -56,6 +58,9 @@ struct Workspace {
   NamedSelection selection;
   std::vector<PinnedRun> pinned_runs;
 };
+
+/// What its options read, and the libraries that wait for the user's word.
+std::vector<NamedFile> files_named(const Workspace& workspace);
 
 /// Judges by the file's first bytes. A damaged or newer workspace is one too.
 bool is_workspace(const std::string& path);

@@ -1,12 +1,13 @@
 // Activation functions, softmax and dropout.
 #include "importer/aten/converter.h"
 #include "importer/aten/layers.h"
+#include "core/ops/op.h"
 
 namespace spanlight::aten {
 namespace {
 
-Converter same(const char* names, const char* name) {
-  return Converter::of(names, [name](OpCall& call) { return op(name, {call.self()}); });
+Converter same(const char* names, const char* op_name) {
+  return Converter::of(names, [name = find_op(op_name).name](OpCall& call) { return op(name, {call.self()}); });
 }
 
 Term elu(const Term& x, double alpha, double scale, double input_scale) {
@@ -43,7 +44,7 @@ Term gated_linear_unit(OpCall& call) {
   return (x.slice(axis, 0, half).widened() * gate).to(x.dtype());
 }
 
-Term softmax_of(OpCall& call, std::string_view name, bool safe = false) {
+Term softmax_of(OpCall& call, OpName name, bool safe = false) {
   const DType dtype = call.flag("half_to_float") ? DType::Float32 : call.dtype("dtype", call.self().dtype());
   return softmax(name, call.tensor(0, dtype), call.integer("dim"), safe);
 }

@@ -15,17 +15,17 @@ DType working_type(OpCall& call, DType dtype) {
   return is_by_scalar ? compute_type(dtype) : dtype;
 }
 
-Term combine(OpCall& call, std::string_view name, DType dtype) {
+Term combine(OpCall& call, OpName name, DType dtype) {
   return op(name, {call.tensor(0, dtype), call.tensor(1, dtype)});
 }
 
 /// A product or quotient that is yet to be rounded to `dtype`.
-Term unrounded(OpCall& call, std::string_view name, DType dtype) {
+Term unrounded(OpCall& call, OpName name, DType dtype) {
   const DType work = working_type(call, dtype);
   return op(name, {call.tensor(0, dtype).to(work), call.tensor(1, work)});
 }
 
-Term arithmetic(OpCall& call, std::string_view name, DType dtype) {
+Term arithmetic(OpCall& call, OpName name, DType dtype) {
   return unrounded(call, name, dtype).to(dtype);
 }
 
@@ -34,7 +34,7 @@ bool is_one(OpCall& call, Key key) {
 }
 
 /// `left name alpha * right`
-Term scaled_sum(OpCall& call, std::string_view name, int left, int right) {
+Term scaled_sum(OpCall& call, OpName name, int left, int right) {
   const DType dtype = call.promoted({0, 1});
   const Term x = call.tensor(left, dtype);
   const Term y = call.tensor(right, dtype);
@@ -136,7 +136,7 @@ Term lerp(OpCall& call) {
   return where(abs(weight) < 0.5, from_start, from_end).to(dtype);
 }
 
-Term add_scaled(OpCall& call, std::string_view name) {
+Term add_scaled(OpCall& call, OpName name) {
   const DType dtype = call.promoted({0, 1, 2});
   const DType work = compute_type(dtype);
   const Term first = is_one(call, "value") ? call.tensor(1, work)
@@ -165,7 +165,7 @@ Term log_add_exp(const Term& x, const Term& y, double scale) {
   return where(op("eq", {x, y}) & equals(abs(x), kInfinity), x, sum);
 }
 
-Term ignoring_nan(OpCall& call, std::string_view name) {
+Term ignoring_nan(OpCall& call, OpName name) {
   const Term x = call.tensor(0, call.promoted({0, 1}));
   const Term y = call.tensor(1, x.dtype());
   return where(is_nan(x), y, where(is_nan(y), x, op(name, {x, y})));

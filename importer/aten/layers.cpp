@@ -50,7 +50,7 @@ Term layer_norm(const Term& x, int64_t count, const std::optional<Term>& weight,
       .to(x.dtype());
 }
 
-Term softmax(std::string_view name, const Term& x, int64_t axis, bool safe) {
+Term softmax(OpName name, const Term& x, int64_t axis, bool safe) {
   Attributes attributes{{"axes", Axes{x.axis(axis)}}};
   if (name == "softmax") attributes.set("safe", safe);
   return op(name, {x.at_least_1d()}, attributes).reshape(x.shape());

@@ -19,7 +19,7 @@ Term linear(const Term& x, const Term& weight, const std::optional<Term>& bias);
 Term layer_norm(const Term& x, int64_t count, const std::optional<Term>& weight,
                 const std::optional<Term>& bias, double epsilon);
 /// `name` is softmax or log_softmax. With `safe`, a row of only -inf gives zeros.
-Term softmax(std::string_view name, const Term& x, int64_t axis, bool safe = false);
+Term softmax(OpName name, const Term& x, int64_t axis, bool safe = false);
 Term log_sigmoid(const Term& x);
 /// The vector norm of any order.
 Term norm(const Term& x, double order, const Axes& axes, bool keep);

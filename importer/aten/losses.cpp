@@ -10,7 +10,7 @@ enum class LossReduction : uint8_t { None, Mean, Sum };
 
 LossReduction reduction_of(OpCall& call) { return static_cast<LossReduction>(call.integer("reduction", 1)); }
 
-Term over_all(const Term& x, std::string_view name) { return x.reduce(name, axes_between(0, x.rank())); }
+Term over_all(const Term& x, OpName name) { return x.reduce(name, axes_between(0, x.rank())); }
 
 /// A loss of each element and its target, computed wide. PyTorch stores the losses before it reduces them.
 Converter pointwise(const char* names, Term (*loss)(OpCall&, const Term&, const Term&)) {

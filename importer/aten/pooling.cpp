@@ -25,7 +25,7 @@ Pool read_pool(OpCall& call, int64_t axes) {
 }
 
 /// One of the IR's pools over the last one or two axes.
-Term pool_images(std::string_view name, const Term& x, const Pool& pool, Attributes attributes = {}) {
+Term pool_images(OpName name, const Term& x, const Pool& pool, Attributes attributes = {}) {
   const int64_t axes = pool.axes();
   const auto in_2d = [&](const Shape& list, int64_t neutral) {
     return joined(Shape(2 - axes, neutral), list);

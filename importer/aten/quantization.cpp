@@ -8,7 +8,7 @@ namespace spanlight::aten {
 namespace {
 
 /// One step on two tensors, in the type that PyTorch promotes them to.
-Term step(std::string_view name, const Term& x, const Term& y) {
+Term step(OpName name, const Term& x, const Term& y) {
   DType dtype = promote(x.dtype(), y.dtype());
   const bool is_one_kind = is_float(x.dtype()) == is_float(y.dtype());
   if (is_one_kind && (x.rank() == 0) != (y.rank() == 0)) dtype = (x.rank() == 0 ? y : x).dtype();

@@ -17,7 +17,7 @@ Axes reduced_axes(OpCall& call) {
   return axes;
 }
 
-Term reduce(OpCall& call, std::string_view name, const Term& x) {
+Term reduce(OpCall& call, OpName name, const Term& x) {
   return x.reduce(name, reduced_axes(call), call.flag("keepdim"));
 }
 
@@ -27,7 +27,7 @@ Term accumulated(OpCall& call) {
   return call.tensor(0, call.dtype("dtype", is_float(dtype) ? dtype : DType::Int64));
 }
 
-Term position_of(OpCall& call, std::string_view name) {
+Term position_of(OpCall& call, OpName name) {
   const Term x = call.self();
   if (x.rank() == 0) return fill(call.builder(), 0, DType::Int64);
   return reduce(call, name, x.dtype() == DType::Bool ? x.to(DType::UInt8) : x);
@@ -43,7 +43,7 @@ Results extreme(OpCall& call, const std::string& name) {
   return call.has("dim") ? Results{values, position_of(call, "arg" + name)} : values;
 }
 
-Term truth(OpCall& call, std::string_view name) {
+Term truth(OpCall& call, OpName name) {
   const Term x = call.tensor(0, DType::Bool);
   // Here alone, an empty list of axes reduces none.
   const bool reduces = !call.has("dim") || !call.integers("dim").empty();
@@ -104,7 +104,7 @@ Term linalg_norm(OpCall& call) {
   return vector_norm(call, "ord");
 }
 
-Term scan(OpCall& call, std::string_view name) {
+Term scan(OpCall& call, OpName name) {
   const Term x = accumulated(call);
   const int64_t axis = x.axis(call.integer("dim"));
   if (x.rank() == 0) return x;

@@ -149,14 +149,14 @@ Term Term::take_along(const Term& index, int64_t axis) const {
   return gather(indices, 0);
 }
 
-Term Term::reduce(std::string_view op, Axes axes, bool keep) const {
+Term Term::reduce(OpName op, Axes axes, bool keep) const {
   for (int64_t& each : axes) each = axis(each);
   if (rank() == 0 || axes.empty()) return *this;
   std::sort(axes.begin(), axes.end());
   return aten::op(op, {*this}, {{"axes", axes}, {"keep", keep}});
 }
 
-Term op(std::string_view name, const std::vector<Term>& operands, Attributes attributes) {
+Term op(OpName name, const std::vector<Term>& operands, Attributes attributes) {
   std::vector<Value> values;
   values.reserve(operands.size());
   for (const Term& operand : operands) values.push_back(operand.value());

@@ -73,14 +73,14 @@ class Term {
   /// For each element of `index`, the one at that position along `axis` and its own along the others.
   Term take_along(const Term& index, int64_t axis) const;
   /// One of the IR's reductions that has no other attribute.
-  Term reduce(std::string_view op, Axes axes, bool keep = false) const;
+  Term reduce(OpName op, Axes axes, bool keep = false) const;
 
  private:
   Builder* builder_;
   Value value_;
 };
 
-Term op(std::string_view name, const std::vector<Term>& operands, Attributes attributes = {});
+Term op(OpName name, const std::vector<Term>& operands, Attributes attributes = {});
 /// A literal where the shape is empty.
 Term fill(Builder& builder, const Attribute& number, DType dtype, const Shape& shape = {});
 /// 0, 1, ... `length - 1`.

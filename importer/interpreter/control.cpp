@@ -53,7 +53,7 @@ void check_strides_agree(Interpreter& interpreter, const HeapTensor* first, cons
     give_up("a tensor's strides depend on the path that a run takes");
 }
 
-const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, std::string_view op,
+const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, OpName op,
                              std::vector<Value> leading, std::vector<Draft> drafts,
                              const std::vector<ForeignValue>& results) {
   std::set<Value> needed;

@@ -59,7 +59,7 @@ struct Draft {
 };
 
 /// Adds an `if` or `while` node, whose operands are `leading` and then whatever its regions capture.
-const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, std::string_view op,
+const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, OpName op,
                              std::vector<Value> leading, std::vector<Draft> drafts,
                              const std::vector<ForeignValue>& results);
 

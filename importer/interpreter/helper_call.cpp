@@ -10,7 +10,7 @@ Value add_helper_call(Builder& builder, std::string_view op,
   const std::vector<std::string> names = split(op, '.');
   Node node{.attributes = {{"target", names.at(0)}, {"overload", names.size() > 1 ? names[1] : ""}},
             .results = {{.type = std::move(result)}},
-            .backend = Backend::LibTorch,
+            .backend = kLibTorch,
             .reason = std::move(reason)};
   for (const auto& [name, value] : operands) {
     node.attributes.set(name, Operand{static_cast<uint32_t>(node.inputs.size())});

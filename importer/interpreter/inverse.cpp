@@ -37,7 +37,7 @@ Node opaque_inverse(const Node& view, std::vector<Value> inputs, Value value, co
   Node node{.inputs = std::move(inputs),
             .attributes = view.attributes,
             .results = {{.type = whole}},
-            .backend = Backend::LibTorch,
+            .backend = kLibTorch,
             .reason = view.reason};
   node.inputs.push_back(value);
   const bool keeps_order = is_any(

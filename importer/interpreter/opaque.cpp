@@ -48,7 +48,7 @@ class OpaqueCall {
 
   Attribute::List run(const std::string& reason) {
     require_no_strides(interpreter_, call_);
-    node_.backend = Backend::LibTorch;
+    node_.backend = kLibTorch;
     node_.reason = reason;
     node_.attributes = {{"target", source_.target}, {"overload", source_.overload}};
     for (const auto& [name, value] : call_.arguments) {

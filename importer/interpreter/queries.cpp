@@ -23,7 +23,7 @@ Attribute size_along(BuiltinCall& call, int64_t axis) {
       .inputs = {call.heap.read(call[0])},
       .attributes = {{"target", "aten::sym_size"}, {"overload", "int"}, {"self", Operand{0}}, {"dim", axis}},
       .results = {{.type = {DType::Int64, {}, {}}}},
-      .backend = Backend::LibTorch,
+      .backend = kLibTorch,
       .reason = "the size is known only at run time"};
   return call.heap.add_tensor(call.interpreter.builder().add("opaque", std::move(node)).value(),
                               TensorKind::Number);

@@ -5,7 +5,7 @@
 namespace spanlight {
 namespace {
 
-std::string obstacle_to(const SourceNode& node, const aten::OpCall& converted, aten::Gives gives) {
+std::string reason_to_refuse(const SourceNode& node, const aten::OpCall& converted, aten::Gives gives) {
   if (gives == aten::Gives::Number || node.target.starts_with("operator::"))
     return "it computes a Python number";
   if (!node.target.starts_with("aten::")) return cat(node.target, " is no op of ATen's");
@@ -28,7 +28,7 @@ Attribute as_operands(const Heap& heap, const aten::OpCall& converted, const Att
   if (tensor->kind != TensorKind::Tensor) {
     if (known) return *known;
     // It would arrive as a tensor, which takes part in type promotion as a number does not.
-    if (record.obstacle.empty()) record.obstacle = "it takes a Python number that is known only at run time";
+    if (record.refusal.empty()) record.refusal = "it takes a Python number that is known only at run time";
   }
   SourceOperand operand{tensor->type(), converted.contents_read(value), known ? *known : Attribute()};
   record.operands.push_back(std::move(operand));
@@ -40,7 +40,7 @@ Attribute as_operands(const Heap& heap, const aten::OpCall& converted, const Att
 SourceCall record_call(const Heap& heap, const Invocation& call, const aten::OpCall& converted,
                        aten::Gives gives) {
   SourceCall record{.call = {{"target", call.node.target}, {"overload", call.node.overload}},
-                    .obstacle = obstacle_to(call.node, converted, gives)};
+                    .refusal = reason_to_refuse(call.node, converted, gives)};
   for (const auto& [name, value] : call.arguments) {
     const bool is_device = name == "device" && !value.is_none();
     record.call.set(argument_key(name), is_device ? "cpu" : as_operands(heap, converted, value, record));

@@ -167,7 +167,7 @@ TEST(Dnnl, GivesNativeAnswersOnSeededLayers) {
     const std::string text = RandomLayer(seed).text();
     SCOPED_TRACE(text);
     const ParsedGraph parsed = parse_graph(text);
-    CompileOptions options = host_options({{"", Backend::Dnnl}});
+    CompileOptions options = host_options({{"", kDnnl}});
     options.optimization = seed % 5 == 0 ? 0 : 2;
     EXPECT_EQ(patterns_of(parsed, options).size(), 1U);
     expect_native_answers(parsed, options);
@@ -187,7 +187,7 @@ TEST(Dnnl, KeepsNanAndInfinityThroughEveryActivation) {
       const std::string text = cat("%x = input(name=x) : f32[1,16,8,16] %w = constant(name=w) : ", anchor,
                                    " %z = ", applied(activation, "y"), " return %z");
       SCOPED_TRACE(text);
-      expect_native_answers(parse_graph(text), host_options({{"", Backend::Dnnl}}), {{image}});
+      expect_native_answers(parse_graph(text), host_options({{"", kDnnl}}), {{image}});
     }
   }
 }
@@ -196,7 +196,7 @@ TEST(Dnnl, LayersThatShareAKernelKeepTheirOwnWeights) {
   const ParsedGraph parsed = parse_graph(R"(
     %x = input(name=x) : f32[4,32]  %v = constant(name=v) : f32[32,32]  %w = constant(name=w) : f32[32,32]
     %a = matmul(%x, %v)  %b = matmul(%x, %w)  return %a, %b)");
-  expect_native_answers(parsed, host_options({{"", Backend::Dnnl}}));
+  expect_native_answers(parsed, host_options({{"", kDnnl}}));
 }
 
 /// Square matrices that read any earlier ones, so that paths part and meet again.
@@ -219,7 +219,7 @@ CompileOptions random_rules(const Origins& origins, unsigned seed, const std::ve
   options.optimization = static_cast<int>(seed % 3);
   for (const Scope& scope : origins.scopes()) {
     options.rules.push_back({scope.path, parse_device(devices[generator() % devices.size()])});
-    options.offloads.push_back({scope.path, generator() % 4 == 0 ? Backend::Native : Backend::Dnnl});
+    options.offloads.push_back({scope.path, generator() % 4 == 0 ? kNative : kDnnl});
   }
   return options;
 }
@@ -254,7 +254,7 @@ void expect_sound_plan(const ParsedGraph& parsed, const CompileOptions& options)
   for (const NodePtr& node : final_graph.nodes()) {
     accounted.insert(node->spans.begin(), node->spans.end());
     EXPECT_FALSE(node->reason.empty());
-    EXPECT_TRUE(node->backend == Backend::Native || node->device.is_host());
+    EXPECT_TRUE(node->backend == kNative || node->device.is_host());
     for (const Value input : node->inputs)
       EXPECT_NE(final_graph.producer(input).device.is_same_hardware(node->device), node->is("device_copy"));
   }
@@ -327,8 +327,8 @@ TEST(LibTorchRule, SwapsInPlaceOpsAndViewsAndKeepsTheAnswer) {
       expect_close(numbers_of(outputs[index]), numbers_of(native[index]));
     size_t swaps = 0;
     for (const OffloadEntry& entry : engine.offloads({swapped}).entries) {
-      swaps += entry.backend == Backend::LibTorch ? 1 : 0;
-      if (entry.backend == Backend::LibTorch || entry.device.empty()) continue;
+      swaps += entry.backend == kLibTorch ? 1 : 0;
+      if (entry.backend == kLibTorch || entry.device.empty()) continue;
       EXPECT_THAT(entry.reason, HasSubstr("a write through a view")) << entry.op;
     }
     EXPECT_GT(swaps, 2U);

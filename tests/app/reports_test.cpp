@@ -107,9 +107,9 @@ TEST(KernelCode, HasTheFormsOfItsDeviceOrSaysWhatItCalls) {
     std::vector<std::string> names;
     for (const CodeText& text : code.forms) names.push_back(text.text.empty() ? "" : text.form);
     forms[cat(code.device, ' ', code.backend)] = names;
-    if (code.backend == Backend::Native) continue;
+    if (code.backend == kNative) continue;
     EXPECT_THAT(code.forms[0].text,
-                HasSubstr(code.backend == Backend::Dnnl ? "dnnl.conv2d" : "aten::linear"));
+                HasSubstr(code.backend == kDnnl ? "dnnl.conv2d" : "aten::linear"));
   }
   EXPECT_THAT(forms["cpu:0 native"], ElementsAre("schedule", "loops", "llvm", "asm"));
   EXPECT_THAT(forms["cuda:7 native"], ElementsAre("schedule", "loops", "llvm", "ptx"));

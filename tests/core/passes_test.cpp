@@ -21,10 +21,10 @@ CompileOptions golden_options() {
   return {.rules = {{"gpu.*", parse_device("cuda:0")},
                     {"gpu.host", parse_device("cpu:0")},
                     {"gpu.small", parse_device("cuda:0/constant")}},
-          .offloads = {{"fast.*", Backend::Dnnl},
-                       {"gpu.fast", Backend::Dnnl},
-                       {"torch.*", Backend::LibTorch},
-                       {"gpu.torch", Backend::LibTorch}},
+          .offloads = {{"fast.*", kDnnl},
+                       {"gpu.fast", kDnnl},
+                       {"torch.*", kLibTorch},
+                       {"gpu.torch", kLibTorch}},
           .pattern_tables = {&dnnl_patterns()}};
 }
 
@@ -154,7 +154,7 @@ TEST(Passes, ReportARuleThatMatchesNothing) {
 TEST(Passes, SuggestThePathToAScopeThatARuleNamesByItsEnd) {
   const auto [origins, graph] = parse_graph(
       "%x = input(name=x) : f32[4] %a = exp(%x) from encoder.0.attention %b = neg(%a) from head return %b");
-  const Lowering lowering = lower(graph, origins, {.offloads = {{"Atention", Backend::Native}}});
+  const Lowering lowering = lower(graph, origins, {.offloads = {{"Atention", kNative}}});
   ASSERT_EQ(lowering.problems.size(), 1U);
   EXPECT_NE(lowering.problems[0].message.find("Nearest: encoder.0.attention"), std::string::npos);
 }

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "core/lower/pipeline.h"
-#include "core/runtime/kernel_set.h"
+#include "core/runtime/artifact.h"
 #include "core/runtime/plan.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/thread_pool.h"

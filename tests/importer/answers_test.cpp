@@ -57,7 +57,7 @@ void expect_answer(Engine& engine, const ModelOptions& options, const std::strin
 std::vector<std::string> fallbacks_in(Engine& engine, const ModelOptions& options) {
   std::vector<std::string> fallbacks;
   for (const Node* node : engine.stage({options, "imported"}).all_nodes()) {
-    if (node->backend == Backend::LibTorch) fallbacks.push_back(cat(node->label(), ": ", node->reason));
+    if (node->backend == kLibTorch) fallbacks.push_back(cat(node->label(), ": ", node->reason));
   }
   return fallbacks;
 }

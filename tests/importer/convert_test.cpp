@@ -121,7 +121,7 @@ TEST_F(Converting, AnUnknownOpIsOpaqueAndListedWithoutLoadingLibTorch) {
   const Node& loss = *conversion.graph.nodes().at(1);
   const Node& noise = *conversion.graph.nodes().at(2);
   EXPECT_EQ(loss.label(), "aten::multi_margin_loss");
-  EXPECT_EQ(loss.backend, Backend::LibTorch);
+  EXPECT_EQ(loss.backend, kLibTorch);
   EXPECT_FALSE(loss.attributes.find("random"));
   EXPECT_TRUE(noise.attributes["random"].flag());
   EXPECT_EQ(noise.attributes["device"].text(), "cpu");

@@ -50,7 +50,7 @@ TEST_P(Extremes, GivePyTorchsAnswers) {
   const ModelOptions options{.path = fixture(tried.file), .inputs_path = fixture(tried.name + "_inputs.npz")};
   Engine engine;
   for (const Node* node : engine.stage({options, "imported"}).all_nodes())
-    EXPECT_EQ(node->backend, Backend::Native) << node->label() << ": " << node->reason;
+    EXPECT_EQ(node->backend, kNative) << node->label() << ": " << node->reason;
 
   const std::vector<Tensor> outputs = engine.run({.model = options, .repeat = 1, .threads = 1}).outputs;
   const std::vector<NamedTensor> expected = read_arrays(fixture(tried.name + "_expected.npz"));

@@ -42,7 +42,7 @@ TEST_P(PythonOps, RunNativelyAndGivePyTorchsAnswers) {
   const ModelOptions options{.path = fixture(GetParam().name + ".pt2")};
   Engine engine;
   for (const Node* node : engine.stage({options, "imported"}).all_nodes())
-    EXPECT_EQ(node->backend, Backend::Native) << node->label() << ": " << node->reason;
+    EXPECT_EQ(node->backend, kNative) << node->label() << ": " << node->reason;
 
   const std::vector<Tensor> outputs = engine.run({.model = options, .repeat = 1, .threads = 1}).outputs;
   const std::vector<NamedTensor> expected = read_arrays(fixture(GetParam().name + ".npz"));

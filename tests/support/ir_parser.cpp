@@ -121,7 +121,7 @@ class Parser {
       node.inputs.insert(node.inputs.begin() + position, builder.literal(number, dtype));
     if (op == "constant" && node.attributes.find("name"))
       node.weight = seeded_weight(node.attributes["name"].text(), node.type());
-    if (op == "opaque") node.backend = Backend::LibTorch;
+    if (op == "opaque") node.backend = kLibTorch;
     nodes_[name] =
         find_op(op).type_rule ? builder.op(op, node.inputs, node.attributes).node : builder.add(op, node).id;
   }

@@ -232,7 +232,7 @@ TEST(Regions, OfLibTorchHoldNeighboursAndNoPathLeavesOneAndReturns) {
     Graph graph;
     for (const NodePtr& original : native.nodes()) {
       Node node = *original;
-      if (is_op(node) && (round == 0 || chance() % 3 > 0)) node.backend = Backend::LibTorch;
+      if (is_op(node) && (round == 0 || chance() % 3 > 0)) node.backend = kLibTorch;
       graph.add(std::make_shared<const Node>(node));
     }
     const Stage stage("final", graph);
@@ -241,7 +241,7 @@ TEST(Regions, OfLibTorchHoldNeighboursAndNoPathLeavesOneAndReturns) {
     std::vector<std::set<uint32_t>> left(regions.size());
     for (const Stage::Entry& entry : stage.entries()) {
       const uint32_t here = stage.position(entry);
-      ASSERT_EQ(regions[here].has_value(), entry.node->backend == Backend::LibTorch);
+      ASSERT_EQ(regions[here].has_value(), entry.node->backend == kLibTorch);
       for (const uint32_t producer : stage.producers(entry)) {
         left[here].insert(left[producer].begin(), left[producer].end());
         if (regions[producer] && regions[producer] != regions[here]) left[here].insert(*regions[producer]);

@@ -41,7 +41,7 @@ bool is_terminal(const Item& item) {
 
 bool runs_in_libtorch(const Item& item) {
   return std::ranges::any_of(item.tally.places,
-                             [](const auto& place) { return place.second == Backend::LibTorch; });
+                             [](const auto& place) { return place.second == kLibTorch; });
 }
 
 QPainterPath rounded(const QRectF& rect, double radius) {

@@ -132,7 +132,7 @@ QString GraphView::tooltip_of(const PlacedItem& placed) const {
   std::vector<std::string> lines{node.label()};
   for (const Result& result : node.results) lines.front() += "  " + shape_text(result.type, result.labels);
   lines.push_back(origins.name(node.home(), document_.naming()));
-  if (node.backend == Backend::LibTorch && !tree.stage().is_source()) lines.push_back(node.reason);
+  if (node.backend == kLibTorch && !tree.stage().is_source()) lines.push_back(node.reason);
   return to_qt(join(lines, "\n"));
 }
 

@@ -34,7 +34,7 @@ Category category_of(OpClass op_class) {
 }
 
 Hue hue_of(Backend backend) {
-  if (backend == Backend::Native) return Hue::Blue;
+  if (backend == kNative) return Hue::Blue;
   return backend == Backend::Dnnl ? Hue::Green : Hue::Purple;
 }
 
@@ -49,7 +49,7 @@ Hue hue_of_device(const std::string& device) {
 }  // namespace
 
 Hue hue_of(const std::string& device, Backend backend) {
-  return backend == Backend::Native ? hue_of_device(device) : hue_of(backend);
+  return backend == kNative ? hue_of_device(device) : hue_of(backend);
 }
 
 Category category_of(const Stage& stage, const Node& node, ColourBy colour_by) {

@@ -41,7 +41,7 @@ void Rules::set(RuleKind kind, const std::string& glob, const std::string& value
     list(kind).push_back(cat(glob, '=', value));
   } else if (kind == RuleKind::Device) {
     device = value;
-  } else if (value != to_string(Backend::Native)) {
+  } else if (value != to_string(kNative)) {
     offloads.insert(offloads.begin(), value);
   }
 }

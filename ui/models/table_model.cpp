@@ -26,7 +26,7 @@ QColor colour_of(Severity severity) {
 Table offload_totals(const OffloadReport& report) {
   std::map<std::pair<std::string, Backend>, std::vector<SpanId>> by_place;
   for (const OffloadEntry& entry : report.entries) {
-    by_place[{entry.device, entry.device.empty() ? Backend::Native : entry.backend}].push_back(entry.span);
+    by_place[{entry.device, entry.device.empty() ? kNative : entry.backend}].push_back(entry.span);
   }
   Table table{.columns = {{"Runs on"}, {"Ops", 96, true}}};
   for (const auto& [place, spans] : by_place) {

@@ -44,9 +44,9 @@ void PlacementMenu::fill() {
   }
   addSeparator();
   add_heading("Run " + subject + " with");
-  add_rule(RuleKind::Backend, to_string(Backend::Native), "generated code");
+  add_rule(RuleKind::Backend, to_string(kNative), "generated code");
   add_rule(RuleKind::Backend, to_string(Backend::Dnnl), "oneDNN");
-  add_rule(RuleKind::Backend, to_string(Backend::LibTorch), "PyTorch's kernels");
+  add_rule(RuleKind::Backend, to_string(kLibTorch), "PyTorch's kernels");
 
   Rules without = document_.rules().current();
   for (const std::string& glob : globs_) without.remove(glob);

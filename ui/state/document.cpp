@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/options/files.h"
+#include "core/options/table.h"
 #include "core/support/text.h"
 #include "ui/logic/named_selection.h"
 #include "ui/logic/wording.h"

@@ -26,7 +26,7 @@ void describe_stage(const Stage& stage, const Tally& tally, std::vector<std::str
   int64_t foreign = 0;
   int64_t kernels = 0;
   for (const Stage::Entry& entry : stage.entries()) {
-    if (is_op(*entry.node) && entry.node->backend != Backend::Native) ++foreign;
+    if (is_op(*entry.node) && entry.node->backend != kNative) ++foreign;
     if (entry.group != nullptr && entry.group->nodes.back() == entry.node->id) ++kernels;
   }
   parts.push_back(foreign == 0 ? "all native" : cat(foreign, " not native"));

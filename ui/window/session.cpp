@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/options/files.h"
+#include "core/options/table.h"
 #include "core/support/error.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/graph/graph_view.h"

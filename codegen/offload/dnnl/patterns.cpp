@@ -13,11 +13,11 @@ namespace {
 /// DNNL_MAX_NDIMS
 constexpr int64_t kMostAxes = 12;
 
-constexpr std::array<std::string_view, 8> kActivations{"relu", "clamp",   "leaky_relu", "gelu",
+constexpr std::array<OpName, 8> kActivations{"relu", "clamp",   "leaky_relu", "gelu",
                                                        "silu", "sigmoid", "tanh",       "hardswish"};
 
 /// Why oneDNN cannot run a convolution or product; empty where it can.
-std::string obstacle_to(const Graph& graph, const Node& node) {
+std::string reason_to_refuse(const Graph& graph, const Node& node) {
   const TensorType& type = node.type();
   // Its other float types exist only on some processors, and a plan must not depend on the machine.
   const DType dtype = graph.type(node.inputs[0]).dtype;
@@ -29,9 +29,9 @@ std::string obstacle_to(const Graph& graph, const Node& node) {
   return {};
 }
 
-PatternLink anchor(std::string_view op, size_t operands) {
+PatternLink anchor(OpName op, size_t operands) {
   return [=](const Graph& graph, const Node& node, const Node* /*previous*/) {
-    return node.is(op) && node.inputs.size() == operands && obstacle_to(graph, node).empty();
+    return node.is(op) && node.inputs.size() == operands && reason_to_refuse(graph, node).empty();
   };
 }
 
@@ -64,7 +64,7 @@ bool would_change_answer(const Node& node) {
   return node.is("leaky_relu") && static_cast<float>(node.attributes["slope"].number()) == 0;
 }
 
-PatternLink activation(std::string_view op) {
+PatternLink activation(OpName op) {
   return [op](const Graph& /*graph*/, const Node& node, const Node* /*previous*/) {
     return node.is(op) && !would_change_answer(node);
   };
@@ -93,7 +93,7 @@ std::vector<OffloadPattern> all_patterns() {
 
 std::string refusal(const Graph& graph, const Node& node) {
   const std::string_view op = node.op_name();
-  if (op == "conv2d" || op == "matmul") return obstacle_to(graph, node);
+  if (op == "conv2d" || op == "matmul") return reason_to_refuse(graph, node);
   if (would_change_answer(node)) return cat("oneDNN's ", op, " gives another answer for NaN or infinity");
   if (op == "add")
     return "oneDNN adds only a bias or a tensor of the same shape, as the one reader of its own conv2d or "
@@ -106,7 +106,7 @@ std::string refusal(const Graph& graph, const Node& node) {
 }  // namespace
 
 const PatternTable& dnnl_patterns() {
-  static const PatternTable table{Backend::Dnnl, all_patterns(), refusal};
+  static const PatternTable table{kDnnl, all_patterns(), refusal};
   return table;
 }
 

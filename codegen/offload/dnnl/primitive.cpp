@@ -25,7 +25,7 @@ std::vector<int64_t> with_rank(std::vector<int64_t> values, size_t rank, int64_t
   return {values.end() - static_cast<ptrdiff_t>(rank), values.end()};
 }
 
-float number_or(const Node& node, std::string_view name, float fallback) {
+float number_or(const Node& node, AttributeName name, float fallback) {
   const Attribute* value = node.attributes.find(name);
   return value ? static_cast<float>(value->number()) : fallback;
 }

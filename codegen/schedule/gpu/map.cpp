@@ -20,14 +20,14 @@ Part whole_output(const KernelWriter& writer) {
   return {Coordinates(writer.output_type().rank()), dimensions_of(writer.output_type())};
 }
 
-void launch_points(KernelWriter& writer, const Part& part, const GpuTarget& target,
+void launch_points(KernelWriter& writer, const Part& part, const Target& target,
                    const std::function<void(const Point&)>& visit) {
   launch_over(writer.builder(), count_of(part.dimensions), target, [&](const Index& position) {
     visit(moved(writer.point(part.origin), part.dimensions, position));
   });
 }
 
-void launch_copy(KernelWriter& writer, Value value, const Part& part, const GpuTarget& target) {
+void launch_copy(KernelWriter& writer, Value value, const Part& part, const Target& target) {
   launch_points(writer, part, target, [&](const Point& point) { write_map_element(writer, value, point); });
 }
 
@@ -42,7 +42,7 @@ std::pair<Part, Part> halves_of(const Part& part, size_t cut) {
 
 /// Cuts a map with more buffers than one launch can take, such as a long concatenation, into parts that each
 /// read fewer. A part that no cut helps is left as it is.
-void cut_to_fit(const KernelSource& source, const Part& part, const GpuTarget& target,
+void cut_to_fit(const KernelSource& source, const Part& part, const Target& target,
                 std::vector<Part>& parts) {
   const auto parameters = [&](const Part& candidate) {
     KernelWriter trial(source);
@@ -64,20 +64,20 @@ void cut_to_fit(const KernelSource& source, const Part& part, const GpuTarget& t
 
 }  // namespace
 
-void launch_map(KernelWriter& writer, const KernelSource& source, const GpuTarget& target) {
+void launch_map(KernelWriter& writer, const KernelSource& source, const Target& target) {
   std::vector<Part> parts;
   cut_to_fit(source, whole_output(writer), target, parts);
   for (const Part& part : parts) launch_copy(writer, source.body.outputs().front(), part, target);
 }
 
-void launch_window(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+void launch_window(KernelWriter& writer, const Node& anchor, const Target& target) {
   launch_points(writer, whole_output(writer), target,
                 [&](const Point& point) { write_window_element(writer, anchor, point); });
 }
 
 /// Updates may meet in one element, and their order counts. So one item takes all those that differ only in
 /// the place of their indices.
-void launch_scatter(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+void launch_scatter(KernelWriter& writer, const Node& anchor, const Target& target) {
   launch_copy(writer, anchor.inputs[0], whole_output(writer), target);
   const TensorType updates{anchor.type().dtype, updates_shape(writer.body(), anchor), {}};
   if (updates.elements() == 0) return;

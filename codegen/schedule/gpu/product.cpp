@@ -198,7 +198,7 @@ void launch_tiles(ProgramBuilder& builder, const Matrices& matrices, const Tilin
 }
 
 /// A team for each result, arranged to suit the memory of the larger operand.
-void launch_dot_products(ProgramBuilder& builder, const Matrices& matrices, const GpuTarget& target) {
+void launch_dot_products(ProgramBuilder& builder, const Matrices& matrices, const Target& target) {
   const ProductShape& shape = matrices.shape();
   const Shape results{shape.batches, shape.rows, shape.columns};
   const bool is_contiguous =
@@ -216,7 +216,7 @@ void launch_dot_products(ProgramBuilder& builder, const Matrices& matrices, cons
 
 }  // namespace
 
-void launch_product(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+void launch_product(KernelWriter& writer, const Node& anchor, const Target& target) {
   const Matrices matrices(writer, anchor);
   if (const std::optional<Tiling> tiling = choose_tiling(matrices.shape(), target)) {
     writer.builder().add_choice(cat("Schedule: a matrix product in tiles of ", tiling->rows.size(), " × ",

@@ -22,7 +22,7 @@ class Rows {
         type_(rows_in_memory(writer.body(), anchor)),
         dimensions_(split_rows(type_, axes)) {}
 
-  Teams teams(const GpuTarget& target) const {
+  Teams teams(const Target& target) const {
     const Dimensions& along = dimensions_.along;
     const bool is_contiguous = !along.empty() && along.back().axis == dimensions_of(type_).back().axis;
     return form_teams(count_of(dimensions_.across), count_of(along), is_contiguous, target);
@@ -41,7 +41,7 @@ class Rows {
 
 class ReduceWriter {
  public:
-  ReduceWriter(KernelWriter& writer, const Node& anchor, const GpuTarget& target)
+  ReduceWriter(KernelWriter& writer, const Node& anchor, const Target& target)
       : writer_(&writer),
         builder_(&writer.builder()),
         anchor_(&anchor),
@@ -127,12 +127,12 @@ class ReduceWriter {
 
 }  // namespace
 
-void launch_reduce(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+void launch_reduce(KernelWriter& writer, const Node& anchor, const Target& target) {
   ReduceWriter(writer, anchor, target).write();
 }
 
 /// Each member sums a stretch of the row, learns the sum of the stretches before, and goes over it again.
-void launch_scan(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+void launch_scan(KernelWriter& writer, const Node& anchor, const Target& target) {
   ProgramBuilder& builder = writer.builder();
   const Reduction reduction = row_program_of(writer.body(), anchor).reductions.front();
   const DType dtype = reduction.term->dtype;

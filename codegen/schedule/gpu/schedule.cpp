@@ -10,7 +10,7 @@
 namespace spanlight::codegen {
 namespace {
 
-void write_launches(KernelWriter& writer, const KernelSource& source, const GpuTarget& target) {
+void write_launches(KernelWriter& writer, const KernelSource& source, const Target& target) {
   const Node* anchor = anchor_of(source.body);
   if (anchor == nullptr) return gpu::launch_map(writer, source, target);
   if (is_window(source.body, *anchor)) return gpu::launch_window(writer, *anchor, target);
@@ -32,7 +32,7 @@ void write_launches(KernelWriter& writer, const KernelSource& source, const GpuT
 }
 
 /// The inputs that ask for constant memory get it in their order, while there is room.
-void use_constant_memory(const Graph& body, const GpuTarget& target, ProgramBuilder& builder) {
+void use_constant_memory(const Graph& body, const Target& target, ProgramBuilder& builder) {
   int64_t bytes_left = target.constant_bytes;
   int64_t buffers_left = target.constant_buffers;
   for (size_t index = 0; index < body.inputs().size(); ++index) {
@@ -45,7 +45,7 @@ void use_constant_memory(const Graph& body, const GpuTarget& target, ProgramBuil
   }
 }
 
-void require_within_limits(const Program& program, const GpuTarget& target) {
+void require_within_limits(const Program& program, const Target& target) {
   const auto is_float64 = [](const Instruction& instruction) {
     return instruction.type.dtype == DType::Float64;
   };
@@ -61,8 +61,8 @@ void require_within_limits(const Program& program, const GpuTarget& target) {
 
 }  // namespace
 
-Program schedule_for_gpu(const KernelSource& source, const GpuTarget& target) {
-  GpuTarget rounded = target;
+Program schedule_for_gpu(const KernelSource& source, const Target& target) {
+  Target rounded = target;
   rounded.group_size = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(target.group_size)));
   KernelWriter writer(source, target.has_float64 ? DType::Float64 : DType::Float32);
   use_constant_memory(source.body, target, writer.builder());

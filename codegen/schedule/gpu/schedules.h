@@ -7,14 +7,14 @@
 
 namespace spanlight::codegen::gpu {
 
-void launch_map(KernelWriter& writer, const KernelSource& source, const GpuTarget& target);
-void launch_scatter(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+void launch_map(KernelWriter& writer, const KernelSource& source, const Target& target);
+void launch_scatter(KernelWriter& writer, const Node& anchor, const Target& target);
 /// Pooling and depthwise convolution.
-void launch_window(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
-void launch_reduce(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
-void launch_scan(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
-void launch_sort(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+void launch_window(KernelWriter& writer, const Node& anchor, const Target& target);
+void launch_reduce(KernelWriter& writer, const Node& anchor, const Target& target);
+void launch_scan(KernelWriter& writer, const Node& anchor, const Target& target);
+void launch_sort(KernelWriter& writer, const Node& anchor, const Target& target);
 /// Matmul and all other convolutions.
-void launch_product(KernelWriter& writer, const Node& anchor, const GpuTarget& target);
+void launch_product(KernelWriter& writer, const Node& anchor, const Target& target);
 
 }  // namespace spanlight::codegen::gpu

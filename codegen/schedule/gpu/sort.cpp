@@ -36,7 +36,7 @@ class Sorter {
         length_(anchor.type().shape[axis_]),
         across_(split_rows(anchor.type(), {axis_}).across) {}
 
-  void write(const GpuTarget& target) const {
+  void write(const Target& target) const {
     const int64_t elements = anchor_->type().elements();
     Round round;
     std::optional<Scratch> spare;
@@ -122,7 +122,7 @@ class Sorter {
 
 }  // namespace
 
-void launch_sort(KernelWriter& writer, const Node& anchor, const GpuTarget& target) {
+void launch_sort(KernelWriter& writer, const Node& anchor, const Target& target) {
   Sorter(writer, anchor).write(target);
 }
 

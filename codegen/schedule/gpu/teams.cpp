@@ -33,7 +33,7 @@ void if_below(ProgramBuilder& builder, const Index& position, int64_t end, const
                  [&] { visit(holds.always() ? position : as_index(builder.value(position), {0, end - 1})); });
 }
 
-void launch_over(ProgramBuilder& builder, int64_t count, const GpuTarget& target,
+void launch_over(ProgramBuilder& builder, int64_t count, const Target& target,
                  const VisitPosition& visit) {
   const int64_t group_size = std::min(target.group_size, power_of_two_from(count));
   builder.launch(ceil_divide(count, group_size), group_size, [&](const Index& group, const Index& item) {
@@ -53,7 +53,7 @@ void Scratch::set(const Index& index, Expr value) const {
   store(builder_->address(buffer_), index, narrow(value, dtype_));
 }
 
-Teams form_teams(int64_t rows, int64_t length, bool is_contiguous, const GpuTarget& target) {
+Teams form_teams(int64_t rows, int64_t length, bool is_contiguous, const Target& target) {
   int64_t items = target.group_size;
   while (items > 1 && items * kLocalBytesPerItem > target.local_bytes) items /= 2;
   const int64_t side_by_side =

@@ -15,7 +15,7 @@ using VisitPosition = ProgramBuilder::LoopBody;
 /// Visits a position that is not negative if it is below `end`, and lets index arithmetic know that it is.
 void if_below(ProgramBuilder& builder, const Index& position, int64_t end, const VisitPosition& visit);
 /// Adds a launch in which neighbouring items visit neighbouring positions.
-void launch_over(ProgramBuilder& builder, int64_t count, const GpuTarget& target, const VisitPosition& visit);
+void launch_over(ProgramBuilder& builder, int64_t count, const Target& target, const VisitPosition& visit);
 
 /// Scratch memory for values of a compute type.
 class Scratch {
@@ -47,7 +47,7 @@ struct Teams {
 };
 
 /// One team for each row.
-Teams form_teams(int64_t rows, int64_t length, bool is_contiguous, const GpuTarget& target);
+Teams form_teams(int64_t rows, int64_t length, bool is_contiguous, const Target& target);
 
 /// One work-item as a member of its team.
 class Member {

@@ -27,7 +27,7 @@ constexpr int64_t kMostSumBytes = 256;
 constexpr int64_t kLocalRead = 1;
 constexpr int64_t kGlobalRead = 32;
 
-bool fits(const Tiling& tiling, DType dtype, const GpuTarget& target) {
+bool fits(const Tiling& tiling, DType dtype, const Target& target) {
   const int64_t bytes = size_of(compute_type(dtype));
   return tiling.group_size() <= target.group_size &&
          tiling.depth * (tiling.rows.pitch() + tiling.columns.pitch()) * bytes <= target.local_bytes &&
@@ -35,7 +35,7 @@ bool fits(const Tiling& tiling, DType dtype, const GpuTarget& target) {
 }
 
 /// The work of the busiest compute unit for one step along the depth.
-int64_t cost_of(const Tiling& tiling, const ProductShape& shape, const GpuTarget& target) {
+int64_t cost_of(const Tiling& tiling, const ProductShape& shape, const Target& target) {
   const auto& [rows, columns, depth] = tiling;
   const int64_t groups =
       shape.batches * ceil_divide(shape.rows, rows.size()) * ceil_divide(shape.columns, columns.size());
@@ -47,7 +47,7 @@ int64_t cost_of(const Tiling& tiling, const ProductShape& shape, const GpuTarget
 
 }  // namespace
 
-std::optional<Tiling> choose_tiling(const ProductShape& shape, const GpuTarget& target) {
+std::optional<Tiling> choose_tiling(const ProductShape& shape, const Target& target) {
   std::optional<Tiling> best;
   if (shape.rows < kRun || shape.columns < kRun || shape.depth == 0 ||
       shape.batches * shape.rows * shape.columns <= kFewResults)

@@ -33,6 +33,6 @@ struct Tiling {
 };
 
 /// Nothing where the product is too thin or small for tiles, or none fits the target.
-std::optional<Tiling> choose_tiling(const ProductShape& shape, const GpuTarget& target);
+std::optional<Tiling> choose_tiling(const ProductShape& shape, const Target& target);
 
 }  // namespace spanlight::codegen::gpu

@@ -120,20 +120,20 @@ class ProgramReader {
     builder_.note_device(read_device((*meta)["device"]));
 
     std::shared_ptr<const StoredTensor> data = saved->data;
-    std::string obstacle;
+    std::string why_unreadable;
     if (!data && saved->device == "meta") {
       data = seeded_weight(name, type);
       ++seeded_;
     } else if (!data) {
-      obstacle = cat("The weight '", name,
+      why_unreadable = cat("The weight '", name,
                      "' is sparse or of a tensor subclass, which only Python can read. "
                      "Make it a plain tensor and export the model again.");
-      data = unreadable_weight(name, type, obstacle);
+      data = unreadable_weight(name, type, why_unreadable);
     }
     const Operand weight = builder_.add_weight(name, data, role);
     const SpanId span = builder_[weight].span.value_or(SpanId());
     builder_[weight].type = read_type(*meta);
-    if (!obstacle.empty()) builder_.add_problem({Severity::Error, obstacle, span});
+    if (!why_unreadable.empty()) builder_.add_problem({Severity::Error, why_unreadable, span});
     if (role == WeightRole::Parameter) {
       context_.tied[data->key].push_back(weight);
       context_.owners.emplace(weight.index, builder_.origins()[span].scope);

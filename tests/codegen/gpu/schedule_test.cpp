@@ -17,7 +17,6 @@ namespace {
 
 using enum DType;
 using codegen::AddressSpace;
-using codegen::GpuTarget;
 using codegen::Program;
 using testing::HasSubstr;
 using testing::Not;
@@ -34,7 +33,7 @@ int64_t bytes_in(const Program& program, const codegen::Stage& stage, AddressSpa
   return bytes;
 }
 
-Program scheduled(const KernelCase& kernel, Value output, const GpuTarget& target) {
+Program scheduled(const KernelCase& kernel, Value output, const Target& target) {
   return codegen::schedule_for_gpu(kernel.source(output), target);
 }
 
@@ -113,7 +112,7 @@ TEST(GpuMap, Float16RoundsAsLibTorchAtEveryMagnitude) {
 TEST(GpuLimits, EveryLaunchKeepsWithinThem) {
   for (uint64_t seed = 0; seed < 200; ++seed) {
     KernelCase kernel(seed);
-    const GpuTarget target{.group_size = kernel.between(1, 300), .local_bytes = kernel.between(0, 9000)};
+    const Target target{.group_size = kernel.between(1, 300), .local_bytes = kernel.between(0, 9000)};
     const DType dtype = kernel.one_of<DType>({Float32, Float64});
     const Value x = kernel.builder().input("x", {dtype, {kernel.between(1, 900), kernel.between(1, 900)}});
     const Value weight =

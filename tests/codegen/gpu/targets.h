@@ -5,8 +5,8 @@
 
 namespace spanlight::test {
 
-inline constexpr codegen::GpuTarget kLargeGpu{.local_bytes = int64_t{32} * 1024, .parameters = 128};
-inline constexpr codegen::GpuTarget kTinyGpu{.group_size = 24,
+inline constexpr Target kLargeGpu{.local_bytes = int64_t{32} * 1024, .parameters = 128};
+inline constexpr Target kTinyGpu{.group_size = 24,
                                              .local_bytes = 1024,
                                              .constant_bytes = 1024,
                                              .constant_buffers = 2,

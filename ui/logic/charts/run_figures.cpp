@@ -113,7 +113,7 @@ void add_roofs(const PeaksReport& peaks, Figure& figure) {
   for (const DevicePeaks& roof : roofs) {
     figure.lines.push_back({{figure.x.low, ridge_of(roof), figure.x.high},
                             {roof_at(roof, figure.x.low), roof.flops_per_second, roof.flops_per_second},
-                            roofs.size() > 1 ? hue_of(roof.device, Backend::Native) : Hue::Grey,
+                            roofs.size() > 1 ? hue_of(roof.device, kNative) : Hue::Grey,
                             false,
                             cat(roof.device, " peaks: ", quantity_text(roof.flops_per_second, "FLOP/s"), ", ",
                                 quantity_text(roof.bytes_per_second, "B/s"))});

@@ -111,7 +111,7 @@ Regions offloaded_regions(const Stage& stage) {
   for (uint32_t position = 0; position < entries.size(); ++position) {
     const Stage::Entry& entry = entries[position];
     leader[position] = position;
-    is_foreign[position] = entry.is_op && entry.node->backend == Backend::LibTorch && !entry.node->offload;
+    is_foreign[position] = entry.is_op && entry.node->backend == kLibTorch && !entry.node->offload;
     for (const uint32_t producer : stage.producers(entry)) {
       const bool leaves = is_foreign[producer] && !is_foreign[position];
       exits[position] = std::max(exits[position], exits[producer] + (leaves ? 1 : 0));

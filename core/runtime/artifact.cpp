@@ -1,0 +1,79 @@
+#include "core/runtime/artifact.h"
+
+#include "core/ops/builder.h"
+#include "core/support/text.h"
+
+namespace spanlight {
+namespace {
+
+/// Equal for two kernels exactly when one piece of code serves both.
+std::string key_of(const KernelArtifact& kernel) {
+  const KernelSource& source = kernel.source;
+  std::string key = cat(kernel.device, ' ', kernel.backend, ' ', static_cast<int>(source.plan.kind));
+  for (const auto& [name, choice] : source.plan.choices) key += cat(' ', name, choice);
+  for (const NodePtr& node : source.body.nodes()) {
+    key += cat(node->op_name(), ' ', node->attributes, ' ', node->type(), node->type().layout.panel_depth,
+               node->device.memory_scope);
+    for (const Value input : node->inputs) key += cat(' ', input.node);
+    key += '\n';
+  }
+  return key;
+}
+
+}  // namespace
+
+KernelSource kernel_source(const Graph& graph, const PlanStep& step) {
+  NodeIds ids;
+  Builder builder(ids);
+  std::unordered_map<Value, Value> inner;
+  const auto copy = [&](Node node) {
+    const Value outer = node.value();
+    builder.stamp({node.spans, node.device, {}});
+    const std::string_view op = node.op_name();
+    inner.emplace(outer, builder.add(op, std::move(node)).value());
+  };
+  for (const Value operand : step.operands) {
+    const Node& producer = graph.producer(operand);
+    Node input{.attributes = {{"name", cat("in", inner.size())}}, .results = {{.type = graph.type(operand)}}};
+    VirtualDevice device = producer.device;
+    if (producer.is("constant")) {
+      input.attributes.set("constant", true);
+    } else {
+      device.memory_scope.clear();
+    }
+    builder.stamp({producer.spans, device, {}});
+    inner.emplace(operand, builder.add("input", std::move(input)).value());
+  }
+  for (const NodeId id : step.group->nodes) {
+    Node node = graph[id];
+    for (Value& input : node.inputs) {
+      if (!inner.contains(input)) copy(graph.producer(input));
+      input = inner.at(input);
+    }
+    copy(std::move(node));
+  }
+  KernelPlan plan = step.group->plan;
+  plan.anchor = inner.at({plan.anchor}).node;
+  return {step.group->name, builder.finish({inner.at(step.node->value())}), std::move(plan)};
+}
+
+bool is_computed_constant(const Node& node) {
+  return node.is("constant") && (node.definition || !same_arrangement(node.type(), node.type().plain()));
+}
+
+Artifact make_artifact(std::shared_ptr<const Graph> graph, ConstantPlan constants) {
+  Artifact artifact{std::move(graph), std::move(constants)};
+  std::unordered_map<std::string, size_t> numbers;
+  const auto add = [&](const Graph& owner, const PlanStep& step) {
+    if (step.kind != PlanStep::Kind::Kernel || step.node->type().elements() == 0) return;
+    KernelArtifact kernel{kernel_source(owner, step), {}, step.node->device, step.node->backend};
+    const auto [entry, is_new] = numbers.emplace(key_of(kernel), artifact.kernels.size());
+    if (is_new) artifact.kernels.push_back(std::move(kernel));
+    artifact.kernel_numbers.emplace(step.group, entry->second);
+  };
+  for_each_step(*artifact.graph, add);
+  if (artifact.constants.graph) for_each_step(*artifact.constants.graph, add);
+  return artifact;
+}
+
+}  // namespace spanlight
