@@ -26,7 +26,7 @@ void warn_of_other_shapes(const SourceModel& model, const std::vector<TensorType
 
 /// The model as one node, which stands for every op of its body.
 Conversion convert_whole(const SourceModel& model, const ConvertOptions& options, const std::string& cause) {
-  Conversion conversion;
+  Conversion conversion{.depends_on_input_values = true};
   NodeIds ids;
   Builder builder(ids);
   Node node{.attributes = model.whole_model_call.value(),
@@ -70,7 +70,7 @@ Conversion interpret(const SourceModel& model, const ConvertOptions& options, co
   const StrideProbe::Mode by_format = model.whole_model_call ? Guess : TrustUnlessChannelsLast;
   try {
     return Interpreter(model, options, symbols, options.foreign ? by_format : Trust).run();
-  } catch (const StridesMatter&) {
+  } catch (const NeedsExactStrides&) {
     return Interpreter(model, options, symbols, Probe).run();
   }
 }
@@ -86,7 +86,8 @@ Conversion convert_body(const SourceModel& model, const ConvertOptions& options,
   return conversion;
 }
 
-Conversion convert_somehow(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols) {
+Conversion convert_or_fall_back(const SourceModel& model, const ConvertOptions& options,
+                                const Symbols& symbols) {
   if (!model.whole_model_call || !options.foreign) return convert_body(model, options, symbols);
   try {
     return convert_body(model, options, symbols);
@@ -126,7 +127,7 @@ Conversion convert(const SourceModel& model, const ConvertOptions& options) {
   std::ranges::move(check_guards(model, inputs), std::back_inserter(problems));
   if (model.traced) warn_of_other_shapes(model, inputs, problems);
 
-  Conversion conversion = convert_somehow(model, options, symbols);
+  Conversion conversion = convert_or_fall_back(model, options, symbols);
   name_outputs(model.info, conversion.outputs);
   conversion.problems.insert(conversion.problems.begin(), problems.begin(), problems.end());
   return conversion;

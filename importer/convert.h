@@ -28,6 +28,8 @@ struct Conversion {
   std::vector<Port> outputs;
   std::vector<Problem> problems;
   std::vector<SourceCall> source_calls;
+  /// Whether other inputs of the same types might convert otherwise.
+  bool depends_on_input_values = false;
 };
 
 /// Throws where the inputs do not fit the model, and says what was expected.

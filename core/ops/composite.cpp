@@ -7,7 +7,7 @@
 namespace spanlight {
 namespace {
 
-constexpr double kHiddenScore = -std::numeric_limits<double>::infinity();
+constexpr double kMaskedScore = -std::numeric_limits<double>::infinity();
 
 TensorType batch_norm_type(const Signature& use) {
   require_operands(use, 5, 5);
@@ -81,7 +81,7 @@ Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
   scores = scaled(scores, "scale");
   for (size_t mask = 3; mask < operands.size(); ++mask) {
     scores = builder.dtype(operands[mask]) == DType::Bool
-                 ? builder.op("where", {operands[mask], scores, builder.literal(kHiddenScore, wide)})
+                 ? builder.op("where", {operands[mask], scores, builder.literal(kMaskedScore, wide)})
                  : builder.op("add", {scores, operand(mask)});
   }
   const Attribute* safe = attributes.find("safe");

@@ -41,7 +41,7 @@ void check_winograd(const Signature& use, int64_t tile) {
           ", not ", wanted);
 }
 
-/// The count that papers give, however it is computed.
+/// The operations of a direct convolution, as papers count them, whichever algorithm computes it.
 int64_t conv2d_flops(const Signature& use, const TensorType& result) {
   const Shape& weight = use.operands[1].shape;
   return 2 * result.elements() * weight[1] * weight[2] * weight[3];

@@ -144,6 +144,7 @@ RowProgram log_softmax(const Signature& use) {
   return row.for_each(shifted - apply(Log, {sum}));
 }
 
+/// `x / sqrt(spread + epsilon)`
 Formula over_root(const Formula& x, const Formula& spread, const Signature& use) {
   return x * (x.like(1) / apply(Sqrt, {spread + use.attributes["epsilon"].number()}));
 }
@@ -184,7 +185,8 @@ OpDefinition reduction(std::string_view name, std::string_view summary, RowProgr
   return {name, OpClass::Reduce, summary, type_rule, per_operand_element(1), {}, program, {}};
 }
 
-OpDefinition normalisation(std::string_view name, std::string_view summary, RowProgramOf program, size_t arity) {
+OpDefinition normalisation(std::string_view name, std::string_view summary, RowProgramOf program,
+                           size_t arity) {
   const auto type_rule = [=](const Signature& use) {
     require_operands(use, arity, arity);
     require(is_float(common_dtype(use)), "it is not defined on ", use.operands[0].dtype);

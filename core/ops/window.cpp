@@ -14,7 +14,8 @@ int64_t output_length(const WindowAxis& axis, bool ceil_mode) {
           axis.input + axis.before + axis.after);
   const int64_t length = (room / axis.stride) + 1;
   // Rounding up must not add a window that starts in the padding after the input.
-  return ceil_mode && (length - 1) * axis.stride >= axis.input + axis.before ? length - 1 : length;
+  const bool last_starts_in_padding = (length - 1) * axis.stride >= axis.input + axis.before;
+  return ceil_mode && last_starts_in_padding ? length - 1 : length;
 }
 
 TensorType pool_type(const Signature& use) {

@@ -1,3 +1,5 @@
+// Hands the ops that a rule names back to LibTorch.
+//
 // Readers of a source op's values get those of one opaque call instead, and the nodes that computed them are
 // swept away. What the removal of aliases added around the op stays.
 #include <algorithm>

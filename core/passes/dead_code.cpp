@@ -1,3 +1,4 @@
+// Drops the nodes that no output and no assertion depends on.
 #include "core/passes/graph_editor.h"
 
 namespace spanlight {

@@ -1,3 +1,4 @@
+// Replaces each composite op, such as attention, by the ops that define it.
 #include <array>
 
 #include "core/ops/op.h"

@@ -1,3 +1,4 @@
+// Common subexpression elimination: a node that repeats an earlier one is merged into it.
 #include "core/ir/tensor.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
@@ -8,8 +9,8 @@ namespace {
 /// Literals and fills cost nothing, and merging them would tie unrelated layers together.
 bool can_merge(const Node& node) {
   if (node.is("constant")) return node.weight != nullptr;
-  return !node.is("input") && !node.uniform_value() && node.regions.empty() && !node.results.empty() &&
-         !node.attributes.find("random");
+  const bool is_pure = node.regions.empty() && !node.results.empty() && !node.attributes.find("random");
+  return is_pure && !node.is("input") && !node.uniform_value();
 }
 
 /// Equal for nodes that compute the same, provided that their attributes are equal too.
@@ -33,7 +34,9 @@ Graph deduplicate(const Graph& graph, PassContext& context) {
     const NodePtr node = editor.updated(original);
     const NodePtr& twin =
         can_merge(*node) ? earliest.emplace(structure_of(*node, builder), node).first->second : node;
-    if (twin == node || (!node->weight && twin->attributes != node->attributes)) {
+    // Tied weights are one tensor although their names differ.
+    const bool is_repeat = twin != node && (node->weight || twin->attributes == node->attributes);
+    if (!is_repeat) {
       builder.keep(node);
       continue;
     }

@@ -1,3 +1,4 @@
+// Folds a batch norm into the weight and bias of the convolution before it.
 #include <algorithm>
 #include <array>
 

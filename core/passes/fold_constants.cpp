@@ -1,3 +1,7 @@
+// Replaces what depends on no input by constants, without computing or reading anything.
+//
+// The frontier is the foldable nodes that the rest of the graph reads. Each becomes a `constant` that holds
+// its subgraph as a definition, which is compiled and evaluated once before the first run.
 #include <algorithm>
 #include <set>
 #include <unordered_set>

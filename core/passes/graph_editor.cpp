@@ -30,7 +30,8 @@ std::vector<bool> live_nodes(const Graph& graph, const std::function<bool(const 
   for (const Value output : graph.outputs()) live[graph.position(output.node)] = true;
   for (size_t position = nodes.size(); position-- > 0;) {
     const Node& node = *nodes[position];
-    if (!live[position] && !node.is("input") && !holds_assertion(node) && !is_root(node)) continue;
+    const bool is_live = live[position] || node.is("input") || holds_assertion(node) || is_root(node);
+    if (!is_live) continue;
     live[position] = true;
     for (const Value input : node.inputs) live[graph.position(input.node)] = true;
   }

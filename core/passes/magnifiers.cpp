@@ -1,3 +1,7 @@
+// A backward data-flow analysis. Each value holds, for each kind of magnifier, one op of that kind which it
+// reaches. Nodes are visited from the last to the first: an operand gets the marks of the node's results,
+// less those that the node stops, and the node's own if it is a magnifier. A loop's regions are visited again
+// until the marks on its carried values no longer change.
 #include "core/passes/magnifiers.h"
 
 #include <algorithm>
@@ -169,12 +173,14 @@ void Magnifiers::visit_control(const Node& node) {
   const bool is_loop = node.is("while");
   for (uint32_t result = 0; result < node.results.size(); ++result) {
     const Marks marks = marks_of(node.value(result));
-    // A loop's first region gives only its condition, and the loop may run no turn.
+    // A loop's first region gives only its condition, and the loop may run no iteration.
     mark(is_loop ? node.inputs[result] : node.regions[0]->outputs()[result], marks);
     mark(node.regions[1]->outputs()[result], marks);
   }
   const size_t first_operand = is_loop ? 0 : 1;
-  for (bool is_changed = true; std::exchange(is_changed, false);) {
+  bool is_changed = true;
+  while (is_changed) {
+    is_changed = false;
     for (const auto& region : node.regions) {
       visit(*region);
       for (size_t input = 0; input < region->inputs().size(); ++input) {
@@ -187,7 +193,7 @@ void Magnifiers::visit_control(const Node& node) {
   }
 }
 
-/// What the marks of a node's results ask of its operands.
+/// The marks of a node's results that travel on to its operands.
 Magnifiers::Marks Magnifiers::passed_back(const Graph& graph, const Node& node) const {
   Marks marks;
   if (averages_whole_image(graph, node)) return marks;
@@ -201,7 +207,7 @@ Magnifiers::Marks Magnifiers::passed_back(const Graph& graph, const Node& node) 
     for (const Magnifier kind : kinds) marks[kind] = nullptr;
   };
   if (node.op->op_class == OpClass::Contraction) drop({Step, Pole, Length, Unknown});
-  // A row of such a product stands for a whole image.
+  // Each row of a 2-d product stands for a whole image, so it holds no pixels that could tie.
   if (node.is("matmul") && node.type().rank() == 2) drop({Tie, Spread});
   if (pads_with_zeros(node)) drop({Spread});
   if (avoids_zero(graph, node)) drop({Pole, Length});
@@ -226,7 +232,8 @@ void Magnifiers::add_own_marks(const Graph& graph, const Uses& uses, const Node&
     marks[Length] = &node;
 }
 
-/// As a classifier's argmax does. Equal filters round alike however they are applied, so their ties stay.
+/// Whether an argmax, argmin or sort compares only channels, as a classifier's does. That is no magnifier:
+/// equal filters round alike however they are applied, so their ties stay.
 bool Magnifiers::orders_channels(const Graph& graph, const Node& node) const {
   const TensorType& type = graph.type(node.inputs[0]);
   Axes axes =

@@ -1,3 +1,4 @@
+// Gives each node its device by the placement rules, and records the reason.
 #include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/scope_rules.h"
@@ -7,7 +8,7 @@ namespace spanlight {
 namespace {
 
 /// Why the node cannot leave the host; empty where it can.
-std::string tie_to_host(const Graph& graph, const Node& node) {
+std::string reason_to_stay_on_host(const Graph& graph, const Node& node) {
   if (node.is("opaque")) return "this op runs only on the host";
   if (node.op->op_class != OpClass::Control) return {};
   std::vector<TensorType> types = graph.types(node.inputs);
@@ -22,12 +23,12 @@ std::string tie_to_host(const Graph& graph, const Node& node) {
 }
 
 void assign_device(Node& node, const PlacementRule* rule, const VirtualDevice& fallback,
-                   const std::string& tie) {
+                   const std::string& host_reason) {
   const VirtualDevice wanted = rule ? rule->device.completed_from(fallback) : fallback;
   const std::string cause = rule ? to_string(*rule) : "the default device";
-  node.device = tie.empty() ? wanted : VirtualDevice::host();
+  node.device = host_reason.empty() ? wanted : VirtualDevice::host();
   if (node.device != wanted) {
-    explain(node, cat(cause, " gives way, since ", tie));
+    explain(node, cat(cause, " gives way, since ", host_reason));
   } else if (node.reason.empty()) {
     node.reason = cause;
   }
@@ -57,7 +58,7 @@ Graph place_nodes(const Graph& graph, PassContext& context, const ScopeRules& ru
           owner ? cat("it arrives where its ", owner->op_name(), " runs") : "inputs arrive on the host";
     } else if (!placed.is("constant") && !placed.device.is_constrained()) {
       assign_device(placed, rules.placement(placed), context.options.device,
-                    tie_to_host(graph, placed));
+                    reason_to_stay_on_host(graph, placed));
       if (const OffloadRule* rule = rules.offload(placed)) check_offload(placed, *rule);
     }
     placed.regions = editor.updated(node)->regions;

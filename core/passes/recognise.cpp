@@ -1,3 +1,8 @@
+// Finds SiLU, GELU, norms, safe softmax and attention where a model or an export spells them out.
+//
+// Each rule starts at the last node of a pattern and matches backwards. Models write one product in many
+// orders, as `0.5 * x * g` or `x * (g / 2)`, so a tree of multiplications is first flattened into one number
+// and a list of factors. Numbers such as 1/sqrt(2) match to within rounding.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,12 +14,13 @@
 namespace spanlight {
 namespace {
 
-/// One op rounds less often than its parts, which would show in 16 bits.
+/// Only float32 and float64 are matched: one op rounds less often than its parts, which would show in 16
+/// bits.
 bool is_wide_float(const Node& node) {
   return node.type().dtype == DType::Float32 || node.type().dtype == DType::Float64;
 }
 
-/// Within two roundings of `dtype`.
+/// Whether `value` is within two roundings in `dtype` of `wanted`.
 bool is_about(double value, double wanted, DType dtype) {
   const double epsilon = dtype == DType::Float64 ? std::numeric_limits<double>::epsilon()
                                                  : std::numeric_limits<float>::epsilon();
@@ -25,10 +31,11 @@ std::optional<double> scalar(const Rewriter& rewriter, Value value) {
   return rewriter.type(value).rank() == 0 ? rewriter.number(value) : std::nullopt;
 }
 
-/// Takes a sum with a number apart.
+/// The x and the c of `x + c`, where c is a number.
 std::optional<std::pair<Value, double>> match_offset(Rewriter& rewriter, Value value) {
   const Node* sum = rewriter.match(value, "add");
-  for (size_t side = 0; sum && side < 2; ++side) {
+  if (!sum) return {};
+  for (size_t side = 0; side < 2; ++side) {
     if (const auto offset = scalar(rewriter, sum->inputs[side]))
       return std::pair(sum->inputs[1 - side], *offset);
   }
@@ -98,7 +105,8 @@ Scaled unscaled(Rewriter& rewriter, Value value) {
 }
 
 Replacement silu(Rewriter& rewriter, const Node& node) {
-  for (size_t side = 0; node.is("mul") && is_wide_float(node) && side < 2; ++side) {
+  if (!node.is("mul") || !is_wide_float(node)) return {};
+  for (size_t side = 0; side < 2; ++side) {
     const Node* gate = rewriter.match_private(node.inputs[side], "sigmoid");
     if (gate && gate->inputs[0] == node.inputs[1 - side]) return rewriter.build().op("silu", gate->inputs);
   }
@@ -168,7 +176,9 @@ Replacement normalise(Rewriter& rewriter, Value value, Value spread, double epsi
 
 Replacement norm(Rewriter& rewriter, const Node& node) {
   if ((!node.is("mul") && !node.is("div")) || !is_wide_float(node)) return {};
-  for (size_t side = 0; side < (node.is("mul") ? 2U : 1U); ++side) {
+  // `x * rsqrt(v)` may have x on either side, and `x / sqrt(v)` only on the left.
+  const size_t sides = node.is("mul") ? 2 : 1;
+  for (size_t side = 0; side < sides; ++side) {
     const Node* root = rewriter.match(node.inputs[1 - side], node.is("mul") ? "rsqrt" : "sqrt");
     const auto spread = root ? match_offset(rewriter, root->inputs[0]) : std::nullopt;
     if (spread) return normalise(rewriter, node.inputs[side], spread->first, spread->second);
@@ -185,7 +195,8 @@ Replacement norm_affine(Rewriter& rewriter, const Node& node) {
     if (!inner || inner->type() != node.type() || !rewriter.is_constant(node.inputs[1 - side])) continue;
     std::vector<Value> operands = inner->inputs;
     const bool has_bias = operands.size() > 2 && rewriter.number(operands[2]) != 0;
-    if (has_bias || (node.is("mul") && rewriter.number(operands[1]) != 1)) continue;
+    const bool would_replace_weight = node.is("mul") && rewriter.number(operands[1]) != 1;
+    if (has_bias || would_replace_weight) continue;
     operands[node.is("mul") ? 1 : 2] = node.inputs[1 - side];
     return rewriter.build().op(inner->op_name(), operands, inner->attributes);
   }
@@ -194,16 +205,19 @@ Replacement norm_affine(Rewriter& rewriter, const Node& node) {
 
 /// `where(not any(x != -inf), 0, softmax(x))`
 Replacement safe_softmax(Rewriter& rewriter, const Node& node) {
-  constexpr double kHidden = -std::numeric_limits<double>::infinity();
+  constexpr double kMasked = -std::numeric_limits<double>::infinity();
   if (!node.is("where") || scalar(rewriter, node.inputs[1]) != 0) return {};
   const Node* softmax = rewriter.match_private(node.inputs[2], "softmax");
-  const Node* none = softmax ? rewriter.match(node.inputs[0], "not") : nullptr;
-  const Node* any = none ? rewriter.match(none->inputs[0], "max") : nullptr;
-  const Node* open = any ? rewriter.match(any->inputs[0], "not") : nullptr;
-  const Node* hidden = open ? rewriter.match(open->inputs[0], "eq") : nullptr;
-  if (!hidden || hidden->inputs[0] != softmax->inputs[0] || scalar(rewriter, hidden->inputs[1]) != kHidden)
+  const Node* all_masked = softmax ? rewriter.match(node.inputs[0], "not") : nullptr;
+  const Node* any_unmasked = all_masked ? rewriter.match(all_masked->inputs[0], "max") : nullptr;
+  const Node* is_unmasked = any_unmasked ? rewriter.match(any_unmasked->inputs[0], "not") : nullptr;
+  const Node* is_masked = is_unmasked ? rewriter.match(is_unmasked->inputs[0], "eq") : nullptr;
+  if (!is_masked || is_masked->inputs[0] != softmax->inputs[0] ||
+      scalar(rewriter, is_masked->inputs[1]) != kMasked)
     return {};
-  if (any->attributes["axes"] != softmax->attributes["axes"] || !any->attributes["keep"].flag()) return {};
+  if (any_unmasked->attributes["axes"] != softmax->attributes["axes"] ||
+      !any_unmasked->attributes["keep"].flag())
+    return {};
   return rewriter.build().op("softmax", softmax->inputs,
                              {{"axes", softmax->attributes["axes"]}, {"safe", true}});
 }
@@ -220,10 +234,10 @@ Replacement attention(Rewriter& rewriter, const Node& node) {
 
   const auto [query, query_scale] = unscaled(rewriter, product->inputs[0]);
   auto [key, key_scale] = unscaled(rewriter, product->inputs[1]);
-  const Node* turned = rewriter.match(key, "transpose");
-  Axes order = turned ? turned->attributes["order"].integers() : rewriter.type(key).order();
+  const Node* transpose = rewriter.match(key, "transpose");
+  Axes order = transpose ? transpose->attributes["order"].integers() : rewriter.type(key).order();
   std::swap(order.end()[-1], order.end()[-2]);
-  key = rewriter.build().transpose(turned ? turned->inputs[0] : key, order);
+  key = rewriter.build().transpose(transpose ? transpose->inputs[0] : key, order);
   std::vector<Value> operands{query, key, node.inputs[1]};
   if (masked) operands.push_back(masked->inputs[1]);
   Attributes attributes{{"scale", scale}, {"safe", softmax->attributes["safe"]}};

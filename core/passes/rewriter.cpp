@@ -15,6 +15,7 @@ size_t most_sweeps(const Graph& graph) {
   return graph.nodes().size() + kSweepsInOnePlace;
 }
 
+/// Lower for a costlier op, whose spans and reason come first in a replacement.
 int anchor_rank(const Node* node) {
   switch (node->op->op_class) {
     case OpClass::Contraction:
@@ -30,7 +31,8 @@ int anchor_rank(const Node* node) {
   }
 }
 
-/// The last new node of the same op, or else the last of the costliest.
+/// The new node that takes over a consumed node's work: the last of the same op, or else the last of the
+/// costliest.
 NodeId heir_of(const Node& consumed, std::span<const NodePtr> made) {
   const auto rank = [&](const NodePtr& node) {
     return node->op == consumed.op ? -1 : anchor_rank(node.get());
@@ -101,6 +103,8 @@ Graph Rewriter::sweep_once() {
   return editor_.finish();
 }
 
+/// Runs one rule on one node. If it gives a replacement, the nodes that it built get the spans of all the
+/// nodes that they consume, and the node's readers are redirected.
 bool Rewriter::apply(Rule rule, const Node& node) {
   Builder& builder = build();
   root_ = &node;
@@ -136,6 +140,7 @@ bool Rewriter::apply(Rule rule, const Node& node) {
   return true;
 }
 
+/// The root and the matched nodes behind it that the replacement does not read, the costliest first.
 std::vector<const Node*> Rewriter::consumed(size_t first_new, Value replacement) const {
   const Builder& builder = editor_.builder();
   std::unordered_set<NodeId> passed{replacement.node};

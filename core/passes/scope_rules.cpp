@@ -5,8 +5,8 @@
 #include <numeric>
 #include <tuple>
 
-#include "core/support/text.h"
 #include "core/options/values.h"
+#include "core/support/text.h"
 
 namespace spanlight {
 namespace {
@@ -24,6 +24,7 @@ bool matches(const std::string& glob, const Scope& scope) {
   return matches_glob(glob, scope.path) || matches_glob(glob, without_wrappers(scope.path));
 }
 
+/// For each scope, the last rule that matches it or an ancestor. A parent comes before its children.
 template <typename Rule>
 std::vector<const Rule*> last_by_scope(const std::vector<Scope>& scopes, const std::vector<Rule>& rules) {
   std::vector<const Rule*> chosen(scopes.size());
@@ -36,7 +37,8 @@ std::vector<const Rule*> last_by_scope(const std::vector<Scope>& scopes, const s
   return chosen;
 }
 
-/// The fewest edits after which the glob matches the path, whatever their case.
+/// Levenshtein distance with wildcards: the fewest edits after which the glob matches the path, whatever
+/// their case.
 size_t distance(const std::string& glob, const std::string& path) {
   const auto lower = [](char letter) { return std::tolower(static_cast<unsigned char>(letter)); };
   std::vector<size_t> row(path.size() + 1);
@@ -109,9 +111,7 @@ std::vector<Problem> unmatched_rules(const Origins& origins, const ModelOptions&
 
 std::string to_string(const PlacementRule& rule) { return cat("the rule '", rule.glob, '\''); }
 
-std::string to_string(const OffloadRule& rule) {
-  return cat("the rule '", spelling(rule), '\'');
-}
+std::string to_string(const OffloadRule& rule) { return cat("the rule '", spelling(rule), '\''); }
 
 void explain(Node& node, const std::string& clause) {
   if (node.reason.find(clause) == std::string::npos)

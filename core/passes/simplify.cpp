@@ -1,3 +1,4 @@
+// Algebraic and structural simplifications, each a rule that `rewrite` applies until none fits.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -23,16 +24,17 @@ Replacement drop_neutral_operand(Rewriter& rewriter, const Node& node) {
   const bool commutes = node.is("mul") || (node.is("add") && !is_float(node.type().dtype));
   if (!commutes && !node.is("div") && !node.is("sub") && !node.is("pow")) return {};
   const double neutral = node.is("add") || node.is("sub") ? 0 : 1;
-  for (size_t side = 0; side < (commutes ? 2U : 1U); ++side) {
+  const size_t sides = commutes ? 2 : 1;
+  for (size_t side = 0; side < sides; ++side) {
     const std::optional<double> other = rewriter.number(node.inputs[1 - side]);
-    if (other == neutral && !std::signbit(*other) && rewriter.type(node.inputs[side]) == node.type()) {
-      return node.inputs[side];
-    }
+    const bool is_neutral = other == neutral && !std::signbit(*other);
+    if (is_neutral && rewriter.type(node.inputs[side]) == node.type()) return node.inputs[side];
   }
   return {};
 }
 
-/// The powers that PyTorch too computes without `pow`. A square root is none: it differs at -0 and -inf.
+/// The powers that PyTorch too computes without `pow`. A square root is not among them: it differs at -0 and
+/// -inf.
 Replacement expand_small_power(Rewriter& rewriter, const Node& node) {
   if (!node.is("pow") || rewriter.type(node.inputs[0]) != node.type()) return {};
   const DType dtype = node.type().dtype;

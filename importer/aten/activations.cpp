@@ -1,13 +1,14 @@
 // Activation functions, softmax and dropout.
+#include "core/ops/op.h"
 #include "importer/aten/converter.h"
 #include "importer/aten/layers.h"
-#include "core/ops/op.h"
 
 namespace spanlight::aten {
 namespace {
 
 Converter same(const char* names, const char* op_name) {
-  return Converter::of(names, [name = find_op(op_name).name](OpCall& call) { return op(name, {call.self()}); });
+  return Converter::of(names,
+                       [name = find_op(op_name).name](OpCall& call) { return op(name, {call.self()}); });
 }
 
 Term elu(const Term& x, double alpha, double scale, double input_scale) {

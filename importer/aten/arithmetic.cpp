@@ -25,9 +25,7 @@ Term unrounded(OpCall& call, OpName name, DType dtype) {
   return op(name, {call.tensor(0, dtype).to(work), call.tensor(1, work)});
 }
 
-Term arithmetic(OpCall& call, OpName name, DType dtype) {
-  return unrounded(call, name, dtype).to(dtype);
-}
+Term arithmetic(OpCall& call, OpName name, DType dtype) { return unrounded(call, name, dtype).to(dtype); }
 
 bool is_one(OpCall& call, Key key) {
   return !call.has(key) || (call.known(key) && call.known(key)->number() == 1);

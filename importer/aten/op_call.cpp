@@ -107,7 +107,7 @@ Attribute OpCall::scalar_of(const Attribute& value) const {
   throw Declined(cat("it has ", value, " where its converter expects a number"));
 }
 
-int64_t OpCall::modest(const Attribute& number) {
+int64_t OpCall::bounded_integer(const Attribute& number) {
   decline_beyond(int64_t{1} << 48, number.integer());
   return number.integer();
 }
@@ -131,7 +131,7 @@ std::vector<int64_t> OpCall::integers(Key key) const {
   const auto* list = (*this)[key].get_if<Attribute::List>();
   if (!list) return {integer(key)};
   std::vector<int64_t> values;
-  for (const Attribute& item : *list) values.push_back(modest(scalar_of(item)));
+  for (const Attribute& item : *list) values.push_back(bounded_integer(scalar_of(item)));
   return values;
 }
 

@@ -66,9 +66,10 @@ class OpCall {
   DType promoted(std::initializer_list<Key> keys) const;
 
   Attribute scalar(Key key, const Attribute& fallback = {}) const;
-  /// These and the lists below decline a number so large that a converter's sums might overflow.
-  int64_t integer(Key key) const { return modest(scalar(key)); }
-  int64_t integer(Key key, int64_t fallback) const { return modest(scalar(key, fallback)); }
+  /// The accessors for integers and lists of them decline a number so large that a converter's sums might
+  /// overflow.
+  int64_t integer(Key key) const { return bounded_integer(scalar(key)); }
+  int64_t integer(Key key, int64_t fallback) const { return bounded_integer(scalar(key, fallback)); }
   double number(Key key) const { return scalar(key).number(); }
   double number(Key key, double fallback) const { return scalar(key, fallback).number(); }
   bool flag(Key key, bool fallback = false) const { return scalar(key, fallback).number() != 0; }
@@ -95,7 +96,7 @@ class OpCall {
 
  private:
   Attribute scalar_of(const Attribute& value) const;
-  static int64_t modest(const Attribute& number);
+  static int64_t bounded_integer(const Attribute& number);
 
   Heap* heap_;
   Builder* builder_;

@@ -43,6 +43,7 @@ Term view_of_memory(const Term& memory, const Geometry& view) {
   const int64_t extent = view.extent();
   require(extent == 0 || (view.offset >= 0 && extent <= memory.elements() - view.offset),
           "it reaches beyond the memory of its tensor");
+  // A dense view is a slice with its axes permuted. Any other needs the position of each element.
   if (view.is_dense()) {
     const Axes order = view.order();
     Shape stored;

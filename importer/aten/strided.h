@@ -12,7 +12,7 @@ namespace spanlight::aten {
 /// undo them. Throws where it reaches beyond the memory.
 Term view_of_memory(const Term& memory, const Geometry& view);
 
-/// What a call of `as_strided` or its kin asks for. It starts at `offset` unless it says otherwise.
+/// What a call of `as_strided` or its like asks for. It starts at `offset` unless it says otherwise.
 Geometry asked_geometry(const OpCall& call, int64_t offset);
 
 /// The geometry of a view of the call's first operand, for the ops where Geometry::after cannot follow the

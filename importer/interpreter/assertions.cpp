@@ -7,12 +7,12 @@ namespace spanlight {
 namespace {
 
 /// A functional form passes on a token, which only keeps effects in order.
-Answer token_of(const BuiltinCall& call) {
+BuiltinResult token_of(const BuiltinCall& call) {
   const Attribute* token = call.node.arguments.find("dep_token");
   return token ? call.interpreter.resolve(*token) : Attribute();
 }
 
-Answer assert_true(BuiltinCall& call) {
+BuiltinResult assert_true(BuiltinCall& call) {
   const std::string message =
       call[1].is_none() ? "an assertion fails" : cat("an assertion fails: ", python_text(call.heap, call[1]));
   if (const Attribute* holds = call.heap.known(call[0])) {
@@ -37,7 +37,7 @@ void assert_bound(BuiltinCall& call, int64_t bound, bool is_lower) {
   add_assertion(builder, aten::op(is_lower ? "ge" : "le", {number, number.like(bound)}).value(), message);
 }
 
-Answer assert_range(BuiltinCall& call) {
+BuiltinResult assert_range(BuiltinCall& call) {
   const auto bound = [&](const char* name) {
     const Attribute* given = call.node.arguments.find(name);
     return given ? call.interpreter.resolve(*given) : Attribute();
@@ -51,7 +51,7 @@ Answer assert_range(BuiltinCall& call) {
 }
 
 /// LAPACK gives a status for each matrix.
-Answer assert_factorised(BuiltinCall& call) {
+BuiltinResult assert_factorised(BuiltinCall& call) {
   Builder& builder = call.interpreter.builder();
   const Value status = call.heap.read(call[0]);
   const Value failures =
@@ -70,7 +70,7 @@ Answer assert_factorised(BuiltinCall& call) {
   return Attribute();
 }
 
-Answer raise(BuiltinCall& call) {
+BuiltinResult raise(BuiltinCall& call) {
   throw Raised(cat("the model raises an error: ", python_text(call.heap, call[0])));
 }
 
@@ -91,7 +91,7 @@ std::vector<Builtin> assertion_builtins() {
        assert_range},
       {"aten::_linalg_check_errors", assert_factorised},
       {"aten::_make_dep_token",
-       [](BuiltinCall& call) -> Answer {
+       [](BuiltinCall& call) -> BuiltinResult {
          return call.heap.add_known(0.0, DType::Float32, TensorKind::Tensor, call.node.span);
        }},
   };

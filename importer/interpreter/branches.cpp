@@ -1,4 +1,9 @@
 // Converts `prim::If` and `torch.cond`.
+//
+// A condition that is known picks its arm, and leaves no node. Otherwise each arm is interpreted in a region
+// of its own, from the same snapshot of the heap, and the two outcomes are joined as by phi nodes: whatever
+// differs between them, be it a result or a storage that either arm wrote, becomes a result of the `if` node.
+// An arm that raises an exception becomes an assertion that the other arm is taken.
 #include <algorithm>
 #include <array>
 #include <set>
@@ -20,10 +25,10 @@ struct Arm {
 };
 
 /// What a value is after a branch: what it was before, a result of the `if` node, or a list.
-struct Plan {
+struct Merged {
   Attribute shared;
   std::optional<size_t> result;
-  std::optional<std::vector<Plan>> items;
+  std::optional<std::vector<Merged>> items;
 };
 
 /// Joins the two arms of a branch whose condition only a run tells.
@@ -33,33 +38,33 @@ class Join {
       : interpreter_(interpreter), before_(before), arms_{std::move(first), std::move(second)} {}
 
   Attribute::List run(const SourceNode& source, const Attribute& condition) {
-    for (const Arm& arm : arms_) arm.heap.check_extent(arm.results);
-    const Plan plan = merge(arms_[0].results, arms_[1].results);
+    for (const Arm& arm : arms_) arm.heap.check_size_limits(arm.results);
+    const Merged merged = merge(arms_[0].results, arms_[1].results);
     const size_t returned = types_.size();
     std::set<uint32_t> written;
     for (const Arm& arm : arms_) {
       for (const uint32_t storage : arm.heap.written_since(before_.heap())) written.insert(storage);
     }
     for (const uint32_t storage : written)
-      pass_both(arms_[0].heap.base_of(storage), arms_[1].heap.base_of(storage));
+      add_result(arms_[0].heap.base_of(storage), arms_[1].heap.base_of(storage));
     const bool asserts = std::ranges::any_of(
         arms_, [](const Arm& arm) { return holds_assertion(arm.region.builder.nodes()); });
-    if (types_.empty() && !asserts) return interpreter_.heap().items(fill_in(plan, {}));
+    if (types_.empty() && !asserts) return interpreter_.heap().items(rebuild(merged, {}));
 
-    std::vector<Draft> drafts;
-    for (Arm& arm : arms_) drafts.push_back(finish(arm));
+    std::vector<RegionBody> bodies;
+    for (Arm& arm : arms_) bodies.push_back(finish(arm));
     const Node& node = add_control_node(interpreter_, source, "if", {as_condition(interpreter_, condition)},
-                                        std::move(drafts), types_);
+                                        std::move(bodies), types_);
     Heap& heap = interpreter_.heap();
-    for (const Arm& arm : arms_) heap.lose_as_in(arm.heap);
+    for (const Arm& arm : arms_) heap.invalidate_as_in(arm.heap);
     auto next = static_cast<uint32_t>(returned);
     for (const uint32_t storage : written) heap.write(heap.base_of(storage), node.value(next++));
     Attribute::List received;
     for (uint32_t index = 0; index < returned; ++index) {
-      received.push_back(receive(heap, node.value(index), types_[index], passed_tensor(index)));
+      received.push_back(from_ir_value(heap, node.value(index), types_[index], passed_tensor(index)));
       mark_aliases(received);
     }
-    return heap.items(fill_in(plan, received));
+    return heap.items(rebuild(merged, received));
   }
 
  private:
@@ -75,20 +80,21 @@ class Join {
     return container ? !container->is_dict : value.get_if<Attribute::List>() != nullptr;
   }
 
-  Plan merge(const Attribute& first, const Attribute& second) {
+  Merged merge(const Attribute& first, const Attribute& second) {
     if (is_shared(first, second)) return {.shared = first};
     const bool has_first = !is_uninitialized(first);
     const bool has_second = !is_uninitialized(second);
     const Attribute& present = has_first ? first : second;
     const Heap& heap = arms_[has_first ? 0 : 1].heap;
-    if (!(has_first && has_second) && is_shared(present, present)) return {.shared = present};
-    if (!is_sequence(heap, present)) return pass_both(first, second);
+    const bool is_set_by_one_arm = !has_first || !has_second;
+    if (is_set_by_one_arm && is_shared(present, present)) return {.shared = present};
+    if (!is_sequence(heap, present)) return add_result(first, second);
 
     const size_t count = heap.items(present).size();
-    if (has_second && (!is_sequence(arms_[1].heap, second) || arms_[1].heap.items(second).size() != count)) {
-      give_up("the length of a list depends on the path that a run takes");
-    }
-    std::vector<Plan> items;
+    const bool has_same_length =
+        is_sequence(arms_[1].heap, second) && arms_[1].heap.items(second).size() == count;
+    if (has_second && !has_same_length) give_up("the length of a list depends on the path that a run takes");
+    std::vector<Merged> items;
     for (size_t index = 0; index < count; ++index) {
       items.push_back(merge(has_first ? arms_[0].heap.items(first)[index] : first,
                             has_second ? arms_[1].heap.items(second)[index] : second));
@@ -96,7 +102,8 @@ class Join {
     return {.items = std::move(items)};
   }
 
-  Plan pass_both(const Attribute& first, const Attribute& second) {
+  /// Gives the `if` node one more result, which is `first` or `second`.
+  Merged add_result(const Attribute& first, const Attribute& second) {
     const auto left =
         is_uninitialized(first) ? passed_type(arms_[1].heap, second) : passed_type(arms_[0].heap, first);
     const auto right = is_uninitialized(second) ? left : passed_type(arms_[1].heap, second);
@@ -116,17 +123,17 @@ class Join {
     return first ? first : second;
   }
 
-  Draft finish(Arm& arm) {
+  RegionBody finish(Arm& arm) {
     const SpanId span = arm.region.span;
     interpreter_.regions().reopen(std::move(arm.region));
     interpreter_.regions().stamp(span);
     interpreter_.heap() = arm.heap;
     std::vector<Value> outputs;
     for (size_t index = 0; index < types_.size(); ++index)
-      outputs.push_back(pass(interpreter_, arm.passed[index], types_[index].type));
-    Draft draft{interpreter_.regions().close(), std::move(outputs)};
+      outputs.push_back(to_ir_value(interpreter_, arm.passed[index], types_[index].type));
+    RegionBody body{interpreter_.regions().close(), std::move(outputs)};
     before_.restore();
-    return draft;
+    return body;
   }
 
   /// The last result may share memory with an earlier one, or with a tensor that was there before.
@@ -148,11 +155,11 @@ class Join {
     }
   }
 
-  Attribute fill_in(const Plan& plan, const Attribute::List& received) {
-    if (plan.result) return received.at(*plan.result);
-    if (!plan.items) return plan.shared;
+  Attribute rebuild(const Merged& merged, const Attribute::List& received) {
+    if (merged.result) return received.at(*merged.result);
+    if (!merged.items) return merged.shared;
     Container list;
-    for (const Plan& item : *plan.items) list.items.push_back(fill_in(item, received));
+    for (const Merged& item : *merged.items) list.items.push_back(rebuild(item, received));
     return interpreter_.heap().add_container(std::move(list));
   }
 
@@ -175,7 +182,7 @@ Attribute::List branch(Interpreter& interpreter, const SourceNode& node, const A
       Attribute::List results = interpreter.run(node.blocks.at(index), operands);
       arms.push_back({interpreter.regions().close(), interpreter.heap(), std::move(results), {}});
       before.restore();
-    } catch (const Placed<Raised>& raised) {
+    } catch (const Located<Raised>& raised) {
       // A run that gives an answer takes the other arm.
       before.restore();
       interpreter.regions().stamp(raised.span);

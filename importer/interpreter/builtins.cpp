@@ -16,18 +16,18 @@ bool BuiltinCall::is_container(size_t index) const {
 }
 
 Attribute BuiltinCall::list(Attribute::List items) const {
-  make_room(0, items.size());
+  check_growth(0, items.size());
   return heap.add_container({.items = std::move(items)});
 }
 
-void BuiltinCall::make_room(uint64_t size, uint64_t added) const {
+void BuiltinCall::check_growth(uint64_t size, uint64_t added) const {
   constexpr uint64_t kItemsInAStep = 8;
   limits::kListLength.check(size + added);
-  interpreter.spend(added / kItemsInAStep);
+  interpreter.count_steps(added / kItemsInAStep);
 }
 
 std::string python_text(const Heap& heap, const Attribute& value) {
-  heap.check_extent(value);
+  heap.check_size_limits(value);
   if (const auto* text = value.get_if<std::string>()) return *text;
   if (const auto* flag = value.get_if<bool>()) return *flag ? "True" : "False";
   if (value.is_none()) return "None";
@@ -54,10 +54,10 @@ std::optional<Attribute::List> call_builtin(Interpreter& interpreter, const Sour
   BuiltinCall call{interpreter, interpreter.heap(), node, {}};
   for (const NamedAttribute& argument : node.arguments)
     call.arguments.push_back(interpreter.resolve(argument.value));
-  const Answer answer = found->second.evaluate(call);
+  const BuiltinResult answer = found->second.evaluate(call);
   if (!answer) return std::nullopt;
   // Tuples and strings are held by value, so a few calls can double one again and again.
-  if (!answer->get_if<Operand>()) call.heap.check_extent(*answer);
+  if (!answer->get_if<Operand>()) call.heap.check_size_limits(*answer);
   if (!node.target.ends_with("Unpack")) return Attribute::List{*answer};
   const Attribute::List& items = call.heap.items(*answer);
   require(items.size() == node.results.size(), "it cannot unpack ", items.size(), " values into ",

@@ -26,17 +26,17 @@ struct BuiltinCall {
   bool is_container(size_t index) const;
   Attribute list(Attribute::List items) const;
   /// Throws where `added` more items are too many, for a list of `size` or for the conversion as a whole.
-  void make_room(uint64_t size, uint64_t added) const;
+  void check_growth(uint64_t size, uint64_t added) const;
 };
 
 /// The one return, or for an op that unpacks, the list of them. Absent where the call is another overload,
 /// which a converter handles.
-using Answer = std::optional<Attribute>;
+using BuiltinResult = std::optional<Attribute>;
 
 struct Builtin {
   /// Separated by spaces.
   const char* names;
-  Answer (*evaluate)(BuiltinCall&);
+  BuiltinResult (*evaluate)(BuiltinCall&);
 };
 
 std::vector<Builtin> assertion_builtins();

@@ -70,7 +70,7 @@ void set_value(const Heap& heap, Container& dict, const Attribute& key, const At
   dict.items[position] = value;
 }
 
-Answer get_item(BuiltinCall& call) {
+BuiltinResult get_item(BuiltinCall& call) {
   if (is_dict(call)) {
     const Attribute* value = find_value(call);
     if (!value) throw Raised(cat("a dict has no key ", call[1]));
@@ -81,7 +81,7 @@ Answer get_item(BuiltinCall& call) {
   return items[wrap_index(call.integer(1), items.size())];
 }
 
-Answer set_item(BuiltinCall& call) {
+BuiltinResult set_item(BuiltinCall& call) {
   Container& container = call.heap.container(call[0]);
   if (container.is_dict) {
     set_value(call.heap, container, call[1], call[2]);
@@ -91,7 +91,7 @@ Answer set_item(BuiltinCall& call) {
   return call[0];
 }
 
-Answer construct_dict(BuiltinCall& call) {
+BuiltinResult construct_dict(BuiltinCall& call) {
   Container dict{.is_dict = true};
   for (size_t index = 0; index + 1 < call.arguments.size(); index += 2)
     set_value(call.heap, dict, call[index], call[index + 1]);
@@ -99,7 +99,7 @@ Answer construct_dict(BuiltinCall& call) {
 }
 
 /// `dict()`, of nothing, of another dict or of pairs.
-Answer make_dict(BuiltinCall& call) {
+BuiltinResult make_dict(BuiltinCall& call) {
   if (is_dict(call)) return call.heap.add_container(*call.heap.find_container(call[0]));
   Container dict{.is_dict = true};
   if (call.is_container(0)) {
@@ -109,7 +109,7 @@ Answer make_dict(BuiltinCall& call) {
   return call.heap.add_container(std::move(dict));
 }
 
-Answer dict_items(BuiltinCall& call) {
+BuiltinResult dict_items(BuiltinCall& call) {
   const Container& dict = dict_in(call, 0);
   List pairs;
   for (size_t index = 0; index < dict.keys.size(); ++index)
@@ -117,15 +117,15 @@ Answer dict_items(BuiltinCall& call) {
   return call.list(std::move(pairs));
 }
 
-Answer update_dict(BuiltinCall& call) {
+BuiltinResult update_dict(BuiltinCall& call) {
   const Container other = dict_in(call, 1);
   for (size_t index = 0; index < other.keys.size(); ++index) {
     set_value(call.heap, dict_in(call, 0), other.keys[index], other.items[index]);
   }
-  return Answer(Attribute());
+  return BuiltinResult(Attribute());
 }
 
-Answer pop(BuiltinCall& call) {
+BuiltinResult pop(BuiltinCall& call) {
   Container& container = call.heap.container(call[0]);
   int64_t position = 0;
   if (container.is_dict) {
@@ -140,37 +140,37 @@ Answer pop(BuiltinCall& call) {
   return item;
 }
 
-Answer extend(BuiltinCall& call) {
+BuiltinResult extend(BuiltinCall& call) {
   if (!call.is_container(0)) return std::nullopt;
   const List more = call.heap.items(call[1]);
   List& items = list_in(call);
-  call.make_room(items.size(), more.size());
+  call.check_growth(items.size(), more.size());
   items.insert(items.end(), more.begin(), more.end());
   return call[0];
 }
 
-Answer insert(BuiltinCall& call) {
+BuiltinResult insert(BuiltinCall& call) {
   List& items = list_in(call);
   const int64_t index = call.integer(1);
   items.insert(items.begin() +
                    std::clamp<int64_t>(index < 0 ? index + std::ssize(items) : index, 0, std::ssize(items)),
                call[2]);
-  return Answer(Attribute());
+  return BuiltinResult(Attribute());
 }
 
-Answer copy(BuiltinCall& call) {
+BuiltinResult copy(BuiltinCall& call) {
   if (!call.is_container(0)) return std::nullopt;
   return is_dict(call) ? make_dict(call) : call.list(call.heap.items(call[0]));
 }
 
-Answer add(BuiltinCall& call) {
+BuiltinResult add(BuiltinCall& call) {
   if (is_text(call[0])) return call[0].text() + call[1].text();
   if (!call.is_container(0)) return std::nullopt;
   call.arguments[0] = call.list(call.heap.items(call[0]));
   return extend(call);
 }
 
-Answer repeat(BuiltinCall& call) {
+BuiltinResult repeat(BuiltinCall& call) {
   if (!call.is_container(0) && !call.is_container(1)) return std::nullopt;
   const size_t which = call.is_container(0) ? 0 : 1;
   const List part = call.heap.items(call[which]);
@@ -194,14 +194,15 @@ std::vector<int64_t> slice_positions(const BuiltinCall& call, int64_t size) {
   };
   const int64_t end = bound(2, step > 0 ? size : -1);
   std::vector<int64_t> positions;
-  for (int64_t at = bound(1, step > 0 ? 0 : size - 1); step > 0 ? at < end : at > end;
-       at += std::clamp(step, -size, size)) {
-    positions.push_back(at);
-  }
+  const int64_t start = bound(1, step > 0 ? 0 : size - 1);
+  // A longer step takes the same positions, and might overflow.
+  const int64_t stride = std::clamp(step, -size, size);
+  const auto is_before_end = [&](int64_t at) { return step > 0 ? at < end : at > end; };
+  for (int64_t at = start; is_before_end(at); at += stride) positions.push_back(at);
   return positions;
 }
 
-Answer slice(BuiltinCall& call) {
+BuiltinResult slice(BuiltinCall& call) {
   if (const auto* text = call.arguments.at(0).get_if<std::string>()) {
     std::string part;
     for (const int64_t position : slice_positions(call, std::ssize(*text))) part += (*text)[position];
@@ -215,12 +216,12 @@ Answer slice(BuiltinCall& call) {
 }
 
 template <bool Equal>
-Answer compare(BuiltinCall& call) {
+BuiltinResult compare(BuiltinCall& call) {
   const bool is_plain = call.is_container(0) || is_text(call[0]) || call[0].is_none() || call[1].is_none();
-  return is_plain ? Answer(equal(call.heap, call[0], call[1]) == Equal) : std::nullopt;
+  return is_plain ? BuiltinResult(equal(call.heap, call[0], call[1]) == Equal) : std::nullopt;
 }
 
-Answer contains(BuiltinCall& call) {
+BuiltinResult contains(BuiltinCall& call) {
   if (is_text(call[0])) return call[0].text().find(call[1].text()) != std::string::npos;
   if (is_dict(call)) return find_value(call) != nullptr;
   const List& items = call.heap.items(call.arguments.at(0));
@@ -228,7 +229,8 @@ Answer contains(BuiltinCall& call) {
 }
 
 /// Folds a list of known numbers. With no `start` its first item is that.
-Answer fold(const BuiltinCall& call, Answer start, Attribute (*combine)(const Attribute&, const Attribute&)) {
+BuiltinResult fold(const BuiltinCall& call, BuiltinResult start,
+                   Attribute (*combine)(const Attribute&, const Attribute&)) {
   if (!call.is_container(0) || call.arguments.size() != 1) return std::nullopt;
   for (const Attribute& item : call.heap.items(call.arguments[0])) {
     if (!item.is_number()) give_up("it combines a list whose items are known only at run time");
@@ -244,7 +246,7 @@ Attribute sum_of(const Attribute& x, const Attribute& y) {
              : Attribute(static_cast<int64_t>(static_cast<uint64_t>(x.integer()) + y.integer()));
 }
 
-Answer format(BuiltinCall& call) {
+BuiltinResult format(BuiltinCall& call) {
   std::string text = call[0].text();
   size_t next = 1;
   for (size_t at = text.find("{}"); at != std::string::npos; at = text.find("{}", at)) {
@@ -256,7 +258,7 @@ Answer format(BuiltinCall& call) {
   return text;
 }
 
-Answer range_length(BuiltinCall& call) {
+BuiltinResult range_length(BuiltinCall& call) {
   const int64_t step = call.integer(2);
   require(step != 0, "a range's step is zero");
   const int64_t low = call.integer(step > 0 ? 0 : 1);
@@ -273,30 +275,30 @@ Answer range_length(BuiltinCall& call) {
 std::vector<Builtin> container_builtins() {
   using A = const Attribute&;
   return {
-      {"prim::ListConstruct", [](BuiltinCall& call) -> Answer { return call.list(call.arguments); }},
-      {"prim::TupleConstruct", [](BuiltinCall& call) -> Answer { return call.arguments; }},
+      {"prim::ListConstruct", [](BuiltinCall& call) -> BuiltinResult { return call.list(call.arguments); }},
+      {"prim::TupleConstruct", [](BuiltinCall& call) -> BuiltinResult { return call.arguments; }},
       {"prim::DictConstruct", construct_dict},
       {"prim::ListUnpack prim::TupleUnpack prim::unchecked_cast prim::unchecked_unwrap_optional "
        "aten::_unwrap_optional aten::device",
-       [](BuiltinCall& call) -> Answer { return call[0]; }},
+       [](BuiltinCall& call) -> BuiltinResult { return call[0]; }},
       {"aten::__getitem__ prim::TupleIndex operator::getitem", get_item},
       {"aten::_set_item", set_item},
       {"aten::dict", make_dict},
       {"aten::keys",
-       [](BuiltinCall& call) -> Answer { return call.list(call.heap.container(call[0]).keys); }},
+       [](BuiltinCall& call) -> BuiltinResult { return call.list(call.heap.container(call[0]).keys); }},
       {"aten::values aten::list aten::copy",
-       [](BuiltinCall& call) -> Answer {
+       [](BuiltinCall& call) -> BuiltinResult {
          return call.node.target == "aten::values" && is_dict(call) ? call.list(call.heap.items(call[0]))
                                                                     : copy(call);
        }},
       {"aten::items", dict_items},
       {"aten::get",
-       [](BuiltinCall& call) -> Answer {
+       [](BuiltinCall& call) -> BuiltinResult {
          return is_dict(call) && find_value(call) ? *find_value(call) : call[2];
        }},
       {"aten::update", update_dict},
       {"aten::append",
-       [](BuiltinCall& call) -> Answer {
+       [](BuiltinCall& call) -> BuiltinResult {
          list_in(call).push_back(call[1]);
          return call[0];
        }},
@@ -307,15 +309,15 @@ std::vector<Builtin> container_builtins() {
        [](BuiltinCall& call) {
          List& items = list_in(call);
          std::reverse(items.begin(), items.end());
-         return Answer(Attribute());
+         return BuiltinResult(Attribute());
        }},
       {"aten::add", add},
       {"aten::mul", repeat},
       {"aten::slice", slice},
       {"aten::eq", compare<true>},
       {"aten::ne", compare<false>},
-      {"aten::__is__", [](BuiltinCall& call) -> Answer { return call[0] == call[1]; }},
-      {"aten::__isnot__", [](BuiltinCall& call) -> Answer { return call[0] != call[1]; }},
+      {"aten::__is__", [](BuiltinCall& call) -> BuiltinResult { return call[0] == call[1]; }},
+      {"aten::__isnot__", [](BuiltinCall& call) -> BuiltinResult { return call[0] != call[1]; }},
       {"aten::__contains__", contains},
       {"aten::sum", [](BuiltinCall& call) { return fold(call, Attribute(0), sum_of); }},
       {"aten::any",
@@ -335,7 +337,7 @@ std::vector<Builtin> container_builtins() {
          return fold(call, {}, [](A x, A y) { return y.number() > x.number() ? y : x; });
        }},
       {"aten::format", format},
-      {"aten::str", [](BuiltinCall& call) -> Answer { return python_text(call.heap, call[0]); }},
+      {"aten::str", [](BuiltinCall& call) -> BuiltinResult { return python_text(call.heap, call[0]); }},
       {"aten::__range_length", range_length},
   };
 }

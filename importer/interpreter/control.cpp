@@ -29,7 +29,7 @@ ForeignValue common_type(const ForeignValue& left, const ForeignValue& right) {
   return common;
 }
 
-Value pass(Interpreter& interpreter, const Attribute& value, const TensorType& type) {
+Value to_ir_value(Interpreter& interpreter, const Attribute& value, const TensorType& type) {
   if (interpreter.heap().find_tensor(value)) return interpreter.heap().read(value);
   Shape shape = type.shape;
   std::replace(shape.begin(), shape.end(), kUnknownDim, int64_t{0});
@@ -37,11 +37,11 @@ Value pass(Interpreter& interpreter, const Attribute& value, const TensorType& t
 }
 
 Value as_condition(Interpreter& interpreter, const Attribute& value) {
-  const Value passed = pass(interpreter, value, {DType::Bool, {}, {}});
+  const Value passed = to_ir_value(interpreter, value, {DType::Bool, {}, {}});
   return aten::Term(interpreter.builder(), passed).reshape({}).to(DType::Bool).value();
 }
 
-Attribute receive(Heap& heap, Value value, const ForeignValue& type, const HeapTensor* like) {
+Attribute from_ir_value(Heap& heap, Value value, const ForeignValue& type, const HeapTensor* like) {
   const bool has_strides = like && like->geometry.shape == type.type.shape;
   return heap.add_tensor(value, type.is_number ? TensorKind::Number : TensorKind::Tensor,
                          has_strides ? std::optional(like->geometry) : std::nullopt);
@@ -54,19 +54,19 @@ void check_strides_agree(Interpreter& interpreter, const HeapTensor* first, cons
 }
 
 const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, OpName op,
-                             std::vector<Value> leading, std::vector<Draft> drafts,
+                             std::vector<Value> leading, std::vector<RegionBody> bodies,
                              const std::vector<ForeignValue>& results) {
   std::set<Value> needed;
-  for (const Draft& draft : drafts) {
-    for (const auto& [outer, inner] : draft.region.captures) needed.insert(outer);
+  for (const RegionBody& body : bodies) {
+    for (const auto& [outer, inner] : body.region.captures) needed.insert(outer);
   }
   const std::vector<Value> captured(needed.begin(), needed.end());
   Node node{.inputs = std::move(leading)};
   node.inputs.insert(node.inputs.end(), captured.begin(), captured.end());
   Regions& regions = interpreter.regions();
-  for (Draft& draft : drafts) {
-    regions.reopen(std::move(draft.region));
-    node.regions.push_back(std::make_shared<const Graph>(regions.seal(draft.outputs, captured)));
+  for (RegionBody& body : bodies) {
+    regions.reopen(std::move(body.region));
+    node.regions.push_back(std::make_shared<const Graph>(regions.to_graph(body.outputs, captured)));
     regions.close();
   }
   for (const ForeignValue& result : results) node.results.push_back({.type = result.type});

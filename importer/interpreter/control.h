@@ -23,7 +23,7 @@ class Checkpoint {
     interpreter_->regions().unwind(depth_);
     interpreter_->heap() = heap_;
   }
-  /// Also drops the nodes made since.
+  /// Restores that moment, and drops the nodes made since.
   void roll_back() const {
     restore();
     interpreter_->builder().truncate(size_);
@@ -42,25 +42,25 @@ std::optional<ForeignValue> passed_type(const Heap& heap, const Attribute& value
 /// The type that covers both, with unknown sizes where they differ. Gives up where there is none.
 ForeignValue common_type(const ForeignValue& left, const ForeignValue& right);
 /// A tensor's contents or a number's literal. An uninitialized value becomes zeros of `type`.
-Value pass(Interpreter& interpreter, const Attribute& value, const TensorType& type);
-/// A 0-d bool.
+Value to_ir_value(Interpreter& interpreter, const Attribute& value, const TensorType& type);
+/// A tensor or a number as the 0-d bool that a control node tests.
 Value as_condition(Interpreter& interpreter, const Attribute& value);
 /// The heap's tensor or number for what a region or a control node gives, with the strides of `like` unless
 /// that is null.
-Attribute receive(Heap& heap, Value value, const ForeignValue& type, const HeapTensor* like);
+Attribute from_ir_value(Heap& heap, Value value, const ForeignValue& type, const HeapTensor* like);
 /// Gives up where two values of one variable differ in their strides, and the model's answer may rest on
 /// them. Either may be null.
 void check_strides_agree(Interpreter& interpreter, const HeapTensor* first, const HeapTensor* second);
 
 /// A finished region and its outputs.
-struct Draft {
+struct RegionBody {
   Region region;
   std::vector<Value> outputs;
 };
 
 /// Adds an `if` or `while` node, whose operands are `leading` and then whatever its regions capture.
 const Node& add_control_node(Interpreter& interpreter, const SourceNode& source, OpName op,
-                             std::vector<Value> leading, std::vector<Draft> drafts,
+                             std::vector<Value> leading, std::vector<RegionBody> bodies,
                              const std::vector<ForeignValue>& results);
 
 }  // namespace spanlight

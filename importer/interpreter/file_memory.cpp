@@ -91,7 +91,7 @@ FileMemory::FileMemory(Interpreter& interpreter)
       model_(interpreter.model()),
       reads_by_strides_(calls_as_strided(model_.body.value())) {}
 
-bool FileMemory::shows_surroundings(const StoredView& saved) const {
+bool FileMemory::exposes_rest_of_storage(const StoredView& saved) const {
   const TensorType& type = saved.view.type;
   if (!reads_by_strides_ || !is_native(type.dtype)) return false;
   return !geometry_of(saved).is_dense() || static_cast<uint64_t>(type.bytes()) != saved.storage.size;
@@ -112,7 +112,7 @@ Attribute FileMemory::add_input(const SourceInput& input, Value value) {
     return heap_.add_tensor(value, TensorKind::Tensor, geometry);
   }
   const Geometry geometry = geometry_of(*saved);
-  if (!shows_surroundings(*saved)) return heap_.add_tensor(value, TensorKind::Tensor, geometry);
+  if (!exposes_rest_of_storage(*saved)) return heap_.add_tensor(value, TensorKind::Tensor, geometry);
   const Value memory = interpreter_.regions().weight(whole_storage(model_.values[input.value.index], *saved));
   const Value place = aten::view_of_memory({builder, memory}, geometry).value();
   const HeapTensor whole = heap_.tensor(heap_.add_tensor(replace_view(builder, memory, place, value)));
@@ -128,7 +128,8 @@ void FileMemory::add_weights(std::vector<Attribute>& environment) {
     const TensorType& type = value.weight->type;
     // LibTorch has loaded a TorchScript file whole, so this reads nothing more.
     const bool is_attribute = attributes.contains(value.name);
-    if (interpreter_.is_torchscript() && is_traced_number(type) && !(is_attribute && is_float(type.dtype))) {
+    const bool is_float_attribute = is_attribute && is_float(type.dtype);
+    if (interpreter_.is_torchscript() && is_traced_number(type) && !is_float_attribute) {
       const Attribute number = only_element(value.weight->load());
       environment[index] = is_attribute ? heap_.add_known(number, type.dtype, TensorKind::Tensor, value.span)
                                         : heap_.add_known(number, type.dtype, TensorKind::WrappedNumber, {});
@@ -137,10 +138,11 @@ void FileMemory::add_weights(std::vector<Attribute>& environment) {
     const StoredView* saved = find_view(*value.weight);
     by_storage[saved ? saved->storage.name : value.weight->key].push_back(index);
   }
-  for (const auto& [name, weights] : by_storage) add_neighbours(weights, environment);
+  for (const auto& [name, weights] : by_storage) add_weights_of_storage(weights, environment);
 }
 
-void FileMemory::add_neighbours(const std::vector<uint32_t>& weights, std::vector<Attribute>& environment) {
+void FileMemory::add_weights_of_storage(const std::vector<uint32_t>& weights,
+                                        std::vector<Attribute>& environment) {
   const auto overlaps = overlaps_among(model_, weights);
   const SourceValue& first = model_.values[weights.front()];
   const StoredView* saved = find_view(*first.weight);
@@ -149,7 +151,7 @@ void FileMemory::add_neighbours(const std::vector<uint32_t>& weights, std::vecto
                               return find_view(weight) && is_native(weight.type.dtype) &&
                                      weight.type.dtype == first.weight->type.dtype;
                             });
-  if (can_be_views && (!overlaps.empty() || shows_surroundings(*saved))) {
+  if (can_be_views && (!overlaps.empty() || exposes_rest_of_storage(*saved))) {
     const SourceValue& storage = whole_storage(first, *saved);
     const Attribute whole =
         heap_.add_weight(storage, Geometry::in_format(storage.weight->type.shape), nullptr);

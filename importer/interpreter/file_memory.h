@@ -25,9 +25,9 @@ class FileMemory {
 
  private:
   /// `weights` are the source values that lie in one storage.
-  void add_neighbours(const std::vector<uint32_t>& weights, std::vector<Attribute>& environment);
+  void add_weights_of_storage(const std::vector<uint32_t>& weights, std::vector<Attribute>& environment);
   /// Whether `as_strided` may read more of the storage than the tensor covers.
-  bool shows_surroundings(const formats::StoredView& saved) const;
+  bool exposes_rest_of_storage(const formats::StoredView& saved) const;
   /// A weight that stands for all of the storage that `member` lies in.
   const SourceValue& whole_storage(const SourceValue& member, const formats::StoredView& saved);
 

@@ -12,27 +12,27 @@ namespace {
 /// By label, as `image[2]`.
 using Sizes = std::unordered_map<std::string, int64_t>;
 
-struct Verdict {
+struct EvaluatedGuard {
   SizeExpression condition;
   /// The sizes that it asks for: `image[2] is 7`.
   std::set<std::string> facts;
 };
 
-Verdict judge(std::string guard, const Sizes& sizes) {
-  Verdict verdict;
+EvaluatedGuard evaluate_guard(std::string guard, const Sizes& sizes) {
+  EvaluatedGuard evaluated;
   const auto look_up = [&](const std::string& label) -> SizeExpression {
     const auto found = sizes.find(label);
     if (found == sizes.end()) return {std::nullopt, label};
-    verdict.facts.insert(cat(label, " is ", found->second));
+    evaluated.facts.insert(cat(label, " is ", found->second));
     return {static_cast<double>(found->second), label};
   };
   try {
-    verdict.condition = evaluate_sympy(guard, look_up);
+    evaluated.condition = evaluate_sympy(guard, look_up);
   } catch (const Error&) {
     std::erase(guard, '`');
-    verdict.condition.text = std::move(guard);
+    evaluated.condition.text = std::move(guard);
   }
-  return verdict;
+  return evaluated;
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::vector<Problem> check_guards(const SourceModel& model, const std::vector<Te
   std::vector<Problem> problems;
   std::set<std::string> reported;
   for (const std::string& guard : model.guards) {
-    const auto [condition, facts] = judge(guard, sizes);
+    const auto [condition, facts] = evaluate_guard(guard, sizes);
     const std::string demand = cat("The model was exported for inputs where ", condition.text);
     if (condition.value == 0.0) {
       fail(demand, facts.empty() ? "" : ", but ", join({facts.begin(), facts.end()}, " and "),

@@ -1,4 +1,7 @@
 // Holds the inputs to the conditions under which a model was exported.
+//
+// A guard is a condition on sizes that held while torch.export traced the model, such as `image[2] % 2 == 0`.
+// The graph records only the path that the code took then, so on other inputs it would silently be wrong.
 #pragma once
 
 #include <vector>

@@ -15,7 +15,7 @@ Attribute literal_in(const Node& node) {
   return value ? *value : Attribute();
 }
 
-/// From the storage on.
+/// The steps that make a view, in order from its storage to the tensor.
 std::vector<const ViewStep*> steps_to(const HeapTensor& tensor) {
   std::vector<const ViewStep*> steps;
   for (const ViewStep* step = tensor.view.get(); step; step = step->previous.get()) steps.push_back(step);
@@ -121,13 +121,13 @@ const Attribute::List& Heap::items(const Attribute& value) const {
   return found ? found->items : value.list();
 }
 
-void Heap::check_extent(const Attribute& value) const {
+void Heap::check_size_limits(const Attribute& value) const {
   uint64_t count = 0;
   count_items(*this, value, 1, count);
 }
 
 Attribute Heap::flatten(const Attribute& value) const {
-  check_extent(value);
+  check_size_limits(value);
   return flatten_checked(value);
 }
 
@@ -144,7 +144,7 @@ const Attribute* Heap::known(const Attribute& value) const {
   const HeapTensor* found = find_tensor(value);
   if (!found || found->view) return nullptr;
   const Storage& held = storages_.at(found->storage);
-  return held.known.is_number() && !held.is_lost ? &held.known : nullptr;
+  return held.known.is_number() && !held.is_invalid ? &held.known : nullptr;
 }
 
 Value Heap::read_storage(uint32_t index) {
@@ -152,7 +152,7 @@ Value Heap::read_storage(uint32_t index) {
   Builder& builder = regions_->builder();
   if (held.base.weight) return regions_->weight(*held.base.weight);
   const bool is_at_hand = held.base.value && builder.contains(held.base.value->node);
-  if (is_at_hand || !held.known.is_number()) return regions_->reach(held.base.value.value());
+  if (is_at_hand || !held.known.is_number()) return regions_->capture(held.base.value.value());
   const TemporaryStamp stamp(builder, held.origin.value_or(builder.stamp().spans.at(0)));
   return builder.literal(held.known, held.base.dtype);
 }
@@ -160,10 +160,10 @@ Value Heap::read_storage(uint32_t index) {
 Value Heap::read(const Attribute& tensor) {
   const HeapTensor& found = this->tensor(tensor);
   const Storage& held = storages_.at(found.storage);
-  if (held.is_lost) give_up("whether a write reaches this tensor depends on the path that a run takes");
+  if (held.is_invalid) give_up("whether a write reaches this tensor depends on the path that a run takes");
   const bool is_current = found.version == held.base.version;
   if (is_current && found.weight) return regions_->weight(*found.weight);
-  if (is_current && found.view) return regions_->reach(found.value.value());
+  if (is_current && found.view) return regions_->capture(found.value.value());
   Value value = read_storage(found.storage);
   for (const ViewStep* step : steps_to(found)) value = replay(*step, value);
   return value;
@@ -172,7 +172,7 @@ Value Heap::read(const Attribute& tensor) {
 std::vector<Value> Heap::operands_of(const ViewStep& step, Value before) {
   std::vector<Value> operands = step.node.inputs;
   operands[0] = before;
-  for (Value& operand : operands) operand = regions_->reach(operand);
+  for (Value& operand : operands) operand = regions_->capture(operand);
   return operands;
 }
 
@@ -214,13 +214,14 @@ void Heap::write(const Attribute& tensor, Value value, uint32_t origin) {
   written.value = value;
   written.weight = nullptr;
   written.version = ++held.base.version;
-  for (const uint32_t alias : held.possible_aliases) lose(alias);
-  for (const AliasWhenSmall& alias : std::vector(held.aliases_when_small)) {
-    if (this->tensor(alias.other).storage != origin) pass_on_write(alias, index);
+  for (const uint32_t alias : held.possible_aliases) invalidate(alias);
+  for (const SizeDependentAlias& alias : std::vector(held.size_dependent_aliases)) {
+    if (this->tensor(alias.other).storage != origin) propagate_write(alias, index);
   }
 }
 
-void Heap::pass_on_write(const AliasWhenSmall& alias, uint32_t written) {
+/// Sets the other tensor to `where(numel <= most_elements, written contents, its old contents)`.
+void Heap::propagate_write(const SizeDependentAlias& alias, uint32_t written) {
   Builder& builder = regions_->builder();
   const auto call = [&](const char* op, const std::vector<std::pair<const char*, Value>>& operands,
                         const TensorType& type) {
@@ -238,7 +239,7 @@ void Heap::pass_on_write(const AliasWhenSmall& alias, uint32_t written) {
           call("aten::where.self", {{"condition", is_shared}, {"self", shared}, {"other", old}}, type),
           written);
   } catch (const Unconvertible&) {
-    lose(tensor(alias.other).storage);
+    invalidate(tensor(alias.other).storage);
   }
 }
 
@@ -255,9 +256,9 @@ std::vector<uint32_t> Heap::possible_storages(uint32_t storage) const {
   return group;
 }
 
-void Heap::lose_as_in(const Heap& later) {
+void Heap::invalidate_as_in(const Heap& later) {
   for (const size_t index : storages_.unshared_with(later.storages_)) {
-    if (later.storages_.at(index).is_lost) lose(index);
+    if (later.storages_.at(index).is_invalid) invalidate(index);
   }
 }
 
@@ -270,12 +271,13 @@ void Heap::mark_possible_aliases(uint32_t left, uint32_t right) {
   }
 }
 
-void Heap::mark_aliases_when_small(const Attribute& original, const Attribute& copy, int64_t most_elements) {
+void Heap::mark_size_dependent_aliases(const Attribute& original, const Attribute& copy,
+                                       int64_t most_elements) {
   // Entries of their own, which no `rebind` changes.
   const Attribute first = add(tensor(original));
   const Attribute second = add(tensor(copy));
-  storages_.edit(tensor(first).storage).aliases_when_small.push_back({first, second, most_elements});
-  storages_.edit(tensor(second).storage).aliases_when_small.push_back({second, first, most_elements});
+  storages_.edit(tensor(first).storage).size_dependent_aliases.push_back({first, second, most_elements});
+  storages_.edit(tensor(second).storage).size_dependent_aliases.push_back({second, first, most_elements});
 }
 
 std::vector<uint32_t> Heap::written_since(const Heap& earlier) const {

@@ -3,6 +3,13 @@
 // The interpreter's values are Attributes, in which an Operand refers to an entry of the heap. A tensor is a
 // view of a storage, and a storage holds the IR value of its latest contents. A view remembers the movement
 // nodes that made it: a read after a write repeats them, and a write through it inverts them.
+//
+//   b = a[2:4]     b is a view of a's storage, with the one step `slice`
+//   b.relu_()      the storage now holds update_slice(a, relu(slice(a))), and its version goes up
+//   c = a * 2      reads that new value
+//
+// Where only a run tells whether two storages are one, they are possible aliases. A write to one invalidates
+// the other, and the conversion gives up only if that one is read afterwards.
 #pragma once
 
 #include <memory>
@@ -46,7 +53,7 @@ struct HeapTensor {
 
 /// A copy of a tensor with sizes that only a run tells. Where those turn out so small that the tensor has at
 /// most `most_elements`, PyTorch makes no copy, and a write to either shows in both.
-struct AliasWhenSmall {
+struct SizeDependentAlias {
   Attribute own;
   Attribute other;
   int64_t most_elements = 0;
@@ -60,9 +67,9 @@ struct Storage {
   std::optional<SpanId> origin;
   /// Storages that may be this one, depending on the path that a run takes.
   std::vector<uint32_t> possible_aliases;
-  std::vector<AliasWhenSmall> aliases_when_small;
+  std::vector<SizeDependentAlias> size_dependent_aliases;
   /// Whether a possible alias was written, so that the contents are not known.
-  bool is_lost = false;
+  bool is_invalid = false;
 };
 
 /// A list, or with as many keys as items a dict.
@@ -73,7 +80,7 @@ struct Container {
   friend bool operator==(const Container&, const Container&) = default;
 };
 
-/// A copy is a snapshot, which control flow goes back to.
+/// Copying a heap is cheap. Control flow keeps such a snapshot to go back to.
 class Heap {
  public:
   explicit Heap(Regions& regions) : regions_(&regions) {}
@@ -88,7 +95,7 @@ class Heap {
   /// The view of `parent` that `steps` make, in order.
   Attribute add_view(const HeapTensor& parent, const std::vector<const Node*>& steps, Geometry geometry,
                      Value value);
-  /// A weight that is such a view of its file's storage.
+  /// A weight as the view that `steps` make of the storage that it lies in within the file.
   Attribute add_weight_view(const SourceValue& weight, const HeapTensor& storage,
                             const std::vector<const Node*>& steps, Geometry geometry);
   Attribute add_container(Container container);
@@ -96,13 +103,13 @@ class Heap {
   /// Null where the value is something else.
   const HeapTensor* find_tensor(const Attribute& value) const;
   const Container* find_container(const Attribute& value) const;
-  /// These throw where it is.
+  /// These two throw where the value is something else.
   const HeapTensor& tensor(const Attribute& value) const;
   Container& container(const Attribute& value);
   /// The items of a list or tuple.
   const Attribute::List& items(const Attribute& value) const;
   /// Throws where a walk through the value would pass a limit, as one through a list that holds itself does.
-  void check_extent(const Attribute& value) const;
+  void check_size_limits(const Attribute& value) const;
   /// The value with each container as a plain list, at any depth.
   Attribute flatten(const Attribute& value) const;
   /// A number, or the one that a 0-d tensor is known to hold; otherwise null.
@@ -121,12 +128,12 @@ class Heap {
   /// A tensor that covers the storage.
   Attribute base_of(uint32_t storage);
   void mark_possible_aliases(uint32_t left, uint32_t right);
-  void mark_aliases_when_small(const Attribute& original, const Attribute& copy, int64_t most_elements);
+  void mark_size_dependent_aliases(const Attribute& original, const Attribute& copy, int64_t most_elements);
   /// The storage and its possible aliases.
   std::vector<uint32_t> possible_storages(uint32_t storage) const;
-  /// Loses what a later snapshot has lost.
-  void lose_as_in(const Heap& later);
-  void lose(uint32_t storage) { storages_.edit(storage).is_lost = true; }
+  /// Invalidates the storages that are invalid in a later snapshot.
+  void invalidate_as_in(const Heap& later);
+  void invalidate(uint32_t storage) { storages_.edit(storage).is_invalid = true; }
   /// The storages of an earlier snapshot that were written since. Gives up where a container changed.
   std::vector<uint32_t> written_since(const Heap& earlier) const;
 
@@ -134,7 +141,7 @@ class Heap {
   Attribute add(std::variant<HeapTensor, Container> entry);
   /// `origin` is the storage whose write this one follows from, or else the tensor's own.
   void write(const Attribute& tensor, Value value, uint32_t origin);
-  void pass_on_write(const AliasWhenSmall& alias, uint32_t written);
+  void propagate_write(const SizeDependentAlias& alias, uint32_t written);
   Value read_storage(uint32_t index);
   Attribute flatten_checked(const Attribute& value) const;
   std::vector<Value> operands_of(const ViewStep& step, Value before);

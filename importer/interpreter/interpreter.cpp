@@ -9,7 +9,7 @@
 
 namespace spanlight {
 
-std::string describe_place(const Origins& origins, SpanId span) {
+std::string describe_location(const Origins& origins, SpanId span) {
   const std::string& scope = origins.scope_path(span);
   return scope.empty() ? origins[span].source : cat(scope, " (", origins[span].source, ')');
 }
@@ -35,10 +35,10 @@ Conversion Interpreter::run() {
   std::vector<Value> outputs;
   for (size_t index = 0; index < body.results.size(); ++index) {
     const Attribute result = resolve(body.results[index]);
-    heap_.check_extent(result);
+    heap_.check_size_limits(result);
     add_outputs(result, body.results.size() > 1 ? cat(index) : "", outputs, conversion.outputs);
   }
-  conversion.graph = regions_.seal(outputs, {});
+  conversion.graph = regions_.to_graph(outputs, {});
   conversion.problems = std::move(problems_);
   conversion.source_calls = std::move(source_calls_);
   return conversion;
@@ -99,10 +99,8 @@ void Interpreter::add_outputs(const Attribute& result, const std::string& name, 
     const Value value = values.emplace_back(heap_.read(result));
     const Result& described = builder().producer(value).results.at(value.index);
     const bool is_named = !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0;
-    ports.push_back({is_named       ? name
-                     : name.empty() ? "output"
-                                    : "output." + name,
-                     described.type, described.labels});
+    const std::string by_position = name.empty() ? "output" : "output." + name;
+    ports.push_back({is_named ? name : by_position, described.type, described.labels});
     return;
   }
   const Container* container = heap_.find_container(result);
@@ -118,7 +116,7 @@ void Interpreter::add_outputs(const Attribute& result, const std::string& name, 
 Attribute::List Interpreter::run(const SourceBlock& block, const Attribute::List& parameters) {
   require(parameters.size() == block.parameters.size(), "its block takes ", block.parameters.size(),
           " values, not ", parameters.size());
-  spend(1);
+  count_steps(1);
   for (size_t index = 0; index < parameters.size(); ++index) {
     environment_.at(block.parameters[index].index) = parameters[index];
   }
@@ -136,15 +134,15 @@ Attribute Interpreter::resolve(const Attribute& argument) const {
   return items;
 }
 
-void Interpreter::spend(uint64_t steps) {
+void Interpreter::count_steps(uint64_t steps) {
   steps_ += steps;
   limits::kRepeatedSteps.check(steps_ - std::min(steps_, source_nodes_));
   limits::kIrNodes.check(builder().size());
 }
 
 void Interpreter::execute(const SourceNode& node) {
-  const auto place = [&] { return describe_place(model_->info.origins, node.span); };
-  spend(1);
+  const auto place = [&] { return describe_location(model_->info.origins, node.span); };
+  count_steps(1);
   try {
     regions_.stamp(node.span);
     const size_t first_new_node = builder().size();
@@ -152,29 +150,30 @@ void Interpreter::execute(const SourceNode& node) {
     regions_.stamp(node.span);
     for (size_t index = 0; index < std::min(values.size(), node.results.size()); ++index) {
       // An op that nothing reads stays, for the dead code pass to remove and record; a by-product does not.
-      if (is_read(node.results[index]) || (index == 0 && !is_read(node.results))) {
+      const bool stands_for_unread_op = index == 0 && !is_read(node.results);
+      if (is_read(node.results[index]) || stands_for_unread_op) {
         bind(node.results[index], values[index], first_new_node);
       }
     }
   } catch (const PastLimit&) {
     throw;
-  } catch (const StridesMatter&) {
+  } catch (const NeedsExactStrides&) {
     throw;
-  } catch (const Placed<Error>&) {
+  } catch (const Located<Error>&) {
     throw;
-  } catch (const Placed<Raised>&) {
+  } catch (const Located<Raised>&) {
     throw;
-  } catch (const Placed<Unconvertible>&) {
+  } catch (const Located<Unconvertible>&) {
     throw;
   } catch (const Raised& failure) {
-    throw Placed<Raised>(place(), node.span, failure);
+    throw Located<Raised>(place(), node.span, failure);
   } catch (const Unconvertible& failure) {
-    throw Placed<Unconvertible>(place(), node.span, failure);
+    throw Located<Unconvertible>(place(), node.span, failure);
   } catch (const std::out_of_range&) {
-    throw Placed<Error>(place(), node.span,
-                        Error("it lacks an argument, a result or an axis that the op has"));
+    throw Located<Error>(place(), node.span,
+                         Error("it lacks an argument, a result or an axis that the op has"));
   } catch (const std::exception& failure) {
-    throw Placed<Error>(place(), node.span, failure);
+    throw Located<Error>(place(), node.span, failure);
   }
 }
 

@@ -1,4 +1,9 @@
 // Runs a source graph on types in place of tensors, and leaves the IR behind.
+//
+// This is abstract interpretation. Sizes, numbers, lists and dicts are computed as Python would compute them,
+// while a tensor is only a type and the IR value of its contents. So a branch on a size takes one arm, a
+// short loop unrolls, and an op on tensors adds nodes. calls.h lists the kinds of call, and heap.h says how
+// views and writes become a functional graph. docs/importer.md gives an overview.
 #pragma once
 
 #include <set>
@@ -23,11 +28,11 @@ struct Invocation {
   std::vector<bool> wanted;
 };
 
-/// A failure that already names its layer.
+/// A failure whose message already names the layer in which it happened.
 template <typename Kind>
-class Placed : public Kind {
+class Located : public Kind {
  public:
-  Placed(const std::string& place, SpanId at, const std::exception& failure)
+  Located(const std::string& place, SpanId at, const std::exception& failure)
       : Kind(cat("In ", place, ", ", failure.what())), span(at), cause(failure.what()) {}
 
   SpanId span;
@@ -61,13 +66,14 @@ class Interpreter {
   /// Whether anything reads a node's result, or an item of it.
   bool is_read(const Attribute& result) const;
   /// Counts work that the size of the source graph does not bound, and throws past the limit.
-  void spend(uint64_t steps);
+  void count_steps(uint64_t steps);
   /// Whether loops have taken so many steps that no more should be unrolled.
-  bool is_weary() const { return steps_ > source_nodes_ + limits::kRepeatedSteps.most / 2; }
+  bool is_unroll_budget_spent() const { return steps_ > source_nodes_ + limits::kRepeatedSteps.most / 2; }
   void record(SourceCall call) { source_calls_.push_back(std::move(call)); }
   /// Reports a problem, once however often the op runs.
   void report(Problem problem);
-  /// Whether an op's result has another rank or dtype than the file records, as what is made of it then may.
+  /// Whether some op's result had another rank or dtype than the file records. The records of the values that
+  /// are computed from it may then be wrong too.
   bool has_misrecorded_type() const { return has_misrecorded_type_; }
   void note_misrecorded_type() { has_misrecorded_type_ = true; }
   /// A write that the model itself makes.
@@ -101,6 +107,6 @@ class Interpreter {
 };
 
 /// `layer1.0.conv1 (aten::conv2d_1)`
-std::string describe_place(const Origins& origins, SpanId span);
+std::string describe_location(const Origins& origins, SpanId span);
 
 }  // namespace spanlight

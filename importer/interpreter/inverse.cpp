@@ -17,7 +17,7 @@ Value without_broadcast(Builder& builder, Value value, const Shape& shape) {
   return builder.reshape(value, shape);
 }
 
-/// Axes may be negative.
+/// The permutation that undoes `order`, whose axes may be negative.
 Axes inverse_order(const Axes& order) {
   const int64_t rank = std::ssize(order);
   Axes inverse(rank);

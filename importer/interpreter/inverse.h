@@ -1,4 +1,10 @@
 // Undoes the nodes that make a view, which is how a write reaches what the view was made of.
+//
+//   reshape, transpose    the opposite reshape or transpose of the new contents
+//   broadcast             the first element along each expanded axis
+//   slice                 `update_slice` into the old contents
+//   gather                `scatter` into the old contents
+//   an opaque view        the matching call of LibTorch, such as `select_scatter` for `select`
 #pragma once
 
 #include <functional>

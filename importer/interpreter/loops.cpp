@@ -1,4 +1,10 @@
 // Converts `prim::Loop`, `while_loop` and `map`: short ones are unrolled, and the rest become `while` nodes.
+//
+// Unrolling is tried first, since it keeps counters and sizes known. A `while` node must list what it carries
+// from one iteration to the next, which is found as a fixed point: the body is converted, the variables and
+// storages that it changed join the carried set, sizes that changed become unknown, and the body is converted
+// again until nothing grows. Where that node cannot be made, or holds sizes that only a run tells, a longer
+// unrolling is tried in its place.
 #include <algorithm>
 #include <limits>
 #include <map>
@@ -12,9 +18,10 @@ namespace {
 
 using List = Attribute::List;
 
-/// A loop that makes nodes is unrolled only up to this many turns, unless the IR cannot hold it otherwise.
+/// A loop that makes nodes is unrolled only up to this many iterations, unless the IR cannot hold it
+/// otherwise.
 constexpr int64_t kShortLoop = 32;
-constexpr int64_t kMostTurns = 100'000;
+constexpr int64_t kMostIterations = 100'000;
 constexpr size_t kMostUnrolledNodes = 50'000;
 
 /// Both functions take the loop's variables.
@@ -23,7 +30,7 @@ struct Loop {
   std::function<List(const List&)> body;
 };
 
-/// Finds what a loop carries from turn to turn, by converting its body until that no longer grows.
+/// Finds what a loop carries from iteration to iteration, by converting its body until that no longer grows.
 class RolledLoop {
  public:
   RolledLoop(Interpreter& interpreter, const SourceNode& source, const Loop& loop, List initial)
@@ -36,18 +43,18 @@ class RolledLoop {
         types_(initial_.size()) {}
 
   List run() {
-    std::optional<Draft> body;
+    std::optional<RegionBody> body;
     while (!body) body = try_body();
     const List variables = enter();
     const Attribute holds = loop_.condition(variables);
     interpreter_.regions().stamp(source_.span);
-    std::vector<Draft> drafts;
-    drafts.push_back(leave({as_condition(interpreter_, holds)}));
-    drafts.push_back(*std::move(body));
+    std::vector<RegionBody> bodies;
+    bodies.push_back(leave({as_condition(interpreter_, holds)}));
+    bodies.push_back(*std::move(body));
 
     const std::vector<ForeignValue> types = carried_types();
     const Node& node =
-        add_control_node(interpreter_, source_, "while", carried_values(initial_), std::move(drafts), types);
+        add_control_node(interpreter_, source_, "while", carried_values(initial_), std::move(bodies), types);
     std::vector<Value> results;
     for (uint32_t index = 0; index < types.size(); ++index) results.push_back(node.value(index));
     List finals = take(results);
@@ -55,8 +62,8 @@ class RolledLoop {
       if (!types_[index]) continue;
       const uint32_t last = heap_.tensor(finals[index]).storage;
       for (const uint32_t storage : outer_aliases_[index]) heap_.mark_possible_aliases(last, storage);
-      if (!entangled_.contains(index)) continue;
-      for (const size_t other : entangled_)
+      if (!aliased_.contains(index)) continue;
+      for (const size_t other : aliased_)
         heap_.mark_possible_aliases(last, heap_.tensor(finals[other]).storage);
     }
     return finals;
@@ -77,7 +84,7 @@ class RolledLoop {
     std::vector<Value> values;
     for (size_t index = 0; index < variables.size(); ++index) {
       if (const auto& type = types_[index])
-        values.push_back(pass(interpreter_, variables[index], type->type));
+        values.push_back(to_ir_value(interpreter_, variables[index], type->type));
     }
     for (const uint32_t storage : state_) values.push_back(heap_.read(heap_.base_of(storage)));
     return values;
@@ -89,15 +96,16 @@ class RolledLoop {
     auto next = values.begin();
     for (size_t index = 0; index < variables.size(); ++index) {
       if (const auto& type = types_[index])
-        variables[index] = receive(heap_, *next++, *type, heap_.find_tensor(initial_[index]));
+        variables[index] = from_ir_value(heap_, *next++, *type, heap_.find_tensor(initial_[index]));
     }
     for (const uint32_t storage : state_) heap_.write(heap_.base_of(storage), *next++);
     for (const size_t index : overwritten_) {
-      for (const uint32_t storage : outer_aliases_[index]) heap_.lose(storage);
+      for (const uint32_t storage : outer_aliases_[index]) heap_.invalidate(storage);
     }
     return variables;
   }
 
+  /// Opens a region whose parameters are the carried values, and gives the variables as it sees them.
   List enter() {
     interpreter_.regions().open(source_.span);
     std::vector<Value> parameters;
@@ -108,14 +116,14 @@ class RolledLoop {
     return take(parameters);
   }
 
-  Draft leave(std::vector<Value> outputs) {
-    Draft draft{interpreter_.regions().close(), std::move(outputs)};
+  RegionBody leave(std::vector<Value> outputs) {
+    RegionBody body{interpreter_.regions().close(), std::move(outputs)};
     before_.restore();
-    return draft;
+    return body;
   }
 
   /// Absent where the body changes more than was carried so far.
-  std::optional<Draft> try_body() {
+  std::optional<RegionBody> try_body() {
     const List variables = enter();
     const List next = loop_.body(variables);
     require(next.size() == variables.size(), "its body gives ", next.size(), " values for ",
@@ -147,18 +155,21 @@ class RolledLoop {
         for (const uint32_t storage : heap_.possible_storages(tensor->storage)) {
           if (storage < before_.heap().storage_count()) outer_aliases_[index].insert(storage);
           const size_t holder = holders.emplace(storage, index).first->second;
-          if (holder != index) entangled_.insert({holder, index});
+          if (holder != index) aliased_.insert({holder, index});
         }
       }
     }
     for (const auto& [storage, index] : holders) {
-      if (state_.contains(storage) || (entangled_.contains(index) && overwritten_.contains(index))) {
+      const bool is_written_as_state = state_.contains(storage);
+      const bool is_written_with_alias = aliased_.contains(index) && overwritten_.contains(index);
+      if (is_written_as_state || is_written_with_alias) {
         give_up("a loop writes a tensor that it also carries under another name");
       }
     }
     return overwritten_.size() > known;
   }
 
+  /// Makes a variable's carried type cover its next value, and tells whether that changed the type.
   bool widen(size_t index, const Attribute& current, const Attribute& next) {
     std::optional<ForeignValue>& type = types_[index];
     if (next == current || is_uninitialized(next)) return false;
@@ -180,22 +191,23 @@ class RolledLoop {
   const Loop& loop_;
   List initial_;
   Checkpoint before_;
-  /// For each variable that changes, the type that covers all turns.
+  /// For each variable that changes, the type that covers all iterations.
   std::vector<std::optional<ForeignValue>> types_;
   /// The storages from outside that the body writes.
   std::set<uint32_t> state_;
-  /// The variables that the body writes in place, which in the first turn are the initial tensors.
+  /// The variables that the body writes in place, which in the first iteration are the initial tensors.
   std::set<size_t> overwritten_;
   /// The variables that may share memory with another, and for each the storages from outside that it may be.
-  std::set<size_t> entangled_;
+  std::set<size_t> aliased_;
   std::map<size_t, std::set<uint32_t>> outer_aliases_;
 };
 
-/// Runs turns for as long as the condition is known. Absent where nodes pile up over more than `turns` turns.
+/// Runs iterations for as long as the condition is known. Absent where nodes pile up over more than
+/// `iterations` iterations.
 std::optional<List> unroll(Interpreter& interpreter, const SourceNode& source, const Loop& loop,
-                           List variables, int64_t turns) {
+                           List variables, int64_t iterations) {
   const size_t first_node = interpreter.builder().size();
-  for (int64_t turn = 0; turn < kMostTurns; ++turn) {
+  for (int64_t iteration = 0; iteration < kMostIterations; ++iteration) {
     const size_t size = interpreter.builder().size();
     const Attribute holds = loop.condition(variables);
     const Attribute* known = interpreter.heap().known(holds);
@@ -206,14 +218,16 @@ std::optional<List> unroll(Interpreter& interpreter, const SourceNode& source, c
     }
     if (known->number() == 0) return variables;
     const size_t made = size - first_node;
-    if ((turn >= turns && made > 0) || made > kMostUnrolledNodes || interpreter.is_weary()) break;
+    const bool is_too_long = iteration >= iterations && made > 0;
+    const bool is_too_large = made > kMostUnrolledNodes;
+    if (is_too_long || is_too_large || interpreter.is_unroll_budget_spent()) break;
     variables = loop.body(variables);
   }
   return std::nullopt;
 }
 
 /// Whether the loop that was added last holds a size that only a run tells, as a slice at its counter does.
-bool hides_sizes(const Builder& builder) {
+bool has_dynamic_shapes(const Builder& builder) {
   for (const auto& region : builder.nodes().back()->regions) {
     for (const Node* node : region->all_nodes()) {
       if (!node->results.empty() && !node->type().is_static()) return true;
@@ -224,9 +238,9 @@ bool hides_sizes(const Builder& builder) {
 
 List run_loop(Interpreter& interpreter, const SourceNode& source, const Loop& loop, const List& initial) {
   const Checkpoint before(interpreter);
-  const auto unrolled = [&](int64_t turns) {
+  const auto unrolled = [&](int64_t iterations) {
     before.roll_back();
-    return unroll(interpreter, source, loop, initial, turns);
+    return unroll(interpreter, source, loop, initial, iterations);
   };
   const auto rolled = [&] {
     before.roll_back();
@@ -235,12 +249,12 @@ List run_loop(Interpreter& interpreter, const SourceNode& source, const Loop& lo
   if (auto finals = unrolled(kShortLoop)) return *std::move(finals);
   try {
     List finals = rolled();
-    if (!hides_sizes(interpreter.builder())) return finals;
+    if (!has_dynamic_shapes(interpreter.builder())) return finals;
   } catch (const Unconvertible&) {
-    if (auto finals = unrolled(kMostTurns)) return *std::move(finals);
+    if (auto finals = unrolled(kMostIterations)) return *std::move(finals);
     throw;
   }
-  std::optional<List> finals = unrolled(kMostTurns);
+  std::optional<List> finals = unrolled(kMostIterations);
   return finals ? *std::move(finals) : rolled();
 }
 
@@ -252,7 +266,7 @@ Attribute call_implied(Interpreter& interpreter, const SourceNode& source, const
   return call_tensor_op(interpreter, {implied, std::move(arguments), {true}}).at(0);
 }
 
-/// The variables are the turn's number, whether to go on, and then the script's own.
+/// The variables are the iteration's number, whether to go on, and then the script's own.
 List script_loop(Interpreter& interpreter, const SourceNode& node) {
   List initial;
   for (const NamedAttribute& argument : node.arguments)
@@ -269,18 +283,19 @@ List script_loop(Interpreter& interpreter, const SourceNode& node) {
     if (variables[1] == Attribute(true)) return within;
     return call_implied(interpreter, node, "operator::and_", {{"0", within}, {"1", variables[1]}});
   };
-  const auto next_turn = [&](const Attribute& turn) {
-    return turn.is_number() ? Attribute(turn.integer() + 1)
-                            : call_implied(interpreter, node, "operator::add", {{"0", turn}, {"1", 1}});
+  const auto next_iteration = [&](const Attribute& iteration) {
+    return iteration.is_number()
+               ? Attribute(iteration.integer() + 1)
+               : call_implied(interpreter, node, "operator::add", {{"0", iteration}, {"1", 1}});
   };
   const auto body = [&](List variables) {
-    const Attribute turn = variables[0];
+    const Attribute iteration = variables[0];
     variables.erase(variables.begin() + 1);
     List next = interpreter.run(node.blocks.at(0), variables);
     require(next.size() == variables.size(), "its body gives ", next.size(), " values for ",
             variables.size());
-    const bool needs_turn = is_counted || interpreter.is_read(node.blocks[0].parameters.at(0));
-    next.insert(next.begin(), needs_turn ? next_turn(turn) : turn);
+    const bool needs_counter = is_counted || interpreter.is_read(node.blocks[0].parameters.at(0));
+    next.insert(next.begin(), needs_counter ? next_iteration(iteration) : iteration);
     return next;
   };
   const List finals = run_loop(interpreter, node, {condition, body}, initial);
@@ -302,7 +317,7 @@ List while_loop(Interpreter& interpreter, const SourceNode& node) {
   return run_loop(interpreter, node, loop, interpreter.resolve(node.arguments["carried_inputs"]).list());
 }
 
-/// `scan` takes (carried, sequences, fixed), and `map` the last two. Both stack what each turn gives.
+/// `scan` takes (carried, sequences, fixed), and `map` the last two. Both stack what each iteration gives.
 List scan(Interpreter& interpreter, const SourceNode& node) {
   std::vector<List> groups;
   for (const NamedAttribute& argument : node.arguments) {
@@ -311,15 +326,15 @@ List scan(Interpreter& interpreter, const SourceNode& node) {
   require(groups.size() == 2 || groups.size() == 3, "its arguments are not understood");
   List carried = groups.size() == 3 ? groups[0] : List{};
   const List& sequences = groups.end()[-2];
-  const int64_t turns = interpreter.heap().tensor(sequences.at(0)).geometry.shape.at(0);
-  if (turns < 1) give_up("it runs over a sequence that may be empty");
-  limits::kRepeatedSteps.check(turns);
+  const int64_t iterations = interpreter.heap().tensor(sequences.at(0)).geometry.shape.at(0);
+  if (iterations < 1) give_up("it runs over a sequence that may be empty");
+  limits::kRepeatedSteps.check(iterations);
   std::vector<List> columns;
-  for (int64_t turn = 0; turn < turns; ++turn) {
+  for (int64_t iteration = 0; iteration < iterations; ++iteration) {
     List parameters = carried;
     for (const Attribute& sequence : sequences) {
-      parameters.push_back(
-          call_implied(interpreter, node, "aten::select", {{"self", sequence}, {"dim", 0}, {"index", turn}}));
+      parameters.push_back(call_implied(interpreter, node, "aten::select",
+                                        {{"self", sequence}, {"dim", 0}, {"index", iteration}}));
     }
     const List results = interpreter.run(node.blocks.at(0), followed_by(parameters, groups.back()));
     require(results.size() >= carried.size(), "its body gives too few values");

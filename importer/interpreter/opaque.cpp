@@ -1,4 +1,9 @@
 // Makes the nodes that LibTorch runs.
+//
+// An `opaque` node must declare the types of its results, and the heap must learn which arguments it writes.
+// Both come from the file and the op's name where those are enough, and otherwise from LibTorch. The IR is
+// functional, so each written argument becomes one more result of the node, which is then written to the
+// heap.
 #include <algorithm>
 
 #include "core/support/trust.h"
@@ -31,7 +36,8 @@ bool may_keep_state(const SourceNode& node) {
   });
 }
 
-/// For the rest, ATen's names tell enough, which spares loading LibTorch to look at an exported model.
+/// For a built-in op that keeps no state, the name tells enough. That spares loading LibTorch to look at an
+/// exported model.
 ForeignEffects effects_by_name(const SourceNode& node) {
   const std::vector<std::string> written = destinations(node);
   return {draws_random_numbers(node), written, written};
@@ -47,7 +53,7 @@ class OpaqueCall {
         sharing_(sharing) {}
 
   Attribute::List run(const std::string& reason) {
-    require_no_strides(interpreter_, call_);
+    refuse_strided_read(interpreter_, call_);
     node_.backend = kLibTorch;
     node_.reason = reason;
     node_.attributes = {{"target", source_.target}, {"overload", source_.overload}};
@@ -63,9 +69,10 @@ class OpaqueCall {
     }
     if (effects.is_random) node_.attributes.set("random", true);
     // PyTorch 2.6 and 2.7 decompose an op that writes into one that returns its written arguments too.
-    const bool returns_writes = !effects.written.empty() && returns->size() > effects.returned.size() &&
-                                !source_.results.empty() &&
-                                interpreter_.recorded_type(source_.results.back());
+    const bool has_extra_returns = returns->size() > effects.returned.size();
+    const bool ends_in_tensor =
+        !source_.results.empty() && interpreter_.recorded_type(source_.results.back());
+    const bool returns_writes = !effects.written.empty() && has_extra_returns && ends_in_tensor;
     if (returns_writes) returns->resize(effects.returned.size());
     declare_returns(*returns);
     const Attribute::List written = declare_writes(effects);
@@ -166,8 +173,8 @@ class OpaqueCall {
     return returns;
   }
 
-  /// Whether how many elements the op gives depends on its operands' values.
-  bool counts_elements() const {
+  /// Whether the op has a data-dependent shape: its operands' values decide how many elements it gives.
+  bool has_data_dependent_shape() const {
     const auto globs = {"aten::nonzero",       "aten::nonzero_numpy", "aten::argwhere",
                         "aten::masked_select", "aten::*unique*",      "aten::bincount"};
     const auto is_mask = [&](Value input) { return interpreter_.builder().dtype(input) == DType::Bool; };
@@ -184,7 +191,7 @@ class OpaqueCall {
     const auto& [type, is_number] = *returns[0].values[0];
     if (!source_.target.starts_with("aten::") || reaches_outside(source_.target)) return false;
     if (is_number || !type.is_static() || !interpreter_.options().foreign) return false;
-    return counts_elements() || type.elements() == 1 || interpreter_.has_misrecorded_type();
+    return has_data_dependent_shape() || type.elements() == 1 || interpreter_.has_misrecorded_type();
   }
 
   /// Where LibTorch cannot try the op, the file's shapes stand, and the run checks them.
@@ -205,7 +212,7 @@ class OpaqueCall {
   }
 
   void take_real_shape(TensorType& recorded, const TensorType& real) const {
-    if (counts_elements()) {
+    if (has_data_dependent_shape()) {
       recorded.shape = real.shape;
     } else if (real.is_static() && real.elements() == recorded.elements() && real != recorded) {
       recorded = real;
@@ -273,7 +280,7 @@ class OpaqueCall {
 
   Attribute place(const ForeignValue& declared, const std::string& destination, const OpaqueResult& result) {
     const Value value = result.node.value(result.index);
-    // Such as `squeeze_`, which changes no element.
+    // An in-place view op such as `squeeze_` changes a shape and no element.
     const bool rebinds = !destination.empty() && sharing_ == Sharing::Always;
     if (!destination.empty() && !rebinds) {
       interpreter_.write(call_.arguments[destination], value);

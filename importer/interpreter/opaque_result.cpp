@@ -29,6 +29,8 @@ std::optional<bool> has_strides_of_view(const Symbols& symbols, const SourceType
   return view && view->has_strides_of(*to);
 }
 
+/// The recorded strides may hold symbols that only a run binds. Trying them with large sizes and then with 1
+/// tells a view from a copy, and from a copy that becomes a view where the axis has at most one element.
 Relation by_recorded_strides(const Symbols& symbols, const SourceType& operand, const SourceType& result) {
   const std::optional<bool> when_large = has_strides_of_view(symbols, operand, result, large_sizes());
   if (!when_large) return Relation::Unknown;
@@ -64,7 +66,7 @@ Relation relation_to(const HeapTensor& self, Interpreter& interpreter, const Inv
   return !self.view && self.geometry.shape.size() <= 1 ? Relation::View : Relation::Unknown;
 }
 
-/// With each size that only a run tells at 1.
+/// The number of elements, counting each size that only a run tells as 1.
 int64_t known_elements(Shape shape) {
   std::erase(shape, kUnknownDim);
   return element_count(shape);
@@ -96,15 +98,15 @@ Attribute add_opaque_result(Interpreter& interpreter, const Invocation& call, Sh
                              : heap.add_tensor(value, TensorKind::Tensor, std::move(geometry));
   const uint32_t storage = heap.tensor(tensor).storage;
   if (relation == Relation::ViewWhenSmall) {
-    heap.mark_aliases_when_small(first, tensor, known_elements(self.geometry.shape));
+    heap.mark_size_dependent_aliases(first, tensor, known_elements(self.geometry.shape));
   } else if (relation != Relation::Copy && !is_view) {
     heap.mark_possible_aliases(storage, self.storage);
   }
-  if (sharing == Sharing::ByStrides) interpreter.strides().note_decision(self.storage, storage);
+  if (sharing == Sharing::ByStrides) interpreter.strides().note_view_or_copy(self.storage, storage);
   return tensor;
 }
 
-void require_no_strides(Interpreter& interpreter, const Invocation& call) {
+void refuse_strided_read(Interpreter& interpreter, const Invocation& call) {
   if (!call.node.target.starts_with("aten::as_strided") || call.arguments.empty()) return;
   interpreter.strides().require_exact();
   const Geometry& own = interpreter.heap().tensor(call.arguments.begin()->value).geometry;

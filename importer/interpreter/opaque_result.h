@@ -21,6 +21,6 @@ Attribute add_opaque_result(Interpreter& interpreter, const Invocation& call, Sh
 
 /// LibTorch gets row-major copies of a call's operands. Gives up where the call would read them by their
 /// strides.
-void require_no_strides(Interpreter& interpreter, const Invocation& call);
+void refuse_strided_read(Interpreter& interpreter, const Invocation& call);
 
 }  // namespace spanlight

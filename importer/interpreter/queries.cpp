@@ -29,7 +29,7 @@ Attribute size_along(BuiltinCall& call, int64_t axis) {
                               TensorKind::Number);
 }
 
-Answer size(BuiltinCall& call) {
+BuiltinResult size(BuiltinCall& call) {
   const int64_t rank = self(call).type().rank();
   if (!call[1].is_none()) return size_along(call, aten::wrap_axis(call.integer(1), rank));
   Attribute::List sizes;
@@ -37,37 +37,37 @@ Answer size(BuiltinCall& call) {
   return call.list(std::move(sizes));
 }
 
-Answer length(BuiltinCall& call) {
+BuiltinResult length(BuiltinCall& call) {
   if (const auto* text = call.arguments.at(0).get_if<std::string>()) return std::ssize(*text);
   if (call.is_container(0)) return std::ssize(call.heap.items(call[0]));
   if (self(call).geometry.shape.empty()) throw Raised("a 0-d tensor has no length");
   return size_along(call, 0);
 }
 
-Answer stride(BuiltinCall& call) {
+BuiltinResult stride(BuiltinCall& call) {
   const std::vector<int64_t>& strides = exact_geometry(call).strides;
   if (call[1].is_none()) return strides;
   return strides.at(aten::wrap_axis(call.integer(1), std::ssize(strides)));
 }
 
-Answer storage_offset(BuiltinCall& call) {
+BuiltinResult storage_offset(BuiltinCall& call) {
   const int64_t offset = exact_geometry(call).offset;
   if (offset == kUnknownDim) give_up("it asks for an offset that is known only at run time");
   return offset;
 }
 
-Answer element_count_of(BuiltinCall& call) {
+BuiltinResult element_count_of(BuiltinCall& call) {
   const TensorType type = self(call).type();
-  return type.is_static() ? Answer(type.elements()) : std::nullopt;
+  return type.is_static() ? BuiltinResult(type.elements()) : std::nullopt;
 }
 
-Answer is_contiguous(BuiltinCall& call) {
+BuiltinResult is_contiguous(BuiltinCall& call) {
   return exact_geometry(call).is_in_format(call[1].is_none() ? MemoryFormat::Contiguous
                                                              : static_cast<MemoryFormat>(call.integer(1)));
 }
 
 template <DType First, DType Last>
-Answer has_dtype_within(BuiltinCall& call) {
+BuiltinResult has_dtype_within(BuiltinCall& call) {
   return First <= self(call).dtype && self(call).dtype <= Last;
 }
 
@@ -89,7 +89,7 @@ bool is_of_type(const Heap& heap, const Attribute& value, std::string_view type)
   return type == "str";
 }
 
-Answer is_instance(BuiltinCall& call) {
+BuiltinResult is_instance(BuiltinCall& call) {
   const Attribute::List& types = call.node.arguments["types"].list();
   return std::any_of(types.begin(), types.end(),
                      [&](const Attribute& type) { return is_of_type(call.heap, call[0], type.text()); });
@@ -103,28 +103,28 @@ std::vector<Builtin> query_builtins() {
       {"aten::len", length},
       {"aten::stride aten::sym_stride", stride},
       {"aten::numel aten::sym_numel", element_count_of},
-      {"aten::dim", [](BuiltinCall& call) -> Answer { return self(call).type().rank(); }},
+      {"aten::dim", [](BuiltinCall& call) -> BuiltinResult { return self(call).type().rank(); }},
       {"aten::storage_offset aten::sym_storage_offset", storage_offset},
-      {"aten::element_size", [](BuiltinCall& call) -> Answer { return size_of(self(call).dtype); }},
+      {"aten::element_size", [](BuiltinCall& call) -> BuiltinResult { return size_of(self(call).dtype); }},
       {"aten::is_contiguous aten::sym_is_contiguous", is_contiguous},
       {"aten::is_floating_point", has_dtype_within<DType::Float16, DType::Float64>},
       {"aten::is_complex", has_dtype_within<DType::Complex32, DType::Complex128>},
       {"prim::is_quantized", has_dtype_within<DType::QUInt8, DType::QInt32>},
-      {"prim::dtype", [](BuiltinCall& call) -> Answer { return dtype_code(self(call).dtype); }},
-      {"prim::device prim::type", [](BuiltinCall&) -> Answer { return "cpu"; }},
-      {"prim::layout", [](BuiltinCall&) -> Answer { return 0; }},
-      {"prim::is_cpu", [](BuiltinCall&) -> Answer { return true; }},
+      {"prim::dtype", [](BuiltinCall& call) -> BuiltinResult { return dtype_code(self(call).dtype); }},
+      {"prim::device prim::type", [](BuiltinCall&) -> BuiltinResult { return "cpu"; }},
+      {"prim::layout", [](BuiltinCall&) -> BuiltinResult { return 0; }},
+      {"prim::is_cpu", [](BuiltinCall&) -> BuiltinResult { return true; }},
       {"prim::is_cuda prim::is_mps prim::is_xpu prim::is_meta prim::is_nested prim::is_sparse "
        "prim::is_mkldnn "
        "prim::requires_grad aten::is_grad_enabled aten::is_autocast_enabled aten::is_autocast_cpu_enabled "
        "aten::has_torch_function",
-       [](BuiltinCall&) -> Answer { return false; }},
+       [](BuiltinCall&) -> BuiltinResult { return false; }},
       {"prim::isinstance", is_instance},
-      {"prim::Uninitialized", [](BuiltinCall&) -> Answer { return Object{kUninitialized, nullptr}; }},
+      {"prim::Uninitialized", [](BuiltinCall&) -> BuiltinResult { return Object{kUninitialized, nullptr}; }},
       {"aten::_assert_tensor_metadata aten::warn prim::Print "
        "aten::set_grad_enabled profiler::_record_function_enter profiler::_record_function_enter_new "
        "profiler::_record_function_exit",
-       [](BuiltinCall&) -> Answer { return Attribute(); }},
+       [](BuiltinCall&) -> BuiltinResult { return Attribute(); }},
   };
 }
 

@@ -8,10 +8,10 @@ namespace spanlight {
 
 Regions::Regions() { open(SpanId{}); }
 
-Value Regions::reach(Value value, size_t level) {
+Value Regions::capture(Value value, size_t level) {
   Region& region = open_.at(level);
   if (region.builder.contains(value.node)) return value;
-  const Value outer = reach(value, level - 1);
+  const Value outer = capture(value, level - 1);
   const auto found = region.captures.find(outer);
   // A conversion that was taken back takes its nodes with it.
   if (found != region.captures.end() && region.builder.contains(found->second.node)) return found->second;
@@ -52,9 +52,9 @@ Value Regions::add_parameter(std::string name, TensorType type) {
   return open_.back().parameters.emplace_back(builder().input(std::move(name), std::move(type)));
 }
 
-Graph Regions::seal(const std::vector<Value>& outputs, const std::vector<Value>& captured) {
+Graph Regions::to_graph(const std::vector<Value>& outputs, const std::vector<Value>& captured) {
   std::vector<Value> inputs = open_.back().parameters;
-  for (const Value outer : captured) inputs.push_back(reach(outer));
+  for (const Value outer : captured) inputs.push_back(capture(outer));
   const std::vector<NodePtr>& nodes = builder().nodes();
 
   std::unordered_set<NodeId> live(nodes.size());

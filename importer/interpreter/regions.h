@@ -34,11 +34,11 @@ class Regions {
   size_t depth() const { return open_.size(); }
   void stamp(SpanId span) { builder().stamp({.spans = {span}}); }
 
-  /// A value of any open region as the innermost one sees it.
-  Value reach(Value value) { return reach(value, open_.size() - 1); }
+  /// A value of any open region as the innermost one sees it. Each region in between gets an input for it.
+  Value capture(Value value) { return capture(value, open_.size() - 1); }
   /// The weight's constant in the innermost region, where it can be prepacked.
   Value weight(const SourceValue& weight);
-  /// Keeps a node although nothing may read it. Others that reach no output were only scaffolding.
+  /// Keeps a node although nothing may read it. Other nodes that reach no output are dropped.
   void keep(Value value) { kept_.insert(value.node); }
 
   void open(SpanId span);
@@ -49,10 +49,10 @@ class Regions {
   Value add_parameter(std::string name, TensorType type);
 
   /// The innermost region as a graph whose inputs are its parameters, then one for each of `captured`.
-  Graph seal(const std::vector<Value>& outputs, const std::vector<Value>& captured);
+  Graph to_graph(const std::vector<Value>& outputs, const std::vector<Value>& captured);
 
  private:
-  Value reach(Value value, size_t level);
+  Value capture(Value value, size_t level);
 
   NodeIds ids_;
   std::vector<Region> open_;

@@ -7,7 +7,7 @@
 namespace spanlight {
 namespace {
 
-/// Of one sample, so that opening a model never takes the memory of running a huge one.
+/// Bounds each sample tensor, so that opening a model never takes the memory of running a huge one.
 constexpr int64_t kMostElements = int64_t{1} << 29;
 
 Attribute as_operands(const Heap& heap, const Attribute& value, std::vector<StridedType>& operands) {
@@ -31,17 +31,17 @@ bool is_too_large(const StridedType& operand) {
 }  // namespace
 
 void StrideProbe::require_exact() const {
-  if (mode_ == Mode::Guess) throw StridesMatter();
+  if (mode_ == Mode::Guess) throw NeedsExactStrides();
 }
 
-void StrideProbe::note_decision(uint32_t operand, uint32_t result) {
+void StrideProbe::note_view_or_copy(uint32_t operand, uint32_t result) {
   const bool is_in_doubt =
       mode_ == Mode::Guess || (mode_ == Mode::TrustUnlessChannelsLast && has_channels_last_);
   if (is_in_doubt) decided_.insert({operand, result});
 }
 
 void StrideProbe::note_write(uint32_t storage) const {
-  if (decided_.contains(storage)) throw StridesMatter();
+  if (decided_.contains(storage)) throw NeedsExactStrides();
 }
 
 std::optional<StridedType> StrideProbe::probe(Interpreter& interpreter, const Invocation& call,

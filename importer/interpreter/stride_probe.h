@@ -23,26 +23,27 @@ namespace spanlight {
 class Interpreter;
 struct Invocation;
 
-/// Ends a conversion on guessed strides.
-class StridesMatter : public std::exception {};
+/// Ends a conversion whose answer would rest on guessed strides, so that it starts again and probes them.
+class NeedsExactStrides : public std::exception {};
 
 class StrideProbe {
  public:
   enum class Mode : uint8_t {
-    Trust,  ///< The file records the strides, and LibTorch is not at hand.
-    TrustUnlessChannelsLast,
-    Guess,
-    Probe,
+    Trust,                    ///< The file records the strides, and LibTorch is not at hand.
+    TrustUnlessChannelsLast,  ///< The file's strides hold until an op has a channels-last operand.
+    Guess,                    ///< The file records none, so they follow PyTorch's usual rules.
+    Probe,                    ///< LibTorch runs each op on samples.
   };
 
   explicit StrideProbe(Mode mode) : mode_(mode) {}
 
   bool are_probed() const { return mode_ == Mode::Probe; }
-  /// Throws StridesMatter where they are guessed.
+  /// Throws NeedsExactStrides where strides are guessed.
   void require_exact() const;
   void note_channels_last() { has_channels_last_ = true; }
   /// Notes that strides decided whether two storages are one.
-  void note_decision(uint32_t operand, uint32_t result);
+  void note_view_or_copy(uint32_t operand, uint32_t result);
+  /// Throws NeedsExactStrides where guessed strides decided whether the storage has an alias.
   void note_write(uint32_t storage) const;
 
   /// How the call lays out its return at `position`, counted flat, which must have that shape. Absent unless

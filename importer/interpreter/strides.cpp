@@ -67,14 +67,14 @@ Geometry Geometry::in_format(const Shape& shape, MemoryFormat format) {
 Axes Geometry::order() const {
   Axes axes = row_major(shape.size());
   // An axis that is expanded or has one element says nothing about the order, and stays where it is.
-  Axes telling;
+  Axes ordered_axes;
   for (const int64_t axis : axes) {
-    if (shape[axis] > 1 && strides[axis] > 0) telling.push_back(axis);
+    if (shape[axis] > 1 && strides[axis] > 0) ordered_axes.push_back(axis);
   }
-  Axes sorted = telling;
+  Axes sorted = ordered_axes;
   std::stable_sort(sorted.begin(), sorted.end(),
                    [&](int64_t left, int64_t right) { return strides[left] > strides[right]; });
-  for (size_t index = 0; index < telling.size(); ++index) axes[telling[index]] = sorted[index];
+  for (size_t index = 0; index < ordered_axes.size(); ++index) axes[ordered_axes[index]] = sorted[index];
   return axes;
 }
 

@@ -9,9 +9,10 @@
 
 namespace spanlight {
 
-/// c10's numbers.
+/// In the order of `c10::MemoryFormat`, whose numbers the files hold.
 enum class MemoryFormat : uint8_t { Contiguous, Preserve, ChannelsLast, ChannelsLast3d };
 
+/// PyTorch's sizes, strides and storage offset, in elements.
 struct Geometry {
   Shape shape;
   std::vector<int64_t> strides;

@@ -12,7 +12,7 @@ using Bindings = std::unordered_map<std::string, BoundSymbol>;
 SizeExpression look_up(const Bindings& bound, const std::string& symbol) {
   const auto found = bound.find(symbol);
   if (found == bound.end()) return {std::nullopt, symbol};
-  return {static_cast<double>(found->second.value), found->second.label, found->second.binding};
+  return {static_cast<double>(found->second.value), found->second.label, found->second.precedence};
 }
 
 SizeExpression evaluate(const Bindings& bound, const std::string& expression) {
@@ -62,7 +62,8 @@ Symbols::Symbols(const SourceModel& model, const std::vector<TensorType>& inputs
   for (const SymbolRange& range : model.ranges) check_range(range, problems);
 }
 
-/// torch.export derives an input's size from one symbol, as `slope * symbol + intercept`.
+/// torch.export derives an input's size from one symbol, as `slope * symbol + intercept`. Evaluating the
+/// expression at 0 and at 1 gives both numbers, and so the symbol's value.
 void Symbols::bind(const std::string& expression, int64_t size, const std::string& label) {
   std::string unbound;
   const auto with = [&](double guess) {
@@ -76,7 +77,8 @@ void Symbols::bind(const std::string& expression, int64_t size, const std::strin
   };
   const std::optional<double> at_zero = with(0);
   const std::optional<double> at_one = with(1);
-  if (unbound.empty() || !is_exact(at_zero) || !is_exact(at_one) || *at_one - *at_zero < 1) return;
+  const bool grows_with_symbol = is_exact(at_zero) && is_exact(at_one) && *at_one - *at_zero >= 1;
+  if (unbound.empty() || !grows_with_symbol) return;
   const auto slope = static_cast<int64_t>(*at_one - *at_zero);
   const auto intercept = static_cast<int64_t>(*at_zero);
   require(size >= intercept && (size - intercept) % slope == 0, label, " is ", size,
@@ -84,7 +86,7 @@ void Symbols::bind(const std::string& expression, int64_t size, const std::strin
   const std::string shifted =
       intercept == 0 ? label : cat('(', label, intercept > 0 ? " - " : " + ", std::abs(intercept), ')');
   bound_[unbound] = {(size - intercept) / slope, slope == 1 ? shifted : cat(shifted, '/', slope),
-                     slope == 1 ? Binding::Atom : Binding::Product};
+                     slope == 1 ? Precedence::Atom : Precedence::Product};
 }
 
 void Symbols::check_input(const std::string& name, const SourceType& recorded,
@@ -102,7 +104,7 @@ void Symbols::check_input(const std::string& name, const SourceType& recorded,
 }
 
 void Symbols::check_range(const SymbolRange& range, std::vector<Problem>& problems) const {
-  const auto& [value, label, binding] = evaluated(range.symbol);
+  const auto& [value, label, precedence] = evaluated(range.symbol);
   if (!is_exact(value)) return;
   const auto size = static_cast<int64_t>(*value);
   const bool is_small = range.min && size < *range.min;

@@ -16,7 +16,7 @@ struct BoundSymbol {
   int64_t value = 0;
   /// The input axis that it was bound from: `input_ids[1]`.
   std::string label;
-  Binding binding = Binding::Atom;
+  Precedence precedence = Precedence::Atom;
 };
 
 class Symbols {
@@ -29,10 +29,11 @@ class Symbols {
   TensorType type(const SourceType& recorded) const;
   /// Absent where the file has no strides, or they are not known. The offset may be unknown.
   std::optional<Geometry> geometry(const SourceType& recorded) const;
-  /// The same where each symbol that only a run binds stands for the size that `stand_in` gives it.
+  /// The recorded geometry, with the size that `stand_in` gives for each symbol that only a run binds.
   std::optional<Geometry> geometry(const SourceType& recorded,
                                    const std::function<int64_t(const std::string&)>& stand_in) const;
-  /// As in Result.
+  /// For each symbolic axis its expression in the inputs' sizes, as `input_ids[1]`. Empty where there is
+  /// none.
   std::vector<std::string> labels(const SourceType& recorded) const;
 
  private:

@@ -45,32 +45,34 @@ struct Operator {
   std::string_view names;
   /// As it is printed.
   std::string_view infix;
-  Binding binding;
+  Precedence precedence;
   double (*apply)(double, double);
 };
 
 /// A spelling comes before those that it starts with.
 constexpr auto kOperators = std::to_array<Operator>({
-    {" Or ", " or ", Binding::Or, compared<std::logical_or<>>},
-    {" And ", " and ", Binding::And, compared<std::logical_and<>>},
-    {" LShift ", " << ", Binding::Shift, [](double x, double y) { return x * std::exp2(y); }},
-    {" RShift ", " >> ", Binding::Shift, [](double x, double y) { return std::floor(x / std::exp2(y)); }},
-    {" Eq Equality ", " == ", Binding::Comparison, compared<std::equal_to<>>},
-    {" Ne Unequality ", " != ", Binding::Comparison, compared<std::not_equal_to<>>},
-    {" Le LessThan ", " <= ", Binding::Comparison, compared<std::less_equal<>>},
-    {" Ge GreaterThan ", " >= ", Binding::Comparison, compared<std::greater_equal<>>},
-    {" Lt StrictLessThan ", " < ", Binding::Comparison, compared<std::less<>>},
-    {" Gt StrictGreaterThan ", " > ", Binding::Comparison, compared<std::greater<>>},
-    {" BitwiseFn_bitwise_or ", " | ", Binding::BitOr, on_bits<std::bit_or<>>},
-    {" BitwiseFn_bitwise_xor ", " ^ ", Binding::BitXor, on_bits<std::bit_xor<>>},
-    {" BitwiseFn_bitwise_and ", " & ", Binding::BitAnd, on_bits<std::bit_and<>>},
-    {" Add ", " + ", Binding::Sum, [](double x, double y) { return x + y; }},
-    {" Sub ", " - ", Binding::Sum, [](double x, double y) { return x - y; }},
-    {" Pow PowByNatural FloatPow ", "**", Binding::Power, [](double x, double y) { return std::pow(x, y); }},
-    {" Mul ", "*", Binding::Product, [](double x, double y) { return x * y; }},
-    {" FloorDiv CleanDiv ", "//", Binding::Product, [](double x, double y) { return std::floor(x / y); }},
-    {" Rational IntTrueDiv FloatTrueDiv ", "/", Binding::Product, [](double x, double y) { return x / y; }},
-    {" Mod PythonMod ", "%", Binding::Product,
+    {" Or ", " or ", Precedence::Or, compared<std::logical_or<>>},
+    {" And ", " and ", Precedence::And, compared<std::logical_and<>>},
+    {" LShift ", " << ", Precedence::Shift, [](double x, double y) { return x * std::exp2(y); }},
+    {" RShift ", " >> ", Precedence::Shift, [](double x, double y) { return std::floor(x / std::exp2(y)); }},
+    {" Eq Equality ", " == ", Precedence::Comparison, compared<std::equal_to<>>},
+    {" Ne Unequality ", " != ", Precedence::Comparison, compared<std::not_equal_to<>>},
+    {" Le LessThan ", " <= ", Precedence::Comparison, compared<std::less_equal<>>},
+    {" Ge GreaterThan ", " >= ", Precedence::Comparison, compared<std::greater_equal<>>},
+    {" Lt StrictLessThan ", " < ", Precedence::Comparison, compared<std::less<>>},
+    {" Gt StrictGreaterThan ", " > ", Precedence::Comparison, compared<std::greater<>>},
+    {" BitwiseFn_bitwise_or ", " | ", Precedence::BitOr, on_bits<std::bit_or<>>},
+    {" BitwiseFn_bitwise_xor ", " ^ ", Precedence::BitXor, on_bits<std::bit_xor<>>},
+    {" BitwiseFn_bitwise_and ", " & ", Precedence::BitAnd, on_bits<std::bit_and<>>},
+    {" Add ", " + ", Precedence::Sum, [](double x, double y) { return x + y; }},
+    {" Sub ", " - ", Precedence::Sum, [](double x, double y) { return x - y; }},
+    {" Pow PowByNatural FloatPow ", "**", Precedence::Power,
+     [](double x, double y) { return std::pow(x, y); }},
+    {" Mul ", "*", Precedence::Product, [](double x, double y) { return x * y; }},
+    {" FloorDiv CleanDiv ", "//", Precedence::Product, [](double x, double y) { return std::floor(x / y); }},
+    {" Rational IntTrueDiv FloatTrueDiv ", "/", Precedence::Product,
+     [](double x, double y) { return x / y; }},
+    {" Mod PythonMod ", "%", Precedence::Product,
      [](double x, double y) { return x - (y * std::floor(x / y)); }},
 });
 
@@ -137,16 +139,16 @@ SizeExpression combined(const Operator& op, const SizeExpression& left, const Si
   std::optional<double> value = applied(op.apply, left.value, right.value);
   // One side may decide `and` or `or` whatever the other is.
   for (const std::optional<double> side : {left.value, right.value}) {
-    if (op.binding == Binding::And && side == 0.0) value = 0;
-    if (op.binding == Binding::Or && side && *side != 0) value = 1;
+    if (op.precedence == Precedence::And && side == 0.0) value = 0;
+    if (op.precedence == Precedence::Or && side && *side != 0) value = 1;
   }
-  const bool chains = op.binding != Binding::Power && op.binding != Binding::Comparison;
-  const bool is_left_tight = left.binding > op.binding || (chains && left.binding == op.binding);
+  const bool chains = op.precedence != Precedence::Power && op.precedence != Precedence::Comparison;
+  const bool is_left_tight = left.precedence > op.precedence || (chains && left.precedence == op.precedence);
   const bool is_right_tight =
-      right.binding > op.binding || (op.infix == " + " && right.binding == op.binding);
+      right.precedence > op.precedence || (op.infix == " + " && right.precedence == op.precedence);
   return {value,
           cat(bracketed_unless(is_left_tight, left), op.infix, bracketed_unless(is_right_tight, right)),
-          op.binding};
+          op.precedence};
 }
 
 SizeExpression call(std::string_view name, const std::vector<SizeExpression>& arguments) {
@@ -174,6 +176,7 @@ bool is_in_word(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
 
+/// A precedence-climbing parser, which evaluates an expression and prints it as it reads.
 class Parser {
  public:
   Parser(std::string_view text, const SymbolLookup& lookup) : text_(text), rest_(text), lookup_(&lookup) {}
@@ -203,41 +206,42 @@ class Parser {
   /// `yes if condition else no`
   SizeExpression choice() {
     limits::kNesting.check(++nesting_);
-    SizeExpression result = operation(Binding::Choice);
+    SizeExpression result = operation(Precedence::Choice);
     if (take("if")) {
-      const SizeExpression condition = operation(Binding::Choice);
+      const SizeExpression condition = operation(Precedence::Choice);
       expect(take("else"));
       const SizeExpression other = choice();
       if (!condition.value || *condition.value == 0)
         result.value = condition.value ? other.value : std::nullopt;
       result.text = cat(result.text, " if ", condition.text, " else ", other.text);
-      result.binding = Binding::Choice;
+      result.precedence = Precedence::Choice;
     }
     --nesting_;
     return result;
   }
 
   /// Null where the next token is no operator that binds more tightly than `outer`.
-  const Operator* take_operator(Binding outer) {
+  const Operator* take_operator(Precedence outer) {
     const std::string_view before = rest_;
     const auto* op = std::ranges::find_if(kOperators, [&](const Operator& candidate) {
       const size_t spaces = candidate.infix.starts_with(' ') ? 1 : 0;
       return take(candidate.infix.substr(spaces, candidate.infix.size() - (2 * spaces)));
     });
-    if (op != kOperators.end() && op->binding > outer) return op;
+    if (op != kOperators.end() && op->precedence > outer) return op;
     rest_ = before;
     return nullptr;
   }
 
   /// Reads on for as long as the operators bind more tightly than `outer`.
-  SizeExpression operation(Binding outer) {
+  SizeExpression operation(Precedence outer) {
     limits::kNesting.check(++nesting_);
     SizeExpression result = prefixed();
     bool has_compared = false;
     while (const Operator* op = take_operator(outer)) {
       // PyTorch never writes a chain such as `a < b < c`, which does not mean `(a < b) < c`.
-      expect(op->binding != Binding::Comparison || !std::exchange(has_compared, true));
-      result = combined(*op, result, operation(op->binding == Binding::Power ? Binding::Sign : op->binding));
+      expect(op->precedence != Precedence::Comparison || !std::exchange(has_compared, true));
+      result = combined(*op, result,
+                        operation(op->precedence == Precedence::Power ? Precedence::Sign : op->precedence));
     }
     --nesting_;
     return result;
@@ -246,12 +250,12 @@ class Parser {
   SizeExpression prefixed() {
     const bool is_sign = take("-");
     if (!is_sign && !take("not")) return atom();
-    const Binding binding = is_sign ? Binding::Sign : Binding::Not;
-    SizeExpression operand = operation(binding);
+    const Precedence precedence = is_sign ? Precedence::Sign : Precedence::Not;
+    SizeExpression operand = operation(precedence);
     if (operand.value) operand.value = is_sign ? -*operand.value : static_cast<double>(*operand.value == 0);
     return {operand.value,
-            cat(is_sign ? "-" : "not ", bracketed_unless(operand.binding == Binding::Atom, operand)),
-            binding};
+            cat(is_sign ? "-" : "not ", bracketed_unless(operand.precedence == Precedence::Atom, operand)),
+            precedence};
   }
 
   SizeExpression atom() {

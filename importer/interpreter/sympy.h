@@ -10,7 +10,7 @@
 namespace spanlight {
 
 /// How tightly an expression's outermost operator holds its operands, as in Python.
-enum class Binding : uint8_t {
+enum class Precedence : uint8_t {
   Choice,
   Or,
   And,
@@ -32,7 +32,7 @@ struct SizeExpression {
   std::optional<double> value;
   /// For people: `2*input_ids[1] + 1`.
   std::string text;
-  Binding binding = Binding::Atom;
+  Precedence precedence = Precedence::Atom;
 };
 
 using SymbolLookup = std::function<SizeExpression(const std::string& symbol)>;

@@ -1,4 +1,9 @@
 // Finds an op's converter, and turns what it builds into tensors, views and writes.
+//
+// A converter is a pure function from IR values to IR values, and serves every form of its op. This file adds
+// the aliasing: the result of `add_` or `add(out=)` is written to its destination, that of a view op is
+// recorded as a view, and arithmetic on known numbers is folded. Each result is checked against the type that
+// the file records. Where a converter declines or disagrees with the file, the call goes to LibTorch.
 #include <algorithm>
 
 #include "importer/aten/strided.h"
@@ -11,10 +16,10 @@ namespace {
 
 using aten::Gives;
 
-struct Choice {
+struct ConverterMatch {
   const aten::Converter* converter = nullptr;
   Gives gives = Gives::Copy;
-  /// Such as `squeeze_`, which changes no element.
+  /// Whether it is an in-place view op such as `squeeze_`, which changes a shape and no element.
   bool rebinds = false;
 };
 
@@ -49,7 +54,7 @@ bool is_on_numbers(const Heap& heap, const Attributes& arguments) {
          });
 }
 
-Choice choose(const Heap& heap, const Invocation& call) {
+ConverterMatch find_converter(const Heap& heap, const Invocation& call) {
   const aten::ConverterTable& table = aten::converters();
   const std::string& target = call.node.target;
   const aten::Converter* found = nullptr;
@@ -60,11 +65,11 @@ Choice choose(const Heap& heap, const Invocation& call) {
   if (found) return {found, found->gives};
   if (const auto functional = functional_form(target)) {
     found = table.find(*functional);
-    return found ? Choice{found, found->gives, is_view(found->gives)} : Choice{};
+    return found ? ConverterMatch{found, found->gives, is_view(found->gives)} : ConverterMatch{};
   }
   constexpr std::string_view kCopy = "_copy";
   if (target.ends_with(kCopy)) found = table.find(target.substr(0, target.size() - kCopy.size()));
-  return found && is_view(found->gives) ? Choice{found, Gives::Copy} : Choice{};
+  return found && is_view(found->gives) ? ConverterMatch{found, Gives::Copy} : ConverterMatch{};
 }
 
 bool has_channels_last_operand(const Heap& heap, const Invocation& call) {
@@ -78,14 +83,14 @@ bool has_channels_last_operand(const Heap& heap, const Invocation& call) {
 /// One attempt to convert a call.
 class NativeCall {
  public:
-  NativeCall(Interpreter& interpreter, const Invocation& call, const Choice& choice)
+  NativeCall(Interpreter& interpreter, const Invocation& call, const ConverterMatch& match)
       : interpreter_(interpreter),
         heap_(interpreter.heap()),
         builder_(interpreter.builder()),
         call_(call),
-        choice_(choice),
+        match_(match),
         arguments_(call.arguments),
-        destinations_(choice.rebinds ? std::vector<std::string>{} : destinations(call.node)) {
+        destinations_(match.rebinds ? std::vector<std::string>{} : destinations(call.node)) {
     for (const NamedAttribute& argument : arguments_) collect_tensors(heap_, argument.value, operands_);
   }
 
@@ -93,7 +98,7 @@ class NativeCall {
   Attribute::List run() {
     const size_t first_node = builder_.size();
     for (const Attribute& operand : operands_) require_native(heap_.tensor(operand).type());
-    if (choice_.converter->gives == Gives::StorageView) pass_storage();
+    if (match_.converter->gives == Gives::StorageView) pass_storage();
     if (call_.node.target == "aten::as_strided_scatter") interpreter_.strides().require_exact();
     std::vector<bool> wanted = call_.wanted;
     wanted.resize(std::max(wanted.size(), destinations_.size()));
@@ -101,7 +106,8 @@ class NativeCall {
     aten::OpCall op_call(heap_, builder_, arguments_, wanted, interpreter_.options().treat_as_eval);
 
     const aten::Results results = convert(op_call);
-    for (size_t index = results.is_list ? 1 : results.terms.size(); index < wanted.size(); ++index) {
+    const size_t computed_returns = results.is_list ? 1 : results.terms.size();
+    for (size_t index = computed_returns; index < wanted.size(); ++index) {
       decline_if(wanted[index], "the model reads its result ", index,
                  ", which its converter does not compute");
     }
@@ -109,22 +115,22 @@ class NativeCall {
       check_destinations(results);
     else
       check_against_file(results);
-    if (is_view(choice_.gives) && !op_call.is_copy()) find_viewed(op_call, results.terms.size());
+    if (is_view(match_.gives) && !op_call.is_copy()) find_viewed(op_call, results.terms.size());
 
-    SourceCall record = record_call(heap_, call_, op_call, choice_.converter->gives);
+    SourceCall record = record_call(heap_, call_, op_call, match_.converter->gives);
     for (const auto& [tensor, value] : op_call.writes()) interpreter_.write(tensor, value);
     Attribute::List values;
     for (size_t index = 0; index < results.terms.size(); ++index)
-      values.push_back(place(op_call, results, index));
+      values.push_back(store_result(op_call, results, index));
     if (is_decided_by_strides() && !operands_.empty() && values.size() == 1)
-      interpreter_.strides().note_decision(heap_.tensor(operands_[0]).storage,
-                                           heap_.tensor(values[0]).storage);
+      interpreter_.strides().note_view_or_copy(heap_.tensor(operands_[0]).storage,
+                                               heap_.tensor(values[0]).storage);
     if (values.size() == 1 && is_folded_) {
       builder_.truncate(first_node);
     } else {
       record_returns(std::move(record), results, wanted);
     }
-    if (choice_.rebinds && !call_.arguments.empty()) {
+    if (match_.rebinds && !call_.arguments.empty()) {
       const Attribute& self = call_.arguments.begin()->value;
       heap_.rebind(self, values.at(0));
       return {self};
@@ -139,7 +145,7 @@ class NativeCall {
   }
 
   /// Whether the operand's strides decide between a view and a copy.
-  bool is_decided_by_strides() const { return sharing_of(choice_.gives, call_) == Sharing::ByStrides; }
+  bool is_decided_by_strides() const { return sharing_of(match_.gives, call_) == Sharing::ByStrides; }
 
   void record_returns(SourceCall record, const aten::Results& results, const std::vector<bool>& wanted) {
     for (size_t index = 0; index < results.terms.size(); ++index) {
@@ -151,15 +157,17 @@ class NativeCall {
     interpreter_.record(std::move(record));
   }
 
-  /// All results view the first argument, or else each the operand at its own place in a list.
+  /// All results view the first argument, or else each the operand at its own position in a list.
   void find_viewed(const aten::OpCall& op_call, size_t count) {
     const bool is_single = heap_.find_tensor(op_call[0]) != nullptr;
-    for (size_t index = 0; index < count && (is_single || operands_.size() == count); ++index) {
+    if (!is_single && operands_.size() != count) return;
+    for (size_t index = 0; index < count; ++index) {
       const Attribute& tensor = is_single ? op_call[0] : operands_[index];
       viewed_.emplace_back(tensor, op_call.tensor_of(tensor).value());
     }
   }
 
+  /// Replaces the first operand by its whole storage, which `as_strided` and its like index into.
   void pass_storage() {
     require(!arguments_.empty(), "it has no operand");
     const std::string self = arguments_.begin()->name;
@@ -188,7 +196,7 @@ class NativeCall {
                            call_.node.span, as_eval ? Remedy::None : Remedy::TreatAsEval});
     };
     try {
-      aten::Results results = choice_.converter->body(op_call);
+      aten::Results results = match_.converter->body(op_call);
       report_training();
       return results;
     } catch (const Declined&) {
@@ -206,7 +214,9 @@ class NativeCall {
   void check_against_file(const aten::Results& results) const {
     for (size_t index = 0; index < results.terms.size(); ++index) {
       const SourceType* type = recorded(results, index);
-      if (!type || (index > 0 && !results.is_list && !call_.wanted.at(index))) continue;
+      if (!type) continue;
+      const bool is_unread_by_product = index > 0 && !results.is_list && !call_.wanted.at(index);
+      if (is_unread_by_product) continue;
       const TensorType& made = builder_.type(results.terms[index].value());
       TensorType expected = interpreter_.symbols().type(*type);
       for (size_t axis = 0; axis < std::min(made.shape.size(), expected.shape.size()); ++axis) {
@@ -233,7 +243,7 @@ class NativeCall {
     }
   }
 
-  Attribute place(const aten::OpCall& op_call, const aten::Results& results, size_t index) {
+  Attribute store_result(const aten::OpCall& op_call, const aten::Results& results, size_t index) {
     const aten::Term& term = results.terms[index];
     if (index < destinations_.size()) {
       const Attribute& destination = arguments_[destinations_[index]];
@@ -245,7 +255,7 @@ class NativeCall {
     if (index < viewed_.size()) {
       if (auto view = as_view(op_call, term, index)) return *std::move(view);
     }
-    const TensorKind kind = choice_.gives == Gives::Number ? TensorKind::Number : TensorKind::Tensor;
+    const TensorKind kind = match_.gives == Gives::Number ? TensorKind::Number : TensorKind::Tensor;
     if (const std::optional<Attribute> number = fold(term)) {
       is_folded_ = true;
       return kind == TensorKind::Number ? *number
@@ -256,7 +266,7 @@ class NativeCall {
     return heap_.add_tensor(term.value(), kind, std::move(geometry));
   }
 
-  /// `slice_scatter` and its kin copy what lies around a view too, which the IR's result leaves out.
+  /// `slice_scatter` and its like copy what lies around a view too, which the IR's result leaves out.
   bool copies_whole_storage() const {
     if (!call_.node.target.ends_with("_scatter") || call_.node.target == "aten::masked_scatter") return false;
     const Geometry& self = heap_.tensor(operands_.at(0)).geometry;
@@ -266,13 +276,15 @@ class NativeCall {
   /// Arithmetic on known numbers makes no node.
   std::optional<Attribute> fold(const aten::Term& term) const {
     const bool is_factory =
-        operands_.empty() && choice_.gives != Gives::Number && call_.node.target != "prim::NumToTensor";
+        operands_.empty() && match_.gives != Gives::Number && call_.node.target != "prim::NumToTensor";
     if (term.rank() != 0 || is_factory) return std::nullopt;
     const bool are_known = std::all_of(operands_.begin(), operands_.end(),
                                        [&](const Attribute& operand) { return heap_.known(operand); });
     return are_known ? evaluate_scalar(builder_, term.value()) : std::nullopt;
   }
 
+  /// Traces a result back to the operand through the movement nodes that the converter made, and records them
+  /// as the steps of a view. Absent where PyTorch would copy.
   std::optional<Attribute> as_view(const aten::OpCall& op_call, const aten::Term& term, size_t index) {
     const Value value = term.value();
     const auto& [tensor, contents] = viewed_[index];
@@ -288,15 +300,15 @@ class NativeCall {
     Geometry geometry = parent.geometry;
     for (const Node* step : steps) {
       const std::optional<Geometry> next = geometry.after(*step);
-      if (!next && choice_.gives == Gives::ViewOrCopy && steps.size() == 1) return std::nullopt;
+      if (!next && match_.gives == Gives::ViewOrCopy && steps.size() == 1) return std::nullopt;
       geometry = next.value_or(Geometry::in_format(step->type().shape));
     }
     if (const auto strided = aten::strided_view(call_.node.target, op_call, term.shape()))
       geometry = *strided;
-    // The stride of an axis of one element reaches no other element, but later ops choose their strides by
-    // it.
+    // The stride of an axis of one element reaches no other element, but later ops choose their strides
+    // by it.
     const bool is_in_doubt = is_decided_by_strides() || std::ranges::count(term.shape(), 1) > 0;
-    const bool can_probe = is_in_doubt && !choice_.rebinds && choice_.gives != Gives::StorageView;
+    const bool can_probe = is_in_doubt && !match_.rebinds && match_.gives != Gives::StorageView;
     if (const auto probed = can_probe ? interpreter_.strides().probe(interpreter_, call_, index, term.shape())
                                       : std::nullopt) {
       if (!probed->is_view && is_decided_by_strides()) return std::nullopt;
@@ -311,8 +323,8 @@ class NativeCall {
     if (const auto geometry = type ? interpreter_.symbols().geometry(*type) : std::nullopt) {
       if (geometry->shape == shape) return *geometry;
     }
-    const bool keeps_order = choice_.gives == Gives::CopyInOrder ||
-                             (choice_.gives == Gives::SelfOrCopy && call_.node.target != "aten::contiguous");
+    const bool keeps_order = match_.gives == Gives::CopyInOrder ||
+                             (match_.gives == Gives::SelfOrCopy && call_.node.target != "aten::contiguous");
     auto format = keeps_order ? MemoryFormat::Preserve : MemoryFormat::Contiguous;
     const Attribute* asked = arguments_.find("memory_format");
     if (asked && asked->is_number()) format = static_cast<MemoryFormat>(asked->integer());
@@ -328,7 +340,7 @@ class NativeCall {
   Heap& heap_;
   Builder& builder_;
   const Invocation& call_;
-  Choice choice_;
+  ConverterMatch match_;
   Attributes arguments_;
   std::vector<std::string> destinations_;
   Attribute::List operands_;
@@ -381,13 +393,13 @@ void collect_tensors(const Heap& heap, const Attribute& value, Attribute::List& 
 }
 
 Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call) {
-  const Choice choice = choose(interpreter.heap(), call);
+  const ConverterMatch match = find_converter(interpreter.heap(), call);
   if (has_channels_last_operand(interpreter.heap(), call)) interpreter.strides().note_channels_last();
-  if (!choice.converter)
+  if (!match.converter)
     return call_opaque(interpreter, call, "it has no converter", sharing_of(call.node.target));
-  const Sharing sharing = sharing_of(choice.gives, call);
+  const Sharing sharing = sharing_of(match.gives, call);
   try {
-    return NativeCall(interpreter, call, choice).run();
+    return NativeCall(interpreter, call, match).run();
   } catch (const PastLimit&) {
     throw;
   } catch (const Unconvertible&) {

@@ -1,3 +1,6 @@
+// A guard is a line of Python that reaches an input through the locals of `forward`, as in
+// `L['batch']['image'].size()[2] % 2 == 0`. Each such path is split into steps and matched with a leaf of the
+// inputs. It is then replaced by that input's name between backticks, or by its number if it is a constant.
 #include "importer/formats/pt2/guards.h"
 
 #include <algorithm>

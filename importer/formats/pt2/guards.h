@@ -11,7 +11,7 @@ namespace spanlight::formats {
 
 /// One leaf of the arguments of `forward`, tensor or not.
 struct InputLeaf {
-  /// As in PortNames.
+  /// The keys that lead from the arguments of `forward` to this leaf, joined by dots.
   std::string path;
   /// The input's name in the model.
   std::string name;

@@ -126,8 +126,8 @@ class ProgramReader {
       ++seeded_;
     } else if (!data) {
       why_unreadable = cat("The weight '", name,
-                     "' is sparse or of a tensor subclass, which only Python can read. "
-                     "Make it a plain tensor and export the model again.");
+                           "' is sparse or of a tensor subclass, which only Python can read. "
+                           "Make it a plain tensor and export the model again.");
       data = unreadable_weight(name, type, why_unreadable);
     }
     const Operand weight = builder_.add_weight(name, data, role);
