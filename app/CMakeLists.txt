@@ -1,7 +1,9 @@
 spanlight_library(command_line
-  SOURCES command_line.cpp descriptor.cpp install_paths.cpp version.cpp workspace_options.cpp
+  SOURCES backend_list.cpp command_line.cpp descriptor.cpp install_paths.cpp version.cpp workspace_options.cpp
   PUBLIC spanlight_core
   PRIVATE deps::cli11)
+# It reads what the backends' headers say of them, and links none.
+target_include_directories(spanlight_command_line PRIVATE "${PROJECT_BINARY_DIR}/include/codegen")
 # It reads the libraries' versions from their headers, and links none of them.
 foreach(library IN ITEMS dnnl graphviz llvm torch)
   target_include_directories(spanlight_command_line SYSTEM
@@ -12,22 +14,22 @@ set_property(SOURCE version.cpp
 
 spanlight_glob(reference reference/*.cpp)
 spanlight_library(torch MODULE PRECOMPILED torch
-  SOURCES engine/torch_entry.cpp ${reference}
+  SOURCES backends/torch_entry.cpp ${reference}
   PRIVATE spanlight_libtorch spanlight_torchscript deps::torch)
 
-spanlight_glob(engine engine/*.cpp verify/*.cpp EXCEPT engine/torch_entry.cpp)
-spanlight_library(engine
-  SOURCES ${engine}
-  PUBLIC
-    spanlight_command_line spanlight_importer spanlight_formats spanlight_codegen spanlight_opencl
-    spanlight_cuda spanlight_dnnl_patterns
+spanlight_glob(session backends/*.cpp program/*.cpp python/*.cpp session/*.cpp tensors/*.cpp verify/*.cpp
+  EXCEPT backends/torch_entry.cpp)
+spanlight_library(session
+  SOURCES ${session}
+  PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_backends
   PRIVATE ${CMAKE_DL_LIBS})
 
 spanlight_glob(commands commands/*.cpp)
-spanlight_library(commands SOURCES ${commands} PUBLIC spanlight_engine PRIVATE deps::json)
+spanlight_library(commands PRECOMPILED json SOURCES ${commands} PUBLIC spanlight_session PRIVATE deps::json)
 
 spanlight_executable(spanlight-worker SOURCES worker_main.cpp LIBRARIES spanlight_commands)
-add_dependencies(spanlight-worker spanlight_dnnl spanlight_torch spanlight_data)
+get_property(backend_modules GLOBAL PROPERTY SPANLIGHT_BACKEND_MODULES)
+add_dependencies(spanlight-worker ${backend_modules} spanlight_torch spanlight_data)
 
 spanlight_executable(spanlight SOURCES main.cpp LIBRARIES spanlight_command_line spanlight_ui)
 add_dependencies(spanlight spanlight-worker)

@@ -1,12 +1,12 @@
 #include "app/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <charconv>
-#include <filesystem>
+#include <algorithm>
 
+#include "app/backend_list.h"
 #include "app/version.h"
 #include "app/workspace_options.h"
-#include "core/options/values.h"
+#include "core/options/table.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -26,9 +26,26 @@ CLI::Validator parses_as(Parser parser) {
   return {check, ""};
 }
 
-CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values,
-                            const char* form, const char* help) {
-  return app.add_option(name, values, help)->type_name(form)->allow_extra_args(false);
+void add_model_option(CLI::App& app, const Option& option, TypedOptions& typed) {
+  const auto take = [&option, &typed](const OptionTexts& texts) {
+    typed.keys.insert(option.key);
+    option.take_flag ? option.take_flag(typed.model, texts) : option.field.set(typed.model, texts);
+  };
+  const std::string flag(option.flag);
+  const std::string help(option.help);
+  if (option.field.kind == OptionField::Kind::Switch) {
+    app.add_flag_callback(flag, [take] { take({"on"}); }, help);
+    return;
+  }
+  CLI::Option* added = option.field.is_list()
+                           ? app.add_option_function<OptionTexts>(flag, take, help)->allow_extra_args(false)
+                           : app.add_option_function<std::string>(
+                                 flag, [take](const std::string& text) { take({text}); }, help);
+  added->type_name(std::string(option.form))->check(parses_as([&option](const std::string& text) {
+    if (option.check_names) option.check_names(text, all_backends());
+    ModelOptions unused;
+    option.field.set(unused, {text});
+  }));
 }
 
 void add_model_options(CLI::App& app, TypedOptions& typed) {
@@ -39,37 +56,9 @@ void add_model_options(CLI::App& app, TypedOptions& typed) {
   app.add_option("--workspace", typed.workspace_path,
                  "Take the model and its options from a workspace; typed options win")
       ->type_name("F");
-  app.add_option_function<std::vector<std::string>>(
-         "--inputs", [&model](const auto& files) { set_input_files(model, files); },
-         "Input values: an .npz with arrays by name or as arr_0, arr_1..., or an .npy for each input")
-      ->type_name("[NAME=]F")
-      ->allow_extra_args(false);
-  app.add_option_function<std::string>(
-         "--seed", [&model](const std::string& text) { model.seed = parse_seed(text); },
-         "Make the inputs from this seed, in place of the file's samples")
-      ->type_name("N")
-      ->check(parses_as(parse_seed));
-  add_repeatable(app, "--shape", model.shapes, "NAME=1x3x224x224[:dtype]",
-                 "An input's shape; NAME may be its position")
-      ->check(parses_as(parse_shape_option));
-  app.add_option("--program", model.program, "Which program of a .pt2 that holds several")->type_name("NAME");
-  app.add_option("--device", model.device, "The default device")
-      ->type_name("D")
-      ->check(parses_as(parse_device));
-  add_repeatable(app, "--place", model.placements, "GLOB=D",
-                 "The device of a scope and its children; the last match wins")
-      ->check(parses_as(parse_placement_rule));
-  add_repeatable(app, "--offload", model.offloads, "[GLOB=]BACKEND",
-                 "dnnl, libtorch or native, for a scope or the whole model; the last match wins")
-      ->check(parses_as(parse_offload_rule));
-  app.add_option("-O", model.optimization,
-                 "0 only lowers, 1 also folds and fuses, 2 (the default) also rewrites arithmetic")
-      ->check(CLI::Range(0, 2))
-      ->option_text("0|1|2");
-  add_repeatable(app, "--disable-pass", model.disabled_passes, "NAME", "Leave out a pass");
-  add_repeatable(app, "--load-ops", model.op_libraries, "LIB", "Load a library of custom ops");
-  app.add_flag("--eval", model.treat_as_eval,
-               "Treat a model that was saved in training mode as in eval mode");
+  for (const Option& option : option_table()) {
+    if (!option.flag.empty()) add_model_option(app, option, typed);
+  }
   app.add_option_function<std::string>(
          "--span-names", [&naming](const std::string& kind) { naming.by_op = kind == "op"; },
          "Name spans as layer1.0.conv1 (scope) or as aten::conv2d_1 (op)")
@@ -174,16 +163,22 @@ CLI::App* add_emit(CLI::App& app, EmitCommand& emit) {
   CLI::App* command = add_command(
       app, "emit", "Write each kernel's code, for the device that it is placed on",
       {"model.pt2 --as asm -o kernels", "model.pt2 --device cuda --as ptx --cuda-arch sm_90 -o kernels"});
+  std::vector<std::string> forms;
+  for (const BackendInfo& backend : all_backends()) {
+    for (const CodeForm& form : backend.forms) {
+      if (std::ranges::count(forms, form.name) == 0) forms.push_back(form.name);
+    }
+  }
   command->add_option("--as", emit.form, "The form of the code")
-      ->check(CLI::IsMember({"schedule", "loops", "llvm", "asm", "opencl", "ptx"}))
-      ->option_text("schedule|loops|llvm|asm|opencl|ptx REQUIRED")
+      ->check(CLI::IsMember(forms))
+      ->option_text(join(forms, "|") + " REQUIRED")
       ->required();
   command->add_option("-o,--output", emit.folder, "The folder to write to")->type_name("DIR")->required();
   command
       ->add_option_function<std::string>(
           "--cuda-arch",
           [&emit](const std::string& text) { emit.cuda_architecture = parse_cuda_architecture(text); },
-          "The architecture of CUDA kernels; sm_75 by default")
+          "The architecture of CUDA kernels; by default the device's, or else sm_75")
       ->type_name("sm_NN")
       ->check(parses_as(parse_cuda_architecture));
   add_threads(*command, emit.threads);
@@ -296,8 +291,6 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   if (chosen == devices_command) return devices;
   if (chosen == export_command) return to_export;
   if (serve.descriptor >= 0) return serve;
-  typed.has_device = chosen->count("--device") > 0;
-  typed.has_optimization = chosen->count("-O") > 0;
   typed.has_span_names = chosen->count("--span-names") > 0;
   if (chosen == &app) return window_command(typed);
   const Workspace workspace = with_typed_options(typed);

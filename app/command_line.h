@@ -62,8 +62,8 @@ struct EmitCommand {
   SpanNaming naming;
   std::string form;
   std::string folder;
-  /// 75 for sm_75.
-  int cuda_architecture = 75;
+  /// 75 for sm_75. Absent for the device's own.
+  std::optional<int> cuda_architecture;
   int threads = 0;
   /// What no kernel's file may be. Their names are known only once the model is planned.
   std::vector<NamedFile> files_in_use;

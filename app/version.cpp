@@ -9,6 +9,8 @@
 
 namespace spanlight {
 
+std::string version_number() { return SPANLIGHT_VERSION; }
+
 std::string version_text() {
   return cat("Spanlight " SPANLIGHT_VERSION "\nBuilt with LibTorch " TORCH_VERSION
              ", LLVM " LLVM_VERSION_STRING ", oneDNN ",

@@ -5,6 +5,8 @@
 
 namespace spanlight {
 
+/// `0.1.0`
+std::string version_number();
 /// Spanlight's version on the first line, and then those of the libraries that it was built with.
 std::string version_text();
 

@@ -1,20 +1,22 @@
 // Lets a workspace stand in for the model and the options of a command.
 #pragma once
 
+#include <set>
 #include <string>
+#include <string_view>
 
 #include "app/command_line.h"
 #include "core/workspace/workspace.h"
 
 namespace spanlight {
 
-/// The options that were typed, and whether those were that cannot be told from their defaults.
+/// The options that were typed, and which they were, since one may have been given its default.
 struct TypedOptions {
   ModelOptions model;
   SpanNaming naming;
   std::string workspace_path;
-  bool has_device = false;
-  bool has_optimization = false;
+  /// In the table of options.
+  std::set<std::string_view> keys;
   bool has_span_names = false;
 };
 

@@ -20,10 +20,13 @@ function(spanlight_precompiled name)
 endfunction()
 
 spanlight_precompiled(standard)
+spanlight_precompiled(json LIBRARIES deps::json HEADERS <nlohmann/json.hpp>)
 spanlight_precompiled(qt LIBRARIES Qt6::Widgets
-  HEADERS <QAbstractItemView> <QAction> <QApplication> <QBoxLayout> <QComboBox> <QDir> <QPainter> <QPushButton>)
+  HEADERS <QAbstractItemView> <QAction> <QApplication> <QBoxLayout> <QComboBox> <QDir> <QHeaderView> <QLabel>
+    <QLineEdit> <QMenu> <QPainter> <QPushButton> <QTableView> <QToolButton>)
 spanlight_precompiled(torch LIBRARIES deps::torch
-  HEADERS <ATen/core/Tensor.h> <ATen/core/ivalue.h> <ATen/core/jit_type.h> <torch/csrc/jit/runtime/operator.h>)
+  HEADERS <ATen/core/Tensor.h> <ATen/core/ivalue.h> <ATen/core/jit_type.h> <torch/csrc/jit/api/module.h>
+    <torch/csrc/jit/ir/ir.h> <torch/csrc/jit/runtime/operator.h>)
 if(BUILD_TESTING)
   spanlight_precompiled(tests LIBRARIES GTest::gmock OPTIONS -O0 HEADERS <gmock/gmock.h> <filesystem>)
   spanlight_precompiled(qt_tests LIBRARIES GTest::gmock Qt6::Widgets OPTIONS -O0

@@ -54,13 +54,15 @@ function(spanlight_glob variable)
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 
-# spanlight_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...] [PRECOMPILED SET] [MOC] [MODULE])
-# Makes spanlight_NAME: a static library, or with MODULE one to load at run time. MOC is for Q_OBJECT classes.
+# spanlight_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...] [PRECOMPILED SET] [MOC] [MODULE | OBJECT])
+# Makes spanlight_NAME: a static library, one to load at run time, or objects for another. MOC is for Q_OBJECT classes.
 function(spanlight_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "MOC;MODULE" "PRECOMPILED" "SOURCES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MOC;MODULE;OBJECT" "PRECOMPILED" "SOURCES;PUBLIC;PRIVATE")
   set(kind STATIC)
   if(arg_MODULE)
     set(kind MODULE)
+  elseif(arg_OBJECT)
+    set(kind OBJECT)
   endif()
   add_library(spanlight_${name} ${kind} ${arg_SOURCES})
   target_link_libraries(spanlight_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})

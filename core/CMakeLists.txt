@@ -1,3 +1,8 @@
-spanlight_glob(sources */*.cpp)
-spanlight_library(core SOURCES ${sources} PUBLIC Threads::Threads PRIVATE deps::json)
+# These files are a library of their own only for the sake of their precompiled header.
+spanlight_glob(json protocol/*_json.cpp protocol/messages.cpp protocol/profile_files.cpp protocol/span_names.cpp
+  workspace/*.cpp)
+spanlight_library(core_json OBJECT PRECOMPILED json SOURCES ${json} PRIVATE deps::json)
+
+spanlight_glob(sources */*.cpp EXCEPT ${json})
+spanlight_library(core SOURCES ${sources} $<TARGET_OBJECTS:spanlight_core_json> PUBLIC Threads::Threads)
 spanlight_check_layers(spanlight_core)

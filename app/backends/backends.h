@@ -1,19 +1,23 @@
-// The one place where devices and backends are registered.
+// Reaches the registered backends by their names.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "core/target/patterns.h"
-#include "core/runtime/device.h"
+#include "app/backend_list.h"
+#include "core/lower/lowering.h"
+#include "core/runtime/backend.h"
 
 namespace spanlight {
+
+/// Throws where there is no such backend.
+const BackendFunctions& functions_of(const VirtualDevice& device, Backend backend);
 
 /// A DeviceProvider.
 std::shared_ptr<Device> open_device(const VirtualDevice& device, Backend backend);
 
-/// Of the backends that take patterns. This loads none of their libraries.
-std::vector<const PatternTable*> pattern_tables();
+/// This loads no library and no driver.
+Machine this_machine();
 
 /// Each device of this machine, and for a kind that it has none of, the reason.
 std::vector<DeviceStatus> survey_devices();

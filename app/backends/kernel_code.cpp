@@ -1,49 +1,16 @@
 #include "app/backends/kernel_code.h"
 
-#include "core/runtime/plan.h"
-#include "codegen/cuda/architecture.h"
-#include "codegen/cuda/ptx.h"
-#include "codegen/llvm/cpu_device.h"
-#include "codegen/llvm/jit.h"
-#include "codegen/loops/printer.h"
-#include "codegen/opencl/source.h"
-#include "codegen/schedule/schedule.h"
+#include "app/backends/backends.h"
 #include "core/ir/text.h"
-#include "core/runtime/artifact.h"
-#include "core/runtime/thread_pool.h"
 
 namespace spanlight {
 namespace {
 
-using namespace codegen;
-using Loops = const codegen::Program&;
-using Options = const CodeOptions&;
-
-codegen::Program schedule_on(DeviceKind kind, const KernelSource& source, Options options) {
-  if (kind == DeviceKind::OpenCl) return schedule_for_gpu(source, {});
-  if (kind == DeviceKind::Cuda) return schedule_for_gpu(source, cuda::schedule_target());
-  static const int kCores = ThreadPool().size();
-  Target target = host_target();
-  target.threads = options.threads > 0 ? options.threads : kCores;
-  return schedule(source, target);
-}
-
-std::string choices_of(Loops program, Options /*options*/) {
-  std::string text;
-  for (const std::string& choice : program.choices) text += choice + '\n';
-  for (size_t index = 0; index < program.stages.size(); ++index) {
-    const auto& [tasks, body, group_size] = program.stages[index];
-    text += cat(program.stages.size() == 1 ? "Work" : cat("Stage ", index + 1), ": ", tasks,
-                group_size > 0 ? " work-group" : " task", tasks == 1 ? "" : "s",
-                group_size > 0 ? cat(" of ", group_size) : "", '\n');
-  }
-  return text;
-}
-
 CodeText offloaded_call(const Graph& graph, const PlanStep& step, const Origins& origins) {
   const Node& node = *step.node;
+  const CodeForm form{"call", "Call", "txt"};
   if (step.kind == PlanStep::Kind::Kernel) {
-    return {"call", "Call",
+    return {form,
             cat("# One call of ", node.offload ? node.offload->pattern : to_string(node.backend),
                 ". The library brings its own code.\n", to_text(kernel_source(graph, step).body, origins))};
   }
@@ -55,61 +22,73 @@ CodeText offloaded_call(const Graph& graph, const PlanStep& step, const Origins&
                 operand ? to_string(graph.type(node.inputs.at(operand->index))) : to_string(value), '\n');
   }
   for (const Result& result : node.results) text += cat("Result: ", result.type, '\n');
-  return {"call", "Call", text};
+  return {form, text};
 }
 
-std::vector<CodeText> forms_of(const Graph& graph, const PlanStep& step, const Origins& origins,
-                               Options options) {
+/// Null where this machine lacks it.
+std::shared_ptr<Device> open_if_present(const VirtualDevice& device, const DeviceProvider& open) {
+  try {
+    return open(device, kNative);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+KernelCode code_of_step(const Graph& graph, const PlanStep& step, const Origins& origins,
+                        const Artifact* loaded, const ProgramOptions& options) {
   const Node& last = *step.node;
-  if (step.kind != PlanStep::Kind::Kernel || last.backend != kNative)
-    return {offloaded_call(graph, step, origins)};
-  if (last.type().elements() == 0) return {{"schedule", "Schedule", "Work: none, as the result is empty\n"}};
-  const codegen::Program program = schedule_on(*last.device.kind, kernel_source(graph, step), options);
-  std::vector<CodeText> texts;
-  for (const CodeForm& form : code_forms(*last.device.kind))
-    texts.push_back({std::string(form.name), std::string(form.title), form.write(program, options)});
-  return texts;
+  KernelCode code{step.group->name, to_string(last.device), last.backend};
+  if (step.group->plan.kind == KernelKind::Call) {
+    code.forms = {offloaded_call(graph, step, origins)};
+    return code;
+  }
+  if (last.type().elements() == 0) {
+    code.forms = {{forms_on(last.device).at(0), "Work: none, as the result is empty\n"}};
+    return code;
+  }
+  KernelArtifact kernel{kernel_source(graph, step), {}, last.device};
+  if (loaded != nullptr) {
+    const KernelArtifact& shared = loaded->kernels.at(loaded->kernel_numbers.at(step.group));
+    kernel.target = shared.target;
+    kernel.source.plan.choices = shared.source.plan.choices;
+  } else {
+    set_targets({&kernel, 1}, options);
+  }
+  code.target = kernel.target.name;
+  code.is_target_assumed = kernel.target.is_assumed;
+  for (const CodeForm& form : forms_on(last.device)) code.forms.push_back({form, write_code(kernel, form)});
+  return code;
 }
 
 }  // namespace
 
-std::vector<CodeForm> code_forms(DeviceKind kind) {
-  std::vector<CodeForm> forms{
-      {"schedule", "Schedule", "txt", choices_of},
-      {"loops", "Loop IR", "loops", [](Loops program, Options) { return to_string(program); }}};
-  if (kind == kCpu) {
-    forms.push_back(
-        {"llvm", "LLVM IR", "ll", [](Loops program, Options) { return llvm_ir_of(program, host_target()); }});
-    forms.push_back(
-        {"asm", "Assembly", "s", [](Loops program, Options) { return assembly_of(program, host_target()); }});
-  } else if (kind == DeviceKind::OpenCl) {
-    forms.push_back({"opencl", "OpenCL", "cl",
-                     [](Loops program, Options) { return opencl_source(std::vector{program}); }});
-  } else {
-    require(kind == DeviceKind::Cuda, "The code of this kind of device cannot be shown.");
-    forms.push_back({"llvm", "LLVM IR", "ll", [](Loops program, Options options) {
-                       return cuda::llvm_ir_of(program, options.cuda_architecture);
-                     }});
-    forms.push_back({"ptx", "PTX", "ptx", [](Loops program, Options options) {
-                       return cuda::compile_to_ptx(program, options.cuda_architecture).ptx;
-                     }});
-  }
-  return forms;
+void set_targets(std::span<KernelArtifact> kernels, const ProgramOptions& options) {
+  if (kernels.empty()) return;
+  const VirtualDevice& place = kernels.front().device;
+  const std::shared_ptr<Device> device = open_if_present(place, options.devices);
+  ThreadPool pool(options.threads);
+  Target target = device ? device->target() : functions_of(place, kNative).typical_target();
+  target.is_assumed = !device;
+  target.threads = pool.size();
+  for (KernelArtifact& kernel : kernels) kernel.target = target;
+  if (device && device->limits_depend_on_code()) device->load(kernels, pool, {});
 }
 
-std::string write_code(const KernelSource& source, DeviceKind kind, const CodeForm& form, Options options) {
-  return form.write(schedule_on(kind, source, options), options);
+const std::vector<CodeForm>& forms_on(const VirtualDevice& device) {
+  return find_backend(all_backends(), device.kind.value(), kNative)->forms;
 }
 
-KernelCode kernel_code(const Graph& graph, const Origins& origins, const std::string& kernel,
-                       Options options) {
+std::string write_code(const KernelArtifact& kernel, const CodeForm& form) {
+  return functions_of(kernel.device, kNative).write_code(kernel, form.name);
+}
+
+KernelCode kernel_code(const Graph& graph, const Origins& origins, const std::string& name,
+                       const Artifact* loaded, const ProgramOptions& options) {
   std::optional<KernelCode> code;
   for_each_step(graph, [&](const Graph& owner, const PlanStep& step) {
-    if (step.group && step.group->name == kernel)
-      code = {kernel, to_string(step.node->device), step.node->backend,
-              forms_of(owner, step, origins, options)};
+    if (step.group && step.group->name == name) code = code_of_step(owner, step, origins, loaded, options);
   });
-  require(code.has_value(), "The model has no kernel '", kernel, "'.");
+  require(code.has_value(), "The model has no kernel '", name, "'.");
   return *std::move(code);
 }
 

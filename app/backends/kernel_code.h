@@ -1,43 +1,26 @@
-// The text of a kernel's code in each of its forms. It needs no device, and loads no driver.
+// The text of a kernel's code in each of its forms: the code that runs, or would run, on its device.
 #pragma once
 
+#include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "core/protocol/reports.h"
-#include "core/runtime/device.h"
+#include "core/runtime/program.h"
 
 namespace spanlight {
 
-namespace codegen {
-struct Program;
-}
+/// Gives native kernels of one device the target that they would be loaded with, or a typical one where this
+/// machine lacks the device.
+void set_targets(std::span<KernelArtifact> kernels, const ProgramOptions& options);
 
-struct CodeOptions {
-  /// 0 for every core.
-  int threads = 0;
-  /// 75 for sm_75.
-  int cuda_architecture = 75;
-};
+/// The forms of a native kernel's code.
+const std::vector<CodeForm>& forms_on(const VirtualDevice& device);
+/// `kernel` is native, and has its target.
+std::string write_code(const KernelArtifact& kernel, const CodeForm& form);
 
-struct CodeForm {
-  /// `schedule`, `loops`, `llvm`, `asm`, `opencl` or `ptx`.
-  std::string_view name;
-  std::string_view title;
-  std::string_view extension;
-  std::string (*write)(const codegen::Program& program, const CodeOptions& options);
-};
-
-/// The forms that native kernels have on one kind of device, from the highest level to the lowest.
-std::vector<CodeForm> code_forms(DeviceKind kind);
-
-/// For a GPU it assumes a typical one's limits.
-std::string write_code(const KernelSource& source, DeviceKind kind, const CodeForm& form,
-                       const CodeOptions& options);
-
-/// Every form of the kernel of that name in a final graph or its regions. Throws where there is none.
-KernelCode kernel_code(const Graph& graph, const Origins& origins, const std::string& kernel,
-                       const CodeOptions& options);
+/// Every form of the kernel of that name in a final graph or its regions. `loaded` is that graph's artifact
+/// as a program has loaded it, or null. Throws where there is no such kernel.
+KernelCode kernel_code(const Graph& graph, const Origins& origins, const std::string& name,
+                       const Artifact* loaded, const ProgramOptions& options);
 
 }  // namespace spanlight

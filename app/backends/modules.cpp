@@ -9,7 +9,8 @@
 #include "core/runtime/default_threads.h"
 #include "core/support/error.h"
 
-// NOLINTBEGIN(concurrency-mt-unsafe): only the engine's thread loads modules, and our other threads are idle.
+// NOLINTBEGIN(concurrency-mt-unsafe): only the session's thread loads modules, and our other threads are
+// idle.
 namespace spanlight {
 namespace {
 

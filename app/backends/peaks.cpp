@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/backends/backends.h"
 #include "app/program/memory.h"
 #include "codegen/llvm/cpu_device.h"
 #include "codegen/llvm/jit.h"
@@ -38,7 +39,7 @@ double host_flops(int threads) {
   ProgramBuilder builder("multiply_adds");
   const size_t buffer =
       builder.add_buffer({"values", AddressSpace::Output, DType::Float32, std::ssize(values)});
-  builder.stage(pool.size(), [&](const Index& task) {
+  builder.phase(pool.size(), [&](const Index& task) {
     const auto place = [&](int64_t chain) { return (task * chains + chain) * lanes + builder.lane(lanes); };
     std::vector<Variable> sums;
     for (int64_t chain = 0; chain < chains; ++chain)
@@ -51,7 +52,7 @@ double host_flops(int threads) {
       store(builder.address(buffer), place(chain), sums[chain].get());
   });
   Jit jit(target);
-  StageFunction* const run = jit.load(builder.finish()).at(0);
+  PhaseFunction* const run = jit.load(builder.finish()).at(0);
   auto* const address = reinterpret_cast<std::byte*>(values.data());
   const double seconds = shortest_seconds([&] {
     const Stopwatch stopwatch;
@@ -70,9 +71,9 @@ double seconds_of(const VirtualDevice& device, const ProgramOptions& options, co
   Builder builder(ids);
   builder.stamp({.spans = {origins.add_span({kRootScope, kRootCall, "The measurement of peaks", {}})}});
   const Value result = compute(builder, builder.input("operand", operand.type));
-  const Lowering lowering = lower(std::make_shared<Graph>(builder.finish({result})), origins,
-                                  {.default_device = device, .target = host_target()});
-  Program program(lowering.stages.back().graph, origins, options);
+  const Lowering lowering = lower(
+      {std::make_shared<Graph>(builder.finish({result})), origins, {.device = device}, {host_target()}});
+  Program program(make_artifact(lowering.stages.back().graph), origins, options);
   return shortest_seconds([&] {
     double total = 0;
     program.run({operand}, [&](const Graph&, const PlanStep& step, std::span<const Tensor>,
@@ -111,8 +112,6 @@ double product_flops(const VirtualDevice& device, const ProgramOptions& options)
   }
 }
 
-}  // namespace
-
 DevicePeaks measure_peaks(const VirtualDevice& device, const ProgramOptions& options) {
   constexpr int64_t kLargerThanCaches = int64_t{256} << 20U;
   const int64_t bytes = std::clamp(available_memory().value_or(kLargerThanCaches * 8) / 8,
@@ -127,6 +126,23 @@ DevicePeaks measure_peaks(const VirtualDevice& device, const ProgramOptions& opt
   }
   peaks.method += cat("; the faster of summing and copying ", bytes >> 20U, " MB.");
   return peaks;
+}
+
+}  // namespace
+
+PeaksReport Peaks::answer(const PeaksRequest& request, const ProgressSink& progress) {
+  PeaksReport report{ThreadPool(request.threads).size(), {}};
+  for (const std::string& name : request.devices) {
+    VirtualDevice device = parse_device(name, all_backends());
+    device.memory_scope.clear();
+    const std::pair key(to_string(device), report.threads);
+    if (!measured_.contains(key)) {
+      if (progress) progress("Measuring the peaks of " + key.first, 0, 0);
+      measured_.emplace(key, measure_peaks(device, {report.threads, open_device}));
+    }
+    report.devices.push_back(measured_.at(key));
+  }
+  return report;
 }
 
 }  // namespace spanlight

@@ -1,9 +1,9 @@
 // `spanlight devices`: what this machine can run on, and why not the rest.
 #include <nlohmann/json.hpp>
 
+#include "app/backends/backends.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
-#include "app/backends/backends.h"
 #include "core/protocol/json.h"
 
 namespace spanlight {

@@ -114,11 +114,11 @@ std::string as_text(const Opened& opened, const Graph& graph, const InspectComma
 }  // namespace
 
 std::string execute(const InspectCommand& command) {
-  Engine engine;
-  const Opened& opened = engine.open(command.request.model);
+  Session session;
+  const Opened& opened = session.open(command.request.model);
   const bool needs_ir = !opened.stages.empty() && command.request.stage != kSourceStage;
-  tell_problems(opened.info, needs_ir ? engine.obstacle() : "");
-  const Graph graph = opened.stages.empty() ? Graph{} : engine.stage(command.request);
+  tell_problems(opened.info, needs_ir ? session.conversion_error() : "");
+  const Graph graph = opened.stages.empty() ? Graph{} : session.stage(command.request);
   return command.json ? as_json(opened, graph, command) : as_text(opened, graph, command);
 }
 

@@ -17,9 +17,17 @@ struct Total {
   std::set<uint32_t> regions;
 };
 
+/// A backend and a device.
+using Place = std::pair<Backend, std::string>;
+
+struct NativeFirst {
+  bool operator()(const Place& left, const Place& right) const {
+    return std::pair(left.first != kNative, left) < std::pair(right.first != kNative, right);
+  }
+};
+
 struct Summary {
-  /// By backend and device.
-  std::map<std::pair<Backend, std::string>, Total> totals;
+  std::map<Place, Total, NativeFirst> totals;
   /// The ops that were removed or folded.
   int64_t gone = 0;
   int64_t copies = 0;
@@ -115,11 +123,11 @@ std::string as_text(const OffloadReport& report, const Summary& summary, const O
 }  // namespace
 
 std::string execute(const OffloadsCommand& command) {
-  Engine engine;
-  const ModelInfo& info = engine.open(command.request.model).info;
-  tell_problems(info, engine.obstacle());
-  const OffloadReport report = engine.offloads(command.request);
-  const Summary summary = summarise(report, engine.stage({command.request.model, kFinalStage}));
+  Session session;
+  const ModelInfo& info = session.open(command.request.model).info;
+  tell_problems(info, session.conversion_error());
+  const OffloadReport report = session.offloads(command.request);
+  const Summary summary = summarise(report, session.stage({command.request.model, kFinalStage}));
   return (command.json ? as_json : as_text)(report, summary, info.origins, command.naming);
 }
 

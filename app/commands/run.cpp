@@ -91,12 +91,12 @@ std::string as_text(const Measurement& measurement, const ModelInfo& info, const
 }  // namespace
 
 std::string execute(const RunCommand& command, const FileWatch& watch) {
-  Engine engine;
-  const ModelInfo& info = engine.open(command.request.model).info;
-  tell_problems(info, engine.obstacle());
+  Session session;
+  const ModelInfo& info = session.open(command.request.model).info;
+  tell_problems(info, session.conversion_error());
   RunRequest request = command.request;
   request.profile = request.profile || !command.trace_path.empty() || !command.csv_path.empty();
-  const Measurement measurement = engine.run(request);
+  const Measurement measurement = session.run(request);
   watch.require_unchanged();
   // First, since an output may be a weight or an input, whose file is then read once more.
   if (!command.outputs_path.empty()) write_outputs(command.outputs_path, measurement.outputs, watch);

@@ -7,13 +7,15 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "app/backends/backends.h"
+#include "app/backends/peaks.h"
 #include "app/commands/commands.h"
 #include "app/descriptor.h"
-#include "app/backends/backends.h"
-#include "app/session/session.h"
 #include "app/python/exporter.h"
-#include "core/protocol/json.h"
+#include "app/session/sessions.h"
+#include "app/version.h"
 #include "core/options/table.h"
+#include "core/protocol/json.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
@@ -42,9 +44,13 @@ uint64_t number_of(const std::string& line) {
 class Server {
  public:
   explicit Server(int descriptor)
-      : descriptor_(descriptor), engine_([this](const std::string& activity, int64_t done, int64_t total) {
+      : descriptor_(descriptor),
+        progress_([this](const std::string& activity, int64_t done, int64_t total) {
           report({activity, done, total});
-        }) {}
+        }),
+        sessions_(progress_) {
+    send(Hello{.version = version_number(), .backends = all_backends()});
+  }
 
   void answer(const std::string& line) {
     number_ = number_of(line);
@@ -58,7 +64,7 @@ class Server {
 
  private:
   template <typename Kind>
-  decltype(Reply::body) handle_watched(const Kind& request) {
+  Kind::Answer handle_watched(const Kind& request) {
     if constexpr (requires { request.model; }) {
       return FileWatch(files_read(request.model)).checked([&] { return handle(request); });
     } else {
@@ -66,16 +72,22 @@ class Server {
     }
   }
 
-  Opened handle(const OpenRequest& request) { return engine_.open(request.model); }
-  StageGraph handle(const StageRequest& request) { return {request.stage, engine_.stage(request)}; }
-  RunReport handle(const RunRequest& request) { return engine_.run(request).report; }
+  Opened handle(const OpenRequest& request) {
+    return sessions_.of(request.model, request.closes_others).open(request.model);
+  }
+  StageGraph handle(const StageRequest& request) {
+    return {request.stage, sessions_.of(request.model).stage(request)};
+  }
+  RunReport handle(const RunRequest& request) { return sessions_.of(request.model).run(request).report; }
   static DeviceList handle(const DevicesRequest& /*request*/) { return {survey_devices()}; }
-  OffloadReport handle(const OffloadsRequest& request) { return engine_.offloads(request); }
-  PassReport handle(const PassesRequest& request) { return engine_.passes(request); }
-  KernelCode handle(const KernelCodeRequest& request) { return engine_.code(request); }
-  VerifyReport handle(const VerifyRequest& request) { return engine_.verify(request); }
-  TensorReport handle(const TensorRequest& request) { return engine_.tensor(request); }
-  PeaksReport handle(const PeaksRequest& request) { return engine_.peaks(request); }
+  OffloadReport handle(const OffloadsRequest& request) {
+    return sessions_.of(request.model).offloads(request);
+  }
+  PassReport handle(const PassesRequest& request) { return sessions_.of(request.model).passes(request); }
+  KernelCode handle(const KernelCodeRequest& request) { return sessions_.of(request.model).code(request); }
+  VerifyReport handle(const VerifyRequest& request) { return sessions_.of(request.model).verify(request); }
+  TensorReport handle(const TensorRequest& request) { return sessions_.of(request.model).tensor(request); }
+  PeaksReport handle(const PeaksRequest& request) { return peaks_.answer(request, progress_); }
   Exported handle(const ExportRequest& request) {
     return export_model(request, [this](const std::string& line) { report({.activity = line}); });
   }
@@ -89,12 +101,12 @@ class Server {
     send(std::move(progress));
   }
 
-  void send(decltype(Reply::body) body) const {
-    write_all(descriptor_, encode(Reply{number_, std::move(body)}) + '\n');
-  }
+  void send(AnyReply body) const { write_all(descriptor_, encode(Reply{number_, std::move(body)}) + '\n'); }
 
   int descriptor_;
-  Engine engine_;
+  ProgressSink progress_;
+  Sessions sessions_;
+  Peaks peaks_;
   uint64_t number_ = 0;
   std::mutex progress_mutex_;
   std::string activity_;

@@ -63,10 +63,10 @@ std::string comparison_table(const std::vector<Comparison>& comparisons, const c
 }  // namespace
 
 Judgement execute(const VerifyCommand& command) {
-  Engine engine;
-  const ModelInfo& info = engine.open(command.request.model).info;
-  tell_problems(info, engine.obstacle());
-  const VerifyReport report = engine.verify(command.request);
+  Session session;
+  const ModelInfo& info = session.open(command.request.model).info;
+  tell_problems(info, session.conversion_error());
+  const VerifyReport report = session.verify(command.request);
   if (command.json) return {as_json(report, info.origins, command.naming), report.passed};
   return {cat(comparison_table(report.kernels, "kernel", info.origins, command.naming),
               comparison_table(report.outputs, "output", info.origins, command.naming), report.summary, '\n'),

@@ -73,13 +73,10 @@ void require_memory(double bytes, const std::string& what) {
        " is available. Try smaller input shapes or a narrower dtype, or free some memory.");
 }
 
-void require_memory_to_run(const Graph& graph) {
+void require_memory_to_run(const Graph& graph, const Constants& known) {
   double weights = 0;
   for (const Node* node : graph.all_nodes()) {
-    if (!node->is("constant")) continue;
-    // One that is used as it is stays mapped from its file.
-    if (node->definition || !same_arrangement(node->type(), node->type().plain()))
-      weights += bytes_of(node->type());
+    if (is_computed_constant(*node) && !known.contains(node->id)) weights += bytes_of(node->type());
   }
   double outputs = 0;
   for (const Value output : graph.outputs()) outputs += bytes_of(graph.type(output));

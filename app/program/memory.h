@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "core/ir/graph.h"
+#include "core/runtime/artifact.h"
 
 namespace spanlight {
 
@@ -17,7 +17,8 @@ std::optional<int64_t> available_memory(const std::string& root = "");
 /// Throws where there is less than `bytes`. The message starts with `what`.
 void require_memory(double bytes, const std::string& what);
 
-/// The same for what a final graph needs on the host: its packed weights, its arena and its outputs.
-void require_memory_to_run(const Graph& graph);
+/// Throws where the host lacks room for a final graph's arena, its outputs, and those of its packed weights
+/// that are not `known` yet.
+void require_memory_to_run(const Graph& graph, const Constants& known = {});
 
 }  // namespace spanlight

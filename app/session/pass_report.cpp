@@ -74,8 +74,8 @@ void record_changes(const Stage& previous, const Stage& stage, PassRecord& recor
 
 }  // namespace
 
-PassReport report_passes(const std::vector<Stage>& stages, const CompileOptions& options) {
-  PassReport report{list_passes(options)};
+PassReport report_passes(const std::vector<Stage>& stages, std::vector<PassRecord> passes) {
+  PassReport report{std::move(passes)};
   size_t position = 0;
   for (PassRecord& record : report.passes) {
     if (record.state != PassRecord::State::Ran) continue;

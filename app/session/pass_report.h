@@ -8,6 +8,6 @@
 namespace spanlight {
 
 /// `stages` start with `imported`, and were made under `options`.
-PassReport report_passes(const std::vector<Stage>& stages, const CompileOptions& options);
+PassReport report_passes(const std::vector<Stage>& stages, std::vector<PassRecord> passes);
 
 }  // namespace spanlight

@@ -3,15 +3,13 @@
 #include <malloc.h>
 
 #include "app/backends/kernel_code.h"
+#include "app/backends/torch_module.h"
+#include "app/program/load.h"
 #include "app/session/pass_report.h"
-#include "app/backends/peaks.h"
 #include "app/session/source_stage.h"
 #include "app/tensors/tensor_lookup.h"
-#include "app/backends/torch_module.h"
 #include "app/verify/verify.h"
-#include "codegen/llvm/cpu_device.h"
 #include "core/lower/offload_report.h"
-#include "core/options/values.h"
 #include "core/support/stopwatch.h"
 #include "importer/convert.h"
 #include "importer/formats/read_model.h"
@@ -20,25 +18,6 @@ namespace spanlight {
 namespace {
 
 ForeignRuntime& libtorch() { return *torch_module().runtime; }
-
-CompileOptions compile_options(const ModelOptions& model, std::span<const SourceCall> source_calls) {
-  CompileOptions options{
-      model.optimization, model.disabled_passes, parse_device(model.device), {}, host_target()};
-  for (const std::string& rule : model.placements) options.rules.push_back(parse_placement_rule(rule));
-  for (const std::string& rule : model.offloads) options.offloads.push_back(parse_offload_rule(rule));
-  options.pattern_tables = pattern_tables();
-  options.source_calls = source_calls;
-  return options;
-}
-
-ModelOptions without_rules_and_passes(ModelOptions options) {
-  options.device.clear();
-  options.placements.clear();
-  options.offloads.clear();
-  options.optimization = 0;
-  options.disabled_passes.clear();
-  return options;
-}
 
 int64_t count_nodes(const SourceBlock& block) {
   int64_t count = std::ssize(block.nodes);
@@ -60,101 +39,154 @@ void add_problems(ModelInfo& info, const std::vector<Problem>& problems) {
   info.problems.insert(info.problems.end(), problems.begin(), problems.end());
 }
 
+std::vector<TensorType> types_of(const std::vector<Tensor>& tensors) {
+  std::vector<TensorType> types;
+  types.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) types.push_back(tensor.type.plain());
+  return types;
+}
+
 }  // namespace
 
-void Engine::report(const std::string& activity) const {
+void Session::report(const std::string& activity) const {
   if (progress_) progress_(activity, 0, 0);
 }
 
-void Engine::read(const ModelOptions& options) {
-  const std::string key = join({options.path, options.program, join(options.op_libraries, "\n")}, "\n");
+void Session::drop_from(Affects step) {
+  opened_.reset();
+  shown_.reset();
+  // New inputs leave the rest alone, unless `import` finds that their types differ.
+  if (step != Affects::Inputs) lowered_.reset();
+  if (step == Affects::Reading || step == Affects::Conversion) imported_.reset();
+  if (step == Affects::Reading || step == Affects::Inputs) inputs_.reset();
+  if (step == Affects::Reading) read_.reset();
+}
+
+void Session::read(const ModelOptions& options) {
   const FileStamp stamp = file_stamp(options.path);
-  if (read_ && read_->key == key && read_->stamp == stamp) return;
-  compiled_.reset();
-  imported_.reset();
-  read_.reset();
+  const bool is_same_file = read_ && read_->options.path == options.path && read_->stamp == stamp;
+  if (is_same_file && agree_on(Affects::Reading, read_->options, options)) return;
+  drop_from(Affects::Reading);
   malloc_trim(0);
   report("Reading the model");
   for (const std::string& library : options.op_libraries) libtorch().load_ops(library);
   const auto read_torchscript = [](const std::string& path) { return torch_module().read_torchscript(path); };
-  read_ = std::make_unique<Read>(key, stamp, read_model(options.path, {options.program, read_torchscript}));
+  read_ =
+      std::make_unique<Read>(options, stamp, read_model(options.path, {options.program, read_torchscript}));
 }
 
-void Engine::convert_body(Imported& imported) const {
-  const ModelOptions& options = imported.options;
-  ModelInfo& info = imported.info;
-  Remedy remedy = Remedy::GiveShapes;
+void Session::choose(const ModelOptions& options) {
+  const FileStamps stamps = file_stamps(files_read(options));
+  if (inputs_ && inputs_->stamps == stamps && agree_on(Affects::Inputs, inputs_->options, options)) return;
+  drop_from(Affects::Inputs);
+  Inputs inputs{options, stamps};
   try {
-    imported.inputs = choose_inputs(read_->model, options);
-    if (const auto& missing = imported.inputs.missing; !missing.empty()) {
+    if (read_->model.body) inputs.chosen = choose_inputs(read_->model, options);
+    if (const auto& missing = inputs.chosen.missing; !missing.empty()) {
       fail("The file records no shape for ", join(missing, ", "), ". Give each one, as in --shape ",
            missing[0], "=1x3x224x224, or give values with --inputs.");
     }
-    if (options.shapes.empty() && options.inputs_path.empty() && options.input_files.empty())
-      remedy = Remedy::None;
+  } catch (const Error& error) {
+    inputs.error = error.what();
+  }
+  const bool still_fits =
+      imported_ && inputs.error.empty() && imported_->input_types == types_of(inputs.chosen.values);
+  if (!still_fits) drop_from(Affects::Conversion);
+  inputs_ = std::move(inputs);
+}
+
+void Session::convert_body(Imported& imported) const {
+  const ModelOptions& options = imported.options;
+  const std::vector<Tensor>& values = inputs_->chosen.values;
+  ModelInfo& info = imported.info;
+  try {
+    require(inputs_->error.empty(), inputs_->error);
     report("Converting");
     const Stopwatch stopwatch;
-    Conversion conversion = convert(read_->model, {imported.inputs.values, options.treat_as_eval, libtorch});
+    Conversion conversion = convert(read_->model, {values, options.treat_as_eval, libtorch});
     imported.stage = {
         kImportedStage, std::make_shared<Graph>(std::move(conversion.graph)), {}, stopwatch.milliseconds()};
+    if (!conversion.depends_on_input_values) imported.input_types = types_of(values);
     imported.source_calls = std::move(conversion.source_calls);
     info.inputs = std::move(conversion.inputs);
     info.outputs = std::move(conversion.outputs);
     add_problems(info, conversion.problems);
-    for (const std::string& note : imported.inputs.notes) info.problems.push_back({Severity::Note, note});
   } catch (const Error& error) {
-    imported.obstacle = first_error(info).value_or(error.what());
-    info.problems.push_back({Severity::Error, error.what(), {}, remedy});
+    const bool has_own_inputs =
+        !options.shapes.empty() || !options.inputs_path.empty() || !options.input_files.empty();
+    const bool inputs_may_be_at_fault = has_own_inputs || !inputs_->error.empty();
+    imported.error = first_error(info).value_or(error.what());
+    info.problems.push_back(
+        {Severity::Error, error.what(), {}, inputs_may_be_at_fault ? Remedy::GiveShapes : Remedy::None});
   }
 }
 
-void Engine::import(const ModelOptions& options) {
-  const FileStamps stamps = file_stamps(files_read(options));
-  if (imported_ && imported_->options == options && imported_->stamps == stamps) return;
-  compiled_.reset();
-  imported_.reset();
+void Session::import(const ModelOptions& options) {
+  if (imported_ && agree_on(Affects::Conversion, imported_->options, options)) return;
+  drop_from(Affects::Conversion);
   const SourceModel& model = read_->model;
-  auto imported = std::make_unique<Imported>(options, stamps, model.info);
+  auto imported = std::make_unique<Imported>(options, std::nullopt, model.info);
   if (model.body) {
     convert_body(*imported);
   } else {
-    imported->obstacle =
+    imported->error =
         first_error(model.info).value_or("This file holds only tensors, and no graph to compile.");
   }
   imported_ = std::move(imported);
 }
 
-const Opened& Engine::open(const ModelOptions& options) {
-  read(options);
-  import(without_rules_and_passes(options));
-  if (compiled_ && compiled_->options == options) return compiled_->opened;
-  compiled_.reset();
-  const SourceModel& model = read_->model;
-  auto compiled = std::make_unique<Compiled>(options, Opened{imported_->info, {}});
-  if (model.body) compiled->opened.stages.push_back({kSourceStage, count_nodes(*model.body), 0});
-  if (imported_->obstacle.empty()) {
+void Session::plan(const ModelOptions& options) {
+  if (lowered_ && agree_on(Affects::Lowering, lowered_->options, options)) return;
+  drop_from(Affects::Lowering);
+  auto lowered = std::make_unique<Lowered>(options);
+  if (conversion_error().empty()) {
     report("Optimising");
-    Lowering lowering =
-        lower(imported_->stage.graph, model.info.origins, compile_options(options, imported_->source_calls));
-    add_problems(compiled->opened.info, lowering.problems);
-    compiled->stages = std::move(lowering.stages);
-    compiled->stages.insert(compiled->stages.begin(), imported_->stage);
+    Lowering lowering = lower({imported_->stage.graph, read_->model.info.origins, options, this_machine(),
+                               imported_->source_calls});
+    lowered->problems = std::move(lowering.problems);
+    lowered->stages = std::move(lowering.stages);
+    lowered->stages.insert(lowered->stages.begin(), imported_->stage);
   }
-  for (const Stage& stage : compiled->stages) {
-    compiled->opened.stages.push_back({stage.name, std::ssize(stage.graph->all_nodes()), stage.milliseconds});
-  }
-  compiled_ = std::move(compiled);
-  return compiled_->opened;
+  lowered_ = std::move(lowered);
 }
 
-const Graph& Engine::stage(const StageRequest& request) {
+Opened Session::summary() const {
+  Opened opened{imported_->info, {}};
+  if (conversion_error().empty()) {
+    for (const std::string& note : inputs_->chosen.notes)
+      opened.info.problems.push_back({Severity::Note, note});
+  }
+  add_problems(opened.info, lowered_->problems);
+  if (const auto& body = read_->model.body) opened.stages.push_back({kSourceStage, count_nodes(*body), 0});
+  for (const Stage& stage : lowered_->stages)
+    opened.stages.push_back({stage.name, std::ssize(stage.graph->all_nodes()), stage.milliseconds});
+  return opened;
+}
+
+const Opened& Session::open(const ModelOptions& options) {
+  check_names(options, all_backends());
+  read(options);
+  choose(options);
+  import(options);
+  plan(options);
+  if (!opened_) opened_ = summary();
+  return *opened_;
+}
+
+std::shared_ptr<const Graph> Session::final_graph(const ModelOptions& options) {
+  open(options);
+  require(conversion_error().empty(), conversion_error());
+  return lowered_->stages.back().graph;
+}
+
+const Graph& Session::stage(const StageRequest& request) {
   open(request.model);
-  const std::vector<Stage>& stages = compiled_->stages;
+  const std::vector<Stage>& stages = lowered_->stages;
   if (request.stage == kSourceStage && read_->model.body) {
     if (!imported_->source) imported_->source = source_stage(read_->model, imported_->stage.graph.get());
     return *imported_->source;
   }
-  require(obstacle().empty(), obstacle());
+  require(conversion_error().empty(), conversion_error());
   std::vector<std::string> names{kSourceStage};
   for (const Stage& stage : stages) {
     if (stage.name == request.stage) return *stage.graph;
@@ -163,83 +195,73 @@ const Graph& Engine::stage(const StageRequest& request) {
   fail("There is no stage '", request.stage, "'. The stages are ", join(names, ", "), ".");
 }
 
-OffloadReport Engine::offloads(const OffloadsRequest& request) {
+OffloadReport Session::offloads(const OffloadsRequest& request) {
   const Graph& imported = stage({request.model, kImportedStage});
-  return report_offloads(imported, compiled_->stages);
+  return report_offloads(imported, lowered_->stages);
 }
 
-ProgramOptions Engine::program_options(int threads) const { return {threads, devices_, libtorch, progress_}; }
+ProgramOptions Session::program_options(int threads) const {
+  return {threads, devices_, libtorch, progress_};
+}
 
-Runnable& Engine::runnable(const ModelOptions& options, int threads) {
-  open(options);
-  Compiled& compiled = *compiled_;
-  require(obstacle().empty(), obstacle());
-  if (!compiled.runnable || compiled.threads != threads) {
-    compiled.runnable.reset();
-    compiled.runnable = std::make_unique<Runnable>(compiled.stages.back().graph, read_->model.info.origins,
-                                                   program_options(threads));
-    compiled.threads = threads;
+Program& Session::program(const ModelOptions& options, int threads) {
+  const std::shared_ptr<const Graph> graph = final_graph(options);
+  Lowered& lowered = *lowered_;
+  if (!lowered.program || lowered.threads != threads) {
+    lowered.program.reset();
+    PackedWeights& packed = imported_->packed;
+    lowered.program = load_program(graph, read_->model.info.origins, program_options(threads),
+                                   packed.keep_only_for(*graph));
+    lowered.threads = threads;
+    packed.add(*graph, lowered.program->artifact().constants.known);
   }
-  return *compiled.runnable;
+  return *lowered.program;
 }
 
-Measurement Engine::run(const RunRequest& request) {
-  Program& program = runnable(request.model, request.threads).program();
+Measurement Session::run(const RunRequest& request) {
+  Program& loaded = program(request.model, request.threads);
   Measurement measurement =
-      measure(program, imported_->inputs.values, request.repeat, request.profile, progress_);
-  measurement.report.notes = imported_->inputs.notes;
+      measure(loaded, inputs_->chosen.values, request.repeat, request.profile, progress_);
+  measurement.report.notes = inputs_->chosen.notes;
   return measurement;
 }
 
-PassReport Engine::passes(const PassesRequest& request) {
+PassReport Session::passes(const PassesRequest& request) {
   stage({request.model, kFinalStage});
-  return report_passes(compiled_->stages, compile_options(request.model, {}));
+  return report_passes(lowered_->stages, list_passes(request.model, this_machine()));
 }
 
-KernelCode Engine::code(const KernelCodeRequest& request) {
-  const Graph& graph = stage({request.model, kFinalStage});
+KernelCode Session::code(const KernelCodeRequest& request) {
+  const Graph& graph = *final_graph(request.model);
+  const bool is_loaded = lowered_->program && lowered_->threads == request.threads;
   report("Generating code");
-  return kernel_code(graph, read_->model.info.origins, request.kernel, {request.threads});
+  return kernel_code(graph, read_->model.info.origins, request.kernel,
+                     is_loaded ? &lowered_->program->artifact() : nullptr, program_options(request.threads));
 }
 
-std::unique_ptr<Reference> Engine::reference(ReferenceOptions options) const {
+std::unique_ptr<Reference> Session::reference(ReferenceOptions options) const {
   report("Starting LibTorch");
-  libtorch().set_threads(ThreadPool(compiled_->threads).size());
-  options.inputs = imported_->inputs.values;
+  libtorch().set_threads(ThreadPool(lowered_->threads).size());
+  options.inputs = inputs_->chosen.values;
   options.treat_as_eval = imported_->options.treat_as_eval;
   return torch_module().start_reference(read_->model, std::move(options));
 }
 
-VerifyReport Engine::verify(const VerifyRequest& request) {
-  Runnable& ours = runnable(request.model, request.threads);
-  const ModelInfo& info = compiled_->opened.info;
+VerifyReport Session::verify(const VerifyRequest& request) {
+  Program& ours = program(request.model, request.threads);
+  const ModelInfo& info = opened_->info;
   ProgramOptions quietly = program_options(request.threads);
   quietly.progress = {};
   VerifyReport result = verify_run(
-      {.runnable = ours,
+      {.program = ours,
        .info = info,
-       .inputs = imported_->inputs.values,
-       .made_up_inputs = imported_->inputs.made_up,
+       .inputs = inputs_->chosen.values,
+       .made_up_inputs = inputs_->chosen.made_up,
        .start_reference = [this](ReferenceOptions options) { return reference(std::move(options)); },
        .constant_value =
            [&](const Node& constant) { return evaluate_constant(constant, info.origins, quietly); },
        .progress = progress_});
-  result.notes = imported_->inputs.notes;
-  return result;
-}
-
-PeaksReport Engine::peaks(const PeaksRequest& request) {
-  PeaksReport result{ThreadPool(request.threads).size(), {}};
-  for (const std::string& name : request.devices) {
-    VirtualDevice device = parse_device(name);
-    device.memory_scope.clear();
-    const std::pair key(to_string(device), result.threads);
-    if (!peaks_.contains(key)) {
-      report("Measuring the peaks of " + key.first);
-      peaks_.emplace(key, measure_peaks(device, {result.threads, devices_}));
-    }
-    result.devices.push_back(peaks_.at(key));
-  }
+  result.notes = inputs_->chosen.notes;
   return result;
 }
 

@@ -1,15 +1,14 @@
-// Ties the importer, the passes and the code generator together.
+// One model on its way from the file to a program: the chain of values that the last requests have made.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "app/backends/backends.h"
-#include "app/session/inputs.h"
+#include "app/program/packed_weights.h"
 #include "app/reference/reference.h"
-#include "app/program/runnable.h"
+#include "app/session/inputs.h"
 #include "core/lower/pipeline.h"
 #include "core/protocol/messages.h"
 #include "core/runtime/measure.h"
@@ -17,18 +16,25 @@
 
 namespace spanlight {
 
-/// Each request is complete in itself. The engine only keeps what the last ones made, in case it fits again.
-class Engine {
+/// Each request is complete in itself. Every link of the chain is kept with what it was made from, and is
+/// made again only when that differs:
+///
+///     file -> Read -> Imported -> Lowered -> Program      with PackedWeights beside them
+///               \       ^ types                ^ values
+///                `-> Inputs -------------------'
+class Session {
  public:
-  explicit Engine(ProgressSink progress = {}, DeviceProvider devices = open_device)
+  explicit Session(ProgressSink progress = {}, DeviceProvider devices = open_device)
       : progress_(std::move(progress)), devices_(std::move(devices)) {}
 
   /// Throws only where the file cannot be read or an option is wrong. What stops a conversion is a Problem.
   const Opened& open(const ModelOptions& options);
-  /// Why the model that was opened last has no IR; empty where it has.
-  const std::string& obstacle() const { return imported_->obstacle; }
-  /// These throw the obstacle.
+  /// Why the model, as it was opened last, has no IR; empty where it has.
+  const std::string& conversion_error() const { return imported_->error; }
+  /// These throw the conversion's error.
   const Graph& stage(const StageRequest& request);
+  /// The final stage, for `make_artifact`.
+  std::shared_ptr<const Graph> final_graph(const ModelOptions& options);
   OffloadReport offloads(const OffloadsRequest& request);
   Measurement run(const RunRequest& request);
   PassReport passes(const PassesRequest& request);
@@ -37,26 +43,43 @@ class Engine {
   /// A parameter needs no IR.
   TensorReport tensor(const TensorRequest& request);
 
-  PeaksReport peaks(const PeaksRequest& request);
-
  private:
   struct Read {
-    std::string key;
+    ModelOptions options;
     FileStamp stamp;
     SourceModel model;
   };
 
-  /// What no rule or pass affects.
-  struct Imported {
+  struct Inputs {
     ModelOptions options;
     FileStamps stamps;
+    ChosenInputs chosen;
+    /// Why there is not a value for each input; empty where there is.
+    std::string error;
+  };
+
+  struct Imported {
+    ModelOptions options;
+    /// It holds for any inputs of these types. Absent where it holds only for the values that it saw.
+    std::optional<std::vector<TensorType>> input_types;
     ModelInfo info;
-    ChosenInputs inputs;
-    /// Without a graph where `obstacle` says why.
+    /// Without a graph where `error` says why.
     Stage stage;
     std::vector<SourceCall> source_calls;
-    std::string obstacle;
+    std::string error;
     std::optional<Graph> source;
+    PackedWeights packed;
+  };
+
+  struct Lowered {
+    ModelOptions options;
+    /// From `imported` on.
+    std::vector<Stage> stages;
+    std::vector<Problem> problems;
+    /// Null until something runs.
+    std::unique_ptr<Program> program;
+    /// As the program was asked for.
+    int threads = 0;
   };
 
   /// The tensor that was looked at last.
@@ -69,32 +92,30 @@ class Engine {
     std::optional<TensorReport> summary;
   };
 
-  struct Compiled {
-    ModelOptions options;
-    Opened opened;
-    /// From `imported` on.
-    std::vector<Stage> stages;
-    std::unique_ptr<Runnable> runnable;
-    int threads = 0;
-    std::optional<Shown> shown;
-  };
-
+  // Each of these keeps its link where that still holds. Otherwise it makes a new one, and drops those that
+  // depend on it.
   void read(const ModelOptions& options);
+  void choose(const ModelOptions& options);
   void import(const ModelOptions& options);
+  void plan(const ModelOptions& options);
+  Program& program(const ModelOptions& options, int threads);
+
   void convert_body(Imported& imported) const;
+  Opened summary() const;
+  void drop_from(Affects step);
   void report(const std::string& activity) const;
   ProgramOptions program_options(int threads) const;
-  Runnable& runnable(const ModelOptions& options, int threads);
   std::unique_ptr<Reference> reference(ReferenceOptions options) const;
   Shown look_up(const TensorRequest& request);
 
   ProgressSink progress_;
   DeviceProvider devices_;
-  /// By device and number of threads.
-  std::map<std::pair<std::string, int>, DevicePeaks> peaks_;
   std::unique_ptr<Read> read_;
+  std::optional<Inputs> inputs_;
   std::unique_ptr<Imported> imported_;
-  std::unique_ptr<Compiled> compiled_;
+  std::unique_ptr<Lowered> lowered_;
+  std::optional<Opened> opened_;
+  std::optional<Shown> shown_;
 };
 
 }  // namespace spanlight

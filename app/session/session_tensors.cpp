@@ -1,4 +1,4 @@
-// The engine's answers about tensors.
+// A session's answers about tensors.
 #include <algorithm>
 
 #include "app/session/session.h"
@@ -30,7 +30,7 @@ std::optional<std::pair<FoundNode, uint32_t>> counterpart_in(const Graph& final_
 
 }  // namespace
 
-Engine::Shown Engine::look_up(const TensorRequest& request) {
+Session::Shown Session::look_up(const TensorRequest& request) {
   const SourceModel& model = read_->model;
   if (!request.parameter.empty())
     return {request, request.parameter, load_parameter(model, request.parameter)};
@@ -50,19 +50,18 @@ Engine::Shown Engine::look_up(const TensorRequest& request) {
     return {request, origins[node.home()].source, row_major(constant_value(node))};
   }
 
-  require(obstacle().empty(), obstacle());
+  require(conversion_error().empty(), conversion_error());
   const std::string name = origins.name(node.home());
-  const Graph& final_graph = *compiled_->stages.back().graph;
+  const Graph& final_graph = *lowered_->stages.back().graph;
   const auto counterpart = counterpart_in(final_graph, node, request.value.index, !is_source);
-  const std::vector<Tensor>& inputs = imported_->inputs.values;
+  const std::vector<Tensor>& inputs = inputs_->chosen.values;
   std::string absence = "No kernel stores this value";
   if (counterpart) {
     const auto& [place, result] = *counterpart;
     if (const auto input = std::ranges::find(final_graph.inputs(), place.node->id);
         input != final_graph.inputs().end())
-      return {request, name, inputs.at(input - final_graph.inputs().begin()), imported_->inputs.notes};
-    if (auto tensor =
-            capture(runnable(request.model, request.threads), inputs, place, result, constant_value))
+      return {request, name, inputs.at(input - final_graph.inputs().begin()), inputs_->chosen.notes};
+    if (auto tensor = capture(program(request.model, request.threads), inputs, place, result, constant_value))
       return {request, name, *std::move(tensor)};
     const auto kernels = place.graph->groups_by_node();
     const Group* kernel = kernels.contains(place.node->id) ? kernels.at(place.node->id) : nullptr;
@@ -81,9 +80,9 @@ Engine::Shown Engine::look_up(const TensorRequest& request) {
   return {request, name, *last_turn, {absence + ". These are LibTorch's values for it."}};
 }
 
-TensorReport Engine::tensor(const TensorRequest& request) {
+TensorReport Session::tensor(const TensorRequest& request) {
   open(request.model);
-  std::optional<Shown>& shown = compiled_->shown;
+  std::optional<Shown>& shown = shown_;
   const auto is_same = [&](const TensorRequest& last) {
     return last.parameter == request.parameter && last.stage == request.stage && last.value == request.value;
   };
@@ -101,7 +100,7 @@ TensorReport Engine::tensor(const TensorRequest& request) {
   if (request.save_path.empty()) return report;
   // A weight is mapped from its file, so it is copied before that is known to be unchanged.
   const Tensor saved = for_numpy(shown->tensor, report.name, report.notes).clone();
-  require(changed_since(imported_->stamps).empty(), "The model changed while it was being read.");
+  require(changed_since(inputs_->stamps).empty(), "The model changed while it was being read.");
   write_npy(request.save_path, {report.name, saved});
   return report;
 }

@@ -20,7 +20,7 @@ Tensor evaluate_constant(const Node& constant, const Origins& origins, const Pro
   on_host.device = VirtualDevice::host();
   const auto graph = std::make_shared<Graph>();
   graph->set_outputs({graph->add(std::make_shared<Node>(std::move(on_host))).value()});
-  Tensor value = Runnable(graph, origins, options).program().run({}).at(0);
+  Tensor value = load_program(graph, origins, options)->run({}).at(0);
   value.type = constant.type();
   return value;
 }
@@ -35,13 +35,13 @@ std::optional<FoundNode> find_node(const Graph& graph, const std::function<bool(
   return std::nullopt;
 }
 
-std::optional<Tensor> capture(Runnable& runnable, const std::vector<Tensor>& inputs, const FoundNode& found,
+std::optional<Tensor> capture(Program& program, const std::vector<Tensor>& inputs, const FoundNode& found,
                               uint32_t result, const std::function<Tensor(const Node&)>& constant_value) {
-  const Graph& model = runnable.graph();
+  const Graph& model = program.graph();
   const Graph& graph = *found.graph;
   const Value sought = found.node->value(result);
   if (const auto output = std::ranges::find(model.outputs(), sought); output != model.outputs().end())
-    return row_major(runnable.program().run(inputs).at(output - model.outputs().begin()));
+    return row_major(program.run(inputs).at(output - model.outputs().begin()));
 
   const auto kernels = graph.groups_by_node();
   Value held = sought;
@@ -58,11 +58,9 @@ std::optional<Tensor> capture(Runnable& runnable, const std::vector<Tensor>& inp
   if (is_inner) return std::nullopt;
 
   std::optional<Tensor> captured;
-  runnable.program().run(inputs,
-                         [&](const Graph&, const PlanStep& step, std::span<const Tensor> results, double) {
-                           if (step.node->id == held.node)
-                             captured = runnable.on_host(step, results[held.index]).clone();
-                         });
+  program.run(inputs, [&](const Graph&, const PlanStep& step, std::span<const Tensor> results, double) {
+    if (step.node->id == held.node) captured = program.on_host(step, results[held.index]).clone();
+  });
   return captured ? std::optional(as_sought(*captured)) : std::nullopt;
 }
 

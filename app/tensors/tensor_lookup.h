@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "app/program/runnable.h"
+#include "app/program/load.h"
 #include "importer/source_graph.h"
 
 namespace spanlight {
@@ -26,7 +26,7 @@ std::optional<FoundNode> find_node(const Graph& graph, const std::function<bool(
 
 /// Runs the program once, and gives a value of its graph in row-major order: in a loop, that of the last
 /// turn. Absent where no memory ever holds it, as inside a kernel or on a branch that is not taken.
-std::optional<Tensor> capture(Runnable& runnable, const std::vector<Tensor>& inputs, const FoundNode& found,
+std::optional<Tensor> capture(Program& program, const std::vector<Tensor>& inputs, const FoundNode& found,
                               uint32_t result, const std::function<Tensor(const Node&)>& constant_value);
 
 }  // namespace spanlight

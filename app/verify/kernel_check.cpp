@@ -104,7 +104,7 @@ class KernelCheck {
  public:
   KernelCheck(const VerifyJob& job, bool in_float64_too)
       : job_(job),
-        graph_(job.runnable.graph()),
+        graph_(job.program.graph()),
         counterparts_(graph_),
         lineages_(
             trace_lineages(graph_, [this](Value value) { return counterparts_.has_counterpart(value); })),
@@ -126,7 +126,7 @@ class KernelCheck {
   KernelFindings run() && {
     for (size_t index = 0; index < job_.inputs.size(); ++index)
       sizes_[{graph_.inputs()[index]}] = typical_size(job_.inputs[index]);
-    const std::vector<Tensor> outputs = job_.runnable.program().run(
+    const std::vector<Tensor> outputs = job_.program.run(
         job_.inputs,
         [this](const Graph& owner, const PlanStep& step, std::span<const Tensor> results, double) {
           if (step.group) observe(owner, step, results);
@@ -191,7 +191,7 @@ class KernelCheck {
 
   KernelResult capture(const Graph& owner, const PlanStep& step, uint32_t index, const Tensor& on_device) {
     const Value value = step.node->value(index);
-    Tensor tensor = job_.runnable.on_host(step, on_device);
+    Tensor tensor = job_.program.on_host(step, on_device);
     const Result* counterpart = counterparts_.of(value);
     if (counterpart && counterpart != &step.node->results[index]) tensor.type = counterpart->type;
     tensor = row_major(tensor);

@@ -67,7 +67,7 @@ WholeRuns compare_whole_runs(const VerifyJob& job, const KernelFindings& finding
   const std::vector<ReferenceValue> expected = job.start_reference(std::move(options))->outputs();
   for (size_t index = 0; index < findings.outputs.size(); ++index) {
     const ComputedOutput& ours = findings.outputs[index];
-    const Lineage& lineage = lineages.at(job.runnable.graph().outputs()[index].node);
+    const Lineage& lineage = lineages.at(job.program.graph().outputs()[index].node);
     Comparison& comparison = runs.outputs.emplace_back(findings.report.outputs[index]);
     if (lineage.random) continue;
     const Allowance allowance = Allowance::for_model(lineage.rounding, ours.summed_size);
@@ -97,7 +97,7 @@ void explain_by_ties(Comparison& output, const Lineage& lineage, const KernelFin
 /// Kernels that each match may still add up to a wrong output, where one's rounding is another's whole input.
 /// That is a fault of ours if LibTorch's output is steady, unless it starts with a few tipped ties.
 void judge_outputs(const VerifyJob& job, KernelFindings& findings) {
-  const Graph& graph = job.runnable.graph();
+  const Graph& graph = job.program.graph();
   const Lineages lineages = trace_lineages(graph, [](Value) { return false; });
   const bool has_faulty_kernel = findings.report.first_divergence.has_value();
   WholeRuns runs = compare_whole_runs(job, findings, lineages, false);
@@ -124,7 +124,7 @@ VerifyReport verify_run(const VerifyJob& job) {
   if (has_divergence(findings.report)) {
     KernelFindings again = check_kernels(job, true);
     // A fault that comes and goes, as a race does, must not be excused by a run without it.
-    if (have_same_outputs(job.runnable.graph(), findings, again)) findings = std::move(again);
+    if (have_same_outputs(job.program.graph(), findings, again)) findings = std::move(again);
   }
   if (findings.is_complete) {
     try {

@@ -5,13 +5,13 @@
 #include <memory>
 
 #include "app/reference/reference.h"
-#include "app/program/runnable.h"
 #include "core/protocol/reports.h"
+#include "core/runtime/program.h"
 
 namespace spanlight {
 
 struct VerifyJob {
-  Runnable& runnable;
+  Program& program;
   const ModelInfo& info;
   const std::vector<Tensor>& inputs;
   /// The names of those whose values nobody gave.

@@ -14,5 +14,6 @@ spanlight_library(cuda
     math/trigonometric.cpp
     nvptx_module.cpp
     ptx.cpp
-  PUBLIC spanlight_cuda_driver spanlight_gpu_schedule
+  PUBLIC spanlight_cuda_driver spanlight_codegen
   PRIVATE deps::llvm)
+target_link_libraries(spanlight_backends INTERFACE spanlight_cuda)

@@ -15,8 +15,10 @@ int architecture_for(int capability) {
   fail("sm_", capability, " is too old. Spanlight makes code for sm_", kKnown.back(), " and later.");
 }
 
-Target schedule_target() {
-  Target target;
+int architecture_of(const Target& target) { return std::stoi(target.name.substr(target.name.find('_') + 1)); }
+
+Target target_for(int architecture) {
+  Target target{.name = cat("sm_", architecture)};
   // Constants stay in global memory and are read through the read-only cache, so any amount fits.
   target.constant_bytes = std::numeric_limits<int64_t>::max();
   target.constant_buffers = target.parameters;

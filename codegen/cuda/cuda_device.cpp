@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "codegen/cuda/architecture.h"
+#include "codegen/cuda/backend.h"
 #include "codegen/cuda/ptx.h"
-#include "codegen/schedule/compile_each.h"
-#include "codegen/schedule/faults.h"
+#include "codegen/schedule/common/compile_each.h"
+#include "codegen/schedule/common/faults.h"
+#include "codegen/schedule/gpu/schedule.h"
 
 namespace spanlight {
 namespace {
@@ -15,7 +17,7 @@ using namespace cuda;
 
 class CudaKernel : public Kernel {
  public:
-  CudaKernel(std::shared_ptr<Context> context, const Program& program, int architecture)
+  CudaKernel(std::shared_ptr<Context> context, const LoopProgram& program, int architecture)
       : module_(std::move(context), compile_to_ptx(program, architecture)), checks_(program.checks) {}
 
   void run(std::span<std::byte* const> buffers, ThreadPool& /*pool*/) const override {
@@ -34,31 +36,36 @@ class CudaDevice : public Device {
  public:
   explicit CudaDevice(std::shared_ptr<Context> context)
       : context_(std::move(context)),
-        architecture_(architecture_for(context_->properties().capability)),
-        target_{.name = cat("sm_", architecture_)},
-        limits_(schedule_target()) {
+        target_(target_for(architecture_for(context_->properties().capability))) {
     const DeviceProperties& properties = context_->properties();
-    limits_.group_size = std::min(limits_.group_size, properties.max_block_threads);
-    limits_.local_bytes = std::min(limits_.local_bytes, properties.max_shared_bytes);
-    limits_.compute_units = properties.multiprocessors;
+    target_.group_size = std::min(target_.group_size, properties.max_block_threads);
+    target_.local_bytes = std::min(target_.local_bytes, properties.max_shared_bytes);
+    target_.compute_units = properties.multiprocessors;
   }
 
   DeviceQueue* queue() override { return context_.get(); }
-  const Target& target() const override { return target_; }
+  Target target() const override { return target_; }
 
-  std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
-                                                     ThreadPool& pool, const Progress& progress) override {
-    return compile_each(sources, pool, progress, [&](const KernelSource& source) {
-      return std::make_shared<CudaKernel>(context_, schedule_for_gpu(source, limits_), architecture_);
+  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& pool,
+                                                  const Progress& progress) override {
+    return compile_each(artifacts, pool, progress, [&](KernelArtifact& artifact) {
+      const LoopProgram program = schedule_for_gpu(artifact.source, artifact.target);
+      artifact.source.plan.choices = program.choices;
+      return std::make_shared<CudaKernel>(context_, program, architecture_of(artifact.target));
     });
   }
 
  private:
   std::shared_ptr<Context> context_;
-  int architecture_;
   Target target_;
-  Target limits_;
 };
+
+std::string write_code(const KernelArtifact& kernel, std::string_view form) {
+  const LoopProgram program = schedule_for_gpu(kernel.source, kernel.target);
+  if (auto text = write_loop_form(program, form)) return *std::move(text);
+  const int architecture = architecture_of(kernel.target);
+  return form == "llvm" ? llvm_ir_of(program, architecture) : compile_to_ptx(program, architecture).ptx;
+}
 
 DeviceStatus survey(const Driver& driver, int index) {
   const std::string name = cat("cuda:", index);
@@ -77,6 +84,11 @@ DeviceStatus survey(const Driver& driver, int index) {
 }
 
 }  // namespace
+
+BackendFunctions CudaBackend::functions() {
+  return {[](int index) { return open_cuda_device(index); }, [] { return survey_cuda_devices(); },
+          [] { return target_for(); }, write_code};
+}
 
 std::shared_ptr<Device> open_cuda_device(int index, const std::string& library) {
   return std::make_shared<CudaDevice>(std::make_shared<Context>(std::make_shared<Driver>(library), index));

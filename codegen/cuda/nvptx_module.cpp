@@ -66,23 +66,24 @@ void describe_parameter(llvm::Argument& parameter, const Buffer& buffer) {
   parameter.addAttr(llvm::Attribute::ReadOnly);
 }
 
-bool calls_functions(const Program& program) {
+bool calls_functions(const LoopProgram& program) {
   return std::any_of(program.instructions.begin(), program.instructions.end(),
                      [](const Instruction& instruction) { return instruction.opcode == Opcode::Call; });
 }
 
-void emit_launch(const Program& program, const Stage& stage, const std::string& name, llvm::Module& module) {
-  require(stage.tasks <= std::numeric_limits<int32_t>::max(), "The kernel ", program.name, " needs ",
-          stage.tasks, " blocks, which is more than CUDA can launch.");
+void emit_launch(const LoopProgram& program, const Phase& phase, const std::string& name,
+                 llvm::Module& module) {
+  require(phase.tasks <= std::numeric_limits<int32_t>::max(), "The kernel ", program.name, " needs ",
+          phase.tasks, " blocks, which is more than CUDA can launch.");
   llvm::LLVMContext& context = module.getContext();
-  const std::vector<size_t> parameters = parameters_of(program, stage);
+  const std::vector<size_t> parameters = parameters_of(program, phase);
   const std::vector<llvm::Type*> types(parameters.size(), llvm::PointerType::get(context, kGlobalSpace));
   auto* kernel = llvm::Function::Create(llvm::FunctionType::get(llvm::Type::getVoidTy(context), types, false),
                                         llvm::Function::ExternalLinkage, name, module);
   kernel->setDoesNotThrow();
   kernel->setConvergent();
   annotate(*kernel, "kernel", 1);
-  annotate(*kernel, "reqntidx", stage.group_size);
+  annotate(*kernel, "reqntidx", phase.group_size);
   // Otherwise the assembler may spill around a call in order to fit one more block on a multiprocessor.
   if (calls_functions(program)) annotate(*kernel, "minctasm", 1);
   std::vector<llvm::Value*> addresses(program.buffers.size());
@@ -90,16 +91,16 @@ void emit_launch(const Program& program, const Stage& stage, const std::string& 
     describe_parameter(parameter, program.buffers[parameters[parameter.getArgNo()]]);
     addresses[parameters[parameter.getArgNo()]] = &parameter;
   }
-  for (const size_t number : buffers_used(program, stage)) {
+  for (const size_t number : buffers_used(program, phase)) {
     if (program.buffers[number].space == AddressSpace::Local)
       addresses[number] = add_shared_memory(module, program.buffers[number], cat(name, "_shared", number));
   }
   const Platform platform = [&](const Instruction& instruction, llvm::IRBuilderBase& ir) -> llvm::Value* {
     switch (instruction.opcode) {
       case Opcode::Group:
-        return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x, stage.tasks);
+        return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x, phase.tasks);
       case Opcode::Item:
-        return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x, stage.group_size);
+        return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x, phase.group_size);
       case Opcode::Barrier:
         return ir.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier0, {}, {});
       default:
@@ -107,11 +108,11 @@ void emit_launch(const Program& program, const Stage& stage, const std::string& 
     }
   };
   llvm::BasicBlock* entry = llvm::BasicBlock::Create(context, "entry", kernel);
-  llvm::ReturnInst::Create(context, emit_work_item(program, stage, *entry, platform));
+  llvm::ReturnInst::Create(context, emit_work_item(program, phase, *entry, platform));
 }
 
 /// A launch that has a buffer of one element for each argument, and one for the result.
-Program routine_for(const std::string& function, DType dtype, size_t arity) {
+LoopProgram routine_for(const std::string& function, DType dtype, size_t arity) {
   ProgramBuilder builder(function);
   builder.launch(1, 1, [&](const Index&, const Index&) {
     std::vector<Expr> arguments;
@@ -125,7 +126,7 @@ Program routine_for(const std::string& function, DType dtype, size_t arity) {
 /// One copy of a function serves all its calls, of which an unrolled epilogue may hold dozens.
 void define_math_function(llvm::Function& function) {
   llvm::Type* type = function.getReturnType();
-  const Program routine = routine_for(
+  const LoopProgram routine = routine_for(
       function.getName().str(), type->isFloatTy() ? DType::Float32 : DType::Float64, function.arg_size());
   function.setName("math_" + function.getName().str());
   function.setLinkage(llvm::Function::InternalLinkage);
@@ -139,20 +140,20 @@ void define_math_function(llvm::Function& function) {
   const Platform platform = [&](const Instruction& buffer, llvm::IRBuilderBase&) {
     return slots.at(buffer.integer);
   };
-  ir.SetInsertPoint(emit_work_item(routine, routine.stages.front(), *entry, platform));
+  ir.SetInsertPoint(emit_work_item(routine, routine.phases.front(), *entry, platform));
   ir.CreateRet(ir.CreateLoad(type, slots.back()));
 }
 
 }  // namespace
 
-std::string entry_name(const Program& program, size_t stage) {
-  return identifier(cat(program.name, "_stage", stage));
+std::string entry_name(const LoopProgram& program, size_t phase) {
+  return identifier(cat(program.name, "_phase", phase));
 }
 
-void emit_launches(const Program& program, LLVMModuleRef handle) {
+void emit_launches(const LoopProgram& program, LLVMModuleRef handle) {
   llvm::Module& module = *llvm::unwrap(handle);
-  for (size_t stage = 0; stage < program.stages.size(); ++stage)
-    emit_launch(program, program.stages[stage], entry_name(program, stage), module);
+  for (size_t phase = 0; phase < program.phases.size(); ++phase)
+    emit_launch(program, program.phases[phase], entry_name(program, phase), module);
   for (llvm::Function& function : module) {
     if (function.isDeclaration() && !function.isIntrinsic()) define_math_function(function);
   }

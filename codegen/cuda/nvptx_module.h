@@ -9,10 +9,10 @@
 
 namespace spanlight::cuda {
 
-/// The name of a stage's kernel function, which is a PTX identifier.
-std::string entry_name(const codegen::Program& program, size_t stage);
+/// The name of a phase's kernel function, which is a PTX identifier.
+std::string entry_name(const codegen::LoopProgram& program, size_t phase);
 
-/// Adds a kernel function for each stage, and defines every math function that they call.
-void emit_launches(const codegen::Program& program, LLVMModuleRef handle);
+/// Adds a kernel function for each phase, and defines every math function that they call.
+void emit_launches(const codegen::LoopProgram& program, LLVMModuleRef handle);
 
 }  // namespace spanlight::cuda

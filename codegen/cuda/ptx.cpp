@@ -44,7 +44,7 @@ LLVMTargetMachineRef make_machine(int architecture) {
 
 class Compilation {
  public:
-  Compilation(const Program& program, int architecture)
+  Compilation(const LoopProgram& program, int architecture)
       : machine_(make_machine(architecture), LLVMDisposeTargetMachine),
         context_(LLVMContextCreate(), LLVMContextDispose),
         module_(LLVMModuleCreateWithNameInContext(program.name.c_str(), context_.get()), LLVMDisposeModule) {
@@ -85,7 +85,7 @@ class Compilation {
 };
 
 /// A scratch buffer for each of the program's after its output, so that the two number them alike.
-std::vector<Scratch> scratch_of(const Program& program) {
+std::vector<Scratch> scratch_of(const LoopProgram& program) {
   std::vector<Scratch> scratch;
   bool is_past_output = false;
   for (size_t number = 0; number < program.buffers.size(); ++number) {
@@ -101,17 +101,17 @@ std::vector<Scratch> scratch_of(const Program& program) {
 
 }  // namespace
 
-PtxKernel compile_to_ptx(const Program& program, int architecture) {
+PtxKernel compile_to_ptx(const LoopProgram& program, int architecture) {
   PtxKernel kernel{program.name, Compilation(program, architecture).ptx(), {}, scratch_of(program)};
-  for (size_t index = 0; index < program.stages.size(); ++index) {
-    const Stage& stage = program.stages[index];
+  for (size_t index = 0; index < program.phases.size(); ++index) {
+    const Phase& phase = program.phases[index];
     kernel.launches.push_back(
-        {entry_name(program, index), stage.tasks, stage.group_size, parameters_of(program, stage)});
+        {entry_name(program, index), phase.tasks, phase.group_size, parameters_of(program, phase)});
   }
   return kernel;
 }
 
-std::string llvm_ir_of(const Program& program, int architecture) {
+std::string llvm_ir_of(const LoopProgram& program, int architecture) {
   return Compilation(program, architecture).llvm_ir();
 }
 

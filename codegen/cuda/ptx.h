@@ -9,9 +9,9 @@
 namespace spanlight::cuda {
 
 /// `architecture` is one that `architecture_for` gives. Several threads may call it at once.
-PtxKernel compile_to_ptx(const codegen::Program& program, int architecture);
+PtxKernel compile_to_ptx(const codegen::LoopProgram& program, int architecture);
 
 /// The LLVM IR that the PTX is made from.
-std::string llvm_ir_of(const codegen::Program& program, int architecture);
+std::string llvm_ir_of(const codegen::LoopProgram& program, int architecture);
 
 }  // namespace spanlight::cuda

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "codegen/llvm/backend.h"
 #include "codegen/llvm/jit.h"
 #include "codegen/loops/index.h"
-#include "codegen/schedule/compile_each.h"
-#include "codegen/schedule/faults.h"
-#include "codegen/schedule/schedule.h"
+#include "codegen/schedule/common/compile_each.h"
+#include "codegen/schedule/common/faults.h"
+#include "codegen/schedule/cpu/schedule.h"
 #include "core/ir/tensor.h"
 #include "core/runtime/thread_pool.h"
 
@@ -15,7 +16,7 @@ namespace {
 
 using namespace codegen;
 
-/// A stage that runs fewer instructions is over before another thread could join it.
+/// A phase that runs fewer instructions is over before another thread could join it.
 constexpr double kCostWorthSharing = 10000;
 constexpr int64_t kCacheLineBytes = 64;
 
@@ -42,16 +43,16 @@ class Scratch {
 
 class CpuKernel : public Kernel {
  public:
-  CpuKernel(const Program& program, std::shared_ptr<Jit> jit, std::shared_ptr<Scratch> scratch)
+  CpuKernel(const LoopProgram& program, std::shared_ptr<Jit> jit, std::shared_ptr<Scratch> scratch)
       : jit_(std::move(jit)),
         scratch_(std::move(scratch)),
         buffers_(program.buffers),
         checks_(program.checks) {
-    const std::vector<StageFunction*> functions = jit_->load(program);
+    const std::vector<PhaseFunction*> functions = jit_->load(program);
     for (size_t index = 0; index < functions.size(); ++index) {
-      const Stage& stage = program.stages[index];
+      const Phase& phase = program.phases[index];
       steps_.push_back(
-          {functions[index], stage.tasks, estimate_cost(program, stage.body) >= kCostWorthSharing});
+          {functions[index], phase.tasks, estimate_cost(program, phase.body) >= kCostWorthSharing});
     }
     for (const Buffer& buffer : buffers_) {
       scratch_offsets_.push_back(scratch_bytes_);
@@ -94,7 +95,7 @@ class CpuKernel : public Kernel {
 
  private:
   struct Step {
-    StageFunction* function = nullptr;
+    PhaseFunction* function = nullptr;
     int64_t tasks = 0;
     bool is_shared = false;
   };
@@ -112,18 +113,18 @@ class CpuDevice : public Device {
  public:
   explicit CpuDevice(Target target) : target_(std::move(target)) {}
 
-  const Target& target() const override { return target_; }
+  Target target() const override { return target_; }
 
-  std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
-                                                     ThreadPool& pool, const Progress& progress) override {
-    if (sources.empty()) return {};
-    Target target = target_;
-    target.threads = pool.size();
+  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& pool,
+                                                  const Progress& progress) override {
+    if (artifacts.empty()) return {};
     const KernelCache cache = KernelCache::of_user();
-    const auto jit = std::make_shared<Jit>(target, cache);
+    const auto jit = std::make_shared<Jit>(target_, cache);
     const auto scratch = std::make_shared<Scratch>();
-    auto kernels = compile_each(sources, pool, progress, [&](const KernelSource& source) {
-      return std::make_shared<CpuKernel>(schedule(source, target), jit, scratch);
+    auto kernels = compile_each(artifacts, pool, progress, [&](KernelArtifact& artifact) {
+      const LoopProgram program = schedule(artifact.source, artifact.target);
+      artifact.source.plan.choices = program.choices;
+      return std::make_shared<CpuKernel>(program, jit, scratch);
     });
     if (jit->compiled_count() > 0) cache.trim();
     return kernels;
@@ -133,7 +134,27 @@ class CpuDevice : public Device {
   Target target_;
 };
 
+std::shared_ptr<Device> open_cpu(int index) {
+  require(index == 0, "All of this machine's cores are cpu:0.");
+  return make_cpu_device();
+}
+
+std::vector<DeviceStatus> survey_cpu() {
+  const Target target = host_target();
+  return {{"cpu:0", true,
+           cat(target.name, ", ", ThreadPool().size(), " threads, ", target.vector_bytes * 8,
+               "-bit vectors, ", target.l1_bytes / 1024, " KB L1, ", target.l2_bytes / 1024, " KB L2")}};
+}
+
+std::string write_code(const KernelArtifact& kernel, std::string_view form) {
+  const LoopProgram program = schedule(kernel.source, kernel.target);
+  if (auto text = write_loop_form(program, form)) return *std::move(text);
+  return form == "llvm" ? llvm_ir_of(program, kernel.target) : assembly_of(program, kernel.target);
+}
+
 }  // namespace
+
+BackendFunctions CpuBackend::functions() { return {open_cpu, survey_cpu, host_target, write_code}; }
 
 std::unique_ptr<Device> make_cpu_device(Target target) {
   return std::make_unique<CpuDevice>(std::move(target));

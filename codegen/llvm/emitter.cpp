@@ -14,9 +14,9 @@ constexpr uint64_t kCacheLineBytes = 64;
 
 bool is_unsigned(DType dtype) { return dtype == DType::Bool || dtype == DType::UInt8; }
 
-class StageEmitter {
+class PhaseEmitter {
  public:
-  StageEmitter(const Program& program, const std::string& name, llvm::Module& module)
+  PhaseEmitter(const LoopProgram& program, const std::string& name, llvm::Module& module)
       : program_(&program), module_(&module), ir_(module.getContext()), values_(program.instructions.size()) {
     auto* type =
         llvm::FunctionType::get(ir_.getVoidTy(), {ir_.getPtrTy(), ir_.getInt64Ty(), ir_.getInt64Ty()}, false);
@@ -27,7 +27,7 @@ class StageEmitter {
     ir_.SetInsertPoint(new_block("entry"));
   }
 
-  StageEmitter(const Program& program, llvm::BasicBlock& entry, const Platform& platform)
+  PhaseEmitter(const LoopProgram& program, llvm::BasicBlock& entry, const Platform& platform)
       : program_(&program),
         module_(entry.getModule()),
         ir_(&entry),
@@ -371,7 +371,7 @@ class StageEmitter {
     fail("An instruction of ", program_->name, " has no value");
   }
 
-  const Program* program_;
+  const LoopProgram* program_;
   llvm::Module* module_;
   llvm::IRBuilder<> ir_;
   llvm::Function* function_ = nullptr;
@@ -383,13 +383,14 @@ class StageEmitter {
 
 }  // namespace
 
-void emit_stage(const Program& program, const Stage& stage, const std::string& name, llvm::Module& module) {
-  StageEmitter(program, name, module).emit_function(stage.body);
+void emit_phase(const LoopProgram& program, const Phase& phase, const std::string& name,
+                llvm::Module& module) {
+  PhaseEmitter(program, name, module).emit_function(phase.body);
 }
 
-llvm::BasicBlock* emit_work_item(const Program& program, const Stage& stage, llvm::BasicBlock& entry,
+llvm::BasicBlock* emit_work_item(const LoopProgram& program, const Phase& phase, llvm::BasicBlock& entry,
                                  const Platform& platform) {
-  return StageEmitter(program, entry, platform).emit_open_ended(stage.body);
+  return PhaseEmitter(program, entry, platform).emit_open_ended(phase.body);
 }
 
 }  // namespace spanlight::codegen

@@ -23,19 +23,20 @@ inline bool is_on_stack(const Buffer& buffer) {
   return buffer.space == AddressSpace::Private && buffer.bytes() <= kMostBytes;
 }
 
-/// Runs the tasks [begin, end) of one stage. `buffers` has an entry for each buffer of the program, of which
+/// Runs the tasks [begin, end) of one phase. `buffers` has an entry for each buffer of the program, of which
 /// the zeros and those on the stack are not read. Each thread needs its own private ones.
-using StageFunction = void(std::byte* const* buffers, int64_t begin, int64_t end);
+using PhaseFunction = void(std::byte* const* buffers, int64_t begin, int64_t end);
 
-/// Adds a `StageFunction` called `name` to `module`.
-void emit_stage(const Program& program, const Stage& stage, const std::string& name, llvm::Module& module);
+/// Adds a `PhaseFunction` called `name` to `module`.
+void emit_phase(const LoopProgram& program, const Phase& phase, const std::string& name,
+                llvm::Module& module);
 
 /// Emits the instructions that each GPU spells in its own way: Buffer, Group, Item and Barrier.
 using Platform = std::function<llvm::Value*(const Instruction&, llvm::IRBuilderBase&)>;
 
 /// Writes what one work-item of a launch does, from the end of a function's `entry` on. Gives the last block,
 /// which the caller must end. Variables are left on the stack.
-llvm::BasicBlock* emit_work_item(const Program& program, const Stage& stage, llvm::BasicBlock& entry,
+llvm::BasicBlock* emit_work_item(const LoopProgram& program, const Phase& phase, llvm::BasicBlock& entry,
                                  const Platform& platform);
 
 }  // namespace spanlight::codegen

@@ -52,12 +52,13 @@ llvm::orc::JITTargetMachineBuilder describe_machine(const Target& target, const 
   return machine;
 }
 
-std::string symbol_of(const std::string& prefix, size_t stage) { return cat(prefix, "_stage", stage); }
+std::string symbol_of(const std::string& prefix, size_t phase) { return cat(prefix, "_phase", phase); }
 
 /// A program as LLVM IR, and the machine that it is for.
 class Translation {
  public:
-  Translation(const Program& program, const std::string& name, llvm::orc::JITTargetMachineBuilder description)
+  Translation(const LoopProgram& program, const std::string& name,
+              llvm::orc::JITTargetMachineBuilder description)
       : module_(name, context_) {
     const bool optimises = estimate_cost(program) >= kCostWorthOptimising;
     description.setCodeGenOptLevel(optimises ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None);
@@ -65,8 +66,8 @@ class Translation {
     context_.setOptPassGate(filter_);
     module_.setDataLayout(machine_->createDataLayout());
     module_.setTargetTriple(machine_->getTargetTriple().str());
-    for (size_t stage = 0; stage < program.stages.size(); ++stage)
-      emit_stage(program, program.stages[stage], symbol_of(name, stage), module_);
+    for (size_t phase = 0; phase < program.phases.size(); ++phase)
+      emit_phase(program, program.phases[phase], symbol_of(name, phase), module_);
     std::string complaint;
     llvm::raw_string_ostream complaints(complaint);
     if (llvm::verifyModule(module_, &complaints))
@@ -128,7 +129,7 @@ Jit::~Jit() = default;
 
 int Jit::compiled_count() const { return state_->compiled; }
 
-std::vector<StageFunction*> Jit::load(const Program& program) {
+std::vector<PhaseFunction*> Jit::load(const LoopProgram& program) {
   // Equal code has one name in every model, and so each program is a library of its own.
   const std::string name = "kernel";
   Translation translation(program, name, state_->machine);
@@ -144,20 +145,20 @@ std::vector<StageFunction*> Jit::load(const Program& program) {
       state_->linker->createJITDylib(cat(name, state_->libraries++));
   check(library.takeError());
   check(state_->linker->addObjectFile(*library, llvm::MemoryBuffer::getMemBufferCopy(*object)));
-  std::vector<StageFunction*> functions;
-  for (size_t stage = 0; stage < program.stages.size(); ++stage) {
+  std::vector<PhaseFunction*> functions;
+  for (size_t phase = 0; phase < program.phases.size(); ++phase) {
     functions.push_back(
-        take(state_->linker->lookup(*library, symbol_of(name, stage))).toPtr<StageFunction*>());
+        take(state_->linker->lookup(*library, symbol_of(name, phase))).toPtr<PhaseFunction*>());
   }
   return functions;
 }
 
-std::string assembly_of(const Program& program, const Target& target, const std::string& triple) {
+std::string assembly_of(const LoopProgram& program, const Target& target, const std::string& triple) {
   return Translation(program, program.name, describe_machine(target, triple))
       .compile(llvm::CodeGenFileType::AssemblyFile);
 }
 
-std::string llvm_ir_of(const Program& program, const Target& target) {
+std::string llvm_ir_of(const LoopProgram& program, const Target& target) {
   return Translation(program, program.name, describe_machine(target)).text();
 }
 

@@ -19,8 +19,8 @@ class Jit {
   Jit(const Jit&) = delete;
   Jit& operator=(const Jit&) = delete;
 
-  /// One function for each stage. Several threads may call it at once.
-  std::vector<StageFunction*> load(const Program& program);
+  /// One function for each phase. Several threads may call it at once.
+  std::vector<PhaseFunction*> load(const LoopProgram& program);
   /// How many of the loaded programs were not in the cache.
   int compiled_count() const;
 
@@ -31,8 +31,8 @@ class Jit {
 
 /// The assembly that `Jit::load` would run. A target that names another kind of processor, such as
 /// `neoverse-n1`, needs that kind's `triple`, and `enable_other_processors`.
-std::string assembly_of(const Program& program, const Target& target, const std::string& triple = {});
+std::string assembly_of(const LoopProgram& program, const Target& target, const std::string& triple = {});
 /// The LLVM IR that it is made from.
-std::string llvm_ir_of(const Program& program, const Target& target);
+std::string llvm_ir_of(const LoopProgram& program, const Target& target);
 
 }  // namespace spanlight::codegen

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "codegen/loops/operations.h"
+#include "core/support/error.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -43,9 +44,20 @@ Expr Expr::like(double value) const {
                            : builder_->integer(static_cast<int64_t>(value), dtype());
 }
 
-ProgramBuilder::ProgramBuilder(std::string name) { program_.name = std::move(name); }
+ProgramBuilder::ProgramBuilder(std::string name, ScheduleChoices planned) {
+  program_.name = std::move(name);
+  program_.choices = std::move(planned);
+}
 
-Program ProgramBuilder::finish() {
+ScheduleChoice ProgramBuilder::choose(const std::string& name, std::vector<ScheduleChoice> candidates) {
+  const ScheduleChoice& chosen = program_.choices.try_emplace(name, candidates.at(0)).first->second;
+  require(std::ranges::find(candidates, chosen) != candidates.end(), "The schedule of ", program_.name,
+          " does not offer the ", name, ' ', chosen, '.');
+  program_.candidates[name] = std::move(candidates);
+  return chosen;
+}
+
+LoopProgram ProgramBuilder::finish() {
   remove_unused(program_);
   return std::move(program_);
 }
@@ -112,7 +124,7 @@ void ProgramBuilder::counted(Instruction header, Range range, const LoopBody& bo
   scopes_.back().block.push_back(id);
 }
 
-void ProgramBuilder::stage(int64_t tasks, const LoopBody& body) {
+void ProgramBuilder::phase(int64_t tasks, const LoopBody& body) {
   if (tasks <= 0) return;
   open(false);
   counted({.opcode = Opcode::Loop,
@@ -120,7 +132,7 @@ void ProgramBuilder::stage(int64_t tasks, const LoopBody& body) {
            .integer = tasks,
            .kind = LoopKind::Parallel},
           {0, tasks - 1}, body);
-  program_.stages.push_back({tasks, close()});
+  program_.phases.push_back({tasks, close()});
 }
 
 void ProgramBuilder::launch(int64_t groups, int64_t group_size, const LaunchBody& body) {
@@ -132,7 +144,7 @@ void ProgramBuilder::launch(int64_t groups, int64_t group_size, const LaunchBody
   };
   const Index group = number(Opcode::Group, groups);
   body(group, number(Opcode::Item, group_size));
-  program_.stages.push_back({groups, close(), group_size});
+  program_.phases.push_back({groups, close(), group_size});
   is_in_launch_ = false;
 }
 

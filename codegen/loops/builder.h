@@ -46,23 +46,26 @@ class ProgramBuilder {
   using LoopBody = std::function<void(const Index& counter)>;
   using LaunchBody = std::function<void(const Index& group, const Index& item)>;
 
-  explicit ProgramBuilder(std::string name);
+  explicit ProgramBuilder(std::string name, ScheduleChoices planned = {});
   ProgramBuilder(const ProgramBuilder&) = delete;
   ProgramBuilder& operator=(const ProgramBuilder&) = delete;
 
-  const Program& program() const { return program_; }
+  const LoopProgram& program() const { return program_; }
   bool is_in_launch() const { return is_in_launch_; }
-  Program finish();
+  LoopProgram finish();
 
   /// Gives the buffer's number.
   size_t add_buffer(Buffer buffer);
   void move_buffer(size_t buffer, AddressSpace space) { program_.buffers[buffer].space = space; }
   void add_check(const IndexCheck& check) { program_.checks.push_back(check); }
-  void add_choice(std::string line) { program_.choices.push_back(std::move(line)); }
+  void describe(std::string line) { program_.description.push_back(std::move(line)); }
+  /// Gives the planned one of `candidates`, or else the first. Throws where the planned one is not among
+  /// them.
+  ScheduleChoice choose(const std::string& name, std::vector<ScheduleChoice> candidates);
 
-  /// All other instructions go inside a stage.
-  void stage(int64_t tasks, const LoopBody& body);
-  /// A stage for a GPU. In it, an index or a loop's counter is int32 wherever that is wide enough.
+  /// All other instructions go inside a phase.
+  void phase(int64_t tasks, const LoopBody& body);
+  /// A phase for a GPU. In it, an index or a loop's counter is int32 wherever that is wide enough.
   void launch(int64_t groups, int64_t group_size, const LaunchBody& body);
   void barrier() { append({.opcode = Opcode::Barrier}); }
   void unrolled_loop(int64_t count, const LoopBody& body);
@@ -121,7 +124,7 @@ class ProgramBuilder {
   Expr lower(const Index& index, DType dtype);
   Expr lower(const Atom& atom, DType dtype);
 
-  Program program_;
+  LoopProgram program_;
   std::vector<Scope> scopes_;
   /// Where each instruction stands.
   std::vector<Place> places_;

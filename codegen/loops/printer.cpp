@@ -31,17 +31,17 @@ std::string prefix_of(LoopKind kind) {
 
 class Printer {
  public:
-  explicit Printer(const Program& program) : program_(&program), names_(program.instructions.size()) {}
+  explicit Printer(const LoopProgram& program) : program_(&program), names_(program.instructions.size()) {}
 
   std::string print() {
     text_ = cat("kernel ", program_->name, '\n');
     for (const Buffer& buffer : program_->buffers) {
       line(1, cat(name_of(buffer.space), ' ', buffer.name, ": ", buffer.dtype, '[', buffer.elements, ']'));
     }
-    for (const Stage& stage : program_->stages) {
-      const bool is_launch = stage.group_size > 0;
-      if (is_launch) line(1, cat("launch ", stage.tasks, " groups of ", stage.group_size));
-      print(stage.body, is_launch ? 2 : 1);
+    for (const Phase& phase : program_->phases) {
+      const bool is_launch = phase.group_size > 0;
+      if (is_launch) line(1, cat("launch ", phase.tasks, " groups of ", phase.group_size));
+      print(phase.body, is_launch ? 2 : 1);
     }
     return text_;
   }
@@ -112,7 +112,7 @@ class Printer {
     }
   }
 
-  const Program* program_;
+  const LoopProgram* program_;
   std::vector<std::string> names_;
   int defined_ = 0;
   std::string text_;
@@ -125,6 +125,6 @@ std::string to_string(const Type& type) {
   return type.lanes == 1 ? cat(type.dtype) : cat(type.dtype, 'x', type.lanes);
 }
 
-std::string to_string(const Program& program) { return Printer(program).print(); }
+std::string to_string(const LoopProgram& program) { return Printer(program).print(); }
 
 }  // namespace spanlight::codegen

@@ -9,6 +9,6 @@ namespace spanlight::codegen {
 
 /// `f32x16`, or `f32*` for a pointer.
 std::string to_string(const Type& type);
-std::string to_string(const Program& program);
+std::string to_string(const LoopProgram& program);
 
 }  // namespace spanlight::codegen

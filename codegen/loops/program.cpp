@@ -6,7 +6,7 @@ namespace spanlight::codegen {
 namespace {
 
 /// Goes backwards, so that every use is seen before the value it uses.
-void keep_needed(Program& program, Block& block, std::vector<bool>& needed) {
+void keep_needed(LoopProgram& program, Block& block, std::vector<bool>& needed) {
   for (size_t place = block.size(); place-- > 0;) {
     const InstructionId id = block[place];
     Instruction& instruction = program.instructions[id];
@@ -19,7 +19,7 @@ void keep_needed(Program& program, Block& block, std::vector<bool>& needed) {
   std::erase_if(block, [&](InstructionId id) { return !needed[id]; });
 }
 
-double cost_of(const Program& program, const Instruction& instruction) {
+double cost_of(const LoopProgram& program, const Instruction& instruction) {
   constexpr double kLoopOverhead = 2;
   constexpr double kCall = 30;
   constexpr double kDivisionByConstant = 4;
@@ -61,36 +61,36 @@ bool has_effect(Opcode opcode) {
          opcode == Barrier;
 }
 
-std::vector<size_t> buffers_used(const Program& program, const Stage& stage) {
+std::vector<size_t> buffers_used(const LoopProgram& program, const Phase& phase) {
   std::vector<size_t> buffers;
   // An address has no operands, so it stands outside every loop and branch.
-  for (const InstructionId id : stage.body) {
+  for (const InstructionId id : phase.body) {
     if (program[id].opcode == Opcode::Buffer) buffers.push_back(static_cast<size_t>(program[id].integer));
   }
   std::sort(buffers.begin(), buffers.end());
   return buffers;
 }
 
-std::vector<size_t> parameters_of(const Program& program, const Stage& stage) {
-  std::vector<size_t> buffers = buffers_used(program, stage);
+std::vector<size_t> parameters_of(const LoopProgram& program, const Phase& phase) {
+  std::vector<size_t> buffers = buffers_used(program, phase);
   std::erase_if(buffers, [&](size_t buffer) { return program.buffers[buffer].space == AddressSpace::Local; });
   return buffers;
 }
 
-void remove_unused(Program& program) {
+void remove_unused(LoopProgram& program) {
   std::vector<bool> needed(program.instructions.size());
-  for (Stage& stage : program.stages) keep_needed(program, stage.body, needed);
+  for (Phase& phase : program.phases) keep_needed(program, phase.body, needed);
 }
 
-double estimate_cost(const Program& program, const Block& block) {
+double estimate_cost(const LoopProgram& program, const Block& block) {
   double cost = 0;
   for (const InstructionId id : block) cost += cost_of(program, program[id]);
   return cost;
 }
 
-double estimate_cost(const Program& program) {
+double estimate_cost(const LoopProgram& program) {
   double cost = 0;
-  for (const Stage& stage : program.stages) cost += estimate_cost(program, stage.body);
+  for (const Phase& phase : program.phases) cost += estimate_cost(program, phase.body);
   return cost;
 }
 

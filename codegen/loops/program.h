@@ -4,9 +4,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "core/ir/kernel_plan.h"
 #include "core/ir/tensor_type.h"
 
 namespace spanlight::codegen {
@@ -63,13 +65,13 @@ enum class Opcode : uint8_t {
 
 enum class LoopKind : uint8_t {
   Serial,
-  /// Over a stage's tasks, which may run in any order and at once.
+  /// Over a phase's tasks, which may run in any order and at once.
   Parallel,
   /// Serial, with constant bounds, and best written out in full.
   Unrolled,
 };
 
-/// An index into `Program::instructions`.
+/// An index into `LoopProgram::instructions`.
 using InstructionId = int32_t;
 using Block = std::vector<InstructionId>;
 
@@ -88,7 +90,7 @@ struct Instruction {
 enum class AddressSpace : uint8_t {
   Input,
   Output,
-  /// Shared by all tasks and stages, and zero when a run starts.
+  /// Shared by all tasks and phases, and zero when a run starts.
   Temporary,
   /// Read-only zeros.
   Zeros,
@@ -111,7 +113,7 @@ struct Buffer {
 
 /// For a CPU: values that do not depend on the task, and then one parallel loop. For a GPU: one launch, whose
 /// tasks are work-groups, and whose body is what one work-item does.
-struct Stage {
+struct Phase {
   int64_t tasks = 0;
   Block body;
   /// The items in each work-group; 0 for a CPU.
@@ -128,30 +130,33 @@ struct IndexCheck {
   int64_t size = 0;
 };
 
-struct Program {
+struct LoopProgram {
   std::string name;
   /// The kernel's inputs, its output, and then the rest.
   std::vector<Buffer> buffers;
   std::vector<Instruction> instructions;
   /// Each ends before the next begins.
-  std::vector<Stage> stages;
+  std::vector<Phase> phases;
   std::vector<IndexCheck> checks;
-  /// What the schedule decided, for people to read. Each is a line such as `Tile: 6 rows by 2 vectors`.
-  std::vector<std::string> choices;
+  /// What the schedule chose, and for each choice all that it offers, the best first.
+  ScheduleChoices choices;
+  std::map<std::string, std::vector<ScheduleChoice>> candidates;
+  /// The schedule in words. Each is a line such as `Tile: 6 rows by 2 vectors`.
+  std::vector<std::string> description;
 
   const Instruction& operator[](InstructionId id) const { return instructions[id]; }
 };
 
 /// Whether it is there for what it does rather than for its value.
 bool has_effect(Opcode opcode);
-/// The numbers of the buffers that a stage uses, in ascending order.
-std::vector<size_t> buffers_used(const Program& program, const Stage& stage);
+/// The numbers of the buffers that a phase uses, in ascending order.
+std::vector<size_t> buffers_used(const LoopProgram& program, const Phase& phase);
 /// Those of them that lie in a GPU's memory, which are the parameters of its launch.
-std::vector<size_t> parameters_of(const Program& program, const Stage& stage);
+std::vector<size_t> parameters_of(const LoopProgram& program, const Phase& phase);
 /// Takes the instructions whose values nothing needs out of their blocks.
-void remove_unused(Program& program);
+void remove_unused(LoopProgram& program);
 /// Roughly the processor instructions that a run executes: enough to rank the schedules of one kernel.
-double estimate_cost(const Program& program, const Block& block);
-double estimate_cost(const Program& program);
+double estimate_cost(const LoopProgram& program, const Block& block);
+double estimate_cost(const LoopProgram& program);
 
 }  // namespace spanlight::codegen

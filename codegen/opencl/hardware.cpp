@@ -32,6 +32,7 @@ Target target_of(cl_device_id device) {
   const auto widest =
       static_cast<int64_t>(ask<std::vector<size_t>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES).at(0));
   return {
+      .name = ask<std::string>(device, CL_DEVICE_NAME),
       .group_size =
           std::min({Target{}.group_size, widest, count<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)}),
       .local_bytes = count<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE),

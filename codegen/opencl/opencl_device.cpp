@@ -4,9 +4,10 @@
 #include <array>
 #include <utility>
 
+#include "codegen/opencl/backend.h"
 #include "codegen/opencl/context.h"
 #include "codegen/opencl/source.h"
-#include "codegen/schedule/faults.h"
+#include "codegen/schedule/common/faults.h"
 
 namespace spanlight {
 namespace {
@@ -22,14 +23,14 @@ using FaultRecord = std::array<int64_t, 2>;
 class OpenClKernel : public Kernel {
  public:
   /// `program` was number `number` in the source of `built`.
-  OpenClKernel(std::shared_ptr<Context> context, const Program& program, cl_program built, size_t number)
+  OpenClKernel(std::shared_ptr<Context> context, const LoopProgram& program, cl_program built, size_t number)
       : context_(std::move(context)), checks_(program.checks), temporaries_(program.buffers.size()) {
-    for (const Stage& stage : program.stages) {
+    for (const Phase& phase : program.phases) {
       cl_int status = CL_SUCCESS;
       OwnedKernel kernel(
           clCreateKernel(built, opencl_function_name(number, launches_.size()).c_str(), &status));
       check(status, "clCreateKernel");
-      launches_.push_back({std::move(kernel), parameters_of(program, stage), stage.tasks, stage.group_size});
+      launches_.push_back({std::move(kernel), parameters_of(program, phase), phase.tasks, phase.group_size});
     }
     for (size_t index = 0; index < program.buffers.size(); ++index) {
       const Buffer& buffer = program.buffers[index];
@@ -92,47 +93,52 @@ class OpenClDevice : public Device {
   explicit OpenClDevice(Hardware hardware) : context_(std::make_shared<Context>(std::move(hardware))) {}
 
   DeviceQueue* queue() override { return context_.get(); }
-  const Target& target() const override { return target_; }
+  Target target() const override { return context_->hardware().target; }
+  bool limits_depend_on_code() const override { return true; }
 
-  std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
-                                                     ThreadPool& /*pool*/,
-                                                     const Progress& progress) override {
+  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& /*pool*/,
+                                                  const Progress& progress) override {
     std::vector<std::shared_ptr<const Kernel>> kernels;
-    while (kernels.size() < sources.size()) {
-      const std::span<const KernelSource> rest = std::span(sources).subspan(kernels.size());
-      build(rest.first(std::min(rest.size(), kKernelsPerBuild)), context_->hardware().target, kernels);
+    while (kernels.size() < artifacts.size()) {
+      const std::span<KernelArtifact> rest = artifacts.subspan(kernels.size());
+      build(rest.first(std::min(rest.size(), kKernelsPerBuild)), kernels);
       if (progress) progress(kernels.size());
     }
     return kernels;
   }
 
  private:
-  void build(std::span<const KernelSource> sources, const Target& limits,
-             std::vector<std::shared_ptr<const Kernel>>& kernels) const {
-    std::vector<Program> programs;
-    for (const KernelSource& source : sources) programs.push_back(schedule_for_gpu(source, limits));
+  void build(std::span<KernelArtifact> artifacts, std::vector<std::shared_ptr<const Kernel>>& kernels) const {
+    std::vector<LoopProgram> programs;
+    for (const KernelArtifact& artifact : artifacts)
+      programs.push_back(schedule_for_gpu(artifact.source, artifact.target));
     const OwnedProgram built = context_->build(opencl_source(programs));
     for (size_t number = 0; number < programs.size(); ++number) {
       auto kernel = std::make_shared<OpenClKernel>(context_, programs[number], built.get(), number);
-      Target lower = limits;
-      lower.group_size = kernel->exceeded_group_size();
-      if (lower.group_size == 0) {
-        kernels.push_back(std::move(kernel));
+      if (const int64_t most = kernel->exceeded_group_size(); most > 0) {
+        artifacts[number].target.group_size = most;
+        build(artifacts.subspan(number, 1), kernels);
       } else {
-        build(sources.subspan(number, 1), lower, kernels);
+        artifacts[number].source.plan.choices = programs[number].choices;
+        kernels.push_back(std::move(kernel));
       }
     }
   }
 
   std::shared_ptr<Context> context_;
-  Target target_{.name = "opencl"};
 };
+
+std::string write_code(const KernelArtifact& kernel, std::string_view form) {
+  const LoopProgram program = schedule_for_gpu(kernel.source, kernel.target);
+  if (auto text = write_loop_form(program, form)) return *std::move(text);
+  return opencl_source(std::vector{program});
+}
 
 DeviceStatus status_of(const Hardware& hardware, size_t index) {
   const bool is_usable = hardware.why_unusable.empty();
-  return {
-      cat("opencl:", index), is_usable,
-      is_usable ? hardware.description : cat(hardware.description, "; unusable, since ", hardware.why_unusable)};
+  return {cat("opencl:", index), is_usable,
+          is_usable ? hardware.description
+                    : cat(hardware.description, "; unusable, since ", hardware.why_unusable)};
 }
 
 Hardware usable_hardware(int index) {
@@ -145,6 +151,10 @@ Hardware usable_hardware(int index) {
 }
 
 }  // namespace
+
+BackendFunctions OpenClBackend::functions() {
+  return {open_opencl, survey_opencl, [] { return Target{.name = "an OpenCL GPU"}; }, write_code};
+}
 
 std::vector<DeviceStatus> survey_opencl() {
   std::vector<DeviceStatus> devices;

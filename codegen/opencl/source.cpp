@@ -10,8 +10,8 @@ namespace {
 
 using opencl::type_name;
 
-bool uses(std::span<const Program> programs, DType dtype) {
-  return std::any_of(programs.begin(), programs.end(), [&](const Program& program) {
+bool uses(std::span<const LoopProgram> programs, DType dtype) {
+  return std::any_of(programs.begin(), programs.end(), [&](const LoopProgram& program) {
     return std::any_of(program.instructions.begin(), program.instructions.end(),
                        [&](const Instruction& instruction) { return instruction.type.dtype == dtype; });
   });
@@ -19,21 +19,21 @@ bool uses(std::span<const Program> programs, DType dtype) {
 
 class LaunchPrinter {
  public:
-  LaunchPrinter(const Program& program, std::string& text)
+  LaunchPrinter(const LoopProgram& program, std::string& text)
       : program_(&program), text_(&text), names_(program.instructions.size()) {}
 
-  void print_function(const std::string& name, const Stage& stage) {
+  void print_function(const std::string& name, const Phase& phase) {
     std::vector<std::string> parameters;
-    for (const size_t number : parameters_of(*program_, stage)) parameters.push_back(parameter(number));
-    line(0, cat("\n__kernel __attribute__((reqd_work_group_size(", stage.group_size, ", 1, 1)))"));
+    for (const size_t number : parameters_of(*program_, phase)) parameters.push_back(parameter(number));
+    line(0, cat("\n__kernel __attribute__((reqd_work_group_size(", phase.group_size, ", 1, 1)))"));
     line(0, cat("void ", name, '(', join(parameters, ", "), ") {"));
-    for (const size_t number : buffers_used(*program_, stage)) {
+    for (const size_t number : buffers_used(*program_, phase)) {
       const Buffer& buffer = program_->buffers[number];
       if (buffer.space != AddressSpace::Local) continue;
       line(1, cat("__local ", type_name(buffer.dtype), ' ', buffer.name, '[', buffer.elements,
                   "] __attribute__((aligned(16)));"));
     }
-    print(stage.body, 1);
+    print(phase.body, 1);
     line(0, "}");
   }
 
@@ -128,7 +128,7 @@ class LaunchPrinter {
     line(depth, "}");
   }
 
-  const Program* program_;
+  const LoopProgram* program_;
   std::string* text_;
   std::vector<std::string> names_;
   int declared_ = 0;
@@ -136,16 +136,16 @@ class LaunchPrinter {
 
 }  // namespace
 
-std::string opencl_function_name(size_t program, size_t stage) { return cat("kernel", program, '_', stage); }
+std::string opencl_function_name(size_t program, size_t phase) { return cat("kernel", program, '_', phase); }
 
-std::string opencl_source(std::span<const Program> programs) {
+std::string opencl_source(std::span<const LoopProgram> programs) {
   std::string text = "#pragma OPENCL FP_CONTRACT OFF\n";
   if (uses(programs, DType::Float64)) text += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
   if (uses(programs, DType::Float16)) text += opencl::float16_functions();
   for (size_t number = 0; number < programs.size(); ++number) {
-    const Program& program = programs[number];
-    for (size_t stage = 0; stage < program.stages.size(); ++stage)
-      LaunchPrinter(program, text).print_function(opencl_function_name(number, stage), program.stages[stage]);
+    const LoopProgram& program = programs[number];
+    for (size_t phase = 0; phase < program.phases.size(); ++phase)
+      LaunchPrinter(program, text).print_function(opencl_function_name(number, phase), program.phases[phase]);
   }
   return text;
 }

@@ -10,9 +10,9 @@
 
 namespace spanlight::codegen {
 
-/// One function for each launch, which takes `parameters_of` its stage. The programs are for a GPU.
-std::string opencl_source(std::span<const Program> programs);
+/// One function for each launch, which takes `parameters_of` its phase. The programs are for a GPU.
+std::string opencl_source(std::span<const LoopProgram> programs);
 /// Both count from 0.
-std::string opencl_function_name(size_t program, size_t stage);
+std::string opencl_function_name(size_t program, size_t phase);
 
 }  // namespace spanlight::codegen

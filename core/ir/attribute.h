@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/ir/tensor_type.h"
 #include "core/ir/names.h"
+#include "core/ir/tensor_type.h"
 
 namespace spanlight {
 

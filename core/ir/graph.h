@@ -10,11 +10,11 @@
 #include <vector>
 
 #include "core/ir/attribute.h"
+#include "core/ir/kernel_plan.h"
 #include "core/ir/node_positions.h"
 #include "core/ir/origins.h"
 #include "core/ir/tensor_type.h"
 #include "core/ir/virtual_device.h"
-#include "core/ir/kernel_plan.h"
 
 namespace spanlight {
 

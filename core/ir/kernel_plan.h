@@ -1,4 +1,5 @@
-// What has been decided about one kernel. Whoever needs a decision reads it here, and never works it out again.
+// What has been decided about one kernel. Whoever needs a decision reads it here, and never works it out
+// again.
 #pragma once
 
 #include <cstdint>
@@ -27,7 +28,8 @@ enum class KernelKind : uint8_t {
   Winograd,
   /// Pooling or a depthwise convolution.
   Window,
-  /// On the CPU: matmul, softmax of the last axis and matmul, each with an epilogue and read as the next one's
+  /// On the CPU: matmul, softmax of the last axis and matmul, each with an epilogue and read as the next
+  /// one's
   /// first operand. The other operands of the products are inputs or maps.
   Attention,
   /// On the CPU: a window, with a convolution before it, a pointwise one after it, or both.
@@ -37,16 +39,18 @@ enum class KernelKind : uint8_t {
 };
 
 /// The numbers of one choice that a schedule makes, such as how many blocks of rows and of columns.
-using Choice = std::vector<int64_t>;
+using ScheduleChoice = std::vector<int64_t>;
 /// By the name of what is chosen: `blocks`.
-using Choices = std::map<std::string, Choice>;
+using ScheduleChoices = std::map<std::string, ScheduleChoice>;
 
 struct KernelPlan {
   KernelKind kind = KernelKind::Map;
-  /// The node that the schedule is built around, and whose layer the kernel is named after. In a map, the first.
+  /// The node that the schedule is built around, and whose layer the kernel is named after. In a map, the
+  /// first.
   NodeId anchor;
-  /// Algorithm, tiles and tasks. For each that is missing, the schedule takes the candidate that it ranks first.
-  Choices choices;
+  /// Algorithm, tiles and tasks. For each that is missing, the schedule takes the candidate that it ranks
+  /// first.
+  ScheduleChoices choices;
 };
 
 }  // namespace spanlight

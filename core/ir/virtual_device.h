@@ -60,8 +60,8 @@ std::string to_string(const VirtualDevice& device);
 /// With its memory scope, if it has one: `opencl:0/constant`. `parse_device` reads it back.
 std::string spelling(const VirtualDevice& device);
 
-/// Reads `cpu:0`, `CUDA`, `opencl:0/constant` and the like, and throws on any other form. Whether there is such
-/// a kind of device, or such a backend, is for core/target/backend_info.h to check.
+/// Reads `cpu:0`, `CUDA`, `opencl:0/constant` and the like, and throws on any other form. Whether there is
+/// such a kind of device, or such a backend, is for core/target/backend_info.h to check.
 VirtualDevice parse_device(std::string_view text);
 Backend parse_backend(std::string_view text);
 

@@ -5,12 +5,12 @@
 #include <optional>
 
 #include "core/ir/view.h"
+#include "core/lower/lowering.h"
 #include "core/ops/kernel_kind.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
-#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {
@@ -86,7 +86,8 @@ class Chainer {
     return found->second;
   }
 
-  /// The kernel whose result reaches this operand through views, where nothing else reads the result or a view.
+  /// The kernel whose result reaches this operand through views, where nothing else reads the result or a
+  /// view.
   std::optional<size_t> feeder_behind_views(const Node& reader, size_t operand) const {
     const Value value = reader.inputs[operand];
     const bool is_read_once = std::ranges::count(reader.inputs, value) == 1;

@@ -4,11 +4,11 @@
 #include <map>
 
 #include "core/ir/view.h"
+#include "core/lower/lowering.h"
 #include "core/ops/op.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
-#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {
@@ -166,7 +166,8 @@ Graph choose_layouts(const Graph& graph, LoweringContext& context) {
   return LayoutChooser(graph, context, false).run(std::vector<Layout>(graph.outputs().size()));
 }
 
-Graph choose_layouts_to_pack(const Graph& graph, LoweringContext& context, const std::vector<Layout>& layouts) {
+Graph choose_layouts_to_pack(const Graph& graph, LoweringContext& context,
+                             const std::vector<Layout>& layouts) {
   return LayoutChooser(graph, context, true).run(layouts);
 }
 

@@ -6,6 +6,7 @@
 namespace spanlight {
 
 /// For the constants of a final graph, but for the `known` ones. The plan points into the graph.
-ConstantPlan plan_constants(const Graph& graph, const Origins& origins, const Target& host, Constants known = {});
+ConstantPlan plan_constants(const Graph& graph, const Origins& origins, const Target& host,
+                            Constants known = {});
 
 }  // namespace spanlight

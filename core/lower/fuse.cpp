@@ -6,10 +6,10 @@
 #include <set>
 
 #include "core/ir/view.h"
+#include "core/lower/lowering.h"
 #include "core/ops/kernel_kind.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
-#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {

@@ -30,6 +30,7 @@ Pass keep_apart;
 LoweringPass choose_layouts;
 /// Chooses layouts in a graph that evaluates constants: it packs them by kernels, and gives its outputs in
 /// `layouts`.
-Graph choose_layouts_to_pack(const Graph& graph, LoweringContext& context, const std::vector<Layout>& layouts);
+Graph choose_layouts_to_pack(const Graph& graph, LoweringContext& context,
+                             const std::vector<Layout>& layouts);
 
 }  // namespace spanlight

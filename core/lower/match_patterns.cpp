@@ -5,10 +5,10 @@
 #include <map>
 #include <numeric>
 
+#include "core/lower/lowering.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/scope_rules.h"
 #include "core/support/text.h"
-#include "core/lower/lowering.h"
 
 namespace spanlight {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "core/protocol/offloads.h"
 #include "core/lower/pipeline.h"
+#include "core/protocol/offloads.h"
 
 namespace spanlight {
 

@@ -11,8 +11,8 @@
 namespace spanlight {
 
 // Each is defined in the file of its name.
-Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose, fold_constants,
-    insert_copies;
+Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose,
+    fold_constants, insert_copies;
 LoweringPass match_patterns, use_winograd, chain_kernels;
 
 namespace {
@@ -45,8 +45,8 @@ const std::vector<Step>& steps() {
       // First, since no rewrite may join ops that the user's rules put on different devices.
       {"place", place, 0, "Gives each op the device of its layer's last matching rule."},
       // Before any rewrite, while the nodes of each PyTorch op can still be told apart.
-      {"call_libtorch", call_libtorch, 0, "Hands each PyTorch op that a libtorch rule covers back to LibTorch.",
-       asks_for_libtorch},
+      {"call_libtorch", call_libtorch, 0,
+       "Hands each PyTorch op that a libtorch rule covers back to LibTorch.", asks_for_libtorch},
       // A dead reader would keep a value from counting as private, and so stop the matches below.
       {"dead_code", dead_code, 1, "Drops what no output depends on."},
       // Leaves one spelling of each thing, so that `recognise` needs few patterns.
@@ -60,12 +60,14 @@ const std::vector<Step>& steps() {
       // Nothing below knows the composite ops.
       {"decompose", decompose, 0, "Expands composite ops into simpler ones."},
       // After all the passes that do arithmetic on weights, and before those that ask what is a constant.
-      {"fold_constants", fold_constants, 1, "Makes constants of what depends on no input, to be computed once."},
+      {"fold_constants", fold_constants, 1,
+       "Makes constants of what depends on no input, to be computed once."},
       // A library takes plain convolutions, so it chooses before `use_winograd`.
       {"match_patterns", match_patterns, 0, "Hands runs of ops to the backends whose patterns they match.",
        asks_for_patterns},
       // Its new constants still need a device and a layout.
-      {"use_winograd", use_winograd, 2, "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},
+      {"use_winograd", use_winograd, 2,
+       "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},
       // Once no node comes or goes any more, so that only what is really read is copied.
       {"insert_copies", insert_copies, 0, "Copies the values that cross between devices."},
       // The device that reads a value decides its layout, and so each must have its own copy by now.
@@ -116,7 +118,8 @@ std::vector<Removal> lasting(std::vector<Removal> removals, const Graph& graph, 
   return result;
 }
 
-Stage run_step(std::string_view name, const std::function<LoweringPass>& pass, const std::shared_ptr<const Graph>& earlier, LoweringContext& context) {
+Stage run_step(std::string_view name, const std::function<LoweringPass>& pass,
+               const std::shared_ptr<const Graph>& earlier, LoweringContext& context) {
   const Graph& before = *earlier;
   const Stopwatch stopwatch;
   context.removals.clear();

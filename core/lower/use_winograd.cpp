@@ -4,13 +4,13 @@
 #include <map>
 
 #include "core/ir/tensor.h"
+#include "core/lower/lowering.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/magnifiers.h"
 #include "core/passes/scope_rules.h"
 #include "core/support/text.h"
-#include "core/lower/lowering.h"
 #include "core/target/winograd_cost.h"
 
 namespace spanlight {
@@ -45,7 +45,8 @@ bool is_eligible(const Graph& graph, const Node& node) {
 /// A tile of 1 stands for the direct convolution.
 double estimate_cycles(const Shape& result, int64_t channels, int64_t tile, const Target& target) {
   const int64_t tiles = result[0] * winograd_tiles(result[2], tile) * winograd_tiles(result[3], tile);
-  return layer_cycles({winograd_side(tile) * winograd_side(tile), tiles, channels, result[1]}, tile > 1, target);
+  return layer_cycles({winograd_side(tile) * winograd_side(tile), tiles, channels, result[1]}, tile > 1,
+                      target);
 }
 
 int64_t best_tile(const Shape& result, int64_t channels, int64_t largest, const Target& target) {

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = OptionField::Kind;
 
-OptionField switch_field(bool ModelOptions::*field) {
+OptionField switch_field(bool ModelOptions::* field) {
   return {Kind::Switch,
           [field](const ModelOptions& options) { return options.*field ? OptionTexts{"on"} : OptionTexts{}; },
           [field](ModelOptions& options, const OptionTexts& texts) { options.*field = !texts.empty(); }};
@@ -20,7 +20,7 @@ OptionField switch_field(bool ModelOptions::*field) {
 
 /// `advice` completes "'x' is not ...".
 template <typename Number>
-OptionField number_field(Number ModelOptions::*field, uint64_t most, const char* advice) {
+OptionField number_field(Number ModelOptions::* field, uint64_t most, const char* advice) {
   const auto get = [field](const ModelOptions& options) {
     const std::optional<uint64_t> number = options.*field;
     return number ? OptionTexts{cat(*number)} : OptionTexts{};
@@ -42,7 +42,7 @@ std::string as_it_is(const std::string& text) { return text; }
 const std::string& spelling(const std::string& text) { return text; }
 
 template <typename Value, typename Parse>
-OptionField text_field(Value ModelOptions::*field, Parse parse) {
+OptionField text_field(Value ModelOptions::* field, Parse parse) {
   const auto get = [field](const ModelOptions& options) {
     const std::string& text = spelling(options.*field);
     return text.empty() ? OptionTexts{} : OptionTexts{text};
@@ -53,7 +53,7 @@ OptionField text_field(Value ModelOptions::*field, Parse parse) {
 }
 
 template <typename Item, typename Parse>
-OptionField list_field(std::vector<Item> ModelOptions::*field, Parse parse, Kind kind = Kind::List) {
+OptionField list_field(std::vector<Item> ModelOptions::* field, Parse parse, Kind kind = Kind::List) {
   const auto get = [field](const ModelOptions& options) {
     OptionTexts texts;
     for (const Item& item : options.*field) texts.push_back(spelling(item));
@@ -74,7 +74,9 @@ std::string checked_shape(const std::string& text) {
 /// What follows a rule's glob, or all of a text that has none.
 std::string value_of_rule(const std::string& text) { return text.substr(text.rfind('=') + 1); }
 
-void check_device(const std::string& text, std::span<const BackendInfo> backends) { parse_device(text, backends); }
+void check_device(const std::string& text, std::span<const BackendInfo> backends) {
+  parse_device(text, backends);
+}
 
 void check_placement(const std::string& text, std::span<const BackendInfo> backends) {
   if (text.find('=') != std::string::npos) parse_device(value_of_rule(text), backends);
@@ -102,40 +104,94 @@ std::vector<Option> make_table() {
   using enum Affects;
   using Of = ModelOptions;
   return {
-      {.key = "program", .label = "program", .affects = Reading, .field = text_field(&Of::program, as_it_is),
-       .flag = "--program", .form = "NAME", .help = "Which program of a .pt2 that holds several"},
-      {.key = "shapes", .label = "shape", .affects = Inputs, .field = list_field(&Of::shapes, checked_shape),
-       .flag = "--shape", .form = "NAME=1x3x224x224[:dtype]", .help = "An input's shape; NAME may be its position"},
-      {.key = "inputs", .label = "inputs", .affects = Inputs, .field = text_field(&Of::inputs_path, as_it_is),
+      {.key = "program",
+       .label = "program",
+       .affects = Reading,
+       .field = text_field(&Of::program, as_it_is),
+       .flag = "--program",
+       .form = "NAME",
+       .help = "Which program of a .pt2 that holds several"},
+      {.key = "shapes",
+       .label = "shape",
+       .affects = Inputs,
+       .field = list_field(&Of::shapes, checked_shape),
+       .flag = "--shape",
+       .form = "NAME=1x3x224x224[:dtype]",
+       .help = "An input's shape; NAME may be its position"},
+      {.key = "inputs",
+       .label = "inputs",
+       .affects = Inputs,
+       .field = text_field(&Of::inputs_path, as_it_is),
        .file_role = "the input file"},
-      {.key = "input_files", .label = "input file", .affects = Inputs,
-       .field = list_field(&Of::input_files, as_it_is, Kind::InputFiles), .flag = "--inputs", .form = "[NAME=]F",
+      {.key = "input_files",
+       .label = "input file",
+       .affects = Inputs,
+       .field = list_field(&Of::input_files, as_it_is, Kind::InputFiles),
+       .flag = "--inputs",
+       .form = "[NAME=]F",
        .help = "Input values: an .npz with arrays by name or as arr_0, arr_1..., or an .npy for each input",
-       .file_role = "the input file", .take_flag = set_input_files},
-      {.key = "seed", .label = "seed", .affects = Inputs,
-       .field = number_field(&Of::seed, UINT64_MAX, "a seed. Give a whole number, such as 7."), .flag = "--seed",
-       .form = "N", .help = "Make the inputs from this seed, in place of the file's samples"},
-      {.key = "device", .label = "default device", .affects = Lowering,
+       .file_role = "the input file",
+       .take_flag = set_input_files},
+      {.key = "seed",
+       .label = "seed",
+       .affects = Inputs,
+       .field = number_field(&Of::seed, UINT64_MAX, "a seed. Give a whole number, such as 7."),
+       .flag = "--seed",
+       .form = "N",
+       .help = "Make the inputs from this seed, in place of the file's samples"},
+      {.key = "device",
+       .label = "default device",
+       .affects = Lowering,
        .field = text_field(&Of::device, [](const std::string& text) { return parse_device(text); }),
-       .flag = "--device", .form = "D", .help = "The default device", .check_names = check_device},
-      {.key = "placements", .label = "device rule", .affects = Lowering,
-       .field = list_field(&Of::placements, parse_placement_rule), .flag = "--place", .form = "GLOB=D",
-       .help = "The device of a scope and its children; the last match wins", .check_names = check_placement},
-      {.key = "offloads", .label = "backend rule", .affects = Lowering,
-       .field = list_field(&Of::offloads, parse_offload_rule), .flag = "--offload", .form = "[GLOB=]BACKEND",
-       .help = "A backend such as dnnl, libtorch or native, for a scope or the whole model; the last match wins",
+       .flag = "--device",
+       .form = "D",
+       .help = "The default device",
+       .check_names = check_device},
+      {.key = "placements",
+       .label = "device rule",
+       .affects = Lowering,
+       .field = list_field(&Of::placements, parse_placement_rule),
+       .flag = "--place",
+       .form = "GLOB=D",
+       .help = "The device of a scope and its children; the last match wins",
+       .check_names = check_placement},
+      {.key = "offloads",
+       .label = "backend rule",
+       .affects = Lowering,
+       .field = list_field(&Of::offloads, parse_offload_rule),
+       .flag = "--offload",
+       .form = "[GLOB=]BACKEND",
+       .help =
+           "A backend such as dnnl, libtorch or native, for a scope or the whole model; the last match wins",
        .check_names = check_offload},
-      {.key = "optimization", .label = "optimization level", .affects = Lowering,
-       .field = number_field(&Of::optimization, 2, "a level. The levels are 0, 1 and 2."), .flag = "-O",
-       .form = "0|1|2", .help = "0 only lowers, 1 also folds and fuses, 2 (the default) also rewrites arithmetic"},
-      {.key = "disabled_passes", .label = "disabled pass", .affects = Lowering,
-       .field = list_field(&Of::disabled_passes, as_it_is), .flag = "--disable-pass", .form = "NAME",
+      {.key = "optimization",
+       .label = "optimization level",
+       .affects = Lowering,
+       .field = number_field(&Of::optimization, 2, "a level. The levels are 0, 1 and 2."),
+       .flag = "-O",
+       .form = "0|1|2",
+       .help = "0 only lowers, 1 also folds and fuses, 2 (the default) also rewrites arithmetic"},
+      {.key = "disabled_passes",
+       .label = "disabled pass",
+       .affects = Lowering,
+       .field = list_field(&Of::disabled_passes, as_it_is),
+       .flag = "--disable-pass",
+       .form = "NAME",
        .help = "Leave out a pass"},
-      {.key = "op_libraries", .label = "op library", .affects = Reading,
-       .field = list_field(&Of::op_libraries, as_it_is), .flag = "--load-ops", .form = "LIB",
-       .help = "Load a library of custom ops", .file_role = "the op library"},
-      {.key = "treat_as_eval", .label = "eval mode", .affects = Conversion, .field = switch_field(&Of::treat_as_eval),
-       .flag = "--eval", .help = "Treat a model that was saved in training mode as in eval mode"},
+      {.key = "op_libraries",
+       .label = "op library",
+       .affects = Reading,
+       .field = list_field(&Of::op_libraries, as_it_is),
+       .flag = "--load-ops",
+       .form = "LIB",
+       .help = "Load a library of custom ops",
+       .file_role = "the op library"},
+      {.key = "treat_as_eval",
+       .label = "eval mode",
+       .affects = Conversion,
+       .field = switch_field(&Of::treat_as_eval),
+       .flag = "--eval",
+       .help = "Treat a model that was saved in training mode as in eval mode"},
   };
 }
 
@@ -170,7 +226,8 @@ ModelOptions with_options_of(Affects step, ModelOptions options, const ModelOpti
   return options;
 }
 
-ModelOptions merged(ModelOptions saved, const ModelOptions& typed, const std::set<std::string_view>& typed_keys) {
+ModelOptions merged(ModelOptions saved, const ModelOptions& typed,
+                    const std::set<std::string_view>& typed_keys) {
   drop_contradicted_inputs(saved, typed);
   for (const Option& option : option_table()) {
     const OptionField& field = option.field;

@@ -1,5 +1,5 @@
-// The one table of a model's options. The command line, the worker's protocol, workspaces, the comparison of two
-// runs and a session's caches all go by it, so a new option is a field of ModelOptions and a row here.
+// The one table of a model's options. The command line, the worker's protocol, workspaces, the comparison of
+// two runs and a session's caches all go by it, so a new option is a field of ModelOptions and a row here.
 #pragma once
 
 #include <cstdint>
@@ -73,7 +73,8 @@ ModelOptions with_options_of(Affects step, ModelOptions options, const ModelOpti
 
 /// `saved` with the typed options on top: those that differ from their defaults, and those that `typed_keys`
 /// lists. Typed inputs replace the saved ones that they would contradict.
-ModelOptions merged(ModelOptions saved, const ModelOptions& typed, const std::set<std::string_view>& typed_keys);
+ModelOptions merged(ModelOptions saved, const ModelOptions& typed,
+                    const std::set<std::string_view>& typed_keys);
 
 /// Throws where an option names a device, memory scope or backend that is not among `backends`.
 void check_names(const ModelOptions& options, std::span<const BackendInfo> backends);

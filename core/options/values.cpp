@@ -78,6 +78,8 @@ OffloadRule parse_offload_rule(const std::string& text) {
 
 std::string spelling(const PlacementRule& rule) { return cat(rule.glob, '=', spelling(rule.device)); }
 
-std::string spelling(const OffloadRule& rule) { return cat(rule.glob, rule.glob.empty() ? "" : "=", rule.backend); }
+std::string spelling(const OffloadRule& rule) {
+  return cat(rule.glob, rule.glob.empty() ? "" : "=", rule.backend);
+}
 
 }  // namespace spanlight

@@ -8,10 +8,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/ops/builder.h"
 #include "core/ir/model.h"
-#include "core/passes/source_calls.h"
+#include "core/ops/builder.h"
 #include "core/options/options.h"
+#include "core/passes/source_calls.h"
 
 namespace spanlight {
 
@@ -43,7 +43,8 @@ struct PassContext {
   Fates fates;
 };
 
-/// A pass that knows no target. Each is defined in the file of its name, and listed in core/lower/pipeline.cpp.
+/// A pass that knows no target. Each is defined in the file of its name, and listed in
+/// core/lower/pipeline.cpp.
 using Pass = Graph(const Graph& graph, PassContext& context);
 
 }  // namespace spanlight

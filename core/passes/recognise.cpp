@@ -179,7 +179,8 @@ Replacement norm(Rewriter& rewriter, const Node& node) {
   // `x * rsqrt(v)` may have x on either side, and `x / sqrt(v)` only on the left.
   const size_t sides = node.is("mul") ? 2 : 1;
   for (size_t side = 0; side < sides; ++side) {
-    const Node* root = rewriter.match(node.inputs[1 - side], node.is("mul") ? "rsqrt" : "sqrt");
+    const Node* root =
+        rewriter.match(node.inputs[1 - side], node.is("mul") ? OpName("rsqrt") : OpName("sqrt"));
     const auto spread = root ? match_offset(rewriter, root->inputs[0]) : std::nullopt;
     if (spread) return normalise(rewriter, node.inputs[side], spread->first, spread->second);
   }

@@ -2,10 +2,10 @@
 
 #include <array>
 
+#include "core/options/table.h"
 #include "core/protocol/fields.h"
 #include "core/protocol/reports_json.h"
 #include "core/support/error.h"
-#include "core/options/table.h"
 
 namespace spanlight {
 

@@ -182,8 +182,9 @@ struct Messages {
   using AnyReply = std::variant<Hello, Progress, Failure, typename Requests::Answer...>;
 };
 
-using AllMessages = Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest, DevicesRequest,
-                             PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest, PeaksRequest>;
+using AllMessages =
+    Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest, DevicesRequest,
+             PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest, PeaksRequest>;
 using AnyRequest = AllMessages::AnyRequest;
 using AnyReply = AllMessages::AnyReply;
 
@@ -201,7 +202,8 @@ struct Reply {
 /// One line, without its end.
 std::string encode(const Request& request);
 std::string encode(const Reply& reply);
-/// These throw on a line that is not such a message. Of a Hello in another protocol, only the versions are read.
+/// These throw on a line that is not such a message. Of a Hello in another protocol, only the versions are
+/// read.
 Request decode_request(std::string_view line);
 Reply decode_reply(std::string_view line);
 

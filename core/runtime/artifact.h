@@ -13,8 +13,8 @@
 namespace spanlight {
 
 /// One fused group as a graph of its own, with one output. Its `input` nodes carry the operands' layouts, and
-/// its only constants are literals. An input that is the same on every run has the attribute `constant`, and its
-/// device has its memory scope. Only the layouts of inputs and of the output mean anything.
+/// its only constants are literals. An input that is the same on every run has the attribute `constant`, and
+/// its device has its memory scope. Only the layouts of inputs and of the output mean anything.
 struct KernelSource {
   std::string name;
   Graph body;
@@ -38,7 +38,8 @@ struct KernelArtifact {
 
 using Constants = std::unordered_map<NodeId, Tensor>;
 
-/// Whether it is a constant that is folded or packed. A weight that is used as it is stays mapped from its file.
+/// Whether it is a constant that is folded or packed. A weight that is used as it is stays mapped from its
+/// file.
 bool is_computed_constant(const Node& node);
 
 /// How the constants that are folded or packed get their values.

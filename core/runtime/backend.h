@@ -13,8 +13,8 @@
 namespace spanlight {
 
 struct BackendFunctions {
-  /// Throws where there is no such device. Null for a backend that links a heavy library, and so is the module
-  /// `libspanlight_NAME.so`, whose function `spanlight_NAME_module` is a `DeviceModule`.
+  /// Throws where there is no such device. Null for a backend that links a heavy library, and so is the
+  /// module `libspanlight_NAME.so`, whose function `spanlight_NAME_module` is a `DeviceModule`.
   std::shared_ptr<Device> (*open)(int index) = nullptr;
 
   // For the native backend of a kind of device.

@@ -46,9 +46,9 @@ class Device {
   /// Null where the device works in the host's memory.
   virtual DeviceQueue* queue() { return nullptr; }
   virtual Target target() const = 0;
-  /// Generates the code of each kernel for its target, and makes it ready to run. Each artifact is left as its
-  /// code was made: with the choices of its schedule, and with any limit that the driver turned out to set.
-  /// Kernels may outlive the device.
+  /// Generates the code of each kernel for its target, and makes it ready to run. Each artifact is left as
+  /// its code was made: with the choices of its schedule, and with any limit that the driver turned out to
+  /// set. Kernels may outlive the device.
   virtual std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> kernels, ThreadPool& pool,
                                                           const Progress& progress) = 0;
   /// Whether only `load` tells a kernel's final target, as when a driver limits the work-groups of one that

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "core/ir/tensor.h"
+#include "core/runtime/artifact.h"
 #include "core/runtime/devices.h"
 #include "core/runtime/foreign.h"
-#include "core/runtime/artifact.h"
 #include "core/runtime/plan.h"
 
 namespace spanlight {

@@ -52,7 +52,8 @@ struct Plan {
 /// Plans one graph; each of its regions gets a plan of its own.
 Plan make_plan(const Graph& graph);
 
-/// In the order they run, each step's regions just before it. `visit` also gets the graph that holds the step.
+/// In the order they run, each step's regions just before it. `visit` also gets the graph that holds the
+/// step.
 void for_each_step(const Graph& graph, const std::function<void(const Graph&, const PlanStep&)>& visit);
 
 }  // namespace spanlight

@@ -34,7 +34,8 @@ Tensor stored_value(const Node& leaf) {
 /// Adds the literals, and the weights that are used as they are.
 void add_stored_constants(const Graph& graph, Constants& constants) {
   for (const Node* node : graph.all_nodes()) {
-    if (node->is("constant") && !is_computed_constant(*node)) constants.emplace(node->id, stored_value(*node));
+    if (node->is("constant") && !is_computed_constant(*node))
+      constants.emplace(node->id, stored_value(*node));
   }
 }
 
@@ -51,7 +52,8 @@ Program::Program(Artifact artifact, const Origins& origins, const ProgramOptions
     runtime.set_threads(pool_.size());
     return runtime;
   };
-  const ProgressSink progress = options.progress ? options.progress : [](const std::string&, int64_t, int64_t) {};
+  const ProgressSink progress =
+      options.progress ? options.progress : [](const std::string&, int64_t, int64_t) {};
 
   const Stopwatch compiling;
   executor_.emplace(artifact_.graph, context_);
@@ -71,7 +73,9 @@ Program::Program(Artifact artifact, const Origins& origins, const ProgramOptions
 
 void Program::load_kernels(const ProgressSink& progress) {
   std::vector<KernelArtifact>& all = artifact_.kernels;
-  const auto report = [&](size_t done) { progress("Compiling kernels", static_cast<int64_t>(done), std::ssize(all)); };
+  const auto report = [&](size_t done) {
+    progress("Compiling kernels", static_cast<int64_t>(done), std::ssize(all));
+  };
   std::map<Device*, std::vector<size_t>> numbers_by_device;
   for (size_t number = 0; number < all.size(); ++number)
     numbers_by_device[&devices_.get(all[number].device, all[number].backend)].push_back(number);

@@ -34,7 +34,8 @@ class Program {
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {});
 
-  /// What an Observer was given, in the host's memory and still in its layout. It lasts no longer than `result`.
+  /// What an Observer was given, in the host's memory and still in its layout. It lasts no longer than
+  /// `result`.
   Tensor on_host(const PlanStep& step, const Tensor& result);
 
   const Graph& graph() const { return *artifact_.graph; }

@@ -13,14 +13,18 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+[[noreturn]] inline void throw_error(std::initializer_list<TextPart> parts) {
+  throw Error(concatenate(parts));
+}
+
 template <typename... Parts>
 [[noreturn]] void fail(const Parts&... parts) {
-  throw Error(cat(parts...));
+  throw_error({TextPart(parts)...});
 }
 
 template <typename... Parts>
 void require(bool holds, const Parts&... parts) {
-  if (!holds) fail(parts...);
+  if (!holds) throw_error({TextPart(parts)...});
 }
 
 }  // namespace spanlight

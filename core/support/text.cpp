@@ -23,6 +23,16 @@ std::string fixed(double value, int decimals) {
   return {buffer.data(), std::to_chars(buffer.data(), end, value, std::chars_format::fixed, decimals).ptr};
 }
 
+TextPart::TextPart(const char* text)
+    : value_(text),
+      append_([](std::string& whole, const void* value) { whole += static_cast<const char*>(value); }) {}
+
+std::string concatenate(std::initializer_list<TextPart> parts) {
+  std::string text;
+  for (const TextPart& part : parts) part.append_to(text);
+  return text;
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;
   for (size_t index = 0; index < parts.size(); ++index) {

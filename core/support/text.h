@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -26,12 +27,30 @@ void append(std::string& text, const Part& part) {
   }
 }
 
+/// Points to anything that `append` takes. So the code that joins parts is compiled once, not for each
+/// message.
+class TextPart {
+ public:
+  TextPart(const char* text);
+  template <typename Part>
+  TextPart(const Part& part)
+      : value_(&part), append_([](std::string& text, const void* value) {
+          append(text, *static_cast<const Part*>(value));
+        }) {}
+
+  void append_to(std::string& text) const { append_(text, value_); }
+
+ private:
+  const void* value_;
+  void (*append_)(std::string& text, const void* value);
+};
+
+std::string concatenate(std::initializer_list<TextPart> parts);
+
 /// Joins strings, numbers and anything that has a `to_string`.
 template <typename... Parts>
 std::string cat(const Parts&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
+  return concatenate({TextPart(parts)...});
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);

@@ -9,7 +9,7 @@ namespace spanlight {
 namespace {
 
 template <typename Name>
-std::vector<Name> distinct(std::span<const BackendInfo> all, Name BackendInfo::*field) {
+std::vector<Name> distinct(std::span<const BackendInfo> all, Name BackendInfo::* field) {
   std::vector<Name> names;
   for (const BackendInfo& info : all) {
     if (std::ranges::find(names, info.*field) == names.end()) names.push_back(info.*field);
@@ -42,9 +42,13 @@ const BackendInfo* find_backend(std::span<const BackendInfo> all, DeviceKind kin
   return found == all.end() ? nullptr : &*found;
 }
 
-std::vector<DeviceKind> device_kinds(std::span<const BackendInfo> all) { return distinct(all, &BackendInfo::kind); }
+std::vector<DeviceKind> device_kinds(std::span<const BackendInfo> all) {
+  return distinct(all, &BackendInfo::kind);
+}
 
-std::vector<Backend> backend_names(std::span<const BackendInfo> all) { return distinct(all, &BackendInfo::backend); }
+std::vector<Backend> backend_names(std::span<const BackendInfo> all) {
+  return distinct(all, &BackendInfo::backend);
+}
 
 VirtualDevice parse_device(std::string_view text, std::span<const BackendInfo> all) {
   const std::optional<VirtualDevice> device = if_well_formed<VirtualDevice>(parse_device, text);
@@ -55,8 +59,9 @@ VirtualDevice parse_device(std::string_view text, std::span<const BackendInfo> a
     fail("'", text, "' is not a device. Devices are written ", in_words(examples, "or"), '.');
   }
   const std::string& scope = device->memory_scope;
-  require(scope.empty() || scope == "global" || std::ranges::count(info->memory_scopes, scope) > 0, "'", scope,
-          "' is not a memory scope of ", *device, ". Every device has global, and a GPU also has constant.");
+  require(scope.empty() || scope == "global" || std::ranges::count(info->memory_scopes, scope) > 0, "'",
+          scope, "' is not a memory scope of ", *device,
+          ". Every device has global, and a GPU also has constant.");
   return *device;
 }
 

@@ -24,7 +24,8 @@ struct CodeForm {
 struct BackendInfo {
   DeviceKind kind;
   Backend backend;
-  /// What people call the kind of device, for the native backend, and otherwise the library: `OpenCL`, `oneDNN`.
+  /// What people call the kind of device, for the native backend, and otherwise the library: `OpenCL`,
+  /// `oneDNN`.
   std::string title;
   /// Those that a rule may name besides `global`, which every device has.
   std::vector<std::string> memory_scopes;

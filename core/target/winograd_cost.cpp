@@ -14,7 +14,9 @@ constexpr double kSpilledBytesPerCycle = 24;
 
 double lanes_of(const Target& target) { return static_cast<double>(target.lanes(DType::Float32)); }
 
-double weights_of(const WinogradWork& work) { return static_cast<double>(work.points * work.channels * work.filters); }
+double weights_of(const WinogradWork& work) {
+  return static_cast<double>(work.points * work.channels * work.filters);
+}
 
 double multiplying(const WinogradWork& work, const Target& target) {
   return weights_of(work) * static_cast<double>(work.tiles) / (lanes_of(target) * kVectorMultipliesPerCycle);
@@ -33,7 +35,8 @@ double layer_cycles(const WinogradWork& layer, bool transforms, const Target& ta
 
 double task_cycles(const WinogradWork& task, const Target& target) {
   const double fetching = weights_of(task) * kElementBytes / kLastCacheBytesPerCycle;
-  const int64_t spilled = std::max<int64_t>(0, (task.scratch_elements() * kElementBytes) - (target.l2_bytes / 2));
+  const int64_t spilled =
+      std::max<int64_t>(0, (task.scratch_elements() * kElementBytes) - (target.l2_bytes / 2));
   return multiplying(task, target) + transforming(task, target) + fetching +
          (static_cast<double>(spilled) / kSpilledBytesPerCycle);
 }

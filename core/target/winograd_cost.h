@@ -24,8 +24,8 @@ struct WinogradWork {
 double layer_cycles(const WinogradWork& layer, bool transforms, const Target& target);
 
 /// The cycles for one of a layer's tasks. However a layer is cut, its filters come from memory once, so this
-/// leaves that out. It counts what the cut decides: that each task reads its filters again from the last cache,
-/// and that a large one spills its scratch memory there.
+/// leaves that out. It counts what the cut decides: that each task reads its filters again from the last
+/// cache, and that a large one spills its scratch memory there.
 double task_cycles(const WinogradWork& task, const Target& target);
 
 }  // namespace spanlight

@@ -8,11 +8,11 @@
 #include <set>
 #include <utility>
 
-#include "core/protocol/fields.h"
 #include "core/options/table.h"
+#include "core/options/values.h"
+#include "core/protocol/fields.h"
 #include "core/support/atomic_file.h"
 #include "core/support/error.h"
-#include "core/options/values.h"
 
 namespace spanlight {
 namespace {
@@ -172,7 +172,8 @@ OptionTexts read_option(const Option& option, Fields& fields, const RelativePath
 
 Json options_json(const ModelOptions& options, const RelativePaths& paths) {
   Json json;
-  for (const Option& option : option_table()) json[std::string(option.key)] = option_json(option, options, paths);
+  for (const Option& option : option_table())
+    json[std::string(option.key)] = option_json(option, options, paths);
   return json;
 }
 

@@ -56,7 +56,8 @@ Term power(OpCall& call, DType dtype) {
   // float16.
   const bool may_be_root = call.is_scalar(1) && call.known(1) && dtype != DType::Float16;
   const double exponent = may_be_root ? call.number(1) : 1;
-  if (std::abs(exponent) == 0.5) return op(exponent > 0 ? "sqrt" : "rsqrt", {call.tensor(0, dtype)});
+  if (std::abs(exponent) == 0.5)
+    return op(exponent > 0 ? OpName("sqrt") : OpName("rsqrt"), {call.tensor(0, dtype)});
   return combine(call, "pow", dtype);
 }
 

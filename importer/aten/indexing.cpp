@@ -98,7 +98,8 @@ Term scatter_reducing(OpCall& call, const Term& updates, const Picks& picks, con
   Term result = scatter_values(start, updates, picks, combine);
   if (is_mean) {
     const Term count = scatter_counts(x.filled(counts_self, x.shape()), x.like(1), picks, "add");
-    result = op(is_float(x.dtype()) ? "div" : "floor_div", {result, clamp(count, 1, kInfinity)});
+    result =
+        op(is_float(x.dtype()) ? OpName("div") : OpName("floor_div"), {result, clamp(count, 1, kInfinity)});
   }
   return result.reshape(call.self().shape());
 }
@@ -211,7 +212,7 @@ Term count_boundaries(OpCall& call, Key boundaries_key) {
   if (boundaries.rank() > 1) boundaries = boundaries.unsqueeze(-2);
   const Term values = call.tensor("self", dtype).with_trailing(1);
   const bool is_right = call.flag("right") || call.text("side") == "right";
-  const Term is_before = ~op(is_right ? "gt" : "ge", {boundaries, values});
+  const Term is_before = ~op(is_right ? OpName("gt") : OpName("ge"), {boundaries, values});
   return is_before.to(call.flag("out_int32") ? DType::Int32 : DType::Int64).reduce("sum", {-1});
 }
 

@@ -62,7 +62,7 @@ Term norm(const Term& x, double order, const Axes& axes, bool keep) {
   const Term wide = x.widened();
   const auto total = [&](const Term& terms) { return terms.reduce("sum", axes, keep); };
   const auto result = [&] {
-    if (std::isinf(order)) return abs(wide).reduce(order > 0 ? "max" : "min", axes, keep);
+    if (std::isinf(order)) return abs(wide).reduce(order > 0 ? OpName("max") : OpName("min"), axes, keep);
     if (order == 0) return total((~equals(wide, 0)).to(wide.dtype()));
     if (order == 1) return total(abs(wide));
     if (order == 2) return sqrt(total(wide * wide));

@@ -23,7 +23,7 @@ Converter pointwise(const char* names, Term (*loss)(OpCall&, const Term&, const 
     const LossReduction reduction = reduction_of(call);
     return reduction == LossReduction::None
                ? losses
-               : over_all(losses, reduction == LossReduction::Mean ? "mean" : "sum");
+               : over_all(losses, reduction == LossReduction::Mean ? OpName("mean") : OpName("sum"));
   });
 }
 

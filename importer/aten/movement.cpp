@@ -234,7 +234,8 @@ Term difference(OpCall& call) {
   Term x = concat(parts, axis);
   for (int64_t turn = 0; turn < count && x.size(axis) > 0; ++turn) {
     const int64_t length = x.size(axis) - 1;
-    x = op(x.dtype() == DType::Bool ? "xor" : "sub", {x.slice(axis, 1, length), x.slice(axis, 0, length)});
+    x = op(x.dtype() == DType::Bool ? OpName("xor") : OpName("sub"),
+           {x.slice(axis, 1, length), x.slice(axis, 0, length)});
   }
   return x;
 }

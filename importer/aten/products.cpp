@@ -129,7 +129,7 @@ Labelled contract(Labelled left, Labelled right, const Axes& needed) {
         .reshape(
             joined(side.sizes(batch), {element_count(side.sizes(down)), element_count(side.sizes(across))}));
   };
-  const Term made = op(summed.empty() ? "mul" : "matmul",
+  const Term made = op(summed.empty() ? OpName("mul") : OpName("matmul"),
                        {as_matrices(left, rows, summed), as_matrices(right, summed, columns)});
   return {made.reshape(joined(left.sizes(joined(batch, rows)), right.sizes(columns))),
           joined(joined(batch, rows), columns)};

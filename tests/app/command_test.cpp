@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "core/protocol/json.h"
 #include "core/options/values.h"
+#include "core/protocol/json.h"
 #include "core/support/error.h"
 #include "importer/formats/npz.h"
 #include "tests/app/shell.h"

@@ -6,12 +6,11 @@
 
 #include "app/backends/backends.h"
 #include "app/backends/torch_module.h"
-#include "codegen/llvm/cpu_device.h"
-#include "core/lower/pipeline.h"
+#include "app/program/load.h"
 #include "core/runtime/measure.h"
 #include "tests/support/error_of.h"
 #include "tests/support/golden.h"
-#include "tests/support/ir_parser.h"
+#include "tests/support/lowering.h"
 #include "tests/support/random_graph.h"
 
 namespace spanlight::test {
@@ -22,14 +21,11 @@ ForeignRuntime& libtorch() { return *torch_module().runtime; }
 class Compiled {
  public:
   explicit Compiled(const std::string& text, int optimization = 2)
-      : parsed_(parse_graph(text)),
-        program_(
-            lower(parsed_.graph, parsed_.origins, {.optimization = optimization, .target = host_target()})
-                .stages.back()
-                .graph,
-            parsed_.origins, {.devices = open_device, .foreign = libtorch}) {}
+      : parsed_(parse_as_imported(text)),
+        program_(load_program(final_graph(parsed_, {.optimization = optimization}, this_machine()),
+                              parsed_.origins, {.devices = open_device, .foreign = libtorch})) {}
 
-  Program& program() { return program_; }
+  Program& program() { return *program_; }
 
   std::vector<Tensor> inputs(const std::vector<Numbers>& values) const {
     std::vector<Tensor> tensors;
@@ -44,11 +40,11 @@ class Compiled {
     return tensors;
   }
 
-  std::vector<Tensor> run(const std::vector<Numbers>& values = {}) { return program_.run(inputs(values)); }
+  std::vector<Tensor> run(const std::vector<Numbers>& values = {}) { return program_->run(inputs(values)); }
 
  private:
   ParsedGraph parsed_;
-  Program program_;
+  std::unique_ptr<Program> program_;
 };
 
 /// A complex number counts as its two parts.

@@ -20,7 +20,7 @@ void expect_answers(const std::string& name) {
   const std::string stem = cat(fixture_dir("exactness_models"), '/', name);
   const std::vector<NamedTensor> expected = read_arrays(stem + ".npz");
   for (const char* form : {".pt2", "_decomposed.pt2"}) {
-    const std::vector<Tensor> outputs = Engine().run({.model = {.path = stem + form}, .repeat = 1}).outputs;
+    const std::vector<Tensor> outputs = Session().run({.model = {.path = stem + form}, .repeat = 1}).outputs;
     ASSERT_EQ(outputs.size(), expected.size());
     for (size_t index = 0; index < outputs.size(); ++index) {
       const auto& [key, wanted] = expected[index];

@@ -17,7 +17,7 @@ using testing::IsEmpty;
 std::string fixture(const std::string& name) { return cat(fixture_dir("intake_models"), '/', name); }
 
 double first_output(const ModelOptions& options) {
-  return Engine().run({.model = options, .repeat = 1}).outputs.at(0).number(0);
+  return Session().run({.model = options, .repeat = 1}).outputs.at(0).number(0);
 }
 
 auto has_problem(const char* part) { return Contains(Field(&Problem::message, HasSubstr(part))); }
@@ -33,34 +33,34 @@ TEST(Intake, TakesUnsignedTokenIds) {
 }
 
 TEST(Intake, OpensAModelWithAnUnknownDtypeAndRunsItUnlessAnOpReadsThat) {
-  Engine engine;
+  Session session;
   const ModelOptions unread{.path = fixture("unread_scale.pt2")};
-  EXPECT_THAT(engine.open(unread).info.problems, has_problem("holds tensors in float8_e4m3fnuz"));
+  EXPECT_THAT(session.open(unread).info.problems, has_problem("holds tensors in float8_e4m3fnuz"));
   EXPECT_EQ(first_output(unread), 2);
 
   const ModelOptions read{.path = fixture("read_scale.pt2")};
-  EXPECT_FALSE(engine.stage({read, "source"}).nodes().empty());
+  EXPECT_FALSE(session.stage({read, "source"}).nodes().empty());
   EXPECT_THAT(error_of([&] { first_output(read); }), HasSubstr("computes on float8_e4m3fnuz"));
 }
 
 TEST(Intake, MarksADraft) {
-  Engine engine;
-  EXPECT_THAT(engine.open({.path = fixture("draft.pt2")}).info.problems,
+  Session session;
+  EXPECT_THAT(session.open({.path = fixture("draft.pt2")}).info.problems,
               has_problem("is a draft. The model branches on a tensor at net.py:7"));
 }
 
 TEST(Intake, TellsVerifyWhichInputsWereMadeUp) {
-  Engine engine;
-  const VerifyReport recorded = engine.verify({{.path = fixture("draft.pt2")}});
+  Session session;
+  const VerifyReport recorded = session.verify({{.path = fixture("draft.pt2")}});
   EXPECT_THAT(recorded.made_up_inputs, ElementsAre("input"));
   EXPECT_THAT(recorded.summary, HasSubstr("The values of input were made up"));
 
   ModelOptions options{.path = fixture("tokens.pt2")};
-  EXPECT_THAT(engine.verify({options}).made_up_inputs, IsEmpty());
+  EXPECT_THAT(session.verify({options}).made_up_inputs, IsEmpty());
   options.seed = 3;
-  EXPECT_THAT(engine.verify({options}).made_up_inputs, ElementsAre("input"));
+  EXPECT_THAT(session.verify({options}).made_up_inputs, ElementsAre("input"));
   options.input_files = {fixture("uint16.npy")};
-  EXPECT_THAT(engine.verify({options}).made_up_inputs, IsEmpty());
+  EXPECT_THAT(session.verify({options}).made_up_inputs, IsEmpty());
 }
 
 }  // namespace

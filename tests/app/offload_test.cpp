@@ -10,8 +10,11 @@
 #include <set>
 
 #include "app/backends/backends.h"
+#include "app/program/load.h"
 #include "app/session/session.h"
 #include "codegen/llvm/cpu_device.h"
+#include "codegen/offload/dnnl/backend.h"
+#include "tests/app/shell.h"
 #include "tests/support/ir_parser.h"
 #include "tests/support/numbers.h"
 #include "tests/support/paths.h"
@@ -23,8 +26,8 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-CompileOptions host_options(std::vector<OffloadRule> offloads = {}) {
-  return {.target = host_target(), .offloads = std::move(offloads), .pattern_tables = pattern_tables()};
+ModelOptions host_options(std::vector<OffloadRule> offloads = {}) {
+  return {.offloads = std::move(offloads)};
 }
 
 bool has_opencl() {
@@ -45,10 +48,11 @@ std::vector<Numbers> seeded_inputs(const Graph& graph, unsigned seed) {
 }
 
 /// The outputs for each set of inputs in turn, from one program.
-std::vector<Numbers> answers(const ParsedGraph& parsed, const CompileOptions& options,
+std::vector<Numbers> answers(const ParsedGraph& parsed, const ModelOptions& options,
                              const std::vector<std::vector<Numbers>>& runs) {
-  Program program(lower(parsed.graph, parsed.origins, options).stages.back().graph, parsed.origins,
-                  {.devices = open_device});
+  const auto program =
+      load_program(lower({parsed.graph, parsed.origins, options, this_machine()}).stages.back().graph,
+                   parsed.origins, {.devices = open_device});
   std::vector<Numbers> outputs;
   for (const std::vector<Numbers>& values : runs) {
     std::vector<Tensor> inputs;
@@ -56,12 +60,12 @@ std::vector<Numbers> answers(const ParsedGraph& parsed, const CompileOptions& op
       const TensorType& type = (*parsed.graph)[id].type();
       inputs.push_back(Tensor::from_values(type.dtype, type.shape, values[inputs.size()]));
     }
-    for (const Tensor& output : program.run(inputs)) outputs.push_back(numbers_of(output));
+    for (const Tensor& output : program->run(inputs)) outputs.push_back(numbers_of(output));
   }
   return outputs;
 }
 
-void expect_native_answers(const ParsedGraph& parsed, const CompileOptions& options,
+void expect_native_answers(const ParsedGraph& parsed, const ModelOptions& options,
                            std::vector<std::vector<Numbers>> runs = {}) {
   if (runs.empty()) runs = {seeded_inputs(*parsed.graph, 1), seeded_inputs(*parsed.graph, 2)};
   const std::vector<Numbers> native = answers(parsed, host_options(), runs);
@@ -69,9 +73,9 @@ void expect_native_answers(const ParsedGraph& parsed, const CompileOptions& opti
   for (size_t index = 0; index < native.size(); ++index) expect_close(placed[index], native[index]);
 }
 
-std::set<std::string> patterns_of(const ParsedGraph& parsed, const CompileOptions& options) {
+std::set<std::string> patterns_of(const ParsedGraph& parsed, const ModelOptions& options) {
   std::set<std::string> patterns;
-  const Lowering lowering = lower(parsed.graph, parsed.origins, options);
+  const Lowering lowering = lower({parsed.graph, parsed.origins, options, this_machine()});
   for (const Node* node : lowering.stages.back().graph->all_nodes()) {
     if (node->offload) patterns.insert(node->offload->pattern);
   }
@@ -167,7 +171,7 @@ TEST(Dnnl, GivesNativeAnswersOnSeededLayers) {
     const std::string text = RandomLayer(seed).text();
     SCOPED_TRACE(text);
     const ParsedGraph parsed = parse_graph(text);
-    CompileOptions options = host_options({{"", kDnnl}});
+    ModelOptions options = host_options({{"", kDnnl}});
     options.optimization = seed % 5 == 0 ? 0 : 2;
     EXPECT_EQ(patterns_of(parsed, options).size(), 1U);
     expect_native_answers(parsed, options);
@@ -213,12 +217,12 @@ std::string random_web(unsigned seed) {
   return cat(text, " return %", kLast, ", %", kLast - 1);
 }
 
-CompileOptions random_rules(const Origins& origins, unsigned seed, const std::vector<std::string>& devices) {
+ModelOptions random_rules(const Origins& origins, unsigned seed, const std::vector<std::string>& devices) {
   std::mt19937 generator(seed);
-  CompileOptions options = host_options();
+  ModelOptions options = host_options();
   options.optimization = static_cast<int>(seed % 3);
   for (const Scope& scope : origins.scopes()) {
-    options.rules.push_back({scope.path, parse_device(devices[generator() % devices.size()])});
+    options.placements.push_back({scope.path, parse_device(devices[generator() % devices.size()])});
     options.offloads.push_back({scope.path, generator() % 4 == 0 ? kNative : kDnnl});
   }
   return options;
@@ -244,8 +248,8 @@ bool regions_form_a_cycle(const Graph& graph) {
   return !waits_for.empty();
 }
 
-void expect_sound_plan(const ParsedGraph& parsed, const CompileOptions& options) {
-  const Lowering lowering = lower(parsed.graph, parsed.origins, options);
+void expect_sound_plan(const ParsedGraph& parsed, const ModelOptions& options) {
+  const Lowering lowering = lower({parsed.graph, parsed.origins, options, this_machine()});
   const Graph& final_graph = *lowering.stages.back().graph;
   std::set<SpanId> accounted;
   for (const Stage& stage : lowering.stages) {
@@ -307,26 +311,26 @@ TEST(Placement, ControlFlowRunsOnAnotherDeviceAndAcrossDevices) {
     { %e = input(name=e) : f32[]  return %e }
     { %f = input(name=f) : f32[]  %g = neg(%f) from host  return %g }
     return %chosen, %loop.1)");
-  CompileOptions options = host_options();
-  options.rules = {{"device", parse_device("opencl")}};
+  ModelOptions options = host_options();
+  options.placements = {{"device", parse_device("opencl")}};
   expect_native_answers(parsed, options, {{{-1}, {1}}, {{2}, {0}}, {{70}, {1}}});
 }
 
-ModelOptions model(const std::string& name, std::vector<std::string> offloads) {
-  return {.path = cat(fixture_dir("command_models"), '/', name), .offloads = std::move(offloads)};
+ModelOptions model(const std::string& name, const std::vector<std::string>& rules) {
+  return {.path = cat(fixture_dir("command_models"), '/', name), .offloads = offloads(rules)};
 }
 
 TEST(LibTorchRule, SwapsInPlaceOpsAndViewsAndKeepsTheAnswer) {
   for (const char* name : {"model.pt2", "causal.pt2", "writer.pt2", "writer.pt"}) {
     SCOPED_TRACE(name);
-    Engine engine;
-    const std::vector<Tensor> native = engine.run({.model = model(name, {}), .repeat = 1}).outputs;
+    Session session;
+    const std::vector<Tensor> native = session.run({.model = model(name, {}), .repeat = 1}).outputs;
     const ModelOptions swapped = model(name, {"libtorch"});
-    const std::vector<Tensor> outputs = engine.run({.model = swapped, .repeat = 1}).outputs;
+    const std::vector<Tensor> outputs = session.run({.model = swapped, .repeat = 1}).outputs;
     for (size_t index = 0; index < native.size(); ++index)
       expect_close(numbers_of(outputs[index]), numbers_of(native[index]));
     size_t swaps = 0;
-    for (const OffloadEntry& entry : engine.offloads({swapped}).entries) {
+    for (const OffloadEntry& entry : session.offloads({swapped}).entries) {
       swaps += entry.backend == kLibTorch ? 1 : 0;
       if (entry.backend == kLibTorch || entry.device.empty()) continue;
       EXPECT_THAT(entry.reason, HasSubstr("a write through a view")) << entry.op;
@@ -337,18 +341,18 @@ TEST(LibTorchRule, SwapsInPlaceOpsAndViewsAndKeepsTheAnswer) {
 
 TEST(Rules, ChangeWithoutReadingConvertingOrCompiling) {
   std::vector<std::string> activities;
-  Engine engine([&](const std::string& activity, int64_t, int64_t) { activities.push_back(activity); });
-  const Graph* imported = &engine.stage({model("model.pt2", {}), "imported"});
+  Session session([&](const std::string& activity, int64_t, int64_t) { activities.push_back(activity); });
+  const Graph* imported = &session.stage({model("model.pt2", {}), "imported"});
   EXPECT_THAT(activities, Contains("Converting"));
   activities.clear();
   ModelOptions changed = model("model.pt2", {"stem=dnnl", "head=libtorch"});
-  changed.placements = {"stem.2=cuda:0"};
+  changed.placements = placements({"stem.2=cuda:0"});
   changed.optimization = 1;
-  EXPECT_EQ(&engine.stage({changed, "imported"}), imported);
+  EXPECT_EQ(&session.stage({changed, "imported"}), imported);
   EXPECT_EQ(activities, std::vector<std::string>{"Optimising"});
 
-  const Graph& swapped = engine.stage({changed, "call_libtorch"});
-  const Origins& origins = engine.open(changed).info.origins;
+  const Graph& swapped = session.stage({changed, "call_libtorch"});
+  const Origins& origins = session.open(changed).info.origins;
   for (const NodePtr& node : imported->nodes())
     EXPECT_EQ(swapped.contains(node->id), node->is("constant") || origins.scope_path(node->home()) != "head");
 }

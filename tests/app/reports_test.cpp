@@ -1,4 +1,4 @@
-// What the engine tells of passes, code, tensors, peaks and inputs.
+// What the session tells of passes, code, tensors, peaks and inputs.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -6,9 +6,11 @@
 #include <numeric>
 #include <set>
 
+#include "app/backends/peaks.h"
 #include "app/session/session.h"
 #include "app/tensors/tensor_report.h"
 #include "app/tensors/tensor_values.h"
+#include "codegen/offload/dnnl/backend.h"
 #include "core/protocol/story.h"
 #include "importer/formats/npz.h"
 #include "tests/app/shell.h"
@@ -24,7 +26,7 @@ using testing::FloatNear;
 using testing::HasSubstr;
 using testing::Pointwise;
 
-ModelOptions stack() { return {.path = engine_model("stack.pt2")}; }
+ModelOptions stack() { return {.path = session_model("stack.pt2")}; }
 
 /// As the window gets it.
 template <typename Body>
@@ -37,43 +39,43 @@ std::vector<float> floats_of(const Tensor& tensor) {
 }
 
 Tensor expected(const std::string& name) {
-  const std::vector<NamedTensor> arrays = read_arrays(engine_model("stack.npz"));
+  const std::vector<NamedTensor> arrays = read_arrays(session_model("stack.npz"));
   return std::ranges::find(arrays, name, &NamedTensor::name)->tensor;
 }
 
 /// The first node of an op.
-const Node& node_of(Engine& engine, const StageRequest& stage, const std::string& op) {
-  for (const NodePtr& node : engine.stage(stage).nodes()) {
+const Node& node_of(Session& session, const StageRequest& stage, const std::string& op) {
+  for (const NodePtr& node : session.stage(stage).nodes()) {
     if (node->label() == op) return *node;
   }
   fail("There is no ", op);
 }
 
-Tensor saved(Engine& engine, TensorRequest request) {
+Tensor saved(Session& session, TensorRequest request) {
   request.save_path = scratch("значения 1.npy");
-  engine.tensor(std::get<TensorRequest>(decode_request(encode(Request{1, request})).body));
+  session.tensor(std::get<TensorRequest>(decode_request(encode(Request{1, request})).body));
   return read_arrays(request.save_path).at(0).tensor;
 }
 
 TEST(Passes, AccountForEveryNodeAndTellWhereANormWent) {
-  Engine engine;
-  const PassReport report = sent(engine.passes({stack()}));
+  Session session;
+  const PassReport report = sent(session.passes({stack()}));
   for (const PassRecord& pass : report.passes) {
     EXPECT_NE(pass.description, "");
     if (pass.state != PassRecord::State::Ran) continue;
     std::set<NodeId> nodes;
-    for (const Node* node : engine.stage({stack(), pass.stage_before}).all_nodes()) nodes.insert(node->id);
+    for (const Node* node : session.stage({stack(), pass.stage_before}).all_nodes()) nodes.insert(node->id);
     for (const DroppedNode& dropped : pass.dropped) EXPECT_EQ(nodes.erase(dropped.node), 1U) << pass.name;
     nodes.insert(pass.added.begin(), pass.added.end());
     EXPECT_EQ(std::ssize(nodes), pass.nodes_after) << pass.name;
-    for (const Node* node : engine.stage({stack(), pass.name}).all_nodes())
+    for (const Node* node : session.stage({stack(), pass.name}).all_nodes())
       EXPECT_TRUE(nodes.contains(node->id));
     EXPECT_TRUE(pass.name != "place" || !pass.changed.empty());
   }
   const auto story = [&](const char* op) {
     std::vector<std::string> lines;
-    const std::vector<SpanId> spans = node_of(engine, {stack(), "imported"}, op).spans;
-    for (const StoryLine& line : story_of(report, spans, engine.open(stack()).info.origins))
+    const std::vector<SpanId> spans = node_of(session, {stack(), "imported"}, op).spans;
+    for (const StoryLine& line : story_of(report, spans, session.open(stack()).info.origins))
       lines.push_back(line.text);
     return lines;
   };
@@ -85,7 +87,7 @@ TEST(Passes, SayWhyTheyDidNotRun) {
   ModelOptions model = stack();
   model.optimization = 1;
   model.disabled_passes = {"fuse"};
-  const PassReport report = Engine().passes({model});
+  const PassReport report = Session().passes({model});
   const auto pass = [&](const std::string& name) {
     return *std::ranges::find(report.passes, name, &PassRecord::name);
   };
@@ -98,35 +100,35 @@ TEST(Passes, SayWhyTheyDidNotRun) {
 
 TEST(KernelCode, HasTheFormsOfItsDeviceOrSaysWhatItCalls) {
   ModelOptions model = stack();
-  model.placements = {"first=cuda:7", "third=opencl:7"};
-  model.offloads = {"conv=dnnl", "second=libtorch"};
-  Engine engine;
+  model.placements = placements({"first=cuda:7", "third=opencl:7"});
+  model.offloads = offloads({"conv=dnnl", "second=libtorch"});
+  Session session;
   std::map<std::string, std::vector<std::string>> forms;
-  for (const Group& group : engine.stage({model, "final"}).groups()) {
-    const KernelCode code = sent(engine.code({model, group.name}));
+  for (const Group& group : session.stage({model, "final"}).groups()) {
+    const KernelCode code = sent(session.code({model, group.name}));
     std::vector<std::string> names;
-    for (const CodeText& text : code.forms) names.push_back(text.text.empty() ? "" : text.form);
+    for (const CodeText& text : code.forms) names.push_back(text.text.empty() ? "" : text.form.name);
     forms[cat(code.device, ' ', code.backend)] = names;
+    EXPECT_EQ(code.is_target_assumed, code.device != "cpu:0");
     if (code.backend == kNative) continue;
-    EXPECT_THAT(code.forms[0].text,
-                HasSubstr(code.backend == kDnnl ? "dnnl.conv2d" : "aten::linear"));
+    EXPECT_THAT(code.forms[0].text, HasSubstr(code.backend == kDnnl ? "dnnl.conv2d" : "aten::linear"));
   }
   EXPECT_THAT(forms["cpu:0 native"], ElementsAre("schedule", "loops", "llvm", "asm"));
   EXPECT_THAT(forms["cuda:7 native"], ElementsAre("schedule", "loops", "llvm", "ptx"));
   EXPECT_THAT(forms["opencl:7 native"], ElementsAre("schedule", "loops", "opencl"));
   EXPECT_THAT(forms["cpu:0 dnnl"], ElementsAre("call"));
   EXPECT_THAT(forms["cpu:0 libtorch"], ElementsAre("call"));
-  EXPECT_THAT(error_of([&] { engine.code({model, "absent"}); }), HasSubstr("no kernel 'absent'"));
+  EXPECT_THAT(error_of([&] { session.code({model, "absent"}); }), HasSubstr("no kernel 'absent'"));
 }
 
 TEST(KernelCode, IsWhatEmitWrites) {
-  Engine engine;
-  const std::string kernel = engine.stage({stack(), "final"}).groups().front().name;
+  Session session;
+  const std::string kernel = session.stage({stack(), "final"}).groups().front().name;
   const std::vector<std::string> extensions{"txt", "loops", "ll", "s"};
-  const std::vector<CodeText> forms = engine.code({stack(), kernel}).forms;
+  const std::vector<CodeText> forms = session.code({stack(), kernel}).forms;
   for (size_t index = 0; index < extensions.size(); ++index) {
     const Outcome outcome =
-        spanlight(cat("emit ", stack().path, " --as ", forms.at(index).form, " -o ", scratch("code")));
+        spanlight(cat("emit ", stack().path, " --as ", forms.at(index).form.name, " -o ", scratch("code")));
     const size_t name = outcome.out.find(cat('_', kernel, '.', extensions[index]));
     ASSERT_NE(name, std::string::npos) << outcome.out;
     const size_t start = outcome.out.rfind(' ', name) + 1;
@@ -136,14 +138,14 @@ TEST(KernelCode, IsWhatEmitWrites) {
 }
 
 TEST(Tensors, OfAKernelAreInLogicalOrderWhateverTheLayout) {
-  Engine engine;
-  const Node& relu = node_of(engine, {stack(), "final"}, "relu");
+  Session session;
+  const Node& relu = node_of(session, {stack(), "final"}, "relu");
   ASSERT_FALSE(same_arrangement(relu.type(), relu.type().plain()));
   const std::vector<float> values = floats_of(expected("relu"));
   const TensorRequest request{.model = stack(), .value = relu.value(), .window = {{1, 3, 5, 2}, 1, 2, 2, 9}};
-  EXPECT_THAT(floats_of(saved(engine, request)), Pointwise(FloatNear(1e-5), values));
+  EXPECT_THAT(floats_of(saved(session, request)), Pointwise(FloatNear(1e-5), values));
 
-  const TensorReport report = sent(engine.tensor(request));
+  const TensorReport report = sent(session.tensor(request));
   EXPECT_EQ(to_string(report.type), "f32[2,20,7,5]");
   EXPECT_EQ(report.zeros, std::ranges::count(values, 0));
   EXPECT_NEAR(report.maximum, std::ranges::max(values), 1e-5);
@@ -152,40 +154,40 @@ TEST(Tensors, OfAKernelAreInLogicalOrderWhateverTheLayout) {
   EXPECT_THAT(report.slice.values, Pointwise(testing::DoubleNear(1e-5),
                                              std::vector<double>{at(3, 5), at(3, 6), at(4, 5), at(4, 6)}));
 
-  const Value in_source = node_of(engine, {stack(), "source"}, "aten::relu").value();
-  EXPECT_THAT(floats_of(saved(engine, {.model = stack(), .stage = "source", .value = in_source})),
+  const Value in_source = node_of(session, {stack(), "source"}, "aten::relu").value();
+  EXPECT_THAT(floats_of(saved(session, {.model = stack(), .stage = "source", .value = in_source})),
               Pointwise(FloatNear(1e-5), values));
-  EXPECT_TRUE(engine.tensor({.model = stack(), .stage = "source", .value = in_source}).notes.empty());
+  EXPECT_TRUE(session.tensor({.model = stack(), .stage = "source", .value = in_source}).notes.empty());
 }
 
 TEST(Tensors, ThatNoKernelStoresComeFromLibTorchAndSaySo) {
-  Engine engine;
+  Session session;
   const TensorRequest request{.model = stack(),
                               .stage = "imported",
-                              .value = node_of(engine, {stack(), "imported"}, "conv2d").value()};
-  EXPECT_THAT(floats_of(saved(engine, request)), Pointwise(FloatNear(1e-5), floats_of(expected("conv"))));
-  EXPECT_THAT(engine.tensor(request).notes, ElementsAre(HasSubstr("LibTorch's values")));
-  const Value product = node_of(engine, {stack(), "final"}, "matmul").value();
-  EXPECT_THAT(error_of([&] { engine.tensor({.model = stack(), .value = product}); }),
+                              .value = node_of(session, {stack(), "imported"}, "conv2d").value()};
+  EXPECT_THAT(floats_of(saved(session, request)), Pointwise(FloatNear(1e-5), floats_of(expected("conv"))));
+  EXPECT_THAT(session.tensor(request).notes, ElementsAre(HasSubstr("LibTorch's values")));
+  const Value product = node_of(session, {stack(), "final"}, "matmul").value();
+  EXPECT_THAT(error_of([&] { session.tensor({.model = stack(), .value = product}); }),
               HasSubstr("only inside the kernel"));
 }
 
 TEST(Tensors, OfWeightsAreUnpacked) {
-  Engine engine;
+  Session session;
   const std::vector<float> weight = floats_of(expected("weight"));
-  EXPECT_EQ(floats_of(saved(engine, {stack(), "first.weight"})), weight);
-  const Value packed = node_of(engine, {stack(), "final"}, "matmul").inputs[1];
-  ASSERT_GT(engine.stage({stack(), "final"}).type(packed).layout.panel, 0);
-  const std::vector<float> transposed = floats_of(saved(engine, {.model = stack(), .value = packed}));
+  EXPECT_EQ(floats_of(saved(session, {stack(), "first.weight"})), weight);
+  const Value packed = node_of(session, {stack(), "final"}, "matmul").inputs[1];
+  ASSERT_GT(session.stage({stack(), "final"}).type(packed).layout.panel, 0);
+  const std::vector<float> transposed = floats_of(saved(session, {.model = stack(), .value = packed}));
   ASSERT_EQ(transposed.size(), weight.size());
   for (size_t index = 0; index < weight.size(); ++index)
     EXPECT_EQ(transposed[(index % 20 * 37) + (index / 20)], weight[index]);
 
   const ModelOptions checkpoint{.path = fixture_dir("command_models") + "/weights.pth"};
-  EXPECT_EQ(to_string(engine.tensor({checkpoint, "head.weight"}).type), "f32[2,5]");
-  EXPECT_THAT(error_of([&] { engine.tensor({checkpoint, "tail"}); }),
+  EXPECT_EQ(to_string(session.tensor({checkpoint, "head.weight"}).type), "f32[2,5]");
+  EXPECT_THAT(error_of([&] { session.tensor({checkpoint, "tail"}); }),
               HasSubstr("no parameter or buffer 'tail'"));
-  EXPECT_EQ(saved(engine, {{.path = engine_model("stack_bfloat16.pt2")}, "first.bias"}).type.dtype,
+  EXPECT_EQ(saved(session, {{.path = session_model("stack_bfloat16.pt2")}, "first.bias"}).type.dtype,
             DType::Float32);
 }
 
@@ -211,7 +213,7 @@ TEST(Tensors, SumUpOnlyFiniteElementsAndSpellEachExactly) {
 }
 
 TEST(Tensors, ReadEveryFloat8AsPyTorchDoes) {
-  const std::vector<NamedTensor> tables = read_arrays(engine_model("float8.npz"));
+  const std::vector<NamedTensor> tables = read_arrays(session_model("float8.npz"));
   for (const size_t kind : {0, 1}) {
     const Tensor bits = Tensor::allocate({kind == 0 ? DType::Float8E4M3 : DType::Float8E5M2, {256}, {}});
     std::iota(bits.elements<uint8_t>().begin(), bits.elements<uint8_t>().end(), 0);
@@ -221,9 +223,11 @@ TEST(Tensors, ReadEveryFloat8AsPyTorchDoes) {
 }
 
 TEST(Inputs, ComeFromASeedOrFromAnArrayEach) {
-  Engine engine;
+  Peaks peaks;
   const ModelOptions plain{.path = fixture_dir("command_models") + "/model.pt2"};
-  const auto logits = [&](const ModelOptions& model) { return floats_of(engine.run({model, 1}).outputs[0]); };
+  const auto logits = [&](const ModelOptions& model) {
+    return floats_of(session.run({model, 1}).outputs[0]);
+  };
   const auto seeded = [&](uint64_t seed) {
     ModelOptions model = plain;
     model.seed = seed;
@@ -259,17 +263,17 @@ TEST(Inputs, ComeFromASeedOrFromAnArrayEach) {
 
 TEST(Peaks, AreMeasuredOnceForEachDevice) {
   int measurements = 0;
-  Engine engine([&](const std::string&, int64_t, int64_t) { ++measurements; });
-  const PeaksReport report = sent(engine.peaks({{"CPU"}, 1}));
+  Session session([&](const std::string&, int64_t, int64_t) { ++measurements; });
+  const PeaksReport report = sent(peaks.answer({{"CPU"}, 1}));
   ASSERT_EQ(report.devices.size(), 1U);
   const DevicePeaks& host = report.devices[0];
   EXPECT_EQ(host.device, "cpu:0");
   // Beyond any core's reach, were the work optimised away.
   EXPECT_THAT(host.flops_per_second, testing::AllOf(testing::Gt(0), testing::Lt(1e12)));
   EXPECT_THAT(host.bytes_per_second, testing::AllOf(testing::Gt(0), testing::Lt(1e12)));
-  EXPECT_EQ(engine.peaks({{"cpu:0"}, 1}).devices[0].flops_per_second, host.flops_per_second);
+  EXPECT_EQ(peaks.answer({{"cpu:0"}, 1}).devices[0].flops_per_second, host.flops_per_second);
   EXPECT_EQ(measurements, 1);
-  EXPECT_THAT(error_of([&] { engine.peaks({{"cuda:99"}, 1}); }), HasSubstr("cuda:99"));
+  EXPECT_THAT(error_of([&] { peaks.answer({{"cuda:99"}, 1}); }), HasSubstr("cuda:99"));
 }
 
 }  // namespace

@@ -12,11 +12,11 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "app/session/session.h"
 #include "app/program/memory.h"
+#include "app/session/session.h"
 #include "core/ir/text.h"
-#include "core/workspace/workspace.h"
 #include "core/support/atomic_file.h"
+#include "core/workspace/workspace.h"
 #include "tests/app/shell.h"
 #include "tests/support/paths.h"
 
@@ -62,7 +62,7 @@ TEST(Memory, IsTheLeastThatTheMachineAndEachControlGroupAllow) {
 }
 
 TEST(Memory, ThatARunLacksIsToldBeforehand) {
-  const std::string model = engine_model("outer.pt2") + " --shape x=100000";
+  const std::string model = session_model("outer.pt2") + " --shape x=100000";
   EXPECT_EQ(spanlight("inspect " + model).status, 0);
   const Outcome outcome = spanlight("run " + model);
   EXPECT_EQ(outcome.status, 1);
@@ -72,16 +72,16 @@ TEST(Memory, ThatARunLacksIsToldBeforehand) {
 
 TEST(Memory, DoesNotGrowOverAHundredModels) {
   const std::vector<ModelOptions> models{
-      {.path = engine_model("nan.pt2")},
+      {.path = session_model("nan.pt2")},
       {.path = command_model("talker.pt"), .shapes = {"x=3"}},
-      {.path = engine_model("root.pt2")},
-      {.path = command_model("model.pt2"), .offloads = {"dnnl"}},
-      {.path = engine_model("noisy.pt2"), .offloads = {"libtorch"}},
+      {.path = session_model("root.pt2")},
+      {.path = command_model("model.pt2"), .offloads = offloads({"dnnl"})},
+      {.path = session_model("noisy.pt2"), .offloads = offloads({"libtorch"})},
   };
-  Engine engine;
+  Session session;
   const auto after = [&](int rounds) {
     for (int round = 0; round < rounds; ++round) {
-      for (const ModelOptions& model : models) engine.run({model, 1, 1});
+      for (const ModelOptions& model : models) session.run({model, 1, 1});
     }
     const struct mallinfo heap = mallinfo();
     return std::pair(int64_t{heap.uordblks} + heap.hblkhd, count_lines("/proc/self/maps"));
@@ -94,12 +94,12 @@ TEST(Memory, DoesNotGrowOverAHundredModels) {
 
 /// What `inspect` and `run` do, on one reading of the file.
 void* list_and_run_chain(void* /*unused*/) {
-  Engine engine;
-  const ModelOptions model{.path = engine_model("chain.pt2")};
-  const Origins& origins = engine.open(model).info.origins;
+  Session session;
+  const ModelOptions model{.path = session_model("chain.pt2")};
+  const Origins& origins = session.open(model).info.origins;
   for (const char* stage : {"source", "final"})
-    EXPECT_GT(to_lines(engine.stage({model, stage}), origins).size(), 100'000U);
-  EXPECT_NEAR(engine.run({model, 1, 1, true}).outputs.at(0).number(0), 1, 1e-6);
+    EXPECT_GT(to_lines(session.stage({model, stage}), origins).size(), 100'000U);
+  EXPECT_NEAR(session.run({model, 1, 1, true}).outputs.at(0).number(0), 1, 1e-6);
   return nullptr;
 }
 
@@ -117,7 +117,7 @@ TEST(Size, AChainOf100000NodesOverflowsNoStack) {
 
 TEST(Files, SurviveAWriteThatFails) {
   const fs::path folder = scratch("earlier");
-  const std::string model = engine_model("stack.pt2");
+  const std::string model = session_model("stack.pt2");
   for (const auto& [arguments, name] :
        std::vector<std::pair<std::string, std::string>>{{"run --repeat 1 --outputs", "outputs.npz"},
                                                         {"run --repeat 1 --trace", "trace.json"},
@@ -164,7 +164,7 @@ TEST(Workspace, StandsInForTheModelAndGivesWayToTypedOptions) {
   const std::string path = scratch("study");
   write_workspace({.options = {.path = command_model("script.pt"),
                                .shapes = {"image=1x3x9x9", "offset=2"},
-                               .offloads = {"stem=dnnl", "head=dnnl"},
+                               .offloads = offloads({"stem=dnnl", "head=dnnl"}),
                                .optimization = 1,
                                .op_libraries = {scratch("ops.so")}},
                    .threads = 3,
@@ -201,7 +201,7 @@ TEST(Workspace, IsDrawnWhateverItWasColouredBy) {
 }
 
 TEST(VerifyCommand, ExitsWithOneWhereALayerDiverges) {
-  const Outcome good = spanlight("verify --json " + engine_model("nan.pt2"));
+  const Outcome good = spanlight("verify --json " + session_model("nan.pt2"));
   EXPECT_EQ(good.status, 0);
   EXPECT_EQ(good.json()["passed"], true);
   EXPECT_EQ(good.json()["compared"], good.json()["kernels"].size() + 1);
@@ -209,7 +209,7 @@ TEST(VerifyCommand, ExitsWithOneWhereALayerDiverges) {
   EXPECT_EQ(good.json()["first_nan"]["layer"], "root");
   EXPECT_EQ(good.json()["kernels"][0]["scopes"], Json::array({"root"}));
 
-  const Outcome bad = spanlight("verify " + engine_model("overflow.pt2"));
+  const Outcome bad = spanlight("verify " + session_model("overflow.pt2"));
   EXPECT_EQ(bad.status, 1);
   EXPECT_THAT(bad.out, HasSubstr("The first layer that diverges from LibTorch is 0 ("));
 }

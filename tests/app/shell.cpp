@@ -9,6 +9,7 @@
 #include <iterator>
 #include <nlohmann/json.hpp>
 
+#include "core/options/values.h"
 #include "core/support/text.h"
 #include "tests/support/paths.h"
 
@@ -49,6 +50,18 @@ std::string take_file(const std::string& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-std::string engine_model(const std::string& name) { return cat(fixture_dir("engine_models"), '/', name); }
+std::string session_model(const std::string& name) { return cat(fixture_dir("session_models"), '/', name); }
+
+std::vector<PlacementRule> placements(const std::vector<std::string>& texts) {
+  std::vector<PlacementRule> rules;
+  for (const std::string& text : texts) rules.push_back(parse_placement_rule(text));
+  return rules;
+}
+
+std::vector<OffloadRule> offloads(const std::vector<std::string>& texts) {
+  std::vector<OffloadRule> rules;
+  for (const std::string& text : texts) rules.push_back(parse_offload_rule(text));
+  return rules;
+}
 
 }  // namespace spanlight::test

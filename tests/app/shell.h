@@ -2,7 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "core/options/options.h"
 #include "core/protocol/json.h"
 
 namespace spanlight::test {
@@ -24,7 +26,11 @@ std::string scratch(const std::string& name);
 /// Reads a file and removes it.
 std::string take_file(const std::string& path);
 
-/// A file of `engine_models`.
-std::string engine_model(const std::string& name);
+/// A file of `session_models`.
+std::string session_model(const std::string& name);
+
+/// Rules as the command line spells them.
+std::vector<PlacementRule> placements(const std::vector<std::string>& texts);
+std::vector<OffloadRule> offloads(const std::vector<std::string>& texts);
 
 }  // namespace spanlight::test

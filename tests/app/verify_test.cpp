@@ -5,8 +5,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "app/session/session.h"
 #include "app/backends/torch_module.h"
+#include "app/program/load.h"
+#include "app/session/session.h"
 #include "app/verify/comparison.h"
 #include "app/verify/verify.h"
 #include "importer/formats/read_model.h"
@@ -48,14 +49,14 @@ class FaultyDevice final : public Device {
   FaultyDevice(std::shared_ptr<Device> device, KernelFilter is_faulty, Fault fault)
       : device_(std::move(device)), is_faulty_(std::move(is_faulty)), fault_(std::move(fault)) {}
 
-  const Target& target() const override { return device_->target(); }
+  Target target() const override { return device_->target(); }
 
-  std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
-                                                     ThreadPool& pool, const Progress& progress) override {
-    auto kernels = device_->compile(sources, pool, progress);
-    for (size_t index = 0; index < sources.size(); ++index) {
-      const Graph& body = sources[index].body;
-      if (is_faulty_(sources[index]))
+  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& pool,
+                                                  const Progress& progress) override {
+    auto kernels = device_->load(artifacts, pool, progress);
+    for (size_t index = 0; index < artifacts.size(); ++index) {
+      const Graph& body = artifacts[index].source.body;
+      if (is_faulty_(artifacts[index].source))
         kernels[index] = std::make_shared<FaultyKernel>(kernels[index], body.type(body.outputs()[0]), fault_);
     }
     return kernels;
@@ -67,8 +68,8 @@ class FaultyDevice final : public Device {
   Fault fault_;
 };
 
-Engine faulty_engine(const KernelFilter& is_faulty, const Fault& fault) {
-  return Engine({}, [=](const VirtualDevice& device, Backend backend) {
+Session faulty_session(const KernelFilter& is_faulty, const Fault& fault) {
+  return Session({}, [=](const VirtualDevice& device, Backend backend) {
     return std::make_shared<FaultyDevice>(open_device(device, backend), is_faulty, fault);
   });
 }
@@ -83,8 +84,8 @@ KernelFilter kernels_of(const char* op, std::optional<int64_t> width = {}) {
 }
 
 /// Spoils the float32 products whose rows have `width` elements.
-Engine faulty_engine(int64_t width, const std::function<void(float* result, int turn)>& fault) {
-  return faulty_engine(kernels_of("matmul", width), [fault](const Tensor& result, int turn) {
+Session faulty_session(int64_t width, const std::function<void(float* result, int turn)>& fault) {
+  return faulty_session(kernels_of("matmul", width), [fault](const Tensor& result, int turn) {
     fault(result.elements<float>().data(), turn);
   });
 }
@@ -93,24 +94,23 @@ Engine faulty_engine(int64_t width, const std::function<void(float* result, int 
 VerifyReport verify_against(
     const std::string& path,
     const std::function<std::unique_ptr<Reference>(const SourceModel&, ReferenceOptions)>& start) {
-  Engine engine;
+  Session session;
   const ModelOptions model{.path = path};
-  const ModelInfo& info = engine.open(model).info;
+  const ModelInfo& info = session.open(model).info;
   const SourceModel source = read_model(path, {});
   const std::vector<Tensor> inputs = choose_inputs(source, model).values;
-  Runnable runnable(std::make_shared<Graph>(engine.stage({model, "final"})), info.origins,
-                    {1, open_device, []() -> ForeignRuntime& { return *torch_module().runtime; }});
-  return verify_run({.runnable = runnable,
-                     .info = info,
-                     .inputs = inputs,
-                     .start_reference = [&](ReferenceOptions options) {
-                       options.inputs = inputs;
-                       return start(source, std::move(options));
-                     }});
+  const auto program =
+      load_program(session.final_graph(model), info.origins,
+                   {1, open_device, []() -> ForeignRuntime& { return *torch_module().runtime; }});
+  return verify_run(
+      {.program = *program, .info = info, .inputs = inputs, .start_reference = [&](ReferenceOptions options) {
+         options.inputs = inputs;
+         return start(source, std::move(options));
+       }});
 }
 
-std::string layer_of(Engine& engine, const ModelOptions& model, const Comparison& kernel) {
-  return engine.open(model).info.origins.name(kernel.spans.at(0));
+std::string layer_of(Session& session, const ModelOptions& model, const Comparison& kernel) {
+  return session.open(model).info.origins.name(kernel.spans.at(0));
 }
 
 int64_t count_of(const std::vector<Comparison>& comparisons, Verdict verdict) {
@@ -120,13 +120,13 @@ int64_t count_of(const std::vector<Comparison>& comparisons, Verdict verdict) {
 TEST(Verify, NamesTheLayerOfAPlantedFault) {
   for (const char* backend : {"native", "dnnl"}) {
     SCOPED_TRACE(backend);
-    const ModelOptions model{.path = engine_model("stack.pt2"), .offloads = {backend}};
-    Engine engine = faulty_engine(11, [](float* result, int) { result[13] += 0.01F; });
-    const VerifyReport report = engine.verify({model});
+    const ModelOptions model{.path = session_model("stack.pt2"), .offloads = offloads({backend})};
+    Session session = faulty_session(11, [](float* result, int) { result[13] += 0.01F; });
+    const VerifyReport report = session.verify({model});
     EXPECT_FALSE(report.passed);
     ASSERT_TRUE(report.first_divergence);
     const Comparison& first = report.kernels[*report.first_divergence];
-    EXPECT_EQ(layer_of(engine, model, first), "second");
+    EXPECT_EQ(layer_of(session, model, first), "second");
     EXPECT_EQ(to_string(first.backend), backend);
     EXPECT_EQ(first.mismatches, 1);
     EXPECT_NEAR(first.max_absolute_error, 0.01, 1e-4);
@@ -144,13 +144,13 @@ TEST(Verify, FindsAFaultOfFivePercentInAnyKernelAndDtype) {
   };
   for (const char* dtype : {"float64", "float32", "float16", "bfloat16"}) {
     const ModelOptions model{.path = verify_model(cat("block_", dtype))};
-    const VerifyReport sound = Engine().verify({model});
+    const VerifyReport sound = Session().verify({model});
     EXPECT_TRUE(sound.passed) << dtype << ": " << sound.summary;
     EXPECT_GE(count_of(sound.kernels, Verdict::Matches), 7) << dtype;
     for (const Comparison& kernel : sound.kernels) {
       SCOPED_TRACE(cat(dtype, ' ', kernel.name));
       const auto is_faulty = [&](const KernelSource& source) { return source.name == kernel.name; };
-      const VerifyReport report = faulty_engine(is_faulty, scale).verify({model});
+      const VerifyReport report = faulty_session(is_faulty, scale).verify({model});
       ASSERT_TRUE(report.first_divergence);
       // A kernel within one PyTorch op is judged with the next.
       if (kernel.verdict == Verdict::NoCounterpart) continue;
@@ -162,13 +162,14 @@ TEST(Verify, FindsAFaultOfFivePercentInAnyKernelAndDtype) {
 
 TEST(Verify, TakesAnyOrderOfEqualKeys) {
   for (const char* backend : {"native", "libtorch"}) {
-    const VerifyReport report = Engine().verify({{.path = verify_model("orders"), .offloads = {backend}}});
+    const VerifyReport report =
+        Session().verify({{.path = verify_model("orders"), .offloads = offloads({backend})}});
     EXPECT_TRUE(report.passed) << backend << ": " << report.summary;
     EXPECT_GE(count_of(report.kernels, Verdict::Matches), 6) << backend;
   }
   const auto passes = [](const char* name, const std::function<void(std::span<int64_t>)>& change) {
     const Fault fault = [&](const Tensor& order, int) { change(order.elements<int64_t>()); };
-    return faulty_engine(kernels_of("argsort"), fault).verify({{.path = verify_model(name)}}).passed;
+    return faulty_session(kernels_of("argsort"), fault).verify({{.path = verify_model(name)}}).passed;
   };
   const auto swap_equal_keys = [](std::span<int64_t> order) { std::swap(order[0], order[1]); };
   EXPECT_TRUE(passes("sorting", swap_equal_keys));
@@ -179,7 +180,7 @@ TEST(Verify, TakesAnyOrderOfEqualKeys) {
 
 TEST(Verify, LetsFloat64DecideWhereLibTorchIsTheLessExact) {
   for (const char* name : {"sampling", "cancelling"}) {
-    const VerifyReport report = Engine().verify({{.path = verify_model(name)}});
+    const VerifyReport report = Session().verify({{.path = verify_model(name)}});
     EXPECT_TRUE(report.passed) << name << ": " << report.summary;
     // Against LibTorch's own result, whose elements are about 1, this would fail.
     EXPECT_GT(report.outputs.at(0).max_absolute_error, 0.1) << name;
@@ -189,45 +190,46 @@ TEST(Verify, LetsFloat64DecideWhereLibTorchIsTheLessExact) {
 TEST(Verify, FindsTheFirstInfinityThatNoMaskPutThere) {
   for (const char* direction : {"up", "down"}) {
     SCOPED_TRACE(direction);
-    Engine engine;
-    const VerifyReport masked = engine.verify({{.path = verify_model(cat("small_", direction))}});
+    Session session;
+    const VerifyReport masked = session.verify({{.path = verify_model(cat("small_", direction))}});
     EXPECT_TRUE(masked.passed) << masked.summary;
     EXPECT_FALSE(masked.first_infinity) << masked.summary;
 
     const ModelOptions model{.path = verify_model(cat("large_", direction))};
-    const VerifyReport report = engine.verify({model});
+    const VerifyReport report = session.verify({model});
     EXPECT_TRUE(report.passed) << report.summary;
     ASSERT_TRUE(report.first_infinity && report.first_nan);
-    EXPECT_EQ(layer_of(engine, model, report.kernels[*report.first_infinity]), "wide");
+    EXPECT_EQ(layer_of(session, model, report.kernels[*report.first_infinity]), "wide");
     EXPECT_EQ(report.kernels[*report.first_infinity].infinities, 72);
-    EXPECT_EQ(layer_of(engine, model, report.kernels[*report.first_nan]), "norm");
+    EXPECT_EQ(layer_of(session, model, report.kernels[*report.first_nan]), "norm");
     EXPECT_THAT(report.summary, testing::StartsWith("The first infinity appears in wide"));
   }
   const Json json = spanlight("verify --json " + verify_model("large_up")).json();
   EXPECT_EQ(json["first_infinity"]["layer"], "wide");
 
-  Engine faulty = faulty_engine(37, [](float* result, int) { result[5] = -INFINITY; });
-  EXPECT_THAT(faulty.verify({{.path = engine_model("stack.pt2")}}).summary,
+  Session faulty = faulty_session(37, [](float* result, int) { result[5] = -INFINITY; });
+  EXPECT_THAT(faulty.verify({{.path = session_model("stack.pt2")}}).summary,
               HasSubstr("makes an infinity that LibTorch does not is first"));
 }
 
 TEST(Verify, FindsAnOverflowThatNoKernelStores) {
   for (const char* name : {"hidden_square", "hidden_product", "hidden_negative"}) {
-    const VerifyReport report = Engine().verify({{.path = verify_model(name)}});
+    const VerifyReport report = Session().verify({{.path = verify_model(name)}});
     EXPECT_TRUE(report.passed) << name;
     EXPECT_THAT(report.summary, testing::StartsWith("The first infinity appears in")) << name;
   }
   for (const char* backend : {"native", "libtorch"}) {
-    const VerifyReport report = Engine().verify({{.path = verify_model("masks"), .offloads = {backend}}});
+    const VerifyReport report =
+        Session().verify({{.path = verify_model("masks"), .offloads = offloads({backend})}});
     EXPECT_FALSE(report.first_infinity) << backend << ": " << report.summary;
   }
 }
 
 TEST(Verify, AllowsForRecurrencesAndForResultsThatAreAllRounding) {
   for (const char* name : {"recurrent", "nothing_float32", "nothing_float64"}) {
-    Engine engine;
+    Session session;
     for (uint64_t seed = 1; seed <= 4; ++seed) {
-      const VerifyReport report = engine.verify({{.path = verify_model(name), .seed = seed}});
+      const VerifyReport report = session.verify({{.path = verify_model(name), .seed = seed}});
       EXPECT_TRUE(report.passed) << name << ", seed " << seed << ": " << report.summary;
     }
   }
@@ -235,9 +237,9 @@ TEST(Verify, AllowsForRecurrencesAndForResultsThatAreAllRounding) {
 
 TEST(Verify, FailsAStepThatRoundingTipsInManyElements) {
   const ModelOptions model{.path = verify_model("signs")};
-  EXPECT_TRUE(Engine().verify({model}).passed);
+  EXPECT_TRUE(Session().verify({model}).passed);
   const auto add_noise = [](float* result, int) { std::fill_n(result, 21, 1e-7F); };
-  const VerifyReport report = faulty_engine(7, add_noise).verify({model});
+  const VerifyReport report = faulty_session(7, add_noise).verify({model});
   EXPECT_FALSE(report.passed);
   EXPECT_THAT(report.summary, HasSubstr("Rounding tips 21 of 42 elements"));
 }
@@ -257,34 +259,34 @@ TEST(Verify, ComparesEveryResultOfAKernel) {
 
 TEST(Verify, FailsAnOutputThatMagnifiesErrorsWhichEachKernelMayHave) {
   const ModelOptions model{.path = verify_model("drifting")};
-  EXPECT_TRUE(Engine().verify({model}).passed);
+  EXPECT_TRUE(Session().verify({model}).passed);
   const VerifyReport report =
-      faulty_engine(7, [](float* result, int) { result[0] += 1e-6F; }).verify({model});
+      faulty_session(7, [](float* result, int) { result[0] += 1e-6F; }).verify({model});
   EXPECT_FALSE(report.passed);
   EXPECT_FALSE(report.first_divergence);
   EXPECT_THAT(report.summary, HasSubstr("diverges from LibTorch, though no kernel does by itself"));
 }
 
 TEST(Verify, TellsOurNanFromOneThatLibTorchMakesToo) {
-  const ModelOptions stack{.path = engine_model("stack.pt2")};
-  Engine faulty = faulty_engine(37, [](float* result, int) { result[5] = NAN; });
+  const ModelOptions stack{.path = session_model("stack.pt2")};
+  Session faulty = faulty_session(37, [](float* result, int) { result[5] = NAN; });
   const VerifyReport ours = faulty.verify({stack});
   ASSERT_TRUE(ours.first_nan);
   EXPECT_EQ(ours.first_nan, ours.first_divergence);
   EXPECT_THAT(ours.summary, HasSubstr("makes a NaN that LibTorch does not is first"));
 
-  Engine engine;
-  const VerifyReport both = engine.verify({{.path = engine_model("nan.pt2")}});
+  Session session;
+  const VerifyReport both = session.verify({{.path = session_model("nan.pt2")}});
   EXPECT_TRUE(both.passed);
   EXPECT_THAT(both.summary,
               testing::ContainsRegex("first NaN appears in root .*where LibTorch makes one too"));
 }
 
 TEST(Verify, FindsASmallFaultAfterLargeValues) {
-  const ModelOptions model{.path = engine_model("loud.pt2")};
-  EXPECT_TRUE(Engine().verify({model}).passed);
-  Engine engine = faulty_engine(3, [](float* result, int) { result[0] += 0.01F; });
-  EXPECT_THAT(engine.verify({model}).summary, HasSubstr("diverges from LibTorch is head"));
+  const ModelOptions model{.path = session_model("loud.pt2")};
+  EXPECT_TRUE(Session().verify({model}).passed);
+  Session session = faulty_session(3, [](float* result, int) { result[0] += 0.01F; });
+  EXPECT_THAT(session.verify({model}).summary, HasSubstr("diverges from LibTorch is head"));
 }
 
 TEST(Verify, ExcusesAFewTippedTiesButNotMany) {
@@ -292,7 +294,7 @@ TEST(Verify, ExcusesAFewTippedTiesButNotMany) {
     const auto tip = [count](float* result, int) {
       std::for_each_n(result, count, [](float& value) { ++value; });
     };
-    return faulty_engine(40, tip).verify({{.path = engine_model("stepped.pt2")}});
+    return faulty_session(40, tip).verify({{.path = session_model("stepped.pt2")}});
   };
   const VerifyReport few = tipping(2);
   EXPECT_TRUE(few.passed);
@@ -303,23 +305,23 @@ TEST(Verify, ExcusesAFewTippedTiesButNotMany) {
 }
 
 TEST(Verify, FindsAFaultInOneTurnOfALoop) {
-  const ModelOptions model{.path = engine_model("looping.pt"), .shapes = {"x=3x5"}};
-  Engine engine = faulty_engine(5, [](float* result, int turn) { result[0] += turn == 1 ? 0.5F : 0; });
-  const VerifyReport report = engine.verify({model});
+  const ModelOptions model{.path = session_model("looping.pt"), .shapes = {"x=3x5"}};
+  Session session = faulty_session(5, [](float* result, int turn) { result[0] += turn == 1 ? 0.5F : 0; });
+  const VerifyReport report = session.verify({model});
   ASSERT_TRUE(report.first_divergence);
-  EXPECT_EQ(layer_of(engine, model, report.kernels[*report.first_divergence]), "step");
+  EXPECT_EQ(layer_of(session, model, report.kernels[*report.first_divergence]), "step");
 }
 
 TEST(Verify, RaisesNoFalseAlarmAndComparesTheKernelsThatARunHas) {
   const auto command_model = [](const char* name) { return cat(fixture_dir("command_models"), '/', name); };
-  const std::string stack = engine_model("stack.pt2");
+  const std::string stack = session_model("stack.pt2");
   std::vector<ModelOptions> models{
       {.path = stack},
       {.path = stack, .optimization = 0},
-      {.path = stack, .offloads = {"dnnl", "second=libtorch"}},
-      {.path = engine_model("looping.pt"), .shapes = {"x=3x5"}},
-      {.path = engine_model("branching.pt2"), .shapes = {"x=10x3"}},
-      {.path = engine_model("noisy.pt2"), .treat_as_eval = true},
+      {.path = stack, .offloads = offloads({"dnnl", "second=libtorch"})},
+      {.path = session_model("looping.pt"), .shapes = {"x=3x5"}},
+      {.path = session_model("branching.pt2"), .shapes = {"x=10x3"}},
+      {.path = session_model("noisy.pt2"), .treat_as_eval = true},
       {.path = command_model("writer.pt2")},
       {.path = command_model("writer.pt")},
       {.path = command_model("causal.pt2")},
@@ -328,30 +330,30 @@ TEST(Verify, RaisesNoFalseAlarmAndComparesTheKernelsThatARunHas) {
     return device.name == "opencl:0" && device.available;
   };
   if (std::ranges::any_of(survey_devices(), is_opencl))
-    models.push_back({.path = stack, .placements = {"second=OpenCL"}});
-  Engine engine;
+    models.push_back({.path = stack, .placements = placements({"second=OpenCL"})});
+  Session session;
   for (const ModelOptions& model : models) {
     SCOPED_TRACE(model.path);
-    const VerifyReport report = engine.verify({model});
+    const VerifyReport report = session.verify({model});
     EXPECT_TRUE(report.passed) << report.summary;
-    EXPECT_EQ(count_of(report.outputs, Verdict::Matches), std::ssize(engine.open(model).info.outputs));
+    EXPECT_EQ(count_of(report.outputs, Verdict::Matches), std::ssize(session.open(model).info.outputs));
     // Unfused, many kernels are only a part of a PyTorch op.
     EXPECT_GT(count_of(report.kernels, Verdict::Matches) * (model.optimization > 0 ? 2 : 3),
               std::ssize(report.kernels));
     std::vector<std::string> compared;
     std::vector<std::string> timed;
     for (const Comparison& kernel : report.kernels) compared.push_back(kernel.name);
-    for (const KernelProfile& kernel : engine.run({model, 1, 0, true}).report.kernels)
+    for (const KernelProfile& kernel : session.run({model, 1, 0, true}).report.kernels)
       timed.push_back(kernel.name);
     EXPECT_EQ(compared, timed);
   }
 }
 
 TEST(Verify, FollowsTheDtypeInItsTolerance) {
-  Engine engine;
+  Session session;
   std::vector<Comparison> outputs;
   for (const char* name : {"stack_float64.pt2", "stack.pt2", "stack_bfloat16.pt2"}) {
-    const VerifyReport report = engine.verify({{.path = engine_model(name)}});
+    const VerifyReport report = session.verify({{.path = session_model(name)}});
     EXPECT_TRUE(report.passed) << report.summary;
     outputs.push_back(report.outputs.at(0));
   }
@@ -360,17 +362,17 @@ TEST(Verify, FollowsTheDtypeInItsTolerance) {
 }
 
 TEST(Verify, GivesLibTorchOurRandomNumbers) {
-  Engine engine;
-  const ModelOptions model{.path = engine_model("noisy.pt2")};
-  const VerifyReport report = engine.verify({model});
+  Session session;
+  const ModelOptions model{.path = session_model("noisy.pt2")};
+  const VerifyReport report = session.verify({model});
   EXPECT_TRUE(report.passed);
   ASSERT_EQ(report.kernels.size(), 3U);
   for (const Comparison& kernel : report.kernels)
     EXPECT_EQ(kernel.verdict,
-              layer_of(engine, model, kernel) == "drop" ? Verdict::NotComparable : Verdict::Matches);
+              layer_of(session, model, kernel) == "drop" ? Verdict::NotComparable : Verdict::Matches);
   EXPECT_EQ(report.outputs.at(0).verdict, Verdict::Matches);
   EXPECT_THAT(report.outputs.at(1).detail, HasSubstr("random numbers of drop"));
-  EXPECT_THAT(faulty_engine(3, [](float* result, int) { ++result[0]; }).verify({model}).summary,
+  EXPECT_THAT(faulty_session(3, [](float* result, int) { ++result[0]; }).verify({model}).summary,
               HasSubstr("diverges from LibTorch is after"));
 }
 
@@ -382,7 +384,7 @@ TEST(Verify, DoesNotPassWhatLibTorchCannotRun) {
     std::vector<ReferenceValue> outputs() override { return {}; }
   };
   const VerifyReport report =
-      verify_against(engine_model("root.pt2"),
+      verify_against(session_model("root.pt2"),
                      [](const SourceModel&, const ReferenceOptions&) { return std::make_unique<Broken>(); });
   EXPECT_FALSE(report.passed);
   EXPECT_EQ(report.kernels.at(0).verdict, Verdict::NotComparable);

@@ -4,6 +4,8 @@ add_library(kernel_cases OBJECT
 target_link_libraries(kernel_cases PUBLIC spanlight_codegen deps::torch GTest::gtest)
 spanlight_configure_target(kernel_cases)
 
-spanlight_test(codegen SOURCES chain_test.cpp kernel_cache_test.cpp loops_test.cpp test_device.cpp LIBRARIES kernel_cases)
+spanlight_test(codegen
+  SOURCES chain_test.cpp choices_test.cpp kernel_cache_test.cpp loops_test.cpp test_device.cpp
+  LIBRARIES kernel_cases)
 
 add_subdirectory(gpu)

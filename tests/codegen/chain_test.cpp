@@ -7,7 +7,7 @@
 
 #include "codegen/llvm/jit.h"
 #include "codegen/llvm/other_processors.h"
-#include "codegen/schedule/schedule.h"
+#include "codegen/schedule/cpu/schedule.h"
 #include "core/ops/winograd.h"
 #include "tests/codegen/kernel_case.h"
 
@@ -216,7 +216,7 @@ TEST(Attention, KeepsLargeMatricesOffTheStack) {
   KernelCase kernel(1);
   const Value result = attention(kernel, {2}, {2}, {25, 2048, 16, 16});
   int64_t held = 0;
-  const codegen::Program program = codegen::schedule(kernel.source(result), kernel.target());
+  const codegen::LoopProgram program = codegen::schedule(kernel.source(result), kernel.target());
   for (const codegen::Buffer& buffer : program.buffers) {
     if (buffer.space == codegen::AddressSpace::Private) held += buffer.bytes();
   }
@@ -231,7 +231,7 @@ TEST(ThinConvolution, SharesALongLineAmongTasks) {
   const Value x = kernel.input({Float32, {1, 1, 1, 4003}});
   const Value y =
       kernel.op("conv2d", {x, kernel.input(filters_of(kernel, {16, 1, 1, 10}))}, geometry(3, {0, 2, 0, 2}));
-  EXPECT_GE(codegen::schedule(kernel.source(y), kernel.target()).stages.at(0).tasks, 4);
+  EXPECT_GE(codegen::schedule(kernel.source(y), kernel.target()).phases.at(0).tasks, 4);
   kernel.expect_as_libtorch(y, kChannelsLast, 3);
 }
 
@@ -247,7 +247,7 @@ Value window_chain(KernelCase& kernel, bool has_before, bool has_after) {
     const Value filters = kernel.input(filters_of(kernel, {wide, channels, taps, taps}), -0.5, 0.5);
     x = kernel.op("conv2d", {x, filters, kernel.input({Float32, {wide}})},
                   geometry(kernel.between(1, 2), Shape(4, taps / 2)));
-    x = kernel.op(kernel.one_in(2) ? "relu" : "silu", {x});
+    x = kernel.op(kernel.one_in(2) ? OpName("relu") : OpName("silu"), {x});
   }
   const auto taps = kernel.one_of<int64_t>({1, 2, 3, 5});
   Attributes window =

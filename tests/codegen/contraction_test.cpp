@@ -191,13 +191,14 @@ TEST(Pooling, RandomGeometryAndLayouts) {
     std::vector<double> values(211);
     for (double& value : values) value = static_cast<double>(kernel.between(-900, 100)) / 300;
     if (seed % 3 == 0) values[100] = std::numeric_limits<double>::quiet_NaN();
-    const Value result = kernel.op(is_max ? "max_pool2d" : "avg_pool2d", {kernel.input_of(type, values)},
-                                   {{"kernel", taps},
-                                    {"stride", stride},
-                                    {"padding", padding},
-                                    {"dilation", dilation},
-                                    {"ceil_mode", kernel.one_in(2)},
-                                    {"count_padding", kernel.one_in(2)}});
+    const Value result =
+        kernel.op(is_max ? OpName("max_pool2d") : OpName("avg_pool2d"), {kernel.input_of(type, values)},
+                  {{"kernel", taps},
+                   {"stride", stride},
+                   {"padding", padding},
+                   {"dilation", dilation},
+                   {"ceil_mode", kernel.one_in(2)},
+                   {"count_padding", kernel.one_in(2)}});
     kernel.expect_as_libtorch(result, kChannelsLast);
   }
 }

@@ -35,7 +35,7 @@ class CachedKernels : public testing::Test {
   bool compiles(int64_t number, const Target& target = host_target()) const {
     ProgramBuilder builder(cat("store_", getpid()));
     const size_t output = builder.add_buffer({"out", AddressSpace::Output, DType::Int64, 1});
-    builder.stage(1, [&](const Index&) { store(builder.address(output), 0, builder.integer(number)); });
+    builder.phase(1, [&](const Index&) { store(builder.address(output), 0, builder.integer(number)); });
     Jit jit(target, KernelCache(folder_));
     int64_t stored = 0;
     auto* buffer = reinterpret_cast<std::byte*>(&stored);

@@ -9,6 +9,8 @@
 #include <numeric>
 
 #include "codegen/llvm/cpu_device.h"
+#include "codegen/schedule/common/kernel_writer.h"
+#include "core/ops/kernel_kind.h"
 #include "core/runtime/device_queue.h"
 #include "core/runtime/thread_pool.h"
 #include "tests/codegen/reference.h"
@@ -175,7 +177,7 @@ Value KernelCase::input_of(const TensorType& type, const std::vector<double>& va
   return builder_.input(cat("x", inputs_.size()), type);
 }
 
-Value KernelCase::op(std::string_view name, std::vector<Value> inputs, Attributes attributes) {
+Value KernelCase::op(OpName name, std::vector<Value> inputs, Attributes attributes) {
   return builder_.op(name, std::move(inputs), std::move(attributes));
 }
 
@@ -187,15 +189,30 @@ KernelSource KernelCase::source(Value output, const Layout& layout) const {
     source.body.add(std::move(copy));
   }
   source.body.set_outputs({output});
+  const std::vector<const Node*> anchors = codegen::anchors_of(source.body);
+  source.plan = {KernelKind::Map, output.node};
+  if (anchors.size() == 1) source.plan = {kernel_kind(source.body, *anchors[0]), anchors[0]->id};
+  if (anchors.size() > 1) source.plan = {KernelKind::Attention, anchors[0]->id};
+  for (const Node* anchor : anchors) {
+    if (anchors.size() > 1 && kernel_kind(source.body, *anchor) == KernelKind::Window)
+      source.plan = {KernelKind::WindowChain, anchor->id};
+  }
   return source;
 }
 
-Tensor KernelCase::run(Value output, const Layout& layout) const {
-  const KernelSource kernel = source(output, layout);
+std::shared_ptr<const Kernel> load_kernel(Device& device, const KernelSource& source, ThreadPool& pool) {
+  KernelArtifact artifact{source, device.target()};
+  artifact.target.threads = pool.size();
+  return device.load({&artifact, 1}, pool, {}).at(0);
+}
+
+Tensor KernelCase::run(Value output, const Layout& layout, const ScheduleChoices& choices) const {
+  KernelSource kernel = source(output, layout);
+  kernel.plan.choices = choices;
   const TensorType& result_type = kernel.body.type(output);
   ThreadPool pool(1 + static_cast<int>(seed_ % 5));
   const std::shared_ptr<Device> device = open_test_device(seed_, target_);
-  const auto compiled = device->compile({kernel}, pool, {}).at(0);
+  const auto compiled = load_kernel(*device, kernel, pool);
   Tensor result;
   for (const bool guards_end : {false, true}) {
     std::vector<GuardedBuffer> buffers;

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ops/builder.h"
 #include "core/ir/tensor.h"
+#include "core/ops/builder.h"
 #include "core/runtime/device.h"
 
 namespace spanlight::test {
@@ -16,6 +16,8 @@ namespace spanlight::test {
 const std::vector<Target>& test_targets();
 inline constexpr size_t kNeonWidths = 2;
 inline constexpr size_t kAvx512Widths = 3;
+
+std::shared_ptr<const Kernel> load_kernel(Device& device, const KernelSource& source, ThreadPool& pool);
 
 class KernelCase {
  public:
@@ -41,11 +43,11 @@ class KernelCase {
   Value input(const TensorType& type, double low = -2, double high = 2);
   /// The values are in row-major order, and repeat.
   Value input_of(const TensorType& type, const std::vector<double>& values);
-  Value op(std::string_view name, std::vector<Value> inputs, Attributes attributes = {});
+  Value op(OpName name, std::vector<Value> inputs, Attributes attributes = {});
 
   KernelSource source(Value output, const Layout& layout = {}) const;
   /// The result, row-major.
-  Tensor run(Value output, const Layout& layout = {}) const;
+  Tensor run(Value output, const Layout& layout = {}, const ScheduleChoices& choices = {}) const;
   /// The error allowed is the dtype's usual one times `scale + |expected|`. On a device that compiles
   /// slowly, only the cases that sampling.h picks are run.
   void expect_as_libtorch(Value output, const Layout& layout = {}, double scale = 1) const;

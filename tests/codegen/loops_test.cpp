@@ -4,7 +4,7 @@
 #include "codegen/llvm/jit.h"
 #include "codegen/loops/operations.h"
 #include "codegen/loops/printer.h"
-#include "codegen/schedule/schedule.h"
+#include "codegen/schedule/cpu/schedule.h"
 #include "tests/codegen/kernel_case.h"
 
 namespace spanlight::codegen {
@@ -72,7 +72,7 @@ TEST(Index, DigitsJoinAgain) {
 TEST(Builder, SharesHoistsAndDropsValues) {
   ProgramBuilder builder("square");
   const size_t data = builder.add_buffer({"data", AddressSpace::Output, DType::Float32, 64});
-  builder.stage(2, [&](const Index& task) {
+  builder.phase(2, [&](const Index& task) {
     builder.loop(0, 4, [&](const Index& step) {
       const Index place = (task * 32) + (step * 8) + builder.lane(8);
       const Expr x = load(builder.address(data), place);
@@ -95,7 +95,7 @@ TEST(Builder, SharesHoistsAndDropsValues) {
 }
 
 /// The loads of a program's inputs that are vectors, as consecutive ones and gathers.
-std::pair<int, int> vector_loads(const Program& program) {
+std::pair<int, int> vector_loads(const LoopProgram& program) {
   std::pair<int, int> counts;
   for (const Instruction& instruction : program.instructions) {
     if (instruction.opcode != Opcode::Load || instruction.type.lanes == 1) continue;

@@ -215,7 +215,8 @@ TEST(Scan, AnyAxisInAnyLayout) {
     KernelCase kernel(seed);
     const Rows rows = any_rows(kernel);
     const Value x = any_input(kernel, kernel.one_of<DType>({Float32, Float64, Int64}), rows.shape);
-    const Value result = kernel.op(seed % 4 == 0 ? "cumprod" : "cumsum", {x}, {{"axis", rows.axes[0]}});
+    const Value result =
+        kernel.op(seed % 4 == 0 ? OpName("cumprod") : OpName("cumsum"), {x}, {{"axis", rows.axes[0]}});
     kernel.expect_as_libtorch(result, kernel.any_layout(rows.shape.size()));
   }
 }

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "codegen/schedule/kernel_writer.h"
+#include "codegen/schedule/common/kernel_writer.h"
 #include "core/support/text.h"
 #include "tests/codegen/test_device.h"
 

@@ -78,14 +78,15 @@ class DnnlKernel final : public Kernel {
 
 class DnnlDevice final : public Device {
  public:
-  const Target& target() const override { return target_; }
+  Target target() const override { return {}; }
 
-  std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
-                                                     ThreadPool& pool, const Progress& progress) override {
+  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& pool,
+                                                  const Progress& progress) override {
     // A primitive is tuned to the number of threads that it was made under.
     omp_set_num_threads(pool.size());
     std::vector<std::shared_ptr<const Kernel>> kernels;
-    for (const KernelSource& source : sources) {
+    for (const KernelArtifact& artifact : artifacts) {
+      const KernelSource& source = artifact.source;
       try {
         kernels.push_back(std::make_shared<DnnlKernel>(source.body, engine_));
       } catch (const dnnl::error& error) {
@@ -98,7 +99,6 @@ class DnnlDevice final : public Device {
 
  private:
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
-  Target target_;
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kMostAxes = 12;
 
 constexpr std::array<OpName, 8> kActivations{"relu", "clamp",   "leaky_relu", "gelu",
-                                                       "silu", "sigmoid", "tanh",       "hardswish"};
+                                             "silu", "sigmoid", "tanh",       "hardswish"};
 
 /// Why oneDNN cannot run a convolution or product; empty where it can.
 std::string reason_to_refuse(const Graph& graph, const Node& node) {
@@ -109,5 +109,7 @@ const PatternTable& dnnl_patterns() {
   static const PatternTable table{kDnnl, all_patterns(), refusal};
   return table;
 }
+
+BackendFunctions DnnlBackend::functions() { return {.patterns = dnnl_patterns}; }
 
 }  // namespace spanlight

@@ -2,10 +2,11 @@
 // windows, and scatters, which start as a map.
 #include <algorithm>
 
-#include "codegen/schedule/elements.h"
+#include "codegen/schedule/common/elements.h"
+#include "codegen/schedule/common/rows.h"
+#include "codegen/schedule/common/window_tile.h"
 #include "codegen/schedule/gpu/schedules.h"
 #include "codegen/schedule/gpu/teams.h"
-#include "codegen/schedule/rows.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -47,8 +48,8 @@ void cut_to_fit(const KernelSource& source, const Part& part, const Target& targ
   const auto parameters = [&](const Part& candidate) {
     KernelWriter trial(source);
     launch_copy(trial, source.body.outputs().front(), candidate, target);
-    const Program program = trial.builder().finish();
-    return std::ssize(parameters_of(program, program.stages.front()));
+    const LoopProgram program = trial.builder().finish();
+    return std::ssize(parameters_of(program, program.phases.front()));
   };
   const int64_t needed = parameters(part);
   for (size_t cut = 0; needed > target.parameters && cut < part.dimensions.size(); ++cut) {
@@ -72,7 +73,7 @@ void launch_map(KernelWriter& writer, const KernelSource& source, const Target& 
 
 void launch_window(KernelWriter& writer, const Node& anchor, const Target& target) {
   launch_points(writer, whole_output(writer), target,
-                [&](const Point& point) { write_window_element(writer, anchor, point); });
+                [&](const Point& point) { write_window_tile(writer, anchor, point, 1, 1); });
 }
 
 /// Updates may meet in one element, and their order counts. So one item takes all those that differ only in

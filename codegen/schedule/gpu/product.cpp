@@ -1,11 +1,11 @@
 // The GPU schedules of matmul and convolution. A convolution's matrix of patches never exists in memory:
 // each work-group gathers the slab that it needs.
 #include "codegen/loops/operations.h"
-#include "codegen/schedule/contraction.h"
+#include "codegen/schedule/common/contraction.h"
+#include "codegen/schedule/common/storage.h"
 #include "codegen/schedule/gpu/schedules.h"
 #include "codegen/schedule/gpu/teams.h"
 #include "codegen/schedule/gpu/tiling.h"
-#include "codegen/schedule/storage.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -218,15 +218,14 @@ void launch_dot_products(ProgramBuilder& builder, const Matrices& matrices, cons
 
 void launch_product(KernelWriter& writer, const Node& anchor, const Target& target) {
   const Matrices matrices(writer, anchor);
-  if (const std::optional<Tiling> tiling = choose_tiling(matrices.shape(), target)) {
-    writer.builder().add_choice(cat("Schedule: a matrix product in tiles of ", tiling->rows.size(), " × ",
-                                    tiling->columns.size(), ", with ", tiling->depth,
-                                    " steps of the sum in local memory"));
-    writer.builder().add_choice(
-        cat("Register tile: ", tiling->rows.per_item, " × ", tiling->columns.per_item));
+  if (const std::optional<Tiling> tiling = choose_tiling(writer.builder(), matrices.shape(), target)) {
+    writer.builder().describe(cat("Schedule: a matrix product in tiles of ", tiling->rows.size(), " × ",
+                                  tiling->columns.size(), ", with ", tiling->depth,
+                                  " steps of the sum in local memory"));
+    writer.builder().describe(cat("Register tile: ", tiling->rows.per_item, " × ", tiling->columns.per_item));
     launch_tiles(writer.builder(), matrices, *tiling);
   } else {
-    writer.builder().add_choice(
+    writer.builder().describe(
         "Schedule: a dot product for each result, since the product is too thin for tiles");
     launch_dot_products(writer.builder(), matrices, target);
   }

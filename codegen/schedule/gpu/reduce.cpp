@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "codegen/loops/operations.h"
+#include "codegen/schedule/common/rows.h"
 #include "codegen/schedule/gpu/schedules.h"
 #include "codegen/schedule/gpu/teams.h"
-#include "codegen/schedule/rows.h"
 #include "core/ops/op.h"
 
 namespace spanlight::codegen::gpu {

@@ -2,8 +2,8 @@
 // work-group size is a power of two.
 #pragma once
 
+#include "codegen/schedule/common/kernel_writer.h"
 #include "codegen/schedule/gpu/schedule.h"
-#include "codegen/schedule/kernel_writer.h"
 
 namespace spanlight::codegen::gpu {
 

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "codegen/loops/operations.h"
+#include "codegen/schedule/common/rows.h"
 #include "codegen/schedule/gpu/schedules.h"
 #include "codegen/schedule/gpu/teams.h"
-#include "codegen/schedule/rows.h"
 
 namespace spanlight::codegen::gpu {
 namespace {

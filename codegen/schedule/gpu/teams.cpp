@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "codegen/loops/operations.h"
-#include "codegen/schedule/formula_lowering.h"
-#include "codegen/schedule/storage.h"
+#include "codegen/schedule/common/formula_lowering.h"
+#include "codegen/schedule/common/storage.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -33,8 +33,7 @@ void if_below(ProgramBuilder& builder, const Index& position, int64_t end, const
                  [&] { visit(holds.always() ? position : as_index(builder.value(position), {0, end - 1})); });
 }
 
-void launch_over(ProgramBuilder& builder, int64_t count, const Target& target,
-                 const VisitPosition& visit) {
+void launch_over(ProgramBuilder& builder, int64_t count, const Target& target, const VisitPosition& visit) {
   const int64_t group_size = std::min(target.group_size, power_of_two_from(count));
   builder.launch(ceil_divide(count, group_size), group_size, [&](const Index& group, const Index& item) {
     if_below(builder, (group * group_size) + item, count, visit);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "codegen/loops/index.h"
+#include "codegen/schedule/common/ranking.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -47,16 +48,21 @@ int64_t cost_of(const Tiling& tiling, const ProductShape& shape, const Target& t
 
 }  // namespace
 
-std::optional<Tiling> choose_tiling(const ProductShape& shape, const Target& target) {
-  std::optional<Tiling> best;
-  if (shape.rows < kRun || shape.columns < kRun || shape.depth == 0 ||
-      shape.batches * shape.rows * shape.columns <= kFewResults)
-    return best;
+std::optional<Tiling> choose_tiling(ProgramBuilder& builder, const ProductShape& shape,
+                                    const Target& target) {
+  const bool is_thin = shape.rows < kRun || shape.columns < kRun || shape.depth == 0;
+  if (is_thin || shape.batches * shape.rows * shape.columns <= kFewResults) return std::nullopt;
+  Ranking ranking;
   for (const Tiling& tiling : kTilings) {
     if (!fits(tiling, shape.dtype, target)) continue;
-    if (!best || cost_of(tiling, shape, target) < cost_of(*best, shape, target)) best = tiling;
+    const auto& [rows, columns, depth] = tiling;
+    ranking.add({rows.items, rows.per_item, columns.items, columns.per_item, depth},
+                static_cast<double>(cost_of(tiling, shape, target)));
   }
-  return best;
+  std::vector<ScheduleChoice> candidates = std::move(ranking).best();
+  if (candidates.empty()) return std::nullopt;
+  const ScheduleChoice tile = builder.choose("tile", std::move(candidates));
+  return Tiling{{tile[0], tile[1]}, {tile[2], tile[3]}, tile[4]};
 }
 
 }  // namespace spanlight::codegen::gpu

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "codegen/schedule/blocking.h"
+#include "codegen/schedule/common/product.h"
 #include "codegen/schedule/gpu/schedule.h"
 
 namespace spanlight::codegen::gpu {
@@ -33,6 +33,6 @@ struct Tiling {
 };
 
 /// Nothing where the product is too thin or small for tiles, or none fits the target.
-std::optional<Tiling> choose_tiling(const ProductShape& shape, const Target& target);
+std::optional<Tiling> choose_tiling(ProgramBuilder& builder, const ProductShape& shape, const Target& target);
 
 }  // namespace spanlight::codegen::gpu

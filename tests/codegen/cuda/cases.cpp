@@ -6,8 +6,9 @@
 #include <random>
 
 #include "codegen/llvm/cpu_device.h"
-#include "core/ops/op.h"
+#include "core/lower/constants.h"
 #include "core/lower/pipeline.h"
+#include "core/ops/op.h"
 
 namespace spanlight::test {
 namespace {
@@ -159,8 +160,9 @@ const std::vector<GraphCase>& graph_cases() {
 }
 
 PlacedCase::PlacedCase(const std::string& text, const std::string& device) : parsed_(parse_graph(text)) {
-  const CompileOptions options{.default_device = parse_device(device), .target = host_target()};
-  graph_ = lower(parsed_.graph, parsed_.origins, options).stages.back().graph;
+  graph_ = lower({parsed_.graph, parsed_.origins, {.device = parse_device(device)}, {host_target()}})
+               .stages.back()
+               .graph;
   std::mt19937 generator(1);
   for (const NodeId input : graph_->inputs()) inputs_.push_back(seeded_input((*graph_)[input], generator));
 }
@@ -169,7 +171,9 @@ std::unique_ptr<Program> PlacedCase::compile(const std::shared_ptr<Device>& gpu)
   const DeviceProvider devices = [gpu](const VirtualDevice& device, Backend) -> std::shared_ptr<Device> {
     return device.is_host() ? make_cpu_device() : gpu;
   };
-  return std::make_unique<Program>(graph_, parsed_.origins, ProgramOptions{.threads = 2, .devices = devices});
+  return std::make_unique<Program>(
+      make_artifact(graph_, plan_constants(*graph_, parsed_.origins, host_target())), parsed_.origins,
+      ProgramOptions{.threads = 2, .devices = devices});
 }
 
 std::string_view bytes_of(const Tensor& tensor) {

@@ -8,6 +8,7 @@
 
 #include "codegen/cuda/architecture.h"
 #include "codegen/cuda/ptx.h"
+#include "codegen/schedule/gpu/schedule.h"
 #include "core/ops/op.h"
 #include "tests/codegen/cuda/cases.h"
 #include "tests/codegen/cuda/kit/replay.h"
@@ -52,7 +53,7 @@ TEST(CudaCases, OnlyWeightsInTheConstantScopeAreReadNonCoherently) {
     const PlacedCase placed(
         "%x = input(name=x) : f32[9]  %w = constant(name=w) : f32[9]  %y = mul(%x, %w)  return %y", device);
     const KernelSource source = kernel_source(placed.graph(), make_plan(placed.graph()).steps.at(1));
-    return cuda::compile_to_ptx(codegen::schedule_for_gpu(source, cuda::schedule_target()), 75).ptx;
+    return cuda::compile_to_ptx(codegen::schedule_for_gpu(source, cuda::target_for()), 75).ptx;
   };
   EXPECT_THAT(ptx_on("cuda:0"), Not(HasSubstr(".nc.")));
   EXPECT_THAT(ptx_on("cuda:0/constant"), AllOf(HasSubstr("ld.global.nc.f32"), HasSubstr("ld.global.f32")));

@@ -82,7 +82,7 @@ void expect_as_libm(Jit& jit, const MathCase& function) {
   const DType dtype = kIsDouble ? DType::Float64 : DType::Float32;
   const std::string name = function.name + (kIsDouble ? "" : "f");
   ProgramBuilder builder(name);
-  builder.stage(count, [&](const Index& at) {
+  builder.phase(count, [&](const Index& at) {
     std::vector<Expr> operands;
     for (const char* input : {"x", "y"})
       operands.push_back(load(builder.allocate({input, AddressSpace::Input, dtype, count}), at));

@@ -6,6 +6,7 @@
 
 #include "codegen/cuda/architecture.h"
 #include "codegen/cuda/ptx.h"
+#include "codegen/schedule/gpu/schedule.h"
 #include "tests/codegen/cuda/cases.h"
 #include "tests/codegen/cuda/kit/replay.h"
 #include "tests/support/paths.h"
@@ -26,14 +27,13 @@ class Recorder : public Device, public DeviceQueue {
       : folder_(std::move(folder)), architecture_(architecture) {}
 
   DeviceQueue* queue() override { return this; }
-  const Target& target() const override { return target_; }
+  Target target() const override { return cuda::target_for(architecture_); }
 
-  std::vector<std::shared_ptr<const Kernel>> compile(const std::vector<KernelSource>& sources,
-                                                     ThreadPool& /*pool*/,
-                                                     const Progress& /*progress*/) override {
+  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& /*pool*/,
+                                                  const Progress& /*progress*/) override {
     std::vector<std::shared_ptr<const Kernel>> kernels;
-    for (const KernelSource& source : sources) {
-      const codegen::Program program = codegen::schedule_for_gpu(source, cuda::schedule_target());
+    for (const KernelArtifact& artifact : artifacts) {
+      const codegen::LoopProgram program = codegen::schedule_for_gpu(artifact.source, artifact.target);
       describe(cuda::compile_to_ptx(program, architecture_), cat("kernel", kernels.size(), ".ptx"));
       kernels.push_back(std::make_shared<RecordedKernel>(*this, kernels.size()));
     }
@@ -105,7 +105,6 @@ class Recorder : public Device, public DeviceQueue {
 
   std::filesystem::path folder_;
   int architecture_;
-  Target target_;
   std::vector<std::string> plan_;
   std::vector<std::shared_ptr<std::byte>> handles_;
   /// The line of the download to each address.

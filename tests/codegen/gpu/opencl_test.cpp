@@ -56,7 +56,7 @@ TEST(OpenCl, AKernelRunsAndIsTimedAfterAFault) {
       kernel.op("gather", {table, kernel.input({Int64, {2}})}, {{"axis", 0}, {"wrap", false}});
   ThreadPool pool(1);
   const std::shared_ptr<Device> device = open_opencl(0);
-  const auto compiled = device->compile({kernel.source(picked)}, pool, {}).at(0);
+  const auto compiled = load_kernel(*device, kernel.source(picked), pool);
   DeviceQueue& queue = *device->queue();
   using Pair = std::array<int64_t, 2>;
   const auto input = queue.allocate(sizeof(Pair));

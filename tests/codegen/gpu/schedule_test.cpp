@@ -17,7 +17,7 @@ namespace {
 
 using enum DType;
 using codegen::AddressSpace;
-using codegen::Program;
+using codegen::LoopProgram;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -25,15 +25,15 @@ using testing::Not;
 constexpr uint64_t kOnLargeGpu = 1;
 constexpr uint64_t kOnTinyGpu = 2;
 
-int64_t bytes_in(const Program& program, const codegen::Stage& stage, AddressSpace space) {
+int64_t bytes_in(const LoopProgram& program, const codegen::Phase& phase, AddressSpace space) {
   int64_t bytes = 0;
-  for (const size_t number : buffers_used(program, stage)) {
+  for (const size_t number : buffers_used(program, phase)) {
     if (program.buffers[number].space == space) bytes += program.buffers[number].bytes();
   }
   return bytes;
 }
 
-Program scheduled(const KernelCase& kernel, Value output, const Target& target) {
+LoopProgram scheduled(const KernelCase& kernel, Value output, const Target& target) {
   return codegen::schedule_for_gpu(kernel.source(output), target);
 }
 
@@ -43,7 +43,7 @@ TEST(GpuProduct, LargeTilesWithRaggedEdgesAndAnEpilogue) {
   const Value right = kernel.input({Float32, {10, 19, 243}, Layout::permuted({0, 2, 1})});
   const Value product = kernel.op("matmul", {left, right});
   const Value result = kernel.op("relu", {kernel.op("add", {product, kernel.input({Float32, {243}})})});
-  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).stages.at(0).tasks, 10 * 2 * 2);
+  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).phases.at(0).tasks, 10 * 2 * 2);
   kernel.expect_as_libtorch(result, {}, 4);
 }
 
@@ -65,7 +65,7 @@ TEST(GpuReduce, FewLongRowsAreSharedByManyGroups) {
     KernelCase kernel(kOnLargeGpu);
     const Value x = kernel.input({Float32, axis == 1 ? Shape{3, 50021} : Shape{50021, 3}});
     const Value result = kernel.op(name, {x}, {{"axes", Axes{axis}}, {"safe", false}, {"keep", false}});
-    EXPECT_EQ(scheduled(kernel, result, kLargeGpu).stages.size(), 3);
+    EXPECT_EQ(scheduled(kernel, result, kLargeGpu).phases.size(), 3);
     kernel.expect_as_libtorch(result, {}, 1e-4);
   }
 }
@@ -76,7 +76,7 @@ TEST(GpuReduce, ALayerNormOfLongRowsTakesALaunchForEachPass) {
   const Value result =
       kernel.op("layer_norm", {x, kernel.input({Float32, {50021}}), kernel.input({Float32, {1}})},
                 {{"axes", Axes{1}}, {"epsilon", 1e-5}});
-  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).stages.size(), 3);
+  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).phases.size(), 3);
   kernel.expect_as_libtorch(result, {}, 4);
 }
 
@@ -84,7 +84,7 @@ TEST(GpuSort, MergesOverSeveralLaunches) {
   KernelCase kernel(kOnLargeGpu);
   const Value x = kernel.input({Int32, {4500, 2}}, -500, 500);
   const Value result = kernel.op("argsort", {x}, {{"axis", 0}, {"descending", true}});
-  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).stages.size(), 3);
+  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).phases.size(), 3);
   kernel.expect_as_libtorch(result);
 }
 
@@ -93,7 +93,7 @@ TEST(GpuMap, AConcatenationOfMoreBuffersThanALaunchTakes) {
   std::vector<Value> parts(45);
   for (Value& part : parts) part = kernel.input({Float32, {3, kernel.between(1, 3), 5}});
   const Value result = kernel.op("concat", parts, {{"axis", 1}});
-  EXPECT_GT(scheduled(kernel, result, kTinyGpu).stages.size(), 1);
+  EXPECT_GT(scheduled(kernel, result, kTinyGpu).phases.size(), 1);
   kernel.expect_as_libtorch(result);
 }
 
@@ -118,12 +118,13 @@ TEST(GpuLimits, EveryLaunchKeepsWithinThem) {
     const Value weight =
         kernel.builder().input("weight", {dtype, {kernel.shape(x)[1], kernel.between(1, 900)}});
     const Attributes rows{{"axes", Axes{kernel.between(0, 1)}}, {"keep", false}, {"correction", 0}};
-    const Value result = seed % 2 == 0 ? kernel.op("matmul", {x, weight})
-                                       : kernel.op(seed % 4 == 1 ? "argmax" : "variance", {x}, rows);
-    const Program program = scheduled(kernel, result, target);
-    for (const codegen::Stage& stage : program.stages) {
-      EXPECT_LE(stage.group_size, target.group_size) << seed;
-      EXPECT_LE(bytes_in(program, stage, AddressSpace::Local), target.local_bytes) << seed;
+    const Value result = seed % 2 == 0
+                             ? kernel.op("matmul", {x, weight})
+                             : kernel.op(seed % 4 == 1 ? OpName("argmax") : OpName("variance"), {x}, rows);
+    const LoopProgram program = scheduled(kernel, result, target);
+    for (const codegen::Phase& phase : program.phases) {
+      EXPECT_LE(phase.group_size, target.group_size) << seed;
+      EXPECT_LE(bytes_in(program, phase, AddressSpace::Local), target.local_bytes) << seed;
     }
   }
 }
@@ -149,8 +150,8 @@ TEST(GpuLimits, ConstantMemoryIsUsedWhileThereIsRoom) {
   // The first is too large, and the last is one too many.
   for (const Shape& shape : {Shape{300}, Shape{7, 1}, Shape{1}, Shape{7, 1}})
     sum = kernel.op("add", {sum, kernel.input({Float32, shape})});
-  const Program program = scheduled(kernel, sum, kTinyGpu);
-  EXPECT_EQ(bytes_in(program, program.stages.at(0), AddressSpace::Constant), (7 + 1) * sizeof(float));
+  const LoopProgram program = scheduled(kernel, sum, kTinyGpu);
+  EXPECT_EQ(bytes_in(program, program.phases.at(0), AddressSpace::Constant), (7 + 1) * sizeof(float));
   EXPECT_THAT(codegen::opencl_source(std::array{program}), HasSubstr("__constant float* restrict in2"));
   kernel.expect_as_libtorch(sum);
 }

@@ -1,0 +1,4 @@
+spanlight_library(libtorch PRECOMPILED torch
+  SOURCES operation.cpp probing.cpp runtime.cpp values.cpp
+  PUBLIC spanlight_core
+  PRIVATE deps::torch ${CMAKE_DL_LIBS})

@@ -1,0 +1,172 @@
+#include "codegen/schedule/common/contraction.h"
+
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/common/storage.h"
+#include "codegen/schedule/common/sweep.h"
+#include "core/ops/window.h"
+#include "core/ops/winograd.h"
+
+namespace spanlight::codegen {
+namespace {
+
+/// The width of an operand's panels, if they cut the axis of the product's columns.
+int64_t panel_along(const TensorType& type, int64_t axis) {
+  return type.layout.panel > 0 && type.layout.order.back() == axis ? type.layout.panel : 0;
+}
+
+/// How many leading axes of the result pick a right matrix. The others count as rows, so that a batch with
+/// one weight is one tall product.
+int64_t batch_axes(const TensorType& right, const TensorType& result) {
+  int64_t axes = right.rank() - 2;
+  while (axes > 0 && right.shape[axes - 1] == 1) --axes;
+  return axes == 0 ? 0 : axes + result.rank() - right.rank();
+}
+
+/// The coordinates of a matrix operand's element, in the matrix that the result's point `at` takes.
+Coordinates in_matrix(const TensorType& operand, const Coordinates& at, const Index& row,
+                      const Index& column) {
+  Coordinates source = broadcast_source({at, {}}, operand.shape).at;
+  source.end()[-2] = row;
+  source.back() = column;
+  return source;
+}
+
+Index input_position(const WindowAxis& axis, const Index& output, const Index& tap) {
+  return (output * axis.stride) - axis.before + (tap * axis.dilation);
+}
+
+/// Whether the epilogue has no more than a bias, a residual and a clamp would have.
+bool has_short_epilogue(const KernelWriter& writer, const Node& anchor) {
+  constexpr int kMostOps = 3;
+  int ops = 0;
+  for (std::vector<Value> waiting{writer.output()}; !waiting.empty();) {
+    const Node& node = writer.body().producer(waiting.back());
+    waiting.pop_back();
+    if (node.op->op_class != OpClass::Elementwise || writer.is_in_memory(node.value())) continue;
+    const bool is_cheap =
+        node.is("add") || node.is("mul") || node.is("relu") || node.is("clamp") || node.is("where");
+    if (!is_cheap || node.type().dtype != DType::Float32 || ++ops > kMostOps) return false;
+    waiting.insert(waiting.end(), node.inputs.begin(), node.inputs.end());
+  }
+  return anchor.type().elements() > kFewElements * kFewElements;
+}
+
+Product product_of_operands(KernelWriter& writer, const Node& anchor) {
+  return {.left_data = [&] { return writer.address(anchor.inputs[0]); },
+          .right_data = [&] { return writer.address(anchor.inputs[1]); },
+          .has_short_finish = has_short_epilogue(writer, anchor)};
+}
+
+}  // namespace
+
+void finish_convolution(KernelWriter& writer, const Node& anchor, const Point& point, Expr sum) {
+  const size_t without_bias = winograd_tile(anchor.attributes) > 0 ? 3 : 2;
+  if (anchor.inputs.size() > without_bias)
+    sum = sum + writer.element(anchor.inputs[2], {{point.at[1]}, point.mask});
+  writer.finish_element(anchor, point, sum);
+}
+
+Product matmul_product(KernelWriter& writer, const Node& anchor) {
+  const Shape& shape = anchor.type().shape;
+  const auto first_row_axis = shape.begin() + batch_axes(writer.type(anchor.inputs[1]), anchor.type());
+  const Shape batches(shape.begin(), first_row_axis);
+  const Shape rows(first_row_axis, shape.end() - 1);
+  return matmul_product(writer, anchor, element_count(batches), element_count(rows),
+                        [=](const Index& batch, const Index& row) {
+                          Coordinates at = unflatten(batch, batches);
+                          for (const Index& coordinate : unflatten(row, rows)) at.push_back(coordinate);
+                          at.emplace_back(0);
+                          return at;
+                        });
+}
+
+Product matmul_product(KernelWriter& writer, const Node& anchor, int64_t batches, int64_t rows,
+                       const std::function<Coordinates(const Index& batch, const Index& row)>& row_at) {
+  const TensorType& left = writer.type(anchor.inputs[0]);
+  const TensorType& right = writer.type(anchor.inputs[1]);
+  const std::vector<int64_t> left_strides = writer.stored_type(anchor.inputs[0]).strides();
+
+  Product product = product_of_operands(writer, anchor);
+  product.shape = {.dtype = left.dtype,
+                   .batches = batches,
+                   .rows = rows,
+                   .columns = right.shape.back(),
+                   .depth = left.shape.back(),
+                   .panel = panel_along(right, right.rank() - 1),
+                   .row_stride = left_strides.end()[-2]};
+  const auto result = [row_at](const Index& batch, const Index& row, const Index& column) {
+    Coordinates at = row_at(batch, row);
+    at.back() = column;
+    return at;
+  };
+  product.left = [&writer, &anchor, &left, result](const Index& batch, const Index& row, const Index&) {
+    const Coordinates at = result(batch, row, 0);
+    return RowStart{writer.offset(anchor.inputs[0], in_matrix(left, at, at.end()[-2], 0)),
+                    writer.builder().truth(true)};
+  };
+  product.depth_stride = left_strides.back();
+  product.right = [&writer, &anchor, &right, result](const Index& batch, const Index&, const Index& step,
+                                                     const Index& column) {
+    return writer.offset(anchor.inputs[1], in_matrix(right, result(batch, 0, 0), step, column));
+  };
+  product.finish = [&writer, &anchor, result](const Index& batch, const Index& row, const Index& column,
+                                              Expr mask, Expr sum) {
+    writer.finish_element(anchor, {result(batch, row, column), mask}, sum);
+  };
+  return product;
+}
+
+Product convolution_product(KernelWriter& writer, const Node& anchor) {
+  const Shape& shape = anchor.type().shape;
+  const Shape pixels{shape[0], shape[2], shape[3]};
+  return convolution_product(writer, anchor, element_count(pixels),
+                             [=](const Index& row) { return unflatten(row, pixels); });
+}
+
+Product convolution_product(KernelWriter& writer, const Node& anchor, int64_t rows,
+                            const std::function<Coordinates(const Index& row)>& pixel_at) {
+  ProgramBuilder& builder = writer.builder();
+  const TensorType& input = writer.stored_type(anchor.inputs[0]);
+  const TensorType& weight = writer.type(anchor.inputs[1]);
+  const auto window = window_of({writer.body().types(anchor.inputs), anchor.attributes});
+  const WindowAxis& height = window[0];
+  const WindowAxis& width = window[1];
+  const int64_t groups = anchor.attributes["groups"].integer();
+  const int64_t filters = weight.shape[0] / groups;
+  const int64_t channels = weight.shape[1];
+  const bool is_padded = height.before + height.after + width.before + width.after > 0;
+  const bool is_pointwise = height.is_pointwise() && width.is_pointwise();
+
+  Product product = product_of_operands(writer, anchor);
+  product.shape = {.dtype = input.dtype,
+                   .batches = groups,
+                   .rows = rows,
+                   .columns = filters,
+                   .taps = height.taps * width.taps,
+                   .depth = channels,
+                   .panel = groups == 1 ? panel_along(weight, 0) : 0,
+                   .row_stride = is_pointwise ? input.strides()[3] : 0};
+  product.left = [=, &writer, &builder, &anchor](const Index& group, const Index& row, const Index& tap) {
+    const Coordinates pixel = pixel_at(row);
+    const Index y = input_position(height, pixel[1], tap / width.taps);
+    const Index x = input_position(width, pixel[2], tap % width.taps);
+    const Index start = writer.offset(anchor.inputs[0], {pixel[0], group * channels, y, x});
+    if (!is_padded) return RowStart{start, builder.truth(true)};
+    const Expr is_row_inside = builder.inside(y, height.input);
+    return RowStart{start, is_row_inside & builder.inside(x, width.input)};
+  };
+  product.taps_in_line = width.taps;
+  product.depth_stride = input.strides()[1];
+  product.right = [=](const Index& group, const Index& tap, const Index& channel, const Index& filter) {
+    return offset_of(weight, {(group * filters) + filter, channel, tap / width.taps, tap % width.taps});
+  };
+  product.finish = [=, &writer, &anchor](const Index& group, const Index& row, const Index& filter, Expr mask,
+                                         Expr sum) {
+    const Coordinates pixel = pixel_at(row);
+    finish_convolution(writer, anchor, {{pixel[0], (group * filters) + filter, pixel[1], pixel[2]}, mask},
+                       sum);
+  };
+  return product;
+}
+
+}  // namespace spanlight::codegen

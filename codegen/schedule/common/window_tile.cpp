@@ -1,0 +1,121 @@
+#include "codegen/schedule/common/window_tile.h"
+
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/common/formula_lowering.h"
+#include "core/ops/window.h"
+
+namespace spanlight::codegen {
+namespace {
+
+constexpr int64_t kMostUnrolledTaps = 11;
+
+/// The taps [first, end) of one output.
+struct Taps {
+  Index first;
+  Index end;
+};
+
+/// The taps of output `output` that read within [low, high).
+Taps taps_within(ProgramBuilder& builder, const WindowAxis& axis, const Index& output, int64_t low,
+                 int64_t high) {
+  const Index origin = (output * axis.stride) - axis.before;
+  const auto first_from = [&](int64_t limit) {
+    return (Index(limit + axis.dilation - 1) - origin) / axis.dilation;
+  };
+  return {builder.maximum(first_from(low), 0), builder.minimum(first_from(high), axis.taps)};
+}
+
+class WindowTile {
+ public:
+  WindowTile(KernelWriter& writer, const Node& anchor, const std::array<WindowAxis, 2>& axes)
+      : writer_(&writer),
+        builder_(&writer.builder()),
+        anchor_(&anchor),
+        dtype_(compute_type(anchor.type().dtype)),
+        channels_(anchor.type().shape[1]),
+        height_(axes[0]),
+        width_(axes[1]) {}
+
+  void write(const Point& first, int64_t pixels, int64_t lanes) const {
+    std::vector<Variable> totals;
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) totals.emplace_back(initial(first), lanes);
+    const Taps rows = taps_within(*builder_, height_, first.at[2], 0, height_.input);
+    builder_->loop(rows.first, rows.end, [&](const Index& tap_y) {
+      const auto add_column = [&](const Index& tap_x) { add_tap(first, tap_y, tap_x, totals); };
+      if (width_.taps > kMostUnrolledTaps) {
+        builder_->loop(0, width_.taps, add_column);
+      } else {
+        for (int64_t tap_x = 0; tap_x < width_.taps; ++tap_x) add_column(tap_x);
+      }
+    });
+    Point point = first;
+    for (const Variable& total : totals) {
+      builder_->branch(builder_->less(point.at[3], width_.output), [&] {
+        writer_->finish_element(*anchor_, point,
+                                anchor_->is("avg_pool2d") ? total.get() / divisor(point) : total.get());
+      });
+      point.at[3] += 1;
+    }
+  }
+
+ private:
+  Primitive reduction() const { return anchor_->is("max_pool2d") ? Primitive::Max : Primitive::Add; }
+
+  Expr initial(const Point& point) const {
+    if (anchor_->inputs.size() < 3) return identity_of(*builder_, reduction(), dtype_);
+    return writer_->element(anchor_->inputs[2], {{point.at[1]}, point.mask});
+  }
+
+  void add_tap(const Point& first, const Index& tap_y, const Index& tap_x,
+               const std::vector<Variable>& totals) const {
+    const bool has_weight = anchor_->inputs.size() > 1;
+    const Expr weight =
+        has_weight ? writer_->element(anchor_->inputs[1], {{first.at[1], 0, tap_y, tap_x}, first.mask})
+                   : Expr();
+    Coordinates at = first.at;
+    // A depthwise convolution may have several filters for each channel.
+    at[1] = at[1] / (channels_ / writer_->type(anchor_->inputs[0]).shape[1]);
+    at[2] = (at[2] * height_.stride) - height_.before + (tap_y * height_.dilation);
+    at[3] = (at[3] * width_.stride) - width_.before + (tap_x * width_.dilation);
+    for (const Variable& total : totals) {
+      const Expr is_inside = builder_->inside(at[3], width_.input);
+      const Expr x = writer_->element(anchor_->inputs[0], {at, first.mask & is_inside});
+      const Expr old = total.get();
+      total.set(
+          select(is_inside, has_weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));
+      at[3] += width_.stride;
+    }
+  }
+
+  Expr divisor(const Point& point) const {
+    const Attribute* given = anchor_->attributes.find("divisor");
+    if (given != nullptr && !given->is_none()) return builder_->real(given->number(), dtype_);
+    const bool counts_padding = anchor_->attributes["count_padding"].flag();
+    const auto count = [&](const WindowAxis& axis, const Index& output) {
+      const Taps taps = counts_padding
+                            ? taps_within(*builder_, axis, output, -axis.before, axis.input + axis.after)
+                            : taps_within(*builder_, axis, output, 0, axis.input);
+      return builder_->value(taps.end - taps.first);
+    };
+    const Expr rows = count(height_, point.at[2]);
+    return cast(rows * count(width_, point.at[3]), dtype_);
+  }
+
+  KernelWriter* writer_;
+  ProgramBuilder* builder_;
+  const Node* anchor_;
+  DType dtype_;
+  int64_t channels_;
+  WindowAxis height_;
+  WindowAxis width_;
+};
+
+}  // namespace
+
+void write_window_tile(KernelWriter& writer, const Node& anchor, const Point& first, int64_t pixels,
+                       int64_t lanes) {
+  WindowTile(writer, anchor, window_of({writer.body().types(anchor.inputs), anchor.attributes}))
+      .write(first, pixels, lanes);
+}
+
+}  // namespace spanlight::codegen

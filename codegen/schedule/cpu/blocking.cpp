@@ -1,0 +1,133 @@
+#include "codegen/schedule/cpu/blocking.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "codegen/loops/index.h"
+#include "codegen/schedule/common/ranking.h"
+#include "core/support/text.h"
+
+namespace spanlight::codegen {
+namespace {
+
+/// Rows that can each keep their address in a register, and a line in one set of the first-level cache.
+constexpr int64_t kMostScatteredRows = 8;
+constexpr int64_t kMostRows = 12;
+constexpr int64_t kCacheSetPeriod = 4096;
+/// A product with fewer multiplications gets the least code.
+constexpr int64_t kSmallProduct = 1 << 15;
+/// With fewer rows, even the first reading of the right operand is a noticeable part of the time.
+constexpr int64_t kRowsThatHideFetch = 1024;
+constexpr int64_t kLongestPass = 8192;
+/// Partial sums should stay in the cache.
+constexpr int64_t kMostPartialSumBytes = int64_t{256} * 1024;
+
+// The model of time that ranks blockings.
+constexpr double kMultipliesPerCycle = 2;
+constexpr double kLeftBytesPerCycle = 24;
+constexpr double kRightBytesPerCycle = 8;
+constexpr double kCrossingBytesPerCycle = 2;
+constexpr double kCyclesToStartTask = 200;
+/// Threads never run quite in step, so part of the last task is spent waiting.
+constexpr double kIdleShareOfTask = 0.4;
+
+/// One pass over a panel leaves room in the second-level cache for the next one and for the left rows.
+void choose_passes(const ProductShape& shape, const Target& target, Blocking& blocking) {
+  const int64_t budget = target.l2_bytes / 8;
+  const int64_t tap_bytes = std::max<int64_t>(1, shape.depth * blocking.panel() * size_of(shape.dtype));
+  const int64_t right_bytes = tap_bytes * shape.taps * blocking.panels;
+  // The right operand of a batch is seldom a weight, and so has just been in the cache.
+  const bool waits_for_memory = shape.batches == 1 && shape.rows < kRowsThatHideFetch;
+  blocking.streams = right_bytes > (waits_for_memory ? 4 * target.l1_bytes : target.l2_bytes / 4);
+  // A single tile uses nothing twice, so it reads each panel in one go, unless its sum is very long.
+  if (blocking.tiles == 1 && shape.taps * shape.depth <= kLongestPass) return;
+  blocking.depth_blocks = ceil_divide(tap_bytes, budget);
+  blocking.tap_blocks = ceil_divide(shape.taps, std::max<int64_t>(1, budget / tap_bytes));
+}
+
+double estimate_cycles(const ProductShape& shape, const Target& target, const Blocking& blocking) {
+  const int64_t element = size_of(shape.dtype);
+  const int64_t rows = ceil_divide(blocking.tiles, blocking.row_blocks) * blocking.tile_rows;
+  const int64_t columns = ceil_divide(blocking.panels, blocking.column_blocks) * blocking.panel();
+  if (blocking.passes() > 1 && rows * columns * size_of(compute_type(shape.dtype)) > kMostPartialSumBytes) {
+    return std::numeric_limits<double>::infinity();
+  }
+  const int64_t tasks = shape.batches * blocking.row_blocks * blocking.column_blocks;
+  const int64_t sum_length = std::max<int64_t>(1, shape.taps * shape.depth);
+
+  // The left rows are fetched once if they stay cached from task to task, and at worst for every panel.
+  const int64_t left_bytes = rows * shape.depth * element;
+  auto left_fetches = static_cast<double>(ceil_divide(blocking.panels, blocking.column_blocks));
+  if (left_bytes / blocking.depth_blocks <= target.l2_bytes * 3 / 5) left_fetches = 1;
+  if (left_bytes <= target.l2_bytes / 2 && blocking.column_blocks > 1) {
+    left_fetches = 1 / std::min<double>(blocking.column_blocks, ceil_divide(tasks, target.threads));
+  }
+  if (blocking.finishes_rows()) left_fetches = 1;
+  const int64_t right_bytes = blocking.streams ? columns * sum_length * element : 0;
+  // Neighbouring kernels give each thread a band of rows. Any other cut moves their data between cores.
+  const int64_t bands = shape.batches * blocking.row_blocks;
+  const int64_t own_bytes = (rows * columns * element) + (left_bytes / blocking.column_blocks);
+  const int64_t crossing_bytes = bands % target.threads == 0 ? 0 : own_bytes / bands;
+  const double task =
+      (crossing_bytes / kCrossingBytesPerCycle) + kCyclesToStartTask +
+      (static_cast<double>(rows * columns * sum_length) / (blocking.lanes * kMultipliesPerCycle)) +
+      (left_fetches * left_bytes / kLeftBytesPerCycle) + (right_bytes / kRightBytesPerCycle);
+  return task * (ceil_divide(tasks, target.threads) + kIdleShareOfTask);
+}
+
+}  // namespace
+
+Blocking choose_tiles(const ProductShape& shape, const Target& target) {
+  Blocking blocking;
+  blocking.lanes = target.lanes(shape.dtype);
+  blocking.tile_vectors = ceil_divide(
+      shape.panel > 0 ? shape.panel : panel_width(target, shape.dtype, shape.columns), blocking.lanes);
+  blocking.panels = ceil_divide(shape.columns, blocking.panel());
+
+  // Beside the sums, registers hold one row of the panel and one element of the left operand.
+  const int64_t room = (target.vector_registers - blocking.tile_vectors - 1) / blocking.tile_vectors;
+  const bool is_scattered = shape.row_stride * size_of(shape.dtype) % (kCacheSetPeriod / 2) == 0;
+  const bool is_small = shape.batches * shape.rows * shape.columns * shape.taps * shape.depth < kSmallProduct;
+  const int64_t most_rows =
+      is_small ? 1 : std::clamp<int64_t>(room, 1, is_scattered ? kMostScatteredRows : kMostRows);
+  blocking.tiles = ceil_divide(shape.rows, most_rows);
+  blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
+  if (is_small || shape.depth == 0) return blocking;
+  blocking.unroll =
+      shape.depth <= 4
+          ? shape.depth
+          : std::gcd<int64_t>(shape.depth, blocking.tile_rows * blocking.tile_vectors > 16 ? 2 : 4);
+  return blocking;
+}
+
+std::vector<int64_t> block_counts(int64_t total) {
+  std::vector<int64_t> counts{1};
+  for (int64_t largest = total; largest > 1; largest = ceil_divide(total, counts.back()))
+    counts.push_back(ceil_divide(total, largest - 1));
+  return counts;
+}
+
+std::string describe_tile(const Blocking& blocking) {
+  return cat("Register tile: ", blocking.tile_rows, " × ", blocking.panel(), ", in vectors of ",
+             blocking.lanes, ", with ", blocking.unroll, " steps a turn");
+}
+
+Blocking choose_blocking(ProgramBuilder& builder, const ProductShape& shape, const Target& target) {
+  Blocking blocking = choose_tiles(shape, target);
+  choose_passes(shape, target, blocking);
+  Ranking ranking;
+  for (const int64_t row_blocks : block_counts(blocking.tiles)) {
+    for (const int64_t column_blocks : block_counts(blocking.panels)) {
+      blocking.row_blocks = row_blocks;
+      blocking.column_blocks = column_blocks;
+      ranking.add({row_blocks, column_blocks}, estimate_cycles(shape, target, blocking));
+    }
+  }
+  const ScheduleChoice blocks = builder.choose("blocks", std::move(ranking).best());
+  blocking.row_blocks = blocks[0];
+  blocking.column_blocks = blocks[1];
+  return blocking;
+}
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,23 @@
+// Convolution and pooling, one line of the output at a time.
+#pragma once
+
+#include <functional>
+
+#include "codegen/schedule/common/kernel_writer.h"
+
+namespace spanlight::codegen {
+
+/// Computes one line of one image, in all its channels, within the caller's task.
+using WriteLine = std::function<void(const Index& image, const Index& line)>;
+
+/// For a convolution of one group whose filters stay in the cache.
+WriteLine convolution_lines(KernelWriter& writer, const Node& anchor, const Target& target);
+/// For pooling and depthwise convolution.
+WriteLine window_lines(KernelWriter& writer, const Node& anchor, const Target& target);
+
+/// Whether a convolution has so few channels, such as an image's colours, that lines are its fastest way.
+bool is_thin_convolution(const Graph& body, const Node& anchor, const Target& target);
+/// Adds a phase that computes such a convolution.
+void write_thin_convolution(KernelWriter& writer, const Node& anchor, const Target& target);
+
+}  // namespace spanlight::codegen

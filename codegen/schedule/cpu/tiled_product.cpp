@@ -1,0 +1,341 @@
+#include "codegen/schedule/cpu/tiled_product.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/common/storage.h"
+#include "core/support/text.h"
+
+namespace spanlight::codegen {
+namespace {
+
+constexpr int64_t kCacheLineBytes = 64;
+/// How early a row of the panel is fetched from the second cache level into the first.
+constexpr int64_t kStepsAhead = 4;
+/// A column of taps with no more steps is one turn of a loop.
+constexpr int64_t kMostUnrolledSteps = 24;
+/// Short tiles get code of their own where computing them in full would waste more than one row in so many.
+constexpr int64_t kRowsPerWastedRow = 64;
+
+/// Where the loops around a tile stand.
+struct Position {
+  Index batch;
+  Index pass;
+  Index panel;
+  Index tile;
+  /// The tile's number within its task.
+  Index tile_in_task;
+  /// Where its sums lie in the scratch buffer.
+  Index slot;
+  /// The offset of the piece of the right operand that is needed after this one.
+  Index upcoming;
+};
+
+class ProductWriter {
+ public:
+  ProductWriter(ProgramBuilder& builder, const Product& product, const Blocking& blocking,
+                const ProductBlock& block)
+      : builder_(&builder), product_(&product), block_(&block), shape_(product.shape), blocking_(blocking) {}
+
+  void write() {
+    const Index& batch = block_->batch;
+    const Portion& tiles = block_->tiles;
+    const Portion& panels = block_->panels;
+    const bool keeps_sums = blocking_.passes() > 1;
+    const int64_t slots = keeps_sums ? tiles.most * panels.most : 1;
+    sums_ = builder_->allocate(
+        {"sums", AddressSpace::Private, compute_type(shape_.dtype), slots * tile_elements()});
+    zeros_ = builder_->allocate({"zeros", AddressSpace::Zeros, product_->left_data().dtype(), shape_.depth});
+    if (blocking_.finishes_rows()) {
+      for_each(tiles, [&](const Index& tile) {
+        for_each(panels,
+                 [&](const Index& panel) { write_tile({.batch = batch, .panel = panel, .tile = tile}); });
+      });
+      return;
+    }
+    builder_->loop(0, blocking_.passes(), [&](const Index& pass) {
+      for_each(panels, [&](const Index& panel) {
+        const Index upcoming = upcoming_piece(pass, panel);
+        for_each(tiles, [&](const Index& tile) {
+          const Index tile_in_task = tile - tiles.begin;
+          const Index slot = keeps_sums ? ((panel - panels.begin) * tiles.most) + tile_in_task : 0;
+          write_tile({batch, pass, panel, tile, tile_in_task, slot * tile_elements(), upcoming});
+        });
+      });
+    });
+  }
+
+ private:
+  void for_each(const Portion& share, const ProgramBuilder::LoopBody& body) const {
+    builder_->loop(share.begin, share.end, body, share.most);
+  }
+
+  Portion taps_of(const Index& pass) const {
+    return {shape_.taps, blocking_.tap_blocks, pass / blocking_.depth_blocks};
+  }
+  Portion turns_of(const Index& pass) const {
+    return {shape_.depth / blocking_.unroll, blocking_.depth_blocks, pass % blocking_.depth_blocks};
+  }
+  Portion rows_of(const Index& tile) const { return {shape_.rows, blocking_.tiles, tile}; }
+
+  /// Two loops where a pass has all taps, so that none is found by dividing.
+  void for_each_tap(const Index& pass, const ProgramBuilder::LoopBody& body) const {
+    const int64_t width = blocking_.tap_blocks == 1 ? product_->taps_in_line : 1;
+    const Portion taps = taps_of(pass);
+    const int64_t lines = taps.most / width;
+    if (width > 1 && lines * shape_.depth <= kMostUnrolledSteps) {
+      // Unrolled along a line instead, neighbouring rows would share loads, and spill registers to keep them.
+      return builder_->loop(0, width, [&](const Index& place) {
+        for (int64_t line = 0; line < lines; ++line) body(place + (line * width));
+      });
+    }
+    builder_->loop(
+        taps.begin / width, taps.end / width,
+        [&](const Index& line) {
+          builder_->loop(0, width, [&](const Index& place) { body((line * width) + place); });
+        },
+        lines);
+  }
+
+  int64_t tile_elements() const { return blocking_.tile_rows * blocking_.panel(); }
+  Index lane_of(int64_t vector) const { return builder_->lane(blocking_.lanes) + (vector * blocking_.lanes); }
+
+  /// The next panel in this pass, else the first in the next pass, else the first of the next block.
+  Index upcoming_piece(const Index& pass, const Index& panel) const {
+    const Portion& panels = block_->panels;
+    const auto start = [&](const Index& batch, const Index& of_pass, const Index& of_panel) {
+      return builder_->value(product_->right(batch, taps_of(of_pass).begin,
+                                             turns_of(of_pass).begin * blocking_.unroll,
+                                             of_panel * blocking_.panel()));
+    };
+    const Expr next_block = start(block_->next_batch, 0, block_->next_panel);
+    const Expr next_pass = select(builder_->less(pass + 1, blocking_.passes()),
+                                  start(block_->batch, pass + 1, panels.begin), next_block);
+    const Expr next =
+        select(builder_->less(panel + 1, panels.end), start(block_->batch, pass, panel + 1), next_pass);
+    return as_index(next, {0, std::numeric_limits<int64_t>::max() / kCacheLineBytes});
+  }
+
+  /// Whether the sums go from their registers straight to `finish`.
+  bool finishes_registers() const {
+    return product_->has_short_finish && blocking_.passes() == 1 && shape_.columns % blocking_.panel() == 0;
+  }
+
+  bool has_short_code() const {
+    return ((blocking_.tiles * blocking_.tile_rows) - shape_.rows) * kRowsPerWastedRow > shape_.rows;
+  }
+
+  void write_tile(const Position& position) {
+    const Portion rows = rows_of(position.tile);
+    // The last tile is a full one, so a short one that is computed in full stays within the operand.
+    const Expr is_short = has_short_code() ? builder_->less(rows.end - rows.begin, blocking_.tile_rows)
+                                           : builder_->truth(false);
+    builder_->branch(
+        is_short, [&] { write_sums(position, blocking_.tile_rows - 1); },
+        [&] { write_sums(position, blocking_.tile_rows); });
+    if (finishes_registers()) return;
+    builder_->branch(builder_->less(blocking_.passes() - 2, position.pass), [&] {
+      builder_->branch(
+          builder_->less(position.panel, shape_.columns / blocking_.panel()),
+          [&] { write_epilogue(position, position.panel); },
+          [&] { write_epilogue(position, blocking_.panels - 1); });
+    });
+  }
+
+  /// Adds one pass to the sums of `count` rows, in registers, and leaves them in the scratch buffer.
+  void write_sums(const Position& position, int64_t count) {
+    std::vector<Variable> sums;
+    for (int64_t index = 0; index < count * blocking_.tile_vectors; ++index)
+      sums.emplace_back(sums_.like(0), blocking_.lanes);
+
+    write_taps(position, sums);
+    if (finishes_registers()) return finish_registers(position, sums);
+    // Each pass starts from zero, which also keeps the rounding error of a long sum small.
+    const auto save = [&](bool adds) {
+      for (size_t index = 0; index < sums.size(); ++index) {
+        const Index place = position.slot + lane_of(index);
+        const Expr sum = sums[index].get();
+        store(sums_, place, adds ? sum + load(sums_, place) : sum);
+      }
+    };
+    builder_->branch(builder_->less(0, position.pass), [&] { save(true); }, [&] { save(false); });
+  }
+
+  /// The extra row of a short tile that is computed in full may be another task's.
+  void finish_registers(const Position& position, const std::vector<Variable>& sums) const {
+    const Portion rows = rows_of(position.tile);
+    const int64_t count = std::ssize(sums) / blocking_.tile_vectors;
+    for (int64_t row = 0; row < count; ++row) {
+      const bool may_be_extra = row == shape_.rows / blocking_.tiles && !has_short_code();
+      builder_->branch(
+          may_be_extra ? builder_->less(rows.begin + row, rows.end) : builder_->truth(true), [&] {
+            for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector) {
+              product_->finish(position.batch, rows.begin + row,
+                               (position.panel * blocking_.panel()) + lane_of(vector), builder_->truth(true),
+                               sums[(row * blocking_.tile_vectors) + vector].get());
+            }
+          });
+    }
+  }
+
+  /// The start of a left row, and whether it is the operand's rather than zeros.
+  struct Row {
+    Expr address;
+    Expr is_inside;
+  };
+
+  Row left_row(const Position& position, const Index& tap, int64_t row) {
+    const Expr left = product_->left_data();
+    const auto [start, is_inside] = product_->left(position.batch, rows_of(position.tile).begin + row, tap);
+    if (is_inside.always()) return {offset(left, start), is_inside};
+
+    return {select(is_inside, offset(left, start), zeros_), is_inside};
+  }
+
+  Expr left_element(const Row& row, const Index& step) const {
+    Index place = step * product_->depth_stride;
+    if (product_->depth_stride != 1 && !row.is_inside.always()) {
+      place = as_index(select(row.is_inside, builder_->value(place), builder_->integer(0)),
+                       {0, place.range().high});
+    }
+    return widen(load(row.address, place), shape_.dtype);
+  }
+
+  void write_taps(const Position& position, const std::vector<Variable>& sums) {
+    for_each_tap(position.pass, [&](const Index& tap) {
+      std::vector<Row> rows;
+      for (int64_t row = 0; row < std::ssize(sums) / blocking_.tile_vectors; ++row)
+        rows.push_back(left_row(position, tap, row));
+      for_each(turns_of(position.pass), [&](const Index& turn) {
+        if (blocking_.streams) fetch_ahead(position, tap, turn);
+        for (int64_t step = 0; step < blocking_.unroll; ++step)
+          write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
+      });
+    });
+  }
+
+  void write_step(const Position& position, const Index& tap, const Index& step, const std::vector<Row>& rows,
+                  const std::vector<Variable>& sums) const {
+    const Index ahead =
+        product_->right(position.batch, tap, step + kStepsAhead, position.panel * blocking_.panel());
+    // The processor's own prefetcher keeps up with one line a step.
+    if (blocking_.panel() * size_of(shape_.dtype) > 2 * kCacheLineBytes)
+      fetch_right(ahead, blocking_.panel(), 1);
+    std::vector<Expr> right;
+    for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector) {
+      const Index column = (position.panel * blocking_.panel()) + lane_of(vector);
+      const Expr mask =
+          shape_.panel == blocking_.panel() ? builder_->truth(true) : builder_->less(column, shape_.columns);
+      right.push_back(
+          widen(load(product_->right_data(), product_->right(position.batch, tap, step, column), mask),
+                shape_.dtype));
+    }
+    auto sum = sums.begin();
+    for (const Row& row : rows) {
+      const Expr left = left_element(row, step);
+      for (const Expr vector : right) {
+        sum->set(multiply_add(left, vector, sum->get()));
+        ++sum;
+      }
+    }
+  }
+
+  /// The tiles of a task take turns to fetch the upcoming piece, so that memory works evenly and all along.
+  void fetch_ahead(const Position& position, const Index& tap, const Index& turn) const {
+    const Portion taps = taps_of(position.pass);
+    const Portion turns = turns_of(position.pass);
+    const int64_t per_turn = ceil_divide(blocking_.unroll * blocking_.panel(),
+                                         std::max<int64_t>(1, blocking_.tiles / blocking_.row_blocks));
+    const Index done =
+        (((position.tile_in_task * taps.most) + tap - taps.begin) * turns.most) + turn - turns.begin;
+    fetch_right(position.upcoming + (done * per_turn), per_turn, 2);
+  }
+
+  void fetch_right(const Index& start, int64_t elements, int cache_level) const {
+    for (int64_t element = 0; element < elements; element += kCacheLineBytes / size_of(shape_.dtype)) {
+      prefetch(product_->right_data(), start + element, cache_level);
+    }
+  }
+
+  /// A loop over the rows, so that a long epilogue is not repeated for each.
+  void write_epilogue(const Position& position, const Index& panel) const {
+    const Portion rows = rows_of(position.tile);
+    // A vector of several registers interleaves their chains of dependent instructions.
+    const bool is_whole =
+        !panel.is_constant() || (panel.constant() + 1) * blocking_.panel() <= shape_.columns;
+    const int64_t lanes = blocking_.lanes * (is_whole ? std::gcd<int64_t>(blocking_.tile_vectors, 4) : 1);
+    for_each(rows, [&](const Index& row) {
+      for (int64_t first = 0; first < blocking_.panel(); first += lanes) {
+        const Index in_panel = builder_->lane(lanes) + first;
+        const Index column = (panel * blocking_.panel()) + in_panel;
+        const Expr mask =
+            panel.is_constant() ? builder_->less(column, shape_.columns) : builder_->truth(true);
+        if (mask.never()) break;
+        product_->finish(position.batch, row, column, mask,
+                         load(sums_, position.slot + ((row - rows.begin) * blocking_.panel()) + in_panel));
+      }
+    });
+  }
+
+  ProgramBuilder* builder_;
+  const Product* product_;
+  const ProductBlock* block_;
+  ProductShape shape_;
+  Blocking blocking_;
+  Expr sums_;
+  Expr zeros_;
+};
+
+}  // namespace
+
+void drop_extra_row(ProgramBuilder& builder, const Portion& rows, Product& product) {
+  product.finish = [&builder, rows, finish = product.finish](const Index& batch, const Index& row,
+                                                             const Index& column, Expr mask, Expr sum) {
+    const bool is_own = row.range().high < rows.least;
+    builder.branch(is_own ? builder.truth(true) : builder.less(rows.begin + row, rows.end),
+                   [&] { finish(batch, row, column, mask, sum); });
+  };
+}
+
+void write_product(ProgramBuilder& builder, const Product& product, const Target& target) {
+  const ProductShape& shape = product.shape;
+  const Blocking blocking = choose_blocking(builder, shape, target);
+  const Shape tasks{shape.batches, blocking.row_blocks, blocking.column_blocks};
+  builder.describe(cat(
+      "Schedule: ", shape.batches > 1 ? cat(shape.batches, " matrix products") : "a matrix product", " of ",
+      shape.rows, " × ", shape.taps * shape.depth, " by ", shape.taps * shape.depth, " × ", shape.columns));
+  builder.describe(cat("Tasks: ", element_count(tasks), ", from ", blocking.row_blocks, " × ",
+                       blocking.column_blocks, " blocks of rows and columns"));
+  builder.describe(describe_tile(blocking));
+  builder.describe(cat("Passes over the sum: ", blocking.passes()));
+  builder.describe(
+      cat("Right operand: ", blocking.streams ? "fetched ahead from memory" : "stays in the cache"));
+  builder.phase(element_count(tasks), [&](const Index& task) {
+    const Coordinates digits = unflatten(task, tasks);
+    const Portion panels(blocking.panels, blocking.column_blocks, digits[2]);
+    // Past the last panel of a batch lies the first of the next.
+    write_product_block(builder, product, blocking,
+                        {digits[0],
+                         {blocking.tiles, blocking.row_blocks, digits[1]},
+                         panels,
+                         digits[0],
+                         shape.batches > 1 ? panels.end : panels.end % blocking.panels});
+  });
+}
+
+void write_product_in_task(ProgramBuilder& builder, const Product& product, const Target& target) {
+  const ProductShape& shape = product.shape;
+  Blocking blocking = choose_tiles(shape, target);
+  blocking.streams = shape.taps * shape.depth * shape.columns * size_of(shape.dtype) > target.l2_bytes / 2;
+  builder.describe(describe_tile(blocking));
+  write_product_block(builder, product, blocking, {0, {blocking.tiles, 1, 0}, {blocking.panels, 1, 0}});
+}
+
+void write_product_block(ProgramBuilder& builder, const Product& product, const Blocking& blocking,
+                         const ProductBlock& block) {
+  ProductWriter(builder, product, blocking, block).write();
+}
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,77 @@
+// The schedule of a window op with the convolutions before and after it. A task goes down a band of the
+// image, and keeps only the lines that are still needed, so the wide tensors between them never leave the
+// cache.
+#include <algorithm>
+
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/cpu/lines.h"
+#include "codegen/schedule/cpu/schedules.h"
+#include "codegen/schedule/cpu/tiled_product.h"
+#include "core/ops/window.h"
+
+namespace spanlight::codegen {
+namespace {
+
+/// Neighbouring bands compute the lines between them twice, so there are few.
+constexpr int64_t kTasksPerThread = 2;
+
+/// Keeps the latest `count` lines of a value.
+void hold_lines(KernelWriter& writer, Value value, int64_t count) {
+  const TensorType& type = writer.type(value);
+  writer.hold(value, {type.dtype, {1, type.shape[1], count, type.shape[3]}, Layout::permuted({0, 2, 3, 1})},
+              [count](const Coordinates& at) { return Coordinates{0, at[1], at[2] % count, at[3]}; });
+}
+
+/// Visits the lines of the input that `line` reads, but for those that the line above it in the band has
+/// read.
+void for_each_new_line(ProgramBuilder& builder, const WindowAxis& height, const Portion& band,
+                       const Index& line, const ProgramBuilder::LoopBody& body) {
+  const Index top = (line * height.stride) - height.before;
+  const int64_t shared = std::max<int64_t>(0, height.reach() - height.stride);
+  const Index kept = as_index(
+      select(builder.less(band.begin, line), builder.integer(shared), builder.integer(0)), {0, shared});
+  builder.loop(builder.maximum(top + kept, 0), builder.minimum(top + height.reach(), height.input), body,
+               height.stride);
+}
+
+}  // namespace
+
+LoopProgram schedule_window_chain(const KernelSource& source, const Target& target) {
+  KernelWriter writer(source);
+  ProgramBuilder& builder = writer.builder();
+  const std::vector<const Node*> anchors = anchors_of(source.body);
+  const Node& window = source.anchor();
+  const Node* before = anchors.front() == &window ? nullptr : anchors.front();
+  const Node* after = anchors.back() == &window ? nullptr : anchors.back();
+  const WindowAxis height = window_of({source.body.types(window.inputs), window.attributes})[0];
+  const int64_t images = window.type().shape[0];
+  const int64_t tasks = target.threads > 1 ? target.threads * kTasksPerThread : 1;
+  const int64_t bands = std::min(height.output, ceil_divide(tasks, images));
+  builder.describe(
+      "Schedule: a window and its neighbours, line by line, with what lies between them in the cache");
+  builder.describe(cat("Tasks: ", images * bands, ", each of ", ceil_divide(height.output, bands), " lines"));
+
+  builder.phase(images * bands, [&](const Index& task) {
+    const Index image = task / bands;
+    const Portion band(height.output, bands, task % bands);
+    const Value output = source.body.outputs().front();
+    if (before != nullptr) hold_lines(writer, window.inputs[0], height.reach());
+    if (after != nullptr) hold_lines(writer, after->inputs[0], 1);
+    const auto write_line = [&](const Index& line) {
+      if (before != nullptr) {
+        writer.aim_at(window.inputs[0]);
+        for_each_new_line(builder, height, band, line, [&](const Index& needed) {
+          convolution_lines(writer, *before, target)(image, needed);
+        });
+      }
+      writer.aim_at(after != nullptr ? after->inputs[0] : output);
+      window_lines(writer, window, target)(image, line);
+      writer.aim_at(output);
+      if (after != nullptr) convolution_lines(writer, *after, target)(image, line);
+    };
+    builder.loop(band.begin, band.end, write_line, band.most);
+  });
+  return builder.finish();
+}
+
+}  // namespace spanlight::codegen
