@@ -22,7 +22,7 @@ Term filled(OpCall& call, const Attribute& number, DType dtype, const Shape& sha
 
 Shape shape_argument(OpCall& call) { return call.has("size") ? call.integers("size") : call.self().shape(); }
 
-/// `zeros`, `zeros_like`, `new_zeros` and their kin. Uninitialised memory is zeros too, so that runs agree.
+/// `zeros`, `zeros_like`, `new_zeros` and similar ops. Uninitialised memory is zeros too, so that runs agree.
 Converter constant(const char* names, int number) {
   return Converter::of(names, [number](OpCall& call) {
     return fill(call.builder(), number,

@@ -104,7 +104,7 @@ Term scatter_reducing(OpCall& call, const Term& updates, const Picks& picks, con
   return result.reshape(call.self().shape());
 }
 
-/// `index_add` and its kin, which write whole slices. They round each update, except for the uses of
+/// `index_add` and similar ops, which write whole slices. They round each update, except for the uses of
 /// `index_add` that PyTorch hands to `scatter_add`. A mean counts with `index_add`.
 Term update_slices(OpCall& call, const Term& updates, const std::string& reduction, bool wrap = false) {
   const Term x = call.self();
@@ -118,7 +118,7 @@ Term update_slices(OpCall& call, const Term& updates, const std::string& reducti
                           reduction == "add" ? index_add : scatter, index_add);
 }
 
-/// `scatter` and its kin, which write single elements.
+/// `scatter` and similar ops, which write single elements.
 Term update_elements(OpCall& call, const std::string& reduction) {
   const Term x = call.self().at_least_1d();
   const Term index = call.tensor("index").at_least_1d();
@@ -171,7 +171,8 @@ Term masked_index(OpCall& call) {
             {call.tensor("mask"), x.gather(picks.indices, picks.axis, true), call.tensor("fill", x.dtype())});
 }
 
-/// The row `padding` is left out of every bag.
+/// Marks where each bag starts, so that a running sum of the marks gives each index its bag, and scatters the
+/// gathered rows into the bags. The row `padding` is left out of every bag.
 Term embedding_bag(OpCall& call, int64_t padding) {
   enum class Mode : uint8_t { Sum, Mean, Max };
   const auto mode = static_cast<Mode>(call.integer("mode", 0));

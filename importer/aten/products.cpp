@@ -61,7 +61,7 @@ Term add_outer(OpCall& call) {
   return plus_scaled_self(call, column * call.tensor(2, dtype));
 }
 
-/// Of two vectors it is `dot`. Otherwise PyTorch rounds each product.
+/// `linalg.vecdot`. Of two vectors it is `dot`. Otherwise PyTorch rounds each product.
 Term vector_dot(OpCall& call) {
   const Term left = call.tensor(0);
   const Term right = call.tensor(1);
@@ -74,7 +74,7 @@ bool is_among(const Axes& labels, int64_t label) {
 }
 
 /// A tensor with a label for each axis.
-struct Labelled {
+struct LabelledTensor {
   Term term;
   Axes labels;
 
@@ -103,28 +103,34 @@ struct Labelled {
   }
 };
 
-/// Sums over every label that is not `needed`, as one matrix product.
-Labelled contract(Labelled left, Labelled right, const Axes& needed) {
-  const auto sum_lone = [&](Labelled& side, const Labelled& other) {
+/// Sums over every label that is not `needed`, as one batched matrix product. A label that both sides have is
+/// a batch axis if it is needed, and is summed otherwise. Those of the left side alone are rows, and those of
+/// the right side columns. Each side is transposed and reshaped so that each of these groups is one axis.
+LabelledTensor contract(LabelledTensor left, LabelledTensor right, const Axes& needed) {
+  const auto sum_lone = [&](LabelledTensor& side, const LabelledTensor& other) {
     for (const int64_t label : Axes(side.labels)) {
       const bool broadcasts =
           other.has(label) && side.sizes({label}) == Shape{1} && other.sizes({label}) != Shape{1};
-      if (broadcasts || (!other.has(label) && !is_among(needed, label))) side.sum_over(label);
+      const bool is_unneeded_and_unshared = !other.has(label) && !is_among(needed, label);
+      if (broadcasts || is_unneeded_and_unshared) side.sum_over(label);
     }
   };
   sum_lone(left, right);
   sum_lone(right, left);
+  // Dropping a broadcast axis on the right may have left its label to the left side alone.
   sum_lone(left, right);
   Axes batch;
   Axes rows;
   Axes summed;
   Axes columns;
-  for (const int64_t label : left.labels)
-    (!right.has(label) ? rows : is_among(needed, label) ? batch : summed).push_back(label);
+  for (const int64_t label : left.labels) {
+    Axes& if_shared = is_among(needed, label) ? batch : summed;
+    (right.has(label) ? if_shared : rows).push_back(label);
+  }
   std::copy_if(right.labels.begin(), right.labels.end(), std::back_inserter(columns),
                [&](int64_t label) { return !left.has(label); });
 
-  const auto as_matrices = [&](const Labelled& side, const Axes& down, const Axes& across) {
+  const auto as_matrices = [&](const LabelledTensor& side, const Axes& down, const Axes& across) {
     return side.in_order(joined(joined(batch, down), across))
         .reshape(
             joined(side.sizes(batch), {element_count(side.sizes(down)), element_count(side.sizes(across))}));
@@ -150,7 +156,7 @@ Axes read_labels(const std::string& subscripts, int64_t ellipsis_rank) {
 }
 
 /// A label that an operand repeats takes a diagonal.
-Labelled without_repeats(Labelled operand) {
+LabelledTensor without_repeats(LabelledTensor operand) {
   for (int64_t axis = std::ssize(operand.labels) - 1; axis > 0; --axis) {
     const int64_t label = operand.labels[axis];
     if (operand.axis(label) == axis) continue;
@@ -163,6 +169,7 @@ Labelled without_repeats(Labelled operand) {
   return operand;
 }
 
+/// Contracts the operands from left to right, keeping the labels that the output or a later operand has.
 Term einsum(OpCall& call) {
   std::string equation = call.text("equation");
   std::erase(equation, ' ');
@@ -171,7 +178,7 @@ Term einsum(OpCall& call) {
   const std::vector<Term> terms = call.tensors("tensors");
   require(subscripts.size() == terms.size(), "'", equation, "' does not fit ", terms.size(), " operands");
 
-  std::vector<Labelled> operands;
+  std::vector<LabelledTensor> operands;
   Axes all;
   int64_t widest = 0;
   for (size_t index = 0; index < terms.size(); ++index) {
@@ -186,11 +193,12 @@ Term einsum(OpCall& call) {
   Axes output = read_labels(arrow == std::string::npos ? "..." : equation.substr(arrow + 2), widest);
   std::sort(all.begin(), all.end());
   for (const int64_t label : all) {
-    if (arrow == std::string::npos && label > 0 && std::count(all.begin(), all.end(), label) == 1)
-      output.push_back(label);
+    // An equation without an arrow gives the letters that occur once, in alphabetical order.
+    const bool is_single_letter = label > 0 && std::ranges::count(all, label) == 1;
+    if (arrow == std::string::npos && is_single_letter) output.push_back(label);
   }
 
-  Labelled result = operands.at(0);
+  LabelledTensor result = operands.at(0);
   for (size_t index = 1; index < operands.size(); ++index) {
     Axes needed = output;
     for (size_t later = index + 1; later < operands.size(); ++later)
@@ -207,8 +215,8 @@ Term einsum(OpCall& call) {
 }
 
 Term tensordot(const Term& left, const Term& right, const Axes& left_axes, const Axes& right_axes) {
-  Labelled first{left, axes_between(0, left.rank())};
-  Labelled second{right, axes_between(left.rank(), left.rank() + right.rank())};
+  LabelledTensor first{left, axes_between(0, left.rank())};
+  LabelledTensor second{right, axes_between(left.rank(), left.rank() + right.rank())};
   Axes needed = joined(first.labels, second.labels);
   for (size_t index = 0; index < left_axes.size(); ++index) {
     int64_t& label = second.labels.at(right.axis(right_axes.at(index)));
@@ -238,12 +246,12 @@ Term trilinear(OpCall& call) {
     Term term = call.tensor(key);
     Axes labels = axes_between(0, term.rank() + std::ssize(call.integers(added)));
     for (const int64_t axis : call.integers(added)) std::erase(labels, axis);
-    return Labelled{term, labels};
+    return LabelledTensor{term, labels};
   };
   const std::array operands{operand(0, "expand1"), operand(1, "expand2"), operand(2, "expand3")};
   Axes kept = axes_between(0, operands[0].term.rank() + std::ssize(call.integers("expand1")));
   for (const int64_t axis : call.integers("sumdim")) std::erase(kept, axis);
-  const Labelled partial = contract(operands[0], operands[1], joined(kept, operands[2].labels));
+  const LabelledTensor partial = contract(operands[0], operands[1], joined(kept, operands[2].labels));
   return contract(partial, operands[2], kept).in_order(kept);
 }
 
@@ -284,11 +292,11 @@ Term cross(OpCall& call, bool is_legacy) {
   // Without an axis, `torch.cross` takes the first of size 3, and its successor the last.
   const int64_t axis =
       call.integer("dim", is_legacy ? std::find(shape.begin(), shape.end(), 3) - shape.begin() : -1);
-  const auto turned = [&](int key, int64_t by) {
+  const auto rotated = [&](int key, int64_t by) {
     const Term x = call.tensor(key).broadcast(shape);
     return concat({x.slice(axis, by, 3 - by), x.slice(axis, 0, by)}, axis);
   };
-  return op("sub", {op("mul", {turned(0, 1), turned(1, 2)}), op("mul", {turned(0, 2), turned(1, 1)})});
+  return op("sub", {op("mul", {rotated(0, 1), rotated(1, 2)}), op("mul", {rotated(0, 2), rotated(1, 1)})});
 }
 
 Term linear_layer(OpCall& call) {

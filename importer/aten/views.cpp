@@ -175,7 +175,7 @@ Term as_strided_scatter(OpCall& call) {
   return view_of_memory(memory, own);
 }
 
-/// `slice_scatter` and its kin: the first operand with `src` in place of a view of it.
+/// `slice_scatter` and similar ops: the first operand with `src` in place of a view of it.
 Converter scattering(const char* names, Term (*view)(OpCall&)) {
   return Converter::of(names, [view](OpCall& call) {
     const Term part = view(call);

@@ -35,8 +35,9 @@ bool fits(const View& view, int64_t capacity) {
 /// The first axis from which on the elements are consecutive.
 size_t first_dense_axis(const View& view) {
   size_t axis = view.strides.size();
-  for (int64_t run = 1; axis > 0 && (view.type.shape[axis - 1] == 1 || view.strides[axis - 1] == run);
-       --axis) {
+  for (int64_t run = 1; axis > 0; --axis) {
+    const bool continues_run = view.type.shape[axis - 1] == 1 || view.strides[axis - 1] == run;
+    if (!continues_run) break;
     run *= view.type.shape[axis - 1];
   }
   return axis;

@@ -34,7 +34,9 @@ void assert_bound(BuiltinCall& call, int64_t bound, bool is_lower) {
   }
   Builder& builder = call.interpreter.builder();
   const aten::Term number = aten::Term(builder, call.heap.read(call[0])).to(DType::Int64);
-  add_assertion(builder, aten::op(is_lower ? "ge" : "le", {number, number.like(bound)}).value(), message);
+  add_assertion(builder,
+                aten::op(is_lower ? OpName("ge") : OpName("le"), {number, number.like(bound)}).value(),
+                message);
 }
 
 BuiltinResult assert_range(BuiltinCall& call) {

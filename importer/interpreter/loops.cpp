@@ -266,6 +266,12 @@ Attribute call_implied(Interpreter& interpreter, const SourceNode& source, const
   return call_tensor_op(interpreter, {implied, std::move(arguments), {true}}).at(0);
 }
 
+/// Calls one of Python's binary operators, whose arguments are named by their positions.
+Attribute call_operator(Interpreter& interpreter, const SourceNode& source, const char* target,
+                        const Attribute& left, const Attribute& right) {
+  return call_implied(interpreter, source, target, {{cat(0), left}, {cat(1), right}});
+}
+
 /// The variables are the iteration's number, whether to go on, and then the script's own.
 List script_loop(Interpreter& interpreter, const SourceNode& node) {
   List initial;
@@ -277,16 +283,14 @@ List script_loop(Interpreter& interpreter, const SourceNode& node) {
   const auto condition = [&](const List& variables) {
     if (!is_counted || variables[1] == Attribute(false)) return variables[1];
     const bool is_known = variables[0].is_number() && count.is_number();
-    Attribute within =
-        is_known ? Attribute(variables[0].integer() < count.integer())
-                 : call_implied(interpreter, node, "operator::lt", {{"0", variables[0]}, {"1", count}});
+    Attribute within = is_known ? Attribute(variables[0].integer() < count.integer())
+                                : call_operator(interpreter, node, "operator::lt", variables[0], count);
     if (variables[1] == Attribute(true)) return within;
-    return call_implied(interpreter, node, "operator::and_", {{"0", within}, {"1", variables[1]}});
+    return call_operator(interpreter, node, "operator::and_", within, variables[1]);
   };
   const auto next_iteration = [&](const Attribute& iteration) {
-    return iteration.is_number()
-               ? Attribute(iteration.integer() + 1)
-               : call_implied(interpreter, node, "operator::add", {{"0", iteration}, {"1", 1}});
+    return iteration.is_number() ? Attribute(iteration.integer() + 1)
+                                 : call_operator(interpreter, node, "operator::add", iteration, 1);
   };
   const auto body = [&](List variables) {
     const Attribute iteration = variables[0];

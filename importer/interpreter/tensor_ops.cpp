@@ -167,7 +167,7 @@ class NativeCall {
     }
   }
 
-  /// Replaces the first operand by its whole storage, which `as_strided` and its like index into.
+  /// Replaces the first operand by its whole storage, which `as_strided` and similar ops index into.
   void pass_storage() {
     require(!arguments_.empty(), "it has no operand");
     const std::string self = arguments_.begin()->name;
@@ -266,7 +266,7 @@ class NativeCall {
     return heap_.add_tensor(term.value(), kind, std::move(geometry));
   }
 
-  /// `slice_scatter` and its like copy what lies around a view too, which the IR's result leaves out.
+  /// `slice_scatter` and similar ops copy what lies around a view too, which the IR's result leaves out.
   bool copies_whole_storage() const {
     if (!call_.node.target.ends_with("_scatter") || call_.node.target == "aten::masked_scatter") return false;
     const Geometry& self = heap_.tensor(operands_.at(0)).geometry;

@@ -65,9 +65,11 @@ enum class Opcode : uint8_t {
   ByteArray8 = 0x96,
 };
 
-class Machine {
+/// The stack machine that a pickle is a program for. Where Python would import or call something, this only
+/// records what was named.
+class Unpickler {
  public:
-  Machine(Cursor& cursor, std::deque<PickleValue>& values)
+  Unpickler(Cursor& cursor, std::deque<PickleValue>& values)
       : cursor_(cursor), start_(cursor.position()), values_(values) {}
 
   const PickleValue* run() {
@@ -75,9 +77,9 @@ class Machine {
       limits::kPickleSteps.check(step);
       const auto opcode = static_cast<Opcode>(cursor_.number(1));
       if (opcode == Opcode::Stop) return &top();
-      if (!push_atom(opcode) && !build_container(opcode) && !build_object(opcode) && !keep_books(opcode)) {
-        damaged("its pickle has the unknown instruction ", static_cast<int>(opcode));
-      }
+      const bool is_known = push_atom(opcode) || build_container(opcode) || build_object(opcode) ||
+                            manage_stack_and_memo(opcode);
+      if (!is_known) damaged("its pickle has the unknown instruction ", static_cast<int>(opcode));
     }
   }
 
@@ -215,7 +217,7 @@ class Machine {
     return true;
   }
 
-  bool keep_books(Opcode opcode) {
+  bool manage_stack_and_memo(Opcode opcode) {
     using enum Opcode;
     switch (opcode) {
       case Proto:
@@ -344,10 +346,10 @@ class Machine {
 
 Pickle::Pickle(std::string_view bytes) {
   Cursor cursor(bytes);
-  root_ = Machine(cursor, values_).run();
+  root_ = Unpickler(cursor, values_).run();
 }
 
-Pickle::Pickle(Cursor& cursor) : root_(Machine(cursor, values_).run()) {}
+Pickle::Pickle(Cursor& cursor) : root_(Unpickler(cursor, values_).run()) {}
 
 const PickleValue& PickleValue::item(size_t index) const {
   if (index >= items.size()) damaged("a value in its pickle has too few parts");

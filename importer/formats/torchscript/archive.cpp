@@ -39,9 +39,9 @@ void add_calls(std::string_view line, std::map<std::string, size_t>& ops) {
   for (size_t at = line.find(kPrefix, 1); at != std::string_view::npos; at = line.find(kPrefix, at + 1)) {
     const std::string_view rest = line.substr(at + kPrefix.size());
     const size_t end = rest.find_first_not_of(kLetters);
-    if (kBefore.find(line[at - 1]) == std::string_view::npos || end == std::string_view::npos ||
-        rest[end] != '(')
-      continue;
+    const bool starts_name = kBefore.find(line[at - 1]) != std::string_view::npos;
+    const bool is_call = end != std::string_view::npos && rest[end] == '(';
+    if (!starts_name || !is_call) continue;
     const std::vector<std::string> parts = split(rest.substr(0, end), '.');
     if (parts.size() != 2) continue;
     // Several results are always unpacked at once: `low, high = ops.space.name(x)`.

@@ -1,3 +1,7 @@
+// A partial evaluator of TorchScript's IR. It walks a function with a value for each variable: a constant, a
+// module, a tuple of values, or a reference to a source value. `fold` evaluates a node from those where it
+// can, as for a call, an attribute of a module or a branch on a constant. `emit` makes a source node of any
+// other.
 #include "importer/formats/torchscript/inliner.h"
 
 #include <torch/csrc/jit/api/function_impl.h>
@@ -104,7 +108,8 @@ std::optional<bool> known_test(const jit::Node& node, const Values& inputs, Mode
     };
     if (!std::ranges::all_of(inputs, is_known) || std::ranges::none_of(inputs, &Attribute::is_none))
       return std::nullopt;
-    return (inputs[0].is_none() == inputs[1].is_none()) == (node.kind() == c10::aten::__is__);
+    const bool are_identical = inputs[0].is_none() == inputs[1].is_none();
+    return node.kind() == c10::aten::__is__ ? are_identical : !are_identical;
   }
   if (inputs.empty() || !std::ranges::all_of(inputs, &Attribute::is_number)) return std::nullopt;
   jit::Stack stack;
@@ -237,9 +242,8 @@ class Inliner {
     if (kind == prim::If && inputs[0].is_number())
       return run_block(*node.blocks()[inputs[0].flag() ? 0 : 1], frame, block);
     if (const auto* elements = inputs[0].get_if<Attribute::List>()) {
-      if ((kind == prim::TupleUnpack || kind == prim::ListUnpack) &&
-          elements->size() == node.outputs().size())
-        return *elements;
+      const bool unpacks = kind == prim::TupleUnpack || kind == prim::ListUnpack;
+      if (unpacks && elements->size() == node.outputs().size()) return *elements;
       const int64_t index = kind == prim::TupleIndex && inputs[1].is_number() ? inputs[1].integer() : -1;
       if (index >= 0 && index < std::ssize(*elements)) return Values{(*elements)[index]};
     }

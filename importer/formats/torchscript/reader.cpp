@@ -94,7 +94,8 @@ class InputReader {
     }
     Values in_body;
     Values in_call;
-    for (size_t index = 0; index < (is_tuple ? type->containedTypeSize() : example.parts.size()); ++index) {
+    const size_t count = is_tuple ? type->containedTypeSize() : example.parts.size();
+    for (size_t index = 0; index < count; ++index) {
       const Argument element = read(cat(name, '.', index), type->containedType(is_tuple ? index : 0),
                                     index < example.parts.size() ? example.parts[index] : ExampleInput());
       in_body.push_back(element.in_body);
