@@ -5,9 +5,9 @@
 #include <map>
 #include <random>
 
-#include "core/ops/builder.h"
 #include "core/ir/tensor.h"
 #include "core/ir/view.h"
+#include "core/ops/builder.h"
 #include "core/ops/op.h"
 #include "tests/support/error_of.h"
 #include "tests/support/ir_parser.h"
@@ -71,8 +71,16 @@ TEST(Origins, NamesSpansAndNestsScopes) {
 TEST(VirtualDevice, ReadsNamesAsPeopleTypeThem) {
   EXPECT_EQ(to_string(parse_device("CUDA")), "cuda:0");
   EXPECT_EQ(to_string(parse_device("opencl:2")), "opencl:2");
-  for (const char* wrong : {"gpu", "cpu:", "cpu:-1", "cpu:0:1", ""})
+  for (const char* wrong : {"g p u", "cpu:", "cpu:-1", "cpu:0:1", "cuda:0/", ""})
     EXPECT_THROW(parse_device(wrong), Error) << wrong;
+}
+
+TEST(Names, EachListIsSortedForItsBinarySearch) {
+  using Names = std::span<const std::string_view>;
+  for (const Names names : {Names(kOpNames), Names(kAttributeNames), Names(kArgumentNames)}) {
+    for (const std::string_view name : names) EXPECT_TRUE(is_listed(names, name)) << name;
+    EXPECT_FALSE(is_listed(names, "conv2D"));
+  }
 }
 
 TEST(Text, MatchesGlobs) {

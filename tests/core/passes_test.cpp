@@ -4,29 +4,28 @@
 #include <cstdlib>
 #include <set>
 
+#include "codegen/offload/dnnl/backend.h"
 #include "codegen/offload/dnnl/patterns.h"
 #include "core/ir/text.h"
 #include "core/lower/offload_report.h"
-#include "core/lower/pipeline.h"
 #include "core/passes/rewriter.h"
 #include "core/passes/verifier.h"
 #include "tests/support/error_of.h"
 #include "tests/support/golden.h"
-#include "tests/support/ir_parser.h"
+#include "tests/support/lowering.h"
 
 namespace spanlight::test {
 namespace {
 
-CompileOptions golden_options() {
-  return {.rules = {{"gpu.*", parse_device("cuda:0")},
-                    {"gpu.host", parse_device("cpu:0")},
-                    {"gpu.small", parse_device("cuda:0/constant")}},
-          .offloads = {{"fast.*", kDnnl},
-                       {"gpu.fast", kDnnl},
-                       {"torch.*", kLibTorch},
-                       {"gpu.torch", kLibTorch}},
-          .pattern_tables = {&dnnl_patterns()}};
+ModelOptions golden_options() {
+  return {
+      .placements = {{"gpu.*", parse_device("cuda:0")},
+                     {"gpu.host", parse_device("cpu:0")},
+                     {"gpu.small", parse_device("cuda:0/constant")}},
+      .offloads = {{"fast.*", kDnnl}, {"gpu.fast", kDnnl}, {"torch.*", kLibTorch}, {"gpu.torch", kLibTorch}}};
 }
+
+Machine golden_machine() { return {.pattern_tables = {&dnnl_patterns()}}; }
 
 /// As if each node had been converted from the ATen op of its name.
 std::vector<SourceCall> calls_of(const Graph& graph) {
@@ -65,10 +64,7 @@ TEST(Passes, GiveTheirGoldenIr) {
     SCOPED_TRACE(golden.path);
     const auto [origins, graph] = parse_graph(golden.input);
     const std::vector<SourceCall> calls = calls_of(*graph);
-    CompileOptions options = golden_options();
-    options.source_calls = calls;
-    const Lowering lowering = lower(graph, origins, options);
-    const Stage& stage = stage_named(lowering, golden.pass);
+    const Stage stage = run_pass(golden.pass, {graph, origins, golden_options(), golden_machine(), calls});
     std::string text = to_text(*stage.graph, origins) + offload_notes(*stage.graph);
     for (const Removal& removal : stage.removals) {
       text +=
@@ -88,16 +84,30 @@ constexpr const char* kChain = R"(
   return %c)";
 
 TEST(Passes, EachHasAGoldenCase) {
-  std::set<std::string> covered{"final"};
+  std::set<std::string> covered;
   for (const GoldenCase& golden : golden_cases()) covered.insert(golden.pass);
+  for (const PassRecord& pass : list_passes({}, {})) EXPECT_TRUE(covered.contains(pass.name)) << pass.name;
+}
+
+TEST(Passes, TakeEachGoldenCaseAllTheWay) {
+  for (const GoldenCase& golden : golden_cases()) {
+    const auto [origins, graph] = parse_as_imported(golden.input);
+    const std::vector<SourceCall> calls = calls_of(*graph);
+    const LoweringJob job{graph, origins, golden_options(), golden_machine(), calls};
+    EXPECT_EQ(error_of([&] { lower(job); }), "(no error)") << golden.path;
+  }
+}
+
+TEST(Passes, RunAloneWhateverTheOptionsSay) {
   const auto [origins, graph] = parse_graph(kChain);
-  for (const Stage& stage : lower(graph, origins, golden_options()).stages)
-    EXPECT_TRUE(covered.contains(stage.name)) << stage.name;
+  const LoweringJob job{graph, origins, {.optimization = 0}};
+  EXPECT_EQ(run_pass("simplify", job).graph->nodes().size(), 3U);
+  EXPECT_EQ(error_of([&] { run_pass("simplfy", job); }), "There is no pass 'simplfy'.");
 }
 
 TEST(Passes, ShareUntouchedNodesAndKeepIds) {
   const auto [origins, graph] = parse_graph(kChain);
-  const Lowering lowering = lower(graph, origins, {});
+  const Lowering lowering = lower({graph, origins});
   const Graph& before = *stage_named(lowering, "place").graph;
   const Graph& after = *stage_named(lowering, "final").graph;
   EXPECT_EQ(before.nodes()[1], after.nodes()[1]);
@@ -110,20 +120,38 @@ TEST(Passes, MoveTheRecordOfWhatAValueEquals) {
   Builder builder(ids);
   for (const NodePtr& node : parsed->nodes()) builder.keep(node);
   builder.describe(parsed->outputs()[0], "square", {"x[0]"});
-  const auto graph =
-      lower(std::make_shared<Graph>(builder.finish(parsed->outputs())), origins, {}).stages.back().graph;
+  const auto graph = final_graph({origins, std::make_shared<Graph>(builder.finish(parsed->outputs()))});
   const Node& last = graph->producer(graph->outputs()[0]);
   EXPECT_EQ(last.op_name(), "mul");
   EXPECT_EQ(last.results[0].equals, "square");
   EXPECT_EQ(last.results[0].labels, std::vector<std::string>{"x[0]"});
 }
 
+TEST(Passes, SimplifyLeavesTheSpellingsThatRecogniseKnows) {
+  const Lowering lowering = lowering_of(parse_graph(R"(
+    %x = input(name=x) : f32[3,7]
+    %mean = mean(%x, axes=[1], keep=true)  %centred = sub(%x, %mean)  %squares = pow(%centred, 2)
+    %variance = mean(%squares, axes=[1], keep=true)  %padded = add(%variance, 0.001)  %root = sqrt(%padded)
+    %a = div(%centred, %root)
+    %cube = pow(%a, 3)  %small = mul(%cube, 0.044715)  %inner = add(%a, %small)
+    %steep = mul(%inner, 0.7978845608028654)  %bend = tanh(%steep)  %gate = add(%bend, 1)  %half = mul(%a, 0.5)
+    %b = mul(%half, %gate)
+    %soft = softmax(%b, axes=[1], safe=false)  %masked = eq(%b, -inf)  %open = not(%masked)
+    %any = max(%open, axes=[1], keep=true)  %none = not(%any)  %zeros = fill(value=0.0, shape=[3,7], dtype=f32)
+    %c = where(%none, %zeros, %soft)
+    return %c)"));
+  std::vector<std::string> ops;
+  for (const NodePtr& node : stage_named(lowering, "recognise").graph->nodes()) {
+    if (!node->is("constant")) ops.push_back(node->label());
+  }
+  EXPECT_EQ(join(ops, " "), "input layer_norm gelu softmax");
+}
+
 TEST(Passes, RulesStopAtDeviceBoundaries) {
   const auto [origins, graph] = parse_graph(
       "%x = input(name=x) : f32[4] %a = sigmoid(%x) from gpu.gate %b = mul(%x, %a) from host return %b");
-  const auto has_silu = [&](const CompileOptions& options) {
-    return to_text(*lower(graph, origins, options).stages.back().graph, origins).find("silu") !=
-           std::string::npos;
+  const auto has_silu = [&](const ModelOptions& options) {
+    return to_text(*final_graph({origins, graph}, options), origins).find("silu") != std::string::npos;
   };
   EXPECT_TRUE(has_silu({}));
   EXPECT_FALSE(has_silu(golden_options()));
@@ -131,8 +159,8 @@ TEST(Passes, RulesStopAtDeviceBoundaries) {
 
 TEST(Passes, CanBeTurnedOffUnlessNeeded) {
   const auto [origins, graph] = parse_graph(kChain);
-  const auto kernels = [&](const CompileOptions& options) {
-    return lower(graph, origins, options).stages.back().graph->groups().size();
+  const auto kernels = [&](const ModelOptions& options) {
+    return final_graph({origins, graph}, options)->groups().size();
   };
   EXPECT_EQ(kernels({}), 1U);
   EXPECT_EQ(kernels({.disabled_passes = {"fuse"}}), 2U);
@@ -144,8 +172,8 @@ TEST(Passes, CanBeTurnedOffUnlessNeeded) {
 
 TEST(Passes, ReportARuleThatMatchesNothing) {
   const auto [origins, graph] = parse_graph(kChain);
-  const Lowering lowering =
-      lower(graph, origins, {.rules = {{"fourth", VirtualDevice::host()}, {"f*", VirtualDevice::host()}}});
+  const Lowering lowering = lowering_of(
+      {origins, graph}, {.placements = {{"fourth", VirtualDevice::host()}, {"f*", VirtualDevice::host()}}});
   ASSERT_EQ(lowering.problems.size(), 1U);
   EXPECT_EQ(lowering.problems[0].message,
             "The rule 'fourth' matches no scope of this model. Nearest: first, third, second.");
@@ -154,7 +182,7 @@ TEST(Passes, ReportARuleThatMatchesNothing) {
 TEST(Passes, SuggestThePathToAScopeThatARuleNamesByItsEnd) {
   const auto [origins, graph] = parse_graph(
       "%x = input(name=x) : f32[4] %a = exp(%x) from encoder.0.attention %b = neg(%a) from head return %b");
-  const Lowering lowering = lower(graph, origins, {.offloads = {{"Atention", kNative}}});
+  const Lowering lowering = lowering_of({origins, graph}, {.offloads = {{"Atention", kNative}}});
   ASSERT_EQ(lowering.problems.size(), 1U);
   EXPECT_NE(lowering.problems[0].message.find("Nearest: encoder.0.attention"), std::string::npos);
 }
@@ -168,14 +196,14 @@ TEST(Rewriter, SweepsUntilNoRuleApplies) {
     text += cat(" %p", index, " = matmul(%p", index - 1, ", %w)");
   const auto [origins, graph] =
       parse_graph(cat(text, " %y = reshape(%p", kProducts, ", shape=[2,3,4]) return %y"));
-  const Lowering lowering = lower(graph, origins, {});
+  const Lowering lowering = lower({graph, origins});
   for (const NodePtr& node : stage_named(lowering, "simplify").graph->nodes())
     EXPECT_FALSE(node->is("reshape"));
 }
 
 TEST(Rewriter, FailsWhereRulesUndoEachOther) {
   const auto [origins, graph] = parse_graph(kChain);
-  const CompileOptions options;
+  const ModelOptions options;
   PassContext context{origins, options, NodeIds(*graph)};
   const Rule swap_operands = [](Rewriter& rewriter, const Node& node) -> Replacement {
     if (!node.is("mul")) return {};
@@ -194,7 +222,7 @@ TEST(OffloadReport, SaysWhatBecameOfEachNode) {
     return %product, %square)");
   std::string text;
   for (const OffloadEntry& entry :
-       report_offloads(*graph, lower(graph, origins, golden_options()).stages).entries) {
+       report_offloads(*graph, lower({graph, origins, golden_options(), golden_machine()}).stages).entries) {
     text += cat(origins[entry.span].source, " [", entry.device, ' ', entry.pattern, ']',
                 split("; " + entry.reason, ';').back(), '\n');
   }
@@ -209,7 +237,7 @@ TEST(OffloadReport, SaysWhatBecameOfEachNode) {
 
 TEST(Verifier, CatchesEachBrokenInvariant) {
   const auto [origins, imported] = parse_graph(kChain);
-  const auto graph = lower(imported, origins, {}).stages.back().graph;
+  const auto graph = final_graph({origins, imported});
   const auto fault = [&](void (*damage)(Node&)) {
     Graph broken;
     for (const NodePtr& node : graph->nodes()) {

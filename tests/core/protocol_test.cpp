@@ -4,11 +4,11 @@
 
 #include "core/ir/text.h"
 #include "core/ops/op.h"
-#include "core/lower/pipeline.h"
 #include "core/protocol/messages.h"
 #include "core/support/error.h"
+#include "tests/support/any_names.h"
 #include "tests/support/golden.h"
-#include "tests/support/ir_parser.h"
+#include "tests/support/lowering.h"
 
 namespace spanlight::test {
 namespace {
@@ -24,8 +24,8 @@ Body sent(Body body) {
 
 TEST(Protocol, CarriesEveryGoldenGraph) {
   for (const GoldenCase& golden : golden_cases()) {
-    const auto [origins, graph] = parse_graph(golden.input);
-    const auto lowered = lower(graph, origins, {}).stages.back().graph;
+    const auto [origins, graph] = parse_as_imported(golden.input);
+    const auto lowered = final_graph({origins, graph});
     const Origins received = sent(Opened{.info = {.origins = origins}}).info.origins;
     EXPECT_EQ(to_text(sent(StageGraph{"final", *lowered}).graph, received), to_text(*lowered, origins))
         << golden.path;
@@ -33,15 +33,16 @@ TEST(Protocol, CarriesEveryGoldenGraph) {
 }
 
 TEST(Protocol, KeepsTheKindOfEachAttribute) {
-  const Attributes attributes{{"none", {}},
-                              {"flag", true},
-                              {"integer", INT64_MIN},
-                              {"whole", 2.0},
-                              {"zero", -0.0},
-                              {"infinite", -HUGE_VAL},
-                              {"text", "a\n\"b"},
-                              {"dtype", DType::BFloat16},
-                              {"list", Attribute::List{Operand{3}, Complex{1, 2}, Object{"packed", {}}}}};
+  const Attributes attributes =
+      attributes_of({{"none", {}},
+                     {"flag", true},
+                     {"integer", INT64_MIN},
+                     {"whole", 2.0},
+                     {"zero", -0.0},
+                     {"infinite", -HUGE_VAL},
+                     {"text", "a\n\"b"},
+                     {"dtype", DType::BFloat16},
+                     {"list", Attribute::List{Operand{3}, Complex{1, 2}, Object{"packed", {}}}}});
   Graph graph;
   graph.add(std::make_shared<Node>(Node{.op = &find_op("opaque"), .attributes = attributes}));
   EXPECT_TRUE(sent(StageGraph{"source", graph}).graph.nodes()[0]->attributes == attributes);
@@ -55,6 +56,32 @@ TEST(Protocol, CarriesRequestsAndSurvivesBadText) {
   EXPECT_EQ(sent(Failure{"bad \xff byte"}).message, "bad \uFFFD byte");
   for (const char* line : {"", "{}", R"({"number":1,"open":{}})"})
     EXPECT_THROW(decode_request(line), Error) << line;
+}
+
+TEST(Protocol, HelloCarriesTheBackends) {
+  const BackendInfo gpu{DeviceKind("cuda"), kNative, "CUDA", {"constant"}, {{"ptx", "PTX", "ptx"}}};
+  const Hello received = sent(Hello{.version = "1.2.3", .backends = {gpu}});
+  EXPECT_EQ(received.protocol, kProtocolVersion);
+  EXPECT_EQ(received.version, "1.2.3");
+  ASSERT_EQ(received.backends.size(), 1U);
+  const BackendInfo& info = received.backends[0];
+  EXPECT_TRUE(info.kind == gpu.kind && info.backend == gpu.backend);
+  EXPECT_EQ(info.title, gpu.title);
+  EXPECT_EQ(info.memory_scopes, gpu.memory_scopes);
+  EXPECT_EQ(info.forms.at(0).title, "PTX");
+}
+
+TEST(Protocol, ReadsOnlyTheVersionsOfAHelloInAnotherProtocol) {
+  const auto hello_in = [](int protocol) {
+    const std::string line =
+        cat(R"({"number":0,"hello":{"version":"9.0","backends":"in a new form","protocol":)", protocol, "}}");
+    return std::get<Hello>(decode_reply(line).body);
+  };
+  const Hello newer = hello_in(kProtocolVersion + 1);
+  EXPECT_EQ(newer.protocol, kProtocolVersion + 1);
+  EXPECT_EQ(newer.version, "9.0");
+  EXPECT_TRUE(newer.backends.empty());
+  EXPECT_THROW(hello_in(kProtocolVersion), Error);
 }
 
 }  // namespace

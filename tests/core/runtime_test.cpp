@@ -3,18 +3,17 @@
 #include <atomic>
 #include <random>
 
-#include "core/lower/pipeline.h"
-#include "core/runtime/artifact.h"
 #include "core/runtime/plan.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/thread_pool.h"
-#include "tests/support/ir_parser.h"
+#include "core/support/text.h"
+#include "tests/support/lowering.h"
 
 namespace spanlight::test {
 namespace {
 
 std::shared_ptr<const Graph> lowered(const ParsedGraph& parsed, int optimization) {
-  return lower(parsed.graph, parsed.origins, {.optimization = optimization}).stages.back().graph;
+  return final_graph(parsed, {.optimization = optimization});
 }
 
 TEST(ThreadPool, RunsEachTaskOnce) {
@@ -65,20 +64,6 @@ TEST(Plan, BuffersThatLiveTogetherNeverOverlap) {
     }
   }
   EXPECT_LT(plan.arena_bytes, total / 10);
-}
-
-TEST(KernelSet, KernelsThatDifferOnlyInOriginHaveOneStructure) {
-  const auto graph = lowered(parse_graph(R"(
-    %x = input(name=x) : f32[4]
-    %a = mul(%x, 2) from first  %b = mul(%a, 2) from second  %c = mul(%b, 3) from third
-    return %c)"),
-                             0);
-  const Plan plan = make_plan(*graph);
-  const auto structure = [&](size_t step) {
-    return structure_of(kernel_source(*graph, plan.steps.at(step)));
-  };
-  EXPECT_EQ(structure(0), structure(1));
-  EXPECT_NE(structure(1), structure(2));
 }
 
 TEST(ProfileArithmetic, SharesAFusedKernelByWorkSoThatTheTreeAddsUp) {

@@ -2,9 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "core/ops/winograd.h"
-#include "core/lower/pipeline.h"
 #include "core/support/text.h"
-#include "tests/support/ir_parser.h"
+#include "tests/support/lowering.h"
 
 namespace spanlight::test {
 namespace {
@@ -21,7 +20,7 @@ std::vector<Node> convolutions_before(const std::string& tail, int padding = 1) 
       cat("%x = input(name=x) : f32[1,32,", side, ',', side, "]  %flag = input(name=flag) : bool[]\n",
           "%w = constant(name=w) : f32[32,32,3,3]\n", "%first = conv2d(%x, %w, ", window,
           "%active = relu(%first)  %y = conv2d(%active, %w, ", window, tail, "\nreturn %z"));
-  const Lowering lowering = lower(graph, origins, {});
+  const Lowering lowering = lower({graph, origins});
   std::vector<Node> convolutions;
   for (const Node* node : lowering.stages.back().graph->all_nodes()) {
     if (node->is("conv2d")) convolutions.push_back(*node);

@@ -38,9 +38,9 @@ void expect_frozen_values(const Workspace& workspace) {
       .program = "decode",
       .inputs_path = "/nowhere/studies/batch.npz",
       .shapes = {"x=1x3x16x16:float32"},
-      .device = "opencl:0",
-      .placements = {"head=cpu:0"},
-      .offloads = {"blocks.*=dnnl"},
+      .device = parse_device("opencl:0"),
+      .placements = {{"head", VirtualDevice::host()}},
+      .offloads = {{"blocks.*", Backend("dnnl")}},
       .optimization = 1,
       .disabled_passes = {"fuse"},
       .treat_as_eval = true,
@@ -58,7 +58,7 @@ void expect_frozen_values(const Workspace& workspace) {
   ASSERT_EQ(workspace.pinned_runs.size(), 1U);
   const PinnedRun& run = workspace.pinned_runs.front();
   EXPECT_EQ(run.name, "naïve");
-  EXPECT_TRUE(run.options == (ModelOptions{.path = options.path, .offloads = {"libtorch"}}));
+  EXPECT_TRUE(run.options == (ModelOptions{.path = options.path, .offloads = {{"", kLibTorch}}}));
   EXPECT_EQ(run.report.runs_ms, (std::vector{2.25, 2.5, 3.0}));
   ASSERT_EQ(run.report.layers.size(), 2U);
   EXPECT_EQ(run.report.layers[1].path, "stem");

@@ -24,7 +24,7 @@ endfunction()
 spanlight_sanitized(fuzz_readers address,undefined,float-cast-overflow
   SOURCES driver.cpp file_targets.cpp mutations.cpp op_target.cpp
   TESTED
-    core/ir/*.cpp core/ops/*.cpp core/support/*.cpp
+    core/ir/*.cpp core/ops/*.cpp core/options/*.cpp core/support/*.cpp
     core/workspace/workspace.cpp core/protocol/*_json.cpp core/protocol/messages.cpp
     importer/*.cpp importer/aten/*.cpp importer/interpreter/*.cpp
     importer/formats/*.cpp importer/formats/container/*.cpp importer/formats/pt2/*.cpp

@@ -9,9 +9,9 @@ namespace spanlight::fuzz {
 
 class Random {
  public:
-  explicit Random(uint64_t seed) : engine_(seed) {}
+  explicit Random(uint64_t seed) : session_(seed) {}
 
-  uint64_t below(uint64_t end) { return end == 0 ? 0 : engine_() % end; }
+  uint64_t below(uint64_t end) { return end == 0 ? 0 : session_() % end; }
   bool one_in(uint64_t count) { return below(count) == 0; }
   template <typename Items>
   auto& among(Items& items) {
@@ -21,7 +21,7 @@ class Random {
   int64_t telling_number();
 
  private:
-  std::mt19937_64 engine_;
+  std::mt19937_64 session_;
 };
 
 /// Flips, numbers of any width, cuts and repeats. Where `keeps_size`, the offsets within it stay right.

@@ -4,6 +4,6 @@ spanlight_test(importer
 
 spanlight_test(answers
   SOURCES answers_test.cpp conditions_test.cpp extremes_test.cpp python_ops_test.cpp
-  LIBRARIES spanlight_engine
+  LIBRARIES spanlight_session
   FIXTURES condition_models.py converter_models.py extreme_models.py python_op_models.py
   DEPENDS spanlight_torch)

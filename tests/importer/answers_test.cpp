@@ -37,8 +37,8 @@ bool agrees(double got, double wanted, DType dtype) {
 }
 
 /// Runs twice, so that state which outlives a run shows.
-void expect_answer(Engine& engine, const ModelOptions& options, const std::string& expected_file) {
-  const std::vector<Tensor> outputs = engine.run({.model = options, .repeat = 2, .threads = 1}).outputs;
+void expect_answer(Session& session, const ModelOptions& options, const std::string& expected_file) {
+  const std::vector<Tensor> outputs = session.run({.model = options, .repeat = 2, .threads = 1}).outputs;
   const std::vector<NamedTensor> expected = read_arrays(fixture(expected_file));
   ASSERT_EQ(outputs.size(), expected.size());
   for (size_t index = 0; index < outputs.size(); ++index) {
@@ -54,9 +54,9 @@ void expect_answer(Engine& engine, const ModelOptions& options, const std::strin
   }
 }
 
-std::vector<std::string> fallbacks_in(Engine& engine, const ModelOptions& options) {
+std::vector<std::string> fallbacks_in(Session& session, const ModelOptions& options) {
   std::vector<std::string> fallbacks;
-  for (const Node* node : engine.stage({options, "imported"}).all_nodes()) {
+  for (const Node* node : session.stage({options, "imported"}).all_nodes()) {
     if (node->backend == kLibTorch) fallbacks.push_back(cat(node->label(), ": ", node->reason));
   }
   return fallbacks;
@@ -67,11 +67,11 @@ class Answers : public testing::TestWithParam<Case> {};
 TEST_P(Answers, ArePyTorchs) {
   const Case& tried = GetParam();
   const ModelOptions options{.path = fixture(tried.file), .inputs_path = fixture(tried.inputs)};
-  Engine engine;
-  const std::vector<std::string> fallbacks = fallbacks_in(engine, options);
+  Session session;
+  const std::vector<std::string> fallbacks = fallbacks_in(session, options);
   EXPECT_EQ(fallbacks.empty(), tried.backend == "native") << join(fallbacks, "\n");
-  expect_answer(engine, options, tried.expected);
-  const VerifyReport report = engine.verify({options, 1});
+  expect_answer(session, options, tried.expected);
+  const VerifyReport report = session.verify({options, 1});
   EXPECT_TRUE(report.passed) << report.summary;
 }
 
@@ -83,8 +83,8 @@ class TrainingMode : public testing::TestWithParam<const char*> {};
 
 TEST_P(TrainingMode, IsListedByLayerAndCanBeTreatedAsEval) {
   ModelOptions options{.path = fixture(GetParam()), .inputs_path = fixture("training_inputs.npz")};
-  Engine engine;
-  const ModelInfo info = engine.open(options).info;
+  Session session;
+  const ModelInfo info = session.open(options).info;
   std::vector<std::string> classes;
   for (const Problem& problem : info.problems) {
     if (problem.remedy != Remedy::TreatAsEval || !problem.span) continue;
@@ -93,18 +93,18 @@ TEST_P(TrainingMode, IsListedByLayerAndCanBeTreatedAsEval) {
   EXPECT_EQ(join(classes, " "), "BatchNorm1d Dropout");
 
   options.treat_as_eval = true;
-  EXPECT_TRUE(fallbacks_in(engine, options).empty());
-  expect_answer(engine, options, "training_expected.npz");
+  EXPECT_TRUE(fallbacks_in(session, options).empty());
+  expect_answer(session, options, "training_expected.npz");
 }
 
 INSTANTIATE_TEST_SUITE_P(Saved, TrainingMode,
                          testing::Values("training_export.pt2", "training_core.pt2", "training_script.pt"));
 
 std::vector<std::string> ops_of(const std::string& file, const std::string& inputs) {
-  Engine engine;
+  Session session;
   std::vector<std::string> ops;
   for (const Node* node :
-       engine.stage({{.path = fixture(file), .inputs_path = fixture(inputs)}, "imported"}).all_nodes()) {
+       session.stage({{.path = fixture(file), .inputs_path = fixture(inputs)}, "imported"}).all_nodes()) {
     ops.push_back(node->label());
   }
   return ops;
@@ -127,8 +127,8 @@ TEST(ScriptedControlFlow, RunsWholeWhereTheIrCannotHoldIt) {
                              .inputs_path = fixture("growing_list_0_inputs.npz")};
   EXPECT_EQ(join(ops_of("growing_list_script.pt", "growing_list_0_inputs.npz"), " "),
             "input torchscript::module");
-  Engine engine;
-  const std::vector<Problem>& problems = engine.open(options).info.problems;
+  Session session;
+  const std::vector<Problem>& problems = session.open(options).info.problems;
   EXPECT_TRUE(std::any_of(problems.begin(), problems.end(), [](const Problem& problem) {
     return matches_glob("*whole in the TorchScript interpreter*list or dict changes*", problem.message);
   }));

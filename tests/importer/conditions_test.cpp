@@ -14,7 +14,7 @@ using testing::HasSubstr;
 std::string fixture(const std::string& name) { return cat(fixture_dir("condition_models"), '/', name); }
 
 std::vector<Tensor> outputs_of(const ModelOptions& options) {
-  return Engine().run({.model = options, .repeat = 1, .threads = 1}).outputs;
+  return Session().run({.model = options, .repeat = 1, .threads = 1}).outputs;
 }
 
 TEST(Guards, RefuseShapesThatTakeAnotherBranchAndNameTheCondition) {
@@ -33,8 +33,8 @@ TEST(Guards, RefuseShapesThatTakeAnotherBranchAndNameTheCondition) {
     SCOPED_TRACE(file);
     const ModelOptions options{.path = fixture(file), .shapes = allowed};
     EXPECT_EQ(outputs_of(options).size(), 1U);
-    Engine engine;
-    for (const Problem& problem : engine.open(options).info.problems)
+    Session session;
+    for (const Problem& problem : session.open(options).info.problems)
       EXPECT_EQ(problem.severity, Severity::Note) << problem.message;
     EXPECT_THAT(error_of([&] { outputs_of({.path = fixture(file), .shapes = refused}); }),
                 AllOf(HasSubstr(condition), HasSubstr(fact)));
@@ -63,7 +63,7 @@ TEST(Assertions, EndARunWithTheLayerAndTheModelsMessage) {
       ModelOptions options{.path = fixture(file), .input_files = {fixture("positive.npy")}};
       options.optimization = optimization;
       EXPECT_EQ(outputs_of(options).at(0).number(0), answer);
-      const VerifyReport report = Engine().verify({options});
+      const VerifyReport report = Session().verify({options});
       EXPECT_TRUE(report.passed) << report.summary;
       options.input_files = {fixture("negative.npy")};
       EXPECT_THAT(error_of([&] { outputs_of(options); }), AllOf(HasSubstr("inner"), HasSubstr(message)));

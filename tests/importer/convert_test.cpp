@@ -124,7 +124,7 @@ TEST_F(Converting, AnUnknownOpIsOpaqueAndListedWithoutLoadingLibTorch) {
   EXPECT_EQ(loss.backend, kLibTorch);
   EXPECT_FALSE(loss.attributes.find("random"));
   EXPECT_TRUE(noise.attributes["random"].flag());
-  EXPECT_EQ(noise.attributes["device"].text(), "cpu");
+  EXPECT_EQ(noise.attributes[std::string("device")].text(), "cpu");
   ASSERT_EQ(conversion.problems.size(), 2);
   EXPECT_EQ(conversion.problems[0].message,
             "aten::multi_margin_loss runs through LibTorch: it has no converter.");

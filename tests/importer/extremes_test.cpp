@@ -48,11 +48,11 @@ class Extremes : public testing::TestWithParam<Case> {};
 TEST_P(Extremes, GivePyTorchsAnswers) {
   const Case& tried = GetParam();
   const ModelOptions options{.path = fixture(tried.file), .inputs_path = fixture(tried.name + "_inputs.npz")};
-  Engine engine;
-  for (const Node* node : engine.stage({options, "imported"}).all_nodes())
+  Session session;
+  for (const Node* node : session.stage({options, "imported"}).all_nodes())
     EXPECT_EQ(node->backend, kNative) << node->label() << ": " << node->reason;
 
-  const std::vector<Tensor> outputs = engine.run({.model = options, .repeat = 1, .threads = 1}).outputs;
+  const std::vector<Tensor> outputs = session.run({.model = options, .repeat = 1, .threads = 1}).outputs;
   const std::vector<NamedTensor> expected = read_arrays(fixture(tried.name + "_expected.npz"));
   ASSERT_EQ(outputs.size(), expected.size());
   for (size_t index = 0; index < outputs.size(); ++index) expect_answer(outputs[index], expected[index]);

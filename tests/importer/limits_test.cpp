@@ -120,7 +120,7 @@ TEST_F(Growing, ABillionParts) {
 TEST(MalformedCall, IsRefusedWithItsCause) {
   const Operand x{0};
   const int64_t huge = int64_t{1} << 47;
-  const std::vector<std::tuple<const char*, Attributes, const char*>> calls = {
+  const std::vector<std::tuple<const char*, NamedValues, const char*>> calls = {
       {"aten::t_", {{"self", 1}}, "is not a tensor"},
       {"aten::_assert_scalar", {{"self", 0}, {"assert_msg", "why"}}, "an assertion fails: why"},
       {"aten::cumsum", {{"self", x}, {"dim", 7}}, "axis 7 is outside a rank of 2"},

@@ -40,17 +40,17 @@ class PythonOps : public testing::TestWithParam<Case> {};
 
 TEST_P(PythonOps, RunNativelyAndGivePyTorchsAnswers) {
   const ModelOptions options{.path = fixture(GetParam().name + ".pt2")};
-  Engine engine;
-  for (const Node* node : engine.stage({options, "imported"}).all_nodes())
+  Session session;
+  for (const Node* node : session.stage({options, "imported"}).all_nodes())
     EXPECT_EQ(node->backend, kNative) << node->label() << ": " << node->reason;
 
-  const std::vector<Tensor> outputs = engine.run({.model = options, .repeat = 1, .threads = 1}).outputs;
+  const std::vector<Tensor> outputs = session.run({.model = options, .repeat = 1, .threads = 1}).outputs;
   const std::vector<NamedTensor> expected = read_arrays(fixture(GetParam().name + ".npz"));
   ASSERT_EQ(outputs.size(), expected.size());
   for (size_t index = 0; index < outputs.size(); ++index)
     expect_answer(outputs[index], expected[index], GetParam().match == "exact" ? 0 : 1e-5);
 
-  const VerifyReport report = engine.verify({options});
+  const VerifyReport report = session.verify({options});
   EXPECT_TRUE(report.passed) << report.summary;
 }
 

@@ -27,12 +27,12 @@ Operand Sketch::weight(const std::string& scope, const std::string& name, const 
                     .span = origins.add_span({.scope = origins.add_scope(scope), .source = path})});
 }
 
-Operand Sketch::call(const std::string& target, Attributes arguments, std::optional<SourceType> type,
+Operand Sketch::call(const std::string& target, const NamedValues& arguments, std::optional<SourceType> type,
                      int results) {
   Origins& origins = model.info.origins;
   const std::string name = cat(target, '_', model.values.size());
   SourceNode node{.target = target,
-                  .arguments = std::move(arguments),
+                  .arguments = attributes_of(arguments),
                   .span = origins.add_span({.scope = origins.add_scope("layer"), .source = name})};
   const Operand first = add_value({.name = name, .type = std::move(type)});
   node.results.emplace_back(first);

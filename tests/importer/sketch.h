@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "importer/convert.h"
+#include "tests/support/any_names.h"
 
 namespace spanlight::test {
 
@@ -15,7 +16,7 @@ class Sketch {
   /// A float32 parameter of `scope`, which fails the test if it is read.
   Operand weight(const std::string& scope, const std::string& name, const Shape& shape);
   /// Appends a call in the scope `layer`, and gives its first result.
-  Operand call(const std::string& target, Attributes arguments, std::optional<SourceType> type = {},
+  Operand call(const std::string& target, const NamedValues& arguments, std::optional<SourceType> type = {},
                int results = 1);
   /// Moves the last `count` calls into a block that gives `result`.
   SourceBlock take_block(size_t count, Operand result);

@@ -1,4 +1,7 @@
 // The cases in tests/golden: `PASS.CASE.ir` holds a graph, a line of dashes, and what that pass makes of it.
+//
+// The pass runs alone, so the graph must be as the passes before it would leave it; ir_parser.h gives the
+// syntax.
 #pragma once
 
 #include <string>

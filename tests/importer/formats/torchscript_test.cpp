@@ -8,6 +8,7 @@
 #include "importer/formats/torchscript/reader.h"
 #include "tests/importer/formats/listing.h"
 #include "tests/importer/formats/made_files.h"
+#include "tests/support/any_names.h"
 #include "tests/support/paths.h"
 
 namespace spanlight::test {
@@ -102,7 +103,7 @@ TEST(TorchScript, UnpacksQuantizedWeights) {
                                      "quantized::conv2d_0 in module/0", "aten::flatten_0 in module/1",
                                      "quantized::linear_0 in module/2", "aten::dequantize_0 in dequant"}));
   EXPECT_EQ(to_string(weight_named(fixed, "module.0.weight").type), "i8[3,2,1,1]");
-  EXPECT_NE(fixed.body->nodes.at(1).arguments.find("weight_scale"), nullptr);
+  EXPECT_NE(fixed.body->nodes.at(1).arguments.find(std::string("weight_scale")), nullptr);
   EXPECT_EQ(to_string(weight_named(scripted("dynamic_lstm"), "0._all_weight_values.0.weight_1").type),
             "i8[12,3]");
 }
@@ -181,7 +182,8 @@ TEST_F(Trust, TheInterpreterTouchesNoFile) {
 }
 
 TEST_F(Trust, TypingAnOpTouchesNoFile) {
-  const Attributes call{{"target", "aten::from_file"}, {"filename", "marker"}, {"shared", true}, {"size", 1}};
+  const Attributes call =
+      attributes_of({{"target", "aten::from_file"}, {"filename", "marker"}, {"shared", true}, {"size", 1}});
   EXPECT_PRED2(matches_glob, "*reaches files*", error_of([&] { make_libtorch_runtime()->infer(call, {}); }));
 }
 
