@@ -13,19 +13,18 @@ set_property(SOURCE version.cpp
   PROPERTY COMPILE_DEFINITIONS SPANLIGHT_VERSION="${PROJECT_VERSION}" SPANLIGHT_QT_VERSION="${Qt6_VERSION}")
 
 spanlight_glob(reference reference/*.cpp)
-spanlight_library(torch MODULE PRECOMPILED torch
-  SOURCES backends/torch_entry.cpp ${reference}
+spanlight_library(torch MODULE JOINED PRECOMPILED none
+  SOURCES ${reference}
   PRIVATE spanlight_libtorch spanlight_torchscript deps::torch)
 
-spanlight_glob(session backends/*.cpp program/*.cpp python/*.cpp session/*.cpp tensors/*.cpp verify/*.cpp
-  EXCEPT backends/torch_entry.cpp)
+spanlight_glob(session backends/*.cpp program/*.cpp python/*.cpp session/*.cpp tensors/*.cpp verify/*.cpp)
 spanlight_library(session
   SOURCES ${session}
   PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_backends
   PRIVATE ${CMAKE_DL_LIBS})
 
 spanlight_glob(commands commands/*.cpp)
-spanlight_library(commands PRECOMPILED json SOURCES ${commands} PUBLIC spanlight_session PRIVATE deps::json)
+spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_session PRIVATE deps::json)
 
 spanlight_executable(spanlight-worker SOURCES worker_main.cpp LIBRARIES spanlight_commands)
 get_property(backend_modules GLOBAL PROPERTY SPANLIGHT_BACKEND_MODULES)

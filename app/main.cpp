@@ -18,11 +18,12 @@ int main(int argc, char** argv) try {
   if (const auto* finished = std::get_if<Finished>(&command)) return finished->status;
   const std::string worker = worker_path();
   if (const auto* window = std::get_if<WindowCommand>(&command)) {
-    return run_window(argc, argv, {worker, window->model, window->naming, window->workspace_path});
+    return run_window(argc, argv,
+                      {ui::local_worker(worker), window->model, window->naming, window->workspace_path});
   }
   if (const auto* render = std::get_if<RenderCommand>(&command)) {
     std::fputs(warning.c_str(), stderr);
-    for (const std::string& note : render_graph(worker, *render))
+    for (const std::string& note : render_graph(ui::local_worker(worker), *render))
       std::fprintf(stderr, "note: %s\n", note.c_str());
     return 0;
   }

@@ -1,5 +1,5 @@
 # Headers of other libraries that are parsed once for many files. Parsing them is most of the work in a small
-# file: over a second for the standard library's, and several for Qt's or LibTorch's. None of the project's
+# file: over a second for the standard library's, and several for Qt's. None of the project's
 # own headers is here, so no edit rebuilds these. clang-tidy runs without them, and so finds a missing include.
 
 # GCC takes a precompiled header only with the options that made it, so programs get those of libraries.
@@ -20,13 +20,9 @@ function(spanlight_precompiled name)
 endfunction()
 
 spanlight_precompiled(standard)
-spanlight_precompiled(json LIBRARIES deps::json HEADERS <nlohmann/json.hpp>)
 spanlight_precompiled(qt LIBRARIES Qt6::Widgets
   HEADERS <QAbstractItemView> <QAction> <QApplication> <QBoxLayout> <QComboBox> <QDir> <QHeaderView> <QLabel>
     <QLineEdit> <QMenu> <QPainter> <QPushButton> <QTableView> <QToolButton>)
-spanlight_precompiled(torch LIBRARIES deps::torch
-  HEADERS <ATen/core/Tensor.h> <ATen/core/ivalue.h> <ATen/core/jit_type.h> <torch/csrc/jit/api/module.h>
-    <torch/csrc/jit/ir/ir.h> <torch/csrc/jit/runtime/operator.h>)
 if(BUILD_TESTING)
   spanlight_precompiled(tests LIBRARIES GTest::gmock OPTIONS -O0 HEADERS <gmock/gmock.h> <filesystem>)
   spanlight_precompiled(qt_tests LIBRARIES GTest::gmock Qt6::Widgets OPTIONS -O0

@@ -128,7 +128,8 @@ std::string execute(const OffloadsCommand& command) {
   tell_problems(info, session.conversion_error());
   const OffloadReport report = session.offloads(command.request);
   const Summary summary = summarise(report, session.stage({command.request.model, kFinalStage}));
-  return (command.json ? as_json : as_text)(report, summary, info.origins, command.naming);
+  return command.json ? as_json(report, summary, info.origins, command.naming)
+                      : as_text(report, summary, info.origins, command.naming);
 }
 
 }  // namespace spanlight

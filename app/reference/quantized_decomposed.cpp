@@ -9,8 +9,6 @@
 namespace spanlight::reference {
 namespace {
 
-using at::Tensor;
-
 class Quantization {
  public:
   explicit Quantization(Call& call) : call_(call), input_(call.arguments.at(0).toTensor()) {}
@@ -51,8 +49,8 @@ class Quantization {
     return value.isTensor() ? value.toTensor().item() : value.toScalar();
   }
 
-  Tensor parameter(const char* name, const ParameterShape& shape) const {
-    const Tensor& given = call_.find(name)->toTensor();
+  at::Tensor parameter(const char* name, const ParameterShape& shape) const {
+    const at::Tensor& given = call_.find(name)->toTensor();
     return shape ? given.reshape(*shape) : given;
   }
 
@@ -62,73 +60,75 @@ class Quantization {
     return shape;
   }
 
-  Tensor groups() const {
+  at::Tensor groups() const {
     return input_.reshape({-1, std::min(number("group_size").toLong(), input_.size(-1))});
   }
-  Tensor limited(const Tensor& codes) const { return codes.clamp(number("quant_min"), number("quant_max")); }
+  at::Tensor limited(const at::Tensor& codes) const {
+    return codes.clamp(number("quant_min"), number("quant_max"));
+  }
   double levels() const { return number("quant_max").toDouble() - number("quant_min").toDouble(); }
 
-  Tensor quantize_whole() const {
-    const Tensor steps = input_.to(c10::kFloat).mul(1 / number("scale").toDouble());
+  at::Tensor quantize_whole() const {
+    const at::Tensor steps = input_.to(c10::kFloat).mul(1 / number("scale").toDouble());
     return limited(steps.round().add(number("zero_point"))).to(dtype("dtype"));
   }
 
-  Tensor quantize_channels() const {
-    const Tensor steps = input_.to(c10::kFloat).mul(parameter("scales", channel_shape()).reciprocal());
+  at::Tensor quantize_channels() const {
+    const at::Tensor steps = input_.to(c10::kFloat).mul(parameter("scales", channel_shape()).reciprocal());
     return limited(steps.round().add(parameter("zero_points", channel_shape()))).to(dtype("dtype"));
   }
 
-  Tensor round_trip_channels() const {
-    const Tensor scales = parameter("scales", channel_shape()).to(c10::kFloat);
-    const Tensor zero_points = parameter("zero_points", channel_shape()).to(c10::kInt);
+  at::Tensor round_trip_channels() const {
+    const at::Tensor scales = parameter("scales", channel_shape()).to(c10::kFloat);
+    const at::Tensor zero_points = parameter("zero_points", channel_shape()).to(c10::kInt);
     return limited(input_.mul(scales.reciprocal()).round().add(zero_points)).sub(zero_points).mul(scales);
   }
 
-  Tensor to_codes(const Tensor& reals, const ParameterShape& shape) const {
-    const Tensor steps = reals.mul(parameter("scales", shape).reciprocal());
+  at::Tensor to_codes(const at::Tensor& reals, const ParameterShape& shape) const {
+    const at::Tensor steps = reals.mul(parameter("scales", shape).reciprocal());
     return limited(steps.add(parameter("zero_points", shape)).round()).to(dtype("dtype"));
   }
 
-  Tensor to_reals(const Tensor& codes, const ParameterShape& shape) const {
-    const Tensor steps = has("zero_points") ? codes.sub(parameter("zero_points", shape)) : codes;
+  at::Tensor to_reals(const at::Tensor& codes, const ParameterShape& shape) const {
+    const at::Tensor steps = has("zero_points") ? codes.sub(parameter("zero_points", shape)) : codes;
     return steps.mul(parameter("scales", shape));
   }
 
-  Tensor at_least_eps(const Tensor& scale) const {
+  at::Tensor at_least_eps(const at::Tensor& scale) const {
     return scale.to(c10::kFloat).clamp_min(number("eps")).reshape({1});
   }
 
   Values affine_grid() const {
-    const Tensor low = input_.min().clamp_max(0);
-    const Tensor scale = at_least_eps(input_.max().clamp_min(0).sub(low).div(levels()));
-    const Tensor zero_point = low.div(scale).round().to(c10::kInt).neg().add(number("quant_min"));
+    const at::Tensor low = input_.min().clamp_max(0);
+    const at::Tensor scale = at_least_eps(input_.max().clamp_min(0).sub(low).div(levels()));
+    const at::Tensor zero_point = low.div(scale).round().to(c10::kInt).neg().add(number("quant_min"));
     return {scale.to(c10::kDouble), limited(zero_point).to(c10::kLong)};
   }
 
   Values symmetric_grid() const {
-    const Tensor scale = at_least_eps(input_.abs().max().div(levels() / 2));
+    const at::Tensor scale = at_least_eps(input_.abs().max().div(levels() / 2));
     return {scale.to(c10::kDouble), scale.new_full({1}, dtype("dtype") == c10::kByte ? 128 : 0, c10::kLong)};
   }
 
   Values symmetric_token_grids() const {
-    Tensor reach = input_.abs().amax(-1, true);
+    at::Tensor reach = input_.abs().amax(-1, true);
     if (reach.scalar_type() == c10::kHalf) reach = reach.to(c10::kFloat);
     return {reach.clamp_min(1e-5).div(127), reach.new_zeros(reach.sizes())};
   }
 
   Values affine_token_grids() const {
-    const Tensor low = input_.amin(-1, true).clamp_max(0);
-    const Tensor high = input_.amax(-1, true).clamp_min(0);
-    const Tensor scales = high.sub(low).div(255).clamp_min(std::numeric_limits<float>::epsilon());
-    const Tensor below = low.div(scales);
-    const Tensor above = high.div(scales);
-    const Tensor leans_up = below.sub(128).add(above.add(127)).gt(0);
-    const Tensor zero_points = below.neg().sub(128).where(leans_up, above.neg().add(127));
+    const at::Tensor low = input_.amin(-1, true).clamp_max(0);
+    const at::Tensor high = input_.amax(-1, true).clamp_min(0);
+    const at::Tensor scales = high.sub(low).div(255).clamp_min(std::numeric_limits<float>::epsilon());
+    const at::Tensor below = low.div(scales);
+    const at::Tensor above = high.div(scales);
+    const at::Tensor leans_up = below.sub(128).add(above.add(127)).gt(0);
+    const at::Tensor zero_points = below.neg().sub(128).where(leans_up, above.neg().add(127));
     return {scales.to(c10::kDouble), zero_points.clamp(-128, 127).round().to(c10::kLong)};
   }
 
   Call& call_;
-  Tensor input_;
+  at::Tensor input_;
 };
 
 }  // namespace

@@ -223,7 +223,7 @@ TEST(Tensors, ReadEveryFloat8AsPyTorchDoes) {
 }
 
 TEST(Inputs, ComeFromASeedOrFromAnArrayEach) {
-  Peaks peaks;
+  Session session;
   const ModelOptions plain{.path = fixture_dir("command_models") + "/model.pt2"};
   const auto logits = [&](const ModelOptions& model) {
     return floats_of(session.run({model, 1}).outputs[0]);
@@ -263,17 +263,18 @@ TEST(Inputs, ComeFromASeedOrFromAnArrayEach) {
 
 TEST(Peaks, AreMeasuredOnceForEachDevice) {
   int measurements = 0;
-  Session session([&](const std::string&, int64_t, int64_t) { ++measurements; });
-  const PeaksReport report = sent(peaks.answer({{"CPU"}, 1}));
+  const ProgressSink count = [&](const std::string&, int64_t, int64_t) { ++measurements; };
+  Peaks peaks;
+  const PeaksReport report = sent(peaks.answer({{"CPU"}, 1}, count));
   ASSERT_EQ(report.devices.size(), 1U);
   const DevicePeaks& host = report.devices[0];
   EXPECT_EQ(host.device, "cpu:0");
   // Beyond any core's reach, were the work optimised away.
   EXPECT_THAT(host.flops_per_second, testing::AllOf(testing::Gt(0), testing::Lt(1e12)));
   EXPECT_THAT(host.bytes_per_second, testing::AllOf(testing::Gt(0), testing::Lt(1e12)));
-  EXPECT_EQ(peaks.answer({{"cpu:0"}, 1}).devices[0].flops_per_second, host.flops_per_second);
+  EXPECT_EQ(peaks.answer({{"cpu:0"}, 1}, count).devices[0].flops_per_second, host.flops_per_second);
   EXPECT_EQ(measurements, 1);
-  EXPECT_THAT(error_of([&] { peaks.answer({{"cuda:99"}, 1}); }), HasSubstr("cuda:99"));
+  EXPECT_THAT(error_of([&] { peaks.answer({{"cuda:99"}, 1}, count); }), HasSubstr("cuda:99"));
 }
 
 }  // namespace

@@ -130,7 +130,8 @@ TEST(Schedule, SoftmaxComputesEachExponentialOnce) {
 
 #if defined(__x86_64__)
 TEST(Schedule, TheInnerLoopOfAProductSpillsNoVector) {
-  for (const Target& target : {Target{"skylake-avx512", 64, 32}, Target{"haswell", 32, 16}}) {
+  for (const Target& target : {Target{.name = "skylake-avx512", .vector_bytes = 64, .vector_registers = 32},
+                               Target{.name = "haswell", .vector_bytes = 32, .vector_registers = 16}}) {
     KernelCase kernel(0);
     const Value a = kernel.input({DType::Float32, {96, 200}});
     const Value b =
