@@ -1,17 +1,14 @@
 # What the window decides and computes, free of Qt.
-spanlight_glob(logic charts/logic/*.cpp layout/*.cpp)
-list(APPEND logic
-  graph/box_tree.cpp graph/card.cpp graph/marks.cpp graph/nesting.cpp graph/opening.cpp graph/scene.cpp
-  graph/stepping.cpp state/colouring.cpp state/details.cpp state/deviation.cpp state/named_selection.cpp
-  state/repeats.cpp state/rules.cpp state/search.cpp state/selection.cpp state/stage.cpp state/statistics.cpp
-  state/wording.cpp)
+spanlight_glob(logic logic/*.cpp logic/*/*.cpp)
 spanlight_library(ui_logic SOURCES ${logic} PUBLIC spanlight_core PRIVATE deps::graphviz)
 
-spanlight_glob(sources *.cpp */*.cpp EXCEPT ${logic})
+# The headers of these folders are listed for moc, since some have no source file of their own name.
+spanlight_glob(sources */*.cpp state/*.h worker/*.h EXCEPT ${logic})
 spanlight_library(ui MOC PRECOMPILED qt
   SOURCES ${sources}
   PUBLIC spanlight_core
   PRIVATE spanlight_ui_logic Qt6::Widgets Qt6::Svg deps::qcustomplot Threads::Threads)
+spanlight_check_layers(spanlight_ui)
 
 file(GLOB looks CONFIGURE_DEPENDS
   "${PROJECT_SOURCE_DIR}/resources/icons/*.svg" "${PROJECT_SOURCE_DIR}/resources/themes/*.qss")

@@ -134,13 +134,13 @@ TEST(BoxTree, OutlinesAnOffloadedRegionInEachBoxThatItTouches) {
     Node node = *original;
     const std::string& path = origins.scope_path(node.home());
     if (is_op(node) && (path.starts_with("blocks.0") || path == "blocks.1.fc")) {
-      node.backend = Backend::Dnnl;
+      node.backend = Backend("dnnl");
       node.offload = Offload{.region = 3};
     }
     graph.add(std::make_shared<const Node>(node));
   }
   const BoxTree tree(std::make_shared<const ModelInfo>(native->model()),
-                     std::make_shared<const Stage>("final", graph));
+                     std::make_shared<const StageIndex>("final", graph));
   EXPECT_EQ(outline_of(tree, item_titled(tree, "blocks")),
             "dnnl region 3[0[fc:matmul act #1:tanh add act #2:tanh]] 1[dnnl region 3[fc:matmul] act #1:tanh "
             "add act #2:tanh]");

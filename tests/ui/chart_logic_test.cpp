@@ -10,6 +10,8 @@
 #include "ui/logic/charts/run_comparison.h"
 #include "ui/logic/charts/run_figures.h"
 #include "ui/logic/charts/tensor_choices.h"
+#include "ui/logic/rules.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {
@@ -203,13 +205,16 @@ TEST_F(Charts, AComparisonTakesLayersThatOnlyOneRunHas) {
 }
 
 TEST(Differences, NameEachRuleAndOption) {
-  const ModelOptions before{.placements = {"a=opencl:0"}, .offloads = {"b=dnnl", "c=libtorch"}};
+  const ModelOptions before{.placements = placements({"a=opencl:0"}),
+                            .offloads = offloads({"b=dnnl", "c=libtorch"})};
   const ModelOptions after{
-      .offloads = {"c=libtorch", "b=dnnl"}, .optimization = 1, .disabled_passes = {"fuse"}};
+      .offloads = offloads({"c=libtorch", "b=dnnl"}), .optimization = 1, .disabled_passes = {"fuse"}};
   EXPECT_EQ(join(differences(before, after), "|"),
-            "− place a=opencl:0|order of offload|level -O2 → -O1|+ disable fuse");
+            "− place a=opencl:0|order of offload|optimization level 2 → 1|+ disable-pass fuse");
   EXPECT_EQ(changed_globs(before, after), std::vector<std::string>{"a"});
   EXPECT_TRUE(differences(after, after).empty());
+  EXPECT_EQ(join(differences({}, {.inputs_path = "/data/a.npz", .treat_as_eval = true, .seed = 7}), "|"),
+            "inputs none → a.npz|seed none → 7|eval mode off → on");
 }
 
 TEST_F(Charts, AccuracyShowsExactDivergentAndRandomKernelsApart) {
@@ -239,10 +244,10 @@ TEST_F(Charts, AccuracyShowsExactDivergentAndRandomKernelsApart) {
 }
 
 TEST_F(Charts, ASelectionOffersTheEndsOfItsKernelsAndItsWeights) {
-  const auto choices = [&](const Selection& selection, const Stage* stage) {
+  const auto choices = [&](const Selection& selection, const StageIndex* stage) {
     return tensor_choices(origins, stage, selection, {origins, selection}, {});
   };
-  const Stage& stage = tree->stage();
+  const StageIndex& stage = tree->stage();
   const std::vector<NodeId>& fused = timings.report.kernels[1].nodes;
   const std::vector<TensorChoice> of_node =
       choices(Selection::of(stage, *stage.find(fused.front())->node), &stage);

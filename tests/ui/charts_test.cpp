@@ -16,9 +16,9 @@
 
 #include "tests/support/paths.h"
 #include "tests/ui/window_driver.h"
-#include "ui/charts/item_table.h"
-#include "ui/charts/listings.h"
 #include "ui/charts/plot.h"
+#include "ui/logic/charts/listings.h"
+#include "ui/widgets/linked_table.h"
 
 namespace spanlight::ui {
 namespace {
@@ -31,27 +31,27 @@ class ChartPanels : public Window {
  protected:
   void start_own(const std::string& model) {
     start("");
-    document().open({.path = test::fixture_dir("chart_models") + '/' + model});
+    document().model.open({.path = test::fixture_dir("chart_models") + '/' + model});
     settle();
   }
 
   void profile() {
     press("Ctrl+Shift+R");
     settle();
-    require(document().timings() != nullptr, text_of("reason"));
+    require(document().results.timings() != nullptr, text_of("reason"));
   }
 
   void verify() {
     show_panel_of("errors");
     click_button("Verify");
     settle();
-    require(document().verification() != nullptr, text_of("reason"));
+    require(document().results.verification() != nullptr, text_of("reason"));
   }
 
   void add_rule(const std::string& rule) {
-    Rules rules = document().rules().current();
-    rules.add_typed(rule);
-    document().set_rules(rules);
+    ModelOptions edited = document().rules.current();
+    add_typed_rule(edited, rule, document().catalog.backends());
+    document().rules.set(edited);
     settle();
   }
 
@@ -102,7 +102,7 @@ class ChartPanels : public Window {
     return file.open(QIODevice::ReadOnly) ? file.readAll().toStdString() : "";
   }
 
-  const RunReport& report() const { return document().timings()->report; }
+  const RunReport& report() const { return document().results.timings()->report; }
   Plot& chart() const { return part<Plot>("chart"); }
 
   QTemporaryDir folder;
@@ -111,7 +111,7 @@ class ChartPanels : public Window {
 TEST_F(ChartPanels, ABarSelectsItsLayerOpensAndLeadsToItsKernel) {
   start("net.pt2");
   profile();
-  auto& kernels = part<ItemTable>("kernels");
+  auto& kernels = part<LinkedTable>("kernels");
   const auto slowest = std::ranges::max_element(report().kernels, {}, &KernelProfile::median_ms);
   EXPECT_EQ(cell(kernels, 0, 0), slowest->name);
   EXPECT_TRUE(says(text_of("accounts"), kSharingRule));
@@ -121,7 +121,8 @@ TEST_F(ChartPanels, ABarSelectsItsLayerOpensAndLeadsToItsKernel) {
   const ChartItem third = bar(chart(), "blocks.3").value();
   click_item(chart(), third);
   EXPECT_EQ(selected_rows(), "3");
-  const double time = document().timings()->by_scope[document().selection().scopes.at(0).value];
+  const double time =
+      document().results.timings()->by_scope[document().selection.current().scopes.at(0).value];
   EXPECT_NEAR(chart().figure().boxes.at(third).top, time, time * 1e-9);
 
   QHelpEvent hover(QEvent::ToolTip, chart().centre_of(third), {});
@@ -137,8 +138,8 @@ TEST_F(ChartPanels, ABarSelectsItsLayerOpensAndLeadsToItsKernel) {
 
   click_layer("head");
   EXPECT_EQ(chart().parts().at(bar(chart(), "head").value()), 1);
-  click_tool("Show Kernel");
-  EXPECT_EQ(document().selection().focus, report().kernels.back().nodes.front());
+  click_tool("show_kernel");
+  EXPECT_EQ(document().selection.current().focus, report().kernels.back().nodes.front());
 }
 
 TEST_F(ChartPanels, TheTimelineAndTheArenaFollowAndSetTheSelection) {
@@ -154,37 +155,37 @@ TEST_F(ChartPanels, TheTimelineAndTheArenaFollowAndSetTheSelection) {
   }
   EXPECT_LE(end, timeline.length_ms);
 
-  click_tool("Timeline view");
+  click_tool("timeline_view");
   EXPECT_EQ(join(chart().figure().y.names, "|"), "copies|opencl:0|cpu:0|layers");
   const TimelineEvent longest = std::ranges::max(timeline.events, {}, &TimelineEvent::length_ms);
   const ChartItem step = longest.index + (longest.is_copy ? report().kernels.size() : 0);
   click_item(chart(), step);
-  EXPECT_EQ(document().selection(), step_items(report()).selection(step));
+  EXPECT_EQ(document().selection.current(), step_items(report()).selection(step));
   QTest::keyClick(&chart(), Qt::Key_Up);
   EXPECT_NEAR(chart().projection().x.high - chart().projection().x.low, timeline.length_ms / 2, 1e-6);
 
-  click_tool("Arena view");
+  click_tool("arena_view");
   EXPECT_EQ(chart().parts().at(step), 1);
-  document().select({});
+  document().selection.select({});
   click_item(chart(), step);
-  EXPECT_EQ(document().selection(), step_items(report()).selection(step));
+  EXPECT_EQ(document().selection.current(), step_items(report()).selection(step));
 }
 
 TEST_F(ChartPanels, TheRooflineHasTheMeasuredPeaksAndTheHistogramEveryRun) {
   start("net.pt2");
   profile();
-  click_tool("Roofline view");
+  click_tool("roofline_view");
   EXPECT_EQ(chart().figure().lines.size(), 1U) << text_of("finding");
   const ChartItem head = report().kernels.size() - 1;
   click_item(chart(), head);
   EXPECT_TRUE(says(selected_rows(), "head"));
-  auto& kernels = part<ItemTable>("kernels");
+  auto& kernels = part<LinkedTable>("kernels");
   kernels.sortByColumn(0, Qt::AscendingOrder);
   click_row(kernels, kernels.model()->index(0, 1));
   EXPECT_EQ(chart().parts().at(0), 1);
   EXPECT_EQ(chart().parts().at(head), 0);
 
-  click_tool("Latency view");
+  click_tool("latency_view");
   EXPECT_TRUE(says(text_of("finding"), cat(report().runs_ms.size(), " runs")));
 }
 
@@ -204,9 +205,9 @@ TEST_F(ChartPanels, AKernelInALoopIsOnTheTimelineOnceForEachRound) {
 TEST_F(ChartPanels, AChangedRuleOutdatesTheProfileAndTheNextOneIsCompared) {
   start("net.pt2");
   profile();
-  click_tool("Pin");
-  click_tool("Pin");
-  ASSERT_EQ(document().pinned_runs().size(), 1U);
+  click_tool("pin");
+  click_tool("pin");
+  ASSERT_EQ(document().results.pinned_runs().size(), 1U);
   EXPECT_FALSE(part<QToolButton>("outdated").isVisible());
   add_rule("blocks.2=libtorch");
   click_tool("outdated");
@@ -221,32 +222,32 @@ TEST_F(ChartPanels, AChangedRuleOutdatesTheProfileAndTheNextOneIsCompared) {
   EXPECT_EQ(selected_rows(), "4");
   EXPECT_TRUE(text_of("finding").starts_with("blocks.4: "));
   click_layer("head");
-  EXPECT_TRUE(says(column(part<ItemTable>("changes"), 0), "head"));
+  EXPECT_TRUE(says(column(part<LinkedTable>("changes"), 0), "head"));
 
   // The profile before the change serves without a pin.
   click_tool("unpin");
-  EXPECT_TRUE(document().pinned_runs().empty());
+  EXPECT_TRUE(document().results.pinned_runs().empty());
   EXPECT_EQ(text_of("differences"), "Now: + offload blocks.2=libtorch");
 
-  EXPECT_TRUE(saved_by("Export the Profile as CSV…", "p.csv").starts_with("kind,name,"));
-  EXPECT_TRUE(says(saved_by("Export the Profile as JSON…", "p.json"), R"("path":"blocks.2")"));
-  EXPECT_TRUE(says(saved_by("Export the Profile as a Perfetto Trace…", "t.json"), R"("backend":"libtorch")"));
+  EXPECT_TRUE(saved_by("profile.export_csv", "p.csv").starts_with("kind,name,"));
+  EXPECT_TRUE(says(saved_by("profile.export_json", "p.json"), R"("path":"blocks.2")"));
+  EXPECT_TRUE(says(saved_by("profile.export_trace", "t.json"), R"("backend":"libtorch")"));
 
-  document().open({.path = test::fixture_dir("chart_models") + "/troubled.pt2"});
+  document().model.open({.path = test::fixture_dir("chart_models") + "/troubled.pt2"});
   settle();
   EXPECT_EQ(text_of("finding"), "");
-  EXPECT_FALSE(part<QAction>("Pin This Run").isEnabled());
+  EXPECT_FALSE(part<QAction>("profile.pin").isEnabled());
 }
 
 TEST_F(ChartPanels, VerifyColoursByErrorAndARowSelectsItsLayer) {
   start("net.pt2");
   verify();
   EXPECT_EQ(text_of("accuracy_badge"), "Passed");
-  EXPECT_EQ(document().colour_by(), ColourBy::Error);
-  EXPECT_TRUE(document().selection().empty());
-  auto& errors = part<ItemTable>("errors");
-  click_row(errors,
-            errors.model()->index(static_cast<int>(document().verification()->kernels.size()) - 1, 0));
+  EXPECT_EQ(document().appearance.colour_by(), ColourBy::Error);
+  EXPECT_TRUE(document().selection.current().empty());
+  auto& errors = part<LinkedTable>("errors");
+  click_row(errors, errors.model()->index(
+                        static_cast<int>(document().results.verification()->kernels.size()) - 1, 0));
   EXPECT_TRUE(says(selected_rows(), "head"));
   auto& plot = part<Plot>("error_chart");
   const ChartItem item = plot.figure().dots.front().item;
@@ -255,7 +256,7 @@ TEST_F(ChartPanels, VerifyColoursByErrorAndARowSelectsItsLayer) {
   add_rule("head=libtorch");
   show_panel_of("errors");
   click_tool("accuracy_outdated");
-  EXPECT_FALSE(document().is_verification_outdated());
+  EXPECT_FALSE(document().results.is_verification_outdated());
 }
 
 TEST_F(ChartPanels, VerifyGoesToTheFirstLayerThatDiverges) {
@@ -272,8 +273,8 @@ TEST_F(ChartPanels, VerifyGoesToTheFirstNanAndSetsRandomOpsAside) {
   verify();
   EXPECT_TRUE(says(selected_rows(), "root"));
   EXPECT_TRUE(says(text_of("accuracy_verdict"), "NaN"));
-  EXPECT_TRUE(says(column(part<ItemTable>("errors"), 2), "NaN in both"));
-  EXPECT_TRUE(says(column(part<ItemTable>("errors"), 2), "not comparable"));
+  EXPECT_TRUE(says(column(part<LinkedTable>("errors"), 2), "NaN in both"));
+  EXPECT_TRUE(says(column(part<LinkedTable>("errors"), 2), "not comparable"));
   click_layer("first");
   click_tool("suspect");
   EXPECT_TRUE(says(selected_rows(), "root"));
@@ -285,9 +286,9 @@ TEST_F(ChartPanels, ALayerShowsItsOutputAndItsWeightAndSavesThem) {
   EXPECT_TRUE(says(text_of("tensor_notice"), "Select a layer"));
   click_layer("second");
   click_button("Run and Show");
-  document().select(Selection::of(*document().model()->origins.find_scope("first")));
-  document().stop();
-  EXPECT_EQ(document().activity(), nullptr);
+  document().selection.select(Selection::of(*document().model.info()->origins.find_scope("first")));
+  document().jobs.stop();
+  EXPECT_EQ(document().jobs.activity(), nullptr);
   click_button("Try Again");
   settle();
   auto& slice = part<QTableView>("slice");
@@ -309,9 +310,9 @@ TEST_F(ChartPanels, ALayerShowsItsOutputAndItsWeightAndSavesThem) {
   EXPECT_EQ(slice.model()->headerData(0, Qt::Horizontal).toString(), "2");
 
   show_panel_of("errors");
-  document().set_naming({.by_op = true});
+  document().appearance.set_naming({.by_op = true});
   show_panel_of("tensors");
-  const std::string file = saved_by("Save the Tensor as .npy…", "w.npy");
+  const std::string file = saved_by("tensor.save", "w.npy");
   ASSERT_TRUE(says(file, "(6, 4"));
   float last = 0;
   std::memcpy(&last, &file[file.size() - sizeof last], sizeof last);

@@ -20,7 +20,7 @@ class GraphLogic : public testing::Test {
  protected:
   ScopeId scope(const char* path) const { return *origins.find_scope(path); }
 
-  std::string name_of(const Stage::Entry& entry) const {
+  std::string name_of(const StageIndex::Entry& entry) const {
     return entry.is_op ? cat(entry.node->label(), '@', origins.scope_path(entry.home))
                        : node_title(*entry.node);
   }
@@ -34,14 +34,14 @@ class GraphLogic : public testing::Test {
 
   std::string next_to(const Selection& selection, Side side) const {
     std::vector<std::string> names;
-    for (const Stage::Entry* entry : neighbours(stage, selection, Coverage(origins, selection), side))
+    for (const StageIndex::Entry* entry : neighbours(stage, selection, Coverage(origins, selection), side))
       names.push_back(name_of(*entry));
     return join(names, " ");
   }
 
   std::shared_ptr<const BoxTree> tree = residual_model();
   const Origins& origins = tree->model().origins;
-  const Stage& stage = tree->stage();
+  const StageIndex& stage = tree->stage();
 };
 
 TEST_F(GraphLogic, SearchFindsTheOutermostLayersAndNotAllWithinThem) {
@@ -81,8 +81,8 @@ TEST_F(GraphLogic, NeighboursLieOutsideTheSelectionAndAreNoConstants) {
 TEST_F(GraphLogic, TheIndexOfAStageCoversWhatAScanDoes) {
   for (uint32_t id = 0; id < origins.scopes().size(); ++id) {
     const Coverage coverage(origins, Selection::of(ScopeId{id}));
-    std::vector<const Stage::Entry*> scanned;
-    for (const Stage::Entry& entry : stage.entries()) {
+    std::vector<const StageIndex::Entry*> scanned;
+    for (const StageIndex::Entry& entry : stage.entries()) {
       if (coverage.covers(*entry.node)) scanned.push_back(&entry);
     }
     EXPECT_EQ(coverage.entries_in(stage), scanned);
@@ -93,13 +93,13 @@ TEST_F(GraphLogic, TheOpsTimesAddUpInEveryStageAndEachCanBeAskedAlone) {
   const Timings timings(origins, profile_of(stage));
   Graph unfused = stage.graph();
   unfused.set_groups({});
-  const Stage before("imported", unfused);
+  const StageIndex before("imported", unfused);
   // As in a stage before a pass that joins some kernels and renames them.
   std::vector<Group> groups = stage.graph().groups();
   groups[1].name = "earlier";
   unfused.set_groups(groups);
-  const Stage partly("fuse", unfused);
-  for (const Stage* shown : {&stage, &before, &partly}) {
+  const StageIndex partly("fuse", unfused);
+  for (const StageIndex* shown : {&stage, &before, &partly}) {
     const auto times = timings.by_node(*shown);
     ASSERT_EQ(times.size(), 10U);
     double total = 0;
@@ -139,7 +139,7 @@ TEST_F(GraphLogic, ABoxBearsItsWorstError) {
   Graph unfused = stage.graph();
   unfused.set_groups({});
   const BoxTree before(std::make_shared<const ModelInfo>(tree->model()),
-                       std::make_shared<const Stage>("imported", unfused));
+                       std::make_shared<const StageIndex>("imported", unfused));
   for (const BoxTree* shown : {tree.get(), &before}) {
     const Marks marks(*shown, {}, ColourBy::Error, nullptr, &report);
     std::vector<std::string> badges;
@@ -235,11 +235,11 @@ TEST(Regions, OfLibTorchHoldNeighboursAndNoPathLeavesOneAndReturns) {
       if (is_op(node) && (round == 0 || chance() % 3 > 0)) node.backend = kLibTorch;
       graph.add(std::make_shared<const Node>(node));
     }
-    const Stage stage("final", graph);
+    const StageIndex stage("final", graph);
     const Regions regions = offloaded_regions(stage);
     // The regions that some way to a node has left.
     std::vector<std::set<uint32_t>> left(regions.size());
-    for (const Stage::Entry& entry : stage.entries()) {
+    for (const StageIndex::Entry& entry : stage.entries()) {
       const uint32_t here = stage.position(entry);
       ASSERT_EQ(regions[here].has_value(), entry.node->backend == kLibTorch);
       for (const uint32_t producer : stage.producers(entry)) {

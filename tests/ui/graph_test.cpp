@@ -14,6 +14,7 @@
 #include <QXmlStreamReader>
 
 #include "tests/support/paths.h"
+#include "tests/ui/test_model.h"
 #include "tests/ui/window_driver.h"
 #include "ui/graph/export.h"
 #include "ui/graph/legend.h"
@@ -64,8 +65,9 @@ class GraphWindow : public Window {
   /// `conv2d@blocks.2.conv`
   std::string focus() const {
     const Node* node = graph().marks().focus;
-    return node == nullptr ? ""
-                           : cat(node->label(), '@', document().model()->origins.scope_path(node->home()));
+    return node == nullptr
+               ? ""
+               : cat(node->label(), '@', document().model.info()->origins.scope_path(node->home()));
   }
 
   bool is_in_sight(const PlacedItem* placed) const {
@@ -82,7 +84,7 @@ class GraphWindow : public Window {
   }
 
   void export_as(const QString& path) {
-    part<QAction>("Export Graph").trigger();
+    part<QAction>("file.export_graph").trigger();
     choose_file(path);
     settle();
   }
@@ -127,7 +129,7 @@ TEST_F(GraphWindow, SearchListsRevealsAndSelectsItsMatches) {
 
 TEST_F(GraphWindow, GoesAlongEdgesAndBackAndForward) {
   start("net.pt2");
-  EXPECT_FALSE(part<QAction>("Back").isEnabled());
+  EXPECT_FALSE(part<QAction>("go.back").isEnabled());
   click_layer("blocks/2/conv");
   command("Alt+Up");
   EXPECT_EQ(focus(), "relu@blocks.1.act");
@@ -144,16 +146,16 @@ TEST_F(GraphWindow, GoesAlongEdgesAndBackAndForward) {
   EXPECT_TRUE(is_in_sight(focused_item()));
   command("Alt+Left");
   EXPECT_EQ(selected_rows(), "conv");
-  EXPECT_FALSE(part<QAction>("Back").isEnabled());
+  EXPECT_FALSE(part<QAction>("go.back").isEnabled());
   command("Alt+Right");
   EXPECT_EQ(focus(), "relu@blocks.1.act");
   click_layer("head");
-  EXPECT_FALSE(part<QAction>("Forward").isEnabled());
+  EXPECT_FALSE(part<QAction>("go.forward").isEnabled());
   command("Esc");
   command("Alt+Left");
   EXPECT_EQ(selected_rows(), "head");
   drop("training.pt2");
-  EXPECT_FALSE(part<QAction>("Back").isEnabled());
+  EXPECT_FALSE(part<QAction>("go.back").isEnabled());
 }
 
 TEST_F(GraphWindow, TheKeyboardAloneOpensEntersAndLeavesABox) {
@@ -175,11 +177,11 @@ TEST_F(GraphWindow, TheKeyboardAloneOpensEntersAndLeavesABox) {
   EXPECT_FALSE(item("1")->is_open);
   key(Qt::Key_End);
   EXPECT_TRUE(is_in_sight(&graph().scene()->items.back()));
-  const Selection last = document().selection();
+  const Selection last = document().selection.current();
   const double top = graph().visible_area().top();
   key(Qt::Key_Up, Qt::ShiftModifier);
   EXPECT_LT(graph().visible_area().top(), top);
-  EXPECT_EQ(document().selection(), last);
+  EXPECT_EQ(document().selection.current(), last);
 }
 
 TEST_F(GraphWindow, TheSelectionStaysInSightWhenTheViewGetsLower) {
@@ -214,7 +216,7 @@ TEST_F(GraphWindow, TheMinimapAndTheZoomsGoWhereTheySay) {
 
   for (const char* beside : {"minimap", "legend"})
     EXPECT_FALSE(margin<QWidget>(beside).geometry().intersects(graph().viewport()->geometry())) << beside;
-  part<QAction>("Minimap").trigger();
+  part<QAction>("go.minimap").trigger();
   EXPECT_FALSE(minimap.isVisible());
 }
 
@@ -232,7 +234,7 @@ TEST_F(GraphWindow, MarksRepeatsAndKeepsOpenScopesByName) {
 
 TEST_F(GraphWindow, ColoursByErrorAndSaysItInWords) {
   start(own_model("troubled.pt2"));
-  part<QAction>("Verify").trigger();
+  part<QAction>("run.verify").trigger();
   settle();
   ASSERT_TRUE(graph().marks().by_error()) << text_of("reason");
   const auto grade = [&](const char* layer) {
@@ -250,7 +252,8 @@ TEST_F(GraphWindow, ColoursByErrorAndSaysItInWords) {
 }
 
 TEST_F(GraphWindow, OutlinesWhatLibTorchRuns) {
-  start_with({.model = {.path = path_of("net.pt2"), .offloads = {"blocks.2=libtorch", "blocks.3=libtorch"}}});
+  start_with({.model = {.path = path_of("net.pt2"),
+                        .offloads = offloads({"blocks.2=libtorch", "blocks.3=libtorch"})}});
   const PlacedItem* region = item("libtorch region 0");
   ASSERT_NE(region, nullptr);
   EXPECT_TRUE(to_qt(region->rect).contains(to_qt(item("3")->rect)));
@@ -259,7 +262,7 @@ TEST_F(GraphWindow, OutlinesWhatLibTorchRuns) {
 
 TEST_F(GraphWindow, AnUnrolledLoopRunsDownThePage) {
   start_with({.model = {.path = own_model("unrolled.pt"), .shapes = {"x=2x4"}}});
-  document().show_stage("imported");
+  document().model.show_stage("imported");
   settle();
   EXPECT_NE(item("cell, turn 3"), nullptr);
   for (const PlacedWire& wire : graph().scene()->wires) {

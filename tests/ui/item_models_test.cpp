@@ -4,6 +4,7 @@
 #include <QSortFilterProxyModel>
 
 #include "tests/ui/test_model.h"
+#include "ui/logic/charts/listings.h"
 #include "ui/models/roles.h"
 #include "ui/models/scope_model.h"
 #include "ui/models/table_model.h"
@@ -67,23 +68,27 @@ TEST_F(ItemModels, SortByNumberAndAgainWhenTheTimesChange) {
 
 TEST_F(ItemModels, HighlightTheRowsOfASelection) {
   OffloadReport report;
-  for (const Stage::Entry& entry : tree->stage().entries()) {
+  for (const StageIndex::Entry& entry : tree->stage().entries()) {
     if (entry.node->is("matmul"))
       report.entries.push_back({.node = entry.node->id, .span = entry.node->home()});
   }
   TableModel ops;
   const QAbstractItemModelTester table_tester(&ops, kFatal);
-  ops.set_table(offload_table(origins, report, {}));
+  ops.set_listing(offload_listing(report, origins, {}, {}));
   EXPECT_EQ(column_text(ops, {}, 1), "stem|blocks.0.fc|blocks.1.fc|head");
-  ops.set_coverage({origins, Selection::of(*origins.find_scope("blocks.1"))});
+  const Selection block = Selection::of(*origins.find_scope("blocks.1"));
+  ops.highlight(block, {origins, block});
   for (int row = 0; row < ops.rowCount(); ++row) EXPECT_EQ(ops.is_highlighted(row), row == 2);
+  ops.sort(1, Qt::AscendingOrder);
+  EXPECT_EQ(column_text(ops, {}, 1), "blocks.0.fc|blocks.1.fc|head|stem");
+  EXPECT_EQ(ops.row_to_reveal(), 1);
 }
 
 TEST_F(ItemModels, ListTheGravestProblemFirstAndNeverAsMarkup) {
   ModelInfo info = tree->model();
   info.problems = {{Severity::Note, "<b>seeded</b>"}, {Severity::Error, "no kernel", SpanId{2}}};
   TableModel problems;
-  problems.set_table(problem_table(info, {}));
+  problems.set_listing(problem_listing(info, {}));
   EXPECT_EQ(column_text(problems, {}, 1), "stem|model");
   EXPECT_TRUE(problems.index(1, 2).data(Qt::ToolTipRole).toString().contains("&lt;b&gt;seeded"));
 }

@@ -2,6 +2,7 @@
 
 #include "core/support/error.h"
 #include "tests/ui/test_model.h"
+#include "ui/logic/colouring.h"
 #include "ui/logic/details.h"
 #include "ui/logic/named_selection.h"
 #include "ui/logic/rules.h"
@@ -33,7 +34,7 @@ class State : public testing::Test {
 
   std::shared_ptr<const BoxTree> tree = residual_model();
   const Origins& origins = tree->model().origins;
-  const Stage& stage = tree->stage();
+  const StageIndex& stage = tree->stage();
   Statistics statistics{origins, &stage};
   Timings timings{origins, profile_of(stage)};
 };
@@ -54,9 +55,9 @@ TEST_F(State, CountsAFoldedOpInEachLayerButItsArithmeticAtHome) {
 TEST_F(State, SharesAKernelsTimeByWorkWithAndWithoutGroups) {
   Graph unfused = stage.graph();
   unfused.set_groups({});
-  const Stage before("imported", unfused);
+  const StageIndex before("imported", unfused);
   const Group& kernel = stage.graph().groups()[1];
-  for (const Stage* shown : {&stage, &before}) {
+  for (const StageIndex* shown : {&stage, &before}) {
     const auto times = timings.by_node(*shown);
     EXPECT_DOUBLE_EQ(times.at(kernel.nodes[0]), 2.0 * 128 / 160);
     EXPECT_DOUBLE_EQ(times.at(kernel.nodes[2]), 2.0 * 16 / 160);
@@ -90,7 +91,7 @@ TEST_F(State, CarriesASelectionOverByName) {
 TEST_F(State, KeepsAFocusOutOfTheSourceStage) {
   const Selection selection = Selection::of(stage, *stage.graph().nodes().back());
   EXPECT_NE(selection.focused_in(stage), nullptr);
-  EXPECT_EQ(selection.focused_in(Stage(kSourceStage, stage.graph())), nullptr);
+  EXPECT_EQ(selection.focused_in(StageIndex(kSourceStage, stage.graph())), nullptr);
 }
 
 TEST_F(State, DescribesANodeAndALayer) {
@@ -110,20 +111,63 @@ TEST_F(State, NamesAnOpsHomeInARule) {
 }
 
 TEST(Rules, ReplaceTheRuleOfTheSameGlobAndKeepDefaultsFirst) {
-  Rules rules;
-  for (const char* text : {"a=cuda:0", "b = opencl:0/constant", "a=cpu:0", "c=libtorch", "dnnl", "opencl:1"})
-    rules.add_typed(text);
-  EXPECT_TRUE(rules == (Rules{"opencl:1", {"b=opencl:0/constant", "a=cpu:0"}, {"dnnl", "c=libtorch"}}));
-  EXPECT_EQ(rules.find(RuleKind::Backend, "c"), "libtorch");
-  EXPECT_THROW(rules.add_typed("a=tpu"), Error);
-  EXPECT_THROW(rules.add_typed(""), Error);
+  ModelOptions options;
+  const auto add = [&](const char* text) { add_typed_rule(options, text, usual_backends()); };
+  for (const char* text :
+       {"a=cuda:0", "b = opencl:0/constant", "a=cpu:0", "c=libtorch", "dnnl", " opencl:1 "})
+    add(text);
+  EXPECT_TRUE(options == (ModelOptions{.device = parse_device("opencl:1"),
+                                       .placements = placements({"b=opencl:0/constant", "a=cpu:0"}),
+                                       .offloads = offloads({"dnnl", "c=libtorch"})}));
+  EXPECT_EQ(find_rule(options, rule_kinds()[1], "c"), "libtorch");
+  EXPECT_EQ(find_rule(options, rule_kinds()[0], ""), "opencl:1");
+  for (const char* text : {"a=tpu", "", "a=", "a=cpu:0/constant"}) EXPECT_THROW(add(text), Error) << text;
+  add("native");
+  remove_rules(options, "b");
+  EXPECT_EQ(join(scope_rule_texts(options), " "), "opencl:1 a=cpu:0 c=libtorch");
 }
 
 TEST(Rules, ForgetWhatWasUndoneAtTheNextChange) {
-  const RuleHistory history = RuleHistory().changed({"cuda:0"}).changed({"cuda:1"}).undone();
-  EXPECT_EQ(history.redone().current().device, "cuda:1");
-  EXPECT_FALSE(history.changed({"opencl:0"}).can_redo());
-  EXPECT_EQ(history.changed({"opencl:0"}).undone().current().device, "cuda:0");
+  const auto on = [](const char* device) { return ModelOptions{.device = parse_device(device)}; };
+  const RuleHistory history = RuleHistory().changed(on("cuda:0")).changed(on("cuda:1")).undone();
+  EXPECT_EQ(to_string(history.redone().current().device), "cuda:1");
+  EXPECT_FALSE(history.changed(on("opencl:0")).can_redo());
+  EXPECT_EQ(to_string(history.changed(on("opencl:0")).undone().current().device), "cuda:0");
+}
+
+TEST(Rules, OfferAndTakeWhateverTheWorkerLists) {
+  const std::vector<BackendInfo> backends{{kCpu, kNative, "CPU"},
+                                          {DeviceKind("tpu"), kNative, "TPU", {"vmem"}},
+                                          {kCpu, Backend("xnn"), "XNNPACK"}};
+  const std::vector<DeviceStatus> devices{{"cpu:0", true, "Zen, 2 cores"}, {"tpu:0", false, "No driver"}};
+  std::vector<std::string> offered;
+  for (const RuleKind& kind : rule_kinds()) {
+    for (const RuleChoice& choice : kind.choices(backends, devices))
+      offered.push_back(cat(choice.value, ' ', choice.remark));
+  }
+  EXPECT_EQ(
+      join(offered, "|"),
+      "cpu:0 Zen|tpu:0 not on this machine|tpu:0/vmem not on this machine|native generated code|xnn XNNPACK");
+  ModelOptions options;
+  for (const char* text : {"a=tpu:0/vmem", "b=xnn"}) add_typed_rule(options, text, backends);
+  EXPECT_EQ(join(scope_rule_texts(options), " "), "a=tpu:0/vmem b=xnn");
+  EXPECT_THROW(add_typed_rule(options, "c=dnnl", backends), Error);
+}
+
+TEST(PlacementHues, GoByPositionInTheWorkersList) {
+  std::vector<BackendInfo> backends = usual_backends();
+  backends.push_back({DeviceKind("tpu"), kNative});
+  backends.push_back({kCpu, Backend("xnn")});
+  const PlacementHues hues(backends);
+  EXPECT_EQ(hues.of("cpu:0", kNative), Hue::Blue);
+  EXPECT_EQ(hues.of("opencl:0", kNative), Hue::Orange);
+  EXPECT_EQ(hues.of("cuda:0", kNative), Hue::Vermilion);
+  EXPECT_EQ(hues.of("cuda:1", kNative), Hue::Sky);
+  EXPECT_EQ(hues.of("cpu:0", Backend("dnnl")), Hue::Green);
+  EXPECT_EQ(hues.of("cpu:0", kLibTorch), Hue::Purple);
+  EXPECT_EQ(hues.of("tpu:0", kNative), Hue::Sky);
+  EXPECT_EQ(hues.of("cpu:0", Backend("xnn")), Hue::Yellow);
+  EXPECT_EQ(hues.of("unlisted:0", kNative), Hue::Grey);
 }
 
 TEST(Wording, KeepsThreeDigits) {

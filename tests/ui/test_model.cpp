@@ -53,7 +53,7 @@ std::shared_ptr<const BoxTree> ModelMaker::finish(std::vector<Value> outputs, st
   Graph graph = builder.finish(std::move(outputs));
   graph.set_groups(std::move(groups));
   return std::make_shared<const BoxTree>(std::make_shared<const ModelInfo>(info),
-                                         std::make_shared<const Stage>("final", std::move(graph)));
+                                         std::make_shared<const StageIndex>("final", std::move(graph)));
 }
 
 std::shared_ptr<const BoxTree> residual_model() {
@@ -79,7 +79,7 @@ std::shared_ptr<const BoxTree> residual_model() {
   return maker.finish({y}, groups);
 }
 
-RunReport profile_of(const Stage& stage) {
+RunReport profile_of(const StageIndex& stage) {
   RunReport report;
   for (const Group& group : stage.graph().groups()) {
     KernelProfile kernel{.name = group.name,
@@ -110,6 +110,26 @@ std::string outline_of(const BoxTree& tree, ItemId box) {
     }
   }
   return join(parts, " ");
+}
+
+std::vector<PlacementRule> placements(const std::vector<std::string>& texts) {
+  std::vector<PlacementRule> rules;
+  for (const std::string& text : texts) rules.push_back(parse_placement_rule(text));
+  return rules;
+}
+
+std::vector<OffloadRule> offloads(const std::vector<std::string>& texts) {
+  std::vector<OffloadRule> rules;
+  for (const std::string& text : texts) rules.push_back(parse_offload_rule(text));
+  return rules;
+}
+
+std::vector<BackendInfo> usual_backends() {
+  return {{kCpu, kNative, "CPU"},
+          {DeviceKind("opencl"), kNative, "OpenCL", {"constant"}},
+          {DeviceKind("cuda"), kNative, "CUDA", {"constant"}},
+          {kCpu, Backend("dnnl"), "oneDNN"},
+          {kCpu, kLibTorch, "LibTorch"}};
 }
 
 }  // namespace spanlight::ui

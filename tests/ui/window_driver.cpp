@@ -35,9 +35,8 @@ std::string Window::path_of(const std::string& model) {
   return model.starts_with('/') ? model : test::fixture_dir("window_models") + '/' + model;
 }
 
-void Window::start(const std::string& model, const std::string& worker) {
-  start_with({.worker_path = test::bin_dir() + '/' + worker,
-              .model = {.path = model.empty() ? "" : path_of(model)}});
+void Window::start(const std::string& model) {
+  start_with({.model = {.path = model.empty() ? "" : path_of(model)}});
 }
 
 void Window::start_with(WindowOptions options) {
@@ -45,7 +44,11 @@ void Window::start_with(WindowOptions options) {
     QSettings().clear();
     QDir(RecoveryCopy::folder()).removeRecursively();
   }
-  if (options.worker_path.empty()) options.worker_path = test::bin_dir() + "/spanlight-worker";
+  options.make_transport = [this] {
+    auto local = std::make_unique<LocalTransport>(test::bin_dir() + '/' + worker_name);
+    transport = local.get();
+    return local;
+  };
   window.reset();
   window = std::make_unique<MainWindow>(options);
   window->show();
@@ -59,7 +62,7 @@ void Window::wait_until(const std::function<bool()>& holds) {
 
 void Window::settle() {
   wait_until([this] {
-    return document().activity() == nullptr && !graph().is_laying_out() &&
+    return document().jobs.activity() == nullptr && !graph().is_laying_out() &&
            !part<GraphView>("source").is_laying_out();
   });
   QApplication::processEvents();
@@ -134,7 +137,7 @@ void Window::drop(const std::string& model, bool waits) {
 
 const PlacedItem* Window::item(const std::string& words) const {
   for (const PlacedItem& placed : graph().scene()->items) {
-    const Card card = card_of(*graph().scene()->tree, placed.id, document().naming());
+    const Card card = card_of(*graph().scene()->tree, placed.id, document().appearance.naming());
     if (card.title == words || card.caption == words) return &placed;
   }
   return nullptr;

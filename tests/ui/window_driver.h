@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <QModelIndex>
+#include <QPointer>
 #include <functional>
 #include <memory>
 #include <string>
@@ -11,6 +12,7 @@
 #include "core/support/error.h"
 #include "ui/graph/graph_view.h"
 #include "ui/window/main_window.h"
+#include "ui/worker/local_transport.h"
 
 class QAbstractItemView;
 
@@ -21,7 +23,7 @@ testing::AssertionResult has(const std::string& text, const std::string& part);
 class Window : public testing::Test {
  protected:
   /// Starts with a model of window_models.py, or with none, and waits until it is shown.
-  void start(const std::string& model, const std::string& worker = "spanlight-worker");
+  void start(const std::string& model);
   void start_with(WindowOptions options);
   /// A file of window_models.py, unless the path is absolute.
   static std::string path_of(const std::string& model);
@@ -58,6 +60,11 @@ class Window : public testing::Test {
   static std::string highlighted(const GraphView& view);
   std::string selected_rows() const;
 
+  /// 0 while the window has no worker.
+  qint64 worker_process() const { return transport ? transport->process_id() : 0; }
+
+  std::string worker_name = "spanlight-worker";
+  QPointer<LocalTransport> transport;
   std::unique_ptr<MainWindow> window;
 };
 

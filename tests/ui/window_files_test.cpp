@@ -8,7 +8,7 @@
 #include "tests/support/scratch_folder.h"
 #include "tests/ui/window_driver.h"
 #include "ui/style/theme.h"
-#include "ui/window/session.h"
+#include "ui/window/workspace_keeper.h"
 
 namespace spanlight::ui {
 namespace {
@@ -34,7 +34,7 @@ class WindowFiles : public Window {
 
   /// Makes a change after Verify was asked for, and before the worker has begun it.
   void verify_across(const std::function<void()>& change) {
-    const auto worker = static_cast<pid_t>(document().worker().process_id());
+    const auto worker = static_cast<pid_t>(worker_process());
     ASSERT_GT(worker, 0);
     kill(worker, SIGSTOP);
     press("Ctrl+T");
@@ -51,7 +51,7 @@ TEST_F(WindowFiles, TimesAndVerdictsAreOutdatedBeforeAnyReload) {
   start(model);
   run_to_end("Ctrl+Shift+R");
   run_to_end("Ctrl+T");
-  ASSERT_FALSE(document().are_timings_outdated() || document().is_verification_outdated());
+  ASSERT_FALSE(document().results.are_timings_outdated() || document().results.is_verification_outdated());
   folder.copy(path_of("training.pt2"), "model.pt2");
   wait_until([this] { return !text_of("changed_file").empty(); });
   EXPECT_TRUE(has(text_of("summary"), "(outdated)"));
@@ -62,14 +62,14 @@ TEST_F(WindowFiles, TimesAndVerdictsAreOutdatedBeforeAnyReload) {
 
 TEST_F(WindowFiles, AVerdictBelongsToWhatVerifyStartedWith) {
   start(model);
-  verify_across([this] { document().set_threads(1); });
-  ASSERT_NE(document().verification(), nullptr);
-  EXPECT_TRUE(document().is_verification_outdated());
+  verify_across([this] { document().model.set_threads(1); });
+  ASSERT_NE(document().results.verification(), nullptr);
+  EXPECT_TRUE(document().results.is_verification_outdated());
 
-  const size_t kernels = document().verification()->kernels.size();
+  const size_t kernels = document().results.verification()->kernels.size();
   verify_across([this] { folder.copy(path_of("training.pt2"), "model.pt2"); });
   EXPECT_TRUE(has(text_of("reason"), "model.pt2 has changed on disk"));
-  EXPECT_EQ(document().verification()->kernels.size(), kernels);
+  EXPECT_EQ(document().results.verification()->kernels.size(), kernels);
 }
 
 TEST_F(WindowFiles, NoSaveReplacesTheModelOrTheWorkspaceButTheWorkspacesOwn) {
@@ -78,25 +78,24 @@ TEST_F(WindowFiles, NoSaveReplacesTheModelOrTheWorkspaceButTheWorkspacesOwn) {
   start(study);
   run_to_end("Ctrl+Shift+R");
   run_to_end("Ctrl+5");
-  document().select(Selection::of(*document().model()->origins.find_scope("head")));
+  document().selection.select(Selection::of(*document().model.info()->origins.find_scope("head")));
   run_to_end("Alt+5");
   fs::create_symlink(model, folder.path("soft.svg"));
   fs::create_hard_link(study, folder.path("hard.svg"));
   const std::string before = folder.read("model.pt2") + folder.read("study.spanlight");
-  for (const char* action :
-       {"Export Graph", "Export the Profile as CSV…", "Save Kernel's Code", "Save the Tensor as .npy…"}) {
+  for (const char* action : {"file.export_graph", "profile.export_csv", "kernel.save_code", "tensor.save"}) {
     save_over(action, folder.path("soft.svg"));
     EXPECT_TRUE(has(text_of("reason"), "is the model itself")) << action;
     save_over(action, folder.path("hard.svg"));
     EXPECT_TRUE(has(text_of("reason"), "is the workspace itself")) << action;
   }
-  save_over("Save Workspace As", folder.path("soft.svg"));
+  save_over("file.save_as", folder.path("soft.svg"));
   EXPECT_TRUE(has(text_of("reason"), "is the model itself"));
-  window->findChild<Session*>()->import({.spec = "example:resnet18", .output = study});
+  window->findChild<WorkspaceKeeper*>()->import({.spec = "example:resnet18", .output = study});
   EXPECT_TRUE(has(text_of("reason"), "is the workspace itself"));
   EXPECT_TRUE(folder.read("model.pt2") + folder.read("study.spanlight") == before);
 
-  document().set_threads(1);
+  document().model.set_threads(1);
   run_to_end("Ctrl+S");
   EXPECT_EQ(read_workspace(study).threads, 1);
 }

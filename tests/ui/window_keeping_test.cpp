@@ -15,6 +15,7 @@
 
 #include "core/support/atomic_file.h"
 #include "tests/support/paths.h"
+#include "tests/ui/test_model.h"
 #include "tests/ui/window_driver.h"
 #include "ui/style/theme.h"
 
@@ -52,16 +53,17 @@ class Keeping : public Window {
     settle();
   }
   std::string title() const { return window->windowTitle().toStdString(); }
-  Shape output_shape() const { return document().model()->outputs.front().type->shape; }
+  Shape output_shape() const { return document().model.info()->outputs.front().type->shape; }
   void kill_worker() const {
-    const qint64 worker = document().worker().process_id();
+    const qint64 worker = worker_process();
     require(worker > 0, "No worker runs");
     kill(static_cast<pid_t>(worker), SIGKILL);
   }
   void wait_for_activity(const char* activity) {
-    wait_until(
-        [&] { return document().activity() == nullptr || document().activity()->activity == activity; });
-    require(document().activity() != nullptr, "The job ended: ", text_of("reason"));
+    wait_until([&] {
+      return document().jobs.activity() == nullptr || document().jobs.activity()->activity == activity;
+    });
+    require(document().jobs.activity() != nullptr, "The job ended: ", text_of("reason"));
   }
 
   QTemporaryDir folder;
@@ -71,14 +73,14 @@ TEST_F(Keeping, AWorkspaceBringsBackRulesBoxesSelectionAndPinnedRuns) {
   start(copy_of("net.pt2", "net.pt2"));
   press("Ctrl+Shift+R");
   settle();
-  document().pin_run("before");
-  const double median = document().pinned_runs().front().report.median_ms;
+  document().results.pin_run("before");
+  const double median = document().results.pinned_runs().front().report.median_ms;
   add_rule("blocks.2=dnnl");
   click(*graph().viewport(), corner_of(*item("1")) + QPoint(12, 10));
   click_layer("blocks/4/act/call 2");
   press("Ctrl+[");
   settle();
-  const std::string stage = document().stage()->name();
+  const std::string stage = document().model.stage()->name();
   EXPECT_EQ(title(), "*net.pt2 – Spanlight");
   press("Ctrl+S");
   choose_file(folder.filePath("моя работа"));
@@ -90,23 +92,24 @@ TEST_F(Keeping, AWorkspaceBringsBackRulesBoxesSelectionAndPinnedRuns) {
   EXPECT_EQ(text_of("recovery"), "");
   answer("моя работа.spanlight");
   EXPECT_EQ(title(), "моя работа.spanlight · net.pt2 – Spanlight");
-  EXPECT_EQ(document().options().offloads, Texts{"blocks.2=dnnl"});
-  EXPECT_EQ(document().stage()->name(), stage);
+  EXPECT_EQ(spellings(document().model.options().offloads), Texts{"blocks.2=dnnl"});
+  EXPECT_EQ(document().model.stage()->name(), stage);
   EXPECT_EQ(selected_rows(), "call 2");
   EXPECT_TRUE(item("1")->is_open);
   EXPECT_FALSE(item("3")->is_open);
-  ASSERT_EQ(document().pinned_runs().size(), 1U);
-  EXPECT_EQ(document().pinned_runs().front().report.median_ms, median);
-  EXPECT_TRUE(document().pinned_runs().front().options.offloads.empty());
+  ASSERT_EQ(document().results.pinned_runs().size(), 1U);
+  EXPECT_EQ(document().results.pinned_runs().front().report.median_ms, median);
+  EXPECT_TRUE(document().results.pinned_runs().front().options.offloads.empty());
 }
 
 TEST_F(Keeping, FlagsGoOnTopOfAWorkspaceWhoseLibrariesWaitForConsent) {
   write_workspace({.options = {.path = path_of("net.pt2"), .op_libraries = {file("ops.so")}},
                    .selection = {.scopes = {"head"}}},
                   file("a"));
-  start_with({.model = {.path = path_of("net.pt2"), .offloads = {"stem=dnnl"}}, .workspace_path = file("a")});
+  start_with({.model = {.path = path_of("net.pt2"), .offloads = offloads({"stem=dnnl"})},
+              .workspace_path = file("a")});
   EXPECT_EQ(selected_rows(), "head");
-  EXPECT_EQ(document().options().offloads, Texts{"stem=dnnl"});
+  EXPECT_EQ(spellings(document().model.options().offloads), Texts{"stem=dnnl"});
   EXPECT_TRUE(has(text_of("libraries"), "ops.so. Loading a library runs its code."));
   EXPECT_EQ(text_of("reason"), "");
   answer("Load");
@@ -123,9 +126,10 @@ TEST_F(Keeping, TheCommandLineRendersWhatTheWindowSaved) {
 }
 
 TEST_F(Keeping, AMovedModelCanBeLocatedAndLostInputsLeftOut) {
-  write_workspace(
-      {.options = {.path = file("gone.pt2"), .inputs_path = file("gone.npz"), .offloads = {"head=dnnl"}}},
-      file("a.json"));
+  write_workspace({.options = {.path = file("gone.pt2"),
+                               .inputs_path = file("gone.npz"),
+                               .offloads = offloads({"head=dnnl"})}},
+                  file("a.json"));
   start(file("a.json"));
   EXPECT_TRUE(has(text_of("missing_file"), "gone.pt2"));
   click_button("Locate the Model…");
@@ -136,7 +140,7 @@ TEST_F(Keeping, AMovedModelCanBeLocatedAndLostInputsLeftOut) {
   EXPECT_EQ(title(), "*a.json · found.pt2 – Spanlight");
   press("Ctrl+S");
   EXPECT_TRUE(read_workspace(file("a.json")).options ==
-              (ModelOptions{.path = document().options().path, .offloads = {"head=dnnl"}}));
+              (ModelOptions{.path = document().model.options().path, .offloads = offloads({"head=dnnl"})}));
 }
 
 TEST_F(Keeping, UnsavedRulesAreAskedAboutBeforeClosingOrOpeningAnother) {
@@ -161,7 +165,7 @@ TEST_F(Keeping, UnsavedRulesAreAskedAboutBeforeClosingOrOpeningAnother) {
   click_button("Save");
   choose_file(folder.filePath("kept"));
   EXPECT_EQ(title(), "training.pt2 – Spanlight");
-  EXPECT_EQ(read_workspace(file("kept.spanlight")).options.offloads, Texts{"head=dnnl"});
+  EXPECT_EQ(spellings(read_workspace(file("kept.spanlight")).options.offloads), Texts{"head=dnnl"});
 
   add_rule("0=dnnl");
   window->close();
@@ -175,13 +179,13 @@ TEST_F(Keeping, UnsavedRulesOutlastAWindowThatNeverClosed) {
   start("net.pt2");
   add_rule("head=dnnl");
   {
-    const MainWindow second({.worker_path = "none"});
+    const MainWindow second({.make_transport = local_worker("none")});
     EXPECT_EQ(second.findChild<QObject*>("recovery"), nullptr);
   }
   start("");
   EXPECT_TRUE(has(text_of("recovery"), "unsaved work on net.pt2"));
   answer("Restore");
-  EXPECT_EQ(document().options().offloads, Texts{"head=dnnl"});
+  EXPECT_EQ(spellings(document().model.options().offloads), Texts{"head=dnnl"});
   EXPECT_EQ(text_of("recovery"), "");
   start("");
   answer("Discard");
@@ -221,11 +225,11 @@ TEST_F(Keeping, AModelThatChangesOnDiskOffersAReloadAndIsNeverMixedWithTheOld) {
   press("Ctrl+Shift+R");
   settle();
   EXPECT_TRUE(has(text_of("reason"), "model.pt2 has changed on disk"));
-  EXPECT_EQ(document().timings(), nullptr);
+  EXPECT_EQ(document().results.timings(), nullptr);
   answer("Reload");
   EXPECT_EQ(text_of("changed_file"), "");
   EXPECT_EQ(output_shape(), (Shape{2, 2}));
-  EXPECT_EQ(document().options().disabled_passes, Texts{"fuse"});
+  EXPECT_EQ(document().model.options().disabled_passes, Texts{"fuse"});
 }
 
 TEST_F(Keeping, AModelThatIsReplacedWhileItOpensIsReadAgain) {
@@ -235,7 +239,7 @@ TEST_F(Keeping, AModelThatIsReplacedWhileItOpensIsReadAgain) {
   ASSERT_EQ(rename(file("next.pt2").c_str(), file("model.pt2").c_str()), 0);
   settle();
   EXPECT_EQ(output_shape(), (Shape{2, 2})) << text_of("reason");
-  EXPECT_TRUE(document().changed_files().empty());
+  EXPECT_TRUE(document().model.changed_files().empty());
 }
 
 TEST_F(Keeping, NewInputsOrThreadsOutdateARun) {
@@ -245,7 +249,7 @@ TEST_F(Keeping, NewInputsOrThreadsOutdateARun) {
     settle();
   };
   run();
-  EXPECT_FALSE(document().is_run_outdated());
+  EXPECT_FALSE(document().results.is_run_outdated());
   copy_of("rows.npz", "in");
   run();
   EXPECT_TRUE(has(text_of("reason"), "in has changed on disk"));
@@ -254,7 +258,7 @@ TEST_F(Keeping, NewInputsOrThreadsOutdateARun) {
   EXPECT_EQ(output_shape(), (Shape{9, 2}));
   EXPECT_TRUE(has(text_of("summary"), "(outdated)"));
   run();
-  part<QAction>("1 Thread").trigger();
+  part<QAction>("run.threads.1").trigger();
   EXPECT_TRUE(has(text_of("summary"), "(outdated)"));
   run();
   EXPECT_TRUE(text_of("summary").ends_with("on 1 thread"));
@@ -262,10 +266,10 @@ TEST_F(Keeping, NewInputsOrThreadsOutdateARun) {
 
 TEST_F(Keeping, ARuleKeepsAChangeThatIsStillBeingPlanned) {
   start("training.pt2");
-  part<QAction>("Treat as Eval").trigger();
+  part<QAction>("model.treat_as_eval").trigger();
   add_rule("0=dnnl");
-  EXPECT_TRUE(document().options().treat_as_eval);
-  EXPECT_EQ(document().options().offloads, Texts{"0=dnnl"});
+  EXPECT_TRUE(document().model.options().treat_as_eval);
+  EXPECT_EQ(spellings(document().model.options().offloads), Texts{"0=dnnl"});
 }
 
 TEST_F(Keeping, OpeningAWorkspacesModelByItselfLeavesTheWorkspace) {
@@ -275,7 +279,7 @@ TEST_F(Keeping, OpeningAWorkspacesModelByItselfLeavesTheWorkspace) {
   start(example.toStdString());
   add_rule("head=dnnl");
   save_as("a");
-  part<QAction>("Small BERT (random weights)").trigger();
+  part<QAction>("file.example.small_bert").trigger();
   settle();
   EXPECT_EQ(title(), "small_bert.pt2 (random weights) – Spanlight");
   QFile::remove(example);
@@ -300,7 +304,7 @@ TEST_F(Keeping, InputsComeFromAShapeInAnySpellingASeedOrFiles) {
     EXPECT_EQ(output_shape(), (Shape{++rows, 2}));
   }
   give("seeded", "seed", "42");
-  EXPECT_EQ(document().options().seed, 42U);
+  EXPECT_EQ(document().model.options().seed, 42U);
   EXPECT_EQ(output_shape(), (Shape{5, 2}));
   give("archive", "archive_file", path_of("rows.npz"));
   EXPECT_EQ(output_shape(), (Shape{9, 2}));
@@ -313,13 +317,13 @@ TEST_F(Keeping, InputsComeFromAShapeInAnySpellingASeedOrFiles) {
 }
 
 TEST_F(Keeping, AWorkerKilledInALoadOrACompileCostsOneJob) {
-  start_with({.model = {.path = path_of("net.pt2"), .offloads = {"head=dnnl"}}});
+  start_with({.model = {.path = path_of("net.pt2"), .offloads = offloads({"head=dnnl"})}});
   click_layer("blocks/1");
   const auto expect_nothing_lost = [this] {
     settle();
     EXPECT_TRUE(has(text_of("reason"), "The worker crashed"));
-    EXPECT_EQ(document().file_name().toStdString(), "net.pt2");
-    EXPECT_EQ(document().rules().current().offloads, Texts{"head=dnnl"});
+    EXPECT_EQ(document().model.file_name().toStdString(), "net.pt2");
+    EXPECT_EQ(spellings(document().rules.current().offloads), Texts{"head=dnnl"});
     EXPECT_EQ(selected_rows(), "1");
     EXPECT_EQ(highlighted(graph()), "conv2d relu add relu");
   };
@@ -329,44 +333,45 @@ TEST_F(Keeping, AWorkerKilledInALoadOrACompileCostsOneJob) {
 
   // The worker's own word that it is at work comes after the window's.
   int reports = 0;
-  const auto killer = QObject::connect(&document(), &Document::activity_changed, [&] {
-    if (document().activity() != nullptr && document().activity()->total > 0 && reports++ == 0) kill_worker();
+  const auto killer = QObject::connect(&document().jobs, &Jobs::activity_changed, [&] {
+    if (document().jobs.activity() != nullptr && document().jobs.activity()->total > 0 && reports++ == 0)
+      kill_worker();
   });
   press("Ctrl+R");
   expect_nothing_lost();
   QObject::disconnect(killer);
-  EXPECT_EQ(document().last_run(), nullptr);
+  EXPECT_EQ(document().results.last_run(), nullptr);
 
   press("Ctrl+R");
   settle();
   EXPECT_EQ(text_of("reason"), "");
-  EXPECT_NE(document().last_run(), nullptr);
+  EXPECT_NE(document().results.last_run(), nullptr);
 }
 
 TEST_F(Keeping, AnEndlessRunEndsByACrashByStopOrByClosing) {
   start_with({.model = {.path = path_of("endless.pt"), .shapes = {"x=4"}}});
-  document().select(Selection::of(kRootScope));
+  document().selection.select(Selection::of(kRootScope));
   const auto run = [this] {
     press("Ctrl+R");
     wait_for_activity("Warming up");
-    return document().worker().process_id();
+    return worker_process();
   };
   run();
   kill_worker();
   settle();
   EXPECT_TRUE(has(text_of("reason"), "The worker crashed"));
-  EXPECT_TRUE(document().selection() == Selection::of(kRootScope));
+  EXPECT_TRUE(document().selection.current() == Selection::of(kRootScope));
 
   qint64 worker = run();
   EXPECT_EQ(text_of("reason"), "");
   press("Ctrl+.");
   EXPECT_FALSE(is_alive(worker));
-  EXPECT_EQ(document().activity(), nullptr);
+  EXPECT_EQ(document().jobs.activity(), nullptr);
 
   worker = run();
   EXPECT_TRUE(window->close());
   EXPECT_FALSE(is_alive(worker));
-  EXPECT_EQ(document().worker().process_id(), 0);
+  EXPECT_EQ(worker_process(), 0);
 }
 
 TEST_F(Keeping, ABadFileShowsItsSentenceAndLeavesTheModelOpen) {
@@ -388,7 +393,8 @@ TEST_F(Keeping, ABadFileShowsItsSentenceAndLeavesTheModelOpen) {
 }
 
 TEST_F(Window, AMissingWorkerIsReported) {
-  start("net.pt2", "no-such-worker");
+  worker_name = "no-such-worker";
+  start("net.pt2");
   EXPECT_TRUE(has(text_of("reason"), "no-such-worker did not start"));
 }
 

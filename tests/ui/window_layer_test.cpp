@@ -15,6 +15,7 @@
 #include "tests/ui/window_driver.h"
 #include "ui/panels/code_view.h"
 #include "ui/panels/diff_view.h"
+#include "ui/state/document.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {
@@ -70,7 +71,8 @@ TEST_F(Window, ThePythonViewShowsALayersLinesAndALineSelectsItsOps) {
   press("Ctrl+1");
   settle();
   EXPECT_EQ(highlighted(graph()), "add relu");
-  EXPECT_EQ(document().model()->origins.scope_path(document().selection().spans.front()), "blocks.2");
+  EXPECT_EQ(document().model.info()->origins.scope_path(document().selection.current().spans.front()),
+            "blocks.2");
 }
 
 TEST_F(Window, ThePythonViewFallsBackOnTheStoredLinesAndTakesALocatedFile) {
@@ -92,7 +94,8 @@ TEST_F(Window, ThePythonViewFallsBackOnTheStoredLinesAndTakesALocatedFile) {
 }
 
 TEST_F(Window, TheKernelViewShowsEachFormOfTheSelectionsKernels) {
-  start_with({.model = {.path = path_of("net.pt2"), .placements = {"blocks.3=cuda:0", "blocks.4=opencl:0"}}});
+  start_with({.model = {.path = path_of("net.pt2"),
+                        .placements = placements({"blocks.3=cuda:0", "blocks.4=opencl:0"})}});
   click_layer("blocks/1/norm");
   press("Ctrl+5");
   settle();
@@ -103,6 +106,7 @@ TEST_F(Window, TheKernelViewShowsEachFormOfTheSelectionsKernels) {
   EXPECT_TRUE(has(kernels.currentText().toStdString(), "blocks.1.conv"));
   EXPECT_TRUE(has(text_of("kernel_facts"), "cpu:0 · native · conv2d + relu + add + relu"))
       << text_of("kernel_message");
+  EXPECT_TRUE(text_of("kernel_target").starts_with("Target: "));
   EXPECT_TRUE(has(text(), "for "));
   click(forms, forms.tabRect(forms.count() - 2).center());
   EXPECT_TRUE(has(text(), "define "));
@@ -113,10 +117,17 @@ TEST_F(Window, TheKernelViewShowsEachFormOfTheSelectionsKernels) {
 
   click_layer("blocks/3/conv");
   EXPECT_TRUE(has(text(), ".entry"));
+  document().catalog.fetch();
+  settle();
+  const bool has_cuda = std::ranges::any_of(document().catalog.devices(), [](const DeviceStatus& device) {
+    return device.name == "cuda:0" && device.available;
+  });
+  EXPECT_TRUE(text_of("kernel_target").starts_with(has_cuda ? "Target: sm_" : "Assumed target: sm_"))
+      << text_of("kernel_target");
   click_layer("blocks/4/conv");
   EXPECT_TRUE(has(text(), "kernel "));
   const QTemporaryDir folder;
-  part<QAction>("Save Kernel's Code").trigger();
+  part<QAction>("kernel.save_code").trigger();
   choose_file(folder.filePath("saved"));
   QFile saved(folder.filePath("saved.cl"));
   ASSERT_TRUE(saved.open(QIODevice::ReadOnly));
@@ -139,9 +150,9 @@ TEST_F(Window, ALongDiffIsShownAPageAtATime) {
     maker.span("aten::relu");
     for (int step = 0; step < length; ++step) value = maker.builder.op("relu", {value});
     const auto tree = maker.finish({value});
-    return std::make_shared<const Stage>("chain", tree->stage().graph());
+    return std::make_shared<const StageIndex>("chain", tree->stage().graph());
   };
-  DiffView view(document(), nullptr);
+  DiffView view(document().model, document().selection, document().appearance, nullptr);
   view.show();
   view.compare(chain(0), chain(1500));
   wait_until([&] { return !view.is_comparing(); });
@@ -178,7 +189,7 @@ TEST_F(Window, AFoldedBatchNormLeadsToItsPassWhichCanBeTurnedOff) {
 
   click(*passes.viewport(), QPoint(10, passes.visualItemRect(&folding).center().y()));
   settle();
-  EXPECT_EQ(document().options().disabled_passes, std::vector<std::string>{"fold_batch_norm"});
+  EXPECT_EQ(document().model.options().disabled_passes, std::vector<std::string>{"fold_batch_norm"});
   EXPECT_EQ(folding.text(1).toStdString(), "turned off");
   EXPECT_EQ(passes.currentItem(), &folding);
   EXPECT_EQ(text_of("fate"), "");
@@ -192,7 +203,7 @@ TEST_F(Window, AFoldedBatchNormLeadsToItsPassWhichCanBeTurnedOff) {
   EXPECT_TRUE(has(text_of("pass_heading"), "deduplicate"));
   click_button("Show This Stage");
   settle();
-  EXPECT_EQ(document().stage()->name(), "deduplicate");
+  EXPECT_EQ(document().model.stage()->name(), "deduplicate");
 }
 
 }  // namespace

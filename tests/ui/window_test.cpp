@@ -18,6 +18,7 @@
 #include <QToolButton>
 #include <QTreeView>
 
+#include "tests/ui/test_model.h"
 #include "tests/ui/window_driver.h"
 #include "ui/models/roles.h"
 #include "ui/models/scope_model.h"
@@ -40,7 +41,7 @@ TEST_F(Window, ALayerHighlightsExactlyItsOpsInEveryStage) {
   ASSERT_NE(item("conv, norm"), nullptr);
   EXPECT_TRUE(graph().viewport()->rect().contains(corner_of(*item("conv, norm"))));
 
-  while (part<QAction>("Previous Stage").isEnabled()) press("Ctrl+[");
+  while (part<QAction>("view.previous_stage").isEnabled()) press("Ctrl+[");
   settle();
   EXPECT_EQ(graph().scene()->tree->stage().name(), "imported");
   EXPECT_EQ(highlighted(graph()), "batch_norm");
@@ -66,8 +67,8 @@ TEST_F(Window, AnOpRevealsItsLayersItsPythonLineAndItsText) {
   EXPECT_TRUE(text.is_highlighted(text.textCursor().blockNumber()));
   QTest::keyClick(&text, Qt::Key_Down);
   EXPECT_EQ(selected_rows(), "call 1");
-  part<QAction>("Name Spans by Op").trigger();
-  part<QAction>("Parser-Friendly Names").trigger();
+  part<QAction>("view.name_by_op").trigger();
+  part<QAction>("view.parser_friendly").trigger();
   EXPECT_TRUE(has(text.textCursor().block().text().toStdString(), "from aten__relu_4"));
 }
 
@@ -75,14 +76,14 @@ TEST_F(Window, AProfileGivesEachLayerItsTimeUntilAChangeOutdatesIt) {
   start("net.pt2");
   press("Ctrl+Shift+R");
   settle();
-  ASSERT_NE(document().timings(), nullptr) << text_of("reason");
+  ASSERT_NE(document().results.timings(), nullptr) << text_of("reason");
   EXPECT_TRUE(has(text_of("summary"), "median"));
   click_layer("blocks/3");
   const double time = row("blocks/3").siblingAtColumn(ScopeModel::kTime).data(kSortRole).toDouble();
   EXPECT_GT(time, 0);
   EXPECT_NEAR(graph().marks().items[item("3")->id].milliseconds, time, time * 1e-9);
 
-  part<QAction>("Treat as Eval").trigger();
+  part<QAction>("model.treat_as_eval").trigger();
   settle();
   EXPECT_TRUE(has(text_of("summary"), "(outdated)"));
   EXPECT_EQ(selected_rows(), "3");
@@ -120,9 +121,9 @@ TEST_F(Window, ARightClickPlacesALayerAndTheViewHoldsStill) {
   QApplication::sendEvent(tree.viewport(), &right_click);
   settle();
   auto& menu = part<QMenu>("placement");
-  click(menu, menu.actionGeometry(menu.findChild<QAction*>("cuda:0")).center());
+  click(menu, menu.actionGeometry(menu.findChild<QAction*>("rule.placements.cuda:0")).center());
   settle();
-  EXPECT_EQ(document().options().placements, std::vector<std::string>{"blocks.2=cuda:0"});
+  EXPECT_EQ(spellings(document().model.options().placements), std::vector<std::string>{"blocks.2=cuda:0"});
   EXPECT_TRUE(has(text_of("summary"), "2 copies"));
   EXPECT_EQ(part<QComboBox>("colourings").currentText().toStdString(), "placement");
   EXPECT_EQ(card_of(*graph().scene()->tree, item("conv, norm")->id, {}).placement, "cuda:0 · native");
@@ -130,7 +131,7 @@ TEST_F(Window, ARightClickPlacesALayerAndTheViewHoldsStill) {
   EXPECT_LE((corner_of(*item("conv, norm")) - corner).manhattanLength(), 30);
   EXPECT_EQ(row("blocks").siblingAtColumn(ScopeModel::kPlacement).data(kMarksRole).toList().size(), 2);
   EXPECT_EQ(selected_rows(), "2");
-  EXPECT_EQ(document().last_run(), nullptr);
+  EXPECT_EQ(document().results.last_run(), nullptr);
 
   press("Ctrl+Z");
   settle();
@@ -150,7 +151,8 @@ TEST_F(Window, TheOffloadsTabEditsRulesAndListsEachOp) {
   // The second rule comes while the first is still being planned.
   QTest::keyClicks(&typed, "blocks=DNNL\rblocks.5=native\r");
   settle();
-  EXPECT_EQ(document().options().offloads, (std::vector<std::string>{"blocks=dnnl", "blocks.5=native"}));
+  EXPECT_EQ(spellings(document().model.options().offloads),
+            (std::vector<std::string>{"blocks=dnnl", "blocks.5=native"}));
   auto& ops = part<QTableView>("offloads");
   const auto convolution_of = [&](const char* layer) {
     return ops.model()
@@ -166,12 +168,12 @@ TEST_F(Window, TheOffloadsTabEditsRulesAndListsEachOp) {
 
   auto& rules = part<QListWidget>("rules");
   click_row(rules, rules.model()->index(1, 0));
-  click(part<QToolButton>("Move the rule up"), {5, 5});
+  click(part<QToolButton>("move_rule_up"), {5, 5});
   settle();
   EXPECT_EQ(convolution_of("blocks.5.conv").data().toString().toStdString(), "cpu:0 · dnnl");
-  click(part<QToolButton>("Remove the rule"), {5, 5});
+  click(part<QToolButton>("remove_rule"), {5, 5});
   settle();
-  EXPECT_EQ(document().options().offloads, std::vector<std::string>{"blocks=dnnl"});
+  EXPECT_EQ(spellings(document().model.options().offloads), std::vector<std::string>{"blocks=dnnl"});
 }
 
 TEST_F(Window, TheFilterKeepsMatchingLayersAndTheSelection) {
@@ -189,7 +191,7 @@ TEST_F(Window, AScriptedFileShowsItsSourceAndAsksForShapes) {
   start("scripted.pt");
   EXPECT_TRUE(row("2").isValid());
   EXPECT_NE(part<GraphView>("source").scene(), nullptr);
-  EXPECT_FALSE(part<QAction>("Run").isEnabled());
+  EXPECT_FALSE(part<QAction>("run.run").isEnabled());
   auto& dialog = part<QDialog>("inputs_dialog");
   auto* shape = qobject_cast<QLineEdit*>(dialog.focusWidget());
   ASSERT_NE(shape, nullptr);
@@ -199,7 +201,7 @@ TEST_F(Window, AScriptedFileShowsItsSourceAndAsksForShapes) {
   QTest::keyClicks(shape, "5, 4\r");
   settle();
   ASSERT_NE(graph().scene(), nullptr) << text_of("reason");
-  const Graph& converted = document().stage()->graph();
+  const Graph& converted = document().model.stage()->graph();
   EXPECT_EQ(converted.type(converted.outputs().front()).shape, (Shape{5, 2}));
 }
 
@@ -210,9 +212,9 @@ TEST_F(Window, AModelInTrainingModeCanBeTreatedAsEval) {
   EXPECT_EQ(selected_rows(), "1");
   click_button("Treat as Eval");
   settle();
-  EXPECT_EQ(std::ranges::count(document().model()->problems, Remedy::TreatAsEval, &Problem::remedy), 0);
+  EXPECT_EQ(std::ranges::count(document().model.info()->problems, Remedy::TreatAsEval, &Problem::remedy), 0);
   EXPECT_TRUE(has(text_of("summary"), "all native"));
-  EXPECT_TRUE(part<QAction>("Treat as Eval").isChecked());
+  EXPECT_TRUE(part<QAction>("model.treat_as_eval").isChecked());
 }
 
 TEST_F(Window, AnOpaqueOpIsListedAndAModelsTextStaysPlain) {
@@ -296,6 +298,22 @@ TEST_F(Window, EveryShortcutHasAMenuEntryAndNoTwoAreTheSame) {
   EXPECT_GT(taken.size(), 40);
 }
 
+TEST_F(Window, EveryCommandHasAnIdOfItsOwnThatIsNotItsText) {
+  start("net.pt2");
+  QSet<QString> ids;
+  for (const QMenu* menu : window->findChild<QMenuBar*>()->findChildren<QMenu*>()) {
+    for (const QAction* action : menu->actions()) {
+      const bool is_combo_option = action->parent() == menu;
+      if (action->isSeparator() || action->menu() != nullptr || is_combo_option) continue;
+      const QString id = action->objectName();
+      EXPECT_TRUE(id.contains('.') && id == id.toLower() && !ids.contains(id))
+          << action->text().toStdString();
+      ids << id;
+    }
+  }
+  EXPECT_GT(ids.size(), 60);
+}
+
 TEST_F(Window, TheKeyboardReachesEachPanelAndOffloadsALayer) {
   start("net.pt2");
   const auto focus = [this] { return window->focusWidget()->objectName().toStdString(); };
@@ -315,7 +333,7 @@ TEST_F(Window, TheKeyboardReachesEachPanelAndOffloadsALayer) {
   ASSERT_TRUE(menu.isVisible());
   for (const Qt::Key key : {Qt::Key_Up, Qt::Key_Up, Qt::Key_Return}) QTest::keyClick(&menu, key);
   settle();
-  EXPECT_EQ(document().options().offloads, std::vector<std::string>{"head=dnnl"});
+  EXPECT_EQ(spellings(document().model.options().offloads), std::vector<std::string>{"head=dnnl"});
 
   const int height = part<QDockWidget>("Results").height();
   press("Ctrl+J");
@@ -329,7 +347,7 @@ TEST_F(Window, TheKeyboardReachesEachPanelAndOffloadsALayer) {
 TEST_F(Window, RemembersItsThemeItsDocksAndRecentFiles) {
   start("training.pt2");
   const bool was_dark = theme().is_dark;
-  part<QAction>("Dark Theme").trigger();
+  part<QAction>("view.dark").trigger();
   part<QDockWidget>("Node").close();
   window->close();
   apply_theme(was_dark);

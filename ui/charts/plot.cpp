@@ -2,9 +2,11 @@
 
 #include <qcustomplot.h>
 
+#include <QMetaMethod>
 #include <QToolTip>
 #include <QVBoxLayout>
 
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {
@@ -13,6 +15,7 @@ namespace {
 constexpr int kAxisRoom = 56;
 constexpr int kRoomForXTick = 70;
 constexpr int kRoomForYTick = 24;
+constexpr int kDragDistance = 5;
 constexpr double kDeepestZoom = 1e-7;
 
 /// Each item with its place along x, from left to right.
@@ -154,6 +157,8 @@ void Plot::set_outdated(bool outdated) {
   if (std::exchange(outdated_, outdated) != outdated) plot_->replot(QCustomPlot::rpQueuedReplot);
 }
 
+bool Plot::is_pickable() const { return isSignalConnected(QMetaMethod::fromSignal(&Plot::picked)); }
+
 void Plot::restyle() {
   const Theme& colours = theme();
   const bool is_empty = figure_.boxes.empty() && figure_.dots.empty();
@@ -208,14 +213,14 @@ void Plot::set_ticks() {
 
 void Plot::step(int direction) {
   const std::vector<std::pair<double, ChartItem>> places = places_of(figure_);
-  if (places.empty() || !on_pick) return;
+  if (places.empty() || !is_pickable()) return;
   const auto here =
       std::ranges::find_if(places, [this](const auto& place) { return place.second == current_; });
   const ptrdiff_t next = here == places.end() ? 0 : here - places.begin() + direction;
   const auto [place, item] = places[std::clamp<ptrdiff_t>(next, 0, std::ssize(places) - 1)];
   if (!plot_->xAxis->range().contains(place)) plot_->xAxis->moveRange(place - plot_->xAxis->range().center());
   current_ = item;
-  on_pick(item);
+  emit picked(item);
 }
 
 void Plot::keyPressEvent(QKeyEvent* event) {
@@ -223,10 +228,10 @@ void Plot::keyPressEvent(QKeyEvent* event) {
   if ((event->modifiers() & ~Qt::KeypadModifier) != Qt::NoModifier) return QWidget::keyPressEvent(event);
   if (key == Qt::Key_Left || key == Qt::Key_Right) {
     step(key == Qt::Key_Left ? -1 : 1);
-  } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && current_ && on_open) {
-    on_open(*current_);
-  } else if (key == Qt::Key_Backspace && on_leave) {
-    on_leave();
+  } else if ((key == Qt::Key_Return || key == Qt::Key_Enter) && current_) {
+    emit opened(*current_);
+  } else if (key == Qt::Key_Backspace) {
+    emit closed();
   } else if ((key == Qt::Key_Up || key == Qt::Key_Down) && figure_.zooms) {
     const double centre =
         current_ ? plot_->xAxis->pixelToCoord(centre_of(*current_).x()) : plot_->xAxis->range().center();
@@ -244,7 +249,7 @@ bool Plot::handle_mouse(const QMouseEvent& event) {
   const auto item_here = [&] { return item_at(event.position(), figure_, projection()); };
   if (event.type() == QEvent::MouseMove) {
     if (event.buttons() == Qt::NoButton)
-      plot_->setCursor(on_pick && item_here() ? Qt::PointingHandCursor : Qt::ArrowCursor);
+      plot_->setCursor(is_pickable() && item_here() ? Qt::PointingHandCursor : Qt::ArrowCursor);
     return false;
   }
   if (event.button() != Qt::LeftButton) return false;
@@ -255,12 +260,12 @@ bool Plot::handle_mouse(const QMouseEvent& event) {
   }
   const std::optional<ChartItem> item = item_here();
   if (event.type() == QEvent::MouseButtonDblClick) {
-    if (item && on_open) on_open(*item);
+    if (item) emit opened(*item);
     return true;
   }
-  if (item && on_pick && start && (*start - event.position()).manhattanLength() < 5) {
+  if (item && start && (*start - event.position()).manhattanLength() < kDragDistance) {
     current_ = item;
-    on_pick(*item);
+    emit picked(*item);
   }
   return false;
 }
@@ -287,6 +292,28 @@ bool Plot::eventFilter(QObject* /*watched*/, QEvent* event) {
     default:
       return false;
   }
+}
+
+LinkedPlot::LinkedPlot(SharedSelection& selection, const char* name) : selection_(selection) {
+  setObjectName(name);
+  connect(this, &Plot::picked, this, &LinkedPlot::pick);
+  connect(&selection, &SharedSelection::changed, this, &LinkedPlot::follow_selection);
+}
+
+void LinkedPlot::set_chart(Figure figure, Items items) {
+  set_figure(std::move(figure));
+  items_ = std::move(items);
+  follow_selection(nullptr);
+}
+
+void LinkedPlot::pick(ChartItem item) {
+  Selection chosen = items_.selection ? items_.selection(item) : Selection{};
+  if (!chosen.empty()) selection_.select(std::move(chosen), this);
+}
+
+void LinkedPlot::follow_selection(const QObject* picker) {
+  if (isVisible() && items_.parts)
+    set_parts(items_.parts(selection_.current(), selection_.coverage()), picker != this);
 }
 
 }  // namespace spanlight::ui

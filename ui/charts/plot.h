@@ -2,7 +2,6 @@
 #pragma once
 
 #include <QWidget>
-#include <functional>
 #include <optional>
 
 #include "ui/charts/figure_painter.h"
@@ -11,16 +10,15 @@ class QCustomPlot;
 
 namespace spanlight::ui {
 
+class SharedSelection;
+
 /// A click or the left and right keys pick an item; a double click or Enter opens it. Where the figure zooms,
 /// so do the wheel and the up and down keys, and Home shows all of it again.
-class Plot final : public QWidget {
+class Plot : public QWidget {
+  Q_OBJECT
+
  public:
   Plot();
-
-  std::function<void(ChartItem)> on_pick;
-  std::function<void(ChartItem)> on_open;
-  /// Backspace.
-  std::function<void()> on_leave;
 
   void set_figure(Figure figure);
   /// With `reveal`, a zoomed view moves to the selection.
@@ -35,9 +33,16 @@ class Plot final : public QWidget {
   QPoint centre_of(ChartItem item) const;
   QWidget* surface() const;
 
+ signals:
+  void picked(spanlight::ui::ChartItem item);
+  void opened(spanlight::ui::ChartItem item);
+  /// Backspace, which leads out of what was opened.
+  void closed();
+
  private:
   class MarksLayer;
 
+  bool is_pickable() const;
   void restyle();
   void keep_in_bounds();
   void set_ticks();
@@ -53,6 +58,23 @@ class Plot final : public QWidget {
   std::optional<QPointF> pressed_at_;
   /// Where the keys go on from.
   std::optional<ChartItem> current_;
+};
+
+/// A plot in which picking an item selects, and the items of the selection are highlighted.
+class LinkedPlot final : public Plot {
+ public:
+  LinkedPlot(SharedSelection& selection, const char* name);
+
+  void set_chart(Figure figure, Items items);
+  /// Selects what the item stands for.
+  void pick(ChartItem item);
+
+ private:
+  void follow_selection(const QObject* picker);
+  void showEvent(QShowEvent* /*event*/) override { follow_selection(nullptr); }
+
+  SharedSelection& selection_;
+  Items items_;
 };
 
 }  // namespace spanlight::ui

@@ -24,6 +24,7 @@ QLineEdit* path_field(const QString& placeholder, const QString& filter, bool is
   auto* field = new QLineEdit;
   field->setPlaceholderText(placeholder);
   QAction* browse = field->addAction(icon("open"), QLineEdit::TrailingPosition);
+  browse->setObjectName("path.browse");
   browse->setToolTip("Choose a file");
   QObject::connect(browse, &QAction::triggered, field, [=] {
     ask_for_file(field->window(), {"Choose a File", field->text(), filter, is_output},

@@ -10,8 +10,8 @@
 #include <array>
 
 #include "ui/dialogs/dialogs.h"
-#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {

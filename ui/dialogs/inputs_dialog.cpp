@@ -12,9 +12,8 @@
 #include "core/options/values.h"
 #include "core/support/text.h"
 #include "ui/dialogs/dialogs.h"
-#include "ui/widgets/sheet.h"
-#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -167,11 +166,13 @@ class InputsDialog final : public QDialog {
   void fill_files() {
     QStringList unnamed;
     for (const std::string& entry : options_.input_files) {
+      const InputFile file = parse_input_file(entry);
       const auto owner = std::ranges::find_if(inputs_, [&](const Input& input) {
-        return entry.starts_with(input.name + '=') || entry.starts_with(cat(&input - inputs_.data(), '='));
+        const ptrdiff_t position = &input - inputs_.data();
+        return !file.input.empty() && (file.input == input.name || file.input == cat(position));
       });
       if (owner == inputs_.end()) unnamed << to_qt(entry);
-      if (owner != inputs_.end()) owner->file->setText(to_qt(entry).section('=', 1));
+      if (owner != inputs_.end()) owner->file->setText(to_qt(file.path));
     }
     for (const Input& input : inputs_) {
       if (input.file->text().isEmpty() && !unnamed.isEmpty()) input.file->setText(unnamed.takeFirst());

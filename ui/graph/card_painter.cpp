@@ -40,8 +40,7 @@ bool is_terminal(const Item& item) {
 }
 
 bool runs_in_libtorch(const Item& item) {
-  return std::ranges::any_of(item.tally.places,
-                             [](const auto& place) { return place.second == kLibTorch; });
+  return std::ranges::any_of(item.tally.places, [](const auto& place) { return place.backend == kLibTorch; });
 }
 
 QPainterPath rounded(const QRectF& rect, double radius) {
@@ -132,7 +131,7 @@ QColor CardPainter::patch_colour(const PlacedItem& placed, bool as_background) c
 }
 
 QColor CardPainter::offload_colour(const PlacedItem& outline) const {
-  return theme_.colour(hue_of({}, item_of(outline).entry->node->backend));
+  return theme_.colour(picture_.marks.placement_hues.of_backend(item_of(outline).entry->node->backend));
 }
 
 /// A tag on the outline's top border.

@@ -87,7 +87,7 @@ class CardPainter {
   void draw_body(const PlacedItem& placed, const QRectF& rect) const;
   void draw_ring(const PlacedItem& placed, const QRectF& rect, double radius) const;
   void draw_title_line(const PlacedItem& placed, const Card& card, QRectF line) const;
-  /// These two take their room off the line, as `draw_text` does.
+  /// A badge and an error each take the room that they use off `line`.
   void draw_badge(QRectF& line, const std::string& text, const QColor& colour, Qt::AlignmentFlag side) const;
   void draw_error(const PlacedItem& placed, QRectF& line) const;
   void draw_cursor(const PlacedItem& placed) const;

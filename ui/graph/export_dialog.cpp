@@ -1,6 +1,5 @@
 #include "ui/graph/export_dialog.h"
 
-#include <QDir>
 #include <QFileInfo>
 #include <QGuiApplication>
 #include <QMessageBox>
@@ -9,23 +8,25 @@
 #include "ui/dialogs/dialogs.h"
 #include "ui/graph/export.h"
 #include "ui/graph/graph_view.h"
+#include "ui/state/open_model.h"
+#include "ui/widgets/panel_parts.h"
 
 namespace spanlight::ui {
 namespace {
 
-void export_to(GraphView& view, const QString& path) {
+void export_to(GraphView& view, const OpenModel& model, Feedback& feedback, const QString& path) {
   if (view.scene() == nullptr) return;
   std::string note;
   try {
     QGuiApplication::setOverrideCursor(Qt::WaitCursor);
     const auto restore = qScopeGuard(&QGuiApplication::restoreOverrideCursor);
-    view.document().require_not_in_use({"the picture", path.toStdString()});
+    model.require_not_in_use({"the picture", path.toStdString()});
     note = export_picture(view.picture(), path.toStdString());
   } catch (const std::exception& error) {
-    emit view.document().failed("Could not export the graph", error.what());
+    feedback.report_failure("Could not export the graph", error.what());
     return;
   }
-  emit view.document().succeeded("Saved " + QFileInfo(path).fileName());
+  feedback.report_success("Saved " + QFileInfo(path).fileName());
   if (note.empty()) return;
   auto* message =
       new QMessageBox(QMessageBox::Information, "Export Graph", to_qt(note), QMessageBox::Ok, &view);
@@ -35,16 +36,15 @@ void export_to(GraphView& view, const QString& path) {
 
 }  // namespace
 
-void ask_to_export(GraphView& view, QWidget* parent) {
+void ask_to_export(GraphView& view, const OpenModel& model, Feedback& feedback, QWidget* parent) {
   if (view.scene() == nullptr) {
-    emit view.document().failed("Could not export the graph", "It is not drawn yet. Try again once it is.");
+    feedback.report_failure("Could not export the graph", "It is not drawn yet. Try again once it is.");
     return;
   }
-  const QFileInfo model(to_qt(view.document().options().path));
-  const QDir folder(view.document().is_example() ? QDir::homePath() : model.path());
-  const QString name = model.completeBaseName() + '-' + to_qt(view.scene()->tree->stage().name()) + ".svg";
-  ask_for_file(parent, {"Export Graph", folder.filePath(name), "SVG, PDF or PNG (*.svg *.pdf *.png)", true},
-               [&view](const QString& path) { export_to(view, path); });
+  const QString ending = '-' + to_qt(view.scene()->tree->stage().name()) + ".svg";
+  ask_for_file(parent,
+               {"Export Graph", suggested_path(model, ending), "SVG, PDF or PNG (*.svg *.pdf *.png)", true},
+               [&view, &model, &feedback](const QString& path) { export_to(view, model, feedback, path); });
 }
 
 }  // namespace spanlight::ui

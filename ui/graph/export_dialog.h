@@ -5,9 +5,11 @@ class QWidget;
 
 namespace spanlight::ui {
 
+class Feedback;
 class GraphView;
+class OpenModel;
 
 /// Returns at once.
-void ask_to_export(GraphView& view, QWidget* parent);
+void ask_to_export(GraphView& view, const OpenModel& model, Feedback& feedback, QWidget* parent);
 
 }  // namespace spanlight::ui

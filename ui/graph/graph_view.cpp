@@ -9,6 +9,10 @@
 #include "ui/graph/legend.h"
 #include "ui/graph/minimap.h"
 #include "ui/logic/graph/opening.h"
+#include "ui/state/appearance.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 
 namespace spanlight::ui {
 namespace {
@@ -37,21 +41,26 @@ std::optional<ItemKey> nearest_common(const Scene& before, const Scene& after, Q
 
 }  // namespace
 
-GraphView::GraphView(Document& document, LayoutThread& layouts, Subject subject)
-    : document_(document),
+GraphView::GraphView(OpenModel& model, const Results& results, SharedSelection& selection,
+                     const Appearance& appearance, LayoutThread& layouts, Subject subject)
+    : model_(model),
+      results_(results),
+      selection_(selection),
+      appearance_(appearance),
       layouts_(layouts),
       subject_(subject),
       legend_(new LegendBar(this)),
       minimap_(new Minimap(*this)) {
   legend_->setObjectName("legend");
   show_minimap(true);
-  connect(&document, &Document::verification_changed, this, &GraphView::refresh_marks);
-  connect(&document, &Document::model_changed, this, &GraphView::start_over);
-  connect(&document, &Document::stage_changed, this, &GraphView::catch_up);
-  connect(&document, &Document::selection_changed, this, &GraphView::follow_selection);
-  connect(&document, &Document::times_changed, this, &GraphView::refresh_marks);
-  connect(&document, &Document::colouring_changed, this, &GraphView::refresh_marks);
-  connect(&document, &Document::naming_changed, this, &GraphView::lay_out);
+  connect(&results, &Results::verification_changed, this, &GraphView::refresh_marks);
+  connect(&model, &OpenModel::changed, this, &GraphView::start_over);
+  connect(&model, &OpenModel::stage_changed, this, &GraphView::catch_up);
+  connect(&results, &Results::outdated, this, &GraphView::refresh_marks);
+  connect(&selection, &SharedSelection::changed, this, &GraphView::follow_selection);
+  connect(&results, &Results::times_changed, this, &GraphView::refresh_marks);
+  connect(&appearance, &Appearance::colouring_changed, this, &GraphView::refresh_marks);
+  connect(&appearance, &Appearance::naming_changed, this, &GraphView::lay_out);
 }
 
 void GraphView::start_over(bool same_file) {
@@ -59,42 +68,42 @@ void GraphView::start_over(bool same_file) {
   tree_.reset();
   pending_.reset();
   // Where only the plan has changed, the old picture stays until the new one can take its place.
-  if (!same_file || !scene_ || !same_origins(scene_->tree->model().origins, document_.model()->origins)) {
+  if (!same_file || !scene_ || !same_origins(scene_->tree->model().origins, model_.info()->origins)) {
     scene_.reset();
     hovered_ = nullptr;
     picked_.reset();
     open_.reset();
-    wished_ = were_open;
+    requested_scopes_ = were_open;
     fonts_ = {};
     revealed_.clear();
-    next_move_ = document_.selection().empty() ? Move::Fit : Move::Reveal;
+    next_move_ = selection_.current().empty() ? Move::Fit : Move::Reveal;
   }
   refresh_marks();
   catch_up();
-  if (isVisible() && subject_ == Subject::SourceStage) document_.fetch_source();
+  if (isVisible() && subject_ == Subject::SourceStage) model_.fetch_source();
 }
 
 void GraphView::showEvent(QShowEvent* /*event*/) {
-  if (subject_ == Subject::SourceStage) document_.fetch_source();
+  if (subject_ == Subject::SourceStage) model_.fetch_source();
   catch_up();
 }
 
-std::shared_ptr<const Stage> GraphView::stage() const {
-  return subject_ == Subject::SourceStage ? document_.source() : document_.stage();
+std::shared_ptr<const StageIndex> GraphView::stage() const {
+  return subject_ == Subject::SourceStage ? model_.source() : model_.stage();
 }
 
 void GraphView::catch_up() {
-  const std::shared_ptr<const Stage> newest = stage();
+  const std::shared_ptr<const StageIndex> newest = stage();
   if (!isVisible() || !newest) return;
   const bool is_new_stage = !tree_ || &tree_->stage() != newest.get();
   if (!is_new_stage && next_move_ < Move::Reveal) return;
   if (tree_ && is_at_selection_) next_move_ = std::max(next_move_, Move::Reveal);
-  if (is_new_stage) tree_ = std::make_shared<const BoxTree>(document_.model(), newest);
-  if (!open_) open_ = wished_ ? boxes_named(*tree_, *wished_) : initially_open(*tree_);
+  if (is_new_stage) tree_ = std::make_shared<const BoxTree>(model_.info(), newest);
+  if (!open_) open_ = requested_scopes_ ? boxes_named(*tree_, *requested_scopes_) : initially_open(*tree_);
   const OpenBoxes were_revealed = revealed_;
   std::vector<ItemId> items;
   if (next_move_ >= Move::Reveal) {
-    items = items_to_reveal(*tree_, document_.selection(), document_.coverage());
+    items = items_to_reveal(*tree_, selection_.current(), selection_.coverage());
     if (!items.empty()) revealed_ = boxes_revealing(*tree_, items);
     std::erase_if(revealed_, [this](const ItemKey& key) { return open_->contains(key); });
   }
@@ -103,11 +112,11 @@ void GraphView::catch_up() {
 }
 
 void GraphView::follow_selection(const QObject* picker) {
-  if (scene_) marks_.select(*scene_->tree, document_.selection(), document_.coverage());
+  if (scene_) marks_.select(*scene_->tree, selection_.current(), selection_.coverage());
   viewport()->update();
   minimap_->redraw();
   if (picker != this) picked_.reset();
-  is_at_selection_ = picker != this && !document_.selection().empty();
+  is_at_selection_ = picker != this && !selection_.current().empty();
   if (!is_at_selection_) return;
   next_move_ = Move::Reveal;
   catch_up();
@@ -142,15 +151,15 @@ void GraphView::reset_boxes() {
 
 std::optional<std::vector<std::string>> GraphView::open_scopes() const {
   const BoxTree* tree = tree_ ? tree_.get() : (scene_ ? scene_->tree.get() : nullptr);
-  return tree != nullptr && open_ ? names_of(*tree, all_open()) : wished_;
+  return tree != nullptr && open_ ? names_of(*tree, all_open()) : requested_scopes_;
 }
 
 void GraphView::set_open_scopes(std::vector<std::string> names) {
-  wished_ = std::move(names);
+  requested_scopes_ = std::move(names);
   open_.reset();
   revealed_.clear();
   if (!tree_) return;
-  open_ = boxes_named(*tree_, *wished_);
+  open_ = boxes_named(*tree_, *requested_scopes_);
   lay_out();
 }
 
@@ -163,7 +172,7 @@ OpenBoxes GraphView::all_open() const {
 void GraphView::lay_out() {
   if (!tree_) return;
   pending_ = std::make_shared<LayoutThread::Done>([this](Scene scene) { adopt(std::move(scene)); });
-  layouts_.arrange(tree_, all_open(), document_.naming(), pending_);
+  layouts_.arrange(tree_, all_open(), appearance_.naming(), pending_);
 }
 
 void GraphView::adopt(Scene scene) {
@@ -190,11 +199,11 @@ void GraphView::adopt(Scene scene) {
   }
   refresh_legend();
   if (move >= Move::Reveal)
-    go_to(items_to_reveal(*scene_->tree, document_.selection(), document_.coverage()), move);
+    go_to(items_to_reveal(*scene_->tree, selection_.current(), selection_.coverage()), move);
 }
 
 void GraphView::zoom_to_selection() {
-  if (document_.selection().empty()) return;
+  if (selection_.current().empty()) return;
   next_move_ = Move::ZoomToSelection;
   catch_up();
 }
@@ -225,8 +234,8 @@ void GraphView::go_to(const std::vector<ItemId>& items, Move move) {
 void GraphView::refresh_marks() {
   marks_ = {};
   if (scene_) {
-    marks_ = Marks(*scene_->tree, document_.selection(), document_.colour_by(), document_.timings(),
-                   document_.verification());
+    marks_ = Marks(*scene_->tree, selection_.current(), appearance_.colour_by(), results_.timings(),
+                   results_.verification(), appearance_.hues());
   }
   refresh_legend();
 }
@@ -248,9 +257,9 @@ Picture GraphView::picture() const {
   return {.scene = *scene_,
           .marks = marks_,
           .fonts = fonts_,
-          .naming = document_.naming(),
-          .times_outdated = document_.are_timings_outdated(),
-          .errors_outdated = document_.is_verification_outdated(),
+          .naming = appearance_.naming(),
+          .times_outdated = results_.are_timings_outdated(),
+          .errors_outdated = results_.is_verification_outdated(),
           .slowest = slowest_,
           .zoom = zoom(),
           .hovered = hovered_,

@@ -9,32 +9,35 @@
 #include "ui/graph/canvas.h"
 #include "ui/graph/card_painter.h"
 #include "ui/graph/layout_thread.h"
-#include "ui/state/document.h"
 
 namespace spanlight::ui {
 
+class Appearance;
 class LegendBar;
 class Minimap;
+class OpenModel;
+class Results;
+class SharedSelection;
 
 class GraphView final : public Canvas {
  public:
   enum class Subject : uint8_t { CurrentStage, SourceStage };
 
-  GraphView(Document& document, LayoutThread& layouts, Subject subject);
+  GraphView(OpenModel& model, const Results& results, SharedSelection& selection,
+            const Appearance& appearance, LayoutThread& layouts, Subject subject);
 
   void open_all();
   /// Goes back to the boxes that were open at first.
   void reset_boxes();
   /// The open boxes, as `names_of` in opening.h spells them. Absent until some were shown or set.
   std::optional<std::vector<std::string>> open_scopes() const;
-  /// For the document's present model, whether the view is shown yet or not. Unknown names are ignored.
+  /// For the open model, whether the view is shown yet or not. Unknown names are ignored.
   void set_open_scopes(std::vector<std::string> names);
   void zoom_to_selection();
   void show_minimap(bool is_shown);
 
-  Document& document() const { return document_; }
   /// Null until it has arrived.
-  std::shared_ptr<const Stage> stage() const;
+  std::shared_ptr<const StageIndex> stage() const;
   /// What is drawn. Null before the first layout.
   const Scene* scene() const { return scene_ ? &*scene_ : nullptr; }
   const Marks& marks() const { return marks_; }
@@ -73,7 +76,7 @@ class GraphView final : public Canvas {
   void adopt(Scene scene);
   void go_to(const std::vector<ItemId>& items, Move move);
   void refresh_marks();
-  /// And all else that depends on both the marks and the scene.
+  /// Renews the legend, the minimap and all else that depends on both the marks and the scene.
   void refresh_legend();
   void arrange_margins();
   void paint_trail(QPainter& painter) const;
@@ -85,7 +88,10 @@ class GraphView final : public Canvas {
   void pick(const PlacedItem* item);
   QString tooltip_of(const PlacedItem& placed) const;
 
-  Document& document_;
+  OpenModel& model_;
+  const Results& results_;
+  SharedSelection& selection_;
+  const Appearance& appearance_;
   LayoutThread& layouts_;
   Subject subject_;
   LegendBar* legend_;
@@ -93,9 +99,9 @@ class GraphView final : public Canvas {
 
   /// The newest tree. The scene has an older one until its layout arrives.
   std::shared_ptr<const BoxTree> tree_;
-  /// Absent until the first tree of a model decides it, by `wished_` where there are any.
+  /// Absent until the first tree of a model decides it, by `requested_scopes_` where there are any.
   std::optional<OpenBoxes> open_;
-  std::optional<std::vector<std::string>> wished_;
+  std::optional<std::vector<std::string>> requested_scopes_;
   /// Opened only to show the selection, and closed again for the next one.
   OpenBoxes revealed_;
   /// Whether the view went to the selection, and so goes there again in another stage.

@@ -9,6 +9,8 @@
 #include "ui/logic/graph/opening.h"
 #include "ui/logic/graph/stepping.h"
 #include "ui/logic/wording.h"
+#include "ui/state/appearance.h"
+#include "ui/state/shared_selection.h"
 
 namespace spanlight::ui {
 namespace {
@@ -50,7 +52,7 @@ QPoint GraphView::menu_position() const {
 
 void GraphView::pick(const PlacedItem* item) {
   picked_ = item != nullptr ? std::optional((*scene_->tree)[item->id].key) : std::nullopt;
-  document_.select(item != nullptr ? selection_of(*scene_->tree, item->id) : Selection{}, this);
+  selection_.select(item != nullptr ? selection_of(*scene_->tree, item->id) : Selection{}, this);
   viewport()->update();
 }
 
@@ -131,7 +133,7 @@ QString GraphView::tooltip_of(const PlacedItem& placed) const {
   const Node& node = *item.entry->node;
   std::vector<std::string> lines{node.label()};
   for (const Result& result : node.results) lines.front() += "  " + shape_text(result.type, result.labels);
-  lines.push_back(origins.name(node.home(), document_.naming()));
+  lines.push_back(origins.name(node.home(), appearance_.naming()));
   if (node.backend == kLibTorch && !tree.stage().is_source()) lines.push_back(node.reason);
   return to_qt(join(lines, "\n"));
 }

@@ -5,26 +5,32 @@
 #include <QObject>
 #include <deque>
 #include <functional>
+#include <memory>
 
-#include "ui/state/document.h"
+#include "core/ir/model.h"
 #include "ui/logic/search.h"
 
 class QAction;
 
 namespace spanlight::ui {
 
+class Appearance;
+class Feedback;
 class GraphView;
+class OpenModel;
+class SharedSelection;
 
 class Navigator final : public QObject {
  public:
   /// `front` gives the graph that is in front, or null.
-  Navigator(Document& document, std::function<GraphView*()> front, QWidget* window);
+  Navigator(const OpenModel& model, SharedSelection& selection, const Appearance& appearance,
+            Feedback& feedback, std::function<GraphView*()> front, QWidget* window);
 
-  /// For a menu, with separators. They enable themselves, and their object names are their texts.
+  /// For a menu, with separators. They enable themselves.
   const QList<QAction*>& commands() const { return commands_; }
 
  private:
-  QAction* add(const QString& text, const char* keys, std::function<void()> act);
+  QAction* add(const char* id, const QString& text, const char* keys, std::function<void()> act);
   void add_minimap_switch();
   void follow_model(bool same_file);
   void remember(const QObject* picker);
@@ -32,7 +38,10 @@ class Navigator final : public QObject {
   void follow_edge(Side side);
   void refresh_commands();
 
-  Document& document_;
+  const OpenModel& model_;
+  SharedSelection& selection_;
+  const Appearance& appearance_;
+  Feedback& feedback_;
   std::function<GraphView*()> front_;
   QWidget* window_;
   QList<QAction*> commands_;
@@ -41,14 +50,10 @@ class Navigator final : public QObject {
   QList<QAction*> needing_selection_;
 
   /// The model that the history's ids belong to.
-  std::shared_ptr<const ModelInfo> model_;
+  std::shared_ptr<const ModelInfo> info_;
   std::deque<Selection> history_;
   /// Of the latest selection that was not empty.
   int position_ = -1;
 };
-
-/// An action whose object name is its text without marks.
-QAction* make_command(const QString& text, const char* keys, QObject* parent, std::function<void()> act);
-QAction* make_separator(QObject* parent);
 
 }  // namespace spanlight::ui

@@ -8,6 +8,7 @@
 #include "core/support/error.h"
 #include "ui/graph/export.h"
 #include "ui/logic/graph/opening.h"
+#include "ui/logic/rules.h"
 #include "ui/worker/worker_client.h"
 
 namespace spanlight {
@@ -15,26 +16,22 @@ namespace {
 
 using namespace ui;
 
-template <typename Expected>
-Expected ask(WorkerClient& worker, WorkerClient::Question question) {
+template <typename Asked>
+Asked::Answer ask(WorkerClient& worker, Asked request) {
   QEventLoop waiting;
-  WorkerClient::Answer answer;
-  worker.send(std::move(question), [&](WorkerClient::Answer reply) {
+  AnyReply answer;
+  worker.send(std::move(request), [&](AnyReply& reply) {
     answer = std::move(reply);
     if (!std::holds_alternative<Progress>(answer)) waiting.quit();
   });
   waiting.exec();
   if (const auto* failure = std::get_if<Failure>(&answer)) fail(failure->message);
-  return std::get<Expected>(std::move(answer));
+  return std::get<typename Asked::Answer>(std::move(answer));
 }
 
 ColourBy colouring_of(const RenderOptions& options) {
-  const ModelOptions& model = options.model;
-  if (options.colour_by.empty()) {
-    const bool has_rules =
-        model.device != ModelOptions{}.device || !model.placements.empty() || !model.offloads.empty();
-    return has_rules ? ColourBy::Placement : ColourBy::OpClass;
-  }
+  if (options.colour_by.empty())
+    return scope_rule_texts(options.model).empty() ? ColourBy::OpClass : ColourBy::Placement;
   if (options.colour_by == "op" || options.colour_by == "op_class") return ColourBy::OpClass;
   if (options.colour_by == "device") return ColourBy::Device;
   if (options.colour_by == "backend") return ColourBy::Backend;
@@ -43,10 +40,9 @@ ColourBy colouring_of(const RenderOptions& options) {
   return ColourBy::Placement;
 }
 
-std::shared_ptr<const BoxTree> fetch_tree(const std::string& worker_path, const RenderOptions& options,
+std::shared_ptr<const BoxTree> fetch_tree(WorkerClient& worker, const RenderOptions& options,
                                           std::vector<std::string>& notes) {
-  WorkerClient worker(worker_path);
-  auto opened = ask<Opened>(worker, OpenRequest{options.model});
+  auto opened = ask(worker, OpenRequest{options.model});
   const bool has_ir = !opened.stages.empty() && opened.stages.back().name != kSourceStage;
   for (const Problem& problem : opened.info.problems) {
     if (!problem.span && (!has_ir || problem.severity != Severity::Note)) notes.push_back(problem.message);
@@ -55,9 +51,10 @@ std::shared_ptr<const BoxTree> fetch_tree(const std::string& worker_path, const 
   if (!has_ir && options.stage.empty())
     notes.emplace_back("The model was not converted, so its source graph is drawn.");
   const std::string stage = options.stage.empty() ? opened.stages.back().name : options.stage;
-  auto graph = ask<StageGraph>(worker, StageRequest{options.model, stage});
-  return std::make_shared<const BoxTree>(std::make_shared<const ModelInfo>(std::move(opened.info)),
-                                         std::make_shared<const Stage>(graph.name, std::move(graph.graph)));
+  auto graph = ask(worker, StageRequest{options.model, stage});
+  return std::make_shared<const BoxTree>(
+      std::make_shared<const ModelInfo>(std::move(opened.info)),
+      std::make_shared<const StageIndex>(graph.name, std::move(graph.graph)));
 }
 
 OpenBoxes boxes_to_open(const BoxTree& tree, const RenderOptions& options) {
@@ -67,7 +64,7 @@ OpenBoxes boxes_to_open(const BoxTree& tree, const RenderOptions& options) {
 
 }  // namespace
 
-std::vector<std::string> render_graph(const std::string& worker_path, const RenderOptions& options) {
+std::vector<std::string> render_graph(const TransportFactory& make_transport, const RenderOptions& options) {
   // Both throw before a large model has been read in vain.
   format_of(options.output);
   const ColourBy colouring = colouring_of(options);
@@ -84,12 +81,14 @@ std::vector<std::string> render_graph(const std::string& worker_path, const Rend
   apply_theme(options.dark);
 
   std::vector<std::string> notes;
-  const std::shared_ptr<const BoxTree> tree = fetch_tree(worker_path, options, notes);
+  WorkerClient worker(make_transport);
+  const std::shared_ptr<const BoxTree> tree = fetch_tree(worker, options, notes);
+  worker.stop();
   const CardFonts fonts;
   LayeredEngine engine;
   const auto measure = [&](ItemId id) { return measure_card(fonts, *tree, id, options.naming); };
   const Scene scene = arrange(tree, boxes_to_open(*tree, options), measure, engine);
-  const Marks marks(*tree, {}, colouring, nullptr);
+  const Marks marks(*tree, {}, colouring, nullptr, nullptr, PlacementHues(worker.backends()));
   std::string note = export_picture({scene, marks, fonts, options.naming}, options.output);
   if (!note.empty()) notes.push_back(std::move(note));
   return notes;

@@ -5,10 +5,12 @@
 #include <vector>
 
 #include "core/protocol/render_options.h"
+#include "ui/worker/transport_factory.h"
 
 namespace spanlight {
 
 /// Throws where the model cannot be read or the file written. Returns notes for the user.
-std::vector<std::string> render_graph(const std::string& worker_path, const RenderOptions& options);
+std::vector<std::string> render_graph(const ui::TransportFactory& make_transport,
+                                      const RenderOptions& options);
 
 }  // namespace spanlight

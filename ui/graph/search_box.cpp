@@ -9,13 +9,15 @@
 #include <algorithm>
 
 #include "core/support/text.h"
-#include "ui/graph/navigator.h"
-#include "ui/models/roles.h"
-#include "ui/widgets/widgets.h"
 #include "ui/logic/search.h"
 #include "ui/logic/wording.h"
+#include "ui/models/roles.h"
+#include "ui/state/feedback.h"
+#include "ui/state/open_model.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
 #include "ui/style/typeface.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -35,15 +37,15 @@ constexpr const char* kHelp =
 
 }  // namespace
 
-class SearchBox::Results final : public QAbstractListModel {
+class SearchBox::MatchModel final : public QAbstractListModel {
  public:
   using QAbstractListModel::QAbstractListModel;
 
-  void find(const Document& document, const QString& query) {
+  void find(const OpenModel& model, const QString& query) {
     beginResetModel();
-    model_ = document.model();
-    stage_ = document.stage();
-    matches_ = model_ ? search(model_->origins, stage_.get(), query.toStdString()) : std::vector<Match>{};
+    info_ = model.info();
+    stage_ = model.stage();
+    matches_ = info_ ? search(info_->origins, stage_.get(), query.toStdString()) : std::vector<Match>{};
     endResetModel();
   }
 
@@ -59,11 +61,11 @@ class SearchBox::Results final : public QAbstractListModel {
     if (role == Qt::SizeHintRole) return QSize(0, kRowHeight);
     if (role != Qt::DisplayRole && role != kNoteRole) return {};
     const Match& match = matches_.at(index.row());
-    const Scope& scope = model_->origins[match.scope];
+    const Scope& scope = info_->origins[match.scope];
     if (match.entry == nullptr) return printable(role == kNoteRole ? scope.class_name : scope.path);
     const Node& node = *match.entry->node;
     if (role == Qt::DisplayRole) return printable(node_title(node));
-    std::vector<std::string> notes{match.entry->is_op ? model_->origins.name(node.home()) : ""};
+    std::vector<std::string> notes{match.entry->is_op ? info_->origins.name(node.home()) : ""};
     if (!node.results.empty()) notes.push_back(shape_text(node.type(), node.results.front().labels));
     if (node.device.is_constrained()) notes.push_back(to_string(node.device));
     std::erase(notes, "");
@@ -71,14 +73,16 @@ class SearchBox::Results final : public QAbstractListModel {
   }
 
  private:
-  std::shared_ptr<const ModelInfo> model_;
-  std::shared_ptr<const Stage> stage_;
+  std::shared_ptr<const ModelInfo> info_;
+  std::shared_ptr<const StageIndex> stage_;
   std::vector<Match> matches_;
 };
 
-SearchBox::SearchBox(Document& document)
-    : document_(document),
-      results_(new Results(this)),
+SearchBox::SearchBox(const OpenModel& model, SharedSelection& selection, Feedback& feedback)
+    : model_(model),
+      selection_(selection),
+      feedback_(feedback),
+      matches_model_(new MatchModel(this)),
       sheet_(new QFrame(this)),
       list_(new QListView),
       footer_(plain_label({}, "quiet")) {
@@ -91,7 +95,7 @@ SearchBox::SearchBox(Document& document)
   addAction(icon("search"), LeadingPosition);
 
   list_->setObjectName("matches");
-  list_->setModel(results_);
+  list_->setModel(matches_model_);
   list_->setItemDelegate(new CellDelegate(list_));
   list_->setUniformItemSizes(true);
   list_->setFrameShape(QFrame::NoFrame);
@@ -112,10 +116,11 @@ SearchBox::SearchBox(Document& document)
   layout->addWidget(list_);
   layout->addWidget(footer_);
 
-  commands_ = {make_command("&Search", "Ctrl+K", this, [this] { begin(); }),
-               make_command("&Next Match", "F3", this, [this] { step(1); }),
-               make_command("Pre&vious Match", "Shift+F3", this, [this] { step(-1); }),
-               make_command("Select &All Matches", "Ctrl+F3", this, [this] { select_all(); })};
+  commands_ = {
+      make_action("go.search", "&Search", {"Ctrl+K"}, this, [this] { begin(); }),
+      make_action("go.next_match", "&Next Match", {"F3"}, this, [this] { step(1); }),
+      make_action("go.previous_match", "Pre&vious Match", {"Shift+F3"}, this, [this] { step(-1); }),
+      make_action("go.all_matches", "Select &All Matches", {"Ctrl+F3"}, this, [this] { select_all(); })};
   pause_.setSingleShot(true);
   connect(&pause_, &QTimer::timeout, this, &SearchBox::catch_up);
   connect(this, &QLineEdit::textChanged, this, [this] {
@@ -126,8 +131,8 @@ SearchBox::SearchBox(Document& document)
     go_to(index.row());
     sheet_->hide();
   });
-  connect(&document, &Document::model_changed, this, &SearchBox::mark_stale);
-  connect(&document, &Document::stage_changed, this, &SearchBox::mark_stale);
+  connect(&model, &OpenModel::changed, this, &SearchBox::mark_stale);
+  connect(&model, &OpenModel::stage_changed, this, &SearchBox::mark_stale);
   mark_stale();
 }
 
@@ -135,8 +140,8 @@ QSize SearchBox::sizeHint() const { return {kUsualWidth, QLineEdit::sizeHint().h
 
 void SearchBox::begin() {
   if (!isVisible()) {
-    emit document_.failed("Could not search",
-                          "The tool bar has no room for the search field. Widen the window.");
+    feedback_.report_failure("Could not search",
+                             "The tool bar has no room for the search field. Widen the window.");
     return;
   }
   if (!hasFocus()) came_from_ = QApplication::focusWidget();
@@ -154,21 +159,21 @@ void SearchBox::leave() {
 void SearchBox::mark_stale() {
   is_stale_ = true;
   for (QAction* command : commands_)
-    command->setEnabled(document_.model() && (command == commands_.front() || !text().trimmed().isEmpty()));
-  const bool is_large = document_.stage() && document_.stage()->entries().size() > kInstantNodes;
+    command->setEnabled(model_.info() && (command == commands_.front() || !text().trimmed().isEmpty()));
+  const bool is_large = model_.stage() && model_.stage()->entries().size() > kInstantNodes;
   pause_.start(is_large ? kPauseMs : 0);
 }
 
 void SearchBox::catch_up() {
   if (!std::exchange(is_stale_, false)) return;
-  results_->find(document_, text());
+  matches_model_->find(model_, text());
   current_ = -1;
   describe_results();
   if (sheet_->isVisible()) show_list();
 }
 
 void SearchBox::describe_results() {
-  const int count = results_->rowCount();
+  const int count = matches_model_->rowCount();
   if (text().trimmed().isEmpty()) {
     footer_->setText(kHelp);
   } else if (count == 0) {
@@ -186,7 +191,7 @@ void SearchBox::describe_results() {
 
 void SearchBox::show_list() {
   if (sheet_->parentWidget() != window()) sheet_->setParent(window());
-  const int rows = std::min(results_->rowCount(), kShownRows);
+  const int rows = std::min(matches_model_->rowCount(), kShownRows);
   list_->setVisible(rows > 0);
   list_->setFixedHeight(rows * kRowHeight);
   sheet_->layout()->activate();
@@ -201,14 +206,14 @@ void SearchBox::show_list() {
 void SearchBox::go_to(int row) {
   if (is_stale_) return;
   current_ = row;
-  list_->setCurrentIndex(results_->index(row));
+  list_->setCurrentIndex(matches_model_->index(row));
   describe_results();
-  document_.select(results_->selection(row, 1), this);
+  selection_.select(matches_model_->selection(row, 1), this);
 }
 
 void SearchBox::step(int rows) {
   catch_up();
-  const int count = results_->rowCount();
+  const int count = matches_model_->rowCount();
   if (count == 0) return;
   const int from = current_ < 0 && rows < 0 ? count : current_;
   go_to(std::abs(rows) == 1 ? (from + rows + count) % count : std::clamp(from + rows, 0, count - 1));
@@ -217,7 +222,8 @@ void SearchBox::step(int rows) {
 void SearchBox::select_all() {
   catch_up();
   sheet_->hide();
-  if (results_->rowCount() > 0) document_.select(results_->selection(0, results_->rowCount()), this);
+  if (matches_model_->rowCount() > 0)
+    selection_.select(matches_model_->selection(0, matches_model_->rowCount()), this);
 }
 
 bool SearchBox::event(QEvent* event) {
@@ -237,7 +243,7 @@ void SearchBox::keyPressEvent(QKeyEvent* event) {
     catch_up();
     // In the list, Return takes the row that the arrows have reached.
     if (!sheet_->isVisible() || current_ < 0) step(event->modifiers().testFlag(Qt::ShiftModifier) ? -1 : 1);
-    return sheet_->setVisible(sheet_->isVisible() && results_->rowCount() == 0);
+    return sheet_->setVisible(sheet_->isVisible() && matches_model_->rowCount() == 0);
   }
   const bool is_page = key == Qt::Key_PageUp || key == Qt::Key_PageDown;
   if (!is_page && key != Qt::Key_Up && key != Qt::Key_Down) return QLineEdit::keyPressEvent(event);

@@ -5,24 +5,26 @@
 #include <QPointer>
 #include <QTimer>
 
-#include "ui/state/document.h"
-
 class QLabel;
 class QListView;
 
 namespace spanlight::ui {
 
+class Feedback;
+class OpenModel;
+class SharedSelection;
+
 /// Searches the current stage. Going to a match selects it, so every view shows it.
 class SearchBox final : public QLineEdit {
  public:
-  explicit SearchBox(Document& document);
+  SearchBox(const OpenModel& model, SharedSelection& selection, Feedback& feedback);
 
-  /// For a menu. They enable themselves, and their object names are their texts.
+  /// For a menu. They enable themselves.
   const QList<QAction*>& commands() const { return commands_; }
   QSize sizeHint() const override;
 
  private:
-  class Results;
+  class MatchModel;
 
   void begin();
   void mark_stale();
@@ -42,9 +44,11 @@ class SearchBox final : public QLineEdit {
   void mousePressEvent(QMouseEvent* event) override;
   void paintEvent(QPaintEvent* event) override;
 
-  Document& document_;
+  const OpenModel& model_;
+  SharedSelection& selection_;
+  Feedback& feedback_;
   QList<QAction*> commands_;
-  Results* results_;
+  MatchModel* matches_model_;
   /// Lies over the window without taking the keyboard from the field.
   QFrame* sheet_;
   QListView* list_;

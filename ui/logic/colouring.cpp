@@ -3,6 +3,8 @@
 #include "core/ops/op.h"
 #include "core/support/text.h"
 
+#include <algorithm>
+
 namespace spanlight::ui {
 namespace {
 
@@ -33,32 +35,41 @@ Category category_of(OpClass op_class) {
   return {"data movement", Hue::Grey};
 }
 
-Hue hue_of(Backend backend) {
-  if (backend == kNative) return Hue::Blue;
-  return backend == Backend::Dnnl ? Hue::Green : Hue::Purple;
-}
-
-/// No device has the hue of a backend other than the native one.
-Hue hue_of_device(const std::string& device) {
-  if (device.starts_with("cpu")) return Hue::Blue;
-  if (device == "opencl:0") return Hue::Orange;
-  if (device == "cuda:0") return Hue::Vermilion;
-  return device.ends_with(":1") ? Hue::Sky : Hue::Grey;
+template <typename Name, size_t Size>
+Hue hue_by_position(const std::array<Name, Size>& names, const std::array<Hue, Size>& hues, Name name) {
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() || name == Name() ? Hue::Grey : hues.at(found - names.begin());
 }
 
 }  // namespace
 
-Hue hue_of(const std::string& device, Backend backend) {
-  return backend == kNative ? hue_of_device(device) : hue_of(backend);
+PlacementHues::PlacementHues(std::span<const BackendInfo> backends) {
+  const std::vector<DeviceKind> kinds = device_kinds(backends);
+  std::copy_n(kinds.begin(), std::min(kinds.size(), kinds_.size()), kinds_.begin());
+  std::vector<Backend> libraries = backend_names(backends);
+  std::erase(libraries, kNative);
+  std::copy_n(libraries.begin(), std::min(libraries.size(), libraries_.size()), libraries_.begin());
 }
 
-Category category_of(const Stage& stage, const Node& node, ColourBy colour_by) {
+Hue PlacementHues::of_device(const std::string& device) const {
+  const DeviceKind kind(std::string_view(device).substr(0, device.find(':')));
+  if (kind == kCpu || device.ends_with(":0")) return hue_by_position(kinds_, kDeviceHues, kind);
+  // A second accelerator must differ from the first.
+  return device.ends_with(":1") ? Hue::Sky : Hue::Grey;
+}
+
+Hue PlacementHues::of_backend(Backend backend) const {
+  return backend == kNative ? Hue::Blue : hue_by_position(libraries_, kLibraryHues, backend);
+}
+
+Category category_of(const StageIndex& stage, const Node& node, ColourBy colour_by,
+                     const PlacementHues& hues) {
   if (stage.is_source()) return {"PyTorch op", Hue::Sky};
   if (colour_by == ColourBy::OpClass || node.is("device_copy")) return category_of(node.op->op_class);
-  if (colour_by == ColourBy::Backend) return {to_string(node.backend), hue_of(node.backend)};
+  if (colour_by == ColourBy::Backend) return {to_string(node.backend), hues.of_backend(node.backend)};
   const std::string device = to_string(node.device);
-  if (colour_by == ColourBy::Device) return {device, hue_of_device(device)};
-  return {cat(device, " · ", node.backend), hue_of(device, node.backend)};
+  if (colour_by == ColourBy::Device) return {device, hues.of_device(device)};
+  return {cat(device, " · ", node.backend), hues.of(device, node.backend)};
 }
 
 }  // namespace spanlight::ui

@@ -1,10 +1,13 @@
 // Sorts ops into the categories that colour stands for.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 
-#include "ui/logic/stage.h"
+#include "core/target/backend_info.h"
+#include "ui/logic/stage_index.h"
 
 namespace spanlight::ui {
 
@@ -19,9 +22,31 @@ struct Category {
   Hue hue = Hue::Grey;
 };
 
-/// The backend's hue or, for native code, that of the device with this name.
-Hue hue_of(const std::string& device, Backend backend);
+/// The hues of devices and backends, which go by their positions in the worker's list. What the list lacks,
+/// or has too late for a hue to be left, is grey.
+class PlacementHues {
+ public:
+  PlacementHues() = default;
+  explicit PlacementHues(std::span<const BackendInfo> backends);
+
+  Hue of_device(const std::string& device) const;
+  Hue of_backend(Backend backend) const;
+  /// The backend's hue or, for native code, the device's.
+  Hue of(const std::string& device, Backend backend) const {
+    return backend == kNative ? of_device(device) : of_backend(backend);
+  }
+
+ private:
+  /// No device has the hue of a library.
+  static constexpr std::array kDeviceHues{Hue::Blue, Hue::Orange, Hue::Vermilion, Hue::Sky};
+  static constexpr std::array kLibraryHues{Hue::Green, Hue::Purple, Hue::Yellow};
+
+  std::array<DeviceKind, kDeviceHues.size()> kinds_{};
+  std::array<Backend, kLibraryHues.size()> libraries_{};
+};
+
 /// For any choice but time and error, which rest on a run.
-Category category_of(const Stage& stage, const Node& node, ColourBy colour_by);
+Category category_of(const StageIndex& stage, const Node& node, ColourBy colour_by,
+                     const PlacementHues& hues);
 
 }  // namespace spanlight::ui

@@ -35,13 +35,13 @@ std::string type_text(const Result& result) {
   return text;
 }
 
-Fact time_fact(const Knowledge& known, std::string label, double milliseconds) {
+Fact time_fact(const DetailSources& known, std::string label, double milliseconds) {
   return {std::move(label),
           cat(time_text(milliseconds), " · ", share_text(milliseconds, known.timings->total()),
               known.timings_outdated ? " (outdated)" : "")};
 }
 
-Section origins_section(const Knowledge& known, const std::vector<SpanId>& spans) {
+Section origins_section(const DetailSources& known, const std::vector<SpanId>& spans) {
   const Origins& origins = known.model.origins;
   return list("Comes from", spans, [&](SpanId id, std::vector<Fact>& facts) {
     const Span& span = origins[id];
@@ -61,7 +61,7 @@ Section origins_section(const Knowledge& known, const std::vector<SpanId>& spans
   });
 }
 
-Section accuracy_section(const Knowledge& known, const Comparison* comparison, const char* kernel_label) {
+Section accuracy_section(const DetailSources& known, const Comparison* comparison, const char* kernel_label) {
   if (comparison == nullptr) return {};
   Section section{known.verification_outdated ? "Against LibTorch (outdated)" : "Against LibTorch"};
   std::vector<Fact>& facts = section.facts;
@@ -76,12 +76,12 @@ Section accuracy_section(const Knowledge& known, const Comparison* comparison, c
   return section;
 }
 
-Section accuracy_section(const Knowledge& known, const Coverage& coverage) {
+Section accuracy_section(const DetailSources& known, const Coverage& coverage) {
   if (known.verification == nullptr) return {};
   return accuracy_section(known, worst_comparison(*known.verification, coverage), "Worst");
 }
 
-Section readers_section(const Knowledge& known, const Stage& stage, const Stage::Entry& entry) {
+Section readers_section(const DetailSources& known, const StageIndex& stage, const StageIndex::Entry& entry) {
   std::vector<uint32_t> readers(stage.readers(entry).begin(), stage.readers(entry).end());
   readers.erase(std::ranges::unique(readers).begin(), readers.end());
   return list("Read by", readers, [&](uint32_t position, std::vector<Fact>& facts) {
@@ -91,7 +91,7 @@ Section readers_section(const Knowledge& known, const Stage& stage, const Stage:
   });
 }
 
-Section values_section(const Stage& stage, const Stage::Entry& entry) {
+Section values_section(const StageIndex& stage, const StageIndex::Entry& entry) {
   Section section = list("Values", entry.node->inputs, [&](Value input, std::vector<Fact>& facts) {
     const Node& producer = entry.graph->producer(input);
     facts.push_back({.label = facts.empty() ? "In" : " ",
@@ -111,13 +111,13 @@ Section values_section(const Stage& stage, const Stage::Entry& entry) {
   return section;
 }
 
-Section placement_section(const Knowledge& known, const Stage& stage, const Stage::Entry& entry) {
+Section placement_section(const DetailSources& known, const StageIndex& stage,
+                          const StageIndex::Entry& entry) {
   const Node& node = *entry.node;
   Section section{"Runs"};
   std::vector<Fact>& facts = section.facts;
   if (!stage.is_source()) {
     facts.push_back({"On", cat(node.device, " · ", node.backend)});
-    if (!node.device.target.empty()) facts.push_back({"Target", node.device.target});
     if (!node.device.memory_scope.empty()) facts.push_back({"Memory", node.device.memory_scope});
     if (node.offload)
       facts.push_back({"Pattern", cat(node.offload->pattern, ", in region ", node.offload->region)});
@@ -135,7 +135,7 @@ Section placement_section(const Knowledge& known, const Stage& stage, const Stag
   return section;
 }
 
-Details describe_node(const Knowledge& known, const Stage& stage, const Stage::Entry& entry) {
+Details describe_node(const DetailSources& known, const StageIndex& stage, const StageIndex::Entry& entry) {
   const Node& node = *entry.node;
   const Comparison* comparison =
       known.verification != nullptr ? comparison_of(*known.verification, entry) : nullptr;
@@ -150,10 +150,10 @@ Details describe_node(const Knowledge& known, const Stage& stage, const Stage::E
            readers_section(known, stage, entry)}};
 }
 
-Section ops_section(const Knowledge& known, const Coverage& coverage) {
+Section ops_section(const DetailSources& known, const Coverage& coverage) {
   if (known.stage == nullptr) return {};
   std::vector<const Node*> ops;
-  for (const Stage::Entry* entry : coverage.entries_in(*known.stage)) {
+  for (const StageIndex::Entry* entry : coverage.entries_in(*known.stage)) {
     if (entry->is_op) ops.push_back(entry->node);
   }
   Section section =
@@ -168,7 +168,7 @@ Section ops_section(const Knowledge& known, const Coverage& coverage) {
   return section;
 }
 
-Section parameters_section(const Knowledge& known, ScopeId scope) {
+Section parameters_section(const DetailSources& known, ScopeId scope) {
   std::vector<const Parameter*> parameters;
   for (std::vector<ScopeId> pending{scope}; !pending.empty();) {
     const Scope& next = known.model.origins[pending.back()];
@@ -187,7 +187,7 @@ Section parameters_section(const Knowledge& known, ScopeId scope) {
   });
 }
 
-Section summary_section(const Knowledge& known, ScopeId scope, std::optional<CallId> call) {
+Section summary_section(const DetailSources& known, ScopeId scope, std::optional<CallId> call) {
   const Tally& tally = call ? known.statistics.by_call[call->value] : known.statistics.by_scope[scope.value];
   Section section{"Summary"};
   std::vector<Fact>& facts = section.facts;
@@ -202,7 +202,7 @@ Section summary_section(const Knowledge& known, ScopeId scope, std::optional<Cal
   return section;
 }
 
-Details describe_layer(const Knowledge& known, const Coverage& coverage, ScopeId id,
+Details describe_layer(const DetailSources& known, const Coverage& coverage, ScopeId id,
                        std::optional<CallId> call) {
   const Origins& origins = known.model.origins;
   const Scope& scope = origins[id];
@@ -227,7 +227,7 @@ Section ports_section(std::string heading, const std::vector<Port>& ports) {
   });
 }
 
-Details describe_model(const Knowledge& known) {
+Details describe_model(const DetailSources& known) {
   const ModelInfo& model = known.model;
   Section file{"File", {{"Format", model.format}}};
   if (!model.saved_device.empty()) file.facts.push_back({"Saved on", model.saved_device});
@@ -241,10 +241,10 @@ Details describe_model(const Knowledge& known) {
 
 }  // namespace
 
-Details describe(const Knowledge& known, const Selection& selection) {
+Details describe(const DetailSources& known, const Selection& selection) {
   const Origins& origins = known.model.origins;
-  for (const Stage* stage : {known.stage, known.source}) {
-    const Stage::Entry* entry = stage != nullptr ? selection.focused_in(*stage) : nullptr;
+  for (const StageIndex* stage : {known.stage, known.source}) {
+    const StageIndex::Entry* entry = stage != nullptr ? selection.focused_in(*stage) : nullptr;
     if (entry != nullptr) return describe_node(known, *stage, *entry);
   }
   if (selection.empty() || selection == Selection::of(kRootScope)) return describe_model(known);

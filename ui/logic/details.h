@@ -40,11 +40,11 @@ struct Details {
 };
 
 /// All that is known of the open model. Any pointer may be null.
-struct Knowledge {
+struct DetailSources {
   const ModelInfo& model;
   const Statistics& statistics;
-  const Stage* stage = nullptr;
-  const Stage* source = nullptr;
+  const StageIndex* stage = nullptr;
+  const StageIndex* source = nullptr;
   const Timings* timings = nullptr;
   bool timings_outdated = false;
   const VerifyReport* verification = nullptr;
@@ -54,6 +54,6 @@ struct Knowledge {
 };
 
 /// The focused node, else the selected layer or source ops, else the model.
-Details describe(const Knowledge& known, const Selection& selection);
+Details describe(const DetailSources& known, const Selection& selection);
 
 }  // namespace spanlight::ui

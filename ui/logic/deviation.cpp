@@ -7,7 +7,7 @@
 
 #include "core/protocol/reports.h"
 #include "core/support/text.h"
-#include "ui/logic/charts/figure.h"
+#include "ui/logic/wording.h"
 
 namespace spanlight::ui {
 namespace {
@@ -19,7 +19,7 @@ double share_of_tolerance(const Comparison& comparison) {
 }
 
 /// Under other rules a kernel of the same name may hold other nodes.
-bool is_about(const Comparison& kernel, const Stage::Entry& entry) {
+bool is_about(const Comparison& kernel, const StageIndex::Entry& entry) {
   return entry.group != nullptr && entry.group->name == kernel.name && entry.group->nodes == kernel.nodes;
 }
 
@@ -88,7 +88,7 @@ const Comparison* worse(const Comparison* left, const Comparison* right) {
   return rank(right) > rank(left) ? right : left;
 }
 
-std::vector<const Comparison*> comparisons_by_entry(const VerifyReport& report, const Stage& stage) {
+std::vector<const Comparison*> comparisons_by_entry(const VerifyReport& report, const StageIndex& stage) {
   std::unordered_map<std::string_view, const Comparison*> by_name;
   std::unordered_map<SpanId, const Comparison*> by_span;
   for (const Comparison& kernel : report.kernels) {
@@ -96,7 +96,7 @@ std::vector<const Comparison*> comparisons_by_entry(const VerifyReport& report, 
     for (const SpanId span : kernel.spans) by_span[span] = worse(by_span[span], &kernel);
   }
   std::vector<const Comparison*> found;
-  for (const Stage::Entry& entry : stage.entries()) {
+  for (const StageIndex::Entry& entry : stage.entries()) {
     const Comparison* own = entry.group != nullptr ? by_name[entry.group->name] : nullptr;
     if (own == nullptr || !is_about(*own, entry)) own = entry.is_op ? by_span[entry.home] : nullptr;
     found.push_back(own);
@@ -104,7 +104,7 @@ std::vector<const Comparison*> comparisons_by_entry(const VerifyReport& report, 
   return found;
 }
 
-const Comparison* comparison_of(const VerifyReport& report, const Stage::Entry& entry) {
+const Comparison* comparison_of(const VerifyReport& report, const StageIndex::Entry& entry) {
   const Comparison* worst = nullptr;
   for (const Comparison& kernel : report.kernels) {
     if (is_about(kernel, entry)) return &kernel;

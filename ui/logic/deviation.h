@@ -31,8 +31,8 @@ std::string error_text(double error);
 const Comparison* worse(const Comparison* left, const Comparison* right);
 /// For each entry of a stage its kernel's comparison or, in a stage without that kernel, the worst of the
 /// kernels that came from its home. Null where there is none.
-std::vector<const Comparison*> comparisons_by_entry(const VerifyReport& report, const Stage& stage);
-const Comparison* comparison_of(const VerifyReport& report, const Stage::Entry& entry);
+std::vector<const Comparison*> comparisons_by_entry(const VerifyReport& report, const StageIndex& stage);
+const Comparison* comparison_of(const VerifyReport& report, const StageIndex::Entry& entry);
 const Comparison* worst_comparison(const VerifyReport& report, const Coverage& coverage);
 
 }  // namespace spanlight::ui

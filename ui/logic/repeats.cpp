@@ -1,3 +1,6 @@
+// Each scope gets a hash of its structure, from the leaves up: its class, its source ops without their
+// numbers, its weights' names and types, and its children's names and hashes. Its own name is left out, so
+// siblings with equal hashes are the blocks that repeat.
 #include "ui/logic/repeats.h"
 
 #include <algorithm>
@@ -5,7 +8,7 @@
 #include <unordered_map>
 
 #include "core/support/text.h"
-#include "ui/logic/stage.h"
+#include "ui/logic/stage_index.h"
 
 namespace spanlight::ui {
 namespace {
@@ -55,13 +58,13 @@ std::vector<Structure> structures_of(const Origins& origins) {
 
 }  // namespace
 
-Repeats::Repeats(const Origins& origins) : places_(origins.scopes().size()) {
+Repeats::Repeats(const Origins& origins) : memberships_(origins.scopes().size()) {
   const std::vector<Structure> structures = structures_of(origins);
   const auto is_block = [&](ScopeId id) {
     const bool is_in_list = origins[id].name.find_first_not_of(kDigits) == std::string::npos;
     return !origins[id].children.empty() || (is_in_list && structures[id.value].own_ops > 1);
   };
-  for (size_t list = 0; list < places_.size(); ++list) {
+  for (size_t list = 0; list < memberships_.size(); ++list) {
     const std::vector<ScopeId>& children = origins.scopes()[list].children;
     std::unordered_map<uint64_t, std::vector<ScopeId>> groups;
     for (const ScopeId child : children) {
@@ -75,26 +78,27 @@ Repeats::Repeats(const Origins& origins) : places_(origins.scopes().size()) {
       });
       const auto alike = static_cast<uint32_t>(group.size());
       const bool fills_list = group.size() == children.size();
-      if (fills_list) places_[list].holds = alike;
+      if (fills_list) memberships_[list].holds = alike;
       for (uint32_t index = 0; index < alike; ++index) {
-        places_[group[index].value] = {.alike = alike, .number = index + 1, .fills_list = fills_list};
+        memberships_[group[index].value] = {.alike = alike, .number = index + 1, .fills_list = fills_list};
       }
     }
   }
 }
 
 std::string Repeats::mark(ScopeId scope, bool list_is_shown) const {
-  const Place& place = places_.at(scope.value);
-  if (place.holds > 0) return cat("×", place.holds);
-  const bool leads = place.alike > 1 && place.number == 1 && !(place.fills_list && list_is_shown);
-  return leads ? cat("×", place.alike) : "";
+  const Membership& member = memberships_.at(scope.value);
+  if (member.holds > 0) return cat("×", member.holds);
+  const bool leads = member.alike > 1 && member.number == 1 && !(member.fills_list && list_is_shown);
+  return leads ? cat("×", member.alike) : "";
 }
 
 std::string Repeats::explanation(ScopeId scope) const {
-  const Place& place = places_.at(scope.value);
+  const Membership& member = memberships_.at(scope.value);
   std::vector<std::string> parts;
-  if (place.holds > 0) parts.push_back(cat("Holds ", place.holds, " blocks that are alike."));
-  if (place.alike > 1) parts.push_back(cat("Block ", place.number, " of ", place.alike, " that are alike."));
+  if (member.holds > 0) parts.push_back(cat("Holds ", member.holds, " blocks that are alike."));
+  if (member.alike > 1)
+    parts.push_back(cat("Block ", member.number, " of ", member.alike, " that are alike."));
   return join(parts, " ");
 }
 

@@ -23,7 +23,7 @@ class Repeats {
   std::string explanation(ScopeId scope) const;
 
  private:
-  struct Place {
+  struct Membership {
     /// The siblings that are alike, itself included, and which of them it is, from 1.
     uint32_t alike = 1;
     uint32_t number = 1;
@@ -32,7 +32,7 @@ class Repeats {
     uint32_t holds = 0;
   };
 
-  std::vector<Place> places_;
+  std::vector<Membership> memberships_;
 };
 
 }  // namespace spanlight::ui

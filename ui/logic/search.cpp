@@ -83,7 +83,7 @@ class Term {
     return std::ranges::any_of(node.spans, [&](SpanId span) { return covers(origins_[span].scope); });
   }
 
-  bool describes(const Stage& stage, const Stage::Entry& entry) const {
+  bool describes(const StageIndex& stage, const StageIndex::Entry& entry) const {
     const Node& node = *entry.node;
     if (asks(Field::Op) && matches_op(Field::Op, node.label())) return true;
     if (std::ranges::any_of(node.results, [&](const Result& result) { return describes(result); }))
@@ -154,7 +154,7 @@ std::vector<std::string> words_of(std::string_view query) {
   return words;
 }
 
-bool is_found(const Stage& stage, const Stage::Entry& entry, const std::vector<Term>& terms) {
+bool is_found(const StageIndex& stage, const StageIndex::Entry& entry, const std::vector<Term>& terms) {
   if (!entry.is_op && entry.node->attributes.find("name") == nullptr) return false;
   bool by_itself = false;
   for (const Term& term : terms) {
@@ -169,7 +169,7 @@ bool is_found(const Stage& stage, const Stage::Entry& entry, const std::vector<T
 
 }  // namespace
 
-std::vector<Match> search(const Origins& origins, const Stage* stage, std::string_view query) {
+std::vector<Match> search(const Origins& origins, const StageIndex* stage, std::string_view query) {
   std::vector<Term> terms;
   for (std::string& word : words_of(query)) terms.emplace_back(origins, std::move(word));
   std::vector<Match> matches;
@@ -185,7 +185,7 @@ std::vector<Match> search(const Origins& origins, const Stage* stage, std::strin
   std::ranges::stable_sort(matches, {}, [&](const Match& match) { return order[match.scope.value]; });
   if (stage == nullptr) return matches;
   for (const bool ops : {true, false}) {
-    for (const Stage::Entry& entry : stage->entries()) {
+    for (const StageIndex::Entry& entry : stage->entries()) {
       if (entry.is_op == ops && is_found(*stage, entry, terms))
         matches.push_back({origins[entry.home].scope, &entry});
     }
@@ -193,7 +193,7 @@ std::vector<Match> search(const Origins& origins, const Stage* stage, std::strin
   return matches;
 }
 
-Selection selection_of(const Stage* stage, std::span<const Match> matches) {
+Selection selection_of(const StageIndex* stage, std::span<const Match> matches) {
   if (matches.size() == 1 && matches.front().entry != nullptr)
     return Selection::of(*stage, *matches.front().entry->node);
   Selection selection;
@@ -210,15 +210,15 @@ Selection selection_of(const Stage* stage, std::span<const Match> matches) {
   return selection;
 }
 
-std::vector<const Stage::Entry*> neighbours(const Stage& stage, const Selection& selection,
-                                            const Coverage& coverage, Side side) {
-  const Stage::Entry* focus = selection.focused_in(stage);
-  const std::vector<const Stage::Entry*> inside =
+std::vector<const StageIndex::Entry*> neighbours(const StageIndex& stage, const Selection& selection,
+                                                 const Coverage& coverage, Side side) {
+  const StageIndex::Entry* focus = selection.focused_in(stage);
+  const std::vector<const StageIndex::Entry*> inside =
       focus != nullptr ? std::vector{focus} : coverage.entries_in(stage);
   std::vector<bool> is_taken(stage.entries().size());
-  for (const Stage::Entry* entry : inside) is_taken[stage.position(*entry)] = true;
-  std::vector<const Stage::Entry*> found;
-  for (const Stage::Entry* entry : inside) {
+  for (const StageIndex::Entry* entry : inside) is_taken[stage.position(*entry)] = true;
+  std::vector<const StageIndex::Entry*> found;
+  for (const StageIndex::Entry* entry : inside) {
     for (const uint32_t next : side == Side::Producers ? stage.producers(*entry) : stage.readers(*entry)) {
       if (is_taken[next] || stage.entries()[next].node->is("constant")) continue;
       is_taken[next] = true;

@@ -22,12 +22,13 @@ void cover_within(const std::vector<Member>& tree, std::vector<Identity> pending
 
 }  // namespace
 
-Selection Selection::of(const Stage& stage, const Node& node) {
+Selection Selection::of(const StageIndex& stage, const Node& node) {
   return {.spans = node.spans, .focus = node.id, .focus_in_source = stage.is_source()};
 }
 
-const Stage::Entry* Selection::focused_in(const Stage& stage) const {
-  const Stage::Entry* entry = focus && focus_in_source == stage.is_source() ? stage.find(*focus) : nullptr;
+const StageIndex::Entry* Selection::focused_in(const StageIndex& stage) const {
+  const StageIndex::Entry* entry =
+      focus && focus_in_source == stage.is_source() ? stage.find(*focus) : nullptr;
   // Under other rules the same id may be another node's.
   return entry != nullptr && std::ranges::find_first_of(entry->node->spans, spans) != entry->node->spans.end()
              ? entry
@@ -47,12 +48,12 @@ Coverage::Coverage(const Origins& origins, const Selection& selection) : covered
   }
 }
 
-std::vector<const Stage::Entry*> Coverage::entries_in(const Stage& stage) const {
+std::vector<const StageIndex::Entry*> Coverage::entries_in(const StageIndex& stage) const {
   std::vector<char> is_covered(stage.entries().size());
   for (const SpanId span : spans_) {
     for (const uint32_t position : stage.from_span(span)) is_covered[position] = 1;
   }
-  std::vector<const Stage::Entry*> entries;
+  std::vector<const StageIndex::Entry*> entries;
   for (size_t position = 0; position < is_covered.size(); ++position) {
     if (is_covered[position] != 0) entries.push_back(&stage.entries()[position]);
   }

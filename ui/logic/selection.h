@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/ir/origins.h"
-#include "ui/logic/stage.h"
+#include "ui/logic/stage_index.h"
 
 namespace spanlight::ui {
 
@@ -21,11 +21,11 @@ struct Selection {
   static Selection of(ScopeId scope) { return {.scopes = {scope}}; }
   static Selection of(CallId call) { return {.calls = {call}}; }
   static Selection of(SpanId span) { return {.spans = {span}}; }
-  static Selection of(const Stage& stage, const Node& node);
+  static Selection of(const StageIndex& stage, const Node& node);
 
   bool empty() const { return scopes.empty() && calls.empty() && spans.empty(); }
   /// The focused node, where `stage` has it.
-  const Stage::Entry* focused_in(const Stage& stage) const;
+  const StageIndex::Entry* focused_in(const StageIndex& stage) const;
 
   friend bool operator==(const Selection&, const Selection&) = default;
 };
@@ -44,7 +44,7 @@ class Coverage {
   /// In ascending order.
   const std::vector<SpanId>& spans() const { return spans_; }
   /// The nodes that it covers, in the stage's order. Takes time by their number, hardly by the stage's size.
-  std::vector<const Stage::Entry*> entries_in(const Stage& stage) const;
+  std::vector<const StageIndex::Entry*> entries_in(const StageIndex& stage) const;
 
  private:
   std::vector<bool> covered_;

@@ -16,11 +16,12 @@ void climb(const Origins& origins, Identity id, const Visit& visit) {
 }
 
 template <typename Identity>
-std::vector<Tally> tally(const Origins& origins, const Stage* stage, size_t size, Identity Span::* owner) {
+std::vector<Tally> tally(const Origins& origins, const StageIndex* stage, size_t size,
+                         Identity Span::* owner) {
   std::vector<Tally> tallies(size);
   if (stage == nullptr) return tallies;
   std::vector<const Node*> last_counted(size);
-  for (const Stage::Entry& entry : stage->entries()) {
+  for (const StageIndex::Entry& entry : stage->entries()) {
     const Node& node = *entry.node;
     if (!entry.is_op) continue;
     Tally one;
@@ -72,12 +73,12 @@ std::unordered_map<std::string, std::string> find_ties(const Origins& origins) {
   return tied_to;
 }
 
-void share_out(const Stage& stage, const std::vector<NodeId>& nodes, double milliseconds,
+void share_out(const StageIndex& stage, const std::vector<NodeId>& nodes, double milliseconds,
                std::unordered_map<NodeId, double>& times) {
   std::vector<double> works;
   double total = 0;
   for (const NodeId id : nodes) {
-    const Stage::Entry& entry = *stage.find(id);
+    const StageIndex::Entry& entry = *stage.find(id);
     int64_t work = flops(*entry.graph, *entry.node);
     if (work <= 0 && !entry.node->results.empty() && entry.node->type().is_static()) {
       work = entry.node->type().elements();
@@ -89,30 +90,31 @@ void share_out(const Stage& stage, const std::vector<NodeId>& nodes, double mill
 }
 
 /// Shares a kernel's time among its nodes, if the stage has that very kernel.
-bool share_kernel(const Stage& stage, const KernelProfile& kernel,
+bool share_kernel(const StageIndex& stage, const KernelProfile& kernel,
                   std::unordered_map<NodeId, double>& times) {
-  const Stage::Entry* first = kernel.nodes.empty() ? nullptr : stage.find(kernel.nodes.front());
+  const StageIndex::Entry* first = kernel.nodes.empty() ? nullptr : stage.find(kernel.nodes.front());
   if (first == nullptr || first->group == nullptr || first->group->name != kernel.name) return false;
   share_out(stage, first->group->nodes, kernel.median_ms, times);
   return true;
 }
 
 /// Shares a source op's time among the ops whose home it is, as far as they have none yet.
-void share_home(const Stage& stage, SpanId home, double milliseconds,
+void share_home(const StageIndex& stage, SpanId home, double milliseconds,
                 std::unordered_map<NodeId, double>& times) {
   if (milliseconds <= 0) return;
   std::vector<NodeId> nodes;
   for (const uint32_t position : stage.from_span(home)) {
-    const Stage::Entry& entry = stage.entries()[position];
+    const StageIndex::Entry& entry = stage.entries()[position];
     if (entry.home == home && entry.is_op && !entry.is_copy && !times.contains(entry.node->id))
       nodes.push_back(entry.node->id);
   }
   share_out(stage, nodes, milliseconds, times);
 }
 
-void time_copies(const Stage& stage, const RunReport& report, std::unordered_map<NodeId, double>& times) {
+void time_copies(const StageIndex& stage, const RunReport& report,
+                 std::unordered_map<NodeId, double>& times) {
   for (const CopyProfile& copy : report.copies) {
-    const Stage::Entry* entry = stage.find(copy.node);
+    const StageIndex::Entry* entry = stage.find(copy.node);
     if (entry != nullptr && entry->is_copy && entry->node->spans == copy.spans)
       times[copy.node] = copy.median_ms;
   }
@@ -134,13 +136,13 @@ void choose_layers(const Origins& origins, const Timings& timings, ScopeId scope
 
 }  // namespace
 
-void Tally::count(const Stage& stage, const Node& node) {
+void Tally::count(const StageIndex& stage, const Node& node) {
   ++ops;
   if (stage.is_source()) return;
   if (node.is("device_copy")) {
     ++copies;
   } else {
-    places.emplace(to_string(node.device), node.backend);
+    places.insert({to_string(node.device), node.backend});
   }
 }
 
@@ -151,7 +153,7 @@ void Tally::add(const Tally& other) {
   for (const auto& place : other.places) places.insert(place);
 }
 
-Statistics::Statistics(const Origins& origins, const Stage* stage)
+Statistics::Statistics(const Origins& origins, const StageIndex* stage)
     : by_scope(tally(origins, stage, origins.scopes().size(), &Span::scope)),
       by_call(tally(origins, stage, origins.calls().size(), &Span::call)),
       parameters(count_parameters(origins)),
@@ -173,7 +175,7 @@ const KernelProfile* Timings::kernel(const Group& group) const {
   return found == report.kernels.end() ? nullptr : &*found;
 }
 
-std::unordered_map<NodeId, double> Timings::by_node(const Stage& stage) const {
+std::unordered_map<NodeId, double> Timings::by_node(const StageIndex& stage) const {
   std::unordered_map<NodeId, double> times;
   // The time of the kernels that this stage lacks, as a later pass made them.
   std::vector<double> rest(by_span.size());
@@ -186,7 +188,7 @@ std::unordered_map<NodeId, double> Timings::by_node(const Stage& stage) const {
   return times;
 }
 
-std::optional<double> Timings::of(const Stage& stage, const Stage::Entry& entry) const {
+std::optional<double> Timings::of(const StageIndex& stage, const StageIndex::Entry& entry) const {
   std::unordered_map<NodeId, double> times;
   double rest = 0;
   for (const KernelProfile& kernel : report.kernels) {

@@ -5,13 +5,27 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
 #include "core/runtime/profile.h"
-#include "ui/logic/stage.h"
+#include "ui/logic/stage_index.h"
 
 namespace spanlight::ui {
+
+/// A device with a backend. Places sort by device, with native code before the libraries.
+struct Place {
+  std::string device;
+  Backend backend;
+
+  friend bool operator<(const Place& left, const Place& right) {
+    const auto key = [](const Place& place) {
+      return std::tuple(std::string_view(place.device), place.backend != kNative, place.backend);
+    };
+    return key(left) < key(right);
+  }
+};
 
 /// A summary of some ops.
 struct Tally {
@@ -19,10 +33,10 @@ struct Tally {
   int64_t flops = 0;
   int64_t copies = 0;
   /// Each device and backend that occur together. A copy lies between places and adds none.
-  std::set<std::pair<std::string, Backend>> places;
+  std::set<Place> places;
 
   /// Counts an op, leaving out its arithmetic, which belongs to its home alone.
-  void count(const Stage& stage, const Node& node);
+  void count(const StageIndex& stage, const Node& node);
   void add(const Tally& other);
 };
 
@@ -37,7 +51,7 @@ struct Statistics {
 
   Statistics() = default;
   /// `stage` is null for a file that holds no graph.
-  Statistics(const Origins& origins, const Stage* stage);
+  Statistics(const Origins& origins, const StageIndex* stage);
 };
 
 /// A profile, shared out among the layers. Milliseconds by id.
@@ -51,9 +65,9 @@ struct Timings {
   double total() const { return by_scope.front(); }
   const KernelProfile* kernel(const Group& group) const;
   /// After fusion a node has its part of its kernel's time; before, its part of its home's.
-  std::unordered_map<NodeId, double> by_node(const Stage& stage) const;
-  /// The same for one node.
-  std::optional<double> of(const Stage& stage, const Stage::Entry& entry) const;
+  std::unordered_map<NodeId, double> by_node(const StageIndex& stage) const;
+  /// One node's time as `by_node` has it, without the work for all the others.
+  std::optional<double> of(const StageIndex& stage, const StageIndex::Entry& entry) const;
 };
 
 /// One bar of the chart: a layer, or with `own` only the ops that are in none of its other bars.

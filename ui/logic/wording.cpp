@@ -1,6 +1,8 @@
 #include "ui/logic/wording.h"
 
+#include <algorithm>
 #include <array>
+#include <charconv>
 
 #include "core/support/text.h"
 
@@ -20,6 +22,13 @@ std::string quantity_text(double amount, std::string_view unit) {
   for (; amount >= 999.5 && power + 1 < kPrefixes.size(); ++power) amount /= 1000;
   if (power == 0) return cat(fixed(amount, 0), unit.empty() ? "" : " ", unit);
   return cat(three_digits(amount), ' ', kPrefixes.at(power), unit);
+}
+
+std::string number_text(double value, int digits) {
+  std::array<char, 48> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value,
+                                     std::chars_format::general, std::min(digits, 17))
+                           .ptr};
 }
 
 std::string count_text(int64_t count) { return quantity_text(static_cast<double>(count), ""); }

@@ -9,6 +9,8 @@
 
 namespace spanlight::ui {
 
+/// `0.0123`, `1.23e-05`: without trailing zeros, in the C locale.
+std::string number_text(double value, int digits = 3);
 /// Three significant digits: `25.6 M`, `9.41 k`, `512`.
 std::string count_text(int64_t count);
 /// `8.18 GFLOP`, `393 kB`

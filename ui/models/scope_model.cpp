@@ -4,8 +4,8 @@
 #include <array>
 
 #include "core/support/text.h"
-#include "ui/models/roles.h"
 #include "ui/logic/wording.h"
+#include "ui/models/roles.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {
@@ -68,12 +68,14 @@ void ScopeModel::attach(size_t row, size_t parent) {
   rows_[parent].children.push_back(row);
 }
 
-void ScopeModel::set_figures(Statistics statistics, const Timings* timings, bool outdated) {
+void ScopeModel::set_figures(Statistics statistics, const Timings* timings, bool outdated,
+                             const PlacementHues& hues) {
   emit layoutAboutToBeChanged();
   statistics_ = std::move(statistics);
   time_by_scope_ = timings != nullptr ? timings->by_scope : std::vector<double>{};
   time_by_call_ = timings != nullptr ? timings->by_call : std::vector<double>{};
   times_outdated_ = outdated;
+  hues_ = hues;
   emit layoutChanged();
 }
 
@@ -164,7 +166,7 @@ std::string ScopeModel::text(const Row& row, int column) const {
 QVariantList ScopeModel::marks(const Row& row) const {
   QVariantList hues;
   for (const auto& [device, backend] : tally_of(row).places)
-    hues.push_back(static_cast<int>(hue_of(device, backend)));
+    hues.push_back(static_cast<int>(hues_.of(device, backend)));
   return hues;
 }
 

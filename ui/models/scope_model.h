@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/ir/model.h"
+#include "ui/logic/colouring.h"
 #include "ui/logic/repeats.h"
 #include "ui/logic/selection.h"
 #include "ui/logic/statistics.h"
@@ -21,7 +22,8 @@ class ScopeModel final : public QAbstractItemModel {
   void set_model(std::shared_ptr<const ModelInfo> model);
   bool has_rows_of(const Origins& origins) const { return model_ && same_origins(model_->origins, origins); }
   /// Keeps the rows, and with them what is expanded and selected. `timings` may be null.
-  void set_figures(Statistics statistics, const Timings* timings, bool outdated);
+  void set_figures(Statistics statistics, const Timings* timings, bool outdated,
+                   const PlacementHues& hues = {});
 
   /// The rows that stand for a selection: its layers, and those of its spans.
   QModelIndexList indexes_of(const Selection& selection) const;
@@ -63,6 +65,7 @@ class ScopeModel final : public QAbstractItemModel {
   Repeats repeats_;
   std::vector<bool> is_highlighted_;
   Statistics statistics_;
+  PlacementHues hues_;
   std::vector<double> time_by_scope_;
   std::vector<double> time_by_call_;
   bool times_outdated_ = false;

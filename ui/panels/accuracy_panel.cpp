@@ -6,22 +6,32 @@
 #include <algorithm>
 
 #include "core/support/text.h"
-#include "ui/charts/listings.h"
+#include "ui/charts/plot.h"
 #include "ui/logic/charts/accuracy_figure.h"
-#include "ui/charts/panel_parts.h"
-#include "ui/widgets/widgets.h"
+#include "ui/logic/charts/listings.h"
+#include "ui/state/appearance.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/linked_table.h"
+#include "ui/widgets/panel_parts.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 
-AccuracyPanel::AccuracyPanel(Document& document)
-    : document_(document),
-      plot_(document, "error_chart"),
-      table_(document, "errors"),
+AccuracyPanel::AccuracyPanel(const OpenModel& model, Results& results, SharedSelection& selection,
+                             Appearance& appearance)
+    : model_(model),
+      results_(results),
+      selection_(selection),
+      appearance_(appearance),
+      plot_(new LinkedPlot(selection, "error_chart")),
+      table_(new LinkedTable(selection, "errors", LinkedTable::Look::Compact)),
       badge_(plain_label()),
       verdict_(new LineLabel("accuracy_verdict")),
       detail_(new LineLabel("accuracy_detail")),
-      outdated_(outdated_button(document, "accuracy_outdated", "verify", [this] { document_.verify(); })),
+      outdated_(outdated_button(results, "accuracy_outdated", "verify", [this] { results_.verify(); })),
       suspect_(new QToolButton) {
   setProperty("sheet", true);
   badge_->setObjectName("accuracy_badge");
@@ -32,43 +42,42 @@ AccuracyPanel::AccuracyPanel(Document& document)
   detail_->setProperty("quiet", true);
   detail_->setFont(text_font(12));
   detail_->setContentsMargins(10, 1, 8, 3);
-  auto* results = new QWidget;
-  auto* layout = new QVBoxLayout(results);
+  auto* page = new QWidget;
+  auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins({});
   layout->setSpacing(0);
   layout->addLayout(top_row({badge_, verdict_, outdated_, suspect_}));
-  layout->addWidget(halves(plot_.get(), table_.get()), 1);
+  layout->addWidget(halves(plot_, table_), 1);
   layout->addWidget(detail_);
-  addWidget(invitation(document,
+  addWidget(empty_page(results_,
                        "Compare each kernel's result with what LibTorch makes of the same operands.",
-                       "Verify", [this] { document_.verify(); }));
-  addWidget(results);
+                       "Verify", [this] { results_.verify(); }));
+  addWidget(page);
 
   connect(suspect_, &QToolButton::clicked, this, &AccuracyPanel::go_to_suspect);
-  connect(&document, &Document::model_changed, this, &AccuracyPanel::show_report);
-  connect(&document, &Document::naming_changed, this, &AccuracyPanel::show_report);
-  connect(&document, &Document::verification_changed, this, &AccuracyPanel::take_report);
-  connect(&document, &Document::selection_changed, this, &AccuracyPanel::follow_selection);
+  connect(&model, &OpenModel::changed, this, &AccuracyPanel::show_report);
+  connect(&results, &Results::outdated, this, &AccuracyPanel::show_report);
+  connect(&appearance, &Appearance::naming_changed, this, &AccuracyPanel::show_report);
+  connect(&results, &Results::verification_changed, this, &AccuracyPanel::take_report);
+  connect(&selection, &SharedSelection::changed, this, &AccuracyPanel::show_detail);
 }
 
 void AccuracyPanel::take_report() {
   show_report();
   if (!report_) return;
-  document_.set_colour_by(ColourBy::Error);
+  appearance_.set_colour_by(ColourBy::Error);
   go_to_suspect();
 }
 
 void AccuracyPanel::show_report() {
-  plot_->set_figure({});
+  plot_->set_chart({}, {});
   table_->set_listing({});
-  plot_.set_items({});
-  table_.set_items({});
-  model_ = document_.model();
-  const VerifyReport* report = document_.verification();
+  info_ = model_.info();
+  const VerifyReport* report = results_.verification();
   report_ = report != nullptr ? std::optional(*report) : std::nullopt;
   setCurrentIndex(report_ ? 1 : 0);
   if (!report_) return;
-  const bool outdated = document_.is_verification_outdated();
+  const bool outdated = results_.is_verification_outdated();
   outdated_->setVisible(outdated);
   plot_->set_outdated(outdated);
   table_->set_outdated(outdated);
@@ -81,33 +90,29 @@ void AccuracyPanel::show_report() {
   badge_->setProperty("wrong", !report_->passed);
   badge_->style()->polish(badge_);
   verdict_->show_text(report_->summary, join(report_->notes, "\n"));
-  plot_->set_figure(accuracy_figure(*report_, model_->origins, document_.naming()));
-  table_->set_listing(accuracy_listing(*report_, model_->origins, document_.naming()));
-  plot_.set_items(comparison_items(*report_));
-  table_.set_items(comparison_items(*report_));
-  follow_selection(nullptr);
+  plot_->set_chart(accuracy_figure(*report_, info_->origins, appearance_.naming()),
+                   comparison_items(*report_));
+  table_->set_listing(accuracy_listing(*report_, info_->origins, appearance_.naming()));
+  show_detail();
 }
 
 void AccuracyPanel::go_to_suspect() {
   if (const std::optional<ChartItem> suspect = first_suspect(*report_))
-    document_.select(comparison_items(*report_).selection(*suspect));
+    selection_.select(comparison_items(*report_).selection(*suspect));
 }
 
 void AccuracyPanel::showEvent(QShowEvent* event) {
   QStackedWidget::showEvent(event);
-  follow_selection(nullptr);
+  show_detail();
 }
 
-void AccuracyPanel::follow_selection(const QObject* picker) {
+void AccuracyPanel::show_detail() {
   if (!report_ || !isVisible()) return;
-  plot_.follow(picker);
-  table_.follow(picker);
   const Parts& parts = plot_->parts();
   std::optional<ChartItem> worst;
   for (ChartItem item = 0; item < parts.size(); ++item) {
-    if (parts[item] > 0 &&
-        (!worst || comparison_at(*report_, item).error > comparison_at(*report_, *worst).error))
-      worst = item;
+    if (parts[item] <= 0) continue;
+    if (!worst || comparison_at(*report_, item).error > comparison_at(*report_, *worst).error) worst = item;
   }
   if (worst && !comparison_at(*report_, *worst).detail.empty()) {
     const Comparison& comparison = comparison_at(*report_, *worst);

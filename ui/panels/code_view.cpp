@@ -132,13 +132,13 @@ void CodeView::resizeEvent(QResizeEvent* event) {
 
 void CodeView::mouseReleaseEvent(QMouseEvent* event) {
   QPlainTextEdit::mouseReleaseEvent(event);
-  if (pick_ && !textCursor().hasSelection() && !document()->isEmpty()) pick_(current_line());
+  if (!textCursor().hasSelection() && !document()->isEmpty()) emit picked(current_line());
 }
 
 void CodeView::keyPressEvent(QKeyEvent* event) {
   const int line = current_line();
   QPlainTextEdit::keyPressEvent(event);
-  if (pick_ && current_line() != line && !textCursor().hasSelection()) pick_(current_line());
+  if (current_line() != line && !textCursor().hasSelection()) emit picked(current_line());
 }
 
 }  // namespace spanlight::ui

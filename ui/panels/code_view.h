@@ -20,6 +20,8 @@ struct LineLook {
 
 /// Lines count from 0. Only those in sight are coloured, so a long text shows at once.
 class CodeView final : public QPlainTextEdit {
+  Q_OBJECT
+
  public:
   CodeView();
 
@@ -27,12 +29,14 @@ class CodeView final : public QPlainTextEdit {
   void show_lines(QStringList lines, Language language);
   /// Without it, the lines are numbered. `gutter_letters` is the length of the longest gutter text.
   void set_looks(std::function<LineLook(int line)> look_of, int gutter_letters);
-  /// For a click, or a move of the cursor by key.
-  void on_pick(std::function<void(int line)> pick) { pick_ = std::move(pick); }
   void go_to(int line);
 
   int current_line() const { return textCursor().blockNumber(); }
   LineLook look_of(int line) const;
+
+ signals:
+  /// By a click, or a move of the cursor by key.
+  void picked(int line);
 
  private:
   class Gutter;
@@ -52,7 +56,6 @@ class CodeView final : public QPlainTextEdit {
   Language language_ = Language::Plain;
   std::vector<bool> begins_in_text_;
   std::function<LineLook(int)> look_of_;
-  std::function<void(int)> pick_;
 };
 
 }  // namespace spanlight::ui

@@ -5,10 +5,16 @@
 #include <QVBoxLayout>
 
 #include "core/support/text.h"
-#include "ui/charts/listings.h"
-#include "ui/charts/panel_parts.h"
-#include "ui/widgets/widgets.h"
+#include "ui/charts/plot.h"
+#include "ui/logic/charts/listings.h"
+#include "ui/logic/rules.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/linked_table.h"
+#include "ui/widgets/panel_parts.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -27,10 +33,12 @@ bool is_unsteady(const RunReport& report) {
 
 }  // namespace
 
-ComparePage::ComparePage(Document& document)
-    : document_(document),
-      plot_(document, "comparison_chart"),
-      table_(document, "changes"),
+ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelection& selection)
+    : model_(model),
+      results_(results),
+      selection_(selection),
+      plot_(new LinkedPlot(selection, "comparison_chart")),
+      table_(new LinkedTable(selection, "changes", LinkedTable::Look::Compact)),
       baselines_(new QComboBox),
       unpin_(new QToolButton),
       differences_(new LineLabel("differences")),
@@ -46,35 +54,35 @@ ComparePage::ComparePage(Document& document)
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
   layout->setSpacing(0);
-  layout->addWidget(halves(plot_.get(), table_.get()), 1);
+  layout->addWidget(halves(plot_, table_), 1);
   QHBoxLayout* row = top_row({plain_label("Before:", "quiet"), baselines_, unpin_, differences_, caution_});
   row->setContentsMargins(10, 1, 8, 2);
   layout->addLayout(row);
 
-  plot_->on_open = table_->on_open = [this](ChartItem layer) {
-    if (!comparison_->bars_of(layer).empty()) show_level(layer);
-  };
-  plot_->on_leave = [this] { leave(); };
+  connect(plot_, &Plot::opened, this, &ComparePage::enter);
+  connect(table_, &LinkedTable::opened, this, &ComparePage::enter);
+  connect(plot_, &Plot::closed, this, &ComparePage::leave);
+  connect(&results, &Results::outdated, this, &ComparePage::compare);
   connect(baselines_, &QComboBox::activated, this, &ComparePage::compare);
-  connect(unpin_, &QToolButton::clicked, this, [this] { document_.unpin(baselines_->currentIndex()); });
-  connect(&document, &Document::pins_changed, this, &ComparePage::list_baselines);
-  connect(&document, &Document::selection_changed, this, &ComparePage::follow_selection);
-  connect(&document, &Document::model_changed, this, [this](bool same_file) {
+  connect(unpin_, &QToolButton::clicked, this, [this] { results_.unpin(baselines_->currentIndex()); });
+  connect(&results, &Results::pins_changed, this, &ComparePage::list_baselines);
+  connect(&selection, &SharedSelection::changed, this, &ComparePage::follow_selection);
+  connect(&model, &OpenModel::changed, this, [this](bool same_file) {
     if (!same_file) current_ = previous_ = std::nullopt;
     list_baselines();
   });
 }
 
 bool ComparePage::take_profile() {
-  const Timings* timings = document_.timings();
+  const Timings* timings = results_.timings();
   bool is_news = false;
   if (timings != nullptr) {
-    PinnedRun next{"", document_.timings_options(), summarised(document_.model()->origins, timings->report)};
+    PinnedRun next{"", results_.timings_options(), summarised(model_.info()->origins, timings->report)};
     if (current_ && !differences(*current_, next).empty()) {
       previous_ = std::move(current_);
       is_news = true;
     }
-    const std::vector<PinnedRun>& pins = document_.pinned_runs();
+    const std::vector<PinnedRun>& pins = results_.pinned_runs();
     is_news = is_news || (!current_ && !pins.empty() && !differences(pins.back(), next).empty());
     current_ = std::move(next);
   }
@@ -85,13 +93,13 @@ bool ComparePage::take_profile() {
 const PinnedRun* ComparePage::baseline() const {
   const int index = baselines_->currentIndex();
   if (index < 0) return nullptr;
-  if (index < std::ssize(document_.pinned_runs())) return &document_.pinned_runs()[index];
+  if (index < std::ssize(results_.pinned_runs())) return &results_.pinned_runs()[index];
   return previous_ ? &*previous_ : nullptr;
 }
 
 /// The choice stays where it can. Otherwise it is the last pin that is not the profile itself.
 void ComparePage::list_baselines() {
-  const std::vector<PinnedRun>& pins = document_.pinned_runs();
+  const std::vector<PinnedRun>& pins = results_.pinned_runs();
   const auto is_current = [this](const PinnedRun& run) {
     return current_ && run.report.runs_ms == current_->report.runs_ms;
   };
@@ -103,8 +111,10 @@ void ComparePage::list_baselines() {
   }
   if (previous_) names << "The profile before the change";
   const int chosen = baselines_->currentIndex();
-  const bool keeps = chosen >= 0 && chosen < std::ssize(pins) && names[chosen] == baselines_->currentText() &&
-                     names.size() == baselines_->count() && !is_current(pins[chosen]);
+  const bool is_pin = chosen >= 0 && chosen < std::ssize(pins);
+  const bool is_same_list =
+      is_pin && names.size() == baselines_->count() && names[chosen] == baselines_->currentText();
+  const bool keeps = is_same_list && !is_current(pins[chosen]);
   baselines_->clear();
   baselines_->addItems(names);
   baselines_->setCurrentIndex(keeps ? chosen : best);
@@ -113,21 +123,19 @@ void ComparePage::list_baselines() {
 }
 
 void ComparePage::compare() {
-  plot_->set_figure({});
+  plot_->set_chart({}, {});
   table_->set_listing({});
-  plot_.set_items({});
-  table_.set_items({});
   comparison_.reset();
   subject_.reset();
   level_ = RunComparison::kKernels;
-  model_ = document_.model();
+  info_ = model_.info();
   const PinnedRun* before = baseline();
-  unpin_->setVisible(before != nullptr && baselines_->currentIndex() < std::ssize(document_.pinned_runs()));
+  unpin_->setVisible(before != nullptr && baselines_->currentIndex() < std::ssize(results_.pinned_runs()));
   differences_->show_text("");
   caution_->hide();
-  if (!isVisible() || before == nullptr || !current_ || document_.timings() == nullptr) return on_change();
-  plot_->set_outdated(document_.are_timings_outdated());
-  table_->set_outdated(document_.are_timings_outdated());
+  if (!isVisible() || before == nullptr || !current_ || results_.timings() == nullptr) return emit changed();
+  plot_->set_outdated(results_.are_timings_outdated());
+  table_->set_outdated(results_.are_timings_outdated());
   const std::vector<std::string> changes = differences(*before, *current_);
   differences_->show_text("Now: " + (changes.empty() ? "the same rules and options" : join(changes, ", ")));
   caution_->setVisible(is_unsteady(before->report) || is_unsteady(current_->report));
@@ -143,11 +151,13 @@ void ComparePage::showEvent(QShowEvent* /*event*/) {
 
 void ComparePage::show_level(ChartItem level) {
   level_ = level;
-  plot_->set_figure(comparison_->figure(level));
-  table_->set_listing(change_listing(*comparison_, level));
-  plot_.set_items(comparison_->items(model_->origins));
-  table_.set_items(comparison_->items(model_->origins));
-  on_change();
+  plot_->set_chart(comparison_->figure(level), comparison_->items(info_->origins));
+  table_->set_listing(change_listing(*comparison_, level, info_->origins));
+  emit changed();
+}
+
+void ComparePage::enter(ChartItem layer) {
+  if (!comparison_->bars_of(layer).empty()) show_level(layer);
 }
 
 void ComparePage::leave() {
@@ -155,19 +165,17 @@ void ComparePage::leave() {
 }
 
 void ComparePage::follow_selection(const QObject* picker) {
-  if (!comparison_ || !isVisible() || model_ != document_.model()) return;
-  const std::vector<ScopeId>& scopes = document_.selection().scopes;
+  if (!comparison_ || !isVisible() || info_ != model_.info()) return;
+  const std::vector<ScopeId>& scopes = selection_.current().scopes;
   const auto layer =
-      scopes.size() == 1 ? comparison_->find_layer(model_->origins[scopes.front()].path) : std::nullopt;
+      scopes.size() == 1 ? comparison_->find_layer(info_->origins[scopes.front()].path) : std::nullopt;
   if (layer && *layer != RunComparison::kKernels && picker != this) {
     subject_ = layer;
-    const bool is_own_pick = picker == plot_.get() || picker == table_.get();
+    const bool is_own_pick = picker == plot_ || picker == table_;
     if (!is_own_pick && comparison_->level_showing(*layer) != level_)
       return show_level(comparison_->level_showing(*layer));
   }
-  plot_.follow(picker);
-  table_.follow(picker);
-  on_change();
+  emit changed();
 }
 
 std::string ComparePage::verdict() const {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <QWidget>
+#include <memory>
 #include <optional>
 
-#include "ui/charts/item_table.h"
-#include "ui/charts/linked.h"
+#include "core/ir/model.h"
+#include "core/workspace/workspace.h"
 #include "ui/logic/charts/run_comparison.h"
-#include "ui/charts/plot.h"
 
 class QComboBox;
 class QLabel;
@@ -16,20 +16,28 @@ class QToolButton;
 namespace spanlight::ui {
 
 class LineLabel;
+class LinkedPlot;
+class LinkedTable;
+class OpenModel;
+class Results;
+class SharedSelection;
 
 class ComparePage final : public QWidget {
+  Q_OBJECT
+
  public:
-  explicit ComparePage(Document& document);
+  ComparePage(const OpenModel& model, Results& results, SharedSelection& selection);
 
-  /// Told whenever `verdict()` or `can_leave()` may have changed.
-  std::function<void()> on_change;
-
-  /// Takes the document's new profile, or that it has none. True where it was made with other options than
+  /// Takes the new profile, or that it has none. True where it was made with other options than
   /// the one before it or, for the first, than a pinned one, so that the user will want the comparison.
   bool take_profile();
   std::string verdict() const;
   bool can_leave() const { return level_ != RunComparison::kKernels; }
   void leave();
+
+ signals:
+  /// `verdict()` or `can_leave()` may have changed.
+  void changed();
 
  private:
   /// Null where there is none.
@@ -37,18 +45,21 @@ class ComparePage final : public QWidget {
   void list_baselines();
   void compare();
   void show_level(ChartItem level);
+  void enter(ChartItem layer);
   void follow_selection(const QObject* picker);
   void showEvent(QShowEvent* event) override;
 
-  Document& document_;
-  Linked<Plot> plot_;
-  Linked<ItemTable> table_;
+  const OpenModel& model_;
+  Results& results_;
+  SharedSelection& selection_;
+  LinkedPlot* plot_;
+  LinkedTable* table_;
   QComboBox* baselines_;
   QToolButton* unpin_;
   LineLabel* differences_;
   QLabel* caution_;
 
-  std::shared_ptr<const ModelInfo> model_;
+  std::shared_ptr<const ModelInfo> info_;
   std::optional<PinnedRun> current_;
   /// The last profile with other options, so that a comparison needs no foresight.
   std::optional<PinnedRun> previous_;

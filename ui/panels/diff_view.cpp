@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
-#include "ui/panels/code_view.h"
-#include "ui/widgets/sheet.h"
 #include "ui/logic/wording.h"
+#include "ui/panels/code_view.h"
+#include "ui/state/appearance.h"
+#include "ui/state/open_model.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -16,8 +19,11 @@ constexpr size_t kPage = 1000;
 
 }  // namespace
 
-DiffView::DiffView(Document& document, const QObject* picker)
-    : document_(document),
+DiffView::DiffView(const OpenModel& model, SharedSelection& selection, const Appearance& appearance,
+                   const QObject* picker)
+    : model_(model),
+      selection_(selection),
+      appearance_(appearance),
       picker_(picker),
       code_(named(new CodeView, "diff")),
       message_(named(message_label(), "diff_message")) {
@@ -25,11 +31,11 @@ DiffView::DiffView(Document& document, const QObject* picker)
   addWidget(message_);
   addWidget(code_);
   code_->set_looks([this](int row) { return look_of(row); }, 1);
-  code_->on_pick([this](int row) { pick(row); });
-  connect(&document, &Document::selection_changed, code_->viewport(), qOverload<>(&QWidget::update));
+  connect(code_, &CodeView::picked, this, &DiffView::pick);
+  connect(&selection, &SharedSelection::changed, code_->viewport(), qOverload<>(&QWidget::update));
 }
 
-void DiffView::say(const QString& message) {
+void DiffView::show_message(const QString& message) {
   ++last_job_;
   thread_.clear();
   is_comparing_ = false;
@@ -42,24 +48,23 @@ void DiffView::say(const QString& message) {
   setCurrentWidget(message_);
 }
 
-void DiffView::compare(const std::shared_ptr<const Stage>& before,
-                       const std::shared_ptr<const Stage>& after) {
+void DiffView::compare(const std::shared_ptr<const StageIndex>& before,
+                       const std::shared_ptr<const StageIndex>& after) {
   if (before == before_ && after == after_) return;
-  say("Comparing the stages…");
+  show_message("Comparing the stages…");
   before_ = before;
   after_ = after;
   is_comparing_ = true;
-  thread_.start(
-      [this, before, after, job = last_job_, model = document_.model(), naming = document_.naming()] {
-        auto lines = std::make_shared<std::vector<DiffLine>>(
-            diff_stages(before->graph(), after->graph(), model->origins, naming));
-        QMetaObject::invokeMethod(
-            this,
-            [this, job, lines] {
-              if (job == last_job_) adopt(std::move(*lines));
-            },
-            Qt::QueuedConnection);
-      });
+  thread_.start([this, before, after, job = last_job_, info = model_.info(), naming = appearance_.naming()] {
+    auto lines = std::make_shared<std::vector<DiffLine>>(
+        diff_stages(before->graph(), after->graph(), info->origins, naming));
+    QMetaObject::invokeMethod(
+        this,
+        [this, job, lines] {
+          if (job == last_job_) adopt(std::move(*lines));
+        },
+        Qt::QueuedConnection);
+  });
 }
 
 void DiffView::adopt(std::vector<DiffLine> lines) {
@@ -74,9 +79,9 @@ void DiffView::adopt(std::vector<DiffLine> lines) {
 void DiffView::go_to_selection() {
   // An op that is at home in the selection comes first, then any change, then a line that stayed.
   const auto claim = [this](const DiffLine& line) {
-    if (line.node == nullptr || !document_.coverage().covers(*line.node)) return 0;
+    if (line.node == nullptr || !selection_.coverage().covers(*line.node)) return 0;
     if (line.kind == Kept) return 1;
-    return is_op(*line.node) && document_.coverage().covers(line.node->home()) ? 3 : 2;
+    return is_op(*line.node) && selection_.coverage().covers(line.node->home()) ? 3 : 2;
   };
   const auto best = std::ranges::max_element(lines_, {}, claim);
   if (best != lines_.end() && claim(*best) > 0) go_to(best - lines_.begin());
@@ -111,7 +116,7 @@ LineLook DiffView::look_of(int row) const {
     return {.gutter = row == 0 ? "↑" : "↓", .note = to_qt(plural(count, "more line") + "; click to go on")};
   }
   if (line->kind == Gap) return {.gutter = "⋮", .note = to_qt(line->text)};
-  const bool is_selected = line->node != nullptr && document_.coverage().covers(*line->node);
+  const bool is_selected = line->node != nullptr && selection_.coverage().covers(*line->node);
   LineLook look{.bar = is_selected ? theme().accent : QColor()};
   if (line->kind == Kept) return look;
   look.gutter = line->kind == Added ? "+" : "−";
@@ -124,7 +129,7 @@ void DiffView::pick(int row) {
   const DiffLine* line = line_at(row);
   if (line == nullptr) return go_to(row == 0 ? first_ - 1 : end_);
   if (line->node != nullptr)
-    document_.select(Selection::of(line->kind == Removed ? *before_ : *after_, *line->node), picker_);
+    selection_.select(Selection::of(line->kind == Removed ? *before_ : *after_, *line->node), picker_);
 }
 
 }  // namespace spanlight::ui

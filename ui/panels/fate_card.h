@@ -2,7 +2,6 @@
 #pragma once
 
 #include <QFrame>
-#include <functional>
 
 #include "ui/state/pass_log.h"
 
@@ -10,17 +9,28 @@ class QLabel;
 
 namespace spanlight::ui {
 
+class Appearance;
+class SharedSelection;
+
 /// It hides itself while the layer is there.
 class FateCard final : public QFrame {
+  Q_OBJECT
+
  public:
-  FateCard(Document& document, PassLog& log, std::function<void()> show_passes);
+  FateCard(const OpenModel& model, const SharedSelection& selection, const Appearance& appearance,
+           PassLog& log);
+
+ signals:
+  void passes_requested();
 
  private:
   bool is_gone() const;
   void follow_selection();
-  void tell();
+  void show_fate();
 
-  Document& document_;
+  const OpenModel& model_;
+  const SharedSelection& selection_;
+  const Appearance& appearance_;
   PassLog& log_;
   QLabel* words_;
 };

@@ -4,6 +4,11 @@
 #include <QScrollBar>
 #include <QTextCursor>
 
+#include "ui/logic/details.h"
+#include "ui/state/appearance.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {
@@ -82,7 +87,9 @@ class Writer {
 
 }  // namespace
 
-NodePanel::NodePanel(Document& document) : document_(document) {
+NodePanel::NodePanel(const OpenModel& model, const Results& results, SharedSelection& selection,
+                     const Appearance& appearance)
+    : model_(model), results_(results), selection_(selection), appearance_(appearance) {
   setOpenLinks(false);
   setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
   // A bar that came and went would have the text laid out twice. Disabled, it keeps its room but is unseen.
@@ -90,18 +97,19 @@ NodePanel::NodePanel(Document& document) : document_(document) {
   verticalScrollBar()->setEnabled(false);
   connect(verticalScrollBar(), &QScrollBar::rangeChanged, this,
           [this](int least, int most) { verticalScrollBar()->setEnabled(most > least); });
-  QTextBrowser::document()->setDocumentMargin(12);
-  QTextBrowser::document()->setUndoRedoEnabled(false);
+  document()->setDocumentMargin(12);
+  document()->setUndoRedoEnabled(false);
   connect(this, &QTextBrowser::anchorClicked, this, [this](const QUrl& link) {
     if (const size_t position = link.fragment().toUInt(); position < links_.size())
-      document_.select(links_[position]);
+      selection_.select(links_[position]);
   });
-  connect(&document, &Document::model_changed, this, &NodePanel::refresh);
-  connect(&document, &Document::stage_changed, this, &NodePanel::refresh);
-  connect(&document, &Document::times_changed, this, &NodePanel::refresh);
-  connect(&document, &Document::verification_changed, this, &NodePanel::refresh);
-  connect(&document, &Document::selection_changed, this, &NodePanel::refresh);
-  connect(&document, &Document::naming_changed, this, &NodePanel::refresh);
+  connect(&model, &OpenModel::changed, this, &NodePanel::refresh);
+  connect(&model, &OpenModel::stage_changed, this, &NodePanel::refresh);
+  connect(&results, &Results::times_changed, this, &NodePanel::refresh);
+  connect(&results, &Results::verification_changed, this, &NodePanel::refresh);
+  connect(&results, &Results::outdated, this, &NodePanel::refresh);
+  connect(&selection, &SharedSelection::changed, this, &NodePanel::refresh);
+  connect(&appearance, &Appearance::naming_changed, this, &NodePanel::refresh);
 }
 
 void NodePanel::changeEvent(QEvent* event) {
@@ -113,7 +121,18 @@ void NodePanel::refresh() {
   links_.clear();
   // Clearing also forgets the formats, of which each link has its own.
   clear();
-  Writer(*QTextBrowser::document(), links_).write(document_.details());
+  if (!model_.info()) return;
+  const DetailSources sources{.model = *model_.info(),
+                              .statistics = model_.statistics(),
+                              .stage = model_.stage().get(),
+                              .source = model_.source().get(),
+                              .timings = results_.timings(),
+                              .timings_outdated = results_.are_timings_outdated(),
+                              .verification = results_.verification(),
+                              .verification_outdated = results_.is_verification_outdated(),
+                              .naming = appearance_.naming(),
+                              .file_name = model_.file_name().toStdString()};
+  Writer(*document(), links_).write(describe(sources, selection_.current()));
   moveCursor(QTextCursor::Start);
 }
 

@@ -4,19 +4,28 @@
 #include <QTextBrowser>
 #include <vector>
 
-#include "ui/state/document.h"
+#include "ui/logic/selection.h"
 
 namespace spanlight::ui {
 
+class Appearance;
+class OpenModel;
+class Results;
+class SharedSelection;
+
 class NodePanel final : public QTextBrowser {
  public:
-  explicit NodePanel(Document& document);
+  NodePanel(const OpenModel& model, const Results& results, SharedSelection& selection,
+            const Appearance& appearance);
 
  private:
   void refresh();
   void changeEvent(QEvent* event) override;
 
-  Document& document_;
+  const OpenModel& model_;
+  const Results& results_;
+  SharedSelection& selection_;
+  const Appearance& appearance_;
   /// A link's address is its position here.
   std::vector<Selection> links_;
 };

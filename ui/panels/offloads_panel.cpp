@@ -7,13 +7,26 @@
 #include <QToolButton>
 
 #include "core/support/error.h"
-#include "ui/widgets/widgets.h"
+#include "ui/logic/charts/listings.h"
+#include "ui/state/appearance.h"
+#include "ui/state/device_catalog.h"
+#include "ui/state/feedback.h"
+#include "ui/state/open_model.h"
+#include "ui/state/rule_editor.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/linked_table.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 
-RuleList::RuleList(Document& document)
-    : document_(document), device_(new QComboBox), list_(new QListWidget), typed_(new QLineEdit) {
+RuleList::RuleList(const OpenModel& model, RuleEditor& rules, DeviceCatalog& catalog, Feedback& feedback)
+    : rules_(rules),
+      catalog_(catalog),
+      feedback_(feedback),
+      device_(new QComboBox),
+      list_(new QListWidget),
+      typed_(new QLineEdit) {
   setProperty("sheet", true);
   setAttribute(Qt::WA_StyledBackground);
   device_->setToolTip("The device of the layers that no rule covers");
@@ -29,16 +42,19 @@ RuleList::RuleList(Document& document)
   top->addSpacing(6);
   top->addWidget(device_);
   top->addStretch();
-  add_button(*top, "up", "Move the rule up", [this] { move_picked(-1); }, [this] { return can_move(-1); });
-  add_button(*top, "lower", "Move the rule down", [this] { move_picked(1); }, [this] { return can_move(1); });
   add_button(
-      *top, "close", "Remove the rule", [this] { remove_picked(); }, [this] { return picked().has_value(); });
+      *top, "move_rule_up", "up", "Move the rule up", [this] { move_picked(-1); },
+      [this] { return can_move(-1); });
   add_button(
-      *top, "undo", "Undo", [this] { document_.undo_rules(); },
-      [this] { return document_.rules().can_undo(); });
+      *top, "move_rule_down", "lower", "Move the rule down", [this] { move_picked(1); },
+      [this] { return can_move(1); });
   add_button(
-      *top, "redo", "Redo", [this] { document_.redo_rules(); },
-      [this] { return document_.rules().can_redo(); });
+      *top, "remove_rule", "close", "Remove the rule", [this] { remove_picked(); },
+      [this] { return picked().has_value(); });
+  add_button(
+      *top, "undo_rule", "undo", "Undo", [this] { rules_.undo(); }, [this] { return rules_.can_undo(); });
+  add_button(
+      *top, "redo_rule", "redo", "Redo", [this] { rules_.redo(); }, [this] { return rules_.can_redo(); });
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(10, 6, 8, 8);
   layout->setSpacing(4);
@@ -47,48 +63,50 @@ RuleList::RuleList(Document& document)
   layout->addWidget(typed_);
 
   connect(device_, &QComboBox::activated, this, [this] {
-    Rules rules = document_.rules().current();
-    rules.device = device_->currentData().toString().toStdString();
-    document_.set_rules(rules);
+    ModelOptions edited = rules_.current();
+    edited.device = parse_device(device_->currentData().toString().toStdString());
+    rules_.set(edited);
   });
   connect(typed_, &QLineEdit::returnPressed, this, &RuleList::add_typed);
   connect(list_, &QListWidget::currentRowChanged, this, &RuleList::refresh_buttons);
-  connect(&document, &Document::model_changed, this, [this] {
-    if (isVisible()) document_.fetch_devices();
+  connect(&model, &OpenModel::changed, this, [this] {
+    if (isVisible()) catalog_.fetch();
   });
-  connect(&document, &Document::rules_changed, this, &RuleList::refresh);
-  connect(&document, &Document::devices_changed, this, &RuleList::refresh);
+  connect(&rules, &RuleEditor::changed, this, &RuleList::refresh);
+  connect(&catalog, &DeviceCatalog::finished, this, &RuleList::refresh);
 }
 
-void RuleList::add_button(QLayout& layout, const char* name, const char* tooltip, std::function<void()> act,
-                          std::function<bool()> is_possible) {
+void RuleList::add_button(QLayout& layout, const char* name, const char* picture, const char* tooltip,
+                          std::function<void()> act, std::function<bool()> is_possible) {
   auto* button = new QToolButton;
-  button->setObjectName(tooltip);
-  button->setIcon(icon(name));
+  button->setObjectName(name);
+  button->setIcon(icon(picture));
   button->setToolTip(tooltip);
   connect(button, &QToolButton::clicked, this, std::move(act));
   layout.addWidget(button);
   buttons_.emplace_back(button, std::move(is_possible));
 }
 
-void RuleList::showEvent(QShowEvent* /*event*/) { document_.fetch_devices(); }
+void RuleList::showEvent(QShowEvent* /*event*/) { catalog_.fetch(); }
 
 void RuleList::refresh() {
-  const Rules& rules = document_.rules().current();
   device_->clear();
-  for (const DeviceStatus& device : document_.devices()) {
+  for (const DeviceStatus& device : catalog_.devices()) {
     device_->addItem(to_qt(device.name + (device.available ? "" : " (absent)")), to_qt(device.name));
     device_->setItemData(device_->count() - 1, plain_tooltip(to_qt(device.description)), Qt::ToolTipRole);
   }
-  if (device_->findData(to_qt(rules.device)) < 0) device_->addItem(to_qt(rules.device), to_qt(rules.device));
-  device_->setCurrentIndex(device_->findData(to_qt(rules.device)));
+  const QString chosen = to_qt(spelling(rules_.current().device));
+  if (device_->findData(chosen) < 0) device_->addItem(chosen, chosen);
+  device_->setCurrentIndex(device_->findData(chosen));
 
   const int row = list_->currentRow();
+  positions_.clear();
   list_->clear();
-  for (const RuleKind kind : {RuleKind::Device, RuleKind::Backend}) {
-    for (const std::string& rule : rules.list(kind)) {
-      list_->addItem(
-          to_qt(rule.find('=') == std::string::npos ? "the model=" + rule : rule).replace('=', "  →  "));
+  for (const RuleKind& kind : rule_kinds()) {
+    int index = 0;
+    for (const ScopeRule& rule : kind.read(rules_.current())) {
+      positions_.push_back({&kind, index++});
+      list_->addItem(to_qt(cat(rule.glob.empty() ? "the model" : rule.glob, "  →  ", rule.value)));
     }
   }
   list_->setCurrentRow(std::min(row, list_->count() - 1));
@@ -101,71 +119,79 @@ void RuleList::refresh_buttons() {
 
 std::optional<RuleList::Position> RuleList::picked() const {
   const int row = list_->currentRow();
-  const auto placements = static_cast<int>(document_.rules().current().placements.size());
-  if (row < 0) return std::nullopt;
-  return row < placements ? Position{RuleKind::Device, row} : Position{RuleKind::Backend, row - placements};
+  return row >= 0 && row < std::ssize(positions_) ? std::optional(positions_[row]) : std::nullopt;
 }
 
 /// Order matters only among rules of one kind.
 bool RuleList::can_move(int step) const {
   const std::optional<Position> rule = picked();
   return rule && rule->index + step >= 0 &&
-         rule->index + step < std::ssize(document_.rules().current().list(rule->kind));
+         rule->index + step < std::ssize(rule->kind->read(rules_.current()));
 }
 
 void RuleList::move_picked(int step) {
-  const Position rule = *picked();
-  Rules rules = document_.rules().current();
-  std::swap(rules.list(rule.kind)[rule.index], rules.list(rule.kind)[rule.index + step]);
+  const auto [kind, index] = *picked();
+  ModelOptions edited = rules_.current();
+  std::vector<ScopeRule> list = kind->read(edited);
+  std::swap(list[index], list[index + step]);
+  write_rules(edited, *kind, list);
   list_->setCurrentRow(list_->currentRow() + step);
-  document_.set_rules(rules);
+  rules_.set(edited);
 }
 
 void RuleList::remove_picked() {
-  const Position rule = *picked();
-  Rules rules = document_.rules().current();
-  rules.list(rule.kind).erase(rules.list(rule.kind).begin() + rule.index);
-  document_.set_rules(rules);
+  const auto [kind, index] = *picked();
+  ModelOptions edited = rules_.current();
+  std::vector<ScopeRule> list = kind->read(edited);
+  list.erase(list.begin() + index);
+  write_rules(edited, *kind, list);
+  rules_.set(edited);
 }
 
 void RuleList::add_typed() {
-  Rules rules = document_.rules().current();
+  ModelOptions edited = rules_.current();
   try {
-    rules.add_typed(typed_->text().toStdString());
+    add_typed_rule(edited, typed_->text().toStdString(), catalog_.backends());
   } catch (const Error& error) {
-    emit document_.failed("Could not add the rule", error.what());
-    return;
+    return feedback_.report_failure("Could not add the rule", error.what());
   }
   typed_->clear();
-  document_.set_rules(rules);
+  rules_.set(edited);
 }
 
-OffloadsPanel::OffloadsPanel(Document& document)
-    : document_(document), totals_(new LinkedTable(document)), ops_(new LinkedTable(document)) {
-  totals_->setObjectName("offload_totals");
-  ops_->setObjectName("offloads");
-  ops_->setWordWrap(false);
-  totals_->setWordWrap(false);
-  addWidget(new RuleList(document));
+OffloadsPanel::OffloadsPanel(OpenModel& model, RuleEditor& rules, SharedSelection& selection,
+                             const Appearance& appearance, DeviceCatalog& catalog, Feedback& feedback)
+    : model_(model),
+      appearance_(appearance),
+      totals_(new LinkedTable(selection, "offload_totals", LinkedTable::Look::Roomy)),
+      ops_(new LinkedTable(selection, "offloads", LinkedTable::Look::Roomy)),
+      report_(model) {
+  addWidget(new RuleList(model, rules, catalog, feedback));
   addWidget(totals_);
   addWidget(ops_);
   setChildrenCollapsible(false);
   setFocusProxy(findChild<QLineEdit*>());
   setSizes({2400, 1800, 5800});
-  connect(&document, &Document::model_changed, this, &OffloadsPanel::refresh);
-  connect(&document, &Document::offloads_changed, this, &OffloadsPanel::refresh);
-  connect(&document, &Document::naming_changed, this, &OffloadsPanel::refresh);
+  connect(&model, &OpenModel::changed, this, &OffloadsPanel::refresh);
+  connect(&report_, &QueryBase::finished, this, &OffloadsPanel::show_report);
+  connect(&appearance, &Appearance::naming_changed, this, &OffloadsPanel::refresh);
 }
 
 void OffloadsPanel::showEvent(QShowEvent* /*event*/) { refresh(); }
 
 void OffloadsPanel::refresh() {
   if (!isVisible()) return;
-  document_.fetch_offloads();
+  if (!model_.ir_stages().empty())
+    report_.ask_once({model_.options()}, {"Listing the offloads", "list the offloads"});
+  show_report();
+}
+
+void OffloadsPanel::show_report() {
   const OffloadReport none;
-  const OffloadReport& report = document_.offloads() != nullptr ? *document_.offloads() : none;
-  totals_->set_table(offload_totals(report));
-  ops_->set_table(offload_table(document_.model()->origins, report, document_.naming()));
+  const OffloadReport& report = report_.answer() != nullptr ? *report_.answer() : none;
+  totals_->set_listing(offload_totals(report, appearance_.hues()));
+  ops_->set_listing(
+      offload_listing(report, model_.info()->origins, appearance_.naming(), appearance_.hues()));
 }
 
 }  // namespace spanlight::ui

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <QSplitter>
+#include <functional>
 #include <optional>
 
-#include "ui/state/document.h"
+#include "ui/logic/rules.h"
+#include "ui/state/query.h"
 
 class QComboBox;
 class QLineEdit;
@@ -13,20 +15,24 @@ class QToolButton;
 
 namespace spanlight::ui {
 
+class Appearance;
+class DeviceCatalog;
 class LinkedTable;
+class RuleEditor;
+class SharedSelection;
 
 class RuleList final : public QWidget {
  public:
-  explicit RuleList(Document& document);
+  RuleList(const OpenModel& model, RuleEditor& rules, DeviceCatalog& catalog, Feedback& feedback);
 
  private:
   struct Position {
-    RuleKind kind = RuleKind::Device;
+    const RuleKind* kind = nullptr;
     int index = 0;
   };
 
-  void add_button(QLayout& layout, const char* name, const char* tooltip, std::function<void()> act,
-                  std::function<bool()> is_possible);
+  void add_button(QLayout& layout, const char* name, const char* picture, const char* tooltip,
+                  std::function<void()> act, std::function<bool()> is_possible);
   void refresh();
   void refresh_buttons();
   std::optional<Position> picked() const;
@@ -36,24 +42,32 @@ class RuleList final : public QWidget {
   void add_typed();
   void showEvent(QShowEvent* event) override;
 
-  Document& document_;
+  RuleEditor& rules_;
+  DeviceCatalog& catalog_;
+  Feedback& feedback_;
   QComboBox* device_;
   QListWidget* list_;
   QLineEdit* typed_;
+  /// The rule in each row of the list.
+  std::vector<Position> positions_;
   std::vector<std::pair<QToolButton*, std::function<bool()>>> buttons_;
 };
 
 class OffloadsPanel final : public QSplitter {
  public:
-  explicit OffloadsPanel(Document& document);
+  OffloadsPanel(OpenModel& model, RuleEditor& rules, SharedSelection& selection, const Appearance& appearance,
+                DeviceCatalog& catalog, Feedback& feedback);
 
  private:
   void refresh();
+  void show_report();
   void showEvent(QShowEvent* event) override;
 
-  Document& document_;
+  OpenModel& model_;
+  const Appearance& appearance_;
   LinkedTable* totals_;
   LinkedTable* ops_;
+  Query<OffloadsRequest> report_;
 };
 
 }  // namespace spanlight::ui

@@ -8,11 +8,16 @@
 #include <algorithm>
 
 #include "core/support/text.h"
-#include "ui/panels/diff_view.h"
-#include "ui/widgets/sheet.h"
-#include "ui/widgets/widgets.h"
 #include "ui/logic/wording.h"
+#include "ui/panels/diff_view.h"
+#include "ui/state/appearance.h"
+#include "ui/state/jobs.h"
+#include "ui/state/open_model.h"
+#include "ui/state/rule_editor.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/panel_parts.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -60,15 +65,20 @@ class PassDelegate final : public QStyledItemDelegate {
 
 }  // namespace
 
-PassesPanel::PassesPanel(Document& document, PassLog& log)
-    : document_(document),
+PassesPanel::PassesPanel(OpenModel& model, RuleEditor& rules, SharedSelection& selection,
+                         const Appearance& appearance, const Jobs& jobs, PassLog& log)
+    : model_(model),
+      rules_(rules),
+      selection_(selection),
+      appearance_(appearance),
+      jobs_(jobs),
       log_(log),
       passes_(named(new QTreeWidget, "passes")),
       story_list_(named(new QListWidget, "story")),
       story_message_(named(message_label(), "story_message")),
       heading_(quiet_line("pass_heading")),
       show_stage_(new QPushButton("Show This Stage")),
-      diff_(named(new DiffView(document, this), "diff_view")) {
+      diff_(named(new DiffView(model, selection, appearance, this), "diff_view")) {
   passes_->setHeaderLabels({"Pass", "Nodes", "Time"});
   passes_->setRootIsDecorated(false);
   passes_->setUniformRowHeights(true);
@@ -89,19 +99,19 @@ PassesPanel::PassesPanel(Document& document, PassLog& log)
     if (row != nullptr) choose(row->text(kName).toStdString());
   });
   connect(passes_, &QTreeWidget::itemChanged, this, [this](const QTreeWidgetItem* row) {
-    Rules rules = document_.rules().current();
-    rules.switch_pass(row->text(kName).toStdString(), row->checkState(kName) == Qt::Checked);
-    document_.set_rules(rules);
+    ModelOptions edited = rules_.current();
+    switch_pass(edited, row->text(kName).toStdString(), row->checkState(kName) == Qt::Checked);
+    rules_.set(edited);
   });
-  connect(&log, &PassLog::changed, this, &PassesPanel::list_passes);
-  connect(&document, &Document::model_changed, this, &PassesPanel::start_over);
-  connect(&document, &Document::naming_changed, this, &PassesPanel::start_over);
-  connect(&document, &Document::rules_changed, this, &PassesPanel::show_switches);
-  for (const auto signal : {&Document::stage_changed, &Document::activity_changed})
-    connect(&document, signal, this, [this] { show_diff(false); });
+  connect(&log, &PassLog::finished, this, &PassesPanel::list_passes);
+  connect(&model, &OpenModel::changed, this, &PassesPanel::start_over);
+  connect(&appearance, &Appearance::naming_changed, this, &PassesPanel::start_over);
+  connect(&rules, &RuleEditor::changed, this, &PassesPanel::show_switches);
+  connect(&model, &OpenModel::stage_changed, this, [this] { show_diff(false); });
+  connect(&jobs, &Jobs::activity_changed, this, [this] { show_diff(false); });
   connect(passes_, &QTreeWidget::itemClicked, this, [this] { show_diff(true); });
-  connect(&document, &Document::selection_changed, this,
-          [this](const QObject* picker) { tell_story(picker != this); });
+  connect(&selection, &SharedSelection::changed, this,
+          [this](const QObject* picker) { show_story(picker != this); });
 }
 
 QWidget* PassesPanel::make_story_side() {
@@ -131,7 +141,7 @@ QWidget* PassesPanel::make_diff_side() {
   show_stage_->setFlat(true);
   show_stage_->setFont(text_font(12));
   show_stage_->setProperty("slim", true);
-  connect(show_stage_, &QPushButton::clicked, this, [this] { document_.show_stage(pass_); });
+  connect(show_stage_, &QPushButton::clicked, this, [this] { model_.show_stage(pass_); });
   auto* side = new QWidget;
   QHBoxLayout* heading = lay_out_sheet(*side, diff_, true);
   heading->addWidget(heading_, 1);
@@ -142,7 +152,7 @@ QWidget* PassesPanel::make_diff_side() {
 void PassesPanel::showEvent(QShowEvent* /*event*/) { start_over(); }
 
 void PassesPanel::start_over() {
-  diff_->say({});
+  diff_->show_message({});
   if (!isVisible()) return;
   log_.fetch();
   list_passes();
@@ -151,7 +161,7 @@ void PassesPanel::start_over() {
 void PassesPanel::list_passes() {
   if (!isVisible()) return;
   // The old rows stay while the model is planned again, so that a switch holds still under the pointer.
-  if (const PassReport* report = log_.report()) {
+  if (const PassReport* report = log_.answer()) {
     const QSignalBlocker quiet(passes_);
     for (int index = 0; index < std::ssize(report->passes); ++index) {
       std::unique_ptr<QTreeWidgetItem> row(row_of(report->passes[index]));
@@ -164,14 +174,14 @@ void PassesPanel::list_passes() {
     }
   }
   show_switches();
-  tell_story(pass_.empty() || log_.report() == nullptr || !passes_->hasFocus());
-  if (log_.report() != nullptr) choose(pass_.empty() ? log_.report()->passes.back().name : pass_);
+  show_story(pass_.empty() || log_.answer() == nullptr || !passes_->hasFocus());
+  if (log_.answer() != nullptr) choose(pass_.empty() ? log_.answer()->passes.back().name : pass_);
   show_diff(true);
 }
 
 void PassesPanel::show_switches() {
   const QSignalBlocker quiet(passes_);
-  const std::vector<std::string>& disabled = document_.rules().current().disabled_passes;
+  const std::vector<std::string>& disabled = rules_.current().disabled_passes;
   for (int index = 0; index < passes_->topLevelItemCount(); ++index) {
     QTreeWidgetItem* row = passes_->topLevelItem(index);
     const bool is_off = std::ranges::count(disabled, row->text(kName).toStdString()) > 0;
@@ -180,27 +190,27 @@ void PassesPanel::show_switches() {
   }
 }
 
-void PassesPanel::tell_story(bool follows) {
+void PassesPanel::show_story(bool follows) {
   if (!isVisible()) return;
-  story_ = log_.story();
+  story_ = log_.story(selection_.coverage(), appearance_.naming());
   const size_t count = story_.size();
   story_.resize(std::min(count, kLongestStory));
-  const Origins& origins = document_.model()->origins;
+  const Origins& origins = model_.info()->origins;
   const bool is_one_layer = std::ranges::all_of(story_, [&](const StoryLine& line) {
     return origins[line.span].scope == origins[story_.front().span].scope;
   });
   story_list_->clear();
   for (const StoryLine& line : story_) {
-    const bool needs_name = !is_one_layer && document_.coverage().covers(line.span);
+    const bool needs_name = !is_one_layer && selection_.coverage().covers(line.span);
     story_list_->addItem(
-        to_qt((needs_name ? origins.name(line.span, document_.naming()) + ": " : "") + line.text));
+        to_qt((needs_name ? origins.name(line.span, appearance_.naming()) + ": " : "") + line.text));
   }
   if (count > story_.size()) story_list_->addItem(to_qt(cat("and ", count - story_.size(), " more")));
   story_list_->setVisible(count > 0);
   story_message_->setVisible(count == 0);
-  story_message_->setText(log_.report() == nullptr        ? ""
-                          : document_.selection().empty() ? "Select a layer to follow it through the passes."
-                                                          : "No pass rewrote or removed its ops.");
+  story_message_->setText(log_.answer() == nullptr       ? ""
+                          : selection_.current().empty() ? "Select a layer to follow it through the passes."
+                                                         : "No pass rewrote or removed its ops.");
   if (follows && count > 0) story_list_->setCurrentRow(0);
   if (follows) diff_->go_to_selection();
 }
@@ -215,9 +225,9 @@ void PassesPanel::choose(const std::string& pass) {
 }
 
 const PassRecord* PassesPanel::chosen() const {
-  if (log_.report() == nullptr) return nullptr;
-  const auto found = std::ranges::find(log_.report()->passes, pass_, &PassRecord::name);
-  return found == log_.report()->passes.end() ? nullptr : &*found;
+  if (log_.answer() == nullptr) return nullptr;
+  const auto found = std::ranges::find(log_.answer()->passes, pass_, &PassRecord::name);
+  return found == log_.answer()->passes.end() ? nullptr : &*found;
 }
 
 void PassesPanel::show_diff(bool may_fetch) {
@@ -225,19 +235,21 @@ void PassesPanel::show_diff(bool may_fetch) {
   const PassRecord* pass = chosen();
   heading_->show_text(pass != nullptr ? pass->name + ": " + pass->description : "");
   show_stage_->setVisible(pass != nullptr && pass->state == PassRecord::State::Ran &&
-                          document_.wanted_stage() != pass_);
-  if (pass == nullptr) return diff_->say(to_qt(log_.failure()));
+                          model_.wanted_stage() != pass_);
+  if (log_.state() == PassLog::State::Cancelled)
+    return diff_->show_message("Stopped before the passes were listed.");
+  if (pass == nullptr) return diff_->show_message(to_qt(log_.failure()));
   if (pass->state != PassRecord::State::Ran)
-    return diff_->say(to_qt(cat("This pass did not run: ", why_not_run(*pass), '.')));
-  const auto before = document_.stage_named(pass->stage_before);
-  const auto after = document_.stage_named(pass->name);
+    return diff_->show_message(to_qt(cat("This pass did not run: ", why_not_run(*pass), '.')));
+  const auto before = model_.stage_named(pass->stage_before);
+  const auto after = model_.stage_named(pass->name);
   if (!before || !after) {
     if (may_fetch) {
-      document_.fetch_stage(pass->stage_before);
-      document_.fetch_stage(pass->name);
+      model_.fetch_stage(pass->stage_before);
+      model_.fetch_stage(pass->name);
     }
-    return diff_->say(document_.activity() != nullptr ? "Fetching the stages…"
-                                                      : "Stopped. Click the pass to try again.");
+    return diff_->show_message(jobs_.activity() != nullptr ? "Fetching the stages…"
+                                                           : "Stopped. Click the pass to try again.");
   }
   diff_->compare(before, after);
 }

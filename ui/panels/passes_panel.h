@@ -12,12 +12,16 @@ class QTreeWidget;
 
 namespace spanlight::ui {
 
+class Appearance;
 class DiffView;
 class LineLabel;
+class RuleEditor;
+class SharedSelection;
 
 class PassesPanel final : public QSplitter {
  public:
-  PassesPanel(Document& document, PassLog& log);
+  PassesPanel(OpenModel& model, RuleEditor& rules, SharedSelection& selection, const Appearance& appearance,
+              const Jobs& jobs, PassLog& log);
 
  private:
   QWidget* make_story_side();
@@ -25,13 +29,17 @@ class PassesPanel final : public QSplitter {
   void start_over();
   void list_passes();
   void show_switches();
-  void tell_story(bool follows);
+  void show_story(bool follows);
   void choose(const std::string& pass);
   const PassRecord* chosen() const;
   void show_diff(bool may_fetch);
   void showEvent(QShowEvent* event) override;
 
-  Document& document_;
+  OpenModel& model_;
+  RuleEditor& rules_;
+  SharedSelection& selection_;
+  const Appearance& appearance_;
+  const Jobs& jobs_;
   PassLog& log_;
   QTreeWidget* passes_;
   QListWidget* story_list_;

@@ -3,6 +3,10 @@
 #include <algorithm>
 
 #include "core/support/text.h"
+#include "ui/state/device_catalog.h"
+#include "ui/state/open_model.h"
+#include "ui/state/rule_editor.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
 
 namespace spanlight::ui {
@@ -12,47 +16,43 @@ constexpr int kLongestName = 320;
 
 }  // namespace
 
-PlacementMenu::PlacementMenu(Document& document, QWidget* parent) : QMenu(parent), document_(document) {
+PlacementMenu::PlacementMenu(const OpenModel& model, RuleEditor& rules, const SharedSelection& selection,
+                             DeviceCatalog& catalog, QWidget* parent)
+    : QMenu(parent), model_(model), rules_(rules), selection_(selection), catalog_(catalog) {
   setToolTipsVisible(true);
   connect(this, &QMenu::aboutToShow, this, [this] {
-    document_.fetch_devices();
+    catalog_.fetch();
     fill();
   });
-  connect(&document, &Document::devices_changed, this, [this] {
+  connect(&catalog, &DeviceCatalog::finished, this, [this] {
     if (isVisible()) fill();
   });
 }
 
 void PlacementMenu::fill() {
   clear();
-  globs_ = globs_of(document_.model()->origins, document_.selection(), document_.stage().get());
+  globs_ = globs_of(model_.info()->origins, selection_.current(), model_.stage().get());
   if (globs_.empty()) globs_.emplace_back();
   std::string name = globs_.front().empty() ? "the model" : globs_.front();
   if (globs_.size() > 1) name = cat(globs_.size(), " layers");
   const QString subject =
       fontMetrics().elidedText(to_qt(name), Qt::ElideLeft, kLongestName).replace('&', "&&");
 
-  add_heading("Place " + subject + " on");
-  if (document_.devices().empty()) add_heading("Looking for devices…");
-  for (const DeviceStatus& device : document_.devices()) {
-    const std::string headline = device.description.substr(0, device.description.find_first_of(":,"));
-    const QString remark = device.available ? to_qt(headline) : "not on this machine";
-    add_rule(RuleKind::Device, device.name, remark, to_qt(device.description));
-    if (device.name.starts_with("cpu")) continue;
-    add_rule(RuleKind::Device, device.name + "/constant", remark,
-             "With its small weights in constant memory");
+  for (const RuleKind& kind : rule_kinds()) {
+    if (!isEmpty()) addSeparator();
+    add_heading(to_qt(cat(kind.verb, ' ', subject.toStdString(), ' ', kind.preposition)));
+    const std::vector<RuleChoice> choices = kind.choices(catalog_.backends(), catalog_.devices());
+    if (choices.empty()) add_heading(to_qt(std::string(kind.placeholder)));
+    for (const RuleChoice& choice : choices) add_choice(kind, choice);
   }
-  addSeparator();
-  add_heading("Run " + subject + " with");
-  add_rule(RuleKind::Backend, to_string(kNative), "generated code");
-  add_rule(RuleKind::Backend, to_string(Backend::Dnnl), "oneDNN");
-  add_rule(RuleKind::Backend, to_string(kLibTorch), "PyTorch's kernels");
 
-  Rules without = document_.rules().current();
-  for (const std::string& glob : globs_) without.remove(glob);
-  if (without == document_.rules().current()) return;
+  ModelOptions without = rules_.current();
+  for (const std::string& glob : globs_) remove_rules(without, glob);
+  if (without == rules_.current()) return;
   addSeparator();
-  addAction("Remove the Rules for " + subject, this, [this, without] { document_.set_rules(without); });
+  addAction("Remove the Rules for " + subject, this, [this, without] {
+    rules_.set(without);
+  })->setObjectName("rule.remove");
 }
 
 void PlacementMenu::add_heading(const QString& text) {
@@ -61,18 +61,18 @@ void PlacementMenu::add_heading(const QString& text) {
   heading->setEnabled(false);
 }
 
-void PlacementMenu::add_rule(RuleKind kind, const std::string& value, const QString& remark,
-                             const QString& tooltip) {
-  QAction* action = addAction(to_qt(value) + '\t' + remark, this, [this, kind, value] {
-    Rules rules = document_.rules().current();
-    for (const std::string& glob : globs_) rules.set(kind, glob, value);
-    document_.set_rules(rules);
-  });
-  action->setObjectName(to_qt(value));
-  action->setToolTip(plain_tooltip(tooltip));
+void PlacementMenu::add_choice(const RuleKind& kind, const RuleChoice& choice) {
+  QAction* action =
+      addAction(to_qt(choice.value + '\t' + choice.remark), this, [this, &kind, value = choice.value] {
+        ModelOptions edited = rules_.current();
+        for (const std::string& glob : globs_) set_rule(edited, kind, {glob, value});
+        rules_.set(edited);
+      });
+  action->setObjectName(to_qt(cat("rule.", kind.key, '.', choice.value)));
+  action->setToolTip(plain_tooltip(to_qt(choice.tooltip)));
   action->setCheckable(true);
   action->setChecked(std::ranges::all_of(globs_, [&](const std::string& glob) {
-    return document_.rules().current().find(kind, glob) == value;
+    return find_rule(rules_.current(), kind, glob) == choice.value;
   }));
 }
 

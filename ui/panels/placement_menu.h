@@ -5,20 +5,29 @@
 #include <string>
 #include <vector>
 
-#include "ui/state/document.h"
+#include "ui/logic/rules.h"
 
 namespace spanlight::ui {
 
+class DeviceCatalog;
+class OpenModel;
+class RuleEditor;
+class SharedSelection;
+
 class PlacementMenu final : public QMenu {
  public:
-  PlacementMenu(Document& document, QWidget* parent);
+  PlacementMenu(const OpenModel& model, RuleEditor& rules, const SharedSelection& selection,
+                DeviceCatalog& catalog, QWidget* parent);
 
  private:
   void fill();
   void add_heading(const QString& text);
-  void add_rule(RuleKind kind, const std::string& value, const QString& remark, const QString& tooltip = {});
+  void add_choice(const RuleKind& kind, const RuleChoice& choice);
 
-  Document& document_;
+  const OpenModel& model_;
+  RuleEditor& rules_;
+  const SharedSelection& selection_;
+  DeviceCatalog& catalog_;
   std::vector<std::string> globs_;
 };
 

@@ -5,18 +5,24 @@
 #include <QPushButton>
 #include <algorithm>
 
+#include "ui/logic/charts/listings.h"
+#include "ui/state/appearance.h"
+#include "ui/state/open_model.h"
+#include "ui/state/shared_selection.h"
+#include "ui/widgets/linked_table.h"
 #include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 
-ProblemsPanel::ProblemsPanel(Document& document, const ApplyRemedy& apply)
-    : document_(document),
-      table_(new LinkedTable(document)),
+ProblemsPanel::ProblemsPanel(const OpenModel& model, SharedSelection& selection, const Appearance& appearance)
+    : model_(model),
+      appearance_(appearance),
+      table_(new LinkedTable(selection, "problems", LinkedTable::Look::Roomy)),
       all_clear_(plain_label("Nothing to report: the whole model was converted to native ops.", "quiet")),
       offers_(new QWidget) {
   setProperty("sheet", true);
   setAttribute(Qt::WA_StyledBackground);
-  table_->setObjectName("problems");
+  table_->setWordWrap(true);
   table_->verticalHeader()->setSectionResizeMode(QHeaderView::ResizeToContents);
   all_clear_->setAlignment(Qt::AlignCenter);
 
@@ -27,7 +33,7 @@ ProblemsPanel::ProblemsPanel(Document& document, const ApplyRemedy& apply)
                                       {Remedy::Export, "Import the Model…"}}) {
     auto* button = buttons_[remedy] = new QPushButton(title);
     button->setDefault(true);
-    connect(button, &QPushButton::clicked, this, [apply, chosen = remedy] { apply(chosen); });
+    connect(button, &QPushButton::clicked, this, [this, chosen = remedy] { emit remedy_requested(chosen); });
     offers->addWidget(button);
   }
   offers->addStretch();
@@ -38,15 +44,15 @@ ProblemsPanel::ProblemsPanel(Document& document, const ApplyRemedy& apply)
   layout->addWidget(table_, 1);
   layout->addWidget(all_clear_, 1);
   layout->addWidget(offers_);
-  connect(&document, &Document::model_changed, this, &ProblemsPanel::refresh);
-  connect(&document, &Document::naming_changed, this, &ProblemsPanel::refresh);
+  connect(&model, &OpenModel::changed, this, &ProblemsPanel::refresh);
+  connect(&appearance, &Appearance::naming_changed, this, &ProblemsPanel::refresh);
 }
 
 void ProblemsPanel::refresh() {
-  if (!document_.model()) return;
-  const std::vector<Problem>& problems = document_.model()->problems;
+  if (!model_.info()) return;
+  const std::vector<Problem>& problems = model_.info()->problems;
   table_->setVisible(!problems.empty());
-  table_->set_table(problem_table(*document_.model(), document_.naming()));
+  table_->set_listing(problem_listing(*model_.info(), appearance_.naming()));
   all_clear_->setVisible(problems.empty());
   bool offers_any = false;
   for (const auto& [remedy, button] : buttons_) {

@@ -2,29 +2,35 @@
 #pragma once
 
 #include <QWidget>
-#include <functional>
 #include <map>
 
-#include "ui/state/document.h"
+#include "core/ir/model.h"
 
 class QLabel;
 class QPushButton;
 
 namespace spanlight::ui {
 
+class Appearance;
 class LinkedTable;
-
-using ApplyRemedy = std::function<void(Remedy)>;
+class OpenModel;
+class SharedSelection;
 
 class ProblemsPanel final : public QWidget {
+  Q_OBJECT
+
  public:
-  ProblemsPanel(Document& document, const ApplyRemedy& apply);
+  ProblemsPanel(const OpenModel& model, SharedSelection& selection, const Appearance& appearance);
+
+ signals:
+  void remedy_requested(spanlight::Remedy remedy);
 
  private:
   void refresh();
   void showEvent(QShowEvent* /*event*/) override { refresh(); }
 
-  Document& document_;
+  const OpenModel& model_;
+  const Appearance& appearance_;
   LinkedTable* table_;
   QLabel* all_clear_;
   QWidget* offers_;

@@ -12,37 +12,49 @@
 #include "core/protocol/profile_files.h"
 #include "core/support/atomic_file.h"
 #include "core/support/error.h"
-#include "ui/charts/listings.h"
-#include "ui/logic/charts/run_figures.h"
-#include "ui/charts/panel_parts.h"
+#include "ui/charts/plot.h"
 #include "ui/dialogs/dialogs.h"
-#include "ui/panels/compare_page.h"
+#include "ui/logic/charts/listings.h"
+#include "ui/logic/charts/run_figures.h"
+#include "ui/logic/rules.h"
 #include "ui/logic/wording.h"
+#include "ui/panels/compare_page.h"
+#include "ui/state/appearance.h"
+#include "ui/state/feedback.h"
+#include "ui/state/jobs.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/linked_table.h"
+#include "ui/widgets/panel_parts.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
 
 struct Format {
+  const char* action_id;
   const char* name;
   const char* ending;
   const char* filter;
   std::string (*write)(const Origins&, const RunReport&, SpanNaming);
 };
 
-constexpr auto kFormats =
-    std::to_array<Format>({{"CSV", ".profile.csv", "CSV (*.csv)", profile_csv},
-                           {"JSON", ".profile.json", "JSON (*.json)", profile_json},
-                           {"a Perfetto Trace", ".trace.json", "Trace (*.json)", profile_trace}});
+constexpr auto kFormats = std::to_array<Format>(
+    {{"profile.export_csv", "CSV", ".profile.csv", "CSV (*.csv)", profile_csv},
+     {"profile.export_json", "JSON", ".profile.json", "JSON (*.json)", profile_json},
+     {"profile.export_trace", "a Perfetto Trace", ".trace.json", "Trace (*.json)", profile_trace}});
 
-void export_profile(Document& document, const Format& format, const std::string& path) {
-  if (document.timings() == nullptr) return;
+void export_profile(const OpenModel& model, const Results& results, SpanNaming naming, Feedback& feedback,
+                    const Format& format, const std::string& path) {
+  if (results.timings() == nullptr) return;
   try {
-    document.require_not_in_use({"the profile", path});
-    write_file(path, format.write(document.model()->origins, document.timings()->report, document.naming()));
-    emit document.succeeded(to_qt("Exported " + base_name(path)));
+    model.require_not_in_use({"the profile", path});
+    write_file(path, format.write(model.info()->origins, results.timings()->report, naming));
+    feedback.report_success(to_qt("Exported " + base_name(path)));
   } catch (const Error& error) {
-    emit document.failed("Could not export the profile", error.what());
+    feedback.report_failure("Could not export the profile", error.what());
   }
 }
 
@@ -55,53 +67,65 @@ Items within(Level level, Items items) {
   return items;
 }
 
-QToolButton* button_for(QAction* action, const QString& text, const QString& tip) {
+QToolButton* button_for(const char* name, QAction* action, const QString& text, const QString& tip) {
   action->setIconText(text);
   action->setToolTip(tip);
   auto* button = new QToolButton;
-  button->setObjectName(text);
+  button->setObjectName(name);
   button->setDefaultAction(action);
   return button;
 }
 
 }  // namespace
 
-ProfilePanel::ProfilePanel(Document& document, std::function<void()> show_kernel)
-    : document_(document),
-      show_kernel_(std::move(show_kernel)),
-      plot_(document, "chart"),
-      kernels_(document, "kernels"),
-      compare_(new ComparePage(document)),
+ProfilePanel::ProfilePanel(const OpenModel& model, Results& results, SharedSelection& selection,
+                           const Appearance& appearance, Jobs& jobs, Feedback& feedback)
+    : model_(model),
+      results_(results),
+      selection_(selection),
+      appearance_(appearance),
+      feedback_(feedback),
+
+      plot_(new LinkedPlot(selection, "chart")),
+      kernels_(new LinkedTable(selection, "kernels", LinkedTable::Look::Compact)),
+      compare_(new ComparePage(model, results, selection)),
       pages_(new QStackedWidget),
       views_(new QButtonGroup(this)),
       up_(new QToolButton),
-      outdated_(outdated_button(document, "outdated", "profile", [this] { document_.run(true); })),
+      outdated_(outdated_button(results, "outdated", "profile", [this] { results_.run(true); })),
       heading_(new LineLabel("finding")),
-      accounts_(new LineLabel("accounts")) {
+      accounts_(new LineLabel("accounts")),
+      peaks_(jobs) {
   setProperty("sheet", true);
-  addWidget(invitation(document, "Compile the model and time each kernel, to see where the time goes.",
-                       "Profile", [this] { document_.run(true); }));
+  addWidget(empty_page(results_, "Compile the model and time each kernel, to see where the time goes.",
+                       "Profile", [this] { results_.run(true); }));
   addWidget(make_results());
   kernels_->sortByColumn(kMedianColumn, Qt::DescendingOrder);
-  kernels_->on_open = [this](ChartItem step) { show_step(step); };
-  plot_->on_open = [this](ChartItem item) { open_item(item); };
-  plot_->on_leave = [this] { leave(); };
-  compare_->on_change = [this] { show_heading(); };
+  connect(kernels_, &LinkedTable::opened, this, &ProfilePanel::show_step);
+  connect(plot_, &Plot::opened, this, &ProfilePanel::open_item);
+  connect(plot_, &Plot::closed, this, &ProfilePanel::leave);
+  connect(compare_, &ComparePage::changed, this, &ProfilePanel::show_heading);
+  connect(&peaks_, &QueryBase::finished, this, [this] {
+    if (view_ == View::Roofline) peaks_.answer() != nullptr ? show_chart() : show_heading();
+  });
+  connect(&results, &Results::outdated, this, &ProfilePanel::take_profile);
   connect(up_, &QToolButton::clicked, this, &ProfilePanel::leave);
-  connect(&document, &Document::model_changed, this, &ProfilePanel::take_profile);
-  connect(&document, &Document::times_changed, this, &ProfilePanel::take_profile);
-  connect(&document, &Document::selection_changed, this, &ProfilePanel::follow_selection);
-  connect(&document, &Document::naming_changed, this, [this] {
+  connect(&model, &OpenModel::changed, this, &ProfilePanel::take_profile);
+  connect(&results, &Results::times_changed, this, &ProfilePanel::take_profile);
+  connect(&selection, &SharedSelection::changed, this, &ProfilePanel::follow_selection);
+  connect(&appearance, &Appearance::naming_changed, this, [this] {
     listed_.reset();
     show_chart();
   });
 }
 
-QAction* ProfilePanel::add_action(const QString& text, const std::function<void()>& act) {
-  auto* action = new QAction(text, this);
-  action->setObjectName(text);
+NamedProfile ProfilePanel::profile() const {
+  return {info_->origins, *timings_, appearance_.naming(), appearance_.hues()};
+}
+
+QAction* ProfilePanel::add_action(const char* id, const QString& text, const std::function<void()>& act) {
+  QAction* action = make_action(id, text, {}, this, act);
   action->setEnabled(false);
-  connect(action, &QAction::triggered, this, act);
   addAction(action);
   return action;
 }
@@ -117,15 +141,16 @@ QWidget* ProfilePanel::make_results() {
   auto* column = new QVBoxLayout(charted);
   column->setContentsMargins({});
   column->setSpacing(0);
-  column->addWidget(halves(plot_.get(), kernels_.get()), 1);
+  column->addWidget(halves(plot_, kernels_), 1);
   column->addWidget(accounts_);
   pages_->addWidget(charted);
   pages_->addWidget(compare_);
 
-  QToolButton* code =
-      button_for(add_action("Show the Slowest Kernel", [this] { show_slowest_kernel(); }), "Show Kernel",
-                 "Read the code of the slowest kernel of the selection, or of the chart");
-  QToolButton* keep = button_for(add_action("Pin This Run", [this] { pin(); }), "Pin",
+  QToolButton* code = button_for(
+      "show_kernel",
+      add_action("profile.show_kernel", "Show the Slowest Kernel", [this] { show_slowest_kernel(); }),
+      "Show Kernel", "Read the code of the slowest kernel of the selection, or of the chart");
+  QToolButton* keep = button_for("pin", add_action("profile.pin", "Pin This Run", [this] { pin(); }), "Pin",
                                  "Keep this profile, in the workspace too, to compare later ones with");
   auto* results = new QWidget;
   auto* layout = new QVBoxLayout(results);
@@ -142,10 +167,14 @@ QWidget* ProfilePanel::make_view_buttons() {
   auto* row = new QHBoxLayout(buttons);
   row->setContentsMargins(0, 0, 8, 0);
   row->setSpacing(0);
-  for (const char* name : {"Layers", "Timeline", "Roofline", "Latency", "Arena", "Compare"}) {
-    auto* button = new QToolButton;
-    button->setObjectName(QString(name) + " view");
-    button->setText(name);
+  for (const auto& [name, text] : {std::pair{"layers_view", "Layers"},
+                                   {"timeline_view", "Timeline"},
+                                   {"roofline_view", "Roofline"},
+                                   {"latency_view", "Latency"},
+                                   {"arena_view", "Arena"},
+                                   {"compare_view", "Compare"}}) {
+    auto* button = named(new QToolButton, name);
+    button->setText(text);
     button->setCheckable(true);
     button->setProperty("choice", true);
     views_->addButton(button, row->count());
@@ -160,11 +189,14 @@ QWidget* ProfilePanel::make_export_button() {
   auto* button = new QToolButton;
   auto* menu = new QMenu(button);
   for (const Format& format : kFormats) {
-    menu->addAction(add_action(QString("Export the Profile as %1…").arg(format.name), [this, &format] {
-      ask_for_file(
-          window(), {"Export the Profile", suggested_path(document_, format.ending), format.filter, true},
-          [this, &format](const QString& path) { export_profile(document_, format, path.toStdString()); });
-    }));
+    menu->addAction(
+        add_action(format.action_id, QString("Export the Profile as %1…").arg(format.name), [this, &format] {
+          ask_for_file(
+              window(), {"Export the Profile", suggested_path(model_, format.ending), format.filter, true},
+              [this, &format](const QString& path) {
+                export_profile(model_, results_, appearance_.naming(), feedback_, format, path.toStdString());
+              });
+        }));
   }
   button->setText("Export…");
   connect(button, &QToolButton::clicked, menu,
@@ -173,23 +205,20 @@ QWidget* ProfilePanel::make_export_button() {
 }
 
 void ProfilePanel::take_profile() {
-  const Timings* timings = document_.timings();
-  const bool outdated = timings != nullptr && document_.are_timings_outdated();
+  const Timings* timings = results_.timings();
+  const bool outdated = timings != nullptr && results_.are_timings_outdated();
   outdated_->setVisible(outdated);
   plot_->set_outdated(outdated);
   kernels_->set_outdated(outdated);
   // A plain run and a new plan leave the profile as it is, and its spans mean what they did.
   if (timings != nullptr && timings_ && timings->report.runs_ms == timings_->report.runs_ms) return;
-  plot_->set_figure({});
+  plot_->set_chart({}, {});
   kernels_->set_listing({});
-  plot_.set_items({});
-  kernels_.set_items({});
   bars_.reset();
   listed_.reset();
   timings_.reset();
-  model_ = document_.model();
-  peaks_.reset();
-  peaks_status_.clear();
+  info_ = model_.info();
+  peaks_.clear();
   if (timings != nullptr) {
     timings_ = *timings;
     accounts_->show_text(accounts_text(*timings), accounts_explanation(*timings));
@@ -215,32 +244,29 @@ void ProfilePanel::show_chart() {
   bars_.emplace(profile(), level);
   if (listed_ != level) {
     listed_ = level;
-    kernels_->set_listing(step_listing(profile(), bars_->steps()));
-    kernels_.set_items(within(level, step_items(timings_->report)));
+    Listing steps = step_listing(profile(), bars_->steps());
+    steps.items = within(level, std::move(steps.items));
+    kernels_->set_listing(std::move(steps));
   }
-  const auto show = [this](Figure figure, Items items) {
-    plot_->set_figure(std::move(figure));
-    plot_.set_items(std::move(items));
-  };
   switch (view_) {
     case View::Layers:
-      show(bars_->figure(), within(level, bars_->items()));
+      plot_->set_chart(bars_->figure(), within(level, bars_->items()));
       break;
     case View::Timeline:
-      show(timeline_figure(profile(), *bars_), timeline_items(profile(), *bars_));
+      plot_->set_chart(timeline_figure(profile(), *bars_), timeline_items(profile(), *bars_));
       break;
     case View::Roofline:
       fetch_peaks();
-      show(roofline_figure(profile(), peaks_.value_or(PeaksReport{})), step_items(timings_->report));
+      plot_->set_chart(roofline_figure(profile(), peaks()), step_items(timings_->report));
       break;
     case View::Latency:
-      show(latency_figure(timings_->report), {});
+      plot_->set_chart(latency_figure(timings_->report), {});
       break;
     case View::Arena:
-      show(arena_figure(profile()), step_items(timings_->report));
+      plot_->set_chart(arena_figure(profile()), step_items(timings_->report));
       break;
     case View::Compare:
-      show({}, {});
+      plot_->set_chart({}, {});
   }
   show_heading();
 }
@@ -251,27 +277,19 @@ void ProfilePanel::show_heading() {
   if (view_ == View::Compare) return heading_->show_text(compare_->verdict());
   if (view_ != View::Roofline) return heading_->show_text(plot_->figure().finding);
   std::vector<std::string> methods;
-  for (const DevicePeaks& device : peaks_.value_or(PeaksReport{}).devices)
+  for (const DevicePeaks& device : peaks().devices)
     methods.push_back(cat(device.device, ": ", device.method));
-  heading_->show_text(peaks_status_.empty() ? plot_->figure().finding : peaks_status_, join(methods, "\n"));
+  std::string heading = plot_->figure().finding;
+  if (peaks_.state() == QueryBase::State::Waiting) heading = "Measuring this machine's peaks…";
+  if (peaks_.state() == QueryBase::State::Failed)
+    heading = "The peaks could not be measured: " + peaks_.failure();
+  heading_->show_text(heading, join(methods, "\n"));
 }
 
 void ProfilePanel::fetch_peaks() {
-  if (peaks_ || !peaks_status_.empty()) return;
   std::set<std::string> devices;
   for (const KernelProfile& kernel : timings_->report.kernels) devices.insert(kernel.device);
-  const auto adopt = [this](PeaksReport peaks) {
-    peaks_ = std::move(peaks);
-    peaks_status_.clear();
-    if (view_ == View::Roofline) show_chart();
-  };
-  const auto give_up = [this](const std::string& reason) {
-    peaks_status_ = reason.empty() ? "" : "The peaks could not be measured: " + reason;
-    show_heading();
-  };
-  if (document_.ask<PeaksReport>(PeaksRequest{{devices.begin(), devices.end()}, timings_->report.threads},
-                                 {"Measuring the peaks"}, this, adopt, give_up))
-    peaks_status_ = "Measuring this machine's peaks…";
+  peaks_.ask_once({{devices.begin(), devices.end()}, timings_->report.threads}, {"Measuring the peaks"});
 }
 
 void ProfilePanel::showEvent(QShowEvent* event) {
@@ -280,24 +298,21 @@ void ProfilePanel::showEvent(QShowEvent* event) {
 }
 
 void ProfilePanel::follow_selection(const QObject* picker) {
-  if (!bars_ || !isVisible() || document_.timings() == nullptr) return;
+  if (!bars_ || !isVisible() || results_.timings() == nullptr) return;
   // The chart climbs until it has something of the selection.
   const auto is_charted = [this] {
-    return std::ranges::any_of(bars_->items().parts(document_.selection(), document_.coverage()),
+    return std::ranges::any_of(bars_->items().parts(selection_.current(), selection_.coverage()),
                                [](float part) { return part > 0; });
   };
-  const bool is_own_pick = picker == plot_.get() || picker == kernels_.get();
-  while (view_ == View::Layers && trail_.size() > 1 && !is_own_pick && !document_.selection().empty() &&
-         !is_charted())
-    leave();
-  plot_.follow(picker);
-  kernels_.follow(picker);
+  const bool is_own_pick = picker == plot_ || picker == kernels_;
+  if (view_ != View::Layers || is_own_pick || selection_.current().empty()) return;
+  while (trail_.size() > 1 && !is_charted()) leave();
 }
 
 void ProfilePanel::open_item(ChartItem item) {
   if (view_ == View::Latency) return;
   const std::optional<Level> inside = view_ == View::Layers ? bars_->inside(item) : std::nullopt;
-  plot_.pick(item);
+  plot_->pick(item);
   if (!inside) return show_slowest_kernel();
   trail_.push_back(*inside);
   show_chart();
@@ -312,7 +327,7 @@ void ProfilePanel::leave() {
 
 void ProfilePanel::show_slowest_kernel() {
   const RunReport& report = timings_->report;
-  const Parts parts = step_items(report).parts(document_.selection(), document_.coverage());
+  const Parts parts = step_items(report).parts(selection_.current(), selection_.coverage());
   std::vector<ChartItem> steps = bars_->steps();
   std::erase_if(steps, [&](ChartItem step) { return step >= report.kernels.size(); });
   if (steps.empty()) return;
@@ -322,24 +337,21 @@ void ProfilePanel::show_slowest_kernel() {
 
 void ProfilePanel::show_step(ChartItem step) {
   if (step >= timings_->report.kernels.size()) return;
-  kernels_.pick(step);
-  if (show_kernel_) show_kernel_();
+  kernels_->pick(step);
+  emit kernel_requested();
 }
 
 void ProfilePanel::pin() {
   const auto is_this = [this](const PinnedRun& run) {
     return run.report.runs_ms == timings_->report.runs_ms;
   };
-  if (std::ranges::any_of(document_.pinned_runs(), is_this))
-    return emit document_.succeeded("This run is pinned already");
-  const ModelOptions& options = document_.timings_options();
-  std::vector<std::string> rules = options.placements;
-  rules.insert(rules.end(), options.offloads.begin(), options.offloads.end());
-  if (options.device != ModelOptions().device) rules.insert(rules.begin(), options.device);
-  document_.pin_run(cat(QTime::currentTime().toString("HH:mm").toStdString(), " · ",
-                        time_text(timings_->report.median_ms), " · ",
-                        rules.empty() ? "no rules" : join(rules, ", ")));
-  emit document_.succeeded("Pinned. Change a rule and profile again to compare.");
+  if (std::ranges::any_of(results_.pinned_runs(), is_this))
+    return feedback_.report_success("This run is pinned already");
+  const std::vector<std::string> rules = scope_rule_texts(results_.timings_options());
+  results_.pin_run(cat(QTime::currentTime().toString("HH:mm").toStdString(), " · ",
+                       time_text(timings_->report.median_ms), " · ",
+                       rules.empty() ? "no rules" : join(rules, ", ")));
+  feedback_.report_success("Pinned. Change a rule and profile again to compare.");
 }
 
 }  // namespace spanlight::ui

@@ -7,24 +7,34 @@
 #include <optional>
 #include <vector>
 
-#include "ui/charts/item_table.h"
-#include "ui/charts/linked.h"
+#include "core/ir/model.h"
 #include "ui/logic/charts/layer_figure.h"
-#include "ui/charts/plot.h"
+#include "ui/state/query.h"
 
 class QButtonGroup;
 class QToolButton;
 
 namespace spanlight::ui {
 
+class Appearance;
 class ComparePage;
 class LineLabel;
+class LinkedPlot;
+class LinkedTable;
+class Results;
+class SharedSelection;
 
 /// Its `actions()` belong in a menu.
 class ProfilePanel final : public QStackedWidget {
+  Q_OBJECT
+
  public:
-  /// `show_kernel` brings the code of the selected kernel to the front.
-  explicit ProfilePanel(Document& document, std::function<void()> show_kernel = {});
+  ProfilePanel(const OpenModel& model, Results& results, SharedSelection& selection,
+               const Appearance& appearance, Jobs& jobs, Feedback& feedback);
+
+ signals:
+  /// The user wants to read the code of the selected kernel.
+  void kernel_requested();
 
  private:
   enum class View : uint8_t { Layers, Timeline, Roofline, Latency, Arena, Compare };
@@ -32,7 +42,7 @@ class ProfilePanel final : public QStackedWidget {
   QWidget* make_results();
   QWidget* make_view_buttons();
   QWidget* make_export_button();
-  QAction* add_action(const QString& text, const std::function<void()>& act);
+  QAction* add_action(const char* id, const QString& text, const std::function<void()>& act);
 
   void take_profile();
   void show_view(View view);
@@ -46,13 +56,18 @@ class ProfilePanel final : public QStackedWidget {
   void show_slowest_kernel();
   void show_step(ChartItem step);
   void pin();
-  NamedProfile profile() const { return {model_->origins, *timings_, document_.naming()}; }
+  NamedProfile profile() const;
+  /// Empty until they are measured.
+  PeaksReport peaks() const { return peaks_.answer() != nullptr ? *peaks_.answer() : PeaksReport{}; }
   void showEvent(QShowEvent* event) override;
 
-  Document& document_;
-  std::function<void()> show_kernel_;
-  Linked<Plot> plot_;
-  Linked<ItemTable> kernels_;
+  const OpenModel& model_;
+  Results& results_;
+  SharedSelection& selection_;
+  const Appearance& appearance_;
+  Feedback& feedback_;
+  LinkedPlot* plot_;
+  LinkedTable* kernels_;
   ComparePage* compare_;
   QStackedWidget* pages_;
   QButtonGroup* views_;
@@ -61,8 +76,9 @@ class ProfilePanel final : public QStackedWidget {
   LineLabel* heading_;
   LineLabel* accounts_;
 
-  /// The views refer to these, which therefore are the panel's own: the document's go before it says so.
-  std::shared_ptr<const ModelInfo> model_;
+  /// The views refer to these, which therefore are the panel's own: their owners drop theirs before they say
+  /// so.
+  std::shared_ptr<const ModelInfo> info_;
   std::optional<Timings> timings_;
   std::optional<LayerBars> bars_;
   /// The level whose steps the table lists.
@@ -71,9 +87,7 @@ class ProfilePanel final : public QStackedWidget {
   View view_ = View::Layers;
   /// The levels that were entered, from the model down.
   std::vector<Level> trail_{Level{}};
-  std::optional<PeaksReport> peaks_;
-  /// Why there are no peaks, once they have been asked for.
-  std::string peaks_status_;
+  Query<PeaksRequest> peaks_;
 };
 
 }  // namespace spanlight::ui

@@ -7,16 +7,21 @@
 #include <algorithm>
 
 #include "ui/dialogs/dialogs.h"
-#include "ui/panels/code_view.h"
-#include "ui/widgets/sheet.h"
-#include "ui/widgets/widgets.h"
 #include "ui/logic/wording.h"
+#include "ui/panels/code_view.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/panel_parts.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 
-PythonPanel::PythonPanel(Document& document)
-    : document_(document),
+PythonPanel::PythonPanel(const OpenModel& model, const Results& results, SharedSelection& selection)
+    : model_(model),
+      results_(results),
+      selection_(selection),
       files_(named(new QComboBox, "python_files")),
       remark_(quiet_line("python_remark")),
       locate_(new QPushButton("Locate…")),
@@ -31,13 +36,14 @@ PythonPanel::PythonPanel(Document& document)
   heading->addWidget(locate_);
   setFocusProxy(code_);
 
-  code_->on_pick([this](int line) { pick(line); });
+  connect(code_, &CodeView::picked, this, &PythonPanel::pick);
   connect(files_, &QComboBox::activated, this,
           [this](int index) { show_file(std::next(spans_->begin(), index)->first); });
   connect(locate_, &QPushButton::clicked, this, &PythonPanel::locate);
-  connect(&document, &Document::model_changed, this, &PythonPanel::start_over);
-  connect(&document, &Document::times_changed, code_->viewport(), qOverload<>(&QWidget::update));
-  connect(&document, &Document::selection_changed, this, [this](const QObject* picker) {
+  connect(&model, &OpenModel::changed, this, &PythonPanel::start_over);
+  connect(&results, &Results::times_changed, code_->viewport(), qOverload<>(&QWidget::update));
+  connect(&results, &Results::outdated, code_->viewport(), qOverload<>(&QWidget::update));
+  connect(&selection, &SharedSelection::changed, this, [this](const QObject* picker) {
     if (picker != this) follow_selection();
   });
 }
@@ -54,11 +60,11 @@ void PythonPanel::start_over() {
 
 std::optional<SpanId> PythonPanel::first_with_a_line() const {
   const auto has_line = [this](SpanId span) {
-    const SourceLine& line = document_.model()->origins[span].line;
+    const SourceLine& line = model_.info()->origins[span].line;
     return !line.file.empty() && line.line > 0;
   };
   // A node's spans begin with its home.
-  for (const auto* spans : {&document_.selection().spans, &document_.coverage().spans()}) {
+  for (const auto* spans : {&selection_.current().spans, &selection_.coverage().spans()}) {
     if (const auto found = std::ranges::find_if(*spans, has_line); found != spans->end()) return *found;
   }
   return std::nullopt;
@@ -66,7 +72,7 @@ std::optional<SpanId> PythonPanel::first_with_a_line() const {
 
 void PythonPanel::follow_selection() {
   if (!isVisible()) return;
-  const Origins& origins = document_.model()->origins;
+  const Origins& origins = model_.info()->origins;
   if (!spans_) {
     spans_ = spans_by_file(origins);
     files_->clear();
@@ -77,7 +83,7 @@ void PythonPanel::follow_selection() {
     files_->setVisible(!spans_->empty());
   }
   const std::optional<SpanId> first = first_with_a_line();
-  selection_has_lines_ = first || document_.selection().empty();
+  selection_has_lines_ = first || selection_.current().empty();
   if (first) {
     const SourceLine& line = origins[*first].line;
     if (line.file != path_) show_file(line.file);
@@ -91,10 +97,10 @@ void PythonPanel::follow_selection() {
 
 void PythonPanel::show_file(const std::string& path) {
   path_ = path;
-  const QDir beside_model = QFileInfo(to_qt(document_.options().path)).dir();
+  const QDir beside_model = QFileInfo(to_qt(model_.options().path)).dir();
   const auto file = spans_->find(path);
   text_ = read_python({located_[path], to_qt(path), beside_model.filePath(to_qt(base_name(path)))},
-                      document_.model()->origins, file->second);
+                      model_.info()->origins, file->second);
   files_->setCurrentIndex(static_cast<int>(std::distance(spans_->begin(), file)));
   code_->set_looks([this](int line) { return look_of(line); },
                    static_cast<int>(QString::number(text_.numbers.back()).size()));
@@ -142,18 +148,18 @@ LineLook PythonPanel::look_of(int line) const {
   const std::vector<SpanId>* spans = spans_at(line);
   if (spans == nullptr) return look;
   // A selected line counts what is selected of it, and any other line all that runs it.
-  const bool is_selected = document_.coverage().covers_any(*spans);
+  const bool is_selected = selection_.coverage().covers_any(*spans);
   int64_t ops = 0;
   double milliseconds = 0;
   for (const SpanId span : *spans) {
-    if (is_selected && !document_.coverage().covers(span)) continue;
+    if (is_selected && !selection_.coverage().covers(span)) continue;
     ++ops;
-    if (document_.timings() != nullptr) milliseconds += document_.timings()->by_span[span.value];
+    if (results_.timings() != nullptr) milliseconds += results_.timings()->by_span[span.value];
   }
   std::string note =
       (ops < std::ssize(*spans) ? std::to_string(ops) + " of " : "") + plural(std::ssize(*spans), "op");
   if (milliseconds > 0)
-    note += " · " + time_text(milliseconds) + (document_.are_timings_outdated() ? " (outdated)" : "");
+    note += " · " + time_text(milliseconds) + (results_.are_timings_outdated() ? " (outdated)" : "");
   look.note = to_qt(note);
   look.bar = is_selected ? theme().accent : theme().wire;
   if (is_selected) look.background = theme().selected();
@@ -164,7 +170,7 @@ void PythonPanel::pick(int line) {
   const std::vector<SpanId>* spans = spans_at(line);
   if (spans == nullptr) return;
   const std::optional<SpanId> near = first_with_a_line();
-  document_.select({.spans = near ? nearest_spans(document_.model()->origins, *spans, *near) : *spans}, this);
+  selection_.select({.spans = near ? nearest_spans(model_.info()->origins, *spans, *near) : *spans}, this);
   selection_has_lines_ = true;
   show_remark();
   code_->viewport()->update();

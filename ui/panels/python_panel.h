@@ -4,7 +4,6 @@
 #include <QWidget>
 #include <optional>
 
-#include "ui/state/document.h"
 #include "ui/state/python_source.h"
 
 class QComboBox;
@@ -14,11 +13,14 @@ namespace spanlight::ui {
 
 class CodeView;
 class LineLabel;
+class OpenModel;
+class Results;
+class SharedSelection;
 struct LineLook;
 
 class PythonPanel final : public QWidget {
  public:
-  explicit PythonPanel(Document& document);
+  PythonPanel(const OpenModel& model, const Results& results, SharedSelection& selection);
 
  private:
   void start_over();
@@ -33,7 +35,9 @@ class PythonPanel final : public QWidget {
   void pick(int line);
   void showEvent(QShowEvent* event) override;
 
-  Document& document_;
+  const OpenModel& model_;
+  const Results& results_;
+  SharedSelection& selection_;
   QComboBox* files_;
   LineLabel* remark_;
   QPushButton* locate_;

@@ -7,8 +7,12 @@
 #include <QVBoxLayout>
 
 #include "ui/models/roles.h"
-#include "ui/widgets/widgets.h"
+#include "ui/state/appearance.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -20,9 +24,15 @@ constexpr qsizetype kMostSelectedRows = 48;
 
 }  // namespace
 
-ScopePanel::ScopePanel(Document& document)
-    : document_(document), filter_(new QLineEdit), tree_(new QTreeView) {
-  shown_.setSourceModel(&model_);
+ScopePanel::ScopePanel(const OpenModel& model, const Results& results, SharedSelection& selection,
+                       const Appearance& appearance)
+    : model_(model),
+      results_(results),
+      selection_(selection),
+      appearance_(appearance),
+      filter_(new QLineEdit),
+      tree_(new QTreeView) {
+  shown_.setSourceModel(&rows_);
   shown_.setSortRole(kSortRole);
   shown_.setFilterRole(kFilterRole);
   shown_.setFilterCaseSensitivity(Qt::CaseInsensitive);
@@ -52,13 +62,16 @@ ScopePanel::ScopePanel(Document& document)
   connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, &ScopePanel::pick);
   // A row that is highlighted as an op's layer does not change when it is clicked, yet the click picks it.
   connect(tree_, &QTreeView::clicked, this, &ScopePanel::pick);
-  connect(&document, &Document::model_changed, this, &ScopePanel::show_model);
-  connect(&document, &Document::stage_changed, this, [this, shown = std::weak_ptr<const Stage>()]() mutable {
-    // The signal also tells of stages that other views have fetched, and new figures sort the tree again.
-    if (std::exchange(shown, document_.stage()).lock() != document_.stage()) show_figures();
-  });
-  connect(&document, &Document::times_changed, this, &ScopePanel::show_figures);
-  connect(&document, &Document::selection_changed, this, &ScopePanel::follow_selection);
+  connect(&model, &OpenModel::changed, this, &ScopePanel::show_model);
+  connect(&model, &OpenModel::stage_changed, this,
+          [this, shown = std::weak_ptr<const StageIndex>()]() mutable {
+            // The signal also tells of stages that other views have fetched, and new figures sort the tree
+            // again.
+            if (std::exchange(shown, model_.stage()).lock() != model_.stage()) show_figures();
+          });
+  connect(&results, &Results::times_changed, this, &ScopePanel::show_figures);
+  connect(&results, &Results::outdated, this, &ScopePanel::show_figures);
+  connect(&selection, &SharedSelection::changed, this, &ScopePanel::follow_selection);
 }
 
 void ScopePanel::set_up_tree() {
@@ -88,8 +101,8 @@ void ScopePanel::focus_filter() {
 
 void ScopePanel::show_model(bool same_file) {
   const QScopedValueRollback following(is_following_, true);
-  if (same_file && model_.has_rows_of(document_.model()->origins)) return show_figures();
-  model_.set_model(document_.model());
+  if (same_file && rows_.has_rows_of(model_.info()->origins)) return show_figures();
+  rows_.set_model(model_.info());
   if (!same_file) filter_->clear();
   show_figures();
   apply_filter();
@@ -97,19 +110,20 @@ void ScopePanel::show_model(bool same_file) {
 
 void ScopePanel::show_figures() {
   const QScopedValueRollback following(is_following_, true);
-  model_.set_figures(document_.statistics(), document_.timings(), document_.are_timings_outdated());
-  const bool has_ir = !document_.ir_stages().empty();
+  rows_.set_figures(model_.statistics(), results_.timings(), results_.are_timings_outdated(),
+                    appearance_.hues());
+  const bool has_ir = !model_.ir_stages().empty();
   tree_->setColumnWidth(ScopeModel::kPlacement,
-                        document_.statistics().by_scope.front().places.size() > 2 ? 42 : 28);
+                        model_.statistics().by_scope.front().places.size() > 2 ? 42 : 28);
   tree_->setColumnHidden(ScopeModel::kFlops, !has_ir);
   tree_->setColumnHidden(ScopeModel::kPlacement, !has_ir);
-  tree_->setColumnHidden(ScopeModel::kOps, !document_.stage());
-  tree_->setColumnHidden(ScopeModel::kTime, document_.timings() == nullptr);
+  tree_->setColumnHidden(ScopeModel::kOps, !model_.stage());
+  tree_->setColumnHidden(ScopeModel::kTime, results_.timings() == nullptr);
 }
 
 /// Expands the model, and below it each layer that holds most of it.
 void ScopePanel::expand_main_line() {
-  const int column = document_.stage() ? ScopeModel::kOps : ScopeModel::kParameters;
+  const int column = model_.stage() ? ScopeModel::kOps : ScopeModel::kParameters;
   const auto size_of = [&](const QModelIndex& index) {
     return index.siblingAtColumn(column).data(kSortRole).toDouble();
   };
@@ -142,12 +156,12 @@ void ScopePanel::pick() {
   for (const QModelIndex& index : tree_->selectionModel()->selectedIndexes()) {
     if (index.column() == ScopeModel::kName) rows.push_back(shown_.mapToSource(index));
   }
-  document_.select(model_.selection_of(rows), this);
+  selection_.select(rows_.selection_of(rows), this);
 }
 
 void ScopePanel::follow_selection(const QObject* picker) {
-  const QModelIndexList sources = model_.indexes_of(document_.selection());
-  model_.set_highlight(picker == this ? QModelIndexList() : sources);
+  const QModelIndexList sources = rows_.indexes_of(selection_.current());
+  rows_.set_highlight(picker == this ? QModelIndexList() : sources);
   tree_->viewport()->update();
   if (picker == this) return;
   const QScopedValueRollback following(is_following_, true);

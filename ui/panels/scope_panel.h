@@ -5,16 +5,21 @@
 #include <QWidget>
 
 #include "ui/models/scope_model.h"
-#include "ui/state/document.h"
 
 class QLineEdit;
 class QTreeView;
 
 namespace spanlight::ui {
 
+class Appearance;
+class OpenModel;
+class Results;
+class SharedSelection;
+
 class ScopePanel final : public QWidget {
  public:
-  explicit ScopePanel(Document& document);
+  ScopePanel(const OpenModel& model, const Results& results, SharedSelection& selection,
+             const Appearance& appearance);
   void focus_filter();
 
  private:
@@ -26,8 +31,11 @@ class ScopePanel final : public QWidget {
   void pick();
   void follow_selection(const QObject* picker);
 
-  Document& document_;
-  ScopeModel model_;
+  const OpenModel& model_;
+  const Results& results_;
+  SharedSelection& selection_;
+  const Appearance& appearance_;
+  ScopeModel rows_;
   QSortFilterProxyModel shown_;
   QLineEdit* filter_;
   QTreeView* tree_;

@@ -10,8 +10,9 @@
 #include <limits>
 
 #include "ui/logic/charts/tensor_choices.h"
-#include "ui/widgets/widgets.h"
+#include "ui/logic/wording.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 
@@ -71,9 +72,8 @@ class SliceView::Cells final : public QAbstractTableModel {
   double largest_ = 0;
 };
 
-SliceView::SliceView(std::function<void()> on_move)
-    : on_move_(std::move(on_move)),
-      window_(first_window({})),
+SliceView::SliceView()
+    : window_(first_window({})),
       axes_(new QWidget),
       row_axis_(new QComboBox),
       column_axis_(new QComboBox),
@@ -143,7 +143,7 @@ void SliceView::set_shape(const Shape& shape) {
                           : std::clamp<int64_t>(length - 1, 0, std::numeric_limits<int>::max()));
     index->setEnabled(index->maximum() > 0);
     index->setKeyboardTracking(false);
-    connect(index, &QSpinBox::valueChanged, this, [this] { on_move_(); });
+    connect(index, &QSpinBox::valueChanged, this, &SliceView::moved);
     indices_row_->addWidget(index);
     row_axis_->addItem(name);
     column_axis_->addItem(name);
@@ -159,7 +159,7 @@ void SliceView::choose_axis(QComboBox* chosen, QComboBox* other) {
     other->setCurrentIndex(chosen == row_axis_ ? window_.row_axis : window_.column_axis);
   window_.row_axis = row_axis_->currentIndex();
   window_.column_axis = column_axis_->currentIndex();
-  on_move_();
+  emit moved();
 }
 
 SliceWindow SliceView::wanted() const {

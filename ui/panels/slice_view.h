@@ -2,7 +2,6 @@
 #pragma once
 
 #include <QWidget>
-#include <functional>
 #include <vector>
 
 #include "core/protocol/reports.h"
@@ -15,8 +14,10 @@ class QTableView;
 namespace spanlight::ui {
 
 class SliceView final : public QWidget {
+  Q_OBJECT
+
  public:
-  explicit SliceView(std::function<void()> on_move);
+  SliceView();
 
   /// Makes the controls for a shape, unless it has them.
   void set_shape(const Shape& shape);
@@ -24,12 +25,15 @@ class SliceView final : public QWidget {
   SliceWindow wanted() const;
   void show_slice(const TensorReport& report);
 
+ signals:
+  /// The user has changed `wanted()`.
+  void moved();
+
  private:
   class Cells;
 
   void choose_axis(QComboBox* chosen, QComboBox* other);
 
-  std::function<void()> on_move_;
   Shape shape_;
   SliceWindow window_;
   QWidget* axes_;

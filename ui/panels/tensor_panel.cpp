@@ -10,13 +10,18 @@
 #include <algorithm>
 
 #include "core/support/error.h"
-#include "ui/charts/panel_parts.h"
 #include "ui/charts/plot.h"
 #include "ui/dialogs/dialogs.h"
-#include "ui/panels/slice_view.h"
-#include "ui/widgets/widgets.h"
 #include "ui/logic/wording.h"
+#include "ui/panels/slice_view.h"
+#include "ui/state/appearance.h"
+#include "ui/state/feedback.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/panel_parts.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -26,18 +31,24 @@ constexpr double kQuickRunMs = 1000;
 
 }  // namespace
 
-TensorPanel::TensorPanel(Document& document)
-    : document_(document),
+TensorPanel::TensorPanel(OpenModel& model, const Results& results, const SharedSelection& selection,
+                         const Appearance& appearance, Feedback& feedback)
+    : model_(model),
+      results_(results),
+      selection_(selection),
+      appearance_(appearance),
+      feedback_(feedback),
       chooser_(new QComboBox),
       notes_(new LineLabel("tensor_notes")),
-      save_(new QAction("Save the Tensor as .npy…", this)),
+      save_(make_action("tensor.save", "Save the Tensor as .npy…", {}, this, [this] { ask_to_save(); })),
       pages_(new QStackedWidget),
       notice_(plain_label({}, "quiet")),
       proceed_(new QPushButton),
       fact_labels_(plain_label({}, "quiet")),
       facts_(plain_label()),
       histogram_(new Plot),
-      slice_(new SliceView([this] { refresh(); })) {
+      slice_(new SliceView),
+      report_(model) {
   setProperty("sheet", true);
   setAttribute(Qt::WA_StyledBackground);
   chooser_->setObjectName("tensors");
@@ -46,7 +57,6 @@ TensorPanel::TensorPanel(Document& document)
   chooser_->setMaxVisibleItems(16);
   notes_->setProperty("quiet", true);
   notes_->setContentsMargins(6, 0, 0, 0);
-  save_->setObjectName(save_->text());
   save_->setIconText("Save as .npy…");
   save_->setEnabled(false);
   addAction(save_);
@@ -60,21 +70,23 @@ TensorPanel::TensorPanel(Document& document)
   layout->addLayout(top_row({chooser_, notes_, button}));
   layout->addWidget(pages_, 1);
 
-  connect(save_, &QAction::triggered, this, &TensorPanel::ask_to_save);
+  connect(slice_, &SliceView::moved, this, &TensorPanel::refresh);
+  connect(&report_, &QueryBase::finished, this, &TensorPanel::take_report);
   connect(chooser_, &QComboBox::activated, this, &TensorPanel::refresh);
   connect(proceed_, &QPushButton::clicked, this, [this] {
-    may_run_ = document_.revision();
+    may_run_ = model_.revision();
     asked_.reset();
     refresh();
   });
-  connect(&document, &Document::model_changed, this, [this] {
+  connect(&model, &OpenModel::changed, this, [this] {
     asked_.reset();
+    report_.clear();
     list_choices();
   });
-  connect(&document, &Document::selection_changed, this, &TensorPanel::list_choices);
-  connect(&document, &Document::stage_changed, this, &TensorPanel::list_choices);
-  connect(&document, &Document::naming_changed, this, &TensorPanel::list_choices);
-  connect(&document, &Document::times_changed, this, &TensorPanel::refresh);
+  connect(&selection, &SharedSelection::changed, this, &TensorPanel::list_choices);
+  connect(&model, &OpenModel::stage_changed, this, &TensorPanel::list_choices);
+  connect(&appearance, &Appearance::naming_changed, this, &TensorPanel::list_choices);
+  connect(&results, &Results::times_changed, this, &TensorPanel::refresh);
 }
 
 QWidget* TensorPanel::make_notice() {
@@ -113,11 +125,11 @@ void TensorPanel::showEvent(QShowEvent* /*event*/) { list_choices(); }
 /// The choice stays where it can, and else its kind does, so that one can walk the graph by weights.
 void TensorPanel::list_choices() {
   save_->setEnabled(isVisible() && pages_->currentIndex() == 1);
-  if (!isVisible() || !document_.model()) return;
-  if (!document_.ir_stages().empty() && !document_.is_planning()) document_.fetch_stage(kFinalStage);
+  if (!isVisible() || !model_.info()) return;
+  if (!model_.ir_stages().empty() && !model_.is_planning()) model_.fetch_stage(kFinalStage);
   const std::optional<Subject> before = wanted();
-  choices_ = tensor_choices(document_.model()->origins, document_.stage_named(kFinalStage).get(),
-                            document_.selection(), document_.coverage(), document_.naming());
+  choices_ = tensor_choices(model_.info()->origins, model_.stage_named(kFinalStage).get(),
+                            selection_.current(), selection_.coverage(), appearance_.naming());
   auto chosen = before ? std::ranges::find(choices_, before->choice) : choices_.end();
   if (chosen == choices_.end() && before)
     chosen = std::ranges::find(choices_, before->choice.needs_run, &TensorChoice::needs_run);
@@ -133,15 +145,15 @@ std::optional<TensorPanel::Subject> TensorPanel::wanted() const {
   if (chooser_->currentIndex() < 0) return std::nullopt;
   const TensorChoice& choice = choices_.at(chooser_->currentIndex());
   slice_->set_shape(choice.type.shape);
-  return Subject{choice, slice_->wanted(), document_.revision()};
+  return Subject{choice, slice_->wanted(), model_.revision()};
 }
 
 TensorRequest TensorPanel::request_for(const Subject& subject) const {
-  return {.model = document_.options(),
+  return {.model = model_.options(),
           .parameter = subject.choice.parameter,
           .value = subject.choice.value,
           .window = subject.window,
-          .threads = document_.threads()};
+          .threads = model_.threads()};
 }
 
 void TensorPanel::refresh() {
@@ -149,13 +161,14 @@ void TensorPanel::refresh() {
   if (!isVisible() || (subject && subject == asked_)) return;
   const bool is_same_tensor =
       subject && asked_ && subject->choice == asked_->choice && subject->revision == asked_->revision;
-  const RunReport* run = document_.last_run();
-  const bool may_run = may_run_ == document_.revision() ||
-                       (run != nullptr && !document_.is_run_outdated() && run->median_ms <= kQuickRunMs);
+  const RunReport* run = results_.last_run();
+  const bool may_run = may_run_ == model_.revision() ||
+                       (run != nullptr && !results_.is_run_outdated() && run->median_ms <= kQuickRunMs);
   if (!is_same_tensor) {
     asked_.reset();
+    report_.clear();
     if (!subject) {
-      return show_notice(document_.selection().empty()
+      return show_notice(selection_.current().empty()
                              ? "Select a layer or an op to see its weights and its output."
                              : "The selection has no weight, and leaves no result.");
     }
@@ -163,28 +176,18 @@ void TensorPanel::refresh() {
       return show_notice("The model must run once to give this result.", "Run and Show");
     show_notice(subject->choice.needs_run ? "Running the model…" : "Reading…");
   }
-  if (is_waiting_) return;
-  const auto adopt = [this, subject](const TensorReport& report) {
-    is_waiting_ = false;
-    if (subject == asked_) show_report(report);
-    refresh();
-  };
-  const auto give_up = [this, subject](const std::string& reason) {
-    is_waiting_ = false;
-    // After Stop, not even a later wish may start the worker again.
-    if (!reason.empty() && subject != asked_) return refresh();
-    asked_ = wanted();
-    if (!asked_) return;
-    show_notice(reason.empty() ? "Stopped." : reason, "Try Again");
-  };
   const Job job{subject->choice.needs_run ? "Computing the tensor" : "Reading the tensor", "",
                 subject->choice.needs_run && !is_same_tensor};
-  is_waiting_ = document_.ask<TensorReport>(request_for(*subject), job, this, adopt, give_up);
-  if (is_waiting_) {
+  if (report_.ask(request_for(*subject), job)) {
     asked_ = subject;
   } else {
     show_notice("The model is being planned.", "Try Again");
   }
+}
+
+void TensorPanel::take_report() {
+  if (report_.answer() != nullptr) return show_report(*report_.answer());
+  show_notice(report_.state() == QueryBase::State::Cancelled ? "Stopped." : report_.failure(), "Try Again");
 }
 
 void TensorPanel::show_notice(const std::string& text, const QString& button) {
@@ -216,24 +219,24 @@ void TensorPanel::ask_to_save() {
   if (!asked_) return;
   const QString name = to_qt(asked_->choice.title).replace(QRegularExpression("[^\\w.]+"), "_").left(120);
   ask_for_file(
-      window(),
-      {"Save the Tensor", suggested_path(document_, '.' + name + ".npy"), "NumPy array (*.npy)", true},
+      window(), {"Save the Tensor", suggested_path(model_, '.' + name + ".npy"), "NumPy array (*.npy)", true},
       [this, request = request_for(*asked_)](const QString& path) { save(request, path.toStdString()); });
 }
 
 void TensorPanel::save(TensorRequest request, const std::string& path) {
   try {
-    document_.require_not_in_use({"the tensor", path});
+    model_.require_not_in_use({"the tensor", path});
   } catch (const Error& error) {
-    emit document_.failed("Could not save the tensor", error.what());
+    feedback_.report_failure("Could not save the tensor", error.what());
     return;
   }
   request.save_path = path;
   const auto announce = [this, path](const TensorReport& report) {
-    emit document_.succeeded(to_qt(cat("Saved ", base_name(path), ". ", join(report.notes, " "))));
+    feedback_.report_success(to_qt(cat("Saved ", base_name(path), ". ", join(report.notes, " "))));
   };
-  if (!document_.ask<TensorReport>(request, {"Saving the tensor", "save the tensor"}, this, announce))
-    emit document_.failed("Could not save the tensor", "The model is being planned again.");
+  if (model_.is_planning())
+    return feedback_.report_failure("Could not save the tensor", "The model is being planned again.");
+  model_.ask(std::move(request), {"Saving the tensor", "save the tensor"}, this, announce);
 }
 
 }  // namespace spanlight::ui

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ui/logic/charts/tensor_choices.h"
-#include "ui/state/document.h"
+#include "ui/state/query.h"
 
 class QComboBox;
 class QLabel;
@@ -15,15 +15,19 @@ class QStackedWidget;
 
 namespace spanlight::ui {
 
+class Appearance;
 class LineLabel;
 class Plot;
+class Results;
+class SharedSelection;
 class SliceView;
 
 /// It reads nothing while it is hidden, and runs the model only once the user has. Its `actions()` belong in
 /// a menu.
 class TensorPanel final : public QWidget {
  public:
-  explicit TensorPanel(Document& document);
+  TensorPanel(OpenModel& model, const Results& results, const SharedSelection& selection,
+              const Appearance& appearance, Feedback& feedback);
 
  private:
   /// What a report is of.
@@ -39,15 +43,20 @@ class TensorPanel final : public QWidget {
   void list_choices();
   std::optional<Subject> wanted() const;
   TensorRequest request_for(const Subject& subject) const;
-  /// Asks for what is wanted, one question at a time, so that a quick hand queues no runs.
+  /// Asks for what is wanted, unless that is what was last asked for.
   void refresh();
+  void take_report();
   void show_report(const TensorReport& report);
   void show_notice(const std::string& text, const QString& button = {});
   void ask_to_save();
   void save(TensorRequest request, const std::string& path);
   void showEvent(QShowEvent* event) override;
 
-  Document& document_;
+  OpenModel& model_;
+  const Results& results_;
+  const SharedSelection& selection_;
+  const Appearance& appearance_;
+  Feedback& feedback_;
   QComboBox* chooser_;
   LineLabel* notes_;
   QAction* save_;
@@ -62,7 +71,7 @@ class TensorPanel final : public QWidget {
   std::vector<TensorChoice> choices_;
   /// What was last asked for, whatever came of it.
   std::optional<Subject> asked_;
-  bool is_waiting_ = false;
+  Query<TensorRequest> report_;
   /// The revision of the model that the user has let this panel run.
   std::optional<uint64_t> may_run_;
 };

@@ -5,6 +5,9 @@
 #include <algorithm>
 
 #include "core/ir/text.h"
+#include "ui/state/appearance.h"
+#include "ui/state/open_model.h"
+#include "ui/state/shared_selection.h"
 #include "ui/style/syntax.h"
 #include "ui/style/theme.h"
 #include "ui/style/typeface.h"
@@ -24,18 +27,19 @@ void colour_line(QTextBlock block) {
 
 }  // namespace
 
-TextPanel::TextPanel(Document& document) : document_(document) {
+TextPanel::TextPanel(const OpenModel& model, SharedSelection& selection, const Appearance& appearance)
+    : model_(model), selection_(selection), appearance_(appearance) {
   setReadOnly(true);
   setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
   setLineWrapMode(NoWrap);
   setFont(code_font(12));
-  QPlainTextEdit::document()->setDocumentMargin(10);
-  connect(&document, &Document::model_changed, this, &TextPanel::mark_stale);
-  connect(&document, &Document::naming_changed, this, &TextPanel::mark_stale);
-  connect(&document, &Document::stage_changed, this, [this] {
-    if (stage_ != document_.stage()) mark_stale();
+  document()->setDocumentMargin(10);
+  connect(&model, &OpenModel::changed, this, &TextPanel::mark_stale);
+  connect(&appearance, &Appearance::naming_changed, this, &TextPanel::mark_stale);
+  connect(&model, &OpenModel::stage_changed, this, [this] {
+    if (stage_ != model_.stage()) mark_stale();
   });
-  connect(&document, &Document::selection_changed, this, &TextPanel::follow_selection);
+  connect(&selection, &SharedSelection::changed, this, &TextPanel::follow_selection);
 }
 
 void TextPanel::mark_stale() {
@@ -50,13 +54,13 @@ void TextPanel::showEvent(QShowEvent* event) {
 
 void TextPanel::catch_up() {
   if (std::exchange(is_stale_, false)) {
-    stage_ = document_.stage();
+    stage_ = model_.stage();
     entry_by_line_.clear();
     QStringList lines;
     if (stage_) {
-      for (const TextLine& line : to_lines(stage_->graph(), document_.model()->origins, document_.naming())) {
+      for (const TextLine& line : to_lines(stage_->graph(), model_.info()->origins, appearance_.naming())) {
         // A line break in a model's text would shift all later lines from their nodes.
-        const Stage::Entry* entry = line.node ? stage_->find(*line.node) : nullptr;
+        const StageIndex::Entry* entry = line.node ? stage_->find(*line.node) : nullptr;
         lines.push_back(printable(line.text));
         entry_by_line_.push_back(entry);
       }
@@ -72,33 +76,33 @@ const Node* TextPanel::node_at(int line) const {
 }
 
 bool TextPanel::is_highlighted(int line) const {
-  return node_at(line) != nullptr && document_.coverage().covers(*node_at(line));
+  return node_at(line) != nullptr && selection_.coverage().covers(*node_at(line));
 }
 
 void TextPanel::follow_selection(const QObject* picker) {
   viewport()->update();
   if (picker == this || is_stale_ || !stage_ || !isVisible()) return;
-  const Stage::Entry* focus = document_.selection().focused_in(*stage_);
+  const StageIndex::Entry* focus = selection_.current().focused_in(*stage_);
   // The focus comes first, then an op at home in the selection, then one that only shares in it.
-  const Stage::Entry* best = focus;
-  const auto is_at_home = [&](const Stage::Entry* entry) {
-    return entry->is_op && document_.coverage().covers(entry->home);
+  const StageIndex::Entry* best = focus;
+  const auto is_at_home = [&](const StageIndex::Entry* entry) {
+    return entry->is_op && selection_.coverage().covers(entry->home);
   };
   if (best == nullptr) {
-    const std::vector<const Stage::Entry*> covered = document_.coverage().entries_in(*stage_);
+    const std::vector<const StageIndex::Entry*> covered = selection_.coverage().entries_in(*stage_);
     if (covered.empty()) return;
     const auto at_home = std::ranges::find_if(covered, is_at_home);
     best = at_home != covered.end() ? *at_home : covered.front();
   }
   const auto line = static_cast<int>(std::ranges::find(entry_by_line_, best) - entry_by_line_.begin());
   if (line == std::ssize(entry_by_line_)) return;
-  setTextCursor(QTextCursor(QPlainTextEdit::document()->findBlockByNumber(line)));
+  setTextCursor(QTextCursor(document()->findBlockByNumber(line)));
   centerCursor();
 }
 
 void TextPanel::pick_at_cursor() {
   const Node* node = node_at(textCursor().blockNumber());
-  if (node != nullptr && !textCursor().hasSelection()) document_.select(Selection::of(*stage_, *node), this);
+  if (node != nullptr && !textCursor().hasSelection()) selection_.select(Selection::of(*stage_, *node), this);
 }
 
 void TextPanel::mouseReleaseEvent(QMouseEvent* event) {
@@ -115,7 +119,7 @@ void TextPanel::keyPressEvent(QKeyEvent* event) {
 void TextPanel::paintEvent(QPaintEvent* event) {
   {
     QPainter painter(viewport());
-    const Stage::Entry* focus = stage_ ? document_.selection().focused_in(*stage_) : nullptr;
+    const StageIndex::Entry* focus = stage_ ? selection_.current().focused_in(*stage_) : nullptr;
     for (QTextBlock block = firstVisibleBlock(); block.isValid(); block = block.next()) {
       colour_line(block);
       const QRectF line = blockBoundingGeometry(block).translated(contentOffset());

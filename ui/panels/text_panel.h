@@ -2,15 +2,20 @@
 #pragma once
 
 #include <QPlainTextEdit>
+#include <memory>
 #include <vector>
 
-#include "ui/state/document.h"
+#include "ui/logic/stage_index.h"
 
 namespace spanlight::ui {
 
+class Appearance;
+class OpenModel;
+class SharedSelection;
+
 class TextPanel final : public QPlainTextEdit {
  public:
-  explicit TextPanel(Document& document);
+  TextPanel(const OpenModel& model, SharedSelection& selection, const Appearance& appearance);
   bool is_highlighted(int line) const;
 
  private:
@@ -26,9 +31,11 @@ class TextPanel final : public QPlainTextEdit {
   void mouseReleaseEvent(QMouseEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
 
-  Document& document_;
-  std::shared_ptr<const Stage> stage_;
-  std::vector<const Stage::Entry*> entry_by_line_;
+  const OpenModel& model_;
+  SharedSelection& selection_;
+  const Appearance& appearance_;
+  std::shared_ptr<const StageIndex> stage_;
+  std::vector<const StageIndex::Entry*> entry_by_line_;
   bool is_stale_ = true;
 };
 

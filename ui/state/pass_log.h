@@ -1,36 +1,28 @@
 // What the passes did to the open model, fetched when a view first wants it.
 #pragma once
 
-#include <QObject>
-#include <optional>
-
 #include "core/protocol/story.h"
-#include "ui/state/document.h"
+#include "ui/logic/selection.h"
+#include "ui/state/query.h"
 
 namespace spanlight::ui {
 
-class PassLog final : public QObject {
-  Q_OBJECT
-
+class PassLog final : public Query<PassesRequest> {
  public:
-  PassLog(Document& document, QObject* parent);
+  explicit PassLog(OpenModel& model) : Query(model), model_(model) {}
 
-  /// `changed` follows, unless the report is here or on its way.
-  void fetch();
-  const PassReport* report() const { return report_ ? &*report_ : nullptr; }
-  /// Why the last fetch brought nothing.
-  const std::string& failure() const { return failure_; }
-  /// Of the selection, pass by pass. Empty until the report is here.
-  std::vector<StoryLine> story() const;
+  void fetch() {
+    if (!model_.ir_stages().empty()) ask_once({model_.options()}, {"Listing the passes"});
+  }
 
- signals:
-  void changed();
+  /// What became of the covered spans, pass by pass. Empty until the answer is here.
+  std::vector<StoryLine> story(const Coverage& coverage, SpanNaming naming) const {
+    if (answer() == nullptr || coverage.spans().empty()) return {};
+    return story_of(*answer(), coverage.spans(), model_.info()->origins, naming);
+  }
 
  private:
-  Document& document_;
-  std::optional<PassReport> report_;
-  std::string failure_;
-  bool is_fetching_ = false;
+  const OpenModel& model_;
 };
 
 }  // namespace spanlight::ui

@@ -2,6 +2,7 @@
 
 #include <QRegularExpression>
 #include <array>
+#include <map>
 
 #include "ui/style/theme.h"
 
@@ -135,6 +136,14 @@ QList<QTextLayout::FormatRange> syntax_colours(Language language, const QString&
     add(match.capturedStart(), match.capturedLength(), colours.at(match.lastCapturedIndex() - 1));
   }
   return ranges;
+}
+
+Language language_of(std::string_view extension) {
+  static const std::map<std::string_view, Language> kLanguages{
+      {"txt", Language::Facts},  {"loops", Language::Loops}, {"ll", Language::Llvm},
+      {"s", Language::Assembly}, {"cl", Language::OpenCl},   {"ptx", Language::Ptx}};
+  const auto found = kLanguages.find(extension);
+  return found == kLanguages.end() ? Language::Plain : found->second;
 }
 
 bool leaves_text_open(Language language, const QString& line, bool is_in_text) {

@@ -1,6 +1,6 @@
 #include "ui/widgets/widgets.h"
 
-#include <QHeaderView>
+#include <QAction>
 #include <QPainter>
 
 #include "ui/models/roles.h"
@@ -37,11 +37,59 @@ int draw_marks(QPainter& painter, const QRect& cell, const QVariantList& hues) {
 
 }  // namespace
 
+QAction* make_action(const QString& id, const QString& text, const QKeySequence& keys, QObject* parent,
+                     std::function<void()> act) {
+  auto* action = new QAction(text, parent);
+  action->setObjectName(id);
+  action->setShortcut(keys);
+  action->setIconVisibleInMenu(false);
+  QObject::connect(action, &QAction::triggered, parent, std::move(act));
+  return action;
+}
+
+QAction* make_separator(QObject* parent) {
+  auto* separator = new QAction(parent);
+  separator->setSeparator(true);
+  return separator;
+}
+
 QLabel* plain_label(const QString& text, const char* look) {
   auto* label = new QLabel;
   label->setTextFormat(Qt::PlainText);
   label->setText(text);
   if (look != nullptr) label->setProperty(look, true);
+  return label;
+}
+
+QLabel* message_label() {
+  QLabel* label = plain_label({}, "quiet");
+  label->setAlignment(Qt::AlignCenter);
+  label->setWordWrap(true);
+  label->setContentsMargins(24, 0, 24, 0);
+  label->setSizePolicy({QSizePolicy::Ignored, QSizePolicy::Ignored});
+  return label;
+}
+
+LineLabel::LineLabel(const char* name) {
+  setObjectName(name);
+  setTextFormat(Qt::PlainText);
+  setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+}
+
+void LineLabel::show_text(const std::string& text, const std::string& explanation) {
+  setText(to_qt(text).replace('\n', ' '));
+  setToolTip(plain_tooltip(to_qt(explanation.empty() ? text : text + "\n\n" + explanation)));
+}
+
+void LineLabel::paintEvent(QPaintEvent* /*event*/) {
+  QPainter painter(this);
+  painter.drawText(contentsRect(), Qt::AlignVCenter | Qt::TextSingleLine,
+                   fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width()));
+}
+
+LineLabel* quiet_line(const char* name) {
+  auto* label = new LineLabel(name);
+  label->setProperty("quiet", true);
   return label;
 }
 
@@ -89,62 +137,6 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
               index.data(kNoteRole).toString());
   }
   painter->restore();
-}
-
-LinkedTable::LinkedTable(Document& document) : document_(document) {
-  sorted_.setSourceModel(&rows_);
-  sorted_.setSortRole(kSortRole);
-  setModel(&sorted_);
-  setItemDelegate(new CellDelegate(this));
-  setSelectionMode(NoSelection);
-  setShowGrid(false);
-  setTabKeyNavigation(false);
-  setVerticalScrollMode(ScrollPerPixel);
-  setSortingEnabled(true);
-  sortByColumn(0, Qt::AscendingOrder);
-  verticalHeader()->hide();
-  verticalHeader()->setMinimumSectionSize(kRowHeight);
-  verticalHeader()->setDefaultSectionSize(kRowHeight);
-  connect(this, &QAbstractItemView::pressed, this, &LinkedTable::pick);
-  connect(&document, &Document::selection_changed, this, &LinkedTable::follow_selection);
-}
-
-void LinkedTable::set_table(Table table) {
-  const std::vector<TableColumn> columns = table.columns;
-  const bool is_first = rows_.columnCount() == 0;
-  rows_.set_table(std::move(table));
-  for (int column = 0; is_first && column < std::ssize(columns); ++column) {
-    if (columns[column].width == 0) horizontalHeader()->setSectionResizeMode(column, QHeaderView::Stretch);
-    if (columns[column].width > 0) setColumnWidth(column, columns[column].width);
-  }
-  follow_selection(nullptr);
-}
-
-void LinkedTable::pick(const QModelIndex& index) {
-  if (index.isValid()) document_.select(rows_.selection_of(sorted_.mapToSource(index).row()), this);
-}
-
-void LinkedTable::keyPressEvent(QKeyEvent* event) {
-  const int row = currentIndex().row();
-  QTableView::keyPressEvent(event);
-  if (currentIndex().row() != row) pick(currentIndex());
-}
-
-void LinkedTable::follow_selection(const QObject* picker) {
-  // A panel sets its table again when it is shown.
-  if (!isVisible()) return;
-  rows_.set_coverage(document_.coverage());
-  viewport()->update();
-  if (picker == this) return;
-  // A row that begins in the selection is a better place to go than one that many layers share.
-  std::optional<std::pair<bool, int>> best;
-  for (int source = 0; source < rows_.rowCount(); ++source) {
-    if (!rows_.is_highlighted(source)) continue;
-    const bool is_shared = !document_.coverage().covers(rows_.selection_of(source).spans.front());
-    const std::pair place(is_shared, sorted_.mapFromSource(rows_.index(source, 0)).row());
-    if (!best || place < *best) best = place;
-  }
-  if (best) scrollTo(sorted_.index(best->second, 0), PositionAtTop);
 }
 
 }  // namespace spanlight::ui

@@ -1,20 +1,45 @@
-// Small parts that several panels use.
+// Small parts that know nothing of the window's state: labels, actions and the cells of lists.
 #pragma once
 
 #include <QLabel>
-#include <QSortFilterProxyModel>
 #include <QStyledItemDelegate>
-#include <QTableView>
+#include <functional>
 #include <map>
+#include <string>
 
-#include "ui/models/table_model.h"
-#include "ui/state/document.h"
 #include "ui/style/typeface.h"
 
 namespace spanlight::ui {
 
+template <typename Object>
+Object* named(Object* object, const char* name) {
+  object->setObjectName(name);
+  return object;
+}
+
+/// `id` is its object name, by which code and tests find it whatever its text: `file.open`.
+QAction* make_action(const QString& id, const QString& text, const QKeySequence& keys, QObject* parent,
+                     std::function<void()> act);
+QAction* make_separator(QObject* parent);
+
 /// A label that never takes its text for HTML. `look` is a property that resources/themes/window.qss knows.
 QLabel* plain_label(const QString& text = {}, const char* look = nullptr);
+
+/// Stands in for a panel's content while there is none.
+QLabel* message_label();
+
+/// One line of plain text that takes the room it is given. Where that cuts it, the tooltip has it whole.
+class LineLabel final : public QLabel {
+ public:
+  explicit LineLabel(const char* name);
+  /// `explanation` follows the text in the tooltip.
+  void show_text(const std::string& text, const std::string& explanation = {});
+
+ private:
+  void paintEvent(QPaintEvent* event) override;
+};
+
+LineLabel* quiet_line(const char* name);
 
 /// Draws a cell with the note, bar and marks of ui/models/roles.h.
 class CellDelegate final : public QStyledItemDelegate {
@@ -29,22 +54,6 @@ class CellDelegate final : public QStyledItemDelegate {
   void draw_note(QPainter& painter, const QRect& room, const QString& note) const;
 
   mutable std::map<QFont, Typeface> typefaces_;
-};
-
-/// A sortable table in which picking a row selects, and the rows of the selection are highlighted.
-class LinkedTable final : public QTableView {
- public:
-  explicit LinkedTable(Document& document);
-  void set_table(Table table);
-
- private:
-  void pick(const QModelIndex& index);
-  void follow_selection(const QObject* picker);
-  void keyPressEvent(QKeyEvent* event) override;
-
-  Document& document_;
-  TableModel rows_;
-  QSortFilterProxyModel sorted_;
 };
 
 }  // namespace spanlight::ui

@@ -7,9 +7,13 @@
 #include <QToolButton>
 
 #include "core/support/text.h"
-#include "ui/widgets/widgets.h"
 #include "ui/logic/wording.h"
+#include "ui/state/feedback.h"
+#include "ui/state/jobs.h"
+#include "ui/state/open_model.h"
+#include "ui/state/results.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -20,12 +24,12 @@ constexpr int kWidestChoice = 120;
 constexpr int kChoiceFrame = 42;
 constexpr int kNewsMs = 6000;
 
-void describe_stage(const Stage& stage, const Tally& tally, std::vector<std::string>& parts) {
+void describe_stage(const StageIndex& stage, const Tally& tally, std::vector<std::string>& parts) {
   parts.push_back(plural(tally.ops, stage.is_source() ? "source op" : "op"));
   if (stage.is_source()) return;
   int64_t foreign = 0;
   int64_t kernels = 0;
-  for (const Stage::Entry& entry : stage.entries()) {
+  for (const StageIndex::Entry& entry : stage.entries()) {
     if (is_op(*entry.node) && entry.node->backend != kNative) ++foreign;
     if (entry.group != nullptr && entry.group->nodes.back() == entry.node->id) ++kernels;
   }
@@ -42,13 +46,12 @@ void describe_run(const RunReport& run, bool outdated, std::vector<std::string>&
 
 }  // namespace
 
-Choice::Choice(QMenu* menu, std::function<void(int)> choose) : menu_(menu), choose_(std::move(choose)) {
+MenuComboBox::MenuComboBox(QMenu* menu) : menu_(menu) {
   setMaxVisibleItems(30);
   setFocusPolicy(Qt::TabFocus);
-  connect(this, &QComboBox::activated, this, [this](int index) { choose_(index); });
 }
 
-void Choice::set_options(const std::vector<Option>& options, int current) {
+void MenuComboBox::set_options(const std::vector<Option>& options, int current) {
   clear();
   // One of these actions may be the reason for this call.
   for (QAction* action : menu_->actions()) {
@@ -61,8 +64,8 @@ void Choice::set_options(const std::vector<Option>& options, int current) {
     setItemData(index, plain_tooltip(option.tooltip), Qt::ToolTipRole);
     // A combo box keeps an item's flags in the role before the user's.
     if (!option.enabled) setItemData(index, 0, Qt::UserRole - 1);
-    QAction* action =
-        menu_->addAction(QString(option.text).replace('&', "&&"), this, [this, index] { choose_(index); });
+    QAction* action = menu_->addAction(QString(option.text).replace('&', "&&"), this,
+                                       [this, index] { emit activated(index); });
     action->setCheckable(true);
     action->setChecked(index == current);
     action->setEnabled(option.enabled);
@@ -77,7 +80,7 @@ void Choice::set_options(const std::vector<Option>& options, int current) {
   menu_->setEnabled(!options.empty());
 }
 
-Banner::Banner(Document& document) {
+Banner::Banner(const Feedback& feedback) {
   setObjectName("banner");
   QLabel* title = plain_label({}, "wrong");
   title->setFont(text_font(13, QFont::Medium));
@@ -100,9 +103,9 @@ Banner::Banner(Document& document) {
   hide();
 
   connect(dismiss, &QToolButton::clicked, this, &QWidget::hide);
-  connect(&document, &Document::work_started, this, &QWidget::hide);
-  connect(&document, &Document::succeeded, this, &QWidget::hide);
-  connect(&document, &Document::failed, this,
+  connect(&feedback, &Feedback::failure_dismissed, this, &QWidget::hide);
+  connect(&feedback, &Feedback::succeeded, this, &QWidget::hide);
+  connect(&feedback, &Feedback::failed, this,
           [this, title, detail](const QString& action, const QString& reason) {
             title->setText(action);
             detail->setText(reason.size() > kLongestReason ? reason.left(kLongestReason) + "…" : reason);
@@ -111,8 +114,11 @@ Banner::Banner(Document& document) {
           });
 }
 
-StatusLine::StatusLine(Document& document)
-    : document_(document),
+StatusLine::StatusLine(const OpenModel& model, const Results& results, const Jobs& jobs,
+                       const Feedback& feedback)
+    : model_(model),
+      results_(results),
+      jobs_(jobs),
       summary_(plain_label({}, "quiet")),
       caveat_(plain_label({}, "alert")),
       activity_(plain_label()),
@@ -138,26 +144,27 @@ StatusLine::StatusLine(Document& document)
   auto* fading = new QTimer(this);
   fading->setSingleShot(true);
   connect(fading, &QTimer::timeout, news, &QLabel::clear);
-  connect(&document, &Document::succeeded, this, [this, news, fading](const QString& text) {
+  connect(&feedback, &Feedback::succeeded, this, [this, news, fading](const QString& text) {
     news->setText(news->fontMetrics().elidedText(text, Qt::ElideMiddle, width() / 3));
     fading->start(kNewsMs);
   });
-  connect(&document, &Document::model_changed, this, &StatusLine::show_summary);
-  connect(&document, &Document::stage_changed, this, &StatusLine::show_summary);
-  connect(&document, &Document::times_changed, this, &StatusLine::show_summary);
-  connect(&document, &Document::activity_changed, this, &StatusLine::show_activity);
+  connect(&model, &OpenModel::changed, this, &StatusLine::show_summary);
+  connect(&model, &OpenModel::stage_changed, this, &StatusLine::show_summary);
+  connect(&results, &Results::times_changed, this, &StatusLine::show_summary);
+  connect(&results, &Results::outdated, this, &StatusLine::show_summary);
+  connect(&jobs, &Jobs::activity_changed, this, &StatusLine::show_activity);
 }
 
 void StatusLine::show_summary() {
-  const ModelInfo& model = *document_.model();
+  const ModelInfo& model = *model_.info();
   std::vector<std::string> parts{model.format};
   if (!model.saved_device.empty()) parts.push_back("saved on " + model.saved_device);
-  if (document_.stage()) describe_stage(*document_.stage(), document_.statistics().by_scope.front(), parts);
-  std::vector<std::string> notes = document_.export_notes();
-  if (document_.is_example()) notes.emplace_back("Example with random weights");
-  if (document_.options().treat_as_eval) notes.emplace_back("Treated as eval");
-  if (const RunReport* run = document_.last_run()) {
-    describe_run(*run, document_.is_run_outdated(), parts);
+  if (model_.stage()) describe_stage(*model_.stage(), model_.statistics().by_scope.front(), parts);
+  std::vector<std::string> notes = model_.export_notes();
+  if (model_.is_example()) notes.emplace_back("Example with random weights");
+  if (model_.options().treat_as_eval) notes.emplace_back("Treated as eval");
+  if (const RunReport* run = results_.last_run()) {
+    describe_run(*run, results_.is_run_outdated(), parts);
     notes.insert(notes.end(), run->notes.begin(), run->notes.end());
   }
   summary_->setText(to_qt(join(parts, "  ·  ")));
@@ -167,7 +174,7 @@ void StatusLine::show_summary() {
 }
 
 void StatusLine::show_activity() {
-  const Progress* progress = document_.activity();
+  const Progress* progress = jobs_.activity();
   activity_->setVisible(progress != nullptr);
   progress_->setVisible(progress != nullptr);
   if (progress == nullptr) return;

@@ -4,10 +4,7 @@
 #include <QComboBox>
 #include <QFrame>
 #include <QStatusBar>
-#include <functional>
 #include <vector>
-
-#include "ui/state/document.h"
 
 class QLabel;
 class QMenu;
@@ -15,8 +12,13 @@ class QProgressBar;
 
 namespace spanlight::ui {
 
-/// A combo box, and a menu that offers the same.
-class Choice final : public QComboBox {
+class Feedback;
+class Jobs;
+class OpenModel;
+class Results;
+
+/// A combo box, and a menu that offers the same options. A choice in either emits `activated`.
+class MenuComboBox final : public QComboBox {
  public:
   struct Option {
     QString text;
@@ -24,29 +26,30 @@ class Choice final : public QComboBox {
     bool enabled = true;
   };
 
-  Choice(QMenu* menu, std::function<void(int)> choose);
+  explicit MenuComboBox(QMenu* menu);
   void set_options(const std::vector<Option>& options, int current);
 
  private:
   QMenu* menu_;
-  std::function<void(int)> choose_;
 };
 
 /// Says what went wrong until it is closed or the next work starts. Nothing else changes.
 class Banner final : public QFrame {
  public:
-  explicit Banner(Document& document);
+  explicit Banner(const Feedback& feedback);
 };
 
 class StatusLine final : public QStatusBar {
  public:
-  explicit StatusLine(Document& document);
+  StatusLine(const OpenModel& model, const Results& results, const Jobs& jobs, const Feedback& feedback);
 
  private:
   void show_summary();
   void show_activity();
 
-  Document& document_;
+  const OpenModel& model_;
+  const Results& results_;
+  const Jobs& jobs_;
   QLabel* summary_;
   QLabel* caveat_;
   QLabel* activity_;

@@ -17,9 +17,9 @@
 #include "ui/style/theme.h"
 #include "ui/window/bars.h"
 #include "ui/window/notices.h"
-#include "ui/window/session.h"
 #include "ui/window/start_page.h"
 #include "ui/window/workbench.h"
+#include "ui/window/workspace_keeper.h"
 
 namespace spanlight::ui {
 namespace {
@@ -49,7 +49,7 @@ bool holds_arrays(const QString& path) {
 }  // namespace
 
 MainWindow::MainWindow(const WindowOptions& options)
-    : document_(options.worker_path, options.naming), pages_(new QStackedWidget), menu_bar_(new QMenuBar) {
+    : document_(options.make_transport, options.naming), pages_(new QStackedWidget), menu_bar_(new QMenuBar) {
   const QSettings settings;
   apply_theme(
       settings.value("dark", QGuiApplication::styleHints()->colorScheme() == Qt::ColorScheme::Dark).toBool());
@@ -57,9 +57,9 @@ MainWindow::MainWindow(const WindowOptions& options)
   setWindowIcon(icon("spanlight"));
   setAcceptDrops(true);
   setContextMenuPolicy(Qt::NoContextMenu);
-  workbench_ = new Workbench(document_, [this](Remedy remedy) { apply_remedy(remedy); });
+  workbench_ = new Workbench(document_);
   notices_ = new Notices;
-  session_ = new Session(document_, workbench_->stage_graph(), *notices_, this);
+  keeper_ = new WorkspaceKeeper(document_, workbench_->stage_graph(), *notices_, this);
   add_file_menu();
   add_edit_menu();
   add_model_menu();
@@ -68,15 +68,15 @@ MainWindow::MainWindow(const WindowOptions& options)
   add_run_menu();
   add_help_menu();
   add_tool_bar();
-  setStatusBar(new StatusLine(document_));
+  setStatusBar(new StatusLine(document_.model, document_.results, document_.jobs, document_.feedback));
 
-  pages_->addWidget(new StartPage(*session_, command("Open"), command("Import")));
+  pages_->addWidget(new StartPage(*keeper_, command("file.open"), command("file.import")));
   pages_->addWidget(workbench_);
   setCentralWidget(new QWidget);
   auto* layout = new QVBoxLayout(centralWidget());
   layout->setContentsMargins({});
   layout->setSpacing(0);
-  layout->addWidget(new Banner(document_));
+  layout->addWidget(new Banner(document_.feedback));
   layout->addWidget(notices_);
   layout->addWidget(pages_, 1);
   pages_->currentWidget()->setFocus();
@@ -84,82 +84,83 @@ MainWindow::MainWindow(const WindowOptions& options)
     resize(kFirstSize.boundedTo(screen()->availableSize() - kRoomForFrame));
   workbench_->set_first_state(settings.value("docks").toByteArray());
 
-  connect(&document_, &Document::model_changed, this, &MainWindow::show_model);
-  connect(session_, &Session::changed, this, &MainWindow::show_title);
-  for (const auto signal : {&Document::stage_changed, &Document::times_changed,
-                            &Document::verification_changed, &Document::colouring_changed}) {
-    connect(&document_, signal, this, &MainWindow::refresh_choices);
-  }
-  for (const auto signal :
-       {&Document::activity_changed, &Document::rules_changed, &Document::naming_changed}) {
-    connect(&document_, signal, this, &MainWindow::refresh_commands);
-  }
+  connect(&document_.model, &OpenModel::changed, this, &MainWindow::show_model);
+  connect(keeper_, &WorkspaceKeeper::changed, this, &MainWindow::show_title);
+  connect(workbench_, &Workbench::remedy_requested, this, &MainWindow::apply_remedy);
+  connect(&document_.model, &OpenModel::stage_changed, this, &MainWindow::refresh_choices);
+  connect(&document_.results, &Results::times_changed, this, &MainWindow::refresh_choices);
+  connect(&document_.results, &Results::verification_changed, this, &MainWindow::refresh_choices);
+  connect(&document_.appearance, &Appearance::colouring_changed, this, &MainWindow::refresh_choices);
+  connect(&document_.appearance, &Appearance::naming_changed, this, &MainWindow::refresh_commands);
+  connect(&document_.jobs, &Jobs::activity_changed, this, &MainWindow::refresh_commands);
+  connect(&document_.rules, &RuleEditor::changed, this, &MainWindow::refresh_commands);
   refresh_choices();
   auto* watch = new QTimer(this);
   connect(watch, &QTimer::timeout, this, &MainWindow::watch_file);
   watch->start(kWatchMs);
-  session_->start(options);
+  keeper_->start(options);
 }
 
 /// The views go before the document that they refer to.
 MainWindow::~MainWindow() {
-  delete session_;
+  delete keeper_;
   delete takeCentralWidget();
 }
 
 void MainWindow::show_model(bool same_file) {
-  if (document_.changed_files().empty()) notices_->withdraw(kChangedFile);
+  if (document_.model.changed_files().empty()) notices_->withdraw(kChangedFile);
   pages_->setCurrentWidget(workbench_);
   refresh_choices();
   const bool wants_shapes =
-      std::ranges::count(document_.model()->problems, Remedy::GiveShapes, &Problem::remedy) > 0;
-  if (!same_file && wants_shapes && document_.ir_stages().empty()) apply_remedy(Remedy::GiveShapes);
+      std::ranges::count(document_.model.info()->problems, Remedy::GiveShapes, &Problem::remedy) > 0;
+  if (!same_file && wants_shapes && document_.model.ir_stages().empty()) apply_remedy(Remedy::GiveShapes);
 }
 
 void MainWindow::show_title() {
-  if (!document_.model()) return;
-  QString name = document_.file_name() + (document_.is_example() ? " (random weights)" : "");
-  if (!document_.workspace_path().isEmpty())
-    name = QFileInfo(document_.workspace_path()).fileName() + " · " + name;
-  setWindowTitle((session_->has_unsaved_work() ? "*" : "") + name + " – Spanlight");
+  if (!document_.model.info()) return;
+  QString name = document_.model.file_name() + (document_.model.is_example() ? " (random weights)" : "");
+  if (!document_.model.workspace_path().isEmpty())
+    name = QFileInfo(document_.model.workspace_path()).fileName() + " · " + name;
+  setWindowTitle((keeper_->has_unsaved_work() ? "*" : "") + name + " – Spanlight");
 }
 
 /// Looking now and then works on network drives, and for a file that is replaced, where a watch does not.
 void MainWindow::watch_file() {
-  document_.notice_changed_files();
-  const FileStamps changed = document_.changed_files();
-  if (changed.empty() || document_.is_planning()) return;
+  document_.model.notice_changed_files();
+  const FileStamps changed = document_.model.changed_files();
+  if (changed.empty() || document_.model.is_planning()) return;
   const bool is_being_written = std::exchange(seen_, changed) != changed;
   if (is_being_written || std::exchange(offered_, changed) == changed) return;
   notices_->post(kChangedFile,
                  QFileInfo(to_qt(changed.begin()->first)).fileName() +
                      " has changed on disk. Reloading keeps the rules, the selection and the pinned runs.",
-                 {{"Reload", [this] { command("Reload")->trigger(); }}});
+                 {{"Reload", [this] { command("file.reload")->trigger(); }}});
 }
 
 void MainWindow::choose_file() {
   ask_for_file(
-      this, {"Open a Model or Workspace", QFileInfo(Session::recent_files().value(0)).path(), kModelFilter},
-      [this](const QString& path) { session_->open(path); });
+      this,
+      {"Open a Model or Workspace", QFileInfo(WorkspaceKeeper::recent_files().value(0)).path(), kModelFilter},
+      [this](const QString& path) { keeper_->open(path); });
 }
 
 void MainWindow::import_model() {
-  const bool holds_weights = document_.model() && !document_.stage();
-  ask_for_import(this, holds_weights ? to_qt(document_.options().path) : QString(),
-                 [this](const ExportRequest& request) { session_->import(request); });
+  const bool holds_weights = document_.model.info() && !document_.model.stage();
+  ask_for_import(this, holds_weights ? to_qt(document_.model.options().path) : QString(),
+                 [this](const ExportRequest& request) { keeper_->import(request); });
 }
 
 void MainWindow::reopen(const std::function<void(ModelOptions&)>& change) {
-  ModelOptions options = document_.wanted_options();
+  ModelOptions options = document_.model.wanted_options();
   change(options);
-  document_.open(options);
+  document_.model.open(options);
 }
 
 void MainWindow::apply_remedy(Remedy remedy) {
   switch (remedy) {
     case Remedy::GiveShapes:
-      return ask_for_inputs(this, *document_.model(), document_.wanted_options(),
-                            [this](const ModelOptions& options) { document_.open(options); });
+      return ask_for_inputs(this, *document_.model.info(), document_.model.wanted_options(),
+                            [this](const ModelOptions& options) { document_.model.open(options); });
     case Remedy::TreatAsEval:
       return reopen([](ModelOptions& options) { options.treat_as_eval = true; });
     case Remedy::LoadOps:
@@ -181,19 +182,19 @@ void MainWindow::set_dark(bool dark) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  if (session_->has_unsaved_work() && !session_->is_closed()) {
+  if (keeper_->has_unsaved_work() && !keeper_->is_closed()) {
     event->ignore();
-    return session_->confirm_leaving([this] {
-      session_->close();
+    return keeper_->confirm_leaving([this] {
+      keeper_->close();
       close();
     });
   }
-  session_->close();
+  keeper_->close();
   QSettings settings;
   settings.setValue("geometry", saveGeometry());
   // Docks that were never shown have no sizes to remember.
-  if (document_.model()) settings.setValue("docks", workbench_->saveState());
-  document_.stop();
+  if (document_.model.info()) settings.setValue("docks", workbench_->saveState());
+  document_.jobs.stop();
   event->accept();
 }
 
@@ -204,7 +205,7 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 void MainWindow::dropEvent(QDropEvent* event) {
   const QString path = dropped_file(*event->mimeData());
   event->acceptProposedAction();
-  if (!document_.stage() || !holds_arrays(path)) return session_->open(path);
+  if (!document_.model.stage() || !holds_arrays(path)) return keeper_->open(path);
   reopen([&](ModelOptions& options) {
     options.inputs_path = path.toStdString();
     options.input_files.clear();

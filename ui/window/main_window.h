@@ -5,18 +5,18 @@
 #include <functional>
 #include <vector>
 
-#include "ui/window/run_window.h"
 #include "ui/state/document.h"
+#include "ui/window/run_window.h"
 
 class QStackedWidget;
 class QToolBar;
 
 namespace spanlight::ui {
 
-class Choice;
+class MenuComboBox;
 class Notices;
 class SearchBox;
-class Session;
+class WorkspaceKeeper;
 class Workbench;
 
 class MainWindow final : public QMainWindow {
@@ -30,11 +30,11 @@ class MainWindow final : public QMainWindow {
   using Condition = std::function<bool()>;
 
   // In menus.cpp.
-  /// An action's object name is its text without marks, such as `Open`.
-  QAction* add_command(QMenu* menu, const QString& text, const QKeySequence& keys, std::function<void()> act,
-                       Condition is_possible = {});
-  void add_switch(QMenu* menu, const QString& text, std::function<void(bool)> set, Condition is_on,
-                  Condition is_possible = {});
+  /// `command` finds the action by its `id`, such as `file.open`.
+  QAction* add_command(QMenu* menu, const QString& id, const QString& text, const QKeySequence& keys,
+                       std::function<void()> act, Condition is_possible = {});
+  void add_switch(QMenu* menu, const QString& id, const QString& text, std::function<void(bool)> set,
+                  Condition is_on, Condition is_possible = {});
   void add_file_menu();
   void add_edit_menu();
   void add_model_menu();
@@ -45,7 +45,7 @@ class MainWindow final : public QMainWindow {
   void add_go_menu();
   void add_run_menu();
   void add_help_menu();
-  QAction* command(const QString& name) const;
+  QAction* command(const QString& id) const;
   int stage_index() const;
 
   // In tool_bar.cpp.
@@ -73,12 +73,12 @@ class MainWindow final : public QMainWindow {
   QMenuBar* menu_bar_;
   Workbench* workbench_;
   Notices* notices_;
-  Session* session_;
+  WorkspaceKeeper* keeper_;
   QToolBar* tool_bar_ = nullptr;
   SearchBox* search_ = nullptr;
-  Choice* stages_ = nullptr;
-  Choice* colourings_ = nullptr;
-  Choice* programs_ = nullptr;
+  MenuComboBox* stages_ = nullptr;
+  MenuComboBox* colourings_ = nullptr;
+  MenuComboBox* programs_ = nullptr;
   /// The tool bar's parts that only an archive of several programs needs.
   QList<QAction*> program_tools_;
   /// Each sets an action's state from the document's.

@@ -4,8 +4,8 @@
 #include <QPushButton>
 #include <QToolButton>
 
-#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 

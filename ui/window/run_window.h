@@ -4,13 +4,13 @@
 #include <string>
 
 #include "core/ir/origins.h"
-#include "core/protocol/messages.h"
+#include "core/options/options.h"
+#include "ui/worker/transport_factory.h"
 
 namespace spanlight {
 
 struct WindowOptions {
-  /// The `spanlight-worker` executable.
-  std::string worker_path;
+  ui::TransportFactory make_transport;
   /// The model or workspace to open; with an empty path the window shows its start page.
   ModelOptions model;
   SpanNaming naming;

@@ -5,9 +5,9 @@
 #include <QGridLayout>
 #include <QPushButton>
 
-#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
-#include "ui/window/session.h"
+#include "ui/widgets/widgets.h"
+#include "ui/window/workspace_keeper.h"
 
 namespace spanlight::ui {
 namespace {
@@ -58,12 +58,12 @@ QLayout* masthead() {
   return layout;
 }
 
-QLayout* recent_file(Session& session, const QString& path) {
+QLayout* recent_file(WorkspaceKeeper& keeper, const QString& path) {
   const QFileInfo file(path);
   auto* button = new QPushButton(file.fileName().replace('&', "&&"));
   button->setFlat(true);
   button->setCursor(Qt::PointingHandCursor);
-  QObject::connect(button, &QPushButton::clicked, &session, [&session, path] { session.open(path); });
+  QObject::connect(button, &QPushButton::clicked, &keeper, [&keeper, path] { keeper.open(path); });
   QLabel* folder = plain_label({}, "quiet");
   folder->setText(folder->fontMetrics().elidedText(file.path(), Qt::ElideLeft, kPageWidth / 2));
   auto* layout = new QHBoxLayout;
@@ -74,8 +74,8 @@ QLayout* recent_file(Session& session, const QString& path) {
 
 }  // namespace
 
-StartPage::StartPage(Session& session, QAction* open, QAction* import) {
-  const QStringList recent_files = Session::recent_files();
+StartPage::StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import) {
+  const QStringList recent_files = WorkspaceKeeper::recent_files();
   auto* page = new QWidget;
   page->setFixedWidth(kPageWidth);
   auto* grid = new QGridLayout(page);
@@ -93,7 +93,7 @@ StartPage::StartPage(Session& session, QAction* open, QAction* import) {
   for (const Example& example : kExamples) {
     QPushButton* button = tile(example.title, example.description);
     button->setObjectName(example.name);
-    connect(button, &QPushButton::clicked, this, [&session, example] { session.open_example(example.name); });
+    connect(button, &QPushButton::clicked, this, [&keeper, example] { keeper.open_example(example.name); });
     grid->setColumnStretch(column, 1);
     grid->addWidget(button, 3, column++);
   }
@@ -102,7 +102,7 @@ StartPage::StartPage(Session& session, QAction* open, QAction* import) {
   auto* recent = new QVBoxLayout;
   recent->setSpacing(0);
   for (const QString& path : recent_files.mid(0, kMostRecentFiles))
-    recent->addLayout(recent_file(session, path));
+    recent->addLayout(recent_file(keeper, path));
   grid->addLayout(recent, 5, 0, 1, 2);
 
   auto* layout = new QVBoxLayout(this);

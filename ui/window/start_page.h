@@ -6,7 +6,7 @@
 
 namespace spanlight::ui {
 
-class Session;
+class WorkspaceKeeper;
 
 struct Example {
   const char* name;
@@ -22,7 +22,7 @@ inline constexpr std::array<Example, 2> kExamples{{
 class StartPage final : public QWidget {
  public:
   /// `open` and `import` are the File menu's actions.
-  StartPage(Session& session, QAction* open, QAction* import);
+  StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import);
 };
 
 }  // namespace spanlight::ui

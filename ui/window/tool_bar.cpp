@@ -6,9 +6,9 @@
 
 #include "core/support/text.h"
 #include "ui/graph/search_box.h"
-#include "ui/widgets/widgets.h"
 #include "ui/logic/wording.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 #include "ui/window/bars.h"
 #include "ui/window/main_window.h"
 
@@ -39,71 +39,70 @@ void MainWindow::add_tool_bar() {
   layout->addWidget(tool_bar_);
   setMenuWidget(row);
   tool_bar_->setIconSize({16, 16});
-  const auto add = [this](const char* name, const char* picture) {
-    QAction* action = command(name);
+  const auto add = [this](const char* id, const char* picture) {
+    QAction* action = command(id);
     action->setIcon(icon(picture));
-    action->setIconText(name);
     tool_bar_->addAction(action);
   };
-  add("Open", "open");
+  add("file.open", "open");
   program_tools_ = {tool_bar_->addSeparator(), tool_bar_->addWidget(tool_label("Program")),
                     tool_bar_->addWidget(programs_)};
   tool_bar_->addSeparator();
   tool_bar_->addWidget(tool_label("Stage"));
-  add("Previous Stage", "previous");
+  add("view.previous_stage", "previous");
   tool_bar_->addWidget(stages_);
-  add("Next Stage", "next");
+  add("view.next_stage", "next");
   tool_bar_->addSeparator();
   tool_bar_->addWidget(tool_label("Colour by"));
   tool_bar_->addWidget(colourings_);
   tool_bar_->addSeparator();
   tool_bar_->addWidget(search_);
   tool_bar_->addSeparator();
-  add("Run", "run");
-  add("Profile", "profile");
-  add("Verify", "verify");
-  add("Stop", "stop");
+  add("run.run", "run");
+  add("run.profile", "profile");
+  add("run.verify", "verify");
+  add("run.stop", "stop");
 }
 
 void MainWindow::refresh_commands() {
   for (const auto& refresh : refreshers_) refresh();
   // On the start page the tool bar comes only to offer Stop.
-  tool_bar_->setVisible(document_.model() != nullptr || document_.activity() != nullptr);
+  tool_bar_->setVisible(document_.model.info() != nullptr || document_.jobs.activity() != nullptr);
 }
 
 void MainWindow::refresh_choices() {
-  std::vector<Choice::Option> stages;
-  for (const StageSummary& stage : document_.ir_stages()) {
+  std::vector<MenuComboBox::Option> stages;
+  for (const StageSummary& stage : document_.model.ir_stages()) {
     stages.push_back({to_qt(stage.name),
                       to_qt(cat(plural(stage.nodes, "node"), ", made in ", time_text(stage.milliseconds)))});
   }
   stages_->set_options(stages, stage_index());
 
-  const bool has_times = document_.timings() != nullptr;
-  const bool is_verified = document_.verification() != nullptr;
-  const std::vector<Choice::Option> colourings{
+  const bool has_times = document_.results.timings() != nullptr;
+  const bool is_verified = document_.results.verification() != nullptr;
+  const std::vector<MenuComboBox::Option> colourings{
       {"op class"},
       {"device"},
       {"backend"},
       {"placement", "Device and backend together"},
       {"time", has_times ? "" : "Profile the model first", has_times},
       {"error", is_verified ? "" : "Verify the model first", is_verified}};
-  colourings_->set_options(stages.empty() ? std::vector<Choice::Option>{} : colourings,
-                           static_cast<int>(document_.colour_by()));
+  colourings_->set_options(stages.empty() ? std::vector<MenuComboBox::Option>{} : colourings,
+                           static_cast<int>(document_.appearance.colour_by()));
 
-  std::vector<Choice::Option> programs;
+  std::vector<MenuComboBox::Option> programs;
   int current = 0;
-  if (document_.model() && document_.model()->programs.size() > 1) {
-    for (const std::string& program : document_.model()->programs) {
-      if (program == document_.model()->program) current = static_cast<int>(programs.size());
+  if (document_.model.info() && document_.model.info()->programs.size() > 1) {
+    for (const std::string& program : document_.model.info()->programs) {
+      if (program == document_.model.info()->program) current = static_cast<int>(programs.size());
       programs.push_back({to_qt(program)});
     }
   }
   programs_->set_options(programs, current);
   for (QAction* tool : program_tools_) tool->setVisible(!programs.empty());
   // On a small screen the program's picker needs the room of these words.
-  for (const char* name : {"Run", "Profile", "Verify"}) {
-    static_cast<QToolButton*>(tool_bar_->widgetForAction(command(name)))
+  for (const char* id : {"run.run", "run.profile", "run.verify"}) {
+    static_cast<QToolButton*>(tool_bar_->widgetForAction(command(id)))
         ->setToolButtonStyle(programs.empty() ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonIconOnly);
   }
   refresh_commands();

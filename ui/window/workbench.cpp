@@ -18,14 +18,14 @@
 #include "ui/panels/offloads_panel.h"
 #include "ui/panels/passes_panel.h"
 #include "ui/panels/placement_menu.h"
+#include "ui/panels/problems_panel.h"
 #include "ui/panels/profile_panel.h"
 #include "ui/panels/python_panel.h"
 #include "ui/panels/scope_panel.h"
-#include "ui/widgets/sheet.h"
 #include "ui/panels/tensor_panel.h"
 #include "ui/panels/text_panel.h"
-#include "ui/widgets/widgets.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
@@ -47,56 +47,78 @@ void focus_within(QWidget& panel) {
 
 }  // namespace
 
-Workbench::Workbench(Document& document, const ApplyRemedy& apply_remedy)
+Workbench::Workbench(Document& document)
     : document_(document),
-      pass_log_(new PassLog(document, this)),
+      pass_log_(document.model),
       middle_(new QStackedWidget),
       tabs_(named(new QTabWidget, "views")),
       no_graph_(plain_label()),
       results_(named(new QTabWidget, "results")),
-      scopes_(new ScopePanel(document)),
-      placement_(named(new PlacementMenu(document, this), "placement")),
-      enlarge_(named(new QAction(icon("enlarge"), "&Enlarge Results", this), "Enlarge Results")) {
+      scopes_(new ScopePanel(document.model, document.results, document.selection, document.appearance)),
+      placement_(
+          named(new PlacementMenu(document.model, document.rules, document.selection, document.catalog, this),
+                "placement")),
+      enlarge_(named(new QAction(icon("enlarge"), "&Enlarge Results", this), "view.enlarge_results")) {
   setWindowFlags(Qt::Widget);
   add_views();
   middle_->addWidget(tabs_);
-  middle_->addWidget(make_no_graph_page(apply_remedy));
+  middle_->addWidget(make_no_graph_page());
   setCentralWidget(middle_);
 
-  add_results(apply_remedy);
-  add_dock("Scopes", scopes_, Qt::LeftDockWidgetArea);
-  add_dock("Node", make_node_side(), Qt::RightDockWidgetArea);
+  add_results();
+  add_dock("view.dock.scopes", "Scopes", scopes_, Qt::LeftDockWidgetArea);
+  add_dock("view.dock.node", "Node", make_node_side(), Qt::RightDockWidgetArea);
   // Its tabs are title enough.
-  add_dock("Results", results_, Qt::BottomDockWidgetArea)->setTitleBarWidget(new QWidget);
+  add_dock("view.dock.results", "Results", results_, Qt::BottomDockWidgetArea)
+      ->setTitleBarWidget(new QWidget);
   offer_placement(scopes_);
   offer_placement(tabs_->widget(kGraph));
   tabs_->widget(kGraph)->setContextMenuPolicy(Qt::CustomContextMenu);
 
-  connect(&document, &Document::model_changed, this, &Workbench::show_model);
-  connect(&document, &Document::times_changed, this, [this] {
-    if (!document_.last_run()->kernels.empty()) raise_result(kProfile);
+  connect(&document.model, &OpenModel::changed, this, &Workbench::show_model);
+  connect(&document.results, &Results::times_changed, this, [this] {
+    if (!document_.results.last_run()->kernels.empty()) raise_result(kProfile);
   });
-  connect(&document, &Document::verification_changed, this, [this] { raise_result(kAccuracy); });
+  connect(&document.results, &Results::verification_changed, this, [this] { raise_result(kAccuracy); });
 }
 
 void Workbench::add_views() {
-  tabs_->addTab(named(new GraphView(document_, layouts_, GraphView::Subject::CurrentStage), "graph"),
-                "Graph");
-  tabs_->addTab(named(new TextPanel(document_), "text"), "IR text");
-  tabs_->addTab(named(new GraphView(document_, layouts_, GraphView::Subject::SourceStage), "source"),
-                "Source graph");
-  tabs_->addTab(new PythonPanel(document_), "Python");
-  tabs_->addTab(new KernelPanel(document_), "Kernel");
+  const auto make_graph = [this](GraphView::Subject subject, const char* name) {
+    return named(new GraphView(document_.model, document_.results, document_.selection, document_.appearance,
+                               layouts_, subject),
+                 name);
+  };
+  tabs_->addTab(make_graph(GraphView::Subject::CurrentStage, "graph"), "Graph");
+  tabs_->addTab(named(new TextPanel(document_.model, document_.selection, document_.appearance), "text"),
+                "IR text");
+  tabs_->addTab(make_graph(GraphView::Subject::SourceStage, "source"), "Source graph");
+  tabs_->addTab(new PythonPanel(document_.model, document_.results, document_.selection), "Python");
+  tabs_->addTab(new KernelPanel(document_.model, document_.results, document_.selection, document_.appearance,
+                                document_.jobs, document_.feedback),
+                "Kernel");
   tabs_->setCornerWidget(make_view_buttons());
 }
 
-void Workbench::add_results(const ApplyRemedy& apply_remedy) {
-  results_->addTab(new ProfilePanel(document_, [this] { show_tab(kKernel); }), "Profile");
-  results_->addTab(new OffloadsPanel(document_), "Offloads");
-  results_->addTab(new PassesPanel(document_, *pass_log_), "Passes");
-  results_->addTab(new AccuracyPanel(document_), "Accuracy");
-  results_->addTab(new TensorPanel(document_), "Tensor");
-  results_->addTab(new ProblemsPanel(document_, apply_remedy), "Problems");
+void Workbench::add_results() {
+  auto* profile = new ProfilePanel(document_.model, document_.results, document_.selection,
+                                   document_.appearance, document_.jobs, document_.feedback);
+  connect(profile, &ProfilePanel::kernel_requested, this, [this] { show_tab(kKernel); });
+  results_->addTab(profile, "Profile");
+  results_->addTab(new OffloadsPanel(document_.model, document_.rules, document_.selection,
+                                     document_.appearance, document_.catalog, document_.feedback),
+                   "Offloads");
+  results_->addTab(new PassesPanel(document_.model, document_.rules, document_.selection,
+                                   document_.appearance, document_.jobs, pass_log_),
+                   "Passes");
+  results_->addTab(
+      new AccuracyPanel(document_.model, document_.results, document_.selection, document_.appearance),
+      "Accuracy");
+  results_->addTab(new TensorPanel(document_.model, document_.results, document_.selection,
+                                   document_.appearance, document_.feedback),
+                   "Tensor");
+  auto* problems = new ProblemsPanel(document_.model, document_.selection, document_.appearance);
+  connect(problems, &ProblemsPanel::remedy_requested, this, &Workbench::remedy_requested);
+  results_->addTab(problems, "Problems");
   results_->setMinimumHeight(kIdleResultsHeight);
   connect(results_, &QTabWidget::currentChanged, this, [this](int result) {
     if (result != kProfile) make_room_for_results();
@@ -113,11 +135,14 @@ void Workbench::add_results(const ApplyRemedy& apply_remedy) {
 
 QWidget* Workbench::make_node_side() {
   auto* side = new QWidget;
-  auto* node = named(new NodePanel(document_), "node");
+  auto* node = named(
+      new NodePanel(document_.model, document_.results, document_.selection, document_.appearance), "node");
   auto* layout = new QVBoxLayout(side);
   layout->setContentsMargins({});
   layout->setSpacing(0);
-  layout->addWidget(new FateCard(document_, *pass_log_, [this] { show_result(kPasses); }));
+  auto* fate = new FateCard(document_.model, document_.selection, document_.appearance, pass_log_);
+  connect(fate, &FateCard::passes_requested, this, [this] { show_result(kPasses); });
+  layout->addWidget(fate);
   layout->addWidget(node, 1);
   side->setFocusProxy(node);
   return side;
@@ -144,9 +169,11 @@ void Workbench::offer_placement(QWidget* view) {
   });
 }
 
-QDockWidget* Workbench::add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
+QDockWidget* Workbench::add_dock(const char* id, const QString& title, QWidget* content,
+                                 Qt::DockWidgetArea area) {
   auto* dock = new QDockWidget(title);
   dock->setObjectName(title);
+  dock->toggleViewAction()->setObjectName(id);
   dock->setFeatures(QDockWidget::DockWidgetMovable | QDockWidget::DockWidgetClosable);
   dock->setWidget(content);
   addDockWidget(area, dock);
@@ -174,7 +201,7 @@ QWidget* Workbench::make_view_buttons() {
   return buttons;
 }
 
-QWidget* Workbench::make_no_graph_page(const ApplyRemedy& apply_remedy) {
+QWidget* Workbench::make_no_graph_page() {
   auto* page = new QWidget;
   QLabel* title = plain_label("This file holds no graph");
   title->setFont(text_font(19, QFont::Medium));
@@ -182,7 +209,7 @@ QWidget* Workbench::make_no_graph_page(const ApplyRemedy& apply_remedy) {
   no_graph_->setWordWrap(true);
   no_graph_->setTextInteractionFlags(Qt::TextSelectableByMouse);
   auto* button = new QPushButton("Import the Model…");
-  connect(button, &QPushButton::clicked, this, [apply_remedy] { apply_remedy(Remedy::Export); });
+  connect(button, &QPushButton::clicked, this, [this] { emit remedy_requested(Remedy::Export); });
   auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins(56, 0, 56, 0);
   layout->setSpacing(14);
@@ -195,12 +222,12 @@ QWidget* Workbench::make_no_graph_page(const ApplyRemedy& apply_remedy) {
 }
 
 void Workbench::show_model(bool same_file) {
-  const std::vector<Problem>& problems = document_.model()->problems;
+  const std::vector<Problem>& problems = document_.model.info()->problems;
   const bool had_ir = tabs_->isTabEnabled(kGraph);
   if (!has_tab(kGraph)) tabs_->setCurrentIndex(kSource);
   for (const Tab tab : {kGraph, kText, kSource, kPython, kKernel}) tabs_->setTabEnabled(tab, has_tab(tab));
   if (!same_file || !had_ir) tabs_->setCurrentIndex(has_tab(kGraph) ? kGraph : kSource);
-  middle_->setCurrentIndex(document_.stage() ? 0 : 1);
+  middle_->setCurrentIndex(document_.model.stage() ? 0 : 1);
   const auto advice = std::ranges::find(problems, Remedy::Export, &Problem::remedy);
   no_graph_->setText(advice != problems.end() ? to_qt(advice->message) : QString());
 
@@ -220,12 +247,13 @@ void Workbench::show_model(bool same_file) {
 }
 
 bool Workbench::has_tab(Tab tab) const {
-  return tab == kGraph || tab == kKernel ? !document_.ir_stages().empty() : document_.stage() != nullptr;
+  return tab == kGraph || tab == kKernel ? !document_.model.ir_stages().empty()
+                                         : document_.model.stage() != nullptr;
 }
 
 bool Workbench::has_result(Result result) const {
   return result == kOffloads || result == kPasses || result == kAccuracy ? has_tab(kGraph)
-                                                                         : document_.model() != nullptr;
+                                                                         : document_.model.info() != nullptr;
 }
 
 void Workbench::show_tab(Tab tab) {
@@ -262,9 +290,9 @@ void Workbench::focus_next_panel(int step) {
   if (panels.isEmpty()) return;
   const auto current = std::ranges::find_if(
       panels, [](const QWidget* panel) { return panel->isAncestorOf(QApplication::focusWidget()); });
-  focus_within(
-      *panels[current == panels.end() ? 0
-                                      : (current - panels.begin() + step + panels.size()) % panels.size()]);
+  if (current == panels.end()) return focus_within(*panels.front());
+  const qsizetype position = current - panels.begin();
+  focus_within(*panels[(position + step + panels.size()) % panels.size()]);
 }
 
 GraphView* Workbench::graph() const { return dynamic_cast<GraphView*>(tabs_->currentWidget()); }

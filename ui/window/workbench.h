@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "ui/graph/layout_thread.h"
-#include "ui/panels/problems_panel.h"
 #include "ui/state/document.h"
+#include "ui/state/pass_log.h"
 
 class QLabel;
 class QStackedWidget;
@@ -15,15 +15,16 @@ class QTabWidget;
 namespace spanlight::ui {
 
 class GraphView;
-class PassLog;
 class ScopePanel;
 
 class Workbench final : public QMainWindow {
+  Q_OBJECT
+
  public:
   enum Tab : uint8_t { kGraph, kText, kSource, kPython, kKernel };
   enum Result : uint8_t { kProfile, kOffloads, kPasses, kAccuracy, kTensor, kProblems };
 
-  Workbench(Document& document, const ApplyRemedy& apply_remedy);
+  explicit Workbench(Document& document);
 
   bool has_tab(Tab tab) const;
   bool has_result(Result result) const;
@@ -47,23 +48,26 @@ class Workbench final : public QMainWindow {
   /// An action for each dock, which shows or hides it.
   QList<QAction*> dock_switches() const;
 
+ signals:
+  void remedy_requested(spanlight::Remedy remedy);
+
  private:
-  QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
+  QDockWidget* add_dock(const char* id, const QString& title, QWidget* content, Qt::DockWidgetArea area);
   void add_views();
-  void add_results(const ApplyRemedy& apply_remedy);
+  void add_results();
   QWidget* make_node_side();
   QWidget* make_view_buttons();
   void raise_result(Result result);
   void make_room_for_results();
   void enlarge_results(bool is_large);
-  QWidget* make_no_graph_page(const ApplyRemedy& apply_remedy);
+  QWidget* make_no_graph_page();
   void offer_placement(QWidget* view);
   void show_model(bool same_file);
   void showEvent(QShowEvent* event) override;
 
   Document& document_;
   LayoutThread layouts_;
-  PassLog* pass_log_;
+  PassLog pass_log_;
   QStackedWidget* middle_;
   QTabWidget* tabs_;
   QLabel* no_graph_;

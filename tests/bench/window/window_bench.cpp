@@ -10,6 +10,7 @@
 #include <QJsonArray>
 #include <QJsonDocument>
 #include <QJsonObject>
+#include <QPointer>
 #include <QTabWidget>
 #include <QTemporaryDir>
 #include <QToolButton>
@@ -25,6 +26,7 @@
 #include "ui/graph/graph_view.h"
 #include "ui/logic/search.h"
 #include "ui/window/main_window.h"
+#include "ui/worker/local_transport.h"
 
 namespace spanlight::ui {
 namespace {
@@ -47,11 +49,10 @@ class Bench {
  public:
   Bench(const std::string& model, clockid_t clock)
       : clock_(clock),
-        window_({.worker_path = QApplication::applicationDirPath().toStdString() + "/spanlight-worker",
-                 .model = {.path = model}}),
+        window_({.make_transport = [this] { return connect_to_worker(); }, .model = {.path = model}}),
         document_(window_.document()),
         graph_(part<GraphView>("graph")) {
-    QObject::connect(&document_, &Document::failed, &window_,
+    QObject::connect(&document_.feedback, &Feedback::failed, &window_,
                      [this](const QString& action, const QString& reason) {
                        failure_ = (action + ": " + reason).toStdString();
                      });
@@ -59,18 +60,18 @@ class Bench {
     window_.show();
     wait_until([this] { return graph_.scene() != nullptr; });
     samples_["memory"]["peak"] = {peak_megabytes(QApplication::applicationPid()) +
-                                  peak_megabytes(document_.worker().process_id())};
+                                  peak_megabytes(transport_->process_id())};
   }
 
   /// After a profile, so that the tables, charts and times follow too.
   void work() {
     settle();
-    document_.run(true);
+    document_.results.run(true);
     settle();
     // LibTorch would take minutes over the largest model.
-    if (document_.stage()->entries().size() < kMostVerified) document_.verify();
+    if (document_.model.stage()->entries().size() < kMostVerified) document_.results.verify();
     settle();
-    document_.set_colour_by(ColourBy::Time);
+    document_.appearance.set_colour_by(ColourBy::Time);
     open_scopes();
     auto& results = part<QTabWidget>("results");
     for (int tab = 0; tab < results.count(); ++tab) {
@@ -79,7 +80,7 @@ class Bench {
     }
     results.setCurrentIndex(0);
     for (const QString chart : {"Timeline", "Roofline", "Layers"}) {
-      part<QToolButton>(qPrintable(chart + " view")).click();
+      part<QToolButton>(qPrintable(chart.toLower() + "_view")).click();
       if (chart != "Layers") select_layers("a layer, with " + chart + " in front");
     }
     select_ops();
@@ -92,7 +93,7 @@ class Bench {
     }
     views.setCurrentIndex(0);
     for (QDockWidget* dock : window_.findChildren<QDockWidget*>()) dock->hide();
-    document_.select({});
+    document_.selection.select({});
     graph_.reset_boxes();
     move_about("as first shown");
     graph_.open_all();
@@ -100,9 +101,10 @@ class Bench {
   }
 
   void lay_out() {
-    for (const std::string& stage : {document_.ir_stages().back().name, document_.ir_stages().front().name}) {
+    for (const std::string& stage :
+         {document_.model.ir_stages().back().name, document_.model.ir_stages().front().name}) {
       graph_.reset_boxes();
-      document_.show_stage(stage);
+      document_.model.show_stage(stage);
       settle();
       time("layout", "stage " + to_qt(stage), [this] {
         graph_.open_all();
@@ -123,6 +125,13 @@ class Bench {
   }
 
  private:
+  std::unique_ptr<Transport> connect_to_worker() {
+    auto local = std::make_unique<LocalTransport>(QApplication::applicationDirPath().toStdString() +
+                                                  "/spanlight-worker");
+    transport_ = local.get();
+    return local;
+  }
+
   template <typename Widget>
   Widget& part(const char* name) const {
     auto* widget = dynamic_cast<Widget*>(window_.findChild<QObject*>(name));
@@ -151,7 +160,7 @@ class Bench {
 
   void settle() {
     QApplication::processEvents();
-    wait_until([this] { return !graph_.is_laying_out() && document_.activity() == nullptr; });
+    wait_until([this] { return !graph_.is_laying_out() && document_.jobs.activity() == nullptr; });
     QApplication::processEvents();
   }
 
@@ -212,10 +221,10 @@ class Bench {
   /// The boxes that a selection opens count as the opening of a scope, from the same start.
   void select(const QString& way, const std::function<void()>& act) {
     settle();
-    const Selection before = document_.selection();
+    const Selection before = document_.selection.current();
     const double begin = now();
     time("select", way, act);
-    require(document_.selection() != before, "The selection did not change: ", way.toStdString());
+    require(document_.selection.current() != before, "The selection did not change: ", way.toStdString());
     if (!graph_.is_laying_out()) return;
     wait_for_layout();
     samples_["open"]["by selecting what is inside"].append(now() - begin);
@@ -239,24 +248,26 @@ class Bench {
   }
 
   void select_ops() {
-    const Stage& stage = *document_.stage();
+    const StageIndex& stage = *document_.model.stage();
     for (int sample = 0; sample < kSamples; ++sample) {
-      const Stage::Entry* op = stage.find(any_of(stage.graph().groups()).nodes.back());
-      select("an op, from another view", [&] { document_.select(Selection::of(stage, *op->node)); });
+      const StageIndex::Entry* op = stage.find(any_of(stage.graph().groups()).nodes.back());
+      select("an op, from another view",
+             [&] { document_.selection.select(Selection::of(stage, *op->node)); });
       const QRectF card = to_qt(graph_.scene()->showing(*graph_.scene()->tree->find(*op))->rect);
       graph_.setFocus();
-      document_.select({}, &graph_);
+      document_.selection.select({}, &graph_);
       const QPoint middle = scrolled_to(card.center());
       select("an op, by a click", [&] { QTest::mouseClick(graph_.viewport(), Qt::LeftButton, {}, middle); });
     }
   }
 
   void select_much() {
-    const Stage* stage = document_.stage().get();
-    const Selection products = selection_of(stage, search(document_.model()->origins, stage, "op:matmul"));
+    const StageIndex* stage = document_.model.stage().get();
+    const Selection products =
+        selection_of(stage, search(document_.model.info()->origins, stage, "op:matmul"));
     for (int sample = 0; sample < kSamples; ++sample) {
-      select("the whole model", [&] { document_.select(Selection::of(kRootScope)); });
-      select("every matmul", [&] { document_.select(products); });
+      select("the whole model", [&] { document_.selection.select(Selection::of(kRootScope)); });
+      select("every matmul", [&] { document_.selection.select(products); });
     }
   }
 
@@ -289,6 +300,7 @@ class Bench {
   }
 
   clockid_t clock_;
+  QPointer<LocalTransport> transport_;
   MainWindow window_;
   Document& document_;
   GraphView& graph_;

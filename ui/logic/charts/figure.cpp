@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <span>
 
@@ -130,13 +129,6 @@ Figure histogram_figure(const std::vector<int64_t>& counts, double low, double h
     return cat(plural(counts[bin], noun), " from ", spell(edge(bin)), " to ", spell(edge(bin + 1)));
   };
   return figure;
-}
-
-std::string number_text(double value, int digits) {
-  std::array<char, 48> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value,
-                                     std::chars_format::general, std::min(digits, 17))
-                           .ptr};
 }
 
 }  // namespace spanlight::ui

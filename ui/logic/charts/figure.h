@@ -103,7 +103,4 @@ Axis logarithmic_axis(double least, double most, Unit unit);
 Figure histogram_figure(const std::vector<int64_t>& counts, double low, double high,
                         const std::function<std::string(double)>& spell, const std::string& noun);
 
-/// `0.0123`, `1.23e-05`: without trailing zeros, in the C locale.
-std::string number_text(double value, int digits = 3);
-
 }  // namespace spanlight::ui

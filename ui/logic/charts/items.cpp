@@ -31,9 +31,8 @@ Items items_of(size_t count, SubjectOf subject_of) {
     for (const auto& [span, item] : *spans) {
       if (!coverage.covers(span)) continue;
       covered[item] = 1;
-      if (!selection.focus || selection.focus_in_source ||
-          !std::ranges::count(subject_of(item).nodes, *selection.focus))
-        continue;
+      const bool has_ir_focus = selection.focus && !selection.focus_in_source;
+      if (!has_ir_focus || std::ranges::count(subject_of(item).nodes, *selection.focus) == 0) continue;
       focused.resize(count);
       focused[item] = 1;
     }

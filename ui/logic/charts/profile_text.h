@@ -8,11 +8,13 @@
 
 namespace spanlight::ui {
 
-/// A profile with what names its spans. Figures and items refer to it, so it must outlive them.
+/// A profile with what names its spans and colours its kernels. Figures and items refer to it, so it must
+/// outlive them.
 struct NamedProfile {
   const Origins& origins;
   const Timings& timings;
   SpanNaming naming;
+  PlacementHues hues;
 };
 
 inline constexpr const char* kSharingRule = "A fused kernel is shared among its layers by their FLOPs";
@@ -26,7 +28,7 @@ std::string step_text(const NamedProfile& profile, ChartItem step);
 
 /// Where a run's time goes, in parts that add up, and what was spent before it.
 std::string accounts_text(const Timings& timings);
-/// The same at length.
+/// What each part of `accounts_text` means, for its tooltip.
 std::string accounts_explanation(const Timings& timings);
 
 }  // namespace spanlight::ui

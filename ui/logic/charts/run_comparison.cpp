@@ -1,8 +1,13 @@
+// The layers of both runs are merged by path into one tree, so a layer that only one run has is new or gone.
+// Each layer with children gets one more child for its own ops, which makes every level add up. A change
+// counts only beyond the noise, which comes from the spread of both runs' samples. To find the layer to name,
+// the search descends for as long as one child accounts for nearly all of its parent's change.
 #include "ui/logic/charts/run_comparison.h"
 
 #include <algorithm>
 #include <cmath>
 
+#include "core/options/table.h"
 #include "core/support/text.h"
 #include "ui/logic/charts/layer_figure.h"
 #include "ui/logic/wording.h"
@@ -26,6 +31,22 @@ std::vector<std::string> missing_from(const std::vector<std::string>& others,
                                       std::vector<std::string> values) {
   std::erase_if(values, [&](const std::string& value) { return std::ranges::count(others, value) > 0; });
   return values;
+}
+
+std::string value_text(const Option& option, const OptionTexts& texts) {
+  if (texts.empty()) return option.field.kind == OptionField::Kind::Switch ? "off" : "none";
+  return option.file_role.empty() ? texts.front() : base_name(texts.front());
+}
+
+/// An item of a list goes by the flag that adds it: `+ offload layer2=dnnl`.
+void add_list_changes(const Option& option, const OptionTexts& was, const OptionTexts& is,
+                      std::vector<std::string>& found) {
+  const std::string_view name = option.flag.starts_with("--") ? option.flag.substr(2) : option.label;
+  const OptionTexts added = missing_from(was, is);
+  const OptionTexts removed = missing_from(is, was);
+  for (const std::string& text : added) found.push_back(cat("+ ", name, ' ', text));
+  for (const std::string& text : removed) found.push_back(cat("− ", name, ' ', text));
+  if (added.empty() && removed.empty()) found.push_back(cat("order of ", name));
 }
 
 }  // namespace
@@ -221,47 +242,17 @@ Items RunComparison::items(const Origins& origins) const {
 
 std::vector<std::string> differences(const ModelOptions& before, const ModelOptions& after) {
   std::vector<std::string> found;
-  const auto compare = [&](const char* name, const std::string& was, const std::string& is) {
-    if (was != is)
-      found.push_back(cat(name, ' ', was.empty() ? "none" : was, " → ", is.empty() ? "none" : is));
-  };
-  const auto compare_lists = [&](const char* name, std::vector<std::string> ModelOptions::* list) {
-    const size_t known = found.size();
-    for (const std::string& value : missing_from(before.*list, after.*list))
-      found.push_back(cat("+ ", name, ' ', value));
-    for (const std::string& value : missing_from(after.*list, before.*list))
-      found.push_back(cat("− ", name, ' ', value));
-    if (found.size() == known && before.*list != after.*list) found.push_back(cat("order of ", name));
-  };
-  const auto seed_of = [](const ModelOptions& options) { return options.seed ? cat(*options.seed) : ""; };
-  compare("device", before.device, after.device);
-  compare_lists("place", &ModelOptions::placements);
-  compare_lists("offload", &ModelOptions::offloads);
-  compare("level", cat("-O", before.optimization), cat("-O", after.optimization));
-  compare_lists("disable", &ModelOptions::disabled_passes);
-  compare_lists("shape", &ModelOptions::shapes);
-  compare_lists("input", &ModelOptions::input_files);
-  compare_lists("ops", &ModelOptions::op_libraries);
-  compare("inputs", base_name(before.inputs_path), base_name(after.inputs_path));
-  compare("seed", seed_of(before), seed_of(after));
-  compare("treat as eval", before.treat_as_eval ? "on" : "off", after.treat_as_eval ? "on" : "off");
-  compare("program", before.program, after.program);
-  return found;
-}
-
-std::vector<std::string> changed_globs(const ModelOptions& before, const ModelOptions& after) {
-  std::vector<std::string> globs;
-  const auto add = [&](const std::vector<std::string>& rules) {
-    for (const std::string& rule : rules) {
-      if (const size_t equals = rule.rfind('='); equals != std::string::npos)
-        globs.push_back(rule.substr(0, equals));
+  for (const Option& option : option_table()) {
+    const OptionTexts was = option.field.get(before);
+    const OptionTexts is = option.field.get(after);
+    if (was == is) continue;
+    if (option.field.is_list()) {
+      add_list_changes(option, was, is, found);
+    } else {
+      found.push_back(cat(option.label, ' ', value_text(option, was), " → ", value_text(option, is)));
     }
-  };
-  for (const auto list : {&ModelOptions::placements, &ModelOptions::offloads}) {
-    add(missing_from(before.*list, after.*list));
-    add(missing_from(after.*list, before.*list));
   }
-  return globs;
+  return found;
 }
 
 }  // namespace spanlight::ui

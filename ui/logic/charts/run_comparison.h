@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/protocol/messages.h"
+#include "core/options/options.h"
 #include "ui/logic/charts/items.h"
 
 namespace spanlight::ui {
@@ -75,7 +75,5 @@ class RunComparison {
 
 /// What the second has otherwise than the first, in words: `+ offload layer2=dnnl`.
 std::vector<std::string> differences(const ModelOptions& before, const ModelOptions& after);
-/// The globs of the rules that only one of the two has.
-std::vector<std::string> changed_globs(const ModelOptions& before, const ModelOptions& after);
 
 }  // namespace spanlight::ui

@@ -19,15 +19,12 @@ ChartItem step_of(const RunReport& report, const TimelineEvent& event) {
 
 ChartItem step_count(const RunReport& report) { return report.kernels.size() + report.copies.size(); }
 
-Key key_of(const KernelProfile& kernel) {
-  return {cat(kernel.device, " · ", kernel.backend), hue_of(kernel.device, kernel.backend)};
-}
-
-/// Also makes the legend, where there is more than one colour.
-std::vector<Hue> hues_of_steps(const RunReport& report, Figure& figure) {
+/// The hue of each step. Where there is more than one, `figure` gets a legend.
+std::vector<Hue> hues_of_steps(const NamedProfile& profile, Figure& figure) {
+  const RunReport& report = profile.timings.report;
   std::vector<Hue> hues;
   for (const KernelProfile& kernel : report.kernels) {
-    Key key = key_of(kernel);
+    Key key{cat(kernel.device, " · ", kernel.backend), profile.hues.of(kernel.device, kernel.backend)};
     hues.push_back(key.hue);
     figure.add_key(std::move(key));
   }
@@ -91,7 +88,7 @@ struct Extent {
 };
 
 /// Sets the axes so that they hold the dots and the corner of each roof, and draws the roofs.
-void add_roofs(const PeaksReport& peaks, Figure& figure) {
+void add_roofs(const PeaksReport& peaks, const PlacementHues& hues, Figure& figure) {
   constexpr double kRoomForLabel = 2;
   Extent across;
   Extent up;
@@ -113,7 +110,7 @@ void add_roofs(const PeaksReport& peaks, Figure& figure) {
   for (const DevicePeaks& roof : roofs) {
     figure.lines.push_back({{figure.x.low, ridge_of(roof), figure.x.high},
                             {roof_at(roof, figure.x.low), roof.flops_per_second, roof.flops_per_second},
-                            roofs.size() > 1 ? hue_of(roof.device, kNative) : Hue::Grey,
+                            roofs.size() > 1 ? hues.of_device(roof.device) : Hue::Grey,
                             false,
                             cat(roof.device, " peaks: ", quantity_text(roof.flops_per_second, "FLOP/s"), ", ",
                                 quantity_text(roof.bytes_per_second, "B/s"))});
@@ -145,7 +142,7 @@ Figure timeline_figure(const NamedProfile& profile, const LayerBars& layers) {
   figure.y.low = -0.55;
   figure.y.high = static_cast<double>(lanes.size()) - 0.55;
 
-  const std::vector<Hue> hues = hues_of_steps(report, figure);
+  const std::vector<Hue> hues = hues_of_steps(profile, figure);
   for (const TimelineEvent& event : timeline.events) {
     const auto lane = static_cast<double>(
         event.is_copy ? 0 : std::ranges::find(lanes, report.kernels[event.index].device) - lanes.begin());
@@ -186,7 +183,7 @@ Items timeline_items(const NamedProfile& profile, const LayerBars& layers) {
 Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks) {
   const RunReport& report = profile.timings.report;
   Figure figure;
-  const std::vector<Hue> hues = hues_of_steps(report, figure);
+  const std::vector<Hue> hues = hues_of_steps(profile, figure);
   double slowest = 0;
   for (const KernelProfile& kernel : report.kernels) slowest = std::max(slowest, kernel.median_ms);
   double taken = 0;
@@ -202,7 +199,7 @@ Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks) {
     }
   }
   if (figure.dots.empty()) return {.finding = "No kernel has arithmetic that can be counted"};
-  add_roofs(peaks, figure);
+  add_roofs(peaks, profile.hues, figure);
   figure.tooltip = [profile, peaks](ChartItem step) {
     const KernelProfile& kernel = profile.timings.report.kernels[step];
     const DevicePeaks* device = peaks_of(peaks, kernel.device);
@@ -226,7 +223,7 @@ Figure arena_figure(const NamedProfile& profile) {
                 .y = {0, size * kRoomAbove, Unit::Bytes},
                 .is_seamless = true,
                 .zooms = true};
-  const std::vector<Hue> hues = hues_of_steps(report, figure);
+  const std::vector<Hue> hues = hues_of_steps(profile, figure);
   std::vector<int64_t> in_use(hues.size());
   for (size_t index = 0; index < events.size(); ++index) {
     const TimelineEvent& event = events[index];

@@ -20,8 +20,8 @@ void add_results(const Node& node, const std::string& title, std::vector<TensorC
 }
 
 /// The result of an op's kernel and, where that is not the op's own, the op's as PyTorch has it.
-void add_output(const Origins& origins, const Stage& stage, const Stage::Entry& entry, SpanNaming naming,
-                std::vector<TensorChoice>& choices) {
+void add_output(const Origins& origins, const StageIndex& stage, const StageIndex::Entry& entry,
+                SpanNaming naming, std::vector<TensorChoice>& choices) {
   const Node& node = *entry.node;
   const Node& last = entry.group != nullptr ? *stage.find(entry.group->nodes.back())->node : node;
   const std::string maker = entry.group != nullptr ? "kernel " + entry.group->name : last.label();
@@ -30,15 +30,15 @@ void add_output(const Origins& origins, const Stage& stage, const Stage::Entry& 
     add_results(node, cat("LibTorch's value of ", node.results[0].equals, ", within the kernel"), choices);
 }
 
-void add_outputs(const Origins& origins, const Stage& stage, const Selection& selection,
+void add_outputs(const Origins& origins, const StageIndex& stage, const Selection& selection,
                  const Coverage& coverage, SpanNaming naming, std::vector<TensorChoice>& choices) {
-  if (const Stage::Entry* focused = selection.focused_in(stage)) {
+  if (const StageIndex::Entry* focused = selection.focused_in(stage)) {
     if (focused->is_op) add_output(origins, stage, *focused, naming, choices);
     return;
   }
   std::unordered_set<const Group*> listed;
-  const std::vector<const Stage::Entry*> covered = coverage.entries_in(stage);
-  for (const Stage::Entry* entry : covered | std::views::reverse) {
+  const std::vector<const StageIndex::Entry*> covered = coverage.entries_in(stage);
+  for (const StageIndex::Entry* entry : covered | std::views::reverse) {
     if (choices.size() >= kMostChoices) return;
     if (!entry->is_op || entry->is_copy) continue;
     if (entry->group == nullptr || listed.insert(entry->group).second)
@@ -48,7 +48,7 @@ void add_outputs(const Origins& origins, const Stage& stage, const Selection& se
 
 /// An op stands for its module, unless that is the whole model, where it stands for the weights that it
 /// reads.
-void add_weights(const Origins& origins, const Stage* stage, const Selection& selection,
+void add_weights(const Origins& origins, const StageIndex* stage, const Selection& selection,
                  std::vector<TensorChoice>& choices) {
   const std::vector<Scope>& scopes = origins.scopes();
   std::vector<bool> chosen(scopes.size());
@@ -61,7 +61,7 @@ void add_weights(const Origins& origins, const Stage* stage, const Selection& se
     named.insert(origins[span].source);
     if (origins[span].scope != kRootScope) chosen[origins[span].scope.value] = true;
   }
-  if (const Stage::Entry* focused = stage != nullptr ? selection.focused_in(*stage) : nullptr) {
+  if (const StageIndex::Entry* focused = stage != nullptr ? selection.focused_in(*stage) : nullptr) {
     for (const Value input : focused->node->inputs) {
       for (const SpanId span : focused->graph->producer(input).spans) named.insert(origins[span].source);
     }
@@ -80,7 +80,7 @@ void add_weights(const Origins& origins, const Stage* stage, const Selection& se
 
 }  // namespace
 
-std::vector<TensorChoice> tensor_choices(const Origins& origins, const Stage* final_stage,
+std::vector<TensorChoice> tensor_choices(const Origins& origins, const StageIndex* final_stage,
                                          const Selection& selection, const Coverage& coverage,
                                          SpanNaming naming) {
   std::vector<TensorChoice> choices;

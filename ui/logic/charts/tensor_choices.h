@@ -28,7 +28,7 @@ inline constexpr size_t kMostChoices = 100;
 /// The outputs of the selection's kernels, the last first, and then its weights and inputs: at most
 /// kMostChoices of each. A focused node offers its own kernel alone. `final_stage` is null where there is
 /// none.
-std::vector<TensorChoice> tensor_choices(const Origins& origins, const Stage* final_stage,
+std::vector<TensorChoice> tensor_choices(const Origins& origins, const StageIndex* final_stage,
                                          const Selection& selection, const Coverage& coverage,
                                          SpanNaming naming);
 

@@ -4,7 +4,7 @@
 
 namespace spanlight::ui {
 
-BoxTree::BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const Stage> stage)
+BoxTree::BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const StageIndex> stage)
     : model_(std::move(model)),
       stage_(std::move(stage)),
       repeats_(model_->origins),
@@ -36,11 +36,11 @@ std::optional<ItemId> BoxTree::find(const ItemKey& key) const {
 }
 
 std::optional<ItemId> BoxTree::find(NodeId node) const {
-  const Stage::Entry* entry = stage_->find(node);
+  const StageIndex::Entry* entry = stage_->find(node);
   return entry != nullptr ? find(*entry) : std::nullopt;
 }
 
-std::optional<ItemId> BoxTree::find(const Stage::Entry& entry) const {
+std::optional<ItemId> BoxTree::find(const StageIndex::Entry& entry) const {
   const ItemId id = by_entry_[stage_->position(entry)];
   return id == kRootItem ? std::nullopt : std::optional(id);
 }
@@ -96,20 +96,25 @@ std::pair<Flow&, bool> BoxTree::flow_in(ItemId box, Value value) {
   return {flows.back(), true};
 }
 
-Regions offloaded_regions(const Stage& stage) {
-  const std::vector<Stage::Entry>& entries = stage.entries();
+/// LibTorch's regions come from union-find over its ops, in one walk in the graph's order. Each node counts
+/// how often a path to it has left LibTorch, at most. An op joins its producer only where their counts are
+/// equal, since otherwise a path leaves the region and comes back.
+Regions offloaded_regions(const StageIndex& stage) {
+  const std::vector<StageIndex::Entry>& entries = stage.entries();
   Regions regions(entries.size());
   if (stage.is_source()) return regions;
   std::vector<bool> is_foreign(entries.size());
-  // How often the ways to a node leave LibTorch, at most. Ops join only at equal counts.
   std::vector<uint32_t> exits(entries.size());
   std::vector<uint32_t> leader(entries.size());
   const auto find = [&](uint32_t position) {
-    while (leader[position] != position) position = leader[position] = leader[leader[position]];
+    while (leader[position] != position) {
+      leader[position] = leader[leader[position]];
+      position = leader[position];
+    }
     return position;
   };
   for (uint32_t position = 0; position < entries.size(); ++position) {
-    const Stage::Entry& entry = entries[position];
+    const StageIndex::Entry& entry = entries[position];
     leader[position] = position;
     is_foreign[position] = entry.is_op && entry.node->backend == kLibTorch && !entry.node->offload;
     for (const uint32_t producer : stage.producers(entry)) {

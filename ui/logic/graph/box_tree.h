@@ -63,7 +63,7 @@ struct Item {
   /// The scope whose name the item bears or, for one that bears none, the scope around it.
   ScopeId scope;
   /// The node of a Node, Control or Region, the producer of an Output, or the last one within an outline.
-  const Stage::Entry* entry = nullptr;
+  const StageIndex::Entry* entry = nullptr;
   ItemId parent = kRootItem;
   /// One past its last descendant.
   ItemId end = 0;
@@ -84,19 +84,19 @@ using Regions = std::vector<std::optional<uint32_t>>;
 /// name instead. A copy lies between its producer and its readers, so that no box that it serves hides it.
 class BoxTree {
  public:
-  BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const Stage> stage);
+  BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const StageIndex> stage);
 
   const ModelInfo& model() const { return *model_; }
-  const Stage& stage() const { return *stage_; }
+  const StageIndex& stage() const { return *stage_; }
   const std::vector<Item>& items() const { return items_; }
   const Item& operator[](ItemId id) const { return items_[id]; }
   std::optional<ItemId> find(const ItemKey& key) const;
   std::optional<ItemId> find(NodeId node) const;
   /// Absent for a constant.
-  std::optional<ItemId> find(const Stage::Entry& entry) const;
+  std::optional<ItemId> find(const StageIndex::Entry& entry) const;
   const Repeats& repeats() const { return repeats_; }
   /// The number of the offloaded region that a node is in, among those of its backend.
-  std::optional<uint32_t> region_of(const Stage::Entry& entry) const {
+  std::optional<uint32_t> region_of(const StageIndex::Entry& entry) const {
     return regions_[stage_->position(entry)];
   }
 
@@ -112,7 +112,7 @@ class BoxTree {
   std::pair<Flow&, bool> flow_in(ItemId box, Value value);
 
   std::shared_ptr<const ModelInfo> model_;
-  std::shared_ptr<const Stage> stage_;
+  std::shared_ptr<const StageIndex> stage_;
   Repeats repeats_;
   Regions regions_;
   std::vector<Item> items_;
@@ -125,8 +125,8 @@ class BoxTree {
 
 /// oneDNN's regions are the compiler's. LibTorch's are its ops that feed one another, as far as no path
 /// leaves them and comes back.
-Regions offloaded_regions(const Stage& stage);
+Regions offloaded_regions(const StageIndex& stage);
 /// The items of a stage, in the order of ItemId and without their flows.
-std::vector<Item> nest_items(const Origins& origins, const Stage& stage, const Regions& regions);
+std::vector<Item> nest_items(const Origins& origins, const StageIndex& stage, const Regions& regions);
 
 }  // namespace spanlight::ui

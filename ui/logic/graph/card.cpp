@@ -72,7 +72,7 @@ std::string constant_text(const Node& constant, const Node& reader) {
 }
 
 /// What tells one use of an op from the next at a glance.
-std::string op_note(const Stage::Entry& entry) {
+std::string op_note(const StageIndex::Entry& entry) {
   const Node& node = *entry.node;
   if (node.is("device_copy") && node.type().is_static()) {
     return quantity_text(static_cast<double>(node.type().bytes()), "B");
@@ -168,7 +168,7 @@ Card card_of(const BoxTree& tree, ItemId id, SpanNaming naming) {
   return {.title = name, .note = name.starts_with("output") ? "" : "output", .chips = chips_of(tree, id)};
 }
 
-std::string edge_label(const Stage& stage, Value value) {
+std::string edge_label(const StageIndex& stage, Value value) {
   const Result& result = stage.find(value.node)->node->results.at(value.index);
   return shape_text(result.type, result.labels);
 }

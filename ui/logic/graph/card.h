@@ -31,6 +31,6 @@ struct Card {
 
 Card card_of(const BoxTree& tree, ItemId id, SpanNaming naming);
 /// The shape that a value's edges carry.
-std::string edge_label(const Stage& stage, Value value);
+std::string edge_label(const StageIndex& stage, Value value);
 
 }  // namespace spanlight::ui

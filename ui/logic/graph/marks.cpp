@@ -6,9 +6,9 @@
 namespace spanlight::ui {
 
 Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings,
-             const VerifyReport* verification)
-    : items(tree.items().size()), parents(items.size()), colouring(colour_by) {
-  const Stage& stage = tree.stage();
+             const VerifyReport* verification, const PlacementHues& hues)
+    : items(tree.items().size()), parents(items.size()), colouring(colour_by), placement_hues(hues) {
+  const StageIndex& stage = tree.stage();
   std::unordered_map<NodeId, double> times;
   if (timings != nullptr) times = timings->by_node(stage);
   std::vector<const Comparison*> comparisons(stage.entries().size());
@@ -22,7 +22,8 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
       marks.comparison = comparisons[stage.position(*tree[id].entry)];
       Category category;
       if (!by_time())
-        category = by_error() ? category_of(grade_of(marks.comparison)) : category_of(stage, node, colour_by);
+        category =
+            by_error() ? category_of(grade_of(marks.comparison)) : category_of(stage, node, colour_by, hues);
       if (!category.name.empty()) {
         marks.hues.at(static_cast<size_t>(category.hue)) = 1;
         legend.try_emplace(category.name, category.hue);
@@ -41,9 +42,9 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
 void Marks::select(const BoxTree& tree, const Selection& selection, Coverage covered) {
   highlighted.assign(items.size(), 0);
   coverage = std::move(covered);
-  const Stage::Entry* focused = selection.focused_in(tree.stage());
+  const StageIndex::Entry* focused = selection.focused_in(tree.stage());
   focus = focused != nullptr ? focused->node : nullptr;
-  for (const Stage::Entry* entry : coverage.entries_in(tree.stage())) {
+  for (const StageIndex::Entry* entry : coverage.entries_in(tree.stage())) {
     if (const std::optional<ItemId> item = tree.find(*entry)) ++highlighted[*item];
   }
   for (auto id = static_cast<ItemId>(items.size() - 1); id != kRootItem; --id)

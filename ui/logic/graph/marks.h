@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "ui/logic/graph/box_tree.h"
 #include "ui/logic/deviation.h"
+#include "ui/logic/graph/box_tree.h"
 
 namespace spanlight::ui {
 
@@ -36,11 +36,12 @@ struct Marks {
   Coverage coverage;
   const Node* focus = nullptr;
   ColourBy colouring = ColourBy::OpClass;
+  PlacementHues placement_hues;
 
   Marks() = default;
   /// The pointers may be null. `verification` must outlive the marks.
   Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings,
-        const VerifyReport* verification = nullptr);
+        const VerifyReport* verification = nullptr, const PlacementHues& hues = {});
   /// Changes the highlight alone, which is much quicker than new marks.
   void select(const BoxTree& tree, const Selection& selection, Coverage covered);
   bool by_error() const { return colouring == ColourBy::Error; }

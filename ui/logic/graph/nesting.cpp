@@ -1,4 +1,15 @@
 // Decides which boxes a stage has, and which box each node lies in.
+//
+// A node's home gives it a chain of boxes: the module calls around it, with the containers that are never
+// called, such as a ModuleList, between them. The nodes are walked in order, and each makes what its chain
+// still lacks:
+//
+//     blocks > blocks.0 > blocks.0.conv     conv2d          blocks[ 0[ conv:conv2d  add ]
+//     blocks > blocks.0                     add       =>            1[ conv:conv2d ] ]
+//     blocks > blocks.1 > blocks.1.conv     conv2d
+//
+// Each turn of an unrolled loop gets boxes of its own. Then the boxes that would hold one thing are dropped,
+// outlines go around offloaded regions and fused kernels, and the tree of drafts is flattened into items.
 #include <algorithm>
 #include <deque>
 #include <unordered_set>
@@ -48,12 +59,11 @@ class Chains {
   std::unordered_map<uint64_t, Chain> known_;
 };
 
-/// The turns of an unrolled loop share their spans and calls. This notices when a source op comes round
-/// again.
-class Rounds {
+/// The turns of an unrolled loop share their spans and calls. This notices when a source op starts again.
+class RepeatedOps {
  public:
   /// The step at which the node's source op last began, if it begins anew with this node; otherwise 0.
-  size_t begin_again(const Node& node, size_t step) {
+  size_t previous_start(const Node& node, size_t step) {
     if (std::exchange(previous_, node.home()) == node.home()) return 0;
     const auto [op, earlier] = std::exchange(beginnings_[node.home()], {node.op, step});
     return op == node.op ? earlier : 0;
@@ -92,7 +102,7 @@ std::set<ItemKey> interrupted_containers(const Origins& origins, Chains& chains)
 
 class Nesting {
  public:
-  Nesting(const Origins& origins, const Stage& stage, const Regions& regions)
+  Nesting(const Origins& origins, const StageIndex& stage, const Regions& regions)
       : origins_(origins),
         stage_(stage),
         regions_(regions),
@@ -117,51 +127,61 @@ class Nesting {
  private:
   struct Draft {
     ItemKey key;
-    const Stage::Entry* entry = nullptr;
+    const StageIndex::Entry* entry = nullptr;
     std::vector<Draft*> children;
     /// The steps of its first and its latest op.
     size_t first = 0;
     size_t last = 0;
   };
 
+  /// A backend with the number of its region, or no backend with the first node of a kernel.
+  using OutlineId = std::pair<Backend, uint32_t>;
+
   /// Names the offloaded region or the kernel of several nodes that a node is in.
-  std::optional<uint64_t> outline_of(const Stage::Entry& entry, ItemKind kind) const {
+  std::optional<OutlineId> outline_of(const StageIndex::Entry& entry, ItemKind kind) const {
     if (kind == ItemKind::Offload) {
       const std::optional<uint32_t> region = regions_[stage_.position(entry)];
       if (!region) return std::nullopt;
-      return (static_cast<uint64_t>(entry.node->backend) << 32U) + *region;
+      return OutlineId{entry.node->backend, *region};
     }
     if (entry.group == nullptr || entry.group->nodes.size() == 1) return std::nullopt;
-    return entry.group->nodes.front().value;
+    return OutlineId{Backend(), entry.group->nodes.front().value};
   }
 
-  Draft& add_child(Draft& parent, const ItemKey& key, const Stage::Entry* entry = nullptr) {
+  Draft& add_child(Draft& parent, const ItemKey& key, const StageIndex::Entry* entry = nullptr) {
     parent.children.push_back(&drafts_.emplace_back(Draft{.key = key, .entry = entry}));
     return *parent.children.back();
+  }
+
+  /// Whether the op at `step` needs a new box in place of `known`, its call's latest one. One box for all
+  /// turns of a loop would have wires run from its bottom back to its top.
+  static bool begins_turn(const Draft& known, const Draft& parent, size_t previous_start, size_t step) {
+    const bool is_in_earlier_parent = known.first < parent.first;
+    const bool has_this_op_already = previous_start > 0 && previous_start >= known.first;
+    const bool was_left = known.last + 1 < step;
+    return is_in_earlier_parent || (has_this_op_already && was_left);
   }
 
   /// `around` is the chain of the node that owns this region, whose boxes are drawn outside it.
   void add_graph(const Graph& graph, Draft& top, const Chain& around, uint64_t region) {
     std::map<ItemKey, Draft*> boxes;
-    Rounds rounds;
+    RepeatedOps repeated;
     size_t step = 0;
     for (const NodePtr& node : graph.nodes()) {
       if (node->is("constant")) continue;
-      const Stage::Entry& entry = *stage_.find(node->id);
+      const StageIndex::Entry& entry = *stage_.find(node->id);
       const Chain chain = entry.is_copy ? chain_of_copy(entry, around) : home_chain(*node, around);
       if (!entry.is_copy) ++step;
-      const size_t round = entry.is_copy ? 0 : rounds.begin_again(*node, step);
+      const size_t previous_start = entry.is_copy ? 0 : repeated.previous_start(*node, step);
       Draft* box = &top;
-      for (auto key = std::ranges::mismatch(chain, around).in1; key != chain.end(); ++key) {
+      const auto first_inner_key = std::ranges::mismatch(chain, around).in1;
+      for (auto key = first_inner_key; key != chain.end(); ++key) {
         if (key->kind == ItemKind::Container && interrupted_.contains(*key)) continue;
         Draft*& known = boxes[*key];
-        // One box for all turns would have wires run from its bottom back to its top.
-        const bool is_new_turn =
-            known != nullptr &&
-            (known->first < box->first || (round > 0 && round >= known->first && known->last + 1 < step));
+        const bool is_new_turn = known != nullptr && begins_turn(*known, *box, previous_start, step);
         if (known == nullptr || is_new_turn) {
-          known = &add_child(
-              *box, {key->kind, key->id, key->detail, region, is_new_turn ? known->key.turn + 1 : 0});
+          const uint32_t turn = is_new_turn ? known->key.turn + 1 : 0;
+          known = &add_child(*box, {key->kind, key->id, key->detail, region, turn});
           known->first = step;
         }
         box = known;
@@ -175,20 +195,21 @@ class Nesting {
     return node.is("input") ? around : chains_.of(origins_[node.home()]);
   }
 
-  Chain chain_of_copy(const Stage::Entry& copy, const Chain& around) {
+  /// A copy lies in the innermost box that holds its producer and all its readers.
+  Chain chain_of_copy(const StageIndex::Entry& copy, const Chain& around) {
     Chain chain = home_chain(*copy.node, around);
     const bool is_output = std::ranges::count(copy.graph->outputs(), copy.node->id, &Value::node) > 0;
     keep_common(chain,
                 is_output ? around : home_chain(copy.graph->producer(copy.node->inputs.front()), around));
     for (const uint32_t position : stage_.readers(copy)) {
-      const Stage::Entry& reader = stage_.entries()[position];
+      const StageIndex::Entry& reader = stage_.entries()[position];
       if (reader.graph == copy.graph) keep_common(chain, home_chain(*reader.node, around));
     }
     return chain;
   }
 
   void add_node(const Node& node, Draft& box, const Chain& chain) {
-    const Stage::Entry* entry = stage_.find(node.id);
+    const StageIndex::Entry* entry = stage_.find(node.id);
     Draft& parent = node.regions.empty() ? box : add_child(box, {ItemKind::Control, node.id.value}, entry);
     for (uint32_t index = 0; index < node.regions.size(); ++index) {
       Draft& region = add_child(parent, {ItemKind::Region, node.id.value, index}, entry);
@@ -218,11 +239,11 @@ class Nesting {
   }
 
   /// The last node within a draft, where all of them belong in one outline.
-  const Stage::Entry* outlined_entry(const Draft& draft, ItemKind kind) const {
+  const StageIndex::Entry* outlined_entry(const Draft& draft, ItemKind kind) const {
     if (draft.key.kind == ItemKind::Node) return outline_of(*draft.entry, kind) ? draft.entry : nullptr;
-    const Stage::Entry* last = nullptr;
+    const StageIndex::Entry* last = nullptr;
     for (const Draft* child : draft.children) {
-      const Stage::Entry* entry = outlined_entry(*child, kind);
+      const StageIndex::Entry* entry = outlined_entry(*child, kind);
       if (entry == nullptr || (last != nullptr && outline_of(*last, kind) != outline_of(*entry, kind)))
         return nullptr;
       last = entry;
@@ -232,9 +253,9 @@ class Nesting {
 
   /// An outline takes in whole boxes where it can, so that it is seen while they are closed.
   void outline(Draft& box, ItemKind kind) {
-    std::map<uint64_t, Draft*> outlines;
+    std::map<OutlineId, Draft*> outlines;
     for (Draft* child : std::exchange(box.children, {})) {
-      const Stage::Entry* entry =
+      const StageIndex::Entry* entry =
           child->key.kind == ItemKind::Offload ? nullptr : outlined_entry(*child, kind);
       if (entry == nullptr) {
         outline(*child, kind);
@@ -268,7 +289,7 @@ class Nesting {
   }
 
   const Origins& origins_;
-  const Stage& stage_;
+  const StageIndex& stage_;
   const Regions& regions_;
   Chains chains_;
   std::set<ItemKey> interrupted_;
@@ -278,7 +299,7 @@ class Nesting {
 
 }  // namespace
 
-std::vector<Item> nest_items(const Origins& origins, const Stage& stage, const Regions& regions) {
+std::vector<Item> nest_items(const Origins& origins, const StageIndex& stage, const Regions& regions) {
   return Nesting(origins, stage, regions).run();
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kComfortableCards = 20;
 constexpr size_t kBareCards = 4;
-constexpr size_t kHairball = 400;
+constexpr size_t kMostCards = 400;
 constexpr size_t kFewItems = 8;
 
 /// The nodes and closed boxes that are seen within `id`.
@@ -27,7 +27,8 @@ std::vector<ItemId> cards_within(const BoxTree& tree, ItemId id, const OpenBoxes
   return cards;
 }
 
-/// A few cards do, and so does a long list of layers. A tangle of many ops does not.
+/// A box reads well when open if it has few cards, or is a long list of layers. A tangle of many ops does
+/// not.
 bool reads_well(const BoxTree& tree, ItemId box) {
   const std::vector<ItemId> cards = cards_within(tree, box, {});
   const auto layers = std::ranges::count_if(cards, [&](ItemId card) { return tree[card].is_box(); });
@@ -83,47 +84,51 @@ OpenBoxes boxes_named(const BoxTree& tree, const std::vector<std::string>& names
   return open;
 }
 
+/// It opens boxes round by round. A round opens every closed box if the picture stays small. Failing that, it
+/// opens the one box that holds most of the model's ops, as an encoder does, where that box reads well or the
+/// picture would otherwise be nearly bare. It ends with the first round that can do neither.
 OpenBoxes initially_open(const BoxTree& tree) {
+  const auto cards_with = [&](const OpenBoxes& boxes) { return cards_within(tree, kRootItem, boxes).size(); };
   OpenBoxes open;
   while (true) {
-    OpenBoxes level = open;
-    OpenBoxes dominant = open;
-    bool dominant_reads_well = true;
     const std::vector<ItemId> cards = cards_within(tree, kRootItem, open);
+    OpenBoxes next_level = open;
+    std::optional<ItemId> dominant;
     for (const ItemId card : cards) {
       if (!tree[card].is_box()) continue;
-      level.insert(tree[card].key);
-      const bool holds_most = 2 * tree[card].tally.ops > tree[kRootItem].tally.ops;
-      if (!holds_most) continue;
-      dominant_reads_well = reads_well(tree, card);
-      if (dominant_reads_well || cards.size() <= kBareCards) dominant.insert(tree[card].key);
+      next_level.insert(tree[card].key);
+      if (2 * tree[card].tally.ops > tree[kRootItem].tally.ops) dominant = card;
     }
-    if (level != open && cards_within(tree, kRootItem, level).size() <= kComfortableCards) {
-      open = std::move(level);
-    } else if (dominant != open &&
-               (dominant_reads_well || cards_within(tree, kRootItem, dominant).size() <= kHairball)) {
-      open = std::move(dominant);
-    } else {
-      return open;
+    if (next_level != open && cards_with(next_level) <= kComfortableCards) {
+      open = std::move(next_level);
+      continue;
     }
+    if (!dominant) return open;
+    OpenBoxes with_dominant = open;
+    with_dominant.insert(tree[*dominant].key);
+    const bool is_bare = cards.size() <= kBareCards;
+    const bool is_worth_opening =
+        reads_well(tree, *dominant) || (is_bare && cards_with(with_dominant) <= kMostCards);
+    if (!is_worth_opening) return open;
+    open = std::move(with_dominant);
   }
 }
 
 std::vector<ItemId> items_to_reveal(const BoxTree& tree, const Selection& selection,
                                     const Coverage& coverage) {
-  const Stage& stage = tree.stage();
-  const Stage::Entry* focus = selection.focused_in(stage);
-  const std::vector<const Stage::Entry*> entries =
+  const StageIndex& stage = tree.stage();
+  const StageIndex::Entry* focus = selection.focused_in(stage);
+  const std::vector<const StageIndex::Entry*> entries =
       focus != nullptr ? std::vector{focus} : coverage.entries_in(stage);
   // Marking puts the items in the tree's order sooner than sorting would.
   std::vector<char> is_chosen(tree.items().size());
-  const auto choose = [&](const Stage::Entry& entry) {
+  const auto choose = [&](const StageIndex::Entry& entry) {
     const std::optional<ItemId> item = tree.find(entry);
     if (item) is_chosen[*item] = 1;
     return item.has_value();
   };
   bool has_home = false;
-  for (const Stage::Entry* entry : entries) {
+  for (const StageIndex::Entry* entry : entries) {
     if (coverage.covers(entry->home) && !entry->is_copy && choose(*entry)) has_home = true;
   }
   for (size_t index = 0; !has_home && index < entries.size(); ++index) {
@@ -161,7 +166,7 @@ Selection selection_of(const BoxTree& tree, ItemId id) {
   }
   if (item.kind() == ItemKind::Offload) {
     selection.focus.reset();
-    for (const Stage::Entry& member : tree.stage().entries()) {
+    for (const StageIndex::Entry& member : tree.stage().entries()) {
       if (tree.region_of(member) == tree.region_of(*item.entry) &&
           member.node->backend == item.entry->node->backend)
         add_spans(*member.node);

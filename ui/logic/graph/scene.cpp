@@ -1,3 +1,6 @@
+// Boxes are laid out from the inside out. An open box is one layout problem: its children are the blocks, and
+// a value that crosses its border gets a port pinned to the top or the bottom. To its parent it is then one
+// block, with those ports as its terminals. A second walk, from the outside in, adds up the offsets.
 #include "ui/logic/graph/scene.h"
 
 #include <algorithm>

@@ -18,8 +18,8 @@ double off_centre(const Rows& rows, const Terminal& terminal) {
   return terminal.offset + kBlockMargin - (rows.vertices[terminal.block].width / 2.0);
 }
 
-void settle(const Rows& rows, std::vector<int>& row, const std::vector<std::vector<Pull>>& pulls,
-            std::vector<double>& centres) {
+void place_row(const Rows& rows, std::vector<int>& row, const std::vector<std::vector<Pull>>& pulls,
+               std::vector<double>& centres) {
   for (const int vertex : row) {
     double sum = 0;
     double weight = 0;
@@ -30,20 +30,21 @@ void settle(const Rows& rows, std::vector<int>& row, const std::vector<std::vect
     if (weight > 0) centres[vertex] = sum / weight;
   }
   std::ranges::stable_sort(row, {}, [&](int vertex) { return centres[vertex]; });
-  std::vector<double> wishes;
+  std::vector<double> targets;
   std::vector<double> widths;
   for (const int vertex : row) {
-    wishes.push_back(centres[vertex]);
+    targets.push_back(centres[vertex]);
     widths.push_back(rows.vertices[vertex].width + kVertexGap);
   }
-  const std::vector<double> placed = spread(wishes, widths);
+  const std::vector<double> placed = spread(targets, widths);
   for (size_t index = 0; index < row.size(); ++index) centres[row[index]] = placed[index];
 }
 
 }  // namespace
 
-std::vector<double> spread(const std::vector<double>& wishes, const std::vector<double>& widths) {
-  // Things that touch move as one run, to the mean of where each would have the packed row begin.
+std::vector<double> spread(const std::vector<double>& targets, const std::vector<double>& widths) {
+  // Pool adjacent violators: things that touch move as one run, to the mean of where each would have the
+  // packed row begin.
   struct Run {
     double sum;
     size_t size;
@@ -52,10 +53,10 @@ std::vector<double> spread(const std::vector<double>& wishes, const std::vector<
   std::vector<Run> runs;
   std::vector<double> centres;
   double packed = 0;
-  for (size_t index = 0; index < wishes.size(); ++index) {
+  for (size_t index = 0; index < targets.size(); ++index) {
     centres.push_back(packed + (widths[index] / 2));
     packed += widths[index];
-    Run run{wishes[index] - centres.back(), 1};
+    Run run{targets[index] - centres.back(), 1};
     for (; !runs.empty() && runs.back().start() > run.start(); runs.pop_back()) {
       run = {run.sum + runs.back().sum, run.size + runs.back().size};
     }
@@ -82,8 +83,8 @@ std::vector<double> place_plainly(const Rows& rows) {
     from_below[link.from.block].push_back({link.to.block, -shift, weight});
   }
   std::vector<double> centres(rows.vertices.size());
-  for (auto& row : members) settle(rows, row, from_above, centres);
-  for (auto row = members.rbegin(); row != members.rend(); ++row) settle(rows, *row, from_below, centres);
+  for (auto& row : members) place_row(rows, row, from_above, centres);
+  for (auto row = members.rbegin(); row != members.rend(); ++row) place_row(rows, *row, from_below, centres);
   return centres;
 }
 

@@ -1,4 +1,9 @@
 // Gives placed rows their heights, and draws wires that are vertical within a row and bend only between rows.
+//
+// Blocks and waypoints have their x already, so such a wire crosses no block. Each wire's ends are first
+// spread along the sides of their blocks, in the order of where they lead. The rows are then stacked, with a
+// gap that grows with the sideways travel in it. Last come the curves, and the detours in lanes to the right
+// of it all.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -90,16 +95,16 @@ class Router {
       exit = centres_[entry - blocks.begin()];
   }
 
-  /// Moves the wished positions apart and onto a block's side, keeping their order.
+  /// Moves the preferred positions apart and onto a block's side, keeping their order.
   void fit(int block, std::vector<double*> positions, double pitch) const {
     const double half = std::max(0.0, (problem_.blocks[block].width / 2.0) - kCornerRoom);
     const auto count = static_cast<double>(positions.size());
     pitch = std::min(pitch, 2 * half / count);
     std::ranges::stable_sort(positions, {}, [](const double* position) { return *position; });
-    std::vector<double> wishes;
-    wishes.reserve(positions.size());
-    for (const double* position : positions) wishes.push_back(*position);
-    const std::vector<double> apart = spread(wishes, std::vector<double>(wishes.size(), pitch));
+    std::vector<double> targets;
+    targets.reserve(positions.size());
+    for (const double* position : positions) targets.push_back(*position);
+    const std::vector<double> apart = spread(targets, std::vector<double>(targets.size(), pitch));
     for (size_t index = 0; index < positions.size(); ++index) {
       const double lowest = centres_[block] - half + (pitch * static_cast<double>(index));
       *positions[index] = std::clamp(apart[index], lowest, lowest + (2 * half) - (pitch * (count - 1)));

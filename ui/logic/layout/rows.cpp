@@ -1,3 +1,13 @@
+// The first step of a layered (Sugiyama) layout, after which every link joins two neighbouring rows. Blocks
+// are ranked by the longest path, with cycles broken. A net that spans several rows gets one waypoint in
+// each, which all its readers share:
+//
+//     row 1    [source]
+//     row 2     |     [a]       | is a waypoint
+//     row 3     |-----[b]
+//     row 4    [c]
+//
+// A link that runs upwards, or a long one where the waypoints would be too many, becomes a detour.
 #include "ui/logic/layout/rows.h"
 
 #include <algorithm>

@@ -53,7 +53,7 @@ std::vector<double> place_plainly(const Rows& rows);
 
 Placement route(const LayoutProblem& problem, const Rows& rows, const std::vector<double>& centres);
 
-/// The centres nearest to `wishes` at which things of these widths keep their order and do not overlap.
-std::vector<double> spread(const std::vector<double>& wishes, const std::vector<double>& widths);
+/// The centres nearest to `targets` at which things of these widths keep their order and do not overlap.
+std::vector<double> spread(const std::vector<double>& targets, const std::vector<double>& widths);
 
 }  // namespace spanlight::ui

@@ -1,4 +1,8 @@
-#include "ui/state/stage_diff.h"
+// Nodes keep their ids from stage to stage, so lines pair by id and no search for a common subsequence is
+// needed. The later stage gives the order, with every line taken for added at first. A walk over the earlier
+// stage then marks as kept the lines that read the same but for ids, and notes where each other line goes as
+// removed. Last, the runs of kept lines that are far from any change collapse into gaps.
+#include "ui/logic/stage_diff.h"
 
 #include <algorithm>
 #include <unordered_map>
@@ -34,9 +38,9 @@ std::vector<DiffLine> with_gaps(std::vector<DiffLine> lines) {
   std::vector<bool> is_shown(lines.size());
   for (size_t index = 0; index < lines.size(); ++index) {
     if (lines[index].kind == Kept) continue;
-    for (size_t near = index - std::min(index, kContext); near < std::min(index + kContext + 1, lines.size());
-         ++near)
-      is_shown[near] = true;
+    const size_t first = index - std::min(index, kContext);
+    const size_t end = std::min(index + kContext + 1, lines.size());
+    for (size_t near = first; near < end; ++near) is_shown[near] = true;
   }
   std::vector<DiffLine> shown;
   int64_t skipped = 0;

@@ -1,4 +1,4 @@
-#include "ui/logic/stage.h"
+#include "ui/logic/stage_index.h"
 
 #include <algorithm>
 #include <numeric>
@@ -15,7 +15,8 @@ size_t own_operands(const Node& node) {
 
 }  // namespace
 
-Stage::Lists::Lists(const std::vector<std::pair<uint32_t, uint32_t>>& members) : members_(members.size()) {
+StageIndex::Lists::Lists(const std::vector<std::pair<uint32_t, uint32_t>>& members)
+    : members_(members.size()) {
   if (members.empty()) return;
   starts_.resize(std::ranges::max(members).first + 2);
   for (const auto& [list, member] : members) ++starts_[list + 1];
@@ -24,12 +25,12 @@ Stage::Lists::Lists(const std::vector<std::pair<uint32_t, uint32_t>>& members) :
   for (const auto& [list, member] : members) members_[next[list]++] = member;
 }
 
-Stage::Positions Stage::Lists::operator[](size_t list) const {
+StageIndex::Positions StageIndex::Lists::operator[](size_t list) const {
   if (list + 1 >= starts_.size()) return {};
   return Positions(members_).subspan(starts_[list], starts_[list + 1] - starts_[list]);
 }
 
-Stage::Stage(std::string name, Graph graph) : name_(std::move(name)), graph_(std::move(graph)) {
+StageIndex::StageIndex(std::string name, Graph graph) : name_(std::move(name)), graph_(std::move(graph)) {
   index(graph_);
   std::vector<std::pair<uint32_t, uint32_t>> pairs;
   for (const Entry& entry : entries_) {
@@ -46,12 +47,12 @@ Stage::Stage(std::string name, Graph graph) : name_(std::move(name)), graph_(std
   producers_ = Lists(pairs);
 }
 
-const Stage::Entry* Stage::find(NodeId id) const {
+const StageIndex::Entry* StageIndex::find(NodeId id) const {
   const std::optional<size_t> found = positions_.find(id);
   return found ? &entries_[*found] : nullptr;
 }
 
-void Stage::index(const Graph& graph) {
+void StageIndex::index(const Graph& graph) {
   for (const NodePtr& node : graph.nodes()) {
     for (const auto& region : node->regions) index(*region);
     positions_.add(node->id, entries_.size());

@@ -6,22 +6,22 @@
 #include <functional>
 #include <memory>
 
-#include "ui/window/run_window.h"
 #include "ui/state/document.h"
 #include "ui/state/recovery.h"
+#include "ui/window/run_window.h"
 
 namespace spanlight::ui {
 
 class GraphView;
 class Notices;
 
-class Session final : public QObject {
+class WorkspaceKeeper final : public QObject {
   Q_OBJECT
 
  public:
   using Then = std::function<void()>;
 
-  Session(Document& document, GraphView& graph, Notices& notices, QWidget* window);
+  WorkspaceKeeper(Document& document, GraphView& graph, Notices& notices, QWidget* window);
 
   /// Opens what the command line names, and offers what a crash left behind.
   void start(const WindowOptions& options);
@@ -65,6 +65,8 @@ class Session final : public QObject {
   void offer_recovery();
   void begin_model();
   void note_change();
+  /// With the rules that are still being planned too.
+  ModelOptions options_with_rules() const;
   Workspace workspace() const;
   Work work() const;
   void write(const QString& path, const Then& then);

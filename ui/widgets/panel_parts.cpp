@@ -1,49 +1,51 @@
-#include "ui/charts/panel_parts.h"
+#include "ui/widgets/panel_parts.h"
 
 #include <QDir>
 #include <QHBoxLayout>
-#include <QPainter>
 #include <QPushButton>
 #include <QSplitter>
 #include <QToolButton>
 
-#include "ui/widgets/widgets.h"
+#include "ui/state/results.h"
 #include "ui/style/theme.h"
+#include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
 namespace {
 
-void run_on_click(Document& document, QAbstractButton* button, std::function<void()> act) {
-  const auto enable = [&document, button] { button->setEnabled(document.can_run()); };
+constexpr int kSlimHeight = 24;
+
+void run_on_click(const Results& results, QAbstractButton* button, std::function<void()> act) {
+  const auto enable = [&results, button] { button->setEnabled(results.can_run()); };
   QObject::connect(button, &QAbstractButton::clicked, button, std::move(act));
-  QObject::connect(&document, &Document::activity_changed, button, enable);
+  QObject::connect(&results, &Results::can_run_changed, button, enable);
   enable();
 }
 
 }  // namespace
 
-LineLabel::LineLabel(const char* name) {
-  setObjectName(name);
-  setTextFormat(Qt::PlainText);
-  setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+QHBoxLayout* lay_out_sheet(QWidget& sheet, QWidget* body, bool is_slim) {
+  sheet.setProperty("sheet", true);
+  sheet.setAttribute(Qt::WA_StyledBackground);
+  auto* heading = new QFrame;
+  heading->setProperty("heading", true);
+  if (is_slim) heading->setFixedHeight(kSlimHeight);
+  auto* row = new QHBoxLayout(heading);
+  row->setContentsMargins(is_slim ? QMargins(10, 0, 4, 0) : QMargins(10, 6, 10, 6));
+  row->setSpacing(6);
+  auto* layout = new QVBoxLayout(&sheet);
+  layout->setContentsMargins({});
+  layout->setSpacing(0);
+  layout->addWidget(heading);
+  layout->addWidget(body, 1);
+  return row;
 }
 
-void LineLabel::show_text(const std::string& text, const std::string& explanation) {
-  setText(to_qt(text).replace('\n', ' '));
-  setToolTip(plain_tooltip(to_qt(explanation.empty() ? text : text + "\n\n" + explanation)));
-}
-
-void LineLabel::paintEvent(QPaintEvent* /*event*/) {
-  QPainter painter(this);
-  painter.drawText(contentsRect(), Qt::AlignVCenter | Qt::TextSingleLine,
-                   fontMetrics().elidedText(text(), Qt::ElideRight, contentsRect().width()));
-}
-
-QWidget* invitation(Document& document, const QString& sentence, const QString& button,
+QWidget* empty_page(const Results& results, const QString& sentence, const QString& button,
                     std::function<void()> act) {
   auto* page = new QWidget;
   auto* start = new QPushButton(button);
-  run_on_click(document, start, std::move(act));
+  run_on_click(results, start, std::move(act));
   auto* layout = new QVBoxLayout(page);
   layout->addStretch();
   layout->addWidget(plain_label(sentence, "quiet"), 0, Qt::AlignHCenter);
@@ -52,7 +54,7 @@ QWidget* invitation(Document& document, const QString& sentence, const QString& 
   return page;
 }
 
-QToolButton* outdated_button(Document& document, const char* name, const QString& verb,
+QToolButton* outdated_button(const Results& results, const char* name, const QString& verb,
                              std::function<void()> act) {
   auto* button = new QToolButton;
   button->setObjectName(name);
@@ -60,7 +62,7 @@ QToolButton* outdated_button(Document& document, const char* name, const QString
   button->setText("Outdated: " + verb + " again");
   button->setToolTip("The model, its inputs or a rule has changed since");
   button->hide();
-  run_on_click(document, button, std::move(act));
+  run_on_click(results, button, std::move(act));
   return button;
 }
 
@@ -81,9 +83,9 @@ QWidget* halves(QWidget* chart, QWidget* table) {
   return splitter;
 }
 
-QString suggested_path(const Document& document, const QString& ending) {
-  const QFileInfo model(to_qt(document.options().path));
-  return (document.is_example() ? QDir::home() : model.dir()).filePath(model.completeBaseName() + ending);
+QString suggested_path(const OpenModel& model, const QString& ending) {
+  const QFileInfo file(to_qt(model.options().path));
+  return (model.is_example() ? QDir::home() : file.dir()).filePath(file.completeBaseName() + ending);
 }
 
 }  // namespace spanlight::ui

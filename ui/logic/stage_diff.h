@@ -18,8 +18,8 @@ struct DiffLine {
   const Node* node = nullptr;
 };
 
-/// Pairs lines by their nodes' ids, in linear time. A node that merely reads another's heir counts as kept.
-/// Empty where nothing differs.
+/// Pairs lines by their nodes' ids, in linear time. A node that merely reads another's replacement counts as
+/// kept. Empty where nothing differs.
 std::vector<DiffLine> diff_stages(const Graph& before, const Graph& after, const Origins& origins,
                                   SpanNaming naming);
 

@@ -1,4 +1,4 @@
-#include "ui/window/session.h"
+#include "ui/window/workspace_keeper.h"
 
 #include <QDir>
 #include <QMessageBox>
@@ -8,6 +8,7 @@
 #include <array>
 
 #include "core/options/table.h"
+#include "core/options/values.h"
 #include "core/support/error.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/graph/graph_view.h"
@@ -30,7 +31,7 @@ constexpr std::array<std::string_view, 4> kColourings{"op", "device", "backend",
 bool exists(const std::string& path) { return QFileInfo::exists(to_qt(path)); }
 
 void remember(const QString& path) {
-  QStringList recent = Session::recent_files();
+  QStringList recent = WorkspaceKeeper::recent_files();
   recent.removeAll(QFileInfo(path).absoluteFilePath());
   recent.prepend(QFileInfo(path).absoluteFilePath());
   QSettings().setValue("recent", recent.mid(0, kRecentFiles));
@@ -38,8 +39,8 @@ void remember(const QString& path) {
 
 }  // namespace
 
-Session::Work Session::Work::of(const ModelOptions& options, int threads,
-                                const std::vector<PinnedRun>& runs) {
+WorkspaceKeeper::Work WorkspaceKeeper::Work::of(const ModelOptions& options, int threads,
+                                                const std::vector<PinnedRun>& runs) {
   Work work{options, threads};
   // Looking at another program of an archive is no work, and libraries are asked for again anyway.
   work.options.program.clear();
@@ -48,22 +49,23 @@ Session::Work Session::Work::of(const ModelOptions& options, int threads,
   return work;
 }
 
-Session::Session(Document& document, GraphView& graph, Notices& notices, QWidget* window)
+WorkspaceKeeper::WorkspaceKeeper(Document& document, GraphView& graph, Notices& notices, QWidget* window)
     : QObject(window), document_(document), graph_(graph), notices_(notices), window_(window) {
   // An opening workspace sets its parts one by one, so the verdict waits until they are all in.
-  for (const auto signal : {&Document::rules_changed, &Document::pins_changed})
-    connect(&document, signal, this, &Session::note_change, Qt::QueuedConnection);
+  connect(&document.rules, &RuleEditor::changed, this, &WorkspaceKeeper::note_change, Qt::QueuedConnection);
+  connect(&document.results, &Results::pins_changed, this, &WorkspaceKeeper::note_change,
+          Qt::QueuedConnection);
 }
 
-QStringList Session::recent_files() {
+QStringList WorkspaceKeeper::recent_files() {
   QStringList paths = QSettings().value("recent").toStringList();
   paths.removeIf([](const QString& path) { return !QFileInfo::exists(path); });
   return paths;
 }
 
-void Session::start(const WindowOptions& options) {
+void WorkspaceKeeper::start(const WindowOptions& options) {
   offer_recovery();
-  if (options.model.path.empty()) return document_.worker().start();
+  if (options.model.path.empty()) return document_.jobs.start_worker();
   if (options.workspace_path.empty()) return open_now(options.model);
   try {
     Workspace workspace = read_workspace(options.workspace_path);
@@ -72,31 +74,32 @@ void Session::start(const WindowOptions& options) {
     restore(workspace, to_qt(options.workspace_path),
             Work::of(workspace.options, workspace.threads, workspace.pinned_runs));
   } catch (const Error& error) {
-    emit document_.failed(to_qt("Could not open " + base_name(options.workspace_path)), error.what());
+    document_.feedback.report_failure(to_qt("Could not open " + base_name(options.workspace_path)),
+                                      error.what());
   }
 }
 
-void Session::open(const QString& path) {
+void WorkspaceKeeper::open(const QString& path) {
   confirm_leaving([this, path] { open_now({.path = path.toStdString()}); });
 }
 
-void Session::open_example(const std::string& name) {
-  confirm_leaving([this, name] { document_.open_example(name, [this] { begin_model(); }); });
+void WorkspaceKeeper::open_example(const std::string& name) {
+  confirm_leaving([this, name] { document_.model.open_example(name, [this] { begin_model(); }); });
 }
 
-void Session::import(const ExportRequest& request) {
+void WorkspaceKeeper::import(const ExportRequest& request) {
   // Exporting the open model again is how it is brought up to date. The helper guards what it reads itself.
-  const bool renews_model = file_stamp(request.output) == file_stamp(document_.options().path);
+  const bool renews_model = file_stamp(request.output) == file_stamp(document_.model.options().path);
   try {
-    if (!renews_model) document_.require_not_in_use({"the new model", request.output});
+    if (!renews_model) document_.model.require_not_in_use({"the new model", request.output});
   } catch (const Error& error) {
-    emit document_.failed(to_qt("Could not import " + request.spec), error.what());
+    document_.feedback.report_failure(to_qt("Could not import " + request.spec), error.what());
     return;
   }
-  confirm_leaving([this, request] { document_.import(request, [this] { begin_model(); }); });
+  confirm_leaving([this, request] { document_.model.import(request, [this] { begin_model(); }); });
 }
 
-void Session::open_now(const ModelOptions& options) {
+void WorkspaceKeeper::open_now(const ModelOptions& options) {
   notices_.withdraw(kMissing);
   try {
     if (is_workspace(options.path)) {
@@ -105,33 +108,34 @@ void Session::open_now(const ModelOptions& options) {
                      Work::of(workspace.options, workspace.threads, workspace.pinned_runs));
     }
   } catch (const Error& error) {
-    emit document_.failed(to_qt("Could not open " + base_name(options.path)), error.what());
+    document_.feedback.report_failure(to_qt("Could not open " + base_name(options.path)), error.what());
     return;
   }
-  document_.open(options, [this] { begin_model(); });
+  document_.model.open(options, [this] { begin_model(); });
 }
 
-void Session::begin_model() {
-  document_.set_pinned_runs({});
-  document_.set_workspace_path({});
+void WorkspaceKeeper::begin_model() {
+  document_.results.set_pinned_runs({});
+  document_.model.set_workspace_path({});
   unconfirmed_libraries_.clear();
-  saved_ = Work::of(document_.options(), document_.threads(), {});
+  saved_ = Work::of(document_.model.options(), document_.model.threads(), {});
   for (const char* topic : {kMissing, kLibraries}) notices_.withdraw(topic);
-  if (!document_.is_example()) remember(to_qt(document_.options().path));
+  if (!document_.model.is_example()) remember(to_qt(document_.model.options().path));
   emit changed();
 }
 
-void Session::restore(const Workspace& workspace, const QString& path, const Work& saved, const Then& then) {
+void WorkspaceKeeper::restore(const Workspace& workspace, const QString& path, const Work& saved,
+                              const Then& then) {
   // The open model stays in use while the offer waits.
   const auto retry = [=, this, confirmed = work()](const Workspace& mended) {
     const Then proceed = [=, this] { restore(mended, path, saved, then); };
     work() == confirmed ? proceed() : confirm_leaving(proceed);
   };
   if (offer_missing_files(workspace, retry)) return;
-  document_.open(workspace.options, [=, this] {
+  document_.model.open(workspace.options, [=, this] {
     begin_model();
     adopt(workspace);
-    document_.set_workspace_path(path);
+    document_.model.set_workspace_path(path);
     saved_ = saved;
     if (!path.isEmpty()) remember(path);
     note_change();
@@ -139,8 +143,8 @@ void Session::restore(const Workspace& workspace, const QString& path, const Wor
   });
 }
 
-bool Session::offer_missing_files(const Workspace& workspace,
-                                  const std::function<void(const Workspace&)>& retry) {
+bool WorkspaceKeeper::offer_missing_files(const Workspace& workspace,
+                                          const std::function<void(const Workspace&)>& retry) {
   notices_.withdraw(kMissing);
   const ModelOptions& options = workspace.options;
   if (!exists(options.path)) {
@@ -175,32 +179,32 @@ bool Session::offer_missing_files(const Workspace& workspace,
   return true;
 }
 
-void Session::adopt(const Workspace& workspace) {
-  document_.set_threads(workspace.threads);
-  document_.set_pinned_runs(workspace.pinned_runs);
-  document_.set_naming(workspace.naming);
-  if (const auto* colouring = std::ranges::find(kColourings, workspace.colour_by);
-      colouring != kColourings.end())
-    document_.set_colour_by(static_cast<ColourBy>(colouring - kColourings.begin()));
-  if (std::ranges::count(document_.ir_stages(), workspace.stage, &StageSummary::name) > 0)
-    document_.show_stage(workspace.stage);
+void WorkspaceKeeper::adopt(const Workspace& workspace) {
+  document_.model.set_threads(workspace.threads);
+  document_.results.set_pinned_runs(workspace.pinned_runs);
+  document_.appearance.set_naming(workspace.naming);
+  const auto* colouring = std::ranges::find(kColourings, workspace.colour_by);
+  if (colouring != kColourings.end())
+    document_.appearance.set_colour_by(static_cast<ColourBy>(colouring - kColourings.begin()));
+  if (std::ranges::count(document_.model.ir_stages(), workspace.stage, &StageSummary::name) > 0)
+    document_.model.show_stage(workspace.stage);
   if (workspace.open_scopes) graph_.set_open_scopes(*workspace.open_scopes);
-  document_.select(selection_of(document_.model()->origins, workspace.selection));
+  document_.selection.select(selection_of(document_.model.info()->origins, workspace.selection));
   unconfirmed_libraries_ = workspace.unconfirmed_libraries;
   offer_libraries();
 }
 
-void Session::offer_libraries() {
+void WorkspaceKeeper::offer_libraries() {
   notices_.withdraw(kLibraries);
   std::vector<std::string> libraries = unconfirmed_libraries_;
   std::erase_if(libraries, [this](const std::string& library) {
-    return std::ranges::count(document_.options().op_libraries, library) > 0;
+    return std::ranges::count(document_.model.options().op_libraries, library) > 0;
   });
   if (libraries.empty()) return;
   const auto load = [this, libraries] {
-    ModelOptions options = document_.wanted_options();
+    ModelOptions options = document_.model.wanted_options();
     options.op_libraries.insert(options.op_libraries.end(), libraries.begin(), libraries.end());
-    document_.open(options, [this] { offer_libraries(); });
+    document_.model.open(options, [this] { offer_libraries(); });
   };
   notices_.post(kLibraries,
                 to_qt("The workspace asks for the ops of " + join(libraries, " and ") +
@@ -208,7 +212,7 @@ void Session::offer_libraries() {
                 {{"Load", load}});
 }
 
-void Session::offer_recovery() {
+void WorkspaceKeeper::offer_recovery() {
   notices_.withdraw(kRecovery);
   abandoned_ = RecoveryCopy::claim_abandoned();
   if (!abandoned_) return;
@@ -228,27 +232,30 @@ void Session::offer_recovery() {
   }
 }
 
-Workspace Session::workspace() const {
-  const auto colouring = static_cast<size_t>(document_.colour_by());
-  return {.options = document_.rules().current().applied_to(document_.options()),
+ModelOptions WorkspaceKeeper::options_with_rules() const {
+  return with_options_of(Affects::Lowering, document_.model.options(), document_.rules.current());
+}
+
+Workspace WorkspaceKeeper::workspace() const {
+  const auto colouring = static_cast<size_t>(document_.appearance.colour_by());
+  return {.options = options_with_rules(),
           .unconfirmed_libraries = unconfirmed_libraries_,
-          .threads = document_.threads(),
-          .naming = document_.naming(),
-          .stage = document_.wanted_stage(),
+          .threads = document_.model.threads(),
+          .naming = document_.appearance.naming(),
+          .stage = document_.model.wanted_stage(),
           .colour_by = std::string(colouring < kColourings.size() ? kColourings.at(colouring) : ""),
           .open_scopes = graph_.open_scopes(),
-          .selection = names_of(document_.model()->origins, document_.selection()),
-          .pinned_runs = document_.pinned_runs()};
+          .selection = names_of(document_.model.info()->origins, document_.selection.current()),
+          .pinned_runs = document_.results.pinned_runs()};
 }
 
-Session::Work Session::work() const {
-  return Work::of(document_.rules().current().applied_to(document_.options()), document_.threads(),
-                  document_.pinned_runs());
+WorkspaceKeeper::Work WorkspaceKeeper::work() const {
+  return Work::of(options_with_rules(), document_.model.threads(), document_.results.pinned_runs());
 }
 
-bool Session::has_unsaved_work() const { return document_.model() && work() != saved_; }
+bool WorkspaceKeeper::has_unsaved_work() const { return document_.model.info() && work() != saved_; }
 
-void Session::note_change() {
+void WorkspaceKeeper::note_change() {
   emit changed();
   const std::optional<Work> unsaved = has_unsaved_work() ? std::optional(work()) : std::nullopt;
   if (is_closed_ || unsaved == copied_) return;
@@ -257,20 +264,21 @@ void Session::note_change() {
   try {
     copy_.write(workspace());
   } catch (const Error& error) {
-    emit document_.failed("Could not keep a copy of the unsaved work against a crash", error.what());
+    document_.feedback.report_failure("Could not keep a copy of the unsaved work against a crash",
+                                      error.what());
   }
 }
 
-void Session::save(const Then& then) {
-  const QString path = document_.workspace_path();
+void WorkspaceKeeper::save(const Then& then) {
+  const QString path = document_.model.workspace_path();
   path.isEmpty() ? save_as(then) : write(path, then);
 }
 
-void Session::save_as(const Then& then) {
-  const QFileInfo model(to_qt(document_.options().path));
-  const QDir folder = document_.is_example() ? QDir::current() : model.dir();
+void WorkspaceKeeper::save_as(const Then& then) {
+  const QFileInfo model(to_qt(document_.model.options().path));
+  const QDir folder = document_.model.is_example() ? QDir::current() : model.dir();
   const QString extension = to_qt(std::string(kWorkspaceExtension));
-  const QString& saved_path = document_.workspace_path();
+  const QString& saved_path = document_.model.workspace_path();
   ask_for_file(
       window_,
       {"Save the Workspace",
@@ -279,24 +287,24 @@ void Session::save_as(const Then& then) {
       [this, then](const QString& path) { write(path, then); });
 }
 
-void Session::write(const QString& path, const Then& then) {
+void WorkspaceKeeper::write(const QString& path, const Then& then) {
   try {
     const Workspace current = workspace();
     require_separate_outputs({{"the workspace", path.toStdString()}}, files_named(current));
     write_workspace(current, path.toStdString());
   } catch (const Error& error) {
-    emit document_.failed("Could not save the workspace", error.what());
+    document_.feedback.report_failure("Could not save the workspace", error.what());
     return;
   }
-  document_.set_workspace_path(path);
+  document_.model.set_workspace_path(path);
   saved_ = work();
   remember(path);
   note_change();
-  emit document_.succeeded("Saved " + QFileInfo(path).fileName());
+  document_.feedback.report_success("Saved " + QFileInfo(path).fileName());
   if (then) then();
 }
 
-void Session::confirm_leaving(const Then& then) {
+void WorkspaceKeeper::confirm_leaving(const Then& then) {
   if (!has_unsaved_work()) return then();
   if (auto* earlier = window_->findChild<QMessageBox*>("unsaved"); earlier != nullptr && earlier->isVisible())
     return;
@@ -305,7 +313,7 @@ void Session::confirm_leaving(const Then& then) {
   question->setAttribute(Qt::WA_DeleteOnClose);
   question->setWindowTitle("Unsaved Work");
   question->setTextFormat(Qt::PlainText);
-  question->setText("Save the rules, inputs and pinned runs for " + document_.file_name() +
+  question->setText("Save the rules, inputs and pinned runs for " + document_.model.file_name() +
                     " in a workspace?");
   question->setStandardButtons(QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
   question->setDefaultButton(QMessageBox::Save);
@@ -320,7 +328,7 @@ void Session::confirm_leaving(const Then& then) {
   question->open();
 }
 
-void Session::close() {
+void WorkspaceKeeper::close() {
   is_closed_ = true;
   copy_.discard();
 }

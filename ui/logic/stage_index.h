@@ -1,4 +1,4 @@
-// One stage of the compiler as the window holds it: the graph, and a way to any node of it.
+// One stage's graph as the window holds it, with an index of its nodes by id, by span and by edge.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace spanlight::ui {
 
-class Stage {
+class StageIndex {
  public:
   struct Entry {
     const Node* node = nullptr;
@@ -30,9 +30,9 @@ class Stage {
   /// In `entries()`.
   using Positions = std::span<const uint32_t>;
 
-  Stage(std::string name, Graph graph);
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
+  StageIndex(std::string name, Graph graph);
+  StageIndex(const StageIndex&) = delete;
+  StageIndex& operator=(const StageIndex&) = delete;
 
   const std::string& name() const { return name_; }
   /// The source stage holds PyTorch's ops, which have no device or backend yet.

@@ -1,0 +1,74 @@
+#include "ui/state/results.h"
+
+#include <utility>
+
+#include "ui/logic/selection.h"
+
+namespace spanlight::ui {
+
+Results::Results(OpenModel& model, const Jobs& jobs) : model_(model), jobs_(jobs) {
+  connect(&model, &OpenModel::replaced, this, &Results::follow_model);
+  connect(&model, &OpenModel::files_changed, this, [this] {
+    if (last_run_ || verification_) emit outdated();
+  });
+  connect(&jobs, &Jobs::activity_changed, this, &Results::can_run_changed);
+}
+
+void Results::follow_model(const PreviousModel& previous) {
+  if (!previous.same_file) last_run_.reset();
+  if (previous.options.path != model_.options().path) pinned_runs_.clear();
+  if (!previous.same_file || !same_origins(previous.info->origins, model_.info()->origins)) {
+    timings_.reset();
+    verification_.reset();
+  }
+}
+
+bool Results::can_run() const {
+  return !model_.ir_stages().empty() && !model_.is_planning() && !jobs_.has_long_job();
+}
+
+void Results::run(bool profile) {
+  if (!can_run()) return;
+  const auto take = [this, profile, revision = model_.revision()](RunReport report) {
+    const bool is_first_profile = profile && !timings_;
+    if (profile) {
+      timings_.emplace(model_.info()->origins, report);
+      timings_revision_ = revision;
+      timings_options_ = model_.options();
+    }
+    last_run_ = std::move(report);
+    run_revision_ = revision;
+    emit times_changed();
+    if (is_first_profile) emit first_profile_made();
+  };
+  model_.ask(RunRequest{.model = model_.options(), .threads = model_.threads(), .profile = profile},
+             {"Compiling", profile ? "profile the model" : "run the model", true}, this, take);
+}
+
+void Results::verify() {
+  if (!can_run()) return;
+  const auto take = [this, revision = model_.revision()](VerifyReport report) {
+    verification_ = std::move(report);
+    verification_revision_ = revision;
+    emit verification_changed();
+  };
+  model_.ask(VerifyRequest{model_.options(), model_.threads()}, {"Verifying", "verify the model", true}, this,
+             take);
+}
+
+void Results::pin_run(const std::string& name) {
+  pinned_runs_.push_back({name, timings_options_, summarised(model_.info()->origins, timings_->report)});
+  emit pins_changed();
+}
+
+void Results::unpin(size_t index) {
+  pinned_runs_.erase(pinned_runs_.begin() + static_cast<ptrdiff_t>(index));
+  emit pins_changed();
+}
+
+void Results::set_pinned_runs(std::vector<PinnedRun> runs) {
+  pinned_runs_ = std::move(runs);
+  emit pins_changed();
+}
+
+}  // namespace spanlight::ui

@@ -1,0 +1,70 @@
+// What running the open model has given: the last run, profile and verification, and the pinned runs.
+#pragma once
+
+#include <QObject>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/workspace/workspace.h"
+#include "ui/state/open_model.h"
+
+namespace spanlight::ui {
+
+/// A result is outdated once the model has another revision, and dropped once its spans would mean other ops.
+class Results final : public QObject {
+  Q_OBJECT
+
+ public:
+  Results(OpenModel& model, const Jobs& jobs);
+
+  /// Whether there is IR, and neither planning nor a long job is under way.
+  bool can_run() const;
+  void run(bool profile);
+  void verify();
+
+  /// Keeps the last profile, of which there must be one.
+  void pin_run(const std::string& name);
+  void unpin(size_t index);
+  void set_pinned_runs(std::vector<PinnedRun> runs);
+
+  /// The last run, profiled or not, and the last profile. Each is null until there is one.
+  const RunReport* last_run() const { return last_run_ ? &*last_run_ : nullptr; }
+  const Timings* timings() const { return timings_ ? &*timings_ : nullptr; }
+  /// What the last profile was run with.
+  const ModelOptions& timings_options() const { return timings_options_; }
+  const VerifyReport* verification() const { return verification_ ? &*verification_ : nullptr; }
+  /// The oldest first. They last until another file is opened.
+  const std::vector<PinnedRun>& pinned_runs() const { return pinned_runs_; }
+
+  bool is_run_outdated() const { return run_revision_ != model_.revision(); }
+  bool are_timings_outdated() const { return timings_revision_ != model_.revision(); }
+  bool is_verification_outdated() const { return verification_revision_ != model_.revision(); }
+
+ signals:
+  void times_changed();
+  /// Follows `times_changed` where there was no profile before.
+  void first_profile_made();
+  void verification_changed();
+  void pins_changed();
+  /// A file has changed on disk under the results. Any other cause comes with `OpenModel::changed`.
+  void outdated();
+  void can_run_changed();
+
+ private:
+  void follow_model(const PreviousModel& previous);
+
+  OpenModel& model_;
+  const Jobs& jobs_;
+
+  std::optional<RunReport> last_run_;
+  uint64_t run_revision_ = 0;
+  std::optional<Timings> timings_;
+  uint64_t timings_revision_ = 0;
+  ModelOptions timings_options_;
+  std::optional<VerifyReport> verification_;
+  uint64_t verification_revision_ = 0;
+  std::vector<PinnedRun> pinned_runs_;
+};
+
+}  // namespace spanlight::ui
