@@ -2,10 +2,11 @@
 spanlight_glob(logic logic/*.cpp logic/*/*.cpp)
 spanlight_library(ui_logic SOURCES ${logic} PUBLIC spanlight_core PRIVATE deps::graphviz)
 
-# The headers of these folders are listed for moc, since some have no source file of their own name.
-spanlight_glob(sources */*.cpp state/*.h worker/*.h EXCEPT ${logic})
-spanlight_library(ui MOC PRECOMPILED qt
+spanlight_glob(sources */*.cpp EXCEPT ${logic})
+spanlight_glob(headers */*.h)
+spanlight_library(ui JOINED PRECOMPILED qt
   SOURCES ${sources}
+  MOC ${headers}
   PUBLIC spanlight_core
   PRIVATE spanlight_ui_logic Qt6::Widgets Qt6::Svg deps::qcustomplot Threads::Threads)
 spanlight_check_layers(spanlight_ui)

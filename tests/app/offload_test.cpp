@@ -267,9 +267,9 @@ void expect_sound_plan(const ParsedGraph& parsed, const ModelOptions& options) {
 
   const auto planned = std::find_if(lowering.stages.begin(), lowering.stages.end(),
                                     [](const Stage& stage) { return stage.name == "insert_copies"; });
-  PassContext context{parsed.origins, options, NodeIds(*planned->graph)};
-  for (Pass* pass : {place, match_patterns, insert_copies})
-    EXPECT_EQ(pass(*planned->graph, context).nodes(), planned->graph->nodes());
+  const LoweringJob again{planned->graph, parsed.origins, options, this_machine()};
+  for (const char* pass : {"place", "match_patterns", "insert_copies"})
+    EXPECT_EQ(run_pass(pass, again).graph->nodes(), planned->graph->nodes());
 }
 
 std::string random_text(unsigned seed) { return seed % 2 == 0 ? RandomGraph(seed).text() : random_web(seed); }

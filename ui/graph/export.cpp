@@ -16,8 +16,8 @@
 namespace spanlight::ui {
 namespace {
 
-constexpr double kMargin = 16;
-constexpr double kLeastWidth = 320;
+constexpr double kPageMargin = 16;
+constexpr double kLeastPageWidth = 320;
 constexpr double kSharpScale = 2;
 /// Many viewers stop at the first, and libpng at the second.
 constexpr double kCommonSide = 32'767;
@@ -41,10 +41,10 @@ class Sheet {
       if (wire.label_on_left) left = std::min(left, wire.label->x - reach);
       if (!wire.label_on_left) right = std::max(right, wire.label->x + reach);
     }
-    const double side = std::max(kMargin, (kLeastWidth - (right - left)) / 2);
-    corner_ = {std::ceil(side - left), kMargin};
+    const double side = std::max(kPageMargin, (kLeastPageWidth - (right - left)) / 2);
+    corner_ = {std::ceil(side - left), kPageMargin};
     const int width = qCeil(corner_.x() + right + side);
-    legend_strip_ = QRect(0, scene.size.height + qRound(2 * kMargin), width, legend_.height_for(width));
+    legend_strip_ = QRect(0, scene.size.height + qRound(2 * kPageMargin), width, legend_.height_for(width));
   }
 
   QSize size() const { return {legend_strip_.width(), legend_strip_.bottom() + 1}; }

@@ -9,7 +9,7 @@
 namespace spanlight::ui {
 namespace {
 
-constexpr double kInset = 6;
+constexpr double kMapInset = 6;
 constexpr double kMostScale = 0.15;
 constexpr double kLeastFrame = 6;
 
@@ -30,10 +30,10 @@ void Minimap::redraw() {
 QTransform Minimap::transform() const {
   const Size size = view_.scene() != nullptr ? view_.scene()->size : Size{};
   const auto scale = [](int room, int length) {
-    return std::min(std::max(room - (2 * kInset), 1.0) / std::max(length, 1), kMostScale);
+    return std::min(std::max(room - (2 * kMapInset), 1.0) / std::max(length, 1), kMostScale);
   };
   const double across = scale(width(), size.width);
-  return {across, 0, 0, scale(height(), size.height), (width() - (size.width * across)) / 2, kInset};
+  return {across, 0, 0, scale(height(), size.height), (width() - (size.width * across)) / 2, kMapInset};
 }
 
 void Minimap::paintEvent(QPaintEvent* /*event*/) {

@@ -22,7 +22,7 @@
 namespace spanlight::ui {
 namespace {
 
-constexpr int kLeastWidth = 110;
+constexpr int kLeastBoxWidth = 110;
 constexpr int kUsualWidth = 200;
 constexpr int kSheetWidth = 520;
 constexpr int kRowHeight = 24;
@@ -89,7 +89,7 @@ SearchBox::SearchBox(const OpenModel& model, SharedSelection& selection, Feedbac
   setObjectName("search");
   setPlaceholderText("Search");
   setToolTip("Search layers and ops (Ctrl+K)");
-  setMinimumWidth(kLeastWidth);
+  setMinimumWidth(kLeastBoxWidth);
   setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
   setFocusPolicy(Qt::StrongFocus);
   addAction(icon("search"), LeadingPosition);

@@ -9,7 +9,7 @@
 namespace spanlight::ui {
 namespace {
 
-constexpr int kDotsPerInch = 96;
+constexpr int kSvgDotsPerInch = 96;
 constexpr size_t kPiece = 1U << 20U;
 
 std::string number(double value) {
@@ -125,7 +125,7 @@ int SvgDevice::metric(PaintDeviceMetric metric) const {
     case PdmDpiY:
     case PdmPhysicalDpiX:
     case PdmPhysicalDpiY:
-      return kDotsPerInch;
+      return kSvgDotsPerInch;
     case PdmDepth:
       return 32;
     default:

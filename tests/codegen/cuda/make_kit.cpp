@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "codegen/cuda/architecture.h"
+#include "core/support/error.h"
 #include "tests/codegen/cuda/recorder.h"
 
 int main(int argc, char** argv) try {

@@ -55,8 +55,8 @@ TEST_F(LibTorch, CoercesArgumentsToTheSchema) {
   const Attributes ones{{"target", "aten::ones"},
                         {"size", Attribute::List{kFirst}},
                         {"dtype", DType::Int16},
-                        {"device", "cuda:0"},
-                        {"pin_memory", true}};
+                        {std::string("device"), "cuda:0"},
+                        {std::string("pin_memory"), true}};
   EXPECT_EQ(to_string(run(ones, {count})[0].type), "i16[3]");
   EXPECT_EQ(numbers_in(run({{"target", "aten::l1_loss"}, {"self", kFirst}, {argument_key("target"), kFirst}},
                            {x})[0]),
@@ -86,7 +86,7 @@ TEST_F(LibTorch, AQuantizedTensorKeepsItsScaleBetweenCalls) {
   const Attributes quantize{{"target", "aten::quantize_per_tensor"},
                             {"self", kFirst},
                             {"scale", 0.5},
-                            {"zero_point", 10},
+                            {std::string("zero_point"), 10},
                             {"dtype", DType::QUInt8}};
   const Attributes dequantize{{"target", "aten::dequantize"}, {"overload", "self"}, {"self", kFirst}};
   const Tensor quantized = run(quantize, {x})[0];
@@ -114,7 +114,7 @@ TEST_F(LibTorch, KnowsWhichOpsAreRandom) {
 
 TEST_F(LibTorch, FailuresAreOneSentence) {
   EXPECT_PRED2(matches_glob, "*reaches files*",
-               failure({{"target", "aten::from_file"}, {"filename", "absent.bin"}}));
+               failure({{"target", "aten::from_file"}, {std::string("filename"), "absent.bin"}}));
   for (const char* target : {"aten::save", "image::write_file", "c10d::send"})
     EXPECT_PRED2(matches_glob, "*reaches files*", failure({{"target", target}}));
   EXPECT_PRED2(matches_glob, "*no op absent::op*--load-ops*", failure({{"target", "absent::op"}}));
@@ -131,8 +131,8 @@ TEST_F(LibTorch, RunsACustomOpOnceItsLibraryIsLoaded) {
             std::vector<std::string>{"calls"});
 
   const Attributes call{{"target", "sample::count_and_double"},
-                        {"x", kFirst},
-                        {"calls", kSecond},
+                        {std::string("x"), kFirst},
+                        {std::string("calls"), kSecond},
                         {"writes", Attribute::List{"calls"}}};
   const Tensor calls = Tensor::from_values(DType::Int64, {1}, {4});
   EXPECT_EQ(inferred(call, {x.type, calls.type}), "f32[2,2]");
