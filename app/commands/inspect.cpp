@@ -3,6 +3,7 @@
 #include "app/commands/output.h"
 #include "app/session/session.h"
 #include "core/ir/text.h"
+#include "core/ops/precisions.h"
 #include "core/protocol/fields.h"
 
 namespace spanlight {
@@ -28,6 +29,7 @@ void append_nodes(Json& nodes, const Graph& graph, const Origins& origins, const
   for (const NodePtr& node : graph.nodes()) {
     Json json = node_json(*node);
     if (command.request.stage == kSourceStage) json["op"] = node->label();
+    json["precision"] = precision_of(graph, *node);
     for (const SpanId span : node->spans) json["spans"].push_back(span_json(origins, span, command.naming));
     json["results"] = Json::array();
     for (const Result& result : node->results) {

@@ -85,6 +85,7 @@ std::string as_json(const OffloadReport& report, const Summary& summary, const O
     entry["backend"] = or_null(op.device.empty() ? "" : to_string(op.backend));
     entry["device"] = or_null(op.device);
     entry["pattern"] = or_null(op.pattern);
+    entry["precision"] = or_null(op.precision);
     entry["reason"] = op.reason;
   }
   return dump(json) + '\n';

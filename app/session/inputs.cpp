@@ -224,4 +224,29 @@ ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options
   return chosen;
 }
 
+std::vector<std::vector<Tensor>> read_samples(const SourceModel& model, const std::string& path,
+                                              const std::vector<Tensor>& inputs) {
+  std::vector<Given> given(inputs.size());
+  add_arrays(model, read_arrays(path), path, given);
+  std::vector<std::vector<Tensor>> samples;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (!given[index].array) continue;
+    const std::string& name = model.info.inputs[index].name;
+    const TensorType& type = inputs[index].type;
+    std::vector<std::string> notes;
+    const Tensor all = with_dtype(*given[index].array, name, type.dtype, notes);
+    const Shape& shape = all.type.shape;
+    require(!shape.empty() && shape[0] > 0 && Shape(shape.begin() + 1, shape.end()) == type.shape, path,
+            " gives '", name, "' as ", shape, ", but samples of it are ", type.shape,
+            " with one more leading axis.");
+    if (samples.empty()) samples.assign(shape[0], inputs);
+    require(std::ssize(samples) == shape[0], path, " has ", shape[0], " samples of '", name, "', but ",
+            samples.size(), " of an earlier input.");
+    for (int64_t sample = 0; sample < shape[0]; ++sample)
+      samples[sample][index] = {type, {all.data, all.data.get() + (sample * type.bytes())}};
+  }
+  require(!samples.empty(), path, " holds no samples.");
+  return samples;
+}
+
 }  // namespace spanlight

@@ -5,6 +5,7 @@
 #include "app/backends/kernel_code.h"
 #include "app/backends/torch_module.h"
 #include "app/program/load.h"
+#include "app/session/calibration.h"
 #include "app/session/pass_report.h"
 #include "app/session/source_stage.h"
 #include "app/tensors/tensor_lookup.h"
@@ -78,6 +79,10 @@ void Session::read(const ModelOptions& options) {
 void Session::choose(const ModelOptions& options) {
   const FileStamps stamps = file_stamps(files_read(options));
   if (inputs_ && inputs_->stamps == stamps && agree_on(Affects::Inputs, inputs_->options, options)) return;
+  const std::string& samples = options.samples_path;
+  const bool has_same_samples = inputs_ && !samples.empty() && inputs_->options.samples_path == samples &&
+                                inputs_->stamps.at(samples) == stamps.at(samples);
+  if (lowered_ && lowered_->is_calibrated && !has_same_samples) drop_from(Affects::Lowering);
   drop_from(Affects::Inputs);
   Inputs inputs{options, stamps};
   try {
@@ -89,6 +94,8 @@ void Session::choose(const ModelOptions& options) {
   } catch (const Error& error) {
     inputs.error = error.what();
   }
+  if (!samples.empty() && inputs.error.empty() && read_->model.body)
+    inputs.samples = read_samples(read_->model, samples, inputs.chosen.values);
   const bool still_fits =
       imported_ && inputs.error.empty() && imported_->input_types == types_of(inputs.chosen.values);
   if (!still_fits) drop_from(Affects::Conversion);
@@ -135,15 +142,33 @@ void Session::import(const ModelOptions& options) {
   imported_ = std::move(imported);
 }
 
+ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& readers,
+                               Lowered& lowered) const {
+  const bool has_samples = !inputs_->samples.empty();
+  lowered.is_calibrated = true;
+  if (!has_samples) {
+    lowered.problems.push_back({Severity::Note,
+                                "int8 is calibrated on this run's own inputs, which flatters its accuracy. "
+                                "--samples gives it others."});
+  }
+  return measure_ranges(
+      graph, readers, read_->model.info.origins,
+      has_samples ? inputs_->samples : std::vector<std::vector<Tensor>>{inputs_->chosen.values},
+      program_options(0));
+}
+
 void Session::plan(const ModelOptions& options) {
   if (lowered_ && agree_on(Affects::Lowering, lowered_->options, options)) return;
   drop_from(Affects::Lowering);
   auto lowered = std::make_unique<Lowered>(options);
   if (conversion_error().empty()) {
     report("Optimising");
+    const Calibrator calibrator = [&](const Graph& graph, const std::vector<NodeId>& readers) {
+      return calibrate(graph, readers, *lowered);
+    };
     Lowering lowering = lower({imported_->stage.graph, read_->model.info.origins, options, this_machine(),
-                               imported_->source_calls});
-    lowered->problems = std::move(lowering.problems);
+                               imported_->source_calls, calibrator});
+    lowered->problems.insert(lowered->problems.end(), lowering.problems.begin(), lowering.problems.end());
     lowered->stages = std::move(lowering.stages);
     lowered->stages.insert(lowered->stages.begin(), imported_->stage);
   }

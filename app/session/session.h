@@ -54,6 +54,8 @@ class Session {
     ModelOptions options;
     FileStamps stamps;
     ChosenInputs chosen;
+    /// Empty where no file gives any.
+    std::vector<std::vector<Tensor>> samples;
     /// Why there is not a value for each input; empty where there is.
     std::string error;
   };
@@ -76,6 +78,8 @@ class Session {
     /// From `imported` on.
     std::vector<Stage> stages;
     std::vector<Problem> problems;
+    /// Whether it depends on the values of the inputs or samples.
+    bool is_calibrated = false;
     /// Null until something runs.
     std::unique_ptr<Program> program;
     /// As the program was asked for.
@@ -101,6 +105,7 @@ class Session {
   Program& program(const ModelOptions& options, int threads);
 
   void convert_body(Imported& imported) const;
+  ValueRanges calibrate(const Graph& graph, const std::vector<NodeId>& readers, Lowered& lowered) const;
   Opened summary() const;
   void drop_from(Affects step);
   void report(const std::string& activity) const;

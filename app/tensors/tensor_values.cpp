@@ -16,9 +16,14 @@ std::vector<int64_t> offsets_along(const TensorType& type, int64_t axis) {
   const int64_t panel = type.layout.panel > 0 && axis == type.layout.order.back() ? type.layout.panel : 0;
   const int64_t stride = type.strides()[axis];
   const int64_t panel_stride = panel > 0 ? type.panel_stride() : 0;
+  const int64_t interleave = type.layout.interleave;
+  const bool is_interleaved = interleave > 1 && axis == type.layout.order.end()[-2];
   std::vector<int64_t> offsets(type.shape[axis]);
-  for (int64_t at = 0; at < type.shape[axis]; ++at)
-    offsets[at] = panel > 0 ? (at / panel * panel_stride) + (at % panel * stride) : at * stride;
+  for (int64_t at = 0; at < type.shape[axis]; ++at) {
+    const int64_t within = is_interleaved ? at % interleave : 0;
+    offsets[at] = panel > 0 ? (at / panel * panel_stride) + (at % panel * interleave)
+                            : ((at - within) * stride) + within;
+  }
   return offsets;
 }
 

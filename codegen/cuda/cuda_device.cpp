@@ -50,7 +50,7 @@ class CudaDevice : public Device {
                                                   const Progress& progress) override {
     return compile_each(artifacts, pool, progress, [&](KernelArtifact& artifact) {
       const LoopProgram program = schedule_for_gpu(artifact.source, artifact.target);
-      artifact.source.plan.choices = program.choices;
+      record_schedule(program, artifact.source.plan);
       return std::make_shared<CudaKernel>(context_, program, architecture_of(artifact.target));
     });
   }

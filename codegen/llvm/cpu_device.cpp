@@ -123,7 +123,7 @@ class CpuDevice : public Device {
     const auto scratch = std::make_shared<Scratch>();
     auto kernels = compile_each(artifacts, pool, progress, [&](KernelArtifact& artifact) {
       const LoopProgram program = schedule(artifact.source, artifact.target);
-      artifact.source.plan.choices = program.choices;
+      record_schedule(program, artifact.source.plan);
       return std::make_shared<CpuKernel>(program, jit, scratch);
     });
     if (jit->compiled_count() > 0) cache.trim();

@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "codegen/llvm/x86.h"
 #include "core/support/error.h"
 
 namespace spanlight::codegen {
@@ -237,7 +238,10 @@ class PhaseEmitter {
     if (buffer.space == AddressSpace::Zeros) {
       auto* zeros =
           llvm::cast<llvm::GlobalVariable>(module_->getOrInsertGlobal(cat(buffer.name, number), array));
-      zeros->setInitializer(llvm::Constant::getNullValue(array));
+      const std::vector<uint8_t> bytes(buffer.fill == 0 ? 0 : buffer.elements,
+                                       static_cast<uint8_t>(buffer.fill));
+      zeros->setInitializer(bytes.empty() ? llvm::Constant::getNullValue(array)
+                                          : llvm::ConstantDataArray::get(ir_.getContext(), bytes));
       zeros->setLinkage(llvm::GlobalValue::PrivateLinkage);
       zeros->setConstant(true);
       return zeros;
@@ -361,11 +365,12 @@ class PhaseEmitter {
       case LessEqual: return compare(pick(Predicate::FCMP_OLE, Predicate::ICMP_SLE, Predicate::ICMP_ULE));
       case Select: return ir_.CreateSelect(in[0], in[1], in[2]);
       case Call: return emit_call(instruction, in);
+      case Dot: return emit_dot(instruction, in, ir_);
       case Offset: return ir_.CreateGEP(type_of(type.dtype), in[0], in[1]);
       case Load: return emit_access(instruction, in);
       case Variable: return variables_.emplace_back(on_stack(type_of(type)));
       case Read: return ir_.CreateLoad(type_of(type), in[0]);
-      case Store: case Prefetch: case Barrier: case Write: case Loop: case If: break;
+      case Store: case Prefetch: case Tile: case Barrier: case Write: case Loop: case If: break;
     }
     // clang-format on
     fail("An instruction of ", program_->name, " has no value");

@@ -16,6 +16,9 @@ Target detect_host() {
   target.vector_bytes = features.lookup("avx") ? 32 : 16;
   if (has_avx512) target.vector_bytes = 64;
   target.vector_registers = has_avx512 || features.lookup("neon") ? 32 : 16;
+  target.has_vpmaddwd = features.lookup(has_avx512 ? "avx512bw" : "avx2");
+  target.has_vnni = features.lookup(has_avx512 ? "avx512vnni" : "avxvnni");
+  target.has_avx512_bf16 = features.lookup("avx512bf16");
   // Where the system does not tell, the defaults stay.
   if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
   if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;

@@ -2,6 +2,7 @@
 // that it does not depend on, so that an emitter needs no optimiser behind it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -59,6 +60,9 @@ class ProgramBuilder {
   void move_buffer(size_t buffer, AddressSpace space) { program_.buffers[buffer].space = space; }
   void add_check(const IndexCheck& check) { program_.checks.push_back(check); }
   void describe(std::string line) { program_.description.push_back(std::move(line)); }
+  void uses(MicroKernel kernel) {
+    program_.micro_kernel = std::max(program_.micro_kernel.value_or(kernel), kernel);
+  }
   /// Gives the planned one of `candidates`, or else the first. Throws where the planned one is not among
   /// them.
   ScheduleChoice choose(const std::string& name, std::vector<ScheduleChoice> candidates);

@@ -168,6 +168,17 @@ Expr load(Expr pointer, const Index& index, Expr mask) {
 
 Expr load(Expr pointer, const Index& index) { return load(pointer, index, pointer.builder().truth(true)); }
 
+Expr load_words(Expr pointer, const Index& index, int64_t lanes) {
+  ProgramBuilder& builder = pointer.builder();
+  // The constant goes last, as in `access`. It counts words there.
+  const int64_t elements_in_word = size_of(DType::Int32) / size_of(pointer.dtype());
+  const int64_t words = floor_divide(index.constant(), elements_in_word);
+  return builder.append({.opcode = Opcode::Load,
+                         .type = {DType::Int32, lanes},
+                         .operands = {offset(pointer, index - (words * elements_in_word)).id(),
+                                      builder.integer(words).id(), splat(builder.truth(true), lanes).id()}});
+}
+
 void store(Expr pointer, const Index& index, Expr value, Expr mask) {
   if (mask.never()) return;
   Instruction instruction = access(Opcode::Store, pointer, index, mask);

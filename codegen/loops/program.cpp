@@ -55,10 +55,15 @@ double cost_of(const LoopProgram& program, const Instruction& instruction) {
 
 }  // namespace
 
+void record_schedule(const LoopProgram& program, KernelPlan& plan) {
+  plan.choices = program.choices;
+  plan.instructions = program.micro_kernel ? to_string(*program.micro_kernel) : "";
+}
+
 bool has_effect(Opcode opcode) {
   using enum Opcode;
   return opcode == Store || opcode == Prefetch || opcode == Write || opcode == Loop || opcode == If ||
-         opcode == Barrier;
+         opcode == Barrier || opcode == Tile;
 }
 
 std::vector<size_t> buffers_used(const LoopProgram& program, const Phase& phase) {

@@ -5,11 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/ir/kernel_plan.h"
 #include "core/ir/tensor_type.h"
+#include "core/target/micro_kernels.h"
 
 namespace spanlight::codegen {
 
@@ -47,6 +49,11 @@ enum class Opcode : uint8_t {
   Equal, NotEqual, Less, LessEqual,
   Select,    ///< (condition, yes, no) The condition may be a scalar.
   Call,      ///< The function `name` of C's math library, lane by lane.
+  /// (sums, left, right) Adds to each lane of the sums the products of the pairs of bfloat16 or the quads of bytes in
+  /// that lane's int32 words. `integer` is the MicroKernel, which the processor must have.
+  Dot,
+  /// (pointer?) The TileOperation `integer` on AMX's tile registers; see codegen/loops/tiles.h.
+  Tile,
   Offset,    ///< (pointer, elements)
   /// (pointer, offset, mask) With a scalar offset the lanes are consecutive elements; with a vector, each
   /// has its own. A lane that is masked off touches no memory, and loads some value.
@@ -92,7 +99,7 @@ enum class AddressSpace : uint8_t {
   Output,
   /// Shared by all tasks and phases, and zero when a run starts.
   Temporary,
-  /// Read-only zeros.
+  /// Read-only, and what a convolution reads in its padding: each element is the buffer's `fill`.
   Zeros,
   /// A task's own scratch memory, uninitialised.
   Private,
@@ -107,6 +114,8 @@ struct Buffer {
   AddressSpace space = AddressSpace::Private;
   DType dtype = DType::Float32;
   int64_t elements = 0;
+  /// Not 0 only for bytes.
+  int64_t fill = 0;
 
   int64_t bytes() const { return elements * size_of(dtype); }
 };
@@ -141,11 +150,16 @@ struct LoopProgram {
   /// What the schedule chose, and for each choice all that it offers, the best first.
   ScheduleChoices choices;
   std::map<std::string, std::vector<ScheduleChoice>> candidates;
+  /// What its products multiply with. Of several, the one that stands last in the enumeration.
+  std::optional<MicroKernel> micro_kernel;
   /// The schedule in words. Each is a line such as `Tile: 6 rows by 2 vectors`.
   std::vector<std::string> description;
 
   const Instruction& operator[](InstructionId id) const { return instructions[id]; }
 };
+
+/// Notes in a plan what the schedule chose.
+void record_schedule(const LoopProgram& program, KernelPlan& plan);
 
 /// Whether it is there for what it does rather than for its value.
 bool has_effect(Opcode opcode);

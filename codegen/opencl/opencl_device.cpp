@@ -119,7 +119,7 @@ class OpenClDevice : public Device {
         artifacts[number].target.group_size = most;
         build(artifacts.subspan(number, 1), kernels);
       } else {
-        artifacts[number].source.plan.choices = programs[number].choices;
+        record_schedule(programs[number], artifacts[number].source.plan);
         kernels.push_back(std::move(kernel));
       }
     }

@@ -13,6 +13,7 @@
 #include "core/ir/kernel_plan.h"
 #include "core/ir/node_positions.h"
 #include "core/ir/origins.h"
+#include "core/ir/precision.h"
 #include "core/ir/tensor_type.h"
 #include "core/ir/virtual_device.h"
 
@@ -58,7 +59,7 @@ struct Node {
   std::vector<SpanId> spans;
   VirtualDevice device;
   Backend backend = kNative;
-  /// Why it has this device and backend.
+  /// Why it has this device, backend and precision.
   std::string reason;
   /// The bodies of `if` and `while`. A region reads nothing but its own `input` nodes.
   std::vector<std::shared_ptr<const Graph>> regions;
@@ -69,6 +70,9 @@ struct Node {
   std::shared_ptr<const Graph> definition;
 
   std::optional<Offload> offload;
+  /// The rule's, where that made or changed the node, so that it no longer rounds as PyTorch does. What the
+  /// node really computes in follows from its types; see `precision_of`.
+  Precision precision = Precision::Saved;
 
   bool is(OpName op_name) const;
   std::string_view op_name() const;

@@ -51,6 +51,8 @@ struct KernelPlan {
   /// Algorithm, tiles and tasks. For each that is missing, the schedule takes the candidate that it ranks
   /// first.
   ScheduleChoices choices;
+  /// What its products multiply with, once it is scheduled: `fma`, `vnni`. Empty where it has none.
+  std::string instructions;
 };
 
 }  // namespace spanlight

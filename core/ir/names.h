@@ -18,30 +18,33 @@ inline constexpr auto kOpNames = std::to_array<std::string_view>({
     "abs", "acos", "acosh", "add", "and", "arange", "argmax", "argmin", "argsort", "asin", "asinh",
     "assert", "atan", "atan2", "atanh", "attention", "avg_pool2d", "batch_norm", "broadcast", "cast",
     "ceil", "clamp", "concat", "constant", "conv2d", "copysign", "cos", "cosh", "cumprod", "cumsum",
-    "device_copy", "div", "elu", "eq", "erf", "erfc", "exp", "exp2", "expm1", "fill", "floor",
-    "floor_div", "fmod", "gather", "ge", "gelu", "gt", "hardshrink", "hardsigmoid", "hardswish", "hypot",
-    "if", "input", "layer_norm", "le", "leaky_relu", "lgamma", "log", "log10", "log1p", "log2",
+    "dequantize", "device_copy", "div", "elu", "eq", "erf", "erfc", "exp", "exp2", "expm1", "fill",
+    "floor", "floor_div", "fmod", "gather", "ge", "gelu", "gt", "hardshrink", "hardsigmoid", "hardswish",
+    "hypot", "if", "input", "layer_norm", "le", "leaky_relu", "lgamma", "log", "log10", "log1p", "log2",
     "log_softmax", "lt", "matmul", "max", "max_pool2d", "maximum", "mean", "min", "minimum", "mish",
-    "mul", "ne", "neg", "not", "opaque", "or", "pad", "pow", "prod", "relayout", "relu", "remainder",
-    "reshape", "rms_norm", "round", "rsqrt", "scatter", "shift_left", "shift_right", "sigmoid", "sign",
-    "silu", "sin", "sinh", "slice", "softmax", "softplus", "softshrink", "softsign", "sqrt", "sub", "sum",
-    "tan", "tanh", "transpose", "trunc", "update_slice", "variance", "where", "while", "xor"});
+    "mul", "ne", "neg", "not", "opaque", "or", "packed_matmul", "pad", "pow", "prod", "quantize",
+    "relayout", "relu", "remainder", "reshape", "rms_norm", "round", "rsqrt", "scatter", "shift_left",
+    "shift_right", "sigmoid", "sign", "silu", "sin", "sinh", "slice", "softmax", "softplus", "softshrink",
+    "softsign", "sqrt", "sub", "sum", "tan", "tanh", "transpose", "trunc", "update_slice", "variance",
+    "where", "while", "xor"});
 
 /// Those of the IR's ops, and of a call through LibTorch.
 inline constexpr auto kAttributeNames = std::to_array<std::string_view>({
-    "after", "alpha", "approximate", "axes", "axis", "before", "beta", "causal", "ceil_mode", "combine",
-    "constant", "corrected", "correction", "count_padding", "descending", "dilation", "divisor", "dtype",
-    "epsilon", "folded", "groups", "input_scale", "keep", "kernel", "key_scale", "lambda", "length",
-    "max", "message", "min", "module", "name", "order", "overload", "padding", "query_scale", "random",
-    "safe", "scale", "shape", "slope", "start", "step", "stride", "target", "threshold", "unique_name",
-    "value", "wide", "winograd", "wrap", "writes"});
+    "after", "alpha", "approximate", "axes", "axis", "before", "beta", "bits", "causal", "ceil_mode",
+    "combine", "constant", "corrected", "correction", "count_padding", "descending", "dilation",
+    "divisor", "dtype", "epsilon", "folded", "groups", "input_scale", "keep", "kernel", "key_scale",
+    "lambda", "length", "max", "message", "min", "module", "name", "order", "overload", "padding",
+    "padding_value", "query_scale", "random", "safe", "scale", "shape", "slope", "start", "step",
+    "stride", "target", "threshold", "unique_name", "value", "wide", "winograd", "wrap", "writes"});
 
 /// Arguments of PyTorch's ops, which the source graph also holds as attributes.
 inline constexpr auto kArgumentNames = std::to_array<std::string_view>({
-    "_all_bases", "additional_inputs", "broadcast_dimensions", "carried_inputs", "chunks", "dep_token",
-    "destination", "dim", "dims", "dropout_p", "end", "fill_value", "half_to_float", "hx", "index",
-    "indices", "k", "memory_format", "operands", "other", "out", "pred", "running_mean", "scale_factors",
-    "self", "size", "source", "src", "storage_offset", "tensors", "types"});
+    "W_prepack", "X", "Y_scale_i", "Y_zero_point_i", "_all_bases", "a", "additional_inputs", "attr",
+    "bias", "broadcast_dimensions", "carried_inputs", "chunks", "dep_token", "destination", "dim", "dims",
+    "dropout_p", "end", "fill_value", "half_to_float", "hx", "index", "indices", "input", "k",
+    "memory_format", "operands", "other", "out", "output_scale", "output_zero_point", "packed_weight",
+    "pred", "qa", "qb", "qx", "reduce_range", "running_mean", "scale_factors", "self", "size", "source",
+    "src", "src_subclass_tensor", "storage_offset", "tensors", "types", "weight", "zero_point"});
 
 // clang-format on
 

@@ -158,7 +158,8 @@ std::string to_string(const TensorType& type) {
   if (type.layout.order.empty()) return text;
   parts.clear();
   for (const int64_t axis : type.layout.order) parts.push_back(cat(axis));
-  return cat(text, '{', join(parts, ","), type.layout.panel == 0 ? "" : cat('/', type.layout.panel), '}');
+  return cat(text, '{', join(parts, ","), type.layout.panel == 0 ? "" : cat('/', type.layout.panel),
+             type.layout.interleave == 1 ? "" : cat('x', type.layout.interleave), '}');
 }
 
 }  // namespace spanlight

@@ -61,11 +61,16 @@ Shape broadcast_shapes(const Shape& left, const Shape& right);
 /// With `panel` set, `order.back()` is cut into panels of that width, the last one padded to full width.
 /// The panel's number is stored just before `order[panel_depth]`, and the position within it innermost:
 /// a [K,N] matrix with order {0,1}, panel 16 and depth 0 lies as [ceil(N/16)][K][16].
+///
+/// With `interleave` above 1, so many neighbours along the second-last axis of `order` lie together,
+/// innermost of all, as an instruction that multiplies pairs or quads wants them. With 4, that matrix lies as
+/// [ceil(N/16)][K/4][16][4]. It needs a panel, and must divide that axis.
 struct Layout {
   /// Logical axes from outermost to innermost. Empty means row-major without panels.
   Axes order;
   int64_t panel = 0;
   int64_t panel_depth = 0;
+  int64_t interleave = 1;
 
   /// The canonical form of an order: empty where it is the identity.
   static Layout permuted(Axes order);
@@ -85,7 +90,8 @@ struct TensorType {
   int64_t bytes() const;
   /// The layout's order, spelled out for row-major too.
   Axes order() const;
-  /// Elements between neighbours along each logical axis; along a panelled axis, within one panel.
+  /// Elements between neighbours along each logical axis; along a panelled axis, within one panel. They are
+  /// as if nothing were interleaved.
   std::vector<int64_t> strides() const;
   /// Elements between the starts of neighbouring panels.
   int64_t panel_stride() const;
@@ -98,7 +104,8 @@ struct TensorType {
 /// Whether two types of one shape keep each element at the same offset. Axes of size 1 do not matter.
 bool same_arrangement(const TensorType& left, const TensorType& right);
 
-/// `f32[1,64,56,56]`, then any layout: `{0,2,3,1}`, or `{0,1/16}` with panels. An unknown dimension is `?`.
+/// `f32[1,64,56,56]`, then any layout: `{0,2,3,1}`, or `{0,1/16}` with panels, or `{0,1/16x4}` where they are
+/// also interleaved. An unknown dimension is `?`.
 std::string to_string(const TensorType& type);
 
 }  // namespace spanlight

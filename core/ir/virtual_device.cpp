@@ -9,12 +9,6 @@
 namespace spanlight {
 namespace {
 
-std::string lowercase(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return result;
-}
-
 std::optional<int> parse_index(const std::string& text) {
   int index = -1;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), index);

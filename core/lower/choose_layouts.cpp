@@ -9,6 +9,7 @@
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
+#include "core/target/micro_kernels.h"
 
 namespace spanlight {
 namespace {
@@ -65,36 +66,61 @@ class LayoutChooser {
     if (needs_row_major(node)) return Layout{};
     if (node.offload) return {};
     if (op_class == OpClass::Window) return channels_last();
+    if (op_class != OpClass::Contraction) return {};
+    if (index == 0) return left_layout(node);
     const bool is_transformed =
         node.is("conv2d") && index + 1 == node.inputs.size() && winograd_tile(node.attributes) > 0;
-    if (is_transformed || (node.is("matmul") && index == 1)) {
-      if (!wants_panels(node))
-        return editor_.builder().producer(node.inputs[1]).is("constant") ? std::optional(Layout{})
-                                                                         : std::nullopt;
-      return Layout{type.plain().order(), panel_width(*target_, type.dtype, type.shape.back()),
-                    type.rank() - 2};
+    if (node.is("conv2d") && !is_transformed) {
+      if (index > 1) return {};
+      return wants_panels(node) ? panelled_filters(node, type) : filters_last();
     }
-    if (!node.is("conv2d") || index > 1) return {};
-    const int64_t groups = node.attributes["groups"].integer();
-    if (index == 1) return wants_panels(node) ? panelled_filters(type, groups) : filters_last();
-    // A convolution reads a few planes, such as an image's colours, as fast as it would read a copy.
-    const bool has_few_planes = groups == 1 && type.shape[1] <= 4;
-    return has_few_planes ? std::nullopt : std::optional(channels_last());
+    if (wants_panels(node))
+      return Layout{type.plain().order(), panel_of(node, type.shape.back()), type.rank() - 2,
+                    interleave_of(node)};
+    return editor_.builder().producer(node.inputs[index]).is("constant") ? std::optional(Layout{})
+                                                                         : std::nullopt;
   }
 
-  Layout panelled_filters(const TensorType& filters, int64_t groups) const {
+  /// A panel is as wide as a register tile of the product's sums.
+  int64_t panel_of(const Node& product, int64_t columns) const {
+    return panel_width(*target_, product.type().dtype, columns);
+  }
+
+  /// How many neighbours along the sum a product takes at once.
+  int64_t interleave_of(const Node& product) const {
+    const bool is_convolution = product.is("conv2d");
+    if (!wants_panels(product) || (is_convolution && product.attributes["groups"].integer() > 1)) return 1;
+    const TensorType& left = type_of(product.inputs[0]);
+    const int64_t interleave = interleave_for(left.dtype, type_of(product.inputs[1]).dtype);
+    const int64_t depth = is_convolution ? left.shape[1] : left.shape.back();
+    return depth > 0 && depth % interleave == 0 ? interleave : 1;
+  }
+
+  std::optional<Layout> left_layout(const Node& product) const {
+    const TensorType& left = type_of(product.inputs[0]);
+    const bool reads_words = interleave_of(product) > 1;
+    if (!product.is("conv2d"))
+      return reads_words && left.strides().back() != 1 ? std::optional(Layout{}) : std::nullopt;
+    // A convolution reads a few planes, such as an image's colours, as fast as it would read a copy.
+    const bool has_few_planes = product.attributes["groups"].integer() == 1 && left.shape[1] <= 4;
+    return has_few_planes && !reads_words ? std::nullopt : std::optional(channels_last());
+  }
+
+  Layout panelled_filters(const Node& convolution, const TensorType& filters) const {
+    const int64_t groups = convolution.attributes["groups"].integer();
     Layout layout = filters_last();
     if (groups == 1) {
-      layout.panel = panel_width(*target_, filters.dtype, filters.shape[0]);
+      layout.panel = panel_of(convolution, filters.shape[0]);
+      layout.interleave = interleave_of(convolution);
     } else if (groups == filters.shape[0] && filters.shape[1] == 1) {
-      layout.panel = target_->lanes(filters.dtype);
+      layout.panel = target_->lanes(convolution.type().dtype);
     }
     return layout;
   }
 
   Layout result_layout(const Node& node) const {
     if (node.is("conv2d") || node.op->op_class == OpClass::Window) return channels_last();
-    if (node.is("matmul")) return layout_for_reader(node);
+    if (node.op->op_class == OpClass::Contraction) return layout_for_reader(node);
     if (node.inputs.empty()) return {};
     const TensorType& first = type_of(node.inputs[0]);
     if (node.is("reshape") || node.is("transpose")) return view_layout(node, first).value_or(Layout{});

@@ -1,6 +1,6 @@
-// A kernel is at most one anchor (an op that is not a map), the elementwise ops after it, and, where the
-// anchor is a reduction or absent, the maps before it. Only its last node is read from outside, so kernels
-// cannot form a cycle, and no node is in two of them.
+// A kernel is at most one anchor (an op that is not a map), the elementwise ops after it with the conversions
+// of their operands, and, where the anchor is a reduction or absent, the maps before it. Only its last node
+// is read from outside, so kernels cannot form a cycle, and no node is in two of them.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -8,6 +8,7 @@
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
 #include "core/ops/kernel_kind.h"
+#include "core/ops/precisions.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
 
@@ -41,8 +42,8 @@ class Fuser {
     // Backwards, so that a sum of two convolutions joins the later one.
     for (size_t position = taken_.size(); position-- > 0;) {
       if (taken_[position] || !is_anchor(at(position))) continue;
-      const Members members =
-          merges_ && takes_epilogue(at(position)) ? with_epilogue(position) : Members{position};
+      Members members = merges_ && takes_epilogue(at(position)) ? with_epilogue(position) : Members{position};
+      take_conversions(members);
       for (const size_t member : members) taken_[member] = true;
       kernels_.emplace(*members.rbegin(), members);
     }
@@ -93,6 +94,23 @@ class Fuser {
       for (const NodeId reader : uses_.readers(node.id)) waiting.insert(graph_->position(reader));
     }
     return best;
+  }
+
+  /// Adds each conversion that widens an operand for the epilogue alone, such as a residual that is held in 8
+  /// bits.
+  void take_conversions(Members& members) const {
+    const size_t anchor = *members.begin();
+    for (const size_t member : Members(std::next(members.begin()), members.end())) {
+      for (const Value input : at(member).inputs) {
+        const Node& operand = graph_->producer(input);
+        const size_t position = graph_->position(operand.id);
+        if (position < anchor || taken_[position] || !is_conversion(*graph_, operand)) continue;
+        const bool widens = size_of(graph_->type(operand.inputs[0]).dtype) < size_of(operand.type().dtype);
+        const bool is_alike =
+            operand.type().shape == at(anchor).type().shape && operand.device == at(anchor).device;
+        if (widens && is_alike && uses_.is_private(operand.id)) members.insert(position);
+      }
+    }
   }
 
   /// Adds the maps that feed the first of `members` and nothing else.

@@ -1,6 +1,8 @@
 // What a pass that knows the target is given.
 #pragma once
 
+#include <functional>
+#include <unordered_map>
 #include <vector>
 
 #include "core/passes/pass.h"
@@ -16,8 +18,22 @@ struct Machine {
   std::vector<const PatternTable*> pattern_tables;
 };
 
+/// The least and the greatest finite number that a value has held.
+struct ValueRange {
+  double low = 0;
+  double high = 0;
+};
+
+using ValueRanges = std::unordered_map<NodeId, ValueRange>;
+
+/// Runs a graph without composite ops on the model's samples, and gives the range of the first operand of
+/// each of `readers`. One that never ran is left out.
+using Calibrator = std::function<ValueRanges(const Graph& graph, const std::vector<NodeId>& readers)>;
+
 struct LoweringContext : PassContext {
   const Machine& machine;
+  /// Null where there are no values to run on.
+  Calibrator calibrate;
 };
 
 using LoweringPass = Graph(const Graph& graph, LoweringContext& context);

@@ -1,5 +1,6 @@
 #include "core/lower/offload_report.h"
 
+#include "core/ops/precisions.h"
 #include "core/support/text.h"
 
 namespace spanlight {
@@ -51,9 +52,17 @@ void advance(Trail& trail, const Stage& stage, const NodeIndex& nodes) {
   trail.node = heir;
 }
 
-OffloadEntry conclude(Trail trail) {
+void add_precisions(const Graph& graph, std::unordered_map<NodeId, std::string>& precisions) {
+  for (const NodePtr& node : graph.nodes()) {
+    precisions.emplace(node->id, precision_of(graph, *node));
+    for (const auto& region : node->regions) add_precisions(*region, precisions);
+  }
+}
+
+OffloadEntry conclude(Trail trail, const std::unordered_map<NodeId, std::string>& precisions) {
   OffloadEntry entry = std::move(trail.entry);
   if (!trail.node) return entry;
+  entry.precision = precisions.at(trail.node->id);
   entry.backend = trail.node->backend;
   entry.device = to_string(trail.node->device);
   if (trail.node->offload) entry.pattern = trail.node->offload->pattern;
@@ -75,8 +84,10 @@ OffloadReport report_offloads(const Graph& imported, const std::vector<Stage>& s
       if (trail.node) advance(trail, stage, nodes);
     }
   }
+  std::unordered_map<NodeId, std::string> precisions;
+  add_precisions(*stages.back().graph, precisions);
   OffloadReport report;
-  for (Trail& trail : trails) report.entries.push_back(conclude(std::move(trail)));
+  for (Trail& trail : trails) report.entries.push_back(conclude(std::move(trail), precisions));
   return report;
 }
 

@@ -12,8 +12,8 @@ namespace spanlight {
 
 // Each is defined in the file of its name.
 Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose,
-    fold_constants, insert_copies;
-LoweringPass match_patterns, use_winograd, chain_kernels;
+    use_integers, fold_constants, insert_copies;
+LoweringPass set_precision, match_patterns, use_winograd, chain_kernels;
 
 namespace {
 
@@ -40,6 +40,10 @@ bool asks_for_patterns(const ModelOptions& options, const Machine& machine) {
                              [&](const PatternTable* table) { return asks_for(options, table->backend); });
 }
 
+bool asks_for_precision(const ModelOptions& options, const Machine& /*machine*/) {
+  return !options.precisions.empty();
+}
+
 const std::vector<Step>& steps() {
   static const std::vector<Step> all{
       // First, since no rewrite may join ops that the user's rules put on different devices.
@@ -59,6 +63,12 @@ const std::vector<Step>& steps() {
       {"deduplicate", deduplicate, 1, "Merges ops that compute the same value."},
       // Nothing below knows the composite ops.
       {"decompose", decompose, 0, "Expands composite ops into simpler ones."},
+      // Before `set_precision`, which leaves alone what the file has quantized.
+      {"use_integers", use_integers, 1,
+       "Multiplies the codes of what the file has quantized, not their floats."},
+      // It sees the products of attention by now, and weights with their batch norms in them.
+      {"set_precision", set_precision, 0,
+       "Gives each product the precision of its layer's last matching rule.", asks_for_precision},
       // After all the passes that do arithmetic on weights, and before those that ask what is a constant.
       {"fold_constants", fold_constants, 1,
        "Makes constants of what depends on no input, to be computed once."},
@@ -141,7 +151,7 @@ Stage run_step(std::string_view name, const std::function<LoweringPass>& pass,
 
 LoweringContext context_of(const LoweringJob& job) {
   verify(*job.graph, job.origins);
-  return {{job.origins, job.options, NodeIds(*job.graph), job.source_calls}, job.machine};
+  return {{job.origins, job.options, NodeIds(*job.graph), job.source_calls}, job.machine, job.calibrate};
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ struct LoweringJob {
   ModelOptions options;
   Machine machine;
   std::span<const SourceCall> source_calls;
+  Calibrator calibrate;
 };
 
 /// Every pass in order, and whether `options` runs it.

@@ -35,7 +35,8 @@ bool is_eligible(const Graph& graph, const Node& node) {
   }
   const Node& weight = graph.producer(node.inputs[1]);
   const auto [fewer, more] = std::minmax(weight.type().shape[0], weight.type().shape[1]);
-  return weight.is("constant") && fewer >= kFewestChannels && more <= kMostChannels &&
+  return weight.is("constant") && weight.type().dtype == DType::Float32 && fewer >= kFewestChannels &&
+         more <= kMostChannels &&
          std::ranges::all_of(window_of({graph.types(node.inputs), node.attributes}),
                              [](const WindowAxis& axis) {
                                return axis.taps == kWinogradTaps && axis.stride == 1 && axis.dilation == 1;

@@ -51,6 +51,7 @@ const Node& Builder::add(OpName name, Node node) {
   node.op = &find_op(name);
   node.spans = stamp_.spans;
   node.device = stamp_.device;
+  node.precision = stamp_.precision;
   if (node.reason.empty()) node.reason = stamp_.reason;
   auto made = std::make_shared<Node>(std::move(node));
   own_.emplace(made->id, made);

@@ -26,6 +26,7 @@ struct Stamp {
   std::vector<SpanId> spans;
   VirtualDevice device;
   std::string reason;
+  Precision precision = Precision::Saved;
 };
 
 /// Appends the spans that `spans` lacks.

@@ -6,13 +6,19 @@
 namespace spanlight {
 namespace {
 
-/// Sums are kept in the compute type. With `wide` the result is too, so that what follows sees them
-/// unrounded.
+/// Sums of floats are kept in the compute type. With `wide` the result is too, so that what follows sees them
+/// unrounded, and sums of bytes are int32.
 DType sum_dtype(const Signature& use) {
-  const DType dtype = common_dtype(use);
-  require(dtype != DType::Bool, "it is not defined on bool");
-  const Attribute* wide = use.attributes.find("wide");
-  return wide && wide->flag() ? compute_type(dtype) : dtype;
+  using enum DType;
+  const DType left = use.operands[0].dtype;
+  const DType right = use.operands[1].dtype;
+  const Attribute* attribute = use.attributes.find("wide");
+  const bool is_wide = attribute && attribute->flag();
+  if (is_wide && right == Int8 && (left == UInt8 || left == Int8)) return Int32;
+  const bool has_narrow_weight = left == Float32 && (right == Int8 || compute_type(right) == Float32);
+  require(left == right || has_narrow_weight, "its operands mix ", left, " and ", right);
+  require(left != Bool, "it is not defined on bool");
+  return is_wide ? compute_type(left) : left;
 }
 
 TensorType matmul_type(const Signature& use) {
@@ -63,8 +69,42 @@ TensorType conv2d_type(const Signature& use) {
           " channels, but its input ", input, " has ", input[1]);
   require(use.operands.size() == without_bias || use.operands[2].shape == Shape{weight[0]},
           "its bias is not one number a filter");
+  if (use.operands.size() > without_bias) {
+    const DType bias = use.operands[2].dtype;
+    require(bias == dtype || (is_float(bias) && bias == use.operands[0].dtype), "its operands mix ",
+            use.operands[0].dtype, " and ", bias);
+  }
+  require(!use.attributes.find("padding_value") || (dtype == DType::Int32 && groups == 1),
+          "only a product of bytes in one group can pad with another value");
   if (tile > 0) check_winograd(use, tile);
   return {dtype, {input[0], weight[0], height.output, width.output}, {}};
+}
+
+TensorType packed_matmul_type(const Signature& use) {
+  require_operands(use, 3, 4);
+  const int64_t bits = use.attributes["bits"].integer();
+  require(bits == 4 || bits == 8, "it cannot take codes of ", bits, " bits");
+  const int64_t codes_in_word = 32 / bits;
+  const TensorType& x = use.operands[0];
+  const TensorType& words = use.operands[1];
+  const TensorType& scales = use.operands[2];
+  require(x.dtype == DType::Float32 && x.rank() >= 2 && words.dtype == DType::Int32 && words.rank() == 2 &&
+              words.shape[0] * codes_in_word == x.shape.back(),
+          "it cannot multiply ", x, " by the words ", words);
+  require(compute_type(scales.dtype) == DType::Float32 && scales.rank() == 2 &&
+              scales.shape[1] == words.shape[1] && scales.shape[0] > 0 &&
+              words.shape[0] % scales.shape[0] == 0,
+          "its scales ", scales, " do not fit the words ", words);
+  require(use.operands.size() == 3 ||
+              (is_integer(use.operands[3].dtype) && use.operands[3].shape == scales.shape),
+          "its zero points do not fit its scales");
+  Shape shape = x.shape;
+  shape.back() = words.shape[1];
+  return {DType::Float32, shape, {}};
+}
+
+int64_t matmul_flops(const Signature& use, const TensorType& result) {
+  return 2 * result.elements() * use.operands[0].shape.back();
 }
 
 }  // namespace
@@ -74,17 +114,26 @@ std::vector<OpDefinition> contraction_ops() {
       {.name = "matmul",
        .op_class = OpClass::Contraction,
        .summary = "(a, b, wide?) [..., M, K] times [..., K, N]; the leading axes broadcast. With `wide`, "
-                  "16-bit operands give float32.",
+                  "16-bit floats give float32, and uint8 or int8 times int8 gives int32. Float32 may also be "
+                  "multiplied by a 16-bit float or by int8.",
        .type_rule = matmul_type,
-       .flops =
-           [](const Signature& use, const TensorType& result) {
-             return 2 * result.elements() * use.operands[0].shape.back();
-           }},
+       .flops = matmul_flops},
+      {.name = "packed_matmul",
+       .op_class = OpClass::Contraction,
+       .summary =
+           "(x, words, scales, zero_points?, bits) [..., M, K] times a [K, N] matrix of (code - zero_point) "
+           "* "
+           "scale. An int32 word holds the signed codes of neighbouring rows, the first in its lowest bits. "
+           "Scales and zero points are [groups, N].",
+       .type_rule = packed_matmul_type,
+       .flops = matmul_flops},
       {.name = "conv2d",
        .op_class = OpClass::Contraction,
-       .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, winograd?) x "
-                  "is [N,C,H,W], and padding is [top,left,bottom,right]. `wide` is as in matmul. With "
-                  "`winograd`, a tile's side, it also takes the transformed filters.",
+       .summary =
+           "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padding_value?, "
+           "winograd?) x "
+           "is [N,C,H,W], and padding is [top,left,bottom,right]. Dtypes and `wide` are as in matmul. With "
+           "`winograd`, a tile's side, it also takes the transformed filters.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

@@ -10,6 +10,7 @@ namespace spanlight {
 
 std::vector<OpDefinition> structural_ops();
 std::vector<OpDefinition> elementwise_ops();
+std::vector<OpDefinition> quantization_ops();
 std::vector<OpDefinition> movement_ops();
 std::vector<OpDefinition> reduce_ops();
 std::vector<OpDefinition> contraction_ops();

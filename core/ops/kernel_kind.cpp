@@ -30,7 +30,7 @@ KernelKind kernel_kind(const Graph& graph, const Node& node) {
     case OpClass::Sort:
       return KernelKind::Sort;
     case OpClass::Contraction:
-      if (node.is("matmul")) return KernelKind::Matmul;
+      if (!node.is("conv2d")) return KernelKind::Matmul;
       return winograd_tile(node.attributes) > 0 ? KernelKind::Winograd : KernelKind::Convolution;
     default:
       fail("There is no schedule for the op ", node.op_name());

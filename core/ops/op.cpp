@@ -18,8 +18,8 @@ std::string to_string(OpClass op_class) {
 const std::vector<OpDefinition>& all_ops() {
   static const std::vector<OpDefinition> table = [] {
     std::vector<OpDefinition> ops;
-    for (auto* family : {structural_ops, elementwise_ops, movement_ops, reduce_ops, contraction_ops,
-                         window_ops, composite_ops}) {
+    for (auto* family : {structural_ops, elementwise_ops, quantization_ops, movement_ops, reduce_ops,
+                         contraction_ops, window_ops, composite_ops}) {
       for (OpDefinition& op : family()) ops.push_back(std::move(op));
     }
     for (const std::string_view name : kOpNames) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ir/precision.h"
 #include "core/ir/virtual_device.h"
 
 namespace spanlight {
@@ -24,6 +25,14 @@ struct OffloadRule {
   friend bool operator==(const OffloadRule&, const OffloadRule&) = default;
 };
 
+/// Asks for a precision for the scopes that match `glob`, and their children. An empty glob is the whole
+/// model.
+struct PrecisionRule {
+  std::string glob;
+  Precision precision = Precision::Saved;
+  friend bool operator==(const PrecisionRule&, const PrecisionRule&) = default;
+};
+
 struct ModelOptions {
   std::string path;
   /// Which program of an archive; empty for the first.
@@ -37,6 +46,7 @@ struct ModelOptions {
   /// In each list of rules, the last match wins.
   std::vector<PlacementRule> placements;
   std::vector<OffloadRule> offloads;
+  std::vector<PrecisionRule> precisions;
   /// 0 only lowers, 1 also simplifies, folds and fuses, and 2 also rewrites arithmetic.
   int optimization = 2;
   std::vector<std::string> disabled_passes;
@@ -47,6 +57,8 @@ struct ModelOptions {
   std::vector<std::string> input_files;
   /// Makes the inputs that no file gives from this seed, in place of the model's samples.
   std::optional<uint64_t> seed;
+  /// An .npz file of several inputs, in which each array has one more leading axis. They calibrate int8.
+  std::string samples_path;
 
   friend bool operator==(const ModelOptions&, const ModelOptions&) = default;
 };

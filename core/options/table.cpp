@@ -192,6 +192,24 @@ std::vector<Option> make_table() {
        .field = switch_field(&Of::treat_as_eval),
        .flag = "--eval",
        .help = "Treat a model that was saved in training mode as in eval mode"},
+      {.key = "precisions",
+       .label = "precision rule",
+       .affects = Lowering,
+       .field = list_field(&Of::precisions, parse_precision_rule),
+       .flag = "--precision",
+       .form = "[GLOB=]P",
+       .help = "saved, float32, bfloat16, float16, int8, w8 or w4, for a scope or the whole model; the last "
+               "match wins",
+       .since_format = 2},
+      {.key = "samples",
+       .label = "samples",
+       .affects = Inputs,
+       .field = text_field(&Of::samples_path, as_it_is),
+       .flag = "--samples",
+       .form = "F.npz",
+       .help = "Several inputs, with one more leading axis in each array. They calibrate int8",
+       .file_role = "the file of samples",
+       .since_format = 2},
   };
 }
 

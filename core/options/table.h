@@ -61,6 +61,8 @@ struct Option {
   void (*check_names)(const std::string& text, std::span<const BackendInfo> backends) = nullptr;
   /// Takes the flag's values in place of `field.set`, where they may belong to another field.
   void (*take_flag)(ModelOptions& options, const OptionTexts& texts) = nullptr;
+  /// The first format of workspaces that has it. A workspace without a value for it keeps an older format.
+  int since_format = 1;
 };
 
 /// In the order that a workspace holds them. The model's path is no row.

@@ -76,6 +76,16 @@ OffloadRule parse_offload_rule(const std::string& text) {
   return {text.substr(0, equals), parse_backend(text.substr(equals + 1))};
 }
 
+PrecisionRule parse_precision_rule(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos) return {"", parse_precision(text)};
+  return {text.substr(0, equals), parse_precision(text.substr(equals + 1))};
+}
+
+std::string spelling(const PrecisionRule& rule) {
+  return cat(rule.glob, rule.glob.empty() ? "" : "=", rule.precision);
+}
+
 std::string spelling(const PlacementRule& rule) { return cat(rule.glob, '=', spelling(rule.device)); }
 
 std::string spelling(const OffloadRule& rule) {

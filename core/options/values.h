@@ -39,8 +39,12 @@ PlacementRule parse_placement_rule(const std::string& text);
 /// `[GLOB=]BACKEND`
 OffloadRule parse_offload_rule(const std::string& text);
 
+/// `[GLOB=]PRECISION`
+PrecisionRule parse_precision_rule(const std::string& text);
+
 /// A rule as its parser reads it.
 std::string spelling(const PlacementRule& rule);
 std::string spelling(const OffloadRule& rule);
+std::string spelling(const PrecisionRule& rule);
 
 }  // namespace spanlight

@@ -21,6 +21,11 @@ using Depths = std::unordered_map<NodeId, int>;
 /// model.
 constexpr int kLongestChain = 2000;
 
+/// Folding would make it four times as large, so whatever reads it dequantizes it as it goes.
+bool is_quantized_weight(const Graph& graph, const Node& node) {
+  return node.is("dequantize") && size_of(graph.type(node.inputs[0]).dtype) == 1;
+}
+
 /// The nodes that depend on no input and that generated code can evaluate. A region may never run, so there
 /// an op that can refuse its indices has to wait until it does.
 Depths foldable_nodes(const Graph& graph, bool is_region) {
@@ -28,6 +33,7 @@ Depths foldable_nodes(const Graph& graph, bool is_region) {
   for (const NodePtr& node : graph.nodes()) {
     if (is_region && (node->is("gather") || node->is("scatter"))) continue;
     if (!node->is("constant") && !node->op->type_rule) continue;
+    if (is_quantized_weight(graph, *node)) continue;
     int depth = 0;
     for (const Value input : node->inputs) {
       const auto found = foldable.find(input.node);

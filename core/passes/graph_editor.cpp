@@ -82,7 +82,7 @@ const Node& GraphEditor::keep(const NodePtr& node, Node edited) {
   const bool same = edited.inputs == node->inputs && edited.regions == node->regions &&
                     edited.device == node->device && edited.backend == node->backend &&
                     edited.offload == node->offload && edited.reason == node->reason &&
-                    has_same_types(edited, *node);
+                    edited.precision == node->precision && has_same_types(edited, *node);
   return builder_.keep(same ? node : std::make_shared<Node>(std::move(edited)));
 }
 
@@ -105,6 +105,6 @@ Graph sweep(const Graph& graph, PassContext& context, const std::function<bool(c
   return only_live(graph, live_nodes(graph, is_root), context);
 }
 
-Stamp stamp_of(const Node& node) { return {node.spans, node.device, node.reason}; }
+Stamp stamp_of(const Node& node) { return {node.spans, node.device, node.reason, node.precision}; }
 
 }  // namespace spanlight

@@ -87,6 +87,8 @@ bool centres(const Graph& graph, const Node& node) {
 bool is_step(const Graph& graph, const Uses& uses, const Node& node) {
   if (is_comparison(node)) return !tests_for_nan_or_infinity(graph, node) && !picks_piece(graph, uses, node);
   if (node.is("cast")) return !is_float(node.type().dtype);
+  // Whoever asks for a lower precision accepts a tipped step.
+  if (node.is("quantize")) return node.precision == Precision::Saved;
   return is_among(node, {"sign", "floor", "ceil", "trunc", "round", "floor_div", "fmod", "remainder",
                          "hardshrink", "atan2", "copysign"});
 }

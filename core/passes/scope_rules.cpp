@@ -93,7 +93,8 @@ void report_unmatched(const std::vector<Scope>& scopes, const std::vector<Rule>&
 ScopeRules::ScopeRules(const Origins& origins, const ModelOptions& options)
     : origins_(&origins),
       placements_(last_by_scope(origins.scopes(), options.placements)),
-      offloads_(last_by_scope(origins.scopes(), options.offloads)) {}
+      offloads_(last_by_scope(origins.scopes(), options.offloads)),
+      precisions_(last_by_scope(origins.scopes(), options.precisions)) {}
 
 const OffloadRule* ScopeRules::asking_for(Backend backend, const Node& node) const {
   const OffloadRule* rule = offload(node);
@@ -106,12 +107,15 @@ std::vector<Problem> unmatched_rules(const Origins& origins, const ModelOptions&
   std::vector<Problem> problems;
   report_unmatched(origins.scopes(), options.placements, problems);
   report_unmatched(origins.scopes(), options.offloads, problems);
+  report_unmatched(origins.scopes(), options.precisions, problems);
   return problems;
 }
 
 std::string to_string(const PlacementRule& rule) { return cat("the rule '", rule.glob, '\''); }
 
 std::string to_string(const OffloadRule& rule) { return cat("the rule '", spelling(rule), '\''); }
+
+std::string to_string(const PrecisionRule& rule) { return cat("the rule '", spelling(rule), '\''); }
 
 void explain(Node& node, const std::string& clause) {
   if (node.reason.find(clause) == std::string::npos)

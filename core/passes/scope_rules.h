@@ -16,6 +16,7 @@ class ScopeRules {
   /// The last rule that covers the node's home, or null.
   const PlacementRule* placement(const Node& node) const { return placements_[scope_of(node)]; }
   const OffloadRule* offload(const Node& node) const { return offloads_[scope_of(node)]; }
+  const PrecisionRule* precision(const Node& node) const { return precisions_[scope_of(node)]; }
   /// The rule that asks for `backend`, where the node is on the host and so can follow it; or null.
   const OffloadRule* asking_for(Backend backend, const Node& node) const;
 
@@ -25,6 +26,7 @@ class ScopeRules {
   const Origins* origins_;
   std::vector<const PlacementRule*> placements_;
   std::vector<const OffloadRule*> offloads_;
+  std::vector<const PrecisionRule*> precisions_;
 };
 
 /// One for each rule that covers no scope, with the names that it came nearest to.
@@ -33,6 +35,7 @@ std::vector<Problem> unmatched_rules(const Origins& origins, const ModelOptions&
 /// `the rule 'layer2'`, `the rule 'layer3=dnnl'`
 std::string to_string(const PlacementRule& rule);
 std::string to_string(const OffloadRule& rule);
+std::string to_string(const PrecisionRule& rule);
 
 /// Adds a clause to the node's reason, unless it is there already.
 void explain(Node& node, const std::string& clause);

@@ -82,6 +82,7 @@ Node node_from(const Json& json, const std::vector<TensorType>& types) {
   node.device.memory_scope = json.value("memory_scope", "");
   json.at("backend").get_to(node.backend);
   json.at("reason").get_to(node.reason);
+  node.precision = parse_precision(json.value("rule_precision", "saved"));
   if (json.contains("offload")) node.offload = json["offload"].get<Offload>();
   if (json.contains("regions")) {
     for (const Json& region : json["regions"])
@@ -103,13 +104,14 @@ void to_json(Json& json, const TensorType& type) {
   if (type.layout.panel == 0) return;
   json["panel"] = type.layout.panel;
   json["panel_depth"] = type.layout.panel_depth;
+  if (type.layout.interleave > 1) json["interleave"] = type.layout.interleave;
 }
 
 void from_json(const Json& json, TensorType& type) {
-  type = {
-      dtype_from(json.at("dtype")),
-      json.at("shape").get<Shape>(),
-      {json.value("order", Axes{}), json.value("panel", int64_t{0}), json.value("panel_depth", int64_t{0})}};
+  type = {dtype_from(json.at("dtype")),
+          json.at("shape").get<Shape>(),
+          {json.value("order", Axes{}), json.value("panel", int64_t{0}),
+           json.value("panel_depth", int64_t{0}), json.value("interleave", int64_t{1})}};
 }
 
 void to_json(Json& json, const Attributes& attributes) {
@@ -158,6 +160,7 @@ void to_json(Json& json, const Graph& graph) {
     Json entry = node_json(*node);
     entry["results"] = std::move(results);
     entry["spans"] = node->spans;
+    if (node->precision != Precision::Saved) entry["rule_precision"] = to_string(node->precision);
     for (const auto& region : node->regions) entry["regions"].push_back(*region);
     nodes.push_back(std::move(entry));
   }

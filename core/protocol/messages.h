@@ -23,7 +23,7 @@
 namespace spanlight {
 
 /// Rises with every change to a message. A window works only with a worker that has the same.
-inline constexpr int kProtocolVersion = 2;
+inline constexpr int kProtocolVersion = 3;
 
 struct Hello {
   int protocol = kProtocolVersion;

@@ -20,6 +20,8 @@ struct OffloadEntry {
   std::string pattern;
   /// Why it is there, why it was refused, or why it is gone.
   std::string reason;
+  /// As `precision_of` gives it; empty where the op runs nowhere.
+  std::string precision;
 };
 
 /// One entry for each imported node but the inputs and constants.

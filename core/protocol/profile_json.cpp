@@ -30,7 +30,8 @@ SPANLIGHT_JSON_FIELDS(Timeline, length_ms, events, left_out)
 SPANLIGHT_JSON_FIELDS(LayerTime, path, parent, median_ms, spread_ms)
 SPANLIGHT_JSON_FIELDS(CopyProfile, node, from, to, spans, bytes, median_ms, p90_ms)
 SPANLIGHT_OPTIONAL_FIELDS(KernelProfile, name, device, backend, nodes, spans, shares, flops, bytes, median_ms,
-                          p90_ms, spread_ms, ops, operand_types, result_types, rounds)
+                          p90_ms, spread_ms, ops, operand_types, result_types, rounds, precision,
+                          instructions)
 SPANLIGHT_OPTIONAL_FIELDS(RunReport, compile_ms, prepare_ms, median_ms, runs_ms, threads, arena_bytes,
                           kernels, notes, copies, warm_up_ms, copies_ms, outside_ms, timeline, layers)
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,7 +41,7 @@ struct PassRecord {
     Disabled,
     /// `level` is above the model's `optimization`.
     AboveLevel,
-    /// No rule asks for its backend.
+    /// No rule asks for its backend, or for a precision.
     NotNeeded,
   };
   /// Also the name of the stage after it.
@@ -195,6 +196,9 @@ struct DevicePeaks {
   double bytes_per_second = 0;
   /// How the two were measured.
   std::string method;
+  /// The roof of each precision whose products have instructions of their own here: `bfloat16`, `int8`. Any
+  /// other has that of float32.
+  std::map<std::string, double> flops_by_precision;
 };
 
 struct PeaksReport {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/ops/builder.h"
+#include "core/ops/precisions.h"
 #include "core/ops/winograd.h"
 #include "core/support/stopwatch.h"
 
@@ -33,7 +34,7 @@ int64_t bytes_read(const Graph& graph, const Group& kernel, Value operand) {
   return std::min(read, whole);
 }
 
-KernelProfile describe(const Graph& graph, const PlanStep& step) {
+KernelProfile describe(const Graph& graph, const PlanStep& step, const Artifact& artifact) {
   const Node& last = *step.node;
   KernelProfile kernel{.name = step.group->name,
                        .device = to_string(last.device),
@@ -41,6 +42,13 @@ KernelProfile describe(const Graph& graph, const PlanStep& step) {
                        .nodes = step.group->nodes,
                        .spans = spans_of(graph, *step.group),
                        .shares = share_by_work(graph, step.group->nodes)};
+  kernel.precision = precision_of(graph, *step.group);
+  if (last.backend != kNative) {
+    kernel.instructions = to_string(last.backend);
+  } else if (const auto number = artifact.kernel_numbers.find(step.group);
+             number != artifact.kernel_numbers.end()) {
+    kernel.instructions = artifact.kernels[number->second].source.plan.instructions;
+  }
   for (const NodeId id : kernel.nodes) {
     kernel.flops += performed_flops(graph, graph[id]);
     kernel.ops.push_back(graph[id].label());
@@ -100,7 +108,7 @@ class Recorder {
     };
   }
 
-  void add_to(RunReport& report) {
+  void add_to(RunReport& report, const Artifact& artifact) {
     std::vector<uint32_t> listed_at;
     std::vector<double> copies(runs_);
     std::vector<double> outside = report.runs_ms;
@@ -112,7 +120,7 @@ class Recorder {
         profiles.push_back(std::move(profile));
       };
       if (step->group) {
-        add(report.kernels, describe(*graph, *step));
+        add(report.kernels, describe(*graph, *step, artifact));
         report.kernels.back().spread_ms = spread(samples);
         report.kernels.back().rounds = static_cast<double>(turns) / runs_;
       } else {
@@ -215,7 +223,7 @@ Measurement measure(Program& program, const std::vector<Tensor>& inputs, int rep
           std::clamp<double>(kBudgetMilliseconds * (run + 1) / spent, kFewestRuns, kMostRuns));
   }
   report.median_ms = quantile(report.runs_ms, 0.5);
-  if (profile) recorder.add_to(report);
+  if (profile) recorder.add_to(report, program.artifact());
   return measurement;
 }
 

@@ -40,6 +40,10 @@ struct KernelProfile {
   std::vector<std::string> result_types;
   /// How often it ran in a run, on average: more than once in a loop, and less in a branch not always taken.
   double rounds = 1;
+  /// What it really computes in, as `precision_of` gives it.
+  std::string precision;
+  /// What its products multiply with: `fma`, `vnni`, or a library's name. Empty where it has none.
+  std::string instructions;
 };
 
 /// FLOPs and bytes a second, or 0 where the kernel took no time.

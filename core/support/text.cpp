@@ -1,6 +1,7 @@
 #include "core/support/text.h"
 
 #include <array>
+#include <cctype>
 #include <charconv>
 
 namespace spanlight {
@@ -31,6 +32,12 @@ std::string concatenate(std::initializer_list<TextPart> parts) {
   std::string text;
   for (const TextPart& part : parts) part.append_to(text);
   return text;
+}
+
+std::string lowercase(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return result;
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {

@@ -53,6 +53,8 @@ std::string cat(const Parts&... parts) {
   return concatenate({TextPart(parts)...});
 }
 
+/// Only of ASCII letters.
+std::string lowercase(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::vector<std::string> split(std::string_view text, char separator);
 

@@ -22,6 +22,12 @@ struct Target {
   int64_t l2_bytes = int64_t{512} * 1024;
   /// How many threads share a kernel. It shapes the tasks, and never changes a result.
   int64_t threads = 1;
+  /// Instructions that multiply and add several narrow numbers in each 32-bit lane, in vectors of that width.
+  bool has_vpmaddwd = false;
+  bool has_vnni = false;
+  bool has_avx512_bf16 = false;
+  /// Tiles of bfloat16 and int8. Only where the system has granted them, and they have passed their check.
+  bool has_amx = false;
 
   // Of a GPU. The defaults hold for every CUDA device.
   /// The most items in a work-group.

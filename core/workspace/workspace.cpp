@@ -170,10 +170,20 @@ OptionTexts read_option(const Option& option, Fields& fields, const RelativePath
   return texts;
 }
 
+int format_for(const ModelOptions& options) {
+  int format = 1;
+  for (const Option& option : option_table()) {
+    if (option.field.get(options) != option.field.get({})) format = std::max(format, option.since_format);
+  }
+  return format;
+}
+
 Json options_json(const ModelOptions& options, const RelativePaths& paths) {
   Json json;
-  for (const Option& option : option_table())
-    json[std::string(option.key)] = option_json(option, options, paths);
+  for (const Option& option : option_table()) {
+    if (option.since_format <= format_for(options))
+      json[std::string(option.key)] = option_json(option, options, paths);
+  }
   return json;
 }
 
@@ -374,9 +384,13 @@ std::string workspace_text(const Workspace& workspace, const std::string& path) 
     if (std::ranges::count(options.op_libraries, library) == 0) options.op_libraries.push_back(library);
   }
   Json runs = Json::array();
-  for (const PinnedRun& run : workspace.pinned_runs) runs.push_back(pinned_run_json(run, paths));
+  int format = format_for(options);
+  for (const PinnedRun& run : workspace.pinned_runs) {
+    runs.push_back(pinned_run_json(run, paths));
+    format = std::max(format, format_for(run.options));
+  }
   const Json json{{"application", "spanlight"},
-                  {"format", kWorkspaceFormat},
+                  {"format", format},
                   {"model", paths.stored(options.path)},
                   {"options", options_json(options, paths)},
                   {"threads", workspace.threads},

@@ -13,7 +13,9 @@
 
 namespace spanlight {
 
-inline constexpr int kWorkspaceFormat = 1;
+/// The newest. A file is written in the oldest that holds all its options, so that an older Spanlight can
+/// open it.
+inline constexpr int kWorkspaceFormat = 2;
 inline constexpr std::string_view kWorkspaceExtension = ".spanlight";
 inline constexpr int64_t kMostWorkspaceBytes = int64_t{64} << 20U;
 inline constexpr int kDeepestWorkspaceNesting = 32;

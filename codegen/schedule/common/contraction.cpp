@@ -52,9 +52,41 @@ bool has_short_epilogue(const KernelWriter& writer, const Node& anchor) {
 }
 
 Product product_of_operands(KernelWriter& writer, const Node& anchor) {
-  return {.left_data = [&] { return writer.address(anchor.inputs[0]); },
+  const TensorType& right = writer.type(anchor.inputs[1]);
+  const DType sum_dtype = compute_type(anchor.type().dtype);
+  return {.shape = {.left_dtype = writer.type(anchor.inputs[0]).dtype,
+                    .sum_dtype = sum_dtype,
+                    .right_bits = 8 * size_of(right.dtype),
+                    .interleave = right.layout.interleave},
+          .left_data = [&] { return writer.address(anchor.inputs[0]); },
           .right_data = [&] { return writer.address(anchor.inputs[1]); },
+          .decode_right = [&right, sum_dtype](Expr stored, const Index&, const Index&,
+                                              Expr) { return cast(widen(stored, right.dtype), sum_dtype); },
           .has_short_finish = has_short_epilogue(writer, anchor)};
+}
+
+/// Has a matmul's product read the words of a `packed_matmul`, and scale each code as it goes.
+void unpack_right(KernelWriter& writer, const Node& anchor, Product& product) {
+  constexpr int kWordBits = 32;
+  const int64_t bits = anchor.attributes["bits"].integer();
+  const int64_t codes_in_word = kWordBits / bits;
+  const int64_t group = product.shape.depth / writer.type(anchor.inputs[2]).shape[0];
+  product.shape.right_bits = bits;
+  product.shape.codes_in_word = codes_in_word;
+  product.right = [&writer, &anchor, codes_in_word](const Index&, const Index&, const Index& step,
+                                                    const Index& column) {
+    return writer.offset(anchor.inputs[1], {step / codes_in_word, column});
+  };
+  product.decode_right = [=, &writer, &anchor](Expr word, const Index& step, const Index& column, Expr mask) {
+    // The code moves to the top of the word and back, which spreads its sign.
+    const Index above = Index(kWordBits - bits) - (step % codes_in_word * bits);
+    const Expr raised = apply(Opcode::ShiftLeft, {word, cast(writer.builder().value(above), DType::Int32)});
+    Expr steps = raised >> static_cast<int>(kWordBits - bits);
+    const Point of_group{{step / group, column}, mask};
+    if (anchor.inputs.size() > 3)
+      steps = steps - cast(writer.element(anchor.inputs[3], of_group), DType::Int32);
+    return cast(steps, DType::Float32) * writer.element(anchor.inputs[2], of_group);
+  };
 }
 
 }  // namespace
@@ -87,13 +119,12 @@ Product matmul_product(KernelWriter& writer, const Node& anchor, int64_t batches
   const std::vector<int64_t> left_strides = writer.stored_type(anchor.inputs[0]).strides();
 
   Product product = product_of_operands(writer, anchor);
-  product.shape = {.dtype = left.dtype,
-                   .batches = batches,
-                   .rows = rows,
-                   .columns = right.shape.back(),
-                   .depth = left.shape.back(),
-                   .panel = panel_along(right, right.rank() - 1),
-                   .row_stride = left_strides.end()[-2]};
+  product.shape.batches = batches;
+  product.shape.rows = rows;
+  product.shape.columns = right.shape.back();
+  product.shape.depth = left.shape.back();
+  product.shape.panel = panel_along(right, right.rank() - 1);
+  product.shape.row_stride = left_strides.end()[-2];
   const auto result = [row_at](const Index& batch, const Index& row, const Index& column) {
     Coordinates at = row_at(batch, row);
     at.back() = column;
@@ -113,6 +144,7 @@ Product matmul_product(KernelWriter& writer, const Node& anchor, int64_t batches
                                               Expr mask, Expr sum) {
     writer.finish_element(anchor, {result(batch, row, column), mask}, sum);
   };
+  if (anchor.is("packed_matmul")) unpack_right(writer, anchor, product);
   return product;
 }
 
@@ -138,14 +170,15 @@ Product convolution_product(KernelWriter& writer, const Node& anchor, int64_t ro
   const bool is_pointwise = height.is_pointwise() && width.is_pointwise();
 
   Product product = product_of_operands(writer, anchor);
-  product.shape = {.dtype = input.dtype,
-                   .batches = groups,
-                   .rows = rows,
-                   .columns = filters,
-                   .taps = height.taps * width.taps,
-                   .depth = channels,
-                   .panel = groups == 1 ? panel_along(weight, 0) : 0,
-                   .row_stride = is_pointwise ? input.strides()[3] : 0};
+  product.shape.batches = groups;
+  product.shape.rows = rows;
+  product.shape.columns = filters;
+  product.shape.taps = height.taps * width.taps;
+  product.shape.depth = channels;
+  product.shape.panel = groups == 1 ? panel_along(weight, 0) : 0;
+  product.shape.row_stride = is_pointwise ? input.strides()[3] : 0;
+  if (const Attribute* padding = anchor.attributes.find("padding_value"))
+    product.padding = padding->integer();
   product.left = [=, &writer, &builder, &anchor](const Index& group, const Index& row, const Index& tap) {
     const Coordinates pixel = pixel_at(row);
     const Index y = input_position(height, pixel[1], tap / width.taps);

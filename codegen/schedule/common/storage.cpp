@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "codegen/loops/operations.h"
 
@@ -21,6 +22,15 @@ Expr to_bfloat16(Expr value) {
   const Expr bits = bitcast(value, DType::Int32);
   const Expr rounded = bits + bits.like(kJustUnderHalf) + ((bits >> kHalfWord) & bits.like(1));
   return cast(select(is_nan(value), bits.like(kQuietNan), rounded >> kHalfWord), DType::Int16);
+}
+
+/// What `widen` made a value from, if it did, so that storing it need not round again.
+std::optional<Expr> stored_bfloat16(Expr value) {
+  for (const Opcode step : {Opcode::Bitcast, Opcode::ShiftLeft, Opcode::Cast}) {
+    if (value.instruction().opcode != step) return std::nullopt;
+    value = {value.builder(), value.instruction().operands[0]};
+  }
+  return value.dtype() == DType::Int16 ? std::optional(value) : std::nullopt;
 }
 
 int64_t saturated(double number) {
@@ -43,6 +53,14 @@ Index offset_of(const TensorType& type, Coordinates at) {
     strides.push_back(type.panel_stride());
     at[axis] = at[axis] % panel;
   }
+  if (const int64_t interleave = type.layout.interleave; interleave > 1) {
+    const int64_t axis = type.layout.order.end()[-2];
+    strides[type.layout.order.back()] = interleave;
+    at.push_back(at[axis] % interleave);
+    strides.push_back(1);
+    at[axis] = at[axis] / interleave;
+    strides[axis] *= interleave;
+  }
   return dot(at, strides);
 }
 
@@ -62,7 +80,7 @@ Expr narrow(Expr value, DType dtype) {
     case DType::Float16:
       return bitcast(cast(value, dtype), DType::Int16);
     case DType::BFloat16:
-      return to_bfloat16(value);
+      return stored_bfloat16(value).value_or(to_bfloat16(value));
     default:
       return cast(value, stored_as(dtype));
   }

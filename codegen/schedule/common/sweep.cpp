@@ -70,6 +70,12 @@ Dimensions dimensions_of(const TensorType& type) {
     dimensions.back().extent = panel;
     dimensions.insert(dimensions.begin() + type.layout.panel_depth, panels);
   }
+  if (const int64_t interleave = type.layout.interleave; interleave > 1) {
+    const int64_t axis = type.layout.order.end()[-2];
+    Dimension& words = *std::ranges::find(dimensions, axis, &Dimension::axis);
+    words = {axis, words.extent / interleave, interleave};
+    dimensions.push_back({axis, interleave});
+  }
   std::erase_if(dimensions, [](const Dimension& dimension) { return dimension.extent == 1; });
   return dimensions;
 }

@@ -12,7 +12,7 @@ namespace spanlight::codegen {
 /// A kernel over no more elements stays scalar: its vector code would take longer to compile than it saves.
 inline constexpr int64_t kFewElements = 128;
 
-/// `extent` steps of `scale` elements along one axis. A panelled axis is two dimensions.
+/// `extent` steps of `scale` elements along one axis. A panelled or interleaved axis is two dimensions.
 struct Dimension {
   int64_t axis = 0;
   int64_t extent = 1;

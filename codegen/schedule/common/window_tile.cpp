@@ -70,8 +70,9 @@ class WindowTile {
                const std::vector<Variable>& totals) const {
     const bool has_weight = anchor_->inputs.size() > 1;
     const Expr weight =
-        has_weight ? writer_->element(anchor_->inputs[1], {{first.at[1], 0, tap_y, tap_x}, first.mask})
-                   : Expr();
+        has_weight
+            ? cast(writer_->element(anchor_->inputs[1], {{first.at[1], 0, tap_y, tap_x}, first.mask}), dtype_)
+            : Expr();
     Coordinates at = first.at;
     // A depthwise convolution may have several filters for each channel.
     at[1] = at[1] / (channels_ / writer_->type(anchor_->inputs[0]).shape[1]);
@@ -79,7 +80,7 @@ class WindowTile {
     at[3] = (at[3] * width_.stride) - width_.before + (tap_x * width_.dilation);
     for (const Variable& total : totals) {
       const Expr is_inside = builder_->inside(at[3], width_.input);
-      const Expr x = writer_->element(anchor_->inputs[0], {at, first.mask & is_inside});
+      const Expr x = cast(writer_->element(anchor_->inputs[0], {at, first.mask & is_inside}), dtype_);
       const Expr old = total.get();
       total.set(
           select(is_inside, has_weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));

@@ -69,9 +69,9 @@ class AttentionWriter {
   void copy_if_computed(Value value, const Index& head, const Index& first, int64_t rows) const {
     if (writer_->body().producer(value).is("input")) return;
     const Dimensions dimensions = dimensions_of(hold(value, first, rows));
-    const Sweep sweep = dimensions.empty()
-                            ? scalar_sweep(dimensions)
-                            : vector_sweeps(dimensions, target_->lanes(DType::Float32)).front();
+    const Sweep sweep = dimensions.empty() ? scalar_sweep(dimensions)
+                                           : vector_sweeps(dimensions, target_->lanes(DType::Float32))
+                                                 .at(writer_->type(value).layout.interleave > 1 ? 1 : 0);
     sweep_in_order(*builder_, sweep, broadcast_source(corner(head, first), writer_->type(value).shape),
                    [&](const Point& point, const Index&) { write_map_element(*writer_, value, point); });
   }

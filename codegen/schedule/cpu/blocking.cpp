@@ -35,7 +35,7 @@ constexpr double kIdleShareOfTask = 0.4;
 /// One pass over a panel leaves room in the second-level cache for the next one and for the left rows.
 void choose_passes(const ProductShape& shape, const Target& target, Blocking& blocking) {
   const int64_t budget = target.l2_bytes / 8;
-  const int64_t tap_bytes = std::max<int64_t>(1, shape.depth * blocking.panel() * size_of(shape.dtype));
+  const int64_t tap_bytes = std::max<int64_t>(1, shape.right_bytes(shape.depth * blocking.panel()));
   const int64_t right_bytes = tap_bytes * shape.taps * blocking.panels;
   // The right operand of a batch is seldom a weight, and so has just been in the cache.
   const bool waits_for_memory = shape.batches == 1 && shape.rows < kRowsThatHideFetch;
@@ -47,57 +47,66 @@ void choose_passes(const ProductShape& shape, const Target& target, Blocking& bl
 }
 
 double estimate_cycles(const ProductShape& shape, const Target& target, const Blocking& blocking) {
-  const int64_t element = size_of(shape.dtype);
   const int64_t rows = ceil_divide(blocking.tiles, blocking.row_blocks) * blocking.tile_rows;
   const int64_t columns = ceil_divide(blocking.panels, blocking.column_blocks) * blocking.panel();
-  if (blocking.passes() > 1 && rows * columns * size_of(compute_type(shape.dtype)) > kMostPartialSumBytes) {
+  if (blocking.passes() > 1 && rows * columns * size_of(shape.sum_dtype) > kMostPartialSumBytes) {
     return std::numeric_limits<double>::infinity();
   }
   const int64_t tasks = shape.batches * blocking.row_blocks * blocking.column_blocks;
   const int64_t sum_length = std::max<int64_t>(1, shape.taps * shape.depth);
 
   // The left rows are fetched once if they stay cached from task to task, and at worst for every panel.
-  const int64_t left_bytes = rows * shape.depth * element;
+  const int64_t left_bytes = shape.left_bytes(rows * shape.depth);
   auto left_fetches = static_cast<double>(ceil_divide(blocking.panels, blocking.column_blocks));
   if (left_bytes / blocking.depth_blocks <= target.l2_bytes * 3 / 5) left_fetches = 1;
   if (left_bytes <= target.l2_bytes / 2 && blocking.column_blocks > 1) {
     left_fetches = 1 / std::min<double>(blocking.column_blocks, ceil_divide(tasks, target.threads));
   }
   if (blocking.finishes_rows()) left_fetches = 1;
-  const int64_t right_bytes = blocking.streams ? columns * sum_length * element : 0;
+  const int64_t right_bytes = blocking.streams ? shape.right_bytes(columns * sum_length) : 0;
   // Neighbouring kernels give each thread a band of rows. Any other cut moves their data between cores.
   const int64_t bands = shape.batches * blocking.row_blocks;
-  const int64_t own_bytes = (rows * columns * element) + (left_bytes / blocking.column_blocks);
+  const int64_t own_bytes = shape.left_bytes(rows * columns) + (left_bytes / blocking.column_blocks);
   const int64_t crossing_bytes = bands % target.threads == 0 ? 0 : own_bytes / bands;
-  const double task =
-      (crossing_bytes / kCrossingBytesPerCycle) + kCyclesToStartTask +
-      (static_cast<double>(rows * columns * sum_length) / (blocking.lanes * kMultipliesPerCycle)) +
-      (left_fetches * left_bytes / kLeftBytesPerCycle) + (right_bytes / kRightBytesPerCycle);
+  const double task = (crossing_bytes / kCrossingBytesPerCycle) + kCyclesToStartTask +
+                      (static_cast<double>(rows * columns * sum_length) /
+                       (blocking.lanes * shape.interleave * kMultipliesPerCycle)) +
+                      (left_fetches * left_bytes / kLeftBytesPerCycle) + (right_bytes / kRightBytesPerCycle);
   return task * (ceil_divide(tasks, target.threads) + kIdleShareOfTask);
+}
+
+/// Beside the sums, registers hold one row of the panel and one element of the left operand.
+int64_t operand_registers(const ProductShape& shape, const Blocking& blocking) {
+  // The words and the scales too.
+  if (shape.codes_in_word > 1) return (3 * blocking.tile_vectors) + 1;
+  // Both halves of each, a mask and a product.
+  if (blocking.micro_kernel == MicroKernel::Vpmaddwd) return (2 * blocking.tile_vectors) + 4;
+  if (blocking.micro_kernel == MicroKernel::Portable) return (2 * blocking.tile_vectors) + 3;
+  return blocking.tile_vectors + 1;
 }
 
 }  // namespace
 
 Blocking choose_tiles(const ProductShape& shape, const Target& target) {
   Blocking blocking;
-  blocking.lanes = target.lanes(shape.dtype);
+  blocking.micro_kernel = vector_micro_kernel(target, shape.interleave);
+  blocking.lanes = target.lanes(shape.sum_dtype);
   blocking.tile_vectors = ceil_divide(
-      shape.panel > 0 ? shape.panel : panel_width(target, shape.dtype, shape.columns), blocking.lanes);
+      shape.panel > 0 ? shape.panel : panel_width(target, shape.sum_dtype, shape.columns), blocking.lanes);
   blocking.panels = ceil_divide(shape.columns, blocking.panel());
 
-  // Beside the sums, registers hold one row of the panel and one element of the left operand.
-  const int64_t room = (target.vector_registers - blocking.tile_vectors - 1) / blocking.tile_vectors;
-  const bool is_scattered = shape.row_stride * size_of(shape.dtype) % (kCacheSetPeriod / 2) == 0;
+  const int64_t room = (target.vector_registers - operand_registers(shape, blocking)) / blocking.tile_vectors;
+  const bool is_scattered = shape.left_bytes(shape.row_stride) % (kCacheSetPeriod / 2) == 0;
   const bool is_small = shape.batches * shape.rows * shape.columns * shape.taps * shape.depth < kSmallProduct;
   const int64_t most_rows =
       is_small ? 1 : std::clamp<int64_t>(room, 1, is_scattered ? kMostScatteredRows : kMostRows);
   blocking.tiles = ceil_divide(shape.rows, most_rows);
   blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
-  if (is_small || shape.depth == 0) return blocking;
-  blocking.unroll =
-      shape.depth <= 4
-          ? shape.depth
-          : std::gcd<int64_t>(shape.depth, blocking.tile_rows * blocking.tile_vectors > 16 ? 2 : 4);
+  blocking.unroll = shape.interleave * shape.codes_in_word;
+  if (is_small || shape.depth == 0 || shape.codes_in_word > 1) return blocking;
+  const int64_t words = shape.depth / shape.interleave;
+  blocking.unroll *=
+      words <= 4 ? words : std::gcd<int64_t>(words, blocking.tile_rows * blocking.tile_vectors > 16 ? 2 : 4);
   return blocking;
 }
 
@@ -110,7 +119,7 @@ std::vector<int64_t> block_counts(int64_t total) {
 
 std::string describe_tile(const Blocking& blocking) {
   return cat("Register tile: ", blocking.tile_rows, " × ", blocking.panel(), ", in vectors of ",
-             blocking.lanes, ", with ", blocking.unroll, " steps a turn");
+             blocking.lanes, ", with ", blocking.unroll, " steps a turn, by ", blocking.micro_kernel);
 }
 
 Blocking choose_blocking(ProgramBuilder& builder, const ProductShape& shape, const Target& target) {

@@ -12,6 +12,7 @@ namespace spanlight::codegen {
 
 /// Each count cuts its dimension into parts that differ by one at most.
 struct Blocking {
+  MicroKernel micro_kernel = MicroKernel::Fma;
   int64_t lanes = 1;
   /// The register tile is `tile_rows` by `tile_vectors`. Some tiles have one row fewer.
   int64_t tile_rows = 1;

@@ -44,7 +44,8 @@ void copy_band(KernelWriter& writer, Value input, const Window& window, const Co
     const Expr is_inside = has_line & builder.inside(x, width.input);
     const Expr stored =
         load(writer.address(input), writer.offset(input, {line[0], point.at[1], y, x}), is_inside);
-    store(copy, offset_of(band, point.at), select(is_inside, stored, stored.like(0)), point.mask);
+    store(copy, offset_of(band, point.at),
+          select(is_inside, stored, stored.like(static_cast<double>(product.padding))), point.mask);
   });
   product.left_data = [copy] { return copy; };
   product.shape.row_stride = band.strides()[3] * width.stride;

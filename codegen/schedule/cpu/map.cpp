@@ -12,7 +12,8 @@ std::vector<Sweep> sweeps_over(const TensorType& output, const Target& target) {
   if (output.elements() <= kFewElements) return sweeps;
   for (Sweep& sweep : vector_sweeps(dimensions, target.lanes(DType::Float32))) {
     // A run stays within one panel.
-    if (output.layout.panel == 0 || sweep.inner.size() == 1) sweeps.push_back(std::move(sweep));
+    if (output.layout.panel == 0 || sweep.inner.size() == (output.layout.interleave > 1 ? 2 : 1))
+      sweeps.push_back(std::move(sweep));
   }
   return sweeps;
 }

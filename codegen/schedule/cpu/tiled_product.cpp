@@ -4,9 +4,9 @@
 #include <limits>
 #include <numeric>
 
+#include "codegen/loops/dot.h"
 #include "codegen/loops/operations.h"
-#include "codegen/schedule/common/storage.h"
-#include "core/support/text.h"
+#include "core/support/error.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -45,9 +45,10 @@ class ProductWriter {
     const Portion& panels = block_->panels;
     const bool keeps_sums = blocking_.passes() > 1;
     const int64_t slots = keeps_sums ? tiles.most * panels.most : 1;
-    sums_ = builder_->allocate(
-        {"sums", AddressSpace::Private, compute_type(shape_.dtype), slots * tile_elements()});
-    zeros_ = builder_->allocate({"zeros", AddressSpace::Zeros, product_->left_data().dtype(), shape_.depth});
+    sums_ = builder_->allocate({"sums", AddressSpace::Private, shape_.sum_dtype, slots * tile_elements()});
+    zeros_ = builder_->allocate(
+        {"zeros", AddressSpace::Zeros, product_->left_data().dtype(), shape_.depth, product_->padding});
+    builder_->uses(blocking_.micro_kernel);
     if (blocking_.finishes_rows()) {
       for_each(tiles, [&](const Index& tile) {
         for_each(panels,
@@ -85,7 +86,7 @@ class ProductWriter {
     const int64_t width = blocking_.tap_blocks == 1 ? product_->taps_in_line : 1;
     const Portion taps = taps_of(pass);
     const int64_t lines = taps.most / width;
-    if (width > 1 && lines * shape_.depth <= kMostUnrolledSteps) {
+    if (width > 1 && lines * shape_.depth <= kMostUnrolledSteps * shape_.interleave) {
       // Unrolled along a line instead, neighbouring rows would share loads, and spill registers to keep them.
       return builder_->loop(0, width, [&](const Index& place) {
         for (int64_t line = 0; line < lines; ++line) body(place + (line * width));
@@ -195,12 +196,13 @@ class ProductWriter {
   }
 
   Expr left_element(const Row& row, const Index& step) const {
+    if (shape_.interleave > 1) return load_words(row.address, step, 1);
     Index place = step * product_->depth_stride;
     if (product_->depth_stride != 1 && !row.is_inside.always()) {
       place = as_index(select(row.is_inside, builder_->value(place), builder_->integer(0)),
                        {0, place.range().high});
     }
-    return widen(load(row.address, place), shape_.dtype);
+    return decode_left(shape_, load(row.address, place));
   }
 
   void write_taps(const Position& position, const std::vector<Variable>& sums) {
@@ -210,7 +212,7 @@ class ProductWriter {
         rows.push_back(left_row(position, tap, row));
       for_each(turns_of(position.pass), [&](const Index& turn) {
         if (blocking_.streams) fetch_ahead(position, tap, turn);
-        for (int64_t step = 0; step < blocking_.unroll; ++step)
+        for (int64_t step = 0; step < blocking_.unroll; step += shape_.interleave)
           write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
       });
     });
@@ -218,43 +220,55 @@ class ProductWriter {
 
   void write_step(const Position& position, const Index& tap, const Index& step, const std::vector<Row>& rows,
                   const std::vector<Variable>& sums) const {
-    const Index ahead =
-        product_->right(position.batch, tap, step + kStepsAhead, position.panel * blocking_.panel());
+    const Index first_column = position.panel * blocking_.panel();
+    const int64_t steps_in_word = shape_.interleave * shape_.codes_in_word;
     // The processor's own prefetcher keeps up with one line a step.
-    if (blocking_.panel() * size_of(shape_.dtype) > 2 * kCacheLineBytes)
-      fetch_right(ahead, blocking_.panel(), 1);
-    std::vector<Expr> right;
-    for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector) {
-      const Index column = (position.panel * blocking_.panel()) + lane_of(vector);
-      const Expr mask =
-          shape_.panel == blocking_.panel() ? builder_->truth(true) : builder_->less(column, shape_.columns);
-      right.push_back(
-          widen(load(product_->right_data(), product_->right(position.batch, tap, step, column), mask),
-                shape_.dtype));
+    if (step % steps_in_word == 0 &&
+        shape_.right_bytes(steps_in_word * blocking_.panel()) > 2 * kCacheLineBytes) {
+      fetch_right(product_->right(position.batch, tap, step + (kStepsAhead * steps_in_word), first_column),
+                  shape_.interleave * blocking_.panel(), 1);
     }
+    std::vector<Expr> right;
+    for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector)
+      right.push_back(right_vector(position.batch, tap, step, first_column + (vector * blocking_.lanes)));
     auto sum = sums.begin();
     for (const Row& row : rows) {
       const Expr left = left_element(row, step);
       for (const Expr vector : right) {
-        sum->set(multiply_add(left, vector, sum->get()));
+        sum->set(shape_.interleave > 1 ? dot_words(blocking_.micro_kernel, sum->get(), left, vector)
+                                       : multiply_add(left, vector, sum->get()));
         ++sum;
       }
     }
+  }
+
+  /// Elements in the dtype of the sums, or words of interleaved ones.
+  Expr right_vector(const Index& batch, const Index& tap, const Index& step,
+                    const Index& first_column) const {
+    if (shape_.interleave > 1)
+      return load_words(product_->right_data(), product_->right(batch, tap, step, first_column),
+                        blocking_.lanes);
+    const Index column = first_column + builder_->lane(blocking_.lanes);
+    const Expr mask =
+        shape_.panel == blocking_.panel() ? builder_->truth(true) : builder_->less(column, shape_.columns);
+    return load_right(*product_, batch, tap, step, column, mask);
   }
 
   /// The tiles of a task take turns to fetch the upcoming piece, so that memory works evenly and all along.
   void fetch_ahead(const Position& position, const Index& tap, const Index& turn) const {
     const Portion taps = taps_of(position.pass);
     const Portion turns = turns_of(position.pass);
-    const int64_t per_turn = ceil_divide(blocking_.unroll * blocking_.panel(),
+    const int64_t per_turn = ceil_divide(blocking_.unroll * blocking_.panel() / shape_.codes_in_word,
                                          std::max<int64_t>(1, blocking_.tiles / blocking_.row_blocks));
     const Index done =
         (((position.tile_in_task * taps.most) + tap - taps.begin) * turns.most) + turn - turns.begin;
     fetch_right(position.upcoming + (done * per_turn), per_turn, 2);
   }
 
+  /// `elements` counts those of the buffer, which are words where it holds packed codes.
   void fetch_right(const Index& start, int64_t elements, int cache_level) const {
-    for (int64_t element = 0; element < elements; element += kCacheLineBytes / size_of(shape_.dtype)) {
+    for (int64_t element = 0; element < elements;
+         element += kCacheLineBytes / size_of(product_->right_data().dtype())) {
       prefetch(product_->right_data(), start + element, cache_level);
     }
   }
@@ -328,13 +342,16 @@ void write_product(ProgramBuilder& builder, const Product& product, const Target
 void write_product_in_task(ProgramBuilder& builder, const Product& product, const Target& target) {
   const ProductShape& shape = product.shape;
   Blocking blocking = choose_tiles(shape, target);
-  blocking.streams = shape.taps * shape.depth * shape.columns * size_of(shape.dtype) > target.l2_bytes / 2;
+  blocking.streams = shape.right_bytes(shape.taps * shape.depth * shape.columns) > target.l2_bytes / 2;
   builder.describe(describe_tile(blocking));
   write_product_block(builder, product, blocking, {0, {blocking.tiles, 1, 0}, {blocking.panels, 1, 0}});
 }
 
 void write_product_block(ProgramBuilder& builder, const Product& product, const Blocking& blocking,
                          const ProductBlock& block) {
+  const ProductShape& shape = product.shape;
+  require(shape.interleave == 1 || (product.depth_stride == 1 && shape.panel == blocking.panel()),
+          "The operands of ", builder.program().name, " are not laid out in words");
   ProductWriter(builder, product, blocking, block).write();
 }
 

@@ -15,11 +15,12 @@ class Matrices {
  public:
   Matrices(KernelWriter& writer, const Node& anchor)
       : builder_(&writer.builder()),
-        product_(anchor.is("matmul") ? matmul_product(writer, anchor) : convolution_product(writer, anchor)) {
+        product_(anchor.is("conv2d") ? convolution_product(writer, anchor) : matmul_product(writer, anchor)) {
+    builder_->uses(MicroKernel::Fma);
   }
 
   const ProductShape& shape() const { return product_.shape; }
-  DType dtype() const { return compute_type(shape().dtype); }
+  DType dtype() const { return shape().sum_dtype; }
   int64_t depth() const { return shape().taps * shape().depth; }
 
   /// Whether neighbours along the depth are neighbours in memory.
@@ -28,15 +29,19 @@ class Matrices {
 
   Expr left(const Index& batch, const Index& row, const Index& step) const {
     const RowStart start = product_.left(batch, row, step / shape().depth);
-    const Expr has_row = builder_->less(row, shape().rows);
-    return read(product_.left_data(), start.offset + ((step % shape().depth) * product_.depth_stride),
-                has_row & start.is_inside, step);
+    const Expr is_term = builder_->less(step, depth());
+    const Expr mask = builder_->less(row, shape().rows) & start.is_inside & is_term;
+    const Index offset = start.offset + ((step % shape().depth) * product_.depth_stride);
+    const Expr element = decode_left(shape(), load(product_.left_data(), offset, mask));
+    // Beyond the depth the right operand is zero, so the padding's value does no harm there.
+    return select(mask, element, element.like(static_cast<double>(product_.padding)));
   }
 
   Expr right(const Index& batch, const Index& column, const Index& step) const {
-    return read(product_.right_data(),
-                product_.right(batch, step / shape().depth, step % shape().depth, column),
-                builder_->less(column, shape().columns), step);
+    const Expr mask = builder_->less(column, shape().columns) & builder_->less(step, depth());
+    const Expr element =
+        load_right(product_, batch, step / shape().depth, step % shape().depth, column, mask);
+    return select(mask, element, element.like(0));
   }
 
   void finish(const Index& batch, const Index& row, const Index& column, Expr sum) const {
@@ -44,12 +49,6 @@ class Matrices {
   }
 
  private:
-  Expr read(Expr operand, const Index& offset, Expr is_inside, const Index& step) const {
-    const Expr mask = is_inside & builder_->less(step, depth());
-    const Expr element = widen(load(operand, offset, mask), shape().dtype);
-    return select(mask, element, element.like(0));
-  }
-
   ProgramBuilder* builder_;
   Product product_;
 };

@@ -54,7 +54,7 @@ std::optional<Tiling> choose_tiling(ProgramBuilder& builder, const ProductShape&
   if (is_thin || shape.batches * shape.rows * shape.columns <= kFewResults) return std::nullopt;
   Ranking ranking;
   for (const Tiling& tiling : kTilings) {
-    if (!fits(tiling, shape.dtype, target)) continue;
+    if (!fits(tiling, shape.sum_dtype, target)) continue;
     const auto& [rows, columns, depth] = tiling;
     ranking.add({rows.items, rows.per_item, columns.items, columns.per_item, depth},
                 static_cast<double>(cost_of(tiling, shape, target)));

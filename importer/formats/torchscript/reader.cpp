@@ -80,7 +80,7 @@ class InputReader {
 
   Argument add_number(const std::string& name, DType dtype, const std::string& conversion) {
     const Argument tensor = add_tensor(name, TensorType{dtype});
-    return {append({conversion, "Tensor", {{std::string("a"), tensor.in_body}}}, name), tensor.in_call};
+    return {append({conversion, "Tensor", {{"a", tensor.in_body}}}, name), tensor.in_call};
   }
 
   Argument read_sequence(const std::string& name, const c10::TypePtr& type, const ExampleInput& example) {

@@ -1,0 +1,19 @@
+// The instructions of the loop IR that only x86 processors have.
+#pragma once
+
+#include <span>
+
+#include "codegen/loops/program.h"
+
+namespace llvm {
+class IRBuilderBase;
+class Value;
+}  // namespace llvm
+
+namespace spanlight::codegen {
+
+/// Each takes an instruction of its opcode, and the values of its operands.
+llvm::Value* emit_dot(const Instruction& instruction, std::span<llvm::Value* const> operands,
+                      llvm::IRBuilderBase& ir);
+
+}  // namespace spanlight::codegen

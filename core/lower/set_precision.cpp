@@ -1,0 +1,327 @@
+// Only products get faster in a lower precision, so only they and what they read take it. Everything else
+// computes in float32, and so do the sums of floats.
+//
+// A kernel has one result. So a value that a product reads narrow is stored only narrow, by the kernel that
+// makes it, and its other readers under the same rule widen it again as they read:
+//
+//     conv -> relu -> quantize ==> conv -> relu -> quantize ==> conv -> add -> ...
+//                         \\                                              ^
+//                          `=========================> dequantize -------'       ==> is memory
+//
+// The pass first goes backwards, to find each value's narrow format. A wish for one travels up through views
+// and max pooling, to the op that computes the value. It then goes forwards, and writes the conversions.
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "core/lower/quantize_operands.h"
+#include "core/lower/widen_floats.h"
+#include "core/ops/op.h"
+#include "core/ops/window.h"
+#include "core/passes/graph_editor.h"
+#include "core/support/text.h"
+
+namespace spanlight {
+namespace {
+
+using enum Precision;
+
+/// How a value is held for the products that read it.
+struct Format {
+  Precision precision = Saved;
+  /// For int8.
+  Grid grid;
+  friend auto operator<=>(const Format&, const Format&) = default;
+};
+
+DType float_dtype(Precision precision) { return precision == BFloat16 ? DType::BFloat16 : DType::Float16; }
+
+bool is_sixteen_bits(Precision precision) { return precision == BFloat16 || precision == Float16; }
+
+/// Whether each element of its result is an element of its operands, whatever format those are in.
+bool keeps_format(const Node& node) {
+  return node.is("reshape") || node.is("transpose") || node.is("max_pool2d") || node.is("concat");
+}
+
+/// The nodes that depend on no input.
+std::unordered_set<NodeId> constants_of(const Graph& graph) {
+  std::unordered_set<NodeId> constants;
+  for (const NodePtr& node : graph.nodes()) {
+    const auto is_constant = [&](Value input) { return constants.contains(input.node); };
+    if (node->is("constant") || (node->op->type_rule && std::ranges::all_of(node->inputs, is_constant)))
+      constants.insert(node->id);
+  }
+  return constants;
+}
+
+/// Why a product keeps its own precision, as a clause that follows "since"; empty where it takes the rule's.
+std::string refusal_of(const Graph& graph, const Node& product, Precision precision, bool has_weight) {
+  const TensorType& right = graph.type(product.inputs[1]);
+  if (!is_float(graph.type(product.inputs[0]).dtype) || !is_float(right.dtype))
+    return "the file has it in integers";
+  if (right.elements() == 0 || product.type().elements() == 0) return "it is empty";
+  const bool is_convolution = product.is("conv2d");
+  if (is_window(graph, product)) return "a depthwise convolution sums too few terms to gain";
+  if (is_sixteen_bits(precision)) return {};
+  if (!has_weight) return "its second operand is no weight";
+  if (is_convolution && precision != Int8)
+    return "a convolution reads each weight many times, and would not gain";
+  if (is_convolution && product.attributes["groups"].integer() > 1) return "only float kernels take groups";
+  const int64_t terms = is_convolution ? right.elements() / right.shape[0] : right.shape.end()[-2];
+  if (precision == Int8 && terms > kLongestIntegerSum)
+    return cat("a sum of ", terms, " terms could overflow int32");
+  if (precision == W4 && right.rank() != 2) return "its weight is a batch of matrices";
+  if (precision == W4 && four_bit_group(terms) == 0) return cat("its ", terms, " rows make no whole groups");
+  return {};
+}
+
+class PrecisionSetter {
+ public:
+  PrecisionSetter(const Graph& graph, PassContext& context, const ScopeRules& rules,
+                  const ValueRanges& ranges)
+      : graph_(&graph),
+        context_(&context),
+        rules_(&rules),
+        ranges_(&ranges),
+        uses_(graph),
+        constants_(constants_of(graph)),
+        editor_(graph, context, [&context, &rules, &ranges](const Graph& region) {
+          return PrecisionSetter(region, context, rules, ranges).run();
+        }) {}
+
+  Graph run() {
+    for (auto node = graph_->nodes().rbegin(); node != graph_->nodes().rend(); ++node) wish_formats(**node);
+    for (const NodePtr& node : graph_->nodes()) write(node);
+    return editor_.finish();
+  }
+
+ private:
+  Precision wanted_by(const Node& node) const {
+    const PrecisionRule* rule = rules_->precision(node);
+    const bool is_work = node.op->op_class != OpClass::Source && !constants_.contains(node.id);
+    return rule && is_work ? rule->precision : Saved;
+  }
+
+  /// Whether it is a product that is not in its rule's precision yet.
+  bool is_to_lower(const Node& node) const {
+    const Precision precision = wanted_by(node);
+    if (node.op->op_class != OpClass::Contraction || precision == Saved || precision == Float32) return false;
+    return !is_sixteen_bits(precision) || graph_->type(node.inputs[1]).dtype != float_dtype(precision);
+  }
+
+  std::string refusal(const Node& product) const {
+    const Precision precision = wanted_by(product);
+    std::string cause = refusal_of(*graph_, product, precision, constants_.contains(product.inputs[1].node));
+    const bool lacks_range = precision == Int8 && product.is("conv2d") && !ranges_->contains(product.id);
+    return cause.empty() && lacks_range ? "no sample has reached it to calibrate it" : cause;
+  }
+
+  /// The format in which a product that is lowered reads its activations, if that is fixed before the run.
+  std::optional<Format> operand_format(const Node& product) const {
+    const Precision precision = wanted_by(product);
+    if (precision == Int8 && product.is("conv2d")) return Format{Int8, Grid::over(ranges_->at(product.id))};
+    return is_sixteen_bits(precision) ? std::optional(Format{precision}) : std::nullopt;
+  }
+
+  void wish_formats(const Node& node) {
+    if (is_to_lower(node) && refusal(node).empty()) {
+      if (const std::optional<Format> format = operand_format(node)) {
+        wish(node.inputs[0], *format);
+        if (format->precision != Int8) wish(node.inputs[1], *format);
+      }
+      return;
+    }
+    if (!keeps_format(node) || !formats_.contains(node.value())) return;
+    // The range is known only after this node, so nothing else may read its operands clipped to that.
+    if (!std::ranges::all_of(node.inputs, [&](Value input) { return uses_.is_private(input.node); })) return;
+    const Format format = formats_.at(node.value());
+    if (!are_all_readers_under(node, format.precision) || wanted_by(node) != format.precision) return;
+    moves_narrow_.insert(node.id);
+    for (const Value input : node.inputs) wish(input, format);
+  }
+
+  void wish(Value value, const Format& format) {
+    if (!constants_.contains(value.node)) formats_.emplace(value, format);
+  }
+
+  bool are_all_readers_under(const Node& node, Precision precision) const {
+    return !uses_.is_output(node.id) && std::ranges::all_of(uses_.readers(node.id), [&](NodeId id) {
+      const Node& reader = (*graph_)[id];
+      return wanted_by(reader) == precision && reader.op->type_rule && reader.device == node.device;
+    });
+  }
+
+  void write(const NodePtr& original) {
+    Node node = *editor_.updated(original);
+    const Precision precision = wanted_by(node);
+    if (precision == Saved) {
+      editor_.keep(original, std::move(node));
+    } else if (is_to_lower(*original) && refusal(*original).empty()) {
+      lower_product(*original, std::move(node));
+    } else if (moves_narrow_.contains(node.id)) {
+      return move_narrow(original, std::move(node));
+    } else {
+      keep_precision(original, std::move(node));
+    }
+    if (!original->results.empty() && is_stored_narrow(*original))
+      narrow(original->value(), formats_.at(original->value()), *original);
+  }
+
+  /// Whether the kernel that computes the node can convert its result, and need store nothing else.
+  bool is_stored_narrow(const Node& node) const {
+    const auto format = formats_.find(node.value());
+    if (format == formats_.end() || !node.op->type_rule) return false;
+    return moves_narrow_.contains(node.id) || (wanted_by(node) == format->second.precision &&
+                                               are_all_readers_under(node, format->second.precision));
+  }
+
+  void stamp_for(const Node& node, Precision precision, const std::string& deed) {
+    Node stamped{.spans = node.spans, .device = node.device, .reason = node.reason, .precision = precision};
+    explain(stamped, cat(*rules_->precision(node), ' ', deed));
+    editor_.builder().stamp(stamp_of(stamped));
+  }
+
+  /// A value of the old graph in a format. The conversion belongs to the layer of `owner`.
+  Value narrow(Value value, const Format& format, const Node& owner) {
+    if (const auto known = narrowed_.find({value, format}); known != narrowed_.end()) return known->second;
+    Builder& build = editor_.builder();
+    stamp_for(owner, format.precision, cat("has products read it in ", format.precision));
+    const Value wide = graph_->producer(value).id == owner.id ? editor_.current({value})[0] : read(value);
+    const Value result = format.precision == Int8 ? format.grid.quantize(build, wide)
+                                                  : build.cast(wide, float_dtype(format.precision));
+    const Result& source = graph_->producer(value).results[value.index];
+    if (result != wide && owner.id == value.node) build.describe(result, source.equals, source.labels);
+    return narrowed_[{value, format}] = result;
+  }
+
+  /// A value of the old graph in its own dtype. Each reader widens for itself, so that its kernel can do so.
+  Value read(Value value) {
+    const Node& producer = graph_->producer(value);
+    if (!is_stored_narrow(producer)) return editor_.current({value})[0];
+    Builder& build = editor_.builder();
+    const Format& format = formats_.at(value);
+    const Value stored = narrowed_.at({value, format});
+    return build.cast(format.precision == Int8 ? format.grid.dequantize(build, stored) : stored,
+                      producer.type().dtype);
+  }
+
+  void keep_precision(const NodePtr& original, Node node) {
+    const PrecisionRule& rule = *rules_->precision(node);
+    stamp_for(node, rule.precision, "stores its operand narrow");
+    for (size_t index = 0; index < node.inputs.size(); ++index)
+      node.inputs[index] = read(original->inputs[index]);
+    if (node.is("opaque")) {
+      explain(node, cat(rule, " gives way, since LibTorch runs it as it was saved"));
+    } else if (is_to_lower(*original)) {
+      explain(node, cat(rule, " gives way, since ", refusal(*original)));
+    } else if (node.op->op_class == OpClass::Contraction || rule.precision == Float32) {
+      if (node.precision == Saved) explain(node, cat(rule, " finds nothing to change"));
+    } else if (node.precision == Saved) {
+      explain(node, cat(rule, " leaves it as it is, since only products gain"));
+    }
+    editor_.keep(original, std::move(node));
+  }
+
+  void move_narrow(const NodePtr& original, Node node) {
+    const Format& format = formats_.at(node.value());
+    for (size_t index = 0; index < node.inputs.size(); ++index)
+      node.inputs[index] = narrow(original->inputs[index], format, *original);
+    node.results[0].type.dtype = editor_.builder().dtype(node.inputs[0]);
+    node.precision = format.precision;
+    explain(node, cat(*rules_->precision(node), " has it move ", format.precision));
+    narrowed_[{node.value(), format}] = node.value();
+    editor_.keep(original, std::move(node));
+  }
+
+  void lower_product(const Node& original, Node product) {
+    Builder& build = editor_.builder();
+    const size_t first_new = build.size();
+    const Value result = build.cast(lowered(original, product), product.type().dtype);
+    build.describe(result, product.results[0].equals, product.results[0].labels);
+    editor_.redirect(product.value(), result);
+    const auto made = std::span(build.nodes()).subspan(first_new);
+    const auto is_product = [](const NodePtr& node) { return node->op->op_class == OpClass::Contraction; };
+    context_->fates[product.id] = {Fate::Kind::Rewritten, (*std::ranges::find_if(made, is_product))->id};
+  }
+
+  /// The float32 result. `product` reads the new graph's values.
+  Value lowered(const Node& original, const Node& product) {
+    Builder& build = editor_.builder();
+    const Precision precision = wanted_by(original);
+    const auto start_product = [&] { stamp_for(original, precision, cat("has it multiply in ", precision)); };
+    const std::optional<Format> format = operand_format(original);
+    if (is_sixteen_bits(precision)) {
+      const Value left = narrow(original.inputs[0], *format, original);
+      const Value right = narrow(original.inputs[1], *format, original);
+      start_product();
+      return with_bias(build, product, product_on(build, product, left, right));
+    }
+    const std::optional<Value> codes =
+        format ? std::optional(narrow(original.inputs[0], *format, original)) : std::nullopt;
+    start_product();
+    const Quantized& weight = quantized_weight(product, precision);
+    if (codes) return integer_product(build, product, format->grid.of(build, *codes), weight);
+    if (precision == Int8) return integer_product(build, product, quantized_rows(original), weight);
+    const Value left = read(original.inputs[0]);
+    return precision == W4 ? packed_product(build, left, weight, 4)
+                           : product_by_codes(build, product, left, weight.codes, weight.scale);
+  }
+
+  const Quantized& quantized_weight(const Node& product, Precision precision) {
+    Builder& build = editor_.builder();
+    const Value weight = product.inputs[1];
+    const auto [entry, is_new] = weights_.try_emplace({weight, precision == W4, product.is("conv2d")});
+    if (is_new)
+      entry->second =
+          precision == W4 ? quantize_in_groups(build, weight) : quantize_by_column(build, product, weight);
+    return entry->second;
+  }
+
+  /// The projections of attention share theirs.
+  const Quantized& quantized_rows(const Node& product) {
+    const auto [entry, is_new] = rows_.try_emplace(product.inputs[0]);
+    if (is_new) entry->second = quantize_by_row(editor_.builder(), read(product.inputs[0]));
+    return entry->second;
+  }
+
+  const Graph* graph_;
+  PassContext* context_;
+  const ScopeRules* rules_;
+  const ValueRanges* ranges_;
+  Uses uses_;
+  std::unordered_set<NodeId> constants_;
+  GraphEditor editor_;
+  /// That of a value's last reader, where its readers differ.
+  std::unordered_map<Value, Format> formats_;
+  /// The nodes that take narrow operands and give a narrow result.
+  std::unordered_set<NodeId> moves_narrow_;
+  std::map<std::pair<Value, Format>, Value> narrowed_;
+  /// By the weight, whether it is in 4 bits, and whether a convolution reads it.
+  std::map<std::tuple<Value, bool, bool>, Quantized> weights_;
+  std::unordered_map<Value, Quantized> rows_;
+};
+
+void collect_int8_convolutions(const Graph& graph, const ScopeRules& rules, std::vector<NodeId>& found) {
+  const std::unordered_set<NodeId> constants = constants_of(graph);
+  for (const NodePtr& node : graph.nodes()) {
+    for (const auto& region : node->regions) collect_int8_convolutions(*region, rules, found);
+    const PrecisionRule* rule = rules.precision(*node);
+    if (!rule || rule->precision != Int8 || !node->is("conv2d") || constants.contains(node->id)) continue;
+    if (refusal_of(graph, *node, Int8, constants.contains(node->inputs[1].node)).empty())
+      found.push_back(node->id);
+  }
+}
+
+}  // namespace
+
+Graph set_precision(const Graph& graph, LoweringContext& context) {
+  const ScopeRules rules(context.origins, context.options);
+  const Graph widened = widen_floats(graph, context, rules);
+  std::vector<NodeId> to_calibrate;
+  collect_int8_convolutions(widened, rules, to_calibrate);
+  const bool can_calibrate = context.calibrate && !to_calibrate.empty();
+  const ValueRanges ranges = can_calibrate ? context.calibrate(widened, to_calibrate) : ValueRanges{};
+  return PrecisionSetter(widened, context, rules, ranges).run();
+}
+
+}  // namespace spanlight
