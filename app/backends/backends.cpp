@@ -2,6 +2,7 @@
 
 #include "app/backends/modules.h"
 #include "app/backends/registered.h"
+#include "codegen/llvm/amx_check.h"
 #include "codegen/llvm/cpu_device.h"
 
 namespace spanlight {
@@ -39,6 +40,12 @@ Machine this_machine() {
     if (functions.patterns) machine.pattern_tables.push_back(&functions.patterns());
   }
   return machine;
+}
+
+std::vector<Problem> machine_problems(const Graph& graph) {
+  if (!host_target().has_amx || !could_use_amx(graph) || amx_refusal().empty()) return {};
+  return {{Severity::Warning, cat("This processor's AMX is not used, since ", amx_refusal(),
+                                  ". Vector instructions take its place.")}};
 }
 
 std::vector<DeviceStatus> survey_devices() {

@@ -19,6 +19,9 @@ std::shared_ptr<Device> open_device(const VirtualDevice& device, Backend backend
 /// This loads no library and no driver.
 Machine this_machine();
 
+/// What the user should know of how this machine will run a final graph, such as a fallback.
+std::vector<Problem> machine_problems(const Graph& graph);
+
 /// Each device of this machine, and for a kind that it has none of, the reason.
 std::vector<DeviceStatus> survey_devices();
 

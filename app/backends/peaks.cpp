@@ -4,9 +4,9 @@
 
 #include "app/backends/backends.h"
 #include "app/program/memory.h"
+#include "codegen/llvm/amx_check.h"
 #include "codegen/llvm/cpu_device.h"
-#include "codegen/llvm/jit.h"
-#include "codegen/loops/operations.h"
+#include "codegen/llvm/peak_loop.h"
 #include "core/lower/pipeline.h"
 #include "core/support/stopwatch.h"
 
@@ -26,41 +26,32 @@ double shortest_seconds(const std::function<double()>& trial_milliseconds) {
   return std::max(shortest, 1e-6) / 1e3;
 }
 
-/// Each thread runs multiply-adds on as many independent registers as it takes to hide their latency.
-double host_flops(int threads) {
-  using namespace codegen;
-  constexpr int64_t kRounds = 200'000;
-  const Target target = host_target();
-  const int64_t lanes = target.lanes(DType::Float32);
-  const int64_t chains = target.vector_registers * 3 / 4;
+/// With nothing but these instructions, each on operands that are in registers.
+double host_flops(int threads, MicroKernel kernel, int64_t interleave) {
   ThreadPool pool(threads);
-  std::vector<float> values(pool.size() * chains * lanes, 0.5F);
-
-  ProgramBuilder builder("multiply_adds");
-  const size_t buffer =
-      builder.add_buffer({"values", AddressSpace::Output, DType::Float32, std::ssize(values)});
-  builder.phase(pool.size(), [&](const Index& task) {
-    const auto place = [&](int64_t chain) { return (task * chains + chain) * lanes + builder.lane(lanes); };
-    std::vector<Variable> sums;
-    for (int64_t chain = 0; chain < chains; ++chain)
-      sums.emplace_back(load(builder.address(buffer), place(chain)), lanes);
-    const Expr half = splat(builder.real(0.5, DType::Float32), lanes);
-    builder.loop(0, kRounds, [&](const Index& /*round*/) {
-      for (const Variable& sum : sums) sum.set(multiply_add(sum.get(), half, half));
-    });
-    for (int64_t chain = 0; chain < chains; ++chain)
-      store(builder.address(buffer), place(chain), sums[chain].get());
-  });
-  Jit jit(target);
-  PhaseFunction* const run = jit.load(builder.finish()).at(0);
-  auto* const address = reinterpret_cast<std::byte*>(values.data());
+  const codegen::PeakLoop loop(host_target(), kernel, interleave, pool.size());
   const double seconds = shortest_seconds([&] {
     const Stopwatch stopwatch;
-    pool.parallel_for(pool.size(),
-                      [&](int64_t begin, int64_t end, int /*thread*/) { run(&address, begin, end); });
+    loop.run(pool);
     return stopwatch.milliseconds();
   });
-  return static_cast<double>(2 * kRounds * pool.size() * chains * lanes) / seconds;
+  return loop.flops() / seconds;
+}
+
+void add_host_roofs(int threads, DevicePeaks& peaks) {
+  const Target target = host_target();
+  peaks.flops_per_second = host_flops(threads, MicroKernel::Fma, 1);
+  peaks.method = cat("Multiply-adds in ", target.vector_bytes * 8, "-bit registers");
+  const bool uses_amx = target.has_amx && amx_refusal().empty();
+  for (const auto& [precision, interleave] : {std::pair{Precision::BFloat16, 2}, {Precision::Int8, 4}}) {
+    const MicroKernel kernel = uses_amx ? MicroKernel::Amx : vector_micro_kernel(target, interleave);
+    if (kernel == MicroKernel::Portable) continue;
+    // Two of vpmaddwd, which is as fast as a multiply-add, take four bytes in each lane.
+    const bool is_estimate = kernel == MicroKernel::Vpmaddwd;
+    peaks.flops_by_precision[to_string(precision)] =
+        is_estimate ? 2 * peaks.flops_per_second : host_flops(threads, kernel, interleave);
+    peaks.method += cat(", ", precision, is_estimate ? " estimated as twice that" : cat(" by ", kernel));
+  }
 }
 
 /// The time of the kernels that compute one op of `operand`, without the copies to and from the device.
@@ -118,8 +109,7 @@ DevicePeaks measure_peaks(const VirtualDevice& device, const ProgramOptions& opt
                                    kLargerThanCaches / 16, kLargerThanCaches);
   DevicePeaks peaks{.device = to_string(device), .bytes_per_second = bandwidth(device, options, bytes)};
   if (device.is_host()) {
-    peaks.flops_per_second = host_flops(options.threads);
-    peaks.method = cat("Multiply-adds in ", host_target().vector_bytes * 8, "-bit registers");
+    add_host_roofs(options.threads, peaks);
   } else {
     peaks.flops_per_second = product_flops(device, options);
     peaks.method = "Spanlight's own matrix product, which the hardware may beat";

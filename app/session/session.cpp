@@ -2,6 +2,9 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+#include <iterator>
+
 #include "app/backends/kernel_code.h"
 #include "app/backends/torch_module.h"
 #include "app/program/load.h"
@@ -169,6 +172,7 @@ void Session::plan(const ModelOptions& options) {
     Lowering lowering = lower({imported_->stage.graph, read_->model.info.origins, options, this_machine(),
                                imported_->source_calls, calibrator});
     lowered->problems.insert(lowered->problems.end(), lowering.problems.begin(), lowering.problems.end());
+    std::ranges::move(machine_problems(*lowering.stages.back().graph), std::back_inserter(lowered->problems));
     lowered->stages = std::move(lowering.stages);
     lowered->stages.insert(lowered->stages.begin(), imported_->stage);
   }

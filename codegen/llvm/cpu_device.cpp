@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/llvm/amx_check.h"
 #include "codegen/llvm/backend.h"
 #include "codegen/llvm/jit.h"
 #include "codegen/loops/index.h"
@@ -111,13 +112,20 @@ class CpuKernel : public Kernel {
 
 class CpuDevice : public Device {
  public:
-  explicit CpuDevice(Target target) : target_(std::move(target)) {}
+  CpuDevice(Target target, AmxTrust trust)
+      : target_(std::move(target)),
+        checks_amx_(trust == AmxTrust::Checked && target_.has_amx && !target_.emulates_amx) {}
 
   Target target() const override { return target_; }
+  bool limits_depend_on_code() const override { return checks_amx_; }
 
   std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& pool,
                                                   const Progress& progress) override {
     if (artifacts.empty()) return {};
+    for (KernelArtifact& artifact : artifacts) {
+      if (checks_amx_ && could_use_amx(artifact.source.body) && !amx_refusal().empty())
+        artifact.target.has_amx = false;
+    }
     const KernelCache cache = KernelCache::of_user();
     const auto jit = std::make_shared<Jit>(target_, cache);
     const auto scratch = std::make_shared<Scratch>();
@@ -132,6 +140,7 @@ class CpuDevice : public Device {
 
  private:
   Target target_;
+  bool checks_amx_;
 };
 
 std::shared_ptr<Device> open_cpu(int index) {
@@ -139,11 +148,17 @@ std::shared_ptr<Device> open_cpu(int index) {
   return make_cpu_device();
 }
 
+std::string narrow_instructions(const Target& target) {
+  return cat(target.has_vnni ? ", VNNI" : "", target.has_avx512_bf16 ? ", avx512_bf16" : "",
+             target.has_amx ? ", AMX" : "");
+}
+
 std::vector<DeviceStatus> survey_cpu() {
   const Target target = host_target();
   return {{"cpu:0", true,
            cat(target.name, ", ", ThreadPool().size(), " threads, ", target.vector_bytes * 8,
-               "-bit vectors, ", target.l1_bytes / 1024, " KB L1, ", target.l2_bytes / 1024, " KB L2")}};
+               "-bit vectors, ", target.l1_bytes / 1024, " KB L1, ", target.l2_bytes / 1024, " KB L2",
+               narrow_instructions(target))}};
 }
 
 std::string write_code(const KernelArtifact& kernel, std::string_view form) {
@@ -156,8 +171,8 @@ std::string write_code(const KernelArtifact& kernel, std::string_view form) {
 
 BackendFunctions CpuBackend::functions() { return {open_cpu, survey_cpu, host_target, write_code}; }
 
-std::unique_ptr<Device> make_cpu_device(Target target) {
-  return std::make_unique<CpuDevice>(std::move(target));
+std::unique_ptr<Device> make_cpu_device(Target target, AmxTrust trust) {
+  return std::make_unique<CpuDevice>(std::move(target), trust);
 }
 
 }  // namespace spanlight

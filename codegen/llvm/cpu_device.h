@@ -11,7 +11,10 @@ namespace spanlight {
 /// This machine's processor, with its vector width and cache sizes.
 Target host_target();
 
+/// Only the check of AMX itself runs it unchecked.
+enum class AmxTrust : uint8_t { Checked, Unchecked };
+
 /// `target` may describe less than the host has, such as narrower vectors or an older processor.
-std::unique_ptr<Device> make_cpu_device(Target target = host_target());
+std::unique_ptr<Device> make_cpu_device(Target target = host_target(), AmxTrust trust = AmxTrust::Checked);
 
 }  // namespace spanlight

@@ -111,6 +111,9 @@ class PhaseEmitter {
       case Opcode::Barrier:
         (*platform_)(instruction, ir_);
         break;
+      case Opcode::Tile:
+        emit_tile(instruction, in, ir_);
+        break;
       case Opcode::Write:
         ir_.CreateStore(in[1], in[0]);
         break;

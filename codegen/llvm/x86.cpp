@@ -2,6 +2,11 @@
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicsX86.h>
+#include <llvm/IR/Module.h>
+
+#include <array>
+
+#include "codegen/loops/tiles.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -31,6 +36,31 @@ llvm::Value* widening_dot(llvm::Value* sums, llvm::Value* left, llvm::Value* rig
   return ir.CreateAdd(sums, ir.CreateAdd(even, odd));
 }
 
+uint8_t byte_of(const llvm::Value* constant) {
+  return static_cast<uint8_t>(llvm::cast<llvm::ConstantInt>(constant)->getZExtValue());
+}
+
+/// The 64 bytes that ldtilecfg reads: the palette, then 16 bits for each tile's width, and 8 for its rows.
+llvm::Value* tile_configuration(std::span<llvm::Value* const> extents, llvm::IRBuilderBase& ir) {
+  constexpr size_t kBytes = 64;
+  constexpr size_t kWidths = 16;
+  constexpr size_t kRows = 48;
+  std::array<uint8_t, kBytes> bytes{1};
+  for (size_t tile = 0; tile < TileRegisters::kCount; ++tile) {
+    bytes.at(kRows + tile) = byte_of(extents[2 * tile]);
+    bytes.at(kWidths + (2 * tile)) = byte_of(extents[(2 * tile) + 1]);
+  }
+  llvm::Constant* value = llvm::ConstantDataArray::get(ir.getContext(), bytes);
+  llvm::Module& module = *ir.GetInsertBlock()->getModule();
+  auto* global = llvm::cast<llvm::GlobalVariable>(
+      module.getOrInsertGlobal("tiles" + std::to_string(module.global_size()), value->getType()));
+  global->setInitializer(value);
+  global->setLinkage(llvm::GlobalValue::PrivateLinkage);
+  global->setConstant(true);
+  global->setAlignment(llvm::Align(kBytes));
+  return global;
+}
+
 }  // namespace
 
 llvm::Value* emit_dot(const Instruction& instruction, std::span<llvm::Value* const> operands,
@@ -49,6 +79,32 @@ llvm::Value* emit_dot(const Instruction& instruction, std::span<llvm::Value* con
       by_width(lanes, intrinsic::x86_avx512bf16_dpbf16ps_128, intrinsic::x86_avx512bf16_dpbf16ps_256,
                intrinsic::x86_avx512bf16_dpbf16ps_512),
       {}, {operands[0], ir.CreateBitCast(operands[1], pairs), ir.CreateBitCast(operands[2], pairs)});
+}
+
+// These intrinsics name their registers. LLVM 19 may miscompile a copy between tiles that it allocates
+// itself.
+void emit_tile(const Instruction& instruction, std::span<llvm::Value* const> operands,
+               llvm::IRBuilderBase& ir) {
+  const auto tile = [&](size_t operand) { return ir.getInt8(byte_of(operands[operand])); };
+  const auto call = [&](intrinsic::ID id, llvm::ArrayRef<llvm::Value*> arguments) {
+    ir.CreateIntrinsic(id, {}, arguments);
+  };
+  switch (static_cast<TileOperation>(instruction.integer)) {
+    case TileOperation::Configure:
+      return call(intrinsic::x86_ldtilecfg, {tile_configuration(operands, ir)});
+    case TileOperation::Zero:
+      return call(intrinsic::x86_tilezero, {tile(0)});
+    case TileOperation::Load:
+      return call(intrinsic::x86_tileloadd64, {tile(0), operands[1], operands[2]});
+    case TileOperation::Store:
+      return call(intrinsic::x86_tilestored64, {tile(0), operands[1], operands[2]});
+    case TileOperation::DotBytes:
+      return call(intrinsic::x86_tdpbusd, {tile(0), tile(1), tile(2)});
+    case TileOperation::DotBFloat16:
+      return call(intrinsic::x86_tdpbf16ps, {tile(0), tile(1), tile(2)});
+    case TileOperation::Release:
+      return call(intrinsic::x86_tilerelease, {});
+  }
 }
 
 }  // namespace spanlight::codegen

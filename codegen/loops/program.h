@@ -52,7 +52,7 @@ enum class Opcode : uint8_t {
   /// (sums, left, right) Adds to each lane of the sums the products of the pairs of bfloat16 or the quads of bytes in
   /// that lane's int32 words. `integer` is the MicroKernel, which the processor must have.
   Dot,
-  /// (pointer?) The TileOperation `integer` on AMX's tile registers; see codegen/loops/tiles.h.
+  /// The TileOperation `integer` on AMX's tile registers; codegen/loops/tiles.h gives its operands.
   Tile,
   Offset,    ///< (pointer, elements)
   /// (pointer, offset, mask) With a scalar offset the lanes are consecutive elements; with a vector, each

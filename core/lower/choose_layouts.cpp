@@ -6,6 +6,7 @@
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
 #include "core/ops/op.h"
+#include "core/ops/precisions.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
@@ -149,6 +150,7 @@ class LayoutChooser {
   Layout layout_for_reader(const Node& product) const {
     if (product.offload || !uses_.is_private(product.id)) return {};
     const Node& reader = (*graph_)[uses_.readers(product.id).front()];
+    if (is_conversion(*graph_, reader)) return layout_for_reader(reader);
     if (!reader.is("transpose")) return {};
     const Axes order = reader.attributes["order"].integers();
     return order.back() == product.type().rank() - 1 ? Layout::permuted(order) : Layout{};

@@ -8,6 +8,9 @@
 //                         \\                                              ^
 //                          `=========================> dequantize -------'       ==> is memory
 //
+// That is for images, which are large. A matmul's operand is small beside its weight, so where it has other
+// readers, as a transformer's residual does, those keep every bit, and the conversion is a kernel of its own.
+//
 // The pass first goes backwards, to find each value's narrow format. A wish for one travels up through views
 // and max pooling, to the op that computes the value. It then goes forwards, and writes the conversions.
 #include <algorithm>
@@ -62,6 +65,9 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
   if (right.elements() == 0 || product.type().elements() == 0) return "it is empty";
   const bool is_convolution = product.is("conv2d");
   if (is_window(graph, product)) return "a depthwise convolution sums too few terms to gain";
+  const bool has_odd_sum = !is_convolution && right.shape.end()[-2] % 2 != 0;
+  if (precision == BFloat16 && !has_weight && has_odd_sum)
+    return "padding both operands to pairs on every run would take longer than it saves";
   if (is_sixteen_bits(precision)) return {};
   if (!has_weight) return "its second operand is no weight";
   if (is_convolution && precision != Int8)
@@ -126,8 +132,9 @@ class PrecisionSetter {
   void wish_formats(const Node& node) {
     if (is_to_lower(node) && refusal(node).empty()) {
       if (const std::optional<Format> format = operand_format(node)) {
-        wish(node.inputs[0], *format);
-        if (format->precision != Int8) wish(node.inputs[1], *format);
+        for (const Value operand : {node.inputs[0], node.inputs[1]}) {
+          if (node.is("conv2d") || is_read_only_by_products(operand)) wish(operand, *format);
+        }
       }
       return;
     }
@@ -142,6 +149,12 @@ class PrecisionSetter {
 
   void wish(Value value, const Format& format) {
     if (!constants_.contains(value.node)) formats_.emplace(value, format);
+  }
+
+  bool is_read_only_by_products(Value value) const {
+    return std::ranges::all_of(uses_.readers(value.node), [&](NodeId reader) {
+      return (*graph_)[reader].op->op_class == OpClass::Contraction;
+    });
   }
 
   bool are_all_readers_under(const Node& node, Precision precision) const {

@@ -26,8 +26,11 @@ struct Target {
   bool has_vpmaddwd = false;
   bool has_vnni = false;
   bool has_avx512_bf16 = false;
-  /// Tiles of bfloat16 and int8. Only where the system has granted them, and they have passed their check.
+  /// Tiles of bfloat16 and int8.
   bool has_amx = false;
+  /// Whether those tiles are arrays in memory, and their instructions loops, so that any host can run the
+  /// schedule.
+  bool emulates_amx = false;
 
   // Of a GPU. The defaults hold for every CUDA device.
   /// The most items in a work-group.

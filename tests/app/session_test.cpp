@@ -106,10 +106,10 @@ TEST(Session, NewShapesConvertAgainAndBadInputsLoseNothing) {
   Activities activities;
   Session session(activities.sink());
   ModelOptions model{.path = session_model("outer.pt2"), .shapes = {"3"}};
-  EXPECT_EQ(output_of(session, model).size(), 9U);
+  EXPECT_EQ(output_of(session, model).size(), 27U);
   activities.take();
   model.shapes = {"5"};
-  EXPECT_EQ(output_of(session, model).size(), 25U);
+  EXPECT_EQ(output_of(session, model).size(), 125U);
   EXPECT_THAT(activities.take(), testing::AllOf(Contains("Converting"), Not(Contains("Reading the model"))));
   model.shapes = {"absent=5"};
   EXPECT_THAT(error_of([&] { output_of(session, model); }), HasSubstr("'absent'"));

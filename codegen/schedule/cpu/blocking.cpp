@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "codegen/loops/index.h"
+#include "codegen/loops/tiles.h"
 #include "codegen/schedule/common/ranking.h"
 #include "core/support/text.h"
 
@@ -25,6 +26,9 @@ constexpr int64_t kMostPartialSumBytes = int64_t{256} * 1024;
 
 // The model of time that ranks blockings.
 constexpr double kMultipliesPerCycle = 2;
+/// Its instructions are eight times as fast as a vector's, but wait for their tiles.
+constexpr double kAmxSpeedUp = 5;
+constexpr double kCopiedBytesPerCycle = 24;
 constexpr double kLeftBytesPerCycle = 24;
 constexpr double kRightBytesPerCycle = 8;
 constexpr double kCrossingBytesPerCycle = 2;
@@ -40,6 +44,7 @@ void choose_passes(const ProductShape& shape, const Target& target, Blocking& bl
   // The right operand of a batch is seldom a weight, and so has just been in the cache.
   const bool waits_for_memory = shape.batches == 1 && shape.rows < kRowsThatHideFetch;
   blocking.streams = right_bytes > (waits_for_memory ? 4 * target.l1_bytes : target.l2_bytes / 4);
+  if (blocking.micro_kernel == MicroKernel::Amx) return;
   // A single tile uses nothing twice, so it reads each panel in one go, unless its sum is very long.
   if (blocking.tiles == 1 && shape.taps * shape.depth <= kLongestPass) return;
   blocking.depth_blocks = ceil_divide(tap_bytes, budget);
@@ -55,6 +60,12 @@ double estimate_cycles(const ProductShape& shape, const Target& target, const Bl
   const int64_t tasks = shape.batches * blocking.row_blocks * blocking.column_blocks;
   const int64_t sum_length = std::max<int64_t>(1, shape.taps * shape.depth);
 
+  const bool uses_amx = blocking.micro_kernel == MicroKernel::Amx;
+  // AMX reads a copy of the task's left rows, which should stay in the cache.
+  const int64_t copied_bytes = uses_amx ? shape.left_bytes(rows * sum_length) : 0;
+  if (copied_bytes > target.l2_bytes / 4 && rows > blocking.tile_rows)
+    return std::numeric_limits<double>::infinity();
+
   // The left rows are fetched once if they stay cached from task to task, and at worst for every panel.
   const int64_t left_bytes = shape.left_bytes(rows * shape.depth);
   auto left_fetches = static_cast<double>(ceil_divide(blocking.panels, blocking.column_blocks));
@@ -68,10 +79,11 @@ double estimate_cycles(const ProductShape& shape, const Target& target, const Bl
   const int64_t bands = shape.batches * blocking.row_blocks;
   const int64_t own_bytes = shape.left_bytes(rows * columns) + (left_bytes / blocking.column_blocks);
   const int64_t crossing_bytes = bands % target.threads == 0 ? 0 : own_bytes / bands;
-  const double task = (crossing_bytes / kCrossingBytesPerCycle) + kCyclesToStartTask +
-                      (static_cast<double>(rows * columns * sum_length) /
-                       (blocking.lanes * shape.interleave * kMultipliesPerCycle)) +
-                      (left_fetches * left_bytes / kLeftBytesPerCycle) + (right_bytes / kRightBytesPerCycle);
+  const double task =
+      (crossing_bytes / kCrossingBytesPerCycle) + kCyclesToStartTask + (copied_bytes / kCopiedBytesPerCycle) +
+      (static_cast<double>(rows * columns * sum_length) /
+       (blocking.lanes * shape.interleave * kMultipliesPerCycle * (uses_amx ? kAmxSpeedUp : 1))) +
+      (left_fetches * left_bytes / kLeftBytesPerCycle) + (right_bytes / kRightBytesPerCycle);
   return task * (ceil_divide(tasks, target.threads) + kIdleShareOfTask);
 }
 
@@ -85,6 +97,21 @@ int64_t operand_registers(const ProductShape& shape, const Blocking& blocking) {
   return blocking.tile_vectors + 1;
 }
 
+/// The words of the sum that one AMX instruction takes; 0 where vectors are the faster.
+int64_t amx_depth(const ProductShape& shape, const Target& target) {
+  constexpr int64_t kFewestRows = 5;
+  // Shorter taps take as long to copy as a vector takes to multiply them.
+  constexpr int64_t kFewestWordsInTap = 8;
+  constexpr int64_t kFewestWordsInStep = 4;
+  const int64_t words = shape.depth / shape.interleave;
+  const bool fills_tiles = shape.interleave > 1 && shape.panel % TileRegisters::kSide == 0;
+  if (!target.has_amx || !fills_tiles || shape.rows < kFewestRows || words < kFewestWordsInTap) return 0;
+  // No step may reach past the end of the right operand.
+  int64_t depth = TileRegisters::kSide;
+  while (shape.taps * words % depth != 0) --depth;
+  return depth >= kFewestWordsInStep ? depth : 0;
+}
+
 }  // namespace
 
 Blocking choose_tiles(const ProductShape& shape, const Target& target) {
@@ -94,6 +121,15 @@ Blocking choose_tiles(const ProductShape& shape, const Target& target) {
   blocking.tile_vectors = ceil_divide(
       shape.panel > 0 ? shape.panel : panel_width(target, shape.sum_dtype, shape.columns), blocking.lanes);
   blocking.panels = ceil_divide(shape.columns, blocking.panel());
+
+  if (const int64_t depth = amx_depth(shape, target); depth > 0) {
+    blocking.micro_kernel = MicroKernel::Amx;
+    blocking.emulates_amx = target.emulates_amx;
+    blocking.tiles = ceil_divide(shape.rows, 2 * TileRegisters::kSide);
+    blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
+    blocking.unroll = depth * shape.interleave;
+    return blocking;
+  }
 
   const int64_t room = (target.vector_registers - operand_registers(shape, blocking)) / blocking.tile_vectors;
   const bool is_scattered = shape.left_bytes(shape.row_stride) % (kCacheSetPeriod / 2) == 0;

@@ -13,13 +13,16 @@ namespace spanlight::codegen {
 /// Each count cuts its dimension into parts that differ by one at most.
 struct Blocking {
   MicroKernel micro_kernel = MicroKernel::Fma;
+  /// As in Target.
+  bool emulates_amx = false;
   int64_t lanes = 1;
   /// The register tile is `tile_rows` by `tile_vectors`. Some tiles have one row fewer.
   int64_t tile_rows = 1;
   int64_t tile_vectors = 1;
   int64_t tiles = 1;
   int64_t panels = 1;
-  /// Steps along the depth in one turn of the innermost loop. It divides the depth.
+  /// Steps along the depth in one turn of the innermost loop. It divides the depth, or with AMX the whole
+  /// sum.
   int64_t unroll = 1;
   /// A task is one block of tiles times one block of panels.
   int64_t row_blocks = 1;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 #include "codegen/loops/dot.h"
 #include "codegen/loops/operations.h"
+#include "codegen/schedule/cpu/amx_product.h"
 #include "core/support/error.h"
 
 namespace spanlight::codegen {
@@ -138,10 +138,8 @@ class ProductWriter {
         [&] { write_sums(position, blocking_.tile_rows); });
     if (finishes_registers()) return;
     builder_->branch(builder_->less(blocking_.passes() - 2, position.pass), [&] {
-      builder_->branch(
-          builder_->less(position.panel, shape_.columns / blocking_.panel()),
-          [&] { write_epilogue(position, position.panel); },
-          [&] { write_epilogue(position, blocking_.panels - 1); });
+      finish_stored_tile(*builder_, *product_, blocking_, {position.batch, rows, position.panel}, sums_,
+                         position.slot);
     });
   }
 
@@ -273,26 +271,6 @@ class ProductWriter {
     }
   }
 
-  /// A loop over the rows, so that a long epilogue is not repeated for each.
-  void write_epilogue(const Position& position, const Index& panel) const {
-    const Portion rows = rows_of(position.tile);
-    // A vector of several registers interleaves their chains of dependent instructions.
-    const bool is_whole =
-        !panel.is_constant() || (panel.constant() + 1) * blocking_.panel() <= shape_.columns;
-    const int64_t lanes = blocking_.lanes * (is_whole ? std::gcd<int64_t>(blocking_.tile_vectors, 4) : 1);
-    for_each(rows, [&](const Index& row) {
-      for (int64_t first = 0; first < blocking_.panel(); first += lanes) {
-        const Index in_panel = builder_->lane(lanes) + first;
-        const Index column = (panel * blocking_.panel()) + in_panel;
-        const Expr mask =
-            panel.is_constant() ? builder_->less(column, shape_.columns) : builder_->truth(true);
-        if (mask.never()) break;
-        product_->finish(position.batch, row, column, mask,
-                         load(sums_, position.slot + ((row - rows.begin) * blocking_.panel()) + in_panel));
-      }
-    });
-  }
-
   ProgramBuilder* builder_;
   const Product* product_;
   const ProductBlock* block_;
@@ -352,6 +330,7 @@ void write_product_block(ProgramBuilder& builder, const Product& product, const 
   const ProductShape& shape = product.shape;
   require(shape.interleave == 1 || (product.depth_stride == 1 && shape.panel == blocking.panel()),
           "The operands of ", builder.program().name, " are not laid out in words");
+  if (blocking.micro_kernel == MicroKernel::Amx) return write_amx_block(builder, product, blocking, block);
   ProductWriter(builder, product, blocking, block).write();
 }
 
