@@ -8,6 +8,7 @@ cache=${SPANLIGHT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/spanlight}
 prefix=$cache/env
 tidy_prefix=$cache/tidy-env
 packager_prefix=$cache/packager-env
+peers_prefix=$cache/peers-env
 recipes=$(dirname "${BASH_SOURCE[0]}")
 specs_record=spanlight-specs.txt
 micromamba_release=${SPANLIGHT_MICROMAMBA_RELEASE:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
@@ -95,6 +96,19 @@ install_environment() {
   printf '%s\n' "${specs[@]}" >"$folder/$specs_record"
 }
 
+peers_are_current() {
+  [[ -x $peers_prefix/bin/python ]] && cmp --silent "$recipes/peers.txt" "$peers_prefix/$specs_record"
+}
+
+# A virtual environment that also sees the main one's packages, and changes none of them.
+install_peers() {
+  say "creating $peers_prefix from packaging/peers.txt with pip"
+  "$prefix/bin/python" -m venv --clear --system-site-packages "$peers_prefix"
+  "$peers_prefix/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+    --requirement "$recipes/peers.txt" >&2 || die "pip failed; run the same command again"
+  cp "$recipes/peers.txt" "$peers_prefix/$specs_record"
+}
+
 qcustomplot_is_settled() {
   [[ -n ${SPANLIGHT_QCUSTOMPLOT_SOURCE:-} || -d $cache/qcustomplot ]]
 }
@@ -139,6 +153,12 @@ set_up() {
 set_up_clang_tidy() {
   ensure environment_is_current install_environment clang-tidy.yml "$tidy_prefix"
   export SPANLIGHT_CLANG_TIDY=$tidy_prefix/bin/clang-tidy
+}
+
+set_up_peers() {
+  ensure peers_are_current install_peers
+  # The second keeps NNCF's telemetry off even where its package has found a way in.
+  export SPANLIGHT_PEERS_PYTHON=$peers_prefix/bin/python NNCF_CI=1
 }
 
 set_up_packager() {

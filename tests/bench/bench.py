@@ -7,6 +7,7 @@ window's benchmark follows. `packaging/dev bench --window` runs that alone.
 import argparse
 import dataclasses
 import json
+import math
 import os
 import re
 import subprocess
@@ -14,14 +15,18 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from measuring import Method, measure, model_folder
-from report import PEER_TITLES, Measured, goal_rows, markdown
+from measuring import PEER_VERSIONS, Method, measure, model_folder
+from report import PEER_TITLES, PRECISIONS, Measured, goal_rows, markdown
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 MODELS = ["resnet18", "resnet50", "mobilenet_v2", "efficientnet_b0", "vit_b_16", "bert_base", "gpt2"]
-ROWS = ["speed", "formats", "first-result", "threads", "batch", "memory", "profiling"]
+ROWS = ["speed", "precision", "formats", "first-result", "threads", "batch", "memory", "profiling"]
 TOLERANCE = 1e-4  # Of an output's largest magnitude.
+
+
+def has_bfloat16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text().split()
 
 
 def machine(program: Path) -> str:
@@ -31,19 +36,30 @@ def machine(program: Path) -> str:
         f"family {f} model {m}" for f, m in re.findall(r"cpu family\s*: (\d+)\nmodel\s*: (\d+)", cpu)[:1]
     ]
     facts += [feature for feature in ("avx512f", "avx2", "asimd") if feature in cpu.split()][:1]
+    facts += [
+        feature
+        for feature in ("avx_vnni", "avx512_vnni", "avx512_bf16", "amx_tile")
+        if feature in cpu.split()
+    ]
     versions = [subprocess.check_output([program, "--version"], text=True).splitlines()[0]]
     versions += [f"PyTorch {metadata.version('torch')}", f"ONNX Runtime {metadata.version('onnxruntime')}"]
+    versions += [
+        f"OpenVINO {version}" for version in re.findall(r"openvino==(.*)", PEER_VERSIONS.read_text())
+    ]
     return f"{len(os.sched_getaffinity(0))} cores of {', '.join(facts)}; {', '.join(versions)}."
 
 
 def legend(method: Method) -> str:
     turn = f"{method.repeat} runs" if method.repeat else f"about {method.seconds:g} s of runs"
     text = (
-        f"Float32 on {method.threads} threads. Median (range) over {method.rounds} alternating rounds, "
+        f"On {method.threads} threads, in float32 where no precision is named. "
+        f"Median (range) over {method.rounds} alternating rounds, "
         f"each the median of {turn}. A peer's cell has its milliseconds and its time over ours. "
         "A line within the range of the rounds' ratios is a tie. "
         "Error is the largest difference from eager, over the output's largest magnitude."
     )
+    if method.precisions and not has_bfloat16():
+        text += " This processor has no bfloat16."
     if "first-result" in method.rows and method.inductor_rounds < method.rounds:
         text += f" Inductor's cold start is timed in {method.inductor_rounds} of the rounds."
     return text
@@ -72,6 +88,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument(
         "--peer", action="append", choices=PEER_TITLES, help="time only this peer; may be repeated"
     )
+    parser.add_argument(
+        "--precision",
+        action="append",
+        choices=PRECISIONS,
+        help="compare only this precision with the peers'; may be repeated",
+    )
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=5, help="turns that each contender gets")
     parser.add_argument("--inductor-rounds", type=int, default=1, help="rounds with a cold start of Inductor")
@@ -92,26 +114,34 @@ def parse_options() -> argparse.Namespace:
     counts = [options.threads, options.rounds, options.inductor_rounds, options.seconds, options.repeat]
     if any(count is not None and count <= 0 for count in counts):
         parser.error("counts must be positive")
+    if "bfloat16" in (options.precision or []) and not has_bfloat16():
+        parser.error("this processor has no bfloat16")
     return options
 
 
 def main() -> int:
     options = parse_options()
     models = options.models or MODELS
-    if options.prepare:
-        for model in models:
-            print(model_folder(model), flush=True)
-        return 0
+    implied_rows = [
+        row for row, option in (("speed", options.peer), ("precision", options.precision)) if option
+    ]
+    rows = options.row or implied_rows or ROWS
+    precisions = [name for name in options.precision or PRECISIONS if name != "bfloat16" or has_bfloat16()]
     method = Method(
         program=options.program,
-        rows=options.row or (["speed"] if options.peer else ROWS),
+        rows=rows,
         peers=[peer for peer in PEER_TITLES if peer in (options.peer or PEER_TITLES)],
+        precisions=precisions if "precision" in rows else [],
         threads=options.threads,
         rounds=options.rounds,
         inductor_rounds=options.inductor_rounds,
         seconds=options.seconds,
         repeat=options.repeat,
     )
+    if options.prepare:
+        for model in models:
+            print(model_folder(model, method), flush=True)
+        return 0
     results: dict[str, Measured] = {}
     try:
         for model in models:
@@ -126,6 +156,12 @@ def main() -> int:
         for model, result in results.items()
         for name, error in result.errors.items()
         if not error <= TOLERANCE  # NaN fails too.
+    ]
+    faults += [
+        f"{name} has no finite answer of the right shape on {model}"
+        for model, result in results.items()
+        for name, error in result.rms_errors.items()
+        if not math.isfinite(error)
     ]
     for fault in faults:
         print(fault, file=sys.stderr)

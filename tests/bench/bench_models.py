@@ -1,6 +1,7 @@
-"""Defines the benchmark's models, and saves one of them in every form that is timed.
+"""Defines the benchmark's models, and saves one of them in the forms that are timed.
 
-Usage: bench_models.py MODEL FOLDER
+Usage: bench_models.py MODEL FOLDER FORMS
+FORMS is `basic`, for the plain export and the ONNX file, or `further`, for all the others.
 """
 
 import sys
@@ -50,25 +51,32 @@ def define(name: str) -> tuple[nn.Module, Inputs]:
     return get_model(name), (torch.randn(BATCH, 3, 224, 224),)
 
 
+def save_case(model: nn.Module, inputs: Inputs, stem: Path) -> None:
+    numpy.savez(stem.with_suffix(".inputs.npz"), *inputs)
+    numpy.savez(stem.with_suffix(".expected.npz"), model(*inputs))
+
+
 @torch.no_grad()
-def save(name: str, folder: Path) -> None:
+def save(name: str, folder: Path, forms: str) -> None:
     torch.manual_seed(0)
     model, batch = define(name)
     single = tuple(values[:1].clone() for values in batch)
     randomize(model, *(values[:4] for values in batch))
-    (folder / "weight_bytes").write_text(str(sum(x.nbytes for x in [*model.parameters(), *model.buffers()])))
-    for size, inputs in (("single", single), ("batch", batch)):
-        numpy.savez(folder / f"{size}.inputs.npz", *inputs)
-        numpy.savez(folder / f"{size}.expected.npz", model(*inputs))
-
-    torch.save(model, folder / "module.pt")
     program = torch.export.export(model, single)
-    torch.export.save(program, folder / "plain.pt2")
-    torch.export.save(program.run_decompositions(), folder / "decomposed.pt2")
-    torch.export.save(torch.export.export(model, batch), folder / "batch.pt2")
-    torch.jit.trace(model, single, check_trace=False).save(folder / "traced.pt")
-    torch.backends.mha.set_fastpath_enabled(False)  # ONNX has no form for the fused attention.
-    torch.onnx.export(model, single, folder / "model.onnx", dynamo=False, opset_version=20)
+    if forms == "basic":
+        weight_bytes = sum(x.nbytes for x in [*model.parameters(), *model.buffers()])
+        (folder / "weight_bytes").write_text(str(weight_bytes))
+        (folder / "batch_size").write_text(str(BATCH))
+        save_case(model, single, folder / "single")
+        torch.export.save(program, folder / "plain.pt2")
+        torch.backends.mha.set_fastpath_enabled(False)  # ONNX has no form for the fused attention.
+        torch.onnx.export(model, single, folder / "model.onnx", dynamo=False, opset_version=20)
+    else:
+        save_case(model, batch, folder / "batch")
+        torch.save(model, folder / "module.pt")
+        torch.export.save(program.run_decompositions(), folder / "decomposed.pt2")
+        torch.export.save(torch.export.export(model, batch), folder / "batch.pt2")
+        torch.jit.trace(model, single, check_trace=False).save(folder / "traced.pt")
 
 
 if __name__ == "__main__":
@@ -76,4 +84,4 @@ if __name__ == "__main__":
     import bench_models
 
     warnings.simplefilter("ignore")
-    bench_models.save(sys.argv[1], Path(sys.argv[2]))
+    bench_models.save(sys.argv[1], Path(sys.argv[2]), sys.argv[3])

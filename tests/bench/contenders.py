@@ -18,6 +18,11 @@ HERE = Path(__file__).resolve().parent
 SAMPLING_SECONDS = 0.001
 
 
+def python_for(peer: str) -> str:
+    """OpenVINO has an environment of its own."""
+    return os.environ["SPANLIGHT_PEERS_PYTHON"] if peer.startswith("openvino") else sys.executable
+
+
 def private_bytes(process: int) -> int:
     """Resident memory that no file backs."""
     lines = Path(f"/proc/{process}/status").read_text().splitlines()
@@ -109,7 +114,7 @@ def started_peer(name: str, model_folder: Path, threads: int, cache: Path) -> It
     variables = os.environ | {"TORCHINDUCTOR_CACHE_DIR": str(cache), "TMPDIR": str(cache)}
     if not shutil.which("g++"):
         variables.setdefault("CXX", "x86_64-conda-linux-gnu-g++")
-    command = [sys.executable, str(HERE / "peers.py"), name, str(model_folder), str(threads)]
+    command = [python_for(name), str(HERE / "peers.py"), name, str(model_folder), str(threads)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=variables, process_group=0
     ) as process:

@@ -7,17 +7,22 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy
 
 from caching import cached_folder
-from contenders import Peer, Spanlight, started_peer
+from contenders import Peer, Spanlight, python_for, started_peer
 from peers import PEERS
-from report import Measured, Memory
+from quantize import QUANTIZERS
+from report import PRECISIONS, Measured, Memory, is_float32
 
 DEFINITIONS = Path(__file__).resolve().with_name("bench_models.py")
+QUANTIZER = DEFINITIONS.with_name("quantize.py")
+PEER_VERSIONS = DEFINITIONS.parents[2] / "packaging/peers.txt"
+PYTORCH_PEERS = {"eager", "torchscript", "inductor"}
 PROFILED_MODEL = "resnet50"
 FEWEST_RUNS = 3
 
@@ -27,43 +32,76 @@ class Method:
     program: Path
     rows: list[str]
     peers: list[str]
+    precisions: list[str]  # Empty without that row.
     threads: int
     rounds: int
     inductor_rounds: int  # Of its cold start, which takes half a minute.
     seconds: float  # Of timed runs in a turn,
     repeat: int | None  # unless their number is given.
 
+    def timed_peers(self) -> list[str]:
+        for_speed = [name for name in self.peers if name in PEERS and "speed" in self.rows]
+        for_precisions = [name for precision in self.precisions for name in PRECISIONS[precision].peers]
+        return list(dict.fromkeys([*for_speed, *for_precisions]))
 
-def model_folder(model: str) -> Path:
-    def save(folder: Path) -> None:
-        print(f"{model}: saving its files, once", file=sys.stderr)
-        if subprocess.run([sys.executable, DEFINITIONS, model, folder], check=False).returncode != 0:
-            sys.exit(f"{model} could not be saved.")
-
-    return cached_folder(Path(os.environ["SPANLIGHT_CACHE"], "bench", model), [DEFINITIONS], save)
+    def needs_further_forms(self) -> bool:
+        return bool(
+            {"formats", "first-result", "batch"} & {*self.rows} or PYTORCH_PEERS & {*self.timed_peers()}
+        )
 
 
-def largest_error(answer: Path, reference: Path) -> float:
-    """Over the reference's largest magnitude."""
+def model_folder(model: str, method: Method) -> Path:
+    """With the basic files, and a link to a folder for each other part that the method needs."""
+
+    def made(part: str, sources: list[Path], command: Callable[[Path], list[str | Path]]) -> Path:
+        def save(folder: Path) -> None:
+            print(f"{model}: saving its {part} files, once", file=sys.stderr)
+            if subprocess.run(command(folder), stdout=sys.stderr, check=False).returncode != 0:
+                sys.exit(f"The {part} files of {model} could not be saved.")
+
+        versions = Path(os.environ["SPANLIGHT_CACHE"], "bench", f"{model}.{part}")
+        return cached_folder(versions, [DEFINITIONS, *sources], save)
+
+    def forms(part: str) -> Path:
+        return made(part, [], lambda folder: [sys.executable, DEFINITIONS, model, folder, part])
+
+    def quantized(peer: str) -> Path:
+        sources = [QUANTIZER, PEER_VERSIONS]
+        return made(peer, sources, lambda folder: [python_for(peer), QUANTIZER, peer, basic, folder])
+
+    basic = forms("basic")
+    parts = {peer: quantized(peer) for peer in method.timed_peers() if peer in QUANTIZERS}
+    if method.needs_further_forms():
+        parts["further"] = forms("further")
+    for name, folder in parts.items():
+        (basic / name).unlink(missing_ok=True)
+        (basic / name).symlink_to(folder)
+    return basic
+
+
+def errors_of(answer: Path, reference: Path) -> tuple[float, float]:
+    """The largest difference over the reference's largest magnitude, and the same in root mean squares."""
     with numpy.load(answer) as got, numpy.load(reference) as want:
         if got.files != want.files:
-            return math.inf
-        ours, theirs = got["arr_0"], want["arr_0"]
-    return float(abs(ours - theirs).max() / abs(theirs).max()) if ours.shape == theirs.shape else math.inf
+            return math.inf, math.inf
+        ours, theirs = got["arr_0"].astype(float), want["arr_0"].astype(float)
+    if ours.shape != theirs.shape:
+        return math.inf, math.inf
+    largest = abs(ours - theirs).max() / abs(theirs).max()
+    return float(largest), float(numpy.linalg.norm(ours - theirs) / numpy.linalg.norm(theirs))
 
 
-def size_of(contender: str) -> str:
-    return "batch" if contender == "batch" else "single"
+def case_of(contender: str) -> str:
+    return "further/batch" if contender == "batch" else "single"
 
 
 class Contest:
     def __init__(self, model: str, method: Method, stack: contextlib.ExitStack) -> None:
         self.model, self.method, self.stack = model, method, stack
-        self.files = model_folder(model)
+        self.files = model_folder(model, method)
         self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="spanlight-bench-")))
         self.answer = self.scratch / "answer.npz"
-        with numpy.load(self.files / "batch.inputs.npz") as batch:
-            self.result = Measured(batch_size=len(batch["arr_0"]))
+        self.result = Measured(batch_size=int((self.files / "batch_size").read_text()))
 
     def empty_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
@@ -78,15 +116,19 @@ class Contest:
                 "plain.pt2",
                 [*threads, "--profile"],
             ),
-            ("decomposed", "formats" in rows, "decomposed.pt2", threads),
-            ("traced", "formats" in rows, "traced.pt", threads),
+            ("decomposed", "formats" in rows, "further/decomposed.pt2", threads),
+            ("traced", "formats" in rows, "further/traced.pt", threads),
             ("one_thread", "threads" in rows, "plain.pt2", ["--threads", "1"]),
-            ("batch", "batch" in rows, "batch.pt2", threads),
+            ("batch", "batch" in rows, "further/batch.pt2", threads),
             (
                 "dnnl",
                 "speed" in rows and "dnnl" in self.method.peers,
                 "plain.pt2",
                 [*threads, "--offload", "dnnl"],
+            ),
+            *(
+                (name, name != "float32", "plain.pt2", [*threads, "--precision", name])
+                for name in self.method.precisions
             ),
         ]
         return {
@@ -95,10 +137,10 @@ class Contest:
                 [
                     str(self.files / file),
                     "--inputs",
-                    str(self.files / f"{size_of(name)}.inputs.npz"),
+                    str(self.files / f"{case_of(name)}.inputs.npz"),
                     *options,
                 ],
-                self.scratch / "kernels",
+                self.empty_folder(),
             )
             for name, is_wanted, file, options in variants
             if is_wanted
@@ -107,7 +149,7 @@ class Contest:
     def peers(self) -> dict[str, Peer]:
         """They load side by side. An Inductor that is timed from a cold start goes on to the rounds."""
         is_cold = "first-result" in self.method.rows
-        names = [name for name in self.method.peers if name in PEERS and "speed" in self.method.rows]
+        names = self.method.timed_peers()
         cache = self.empty_folder() if is_cold else self.files / "inductor"
         peers = {
             name: self.stack.enter_context(started_peer(name, self.files, self.method.threads, cache))
@@ -123,9 +165,12 @@ class Contest:
     def check_answers(self, contenders: dict[str, Spanlight | Peer]) -> None:
         for name, contender in contenders.items():
             milliseconds = contender.first_result(self.answer)
-            self.result.errors[name] = largest_error(
-                self.answer, self.files / f"{size_of(name)}.expected.npz"
-            )
+            largest, typical = errors_of(self.answer, self.files / f"{case_of(name)}.expected.npz")
+            if is_float32(name):
+                self.result.errors[name] = largest
+            if self.method.precisions:
+                self.result.rms_errors[name] = typical
+                self.result.cold_start_ms[name] = milliseconds
             self.answer.unlink()
             if name == "inductor" and "first-result" in self.method.rows:
                 self.result.first_result_ms[name] = [milliseconds]
@@ -168,9 +213,11 @@ class Contest:
         if "memory" in self.method.rows:
             private, arena = self.with_cold_cache(plain).memory()
             self.result.memory = Memory(private, int((self.files / "weight_bytes").read_text()), arena)
-        timed_peers = [name for name in peers if "speed" in self.method.rows and name in self.method.peers]
+        timed_peers = self.method.timed_peers()
         # Spanlight's turn lies between the first peer's and those of its own variants.
         order = [*reversed(timed_peers), "spanlight", *ours]
+        # Each lower precision follows, next to its peers.
+        order.sort(key=lambda name: (not is_float32(name), name.endswith("int8")))
         if len(order) > 1 or "speed" in self.method.rows:
             self.take_turns({name: contenders[name] for name in order})
         return self.result

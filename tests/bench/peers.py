@@ -13,6 +13,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def in_pytorch(model: Any, optimise: Callable[[Any], Any], folder: Path, threads
 def saved_module(folder: Path) -> Any:
     import torch
 
-    return torch.load(folder / "module.pt", weights_only=False)
+    return torch.load(folder / "further/module.pt", weights_only=False)
 
 
 def eager(folder: Path, threads: int) -> Prepare:
@@ -56,7 +57,9 @@ def eager(folder: Path, threads: int) -> Prepare:
 def torchscript(folder: Path, threads: int) -> Prepare:
     import torch
 
-    return in_pytorch(torch.jit.load(folder / "traced.pt"), torch.jit.optimize_for_inference, folder, threads)
+    return in_pytorch(
+        torch.jit.load(folder / "further/traced.pt"), torch.jit.optimize_for_inference, folder, threads
+    )
 
 
 def inductor(folder: Path, threads: int) -> Prepare:
@@ -68,21 +71,47 @@ def inductor(folder: Path, threads: int) -> Prepare:
     )
 
 
-def onnx_runtime(folder: Path, threads: int) -> Prepare:
+def onnx_runtime(folder: Path, threads: int, file: str = "model.onnx") -> Prepare:
     import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
 
     def prepare() -> Run:
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = threads
-        session = onnxruntime.InferenceSession(folder / "model.onnx", settings)
+        session = onnxruntime.InferenceSession(folder / file, settings)
         feed = dict(zip([slot.name for slot in session.get_inputs()], input_arrays(folder), strict=True))
         return lambda: session.run(None, feed)[0]
 
     return prepare
 
 
+def open_vino(folder: Path, threads: int, file: str = "model.onnx", precision: str | None = None) -> Prepare:
+    """Without `precision`, floats are OpenVINO's choice: bfloat16 where the processor has it."""
+    import openvino
+
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,
+    }
+    if precision:
+        settings["INFERENCE_PRECISION_HINT"] = precision
+    inputs = input_arrays(folder)
+
+    def prepare() -> Run:
+        request = openvino.Core().compile_model(folder / file, "CPU", settings).create_infer_request()
+        return lambda: request.infer(inputs, share_inputs=True, share_outputs=True)[0]
+
+    return prepare
+
+
 PEERS: dict[str, Callable[[Path, int], Prepare]] = {
     "onnxruntime": onnx_runtime,
+    "onnxruntime_int8": partial(onnx_runtime, file="onnxruntime_int8/model.onnx"),
+    "openvino": partial(open_vino, precision="f32"),
+    "openvino_bfloat16": partial(open_vino, precision="bf16"),
+    "openvino_int8": partial(open_vino, file="openvino_int8/model.xml"),
     "eager": eager,
     "torchscript": torchscript,
     "inductor": inductor,

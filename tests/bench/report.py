@@ -9,11 +9,35 @@ from dataclasses import dataclass, field
 MEGABYTE = 1e6
 PEER_TITLES = {
     "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
     "eager": "Eager",
     "torchscript": "TorchScript, frozen",
     "inductor": "Inductor",
     "dnnl": "`--offload dnnl`",
 }
+MOST_ERROR_RATIO = 1.25
+MOST_FIRST_RESULT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Precision:
+    """Our contender in one precision, which meets the fastest of these peers on each model."""
+
+    ours: str
+    peers: dict[str, str]  # With their titles.
+    least_mean: float
+    least_each: float
+
+
+PRECISIONS = {
+    "float32": Precision("spanlight", {"openvino": "OpenVINO", "onnxruntime": "ONNX Runtime"}, 1.45, 1.1),
+    "bfloat16": Precision("bfloat16", {"openvino_bfloat16": "OpenVINO"}, 1.1, 0.9),
+    "int8": Precision("int8", {"openvino_int8": "OpenVINO", "onnxruntime_int8": "ONNX Runtime"}, 1.1, 0.9),
+}
+
+
+def is_float32(contender: str) -> bool:
+    return not contender.endswith(("bfloat16", "int8"))
 
 
 @dataclass(frozen=True)
@@ -36,6 +60,9 @@ class Measured:
     first_result_ms: dict[str, list[float]] = field(default_factory=dict)
     errors: dict[str, float] = field(default_factory=dict)
     memory: Memory | None = None
+    # Only for the comparison of precisions.
+    rms_errors: dict[str, float] = field(default_factory=dict)
+    cold_start_ms: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -143,8 +170,60 @@ COMPARISONS = [
 ]
 
 
+@dataclass(frozen=True)
+class Match:
+    """One model in one precision, against the fastest peer there."""
+
+    peer: str
+    speed: Figure  # The peer's time over ours.
+    error: float  # Ours over the peer's.
+    first_result_seconds: float
+
+
+def match_of(result: Measured, precision: Precision) -> Match | None:
+    if not result.rms_errors or not {precision.ours, *precision.peers} <= result.run_ms.keys():
+        return None
+    peer = min(precision.peers, key=lambda name: statistics.median(result.run_ms[name]))
+    speed = ratio(result.run_ms, peer, precision.ours)
+    assert speed
+    ours, theirs = result.rms_errors[precision.ours], result.rms_errors[peer]
+    # An answer that is NaN must count as the worst, and no comparison would say so.
+    error = ours / theirs if theirs > 0 and math.isfinite(ours) else 0 if ours == 0 else math.inf
+    return Match(peer, speed, error, result.cold_start_ms[precision.ours] / 1000)
+
+
+def precision_rows(results: dict[str, Measured], name: str) -> list[Row]:
+    precision = PRECISIONS[name]
+    matches = {model: match for model, result in results.items() if (match := match_of(result, precision))}
+    if not matches:
+        return []
+    slowest = min(matches, key=lambda model: matches[model].speed.value)
+    roughest = max(matches, key=lambda model: matches[model].error)
+    latest = max(matches, key=lambda model: matches[model].first_result_seconds)
+    speed = f"{name}, the fastest peer's time over ours"
+    return [
+        Row(
+            f"{speed}: geometric mean",
+            geometric_mean([match.speed for match in matches.values()]),
+            Goal(precision.least_mean),
+        ),
+        Row(f"{speed}, at least: {slowest}", matches[slowest].speed, Goal(precision.least_each)),
+        Row(
+            f"{name}, our error over that peer's, at most: {roughest}",
+            median([matches[roughest].error]),
+            Goal(most=MOST_ERROR_RATIO),
+        ),
+        Row(
+            f"{name}, seconds to the first result, at most: {latest}",
+            median([matches[latest].first_result_seconds]),
+            Goal(most=MOST_FIRST_RESULT_SECONDS),
+        ),
+    ]
+
+
 def goal_rows(results: dict[str, Measured]) -> list[Row]:
-    rows = [
+    rows = [row for name in PRECISIONS for row in precision_rows(results, name)]
+    rows += [
         Row(f"{AGAINST_ONNX_RUNTIME.what}: {model}", figure, Goal(1))
         for model, result in results.items()
         if (figure := AGAINST_ONNX_RUNTIME.of(result))
@@ -182,6 +261,22 @@ def speed_cells(result: Measured) -> dict[str, str]:
     return cells | {"Error": f"{max(ours):.0e}"}
 
 
+def precision_table(results: dict[str, Measured]) -> str:
+    return table(
+        {"Model": model, "Precision": name, "Spanlight, ms": median(result.run_ms[precision.ours]).text(1)}
+        | {f"{title}, ms": median(result.run_ms[peer]).text(1) for peer, title in precision.peers.items()}
+        | {
+            "Fastest over ours": match.speed.text(),
+            "Our RMS error": f"{result.rms_errors[precision.ours]:.1e}",
+            "That peer's": f"{result.rms_errors[match.peer]:.1e}",
+            "First result, s": f"{match.first_result_seconds:.1f}",
+        }
+        for name, precision in PRECISIONS.items()
+        for model, result in results.items()
+        if (match := match_of(result, precision))
+    )
+
+
 def ratio_cells(result: Measured) -> dict[str, str]:
     return {each.column: figure.text() for each in COMPARISONS if (figure := each.of(result))}
 
@@ -216,4 +311,4 @@ def markdown(results: dict[str, Measured]) -> str:
         table({"Model": model} | cells(result) for model, result in results.items())
         for cells in (speed_cells, ratio_cells, cost_cells)
     ]
-    return "\n\n".join(filter(None, [goals, *details]))
+    return "\n\n".join(filter(None, [goals, precision_table(results), *details]))
