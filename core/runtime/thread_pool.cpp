@@ -14,6 +14,7 @@ namespace {
 /// Longer than the gap between two kernels, and short enough not to be felt by other programs.
 constexpr double kSpinMilliseconds = 1;
 constexpr int kPausesBetweenYields = 256;
+constexpr size_t kCacheLineBytes = 64;
 
 void pause_core() {
 #if defined(__x86_64__)
@@ -35,18 +36,63 @@ bool spin_briefly(Condition done) {
 }
 
 /// One thread's tasks, on a cache line of its own.
-struct alignas(64) TaskShare {
+struct alignas(kCacheLineBytes) TaskShare {
   std::atomic<int64_t> next = 0;
   int64_t end = 0;
+};
+
+/// Calls one helper to a job, and disturbs no other.
+///
+/// No call is lost. The caller counts its call and then looks for a sleeper; the helper says that it sleeps
+/// and then looks at the count. All four are sequentially consistent, so one of the two sees what the other
+/// wrote.
+class alignas(kCacheLineBytes) Signal {
+ public:
+  uint32_t calls() const { return calls_; }
+
+  void call() {
+    ++calls_;
+    // The library would ask the system whenever any helper sleeps, since it counts waiters by a hash.
+    if (is_asleep_) calls_.notify_one();
+  }
+
+  void sleep_unless_called(uint32_t seen) {
+    is_asleep_ = true;
+    calls_.wait(seen);
+    is_asleep_ = false;
+  }
+
+ private:
+  std::atomic<uint32_t> calls_ = 0;
+  std::atomic<bool> is_asleep_ = false;
+};
+
+/// What the caller writes for each job, and the helpers only read.
+struct alignas(kCacheLineBytes) Job {
+  const ThreadPool::Body* body = nullptr;
+  /// The threads below this number have a share. It is 0 between jobs.
+  std::atomic<int> threads = 0;
+};
+
+/// How many helpers may be reading the job.
+struct alignas(kCacheLineBytes) Attendance {
+  std::atomic<int> joined = 0;
+};
+
+/// Idle helpers keep reading these, so they are written only to change them.
+struct alignas(kCacheLineBytes) Mode {
+  std::atomic<bool> is_resting = false;
+  std::atomic<bool> is_stopping = false;
 };
 
 }  // namespace
 
 /// The caller never waits for a thread that has not joined a job, so one that the system has put aside costs
-/// its help and no more.
+/// its help and no more. A helper joins before it reads the job, and the caller closes the job before it
+/// counts those that have joined. So a late helper finds no job, or a whole later one.
 class ThreadPool::State {
  public:
-  explicit State(int threads) : shares_(threads) {
+  explicit State(int threads) : shares_(threads), signals_(threads) {
     for (int thread = 1; thread < threads; ++thread) helpers_.emplace_back([this, thread] { help(thread); });
   }
 
@@ -54,69 +100,69 @@ class ThreadPool::State {
   State& operator=(const State&) = delete;
 
   ~State() {
-    stopping_ = true;
-    announce();
+    mode_.is_stopping = true;
+    call_helpers(size());
     for (std::thread& helper : helpers_) helper.join();
   }
 
   int size() const { return static_cast<int>(shares_.size()); }
-  void rest() { resting_ = true; }
+  void rest() { mode_.is_resting = true; }
 
   void run(int64_t tasks, const Body& body) {
-    for (int thread = 0; thread < size(); ++thread) {
-      shares_[thread].next.store(tasks * thread / size(), std::memory_order_relaxed);
-      shares_[thread].end = tasks * (thread + 1) / size();
+    const auto threads = static_cast<int>(std::min<int64_t>(tasks, size()));
+    for (int thread = 0; thread < threads; ++thread) {
+      shares_[thread].next.store(tasks * thread / threads, std::memory_order_relaxed);
+      shares_[thread].end = tasks * (thread + 1) / threads;
     }
-    body_ = &body;
-    resting_ = false;
-    open_ = true;
-    announce();
-    work(0);
-    open_ = false;
-    while (!spin_briefly([this] { return joined_ == 0; })) {
+    if (mode_.is_resting) mode_.is_resting = false;
+    job_.body = &body;
+    job_.threads = threads;
+    call_helpers(threads);
+    work(0, threads);
+    job_.threads = 0;
+    while (!spin_briefly([this] { return attendance_.joined == 0; })) {
     }
   }
 
  private:
-  void announce() {
-    ++job_;
-    job_.notify_all();
+  void call_helpers(int threads) {
+    for (int thread = 1; thread < threads; ++thread) signals_[thread].call();
   }
 
   void help(int thread) {
-    for (uint32_t seen = 0; !stopping_;) {
+    Signal& signal = signals_[thread];
+    for (uint32_t seen = 0; !mode_.is_stopping;) {
       const Stopwatch idle;
-      while (!spin_briefly([&] { return job_ != seen; })) {
-        if (resting_ || idle.milliseconds() > kSpinMilliseconds) job_.wait(seen);
+      while (!spin_briefly([&] { return signal.calls() != seen; })) {
+        if (mode_.is_resting || idle.milliseconds() > kSpinMilliseconds) signal.sleep_unless_called(seen);
       }
-      seen = job_;
-      ++joined_;
-      if (open_) work(thread);
-      --joined_;
+      seen = signal.calls();
+      ++attendance_.joined;
+      if (const int threads = job_.threads; thread < threads) work(thread, threads);
+      --attendance_.joined;
     }
   }
 
-  void work(int thread) {
-    for (int offset = 0; offset < size(); ++offset) {
-      TaskShare& share = shares_[(thread + offset) % size()];
+  void work(int thread, int threads) {
+    const Body& body = *job_.body;
+    for (int offset = 0; offset < threads; ++offset) {
+      TaskShare& share = shares_[(thread + offset) % threads];
       int64_t begin = share.next.load(std::memory_order_relaxed);
       while (begin < share.end) {
         // Batches shrink towards the end of a share, so that the threads finish together.
         const int64_t end = begin + std::max<int64_t>(1, (share.end - begin) / 4);
         if (!share.next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
-        (*body_)(begin, end, thread);
+        body(begin, end, thread);
         begin = end;
       }
     }
   }
 
+  Job job_;
+  Attendance attendance_;
+  Mode mode_;
   std::vector<TaskShare> shares_;
-  const Body* body_ = nullptr;
-  std::atomic<uint32_t> job_ = 0;
-  std::atomic<int> joined_ = 0;
-  std::atomic<bool> open_ = false;
-  std::atomic<bool> resting_ = false;
-  std::atomic<bool> stopping_ = false;
+  std::vector<Signal> signals_;
   std::vector<std::thread> helpers_;
 };
 
