@@ -111,12 +111,12 @@ std::string totals_table(const Summary& summary, size_t ops) {
 
 std::string as_text(const OffloadReport& report, const Summary& summary, const Origins& origins,
                     SpanNaming naming) {
-  std::vector<std::vector<std::string>> rows{{"id", "op", "from", "device", "backend", "why"}};
+  std::vector<std::vector<std::string>> rows{{"id", "op", "from", "device", "backend", "precision", "why"}};
   for (const OffloadEntry& op : report.entries) {
     const bool is_gone = op.device.empty();
     const std::string backend = op.pattern.empty() ? to_string(op.backend) : op.pattern;
     rows.push_back({cat('%', op.node), op.op, origins.name(op.span, naming), is_gone ? "-" : op.device,
-                    is_gone ? "-" : backend, op.reason});
+                    is_gone ? "-" : backend, is_gone ? "-" : op.precision, op.reason});
   }
   return cat(totals_table(summary, report.entries.size()), '\n', table(rows, 1));
 }

@@ -46,13 +46,15 @@ std::string kernel_table(const RunReport& report, const Origins& origins, SpanNa
   constexpr size_t kNumberColumns = 4;
   double total = 0;
   for (const KernelProfile& kernel : report.kernels) total += kernel.median_ms;
-  std::vector<std::vector<std::string>> rows{{"ms", "p90", "share", "GFLOP/s", "kernel", "on", "from"}};
+  std::vector<std::vector<std::string>> rows{
+      {"ms", "p90", "share", "GFLOP/s", "kernel", "on", "from", "precision", "instructions"}};
   for (const KernelProfile& kernel : report.kernels) {
     rows.push_back({fixed(kernel.median_ms, 3), fixed(kernel.p90_ms, 3),
                     total > 0 ? fixed(100 * kernel.median_ms / total, 1) + '%' : "",
                     flops_rate(kernel) > 0 ? fixed(flops_rate(kernel) / 1e9, 1) : "", kernel.name,
                     cat(kernel.device, ' ', kernel.backend),
-                    join(span_names(kernel.spans, origins, naming), ", ")});
+                    join(span_names(kernel.spans, origins, naming), ", "), kernel.precision,
+                    kernel.instructions});
   }
   return table(rows, kNumberColumns) +
          cat('\n', report.kernels.size(), " kernels take ", fixed(total, 3), " ms",

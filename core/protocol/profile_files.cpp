@@ -42,7 +42,7 @@ std::string profile_csv(const Origins& origins, const RunReport& report, SpanNam
   for (const KernelProfile& kernel : report.kernels) total += kernel.median_ms;
   std::string text =
       "kind,name,device,backend,median_ms,p90_ms,share,gflops_per_s,flops,bytes,ops,operands,results,"
-      "spans\r\n";
+      "spans,precision,instructions\r\n";
   const auto add_row = [&](const std::vector<std::string>& cells) { text += join(cells, ",") + "\r\n"; };
   const auto list_cell = [](const std::vector<std::string>& parts) { return text_cell(join(parts, " ")); };
   for (const KernelProfile& kernel : report.kernels) {
@@ -51,12 +51,13 @@ std::string profile_csv(const Origins& origins, const RunReport& report, SpanNam
              total > 0 ? fixed(kernel.median_ms / total, kDecimals) : "",
              flops_rate(kernel) > 0 ? fixed(flops_rate(kernel) / 1e9, 3) : "", cat(kernel.flops),
              cat(kernel.bytes), list_cell(kernel.ops), list_cell(kernel.operand_types),
-             list_cell(kernel.result_types), list_cell(span_names(kernel.spans, origins, naming))});
+             list_cell(kernel.result_types), list_cell(span_names(kernel.spans, origins, naming)),
+             text_cell(kernel.precision), text_cell(kernel.instructions)});
   }
   for (const CopyProfile& copy : report.copies) {
     add_row({"copy", text_cell(copy_name(copy)), text_cell(copy.to), "", fixed(copy.median_ms, kDecimals),
              fixed(copy.p90_ms, kDecimals), "", "", "", cat(copy.bytes), "", "", "",
-             list_cell(span_names(copy.spans, origins, naming))});
+             list_cell(span_names(copy.spans, origins, naming)), "", ""});
   }
   return text;
 }
@@ -106,6 +107,8 @@ std::string profile_trace(const Origins& origins, const RunReport& report, SpanN
       slice.update({{"name", kernel.name}, {"cat", "kernel"}, {"tid", track_of(kernel.device)}});
       slice["args"] = {{"spans", join(span_names(kernel.spans, origins, naming), ", ")},
                        {"backend", to_string(kernel.backend)},
+                       {"precision", kernel.precision},
+                       {"instructions", kernel.instructions},
                        {"operands", join(kernel.operand_types, ", ")},
                        {"results", join(kernel.result_types, ", ")},
                        {"flops", kernel.flops},
