@@ -96,7 +96,7 @@ CLI::App* add_inspect(CLI::App& app, InspectCommand& inspect) {
 }
 
 CLI::App* add_offloads(CLI::App& app, OffloadsCommand& offloads) {
-  CLI::App* command = add_command(app, "offloads", "List each op's backend and device, and why it is there",
+  CLI::App* command = add_command(app, "offloads", "List each op's device, backend and precision, and why",
                                   {"model.pt2 --offload dnnl --place 'layer4.*=opencl:0'"});
   command->add_flag("--json", offloads.json, "Print JSON");
   return command;
@@ -147,7 +147,7 @@ CLI::App* add_render(CLI::App& app, RenderCommand& render) {
       ->option_text("N");
   command->add_option("--colour-by,--color-by", render.colour_by, "What the colours stand for")
       ->check(CLI::IsMember(std::vector<std::string>(kRenderColourings.begin(), kRenderColourings.end())))
-      ->option_text("op|device|backend|placement");
+      ->option_text("op|device|backend|placement|precision");
   command->add_flag("--dark", render.dark, "Use the dark theme");
   return command;
 }

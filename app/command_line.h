@@ -50,7 +50,8 @@ struct VerifyCommand {
   bool json = false;
 };
 
-inline constexpr std::array<std::string_view, 4> kRenderColourings{"op", "device", "backend", "placement"};
+inline constexpr std::array<std::string_view, 5> kRenderColourings{"op", "device", "backend", "placement",
+                                                                   "precision"};
 
 using RenderCommand = RenderOptions;
 

@@ -149,6 +149,31 @@ TEST_F(Charts, TheRooflineSetsEachKernelUnderItsOwnDevice) {
   EXPECT_TRUE(roofline_figure(profile, {}).lines.empty());
 }
 
+TEST_F(Charts, TheRooflineJudgesEachKernelByTheRoofOfItsPrecision) {
+  std::vector<KernelProfile>& kernels = timings.report.kernels;
+  kernels.resize(4);
+  const std::vector<std::pair<std::string, std::string>> arithmetic{
+      {"float32", "fma"}, {"int8", "vnni"}, {"int8", ""}, {"w4", "fma"}};
+  for (size_t index = 0; index < kernels.size(); ++index) {
+    KernelProfile& kernel = kernels[index];
+    std::tie(kernel.precision, kernel.instructions) = arithmetic[index];
+    kernel.flops = 50'000'000;
+    kernel.bytes = 100'000;
+    kernel.median_ms = 1;
+  }
+  const Figure figure =
+      roofline_figure(profile, {1, {{"cpu:0", 1e11, 8e9, "", {{"int8", 5e11}, {"bfloat16", 2e11}}}}});
+  ASSERT_EQ(figure.lines.size(), 2U);
+  EXPECT_EQ(figure.keys.at(0).name, "int8: 500 GFLOP/s");
+  EXPECT_EQ(figure.lines[0].hue, figure.dots[1].hue);
+  EXPECT_NE(figure.lines[0].hue, figure.dots[0].hue);
+  EXPECT_TRUE(figure.tooltip(1).ends_with("10.0% of the roof that int8 arithmetic sets"));
+  EXPECT_NE(figure.tooltip(1).find("int8 with vnni"), std::string::npos);
+  for (const ChartItem plain : {0, 2, 3})
+    EXPECT_TRUE(figure.tooltip(plain).ends_with("50.0% of the roof that float32 arithmetic sets"));
+  EXPECT_EQ(figure.finding, "Kernels reach 40% of their roofs, by time");
+}
+
 TEST_F(Charts, TheArenaNamesItsPeakAndTheAccountsAddUp) {
   EXPECT_TRUE(arena_figure(profile).finding.starts_with("At most 900 B in use, in blocks.1.fc"));
   EXPECT_TRUE(accounts_text(timings).starts_with(

@@ -316,6 +316,10 @@ TEST_F(GraphWindow, RenderNeedsNoDisplayAndKeepsAModelsTextAsText) {
   ASSERT_EQ(render(own_model("marked_up.pt"), {"--depth", "0"}), "0 ");
   EXPECT_TRUE(texts().contains("<svg>&amp; "));
   EXPECT_FALSE(texts().contains("tanh"));
+  ASSERT_EQ(render(path_of("net.pt2"), {"--colour-by", "precision"}), "0 ");
+  EXPECT_TRUE(texts().contains("float32"));
+  ASSERT_EQ(render(path_of("net.pt2"), {"--precision", "blocks.1=bfloat16"}), "0 ");
+  EXPECT_TRUE(texts().contains("float32") && texts().contains("bfloat16") && texts().contains("conversion"));
   ASSERT_EQ(render(path_of("net.pt2"), {"--stage", "imported", "--depth", "2"}), "0 ");
   EXPECT_EQ(texts().count("batch_norm"), 6);
   EXPECT_TRUE(render(path_of("net.pt2"), {"--stage", "nonsense"}).starts_with("1 error: "));

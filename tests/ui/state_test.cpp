@@ -141,7 +141,7 @@ TEST(Rules, OfferAndTakeWhateverTheWorkerLists) {
                                           {kCpu, Backend("xnn"), "XNNPACK"}};
   const std::vector<DeviceStatus> devices{{"cpu:0", true, "Zen, 2 cores"}, {"tpu:0", false, "No driver"}};
   std::vector<std::string> offered;
-  for (const RuleKind& kind : rule_kinds()) {
+  for (const RuleKind& kind : rule_kinds().first(2)) {
     for (const RuleChoice& choice : kind.choices(backends, devices))
       offered.push_back(cat(choice.value, ' ', choice.remark));
   }

@@ -242,6 +242,55 @@ TEST_F(Keeping, AModelThatIsReplacedWhileItOpensIsReadAgain) {
   EXPECT_TRUE(document().model.changed_files().empty());
 }
 
+TEST_F(Keeping, AWorkspaceBringsBackPrecisionRulesTheirColouringAndTheirSamples) {
+  start_with(
+      {.model = {.path = copy_of("net.pt2", "net.pt2"), .samples_path = copy_of("samples.npz", "some.npz")}});
+  add_rule("blocks=int8");
+  save_as("study");
+  const ModelOptions saved = document().model.options();
+  EXPECT_EQ(read_workspace(file("study.spanlight")).colour_by, "precision");
+  drop("training.pt2");
+  document().appearance.set_colour_by(ColourBy::Device);
+  drop(file("study.spanlight"));
+  EXPECT_TRUE(document().model.options() == saved) << text_of("reason");
+  EXPECT_EQ(document().appearance.colour_by(), ColourBy::Precision);
+
+  drop("training.pt2");
+  QFile::remove(to_qt(file("some.npz")));
+  drop(file("study.spanlight"));
+  EXPECT_TRUE(has(text_of("missing_file"), "some.npz"));
+  answer("Open Without Them");
+  EXPECT_EQ(spellings(document().model.options().precisions), Texts{"blocks=int8"});
+  EXPECT_EQ(document().model.options().samples_path, "");
+}
+
+TEST_F(Keeping, SamplesFromTheDialogCalibrateAndAreWatched) {
+  start("net.pt2");
+  add_rule("int8");
+  const auto first_scale = [this] {
+    const Graph& planned = document().model.stage()->graph();
+    for (const NodePtr& node : planned.nodes()) {
+      if (node->is("quantize")) return planned.producer(node->inputs[1]).uniform_value()->number();
+    }
+    return 0.0;
+  };
+  press("Ctrl+U");
+  auto& field = part<QLineEdit>("samples_file");
+  field.setText(to_qt(file("some.npz")));
+  EXPECT_TRUE(has(text_of("inputs_problem"), "There is no file"));
+  field.clear();
+  QTest::keyClicks(&field, to_qt(copy_of("samples.npz", "some.npz")) + '\r');
+  settle();
+  ASSERT_EQ(document().model.options().samples_path, file("some.npz")) << text_of("reason");
+  const double scale = first_scale();
+
+  copy_of("loud_samples.npz", "some.npz");
+  wait_until([this] { return !text_of("changed_file").empty(); });
+  EXPECT_TRUE(has(text_of("changed_file"), "some.npz"));
+  answer("Reload");
+  EXPECT_GT(first_scale(), 10 * scale);
+}
+
 TEST_F(Keeping, NewInputsOrThreadsOutdateARun) {
   start_with({.model = {.path = path_of("scripted.pt"), .inputs_path = copy_of("rows.npy", "in")}});
   const auto run = [this] {
@@ -380,7 +429,7 @@ TEST_F(Keeping, ABadFileShowsItsSentenceAndLeavesTheModelOpen) {
       {"", "empty"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n", "Git LFS"},
       {"<!DOCTYPE html><html><body></body></html>", "web page"},
-      {R"({"application": "spanlight", "format": 2})", "update Spanlight"},
+      {R"({"application": "spanlight", "format": 99})", "update Spanlight"},
       {R"({"application": "spanlight", "form)", "it is cut short"}};
   for (const auto& [content, expected] : cases) {
     write_file(file("<i>bad.pt2"), content);

@@ -142,6 +142,16 @@ TEST_F(Window, TheKernelViewShowsEachFormOfTheSelectionsKernels) {
   EXPECT_TRUE(has(text_of("kernel_facts"), "matmul"));
 }
 
+TEST_F(Window, AFusedReductionsKernelIsNamedAfterItsAnchor) {
+  start("summed.pt2");
+  click_layer("0");
+  press("Ctrl+5");
+  settle();
+  ASSERT_TRUE(has(text_of("kernel_facts"), "tanh + sum"));
+  EXPECT_TRUE(part<QComboBox>("kernel_choice").currentText().endsWith("  ·  1"))
+      << part<QComboBox>("kernel_choice").currentText().toStdString();
+}
+
 TEST_F(Window, ALongDiffIsShownAPageAtATime) {
   start("net.pt2");
   const auto chain = [](int length) {

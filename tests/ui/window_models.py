@@ -35,6 +35,11 @@ class Net(nn.Module):
         return self.head(x.mean((2, 3)))
 
 
+class Summed(nn.Module):
+    def forward(self, x: Tensor) -> Tensor:
+        return x.sum(-1)
+
+
 class Picky(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return torch.special.bessel_j0(x)
@@ -80,6 +85,9 @@ def main(folder: Path) -> None:
     marked_up.add_module("<b>bold", Picky())
     torch.jit.trace(marked_up, torch.randn(4)).save(folder / "opaque.pt")
     torch.jit.script(Endless()).save(folder / "endless.pt")
+    save(nn.Sequential(nn.Tanh(), Summed(), nn.ReLU()), torch.randn(4, 32), folder / "summed.pt2")
+    np.savez(folder / "samples.npz", torch.randn(3, 1, 3, 16, 16).numpy())
+    np.savez(folder / "loud_samples.npz", 100 * torch.randn(4, 1, 3, 16, 16).numpy())
     save(ghost(), torch.randn(4), folder / "ghost.pt2")
     (folder / "ghost.txt").write_text(GHOST)
     np.save(folder / "rows.npy", np.ones((7, 4), np.float32))

@@ -331,7 +331,9 @@ TEST_F(Window, TheKeyboardReachesEachPanelAndOffloadsALayer) {
   settle();
   auto& menu = part<QMenu>("placement");
   ASSERT_TRUE(menu.isVisible());
-  for (const Qt::Key key : {Qt::Key_Up, Qt::Key_Up, Qt::Key_Return}) QTest::keyClick(&menu, key);
+  // From the end: past the precisions and LibTorch.
+  for (size_t step = 0; step < kPrecisions.size() + 2; ++step) QTest::keyClick(&menu, Qt::Key_Up);
+  QTest::keyClick(&menu, Qt::Key_Return);
   settle();
   EXPECT_EQ(spellings(document().model.options().offloads), std::vector<std::string>{"head=dnnl"});
 

@@ -199,16 +199,18 @@ void draw_bar_captions(QPainter& painter, const Figure& figure, const Projection
 
 void draw_line_labels(QPainter& painter, const Figure& figure, const Projection& projection) {
   painter.setPen(theme().muted);
-  QRectF last;
+  std::vector<QRectF> taken;
   for (const Line& line : figure.lines) {
     const QString text = to_qt(line.label);
     const QPointF end = projection(line.x.back(), line.y.back());
     QRectF room({}, painter.fontMetrics().size(Qt::TextSingleLine, text) + QSize(4, 0));
     room.moveBottomRight({std::min(end.x() + (room.width() / 2), projection.area.right()), end.y() - 1});
-    if (room.intersects(last)) room.moveRight(last.left() - 8);
+    for (const QRectF& other : taken) {
+      if (room.intersects(other)) room.moveRight(other.left() - 8);
+    }
     room.moveTopLeft(
         {std::max(room.left(), projection.area.left()), std::max(room.top(), projection.area.top())});
-    painter.drawText(last = room, Qt::AlignCenter | Qt::TextSingleLine, text);
+    painter.drawText(taken.emplace_back(room), Qt::AlignCenter | Qt::TextSingleLine, text);
   }
 }
 

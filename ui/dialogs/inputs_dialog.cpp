@@ -48,6 +48,7 @@ class InputsDialog final : public QDialog {
     layout->addWidget(intro);
     layout->addWidget(make_list(model));
     layout->addLayout(make_sources());
+    layout->addLayout(make_calibration());
     layout->addWidget(problem_);
     layout->addStretch();
     layout->addWidget(buttons_);
@@ -66,6 +67,7 @@ class InputsDialog final : public QDialog {
     ModelOptions chosen = options_;
     chosen.inputs_path = archive_->isChecked() ? archive_file_->text().toStdString() : "";
     chosen.seed = seeded_->isChecked() ? seed() : std::nullopt;
+    chosen.samples_path = samples_file_->text().toStdString();
     chosen.shapes.clear();
     chosen.input_files.clear();
     const bool had_types =
@@ -162,6 +164,15 @@ class InputsDialog final : public QDialog {
     return grid;
   }
 
+  QLayout* make_calibration() {
+    samples_file_->setText(to_qt(options_.samples_path));
+    auto* column = new QVBoxLayout;
+    column->setSpacing(6);
+    column->addWidget(plain_label("Samples that calibrate int8. Without them, the inputs above do", "quiet"));
+    column->addWidget(samples_file_);
+    return column;
+  }
+
   /// Files that name their input go first, and the others fill the gaps in order.
   void fill_files() {
     QStringList unnamed;
@@ -188,6 +199,8 @@ class InputsDialog final : public QDialog {
         return to_qt(input.name) + " needs a shape, such as 1x3x224x224 or [1, 128].";
     }
     if (seeded_->isChecked() && !seed()) return "The seed is a whole number, from 0 up.";
+    if (!samples_file_->text().isEmpty() && is_missing(samples_file_))
+      return "There is no file " + samples_file_->text() + '.';
     if (!archive_->isChecked() || !is_missing(archive_file_)) return {};
     return archive_file_->text().isEmpty() ? "Choose an .npz file."
                                            : "There is no file " + archive_file_->text() + '.';
@@ -213,6 +226,9 @@ class InputsDialog final : public QDialog {
   QLineEdit* seed_ = named(new QLineEdit, "seed");
   QLineEdit* archive_file_ =
       named(path_field("By name, or in order as arr_0, arr_1…", "NumPy archives (*.npz)"), "archive_file");
+  QLineEdit* samples_file_ = named(
+      path_field("Optional: an .npz file whose arrays have one more leading axis", "NumPy archives (*.npz)"),
+      "samples_file");
   QLabel* problem_ = named(plain_label({}, "alert"), "inputs_problem");
   QDialogButtonBox* buttons_ = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
 };

@@ -4,8 +4,10 @@
 #include <QPainterPath>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/support/text.h"
+#include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
 
 namespace spanlight::ui {
@@ -62,8 +64,10 @@ Size measure_card(const CardFonts& fonts, const BoxTree& tree, ItemId id, SpanNa
   double chips = 0;
   for (const Chip& chip : card.chips)
     chips += width_of(fonts.small, chip.text) - kWordGap + (2 * kChipPadding) + kChipGap;
-  const double title = width_of(fonts.title, card.title) + width_of(fonts.caption, card.note) +
-                       (card.repeats.empty() ? 0 : kRepeatsWidth);
+  const double title =
+      width_of(fonts.title, card.title) + width_of(fonts.caption, card.note) +
+      (card.repeats.empty() ? 0 : kRepeatsWidth) +
+      (card.precision.empty() ? 0 : width_of(fonts.small, card.precision) + (2 * kChipPadding));
   const int chip_line = card.chips.empty() ? 0 : kChipLine;
   if (is_terminal(tree[id])) {
     const double width = std::min(std::max(title, chips) + (2 * kLeftInset), kMostWidth);
@@ -108,9 +112,10 @@ std::vector<std::pair<QColor, double>> CardPainter::colours_of(const PlacedItem&
     return {{grade == Grade::Unchecked ? theme_.border : theme_.colour(category_of(grade).hue), 1}};
   }
   std::vector<std::pair<QColor, double>> colours;
-  const auto ops = static_cast<double>(item_of(placed).tally.ops);
+  const double total = std::accumulate(marks.hues.begin(), marks.hues.end(), 0.0);
   for (size_t hue = 0; hue < kHueCount; ++hue) {
-    if (marks.hues.at(hue) > 0) colours.emplace_back(theme_.hues.at(hue), marks.hues.at(hue) / ops);
+    if (marks.hues.at(hue) > 0)
+      colours.emplace_back(theme_.hues.at(hue), static_cast<double>(marks.hues.at(hue)) / total);
   }
   return colours;
 }
@@ -244,6 +249,7 @@ void CardPainter::draw_title_line(const PlacedItem& placed, const Card& card, QR
   }
   draw_text(line, card.title, fonts_.title, theme_.text);
   draw_badge(line, card.repeats, theme_.text, Qt::AlignLeft);
+  draw_badge(line, card.precision, theme_.colour(precision_hue(card.precision)), Qt::AlignLeft);
   draw_text(line, card.note, fonts_.caption, theme_.muted);
 }
 

@@ -30,13 +30,13 @@ Asked::Answer ask(WorkerClient& worker, Asked request) {
 }
 
 ColourBy colouring_of(const RenderOptions& options) {
-  if (options.colour_by.empty())
-    return scope_rule_texts(options.model).empty() ? ColourBy::OpClass : ColourBy::Placement;
+  if (options.colour_by.empty()) return colouring_after({}, options.model, ColourBy::OpClass);
   if (options.colour_by == "op" || options.colour_by == "op_class") return ColourBy::OpClass;
   if (options.colour_by == "device") return ColourBy::Device;
   if (options.colour_by == "backend") return ColourBy::Backend;
+  if (options.colour_by == "precision") return ColourBy::Precision;
   require(options.colour_by == "placement", "A graph cannot be coloured by '", options.colour_by,
-          "'. Choose op, device, backend or placement.");
+          "'. Choose op, device, backend, placement or precision.");
   return ColourBy::Placement;
 }
 

@@ -33,7 +33,8 @@ constexpr size_t kInstantNodes = 20'000;
 constexpr const char* kHelp =
     "Type a part of any name, or ask for a field. All words must hold.\n"
     "scope:*.attention   class:Conv2d   op:matmul   source:linear_5\n"
-    "shape:1x*x768   dtype:int64   device:cuda:0   backend:dnnl   kernel:conv*";
+    "shape:1x*x768   dtype:int64   device:cuda:0   backend:dnnl\n"
+    "precision:int8   kernel:conv*";
 
 }  // namespace
 

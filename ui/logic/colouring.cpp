@@ -1,9 +1,11 @@
 #include "ui/logic/colouring.h"
 
-#include "core/ops/op.h"
-#include "core/support/text.h"
-
 #include <algorithm>
+
+#include "core/ops/op.h"
+#include "core/ops/precisions.h"
+#include "core/support/text.h"
+#include "ui/logic/precisions.h"
 
 namespace spanlight::ui {
 namespace {
@@ -62,9 +64,17 @@ Hue PlacementHues::of_backend(Backend backend) const {
   return backend == kNative ? Hue::Blue : hue_by_position(libraries_, kLibraryHues, backend);
 }
 
-Category category_of(const StageIndex& stage, const Node& node, ColourBy colour_by,
+Category category_of(const StageIndex& stage, const StageIndex::Entry& entry, ColourBy colour_by,
                      const PlacementHues& hues) {
   if (stage.is_source()) return {"PyTorch op", Hue::Sky};
+  const Node& node = *entry.node;
+  const bool sets_conversions_apart = colour_by == ColourBy::OpClass || colour_by == ColourBy::Precision;
+  if (sets_conversions_apart && is_conversion(*entry.graph, node)) return {"conversion", Hue::Yellow};
+  if (colour_by == ColourBy::Precision) {
+    const std::string precision = precision_of(*entry.graph, node);
+    const Hue hue = precision_hue(precision);
+    return {hue == Hue::Grey ? "other dtypes" : precision, hue};
+  }
   if (colour_by == ColourBy::OpClass || node.is("device_copy")) return category_of(node.op->op_class);
   if (colour_by == ColourBy::Backend) return {to_string(node.backend), hues.of_backend(node.backend)};
   const std::string device = to_string(node.device);

@@ -11,7 +11,7 @@
 
 namespace spanlight::ui {
 
-enum class ColourBy : uint8_t { OpClass, Device, Backend, Placement, Time, Error };
+enum class ColourBy : uint8_t { OpClass, Device, Backend, Placement, Precision, Time, Error };
 
 /// Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.
 enum class Hue : uint8_t { Blue, Green, Orange, Sky, Purple, Yellow, Vermilion, Grey };
@@ -46,7 +46,7 @@ class PlacementHues {
 };
 
 /// For any choice but time and error, which rest on a run.
-Category category_of(const StageIndex& stage, const Node& node, ColourBy colour_by,
+Category category_of(const StageIndex& stage, const StageIndex::Entry& entry, ColourBy colour_by,
                      const PlacementHues& hues);
 
 }  // namespace spanlight::ui

@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include "core/ops/op.h"
+#include "core/ops/precisions.h"
 #include "core/protocol/reports.h"
 #include "core/support/text.h"
 #include "ui/logic/deviation.h"
+#include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
 
 namespace spanlight::ui {
@@ -121,6 +123,11 @@ Section placement_section(const DetailSources& known, const StageIndex& stage,
     if (!node.device.memory_scope.empty()) facts.push_back({"Memory", node.device.memory_scope});
     if (node.offload)
       facts.push_back({"Pattern", cat(node.offload->pattern, ", in region ", node.offload->region)});
+    if (const std::string conversion = conversion_text(entry); !conversion.empty()) {
+      facts.push_back({"Converts", conversion});
+    } else if (entry.is_op) {
+      facts.push_back({"Precision", precision_of(*entry.graph, node)});
+    }
     if (!node.reason.empty()) facts.push_back({"Why", node.reason});
   }
   if (known.timings != nullptr) {
@@ -199,6 +206,7 @@ Section summary_section(const DetailSources& known, ScopeId scope, std::optional
   if (tally.flops > 0) facts.push_back({"Work", quantity_text(static_cast<double>(tally.flops), "FLOP")});
   if (known.stage != nullptr) facts.push_back({"Ops", cat(tally.ops)});
   if (!tally.places.empty()) facts.push_back({"On", placement_text(tally)});
+  if (!tally.products.empty()) facts.push_back({"Precision", precision_shares_text(tally)});
   return section;
 }
 

@@ -47,6 +47,29 @@ std::vector<RuleChoice> backend_choices(std::span<const BackendInfo> backends,
   return choices;
 }
 
+std::vector<ScopeRule> read_precisions(const ModelOptions& options) {
+  std::vector<ScopeRule> rules;
+  for (const PrecisionRule& rule : options.precisions)
+    rules.push_back({rule.glob, to_string(rule.precision)});
+  return rules;
+}
+
+std::vector<RuleChoice> precision_choices(std::span<const BackendInfo> /*backends*/,
+                                          std::span<const DeviceStatus> /*devices*/) {
+  using enum Precision;
+  return {
+      {to_string(Saved), "as the file has it"},
+      {to_string(Float32), "full precision", "Also widens a model that was saved in 16 bits"},
+      {to_string(BFloat16), "16 bits, wide range", "Products read bfloat16, and sum in float32"},
+      {to_string(Float16), "16 bits, more digits",
+       "Products read float16, which overflows above 65,504, and sum in float32"},
+      {to_string(Int8), "8-bit weights and activations",
+       "Products multiply integers. Convolutions are calibrated on the samples of Model > Inputs"},
+      {to_string(W8), "8-bit weights only", "Matrices stay packed in memory, and activations stay floats"},
+      {to_string(W4), "4-bit weights only",
+       "Matrices stay packed in memory, with a scale for each group of rows"}};
+}
+
 constexpr std::array kRuleKinds{
     RuleKind{.key = "placements",
              .default_key = "device",
@@ -61,6 +84,13 @@ constexpr std::array kRuleKinds{
              .preposition = "with",
              .read = read_offloads,
              .choices = backend_choices},
+    RuleKind{.key = "precisions",
+             .implied_value = "saved",
+             .verb = "Compute",
+             .preposition = "in",
+             .colouring = ColourBy::Precision,
+             .read = read_precisions,
+             .choices = precision_choices},
 };
 
 const Option& option_with(std::string_view key) {
@@ -159,8 +189,16 @@ std::vector<std::string> scope_rule_texts(const ModelOptions& options) {
   return texts;
 }
 
-bool have_same_scope_rules(const ModelOptions& left, const ModelOptions& right) {
-  return scope_rule_texts(left) == scope_rule_texts(right);
+ColourBy colouring_after(const ModelOptions& before, const ModelOptions& after, ColourBy current) {
+  const bool shows_places = current == ColourBy::Device || current == ColourBy::Backend;
+  std::optional<ColourBy> wanted;
+  for (const RuleKind& kind : rule_kinds()) {
+    if (kind.read(before) == kind.read(after) && default_of(before, kind) == default_of(after, kind))
+      continue;
+    if (kind.colouring == (shows_places ? ColourBy::Placement : current)) return current;
+    if (!wanted) wanted = kind.colouring;
+  }
+  return wanted.value_or(current);
 }
 
 std::vector<std::string> changed_globs(const ModelOptions& before, const ModelOptions& after) {

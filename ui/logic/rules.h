@@ -9,6 +9,7 @@
 
 #include "core/options/options.h"
 #include "core/target/backend_info.h"
+#include "ui/logic/colouring.h"
 #include "ui/logic/selection.h"
 
 namespace spanlight::ui {
@@ -42,6 +43,8 @@ struct RuleKind {
   std::string_view preposition;
   /// Stands in a menu while there are no choices.
   std::string_view placeholder;
+  /// The colouring that shows what such rules do.
+  ColourBy colouring = ColourBy::Placement;
   /// In order. The last that covers a layer wins.
   std::vector<ScopeRule> (*read)(const ModelOptions& options) = nullptr;
   std::vector<RuleChoice> (*choices)(std::span<const BackendInfo> backends,
@@ -66,7 +69,8 @@ void switch_pass(ModelOptions& options, const std::string& pass, bool on);
 
 /// The rules of every kind as the command line spells them, with any default that the user has changed.
 std::vector<std::string> scope_rule_texts(const ModelOptions& options);
-bool have_same_scope_rules(const ModelOptions& left, const ModelOptions& right);
+/// The colouring in which a change of rules is seen. It is `current` where that shows it, or no rule changed.
+ColourBy colouring_after(const ModelOptions& before, const ModelOptions& after, ColourBy current);
 /// The globs of the rules that only one of the two has.
 std::vector<std::string> changed_globs(const ModelOptions& before, const ModelOptions& after);
 

@@ -4,15 +4,16 @@
 #include <array>
 #include <optional>
 
+#include "core/ops/precisions.h"
 #include "core/support/text.h"
 #include "ui/logic/statistics.h"
 
 namespace spanlight::ui {
 namespace {
 
-enum class Field : uint8_t { Scope, Class, Op, Source, Shape, DType, Device, Backend, Kernel };
+enum class Field : uint8_t { Scope, Class, Op, Source, Shape, DType, Device, Backend, Precision, Kernel };
 
-constexpr std::array<std::pair<std::string_view, Field>, 10> kFields{{{"scope:", Field::Scope},
+constexpr std::array<std::pair<std::string_view, Field>, 11> kFields{{{"scope:", Field::Scope},
                                                                       {"layer:", Field::Scope},
                                                                       {"class:", Field::Class},
                                                                       {"op:", Field::Op},
@@ -21,6 +22,7 @@ constexpr std::array<std::pair<std::string_view, Field>, 10> kFields{{{"scope:",
                                                                       {"dtype:", Field::DType},
                                                                       {"device:", Field::Device},
                                                                       {"backend:", Field::Backend},
+                                                                      {"precision:", Field::Precision},
                                                                       {"kernel:", Field::Kernel}}};
 
 std::string lowered(std::string_view text) {
@@ -92,6 +94,7 @@ class Term {
     if (asks(Field::Source) && std::ranges::any_of(node.spans, is_source)) return true;
     if (field_ == Field::Kernel) return entry.group != nullptr && matches(Field::Kernel, entry.group->name);
     if (stage.is_source() || !entry.is_op) return false;
+    if (asks(Field::Precision) && matches_glob(pattern_, precision_of(*entry.graph, node))) return true;
     const std::string device = to_string(node.device);
     return matches(Field::Device, device) || matches(Field::Device, device.substr(0, device.find(':'))) ||
            matches(Field::Backend, to_string(node.backend));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/op.h"
+#include "core/ops/precisions.h"
 
 namespace spanlight::ui {
 namespace {
@@ -25,7 +26,7 @@ std::vector<Tally> tally(const Origins& origins, const StageIndex* stage, size_t
     const Node& node = *entry.node;
     if (!entry.is_op) continue;
     Tally one;
-    one.count(*stage, node);
+    one.count(*stage, entry);
     for (const SpanId span : node.spans) {
       climb(origins, origins[span].*owner, [&](size_t index) {
         if (last_counted[index] == &node) return false;
@@ -136,7 +137,8 @@ void choose_layers(const Origins& origins, const Timings& timings, ScopeId scope
 
 }  // namespace
 
-void Tally::count(const StageIndex& stage, const Node& node) {
+void Tally::count(const StageIndex& stage, const StageIndex::Entry& entry) {
+  const Node& node = *entry.node;
   ++ops;
   if (stage.is_source()) return;
   if (node.is("device_copy")) {
@@ -144,6 +146,8 @@ void Tally::count(const StageIndex& stage, const Node& node) {
   } else {
     places.insert({to_string(node.device), node.backend});
   }
+  if (node.op->op_class == OpClass::Contraction)
+    products[precision_of(*entry.graph, node)] += std::max<int64_t>(spanlight::flops(*entry.graph, node), 1);
 }
 
 void Tally::add(const Tally& other) {
@@ -151,6 +155,7 @@ void Tally::add(const Tally& other) {
   flops += other.flops;
   copies += other.copies;
   for (const auto& place : other.places) places.insert(place);
+  for (const auto& [precision, work] : other.products) products[precision] += work;
 }
 
 Statistics::Statistics(const Origins& origins, const StageIndex* stage)

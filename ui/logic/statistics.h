@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -34,9 +35,11 @@ struct Tally {
   int64_t copies = 0;
   /// Each device and backend that occur together. A copy lies between places and adds none.
   std::set<Place> places;
+  /// The arithmetic of the products, by the precision that they multiply in.
+  std::map<std::string, int64_t> products;
 
-  /// Counts an op, leaving out its arithmetic, which belongs to its home alone.
-  void count(const StageIndex& stage, const Node& node);
+  /// Counts an op, leaving out its `flops`, which belong to its home alone.
+  void count(const StageIndex& stage, const StageIndex::Entry& entry);
   void add(const Tally& other);
 };
 

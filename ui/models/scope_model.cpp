@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/support/text.h"
+#include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
 #include "ui/models/roles.h"
 #include "ui/style/theme.h"
@@ -22,16 +23,24 @@ constexpr std::array<Heading, ScopeModel::kColumnCount> kHeadings{{
     {"FLOPs", "Arithmetic operations in one run"},
     {"Ops", "The ops of this stage that came from the layer"},
     {"On", "A dot for each device and backend; several mean that the layer is mixed"},
+    {"Precision", "What the layer's matrix products and convolutions multiply in"},
     {"Time", "The layer's share of the kernels' median times"},
 }};
 
 QVariant alignment_of(int column) {
-  const bool is_text = column == ScopeModel::kName || column == ScopeModel::kPlacement;
+  const bool is_text =
+      column == ScopeModel::kName || column == ScopeModel::kPlacement || column == ScopeModel::kPrecision;
   return static_cast<int>(Qt::AlignVCenter | (is_text ? Qt::AlignLeft : Qt::AlignRight));
 }
 
 std::string with_note(const std::string& text, char gap, const std::string& note) {
   return text.empty() || note.empty() ? text + note : text + gap + note;
+}
+
+/// Layers of one precision sort together, between those that have none and the mixed ones.
+double precision_rank(const Tally& tally) {
+  if (tally.products.size() != 1) return tally.products.empty() ? -1.0 : double{kHueCount};
+  return static_cast<double>(precision_hue(chief_precision(tally)));
 }
 
 }  // namespace
@@ -148,6 +157,8 @@ double ScopeModel::figure(const Row& row, int column) const {
       return static_cast<double>(tally_of(row).ops);
     case kPlacement:
       return static_cast<double>(marks(row).size());
+    case kPrecision:
+      return precision_rank(tally_of(row));
     default:
       if (time_by_scope_.empty()) return 0;
       return row.call ? time_by_call_[row.call->value] : time_by_scope_[row.scope.value];
@@ -157,10 +168,18 @@ double ScopeModel::figure(const Row& row, int column) const {
 std::string ScopeModel::text(const Row& row, int column) const {
   if (column == kName && row.call) return cat("call ", model_->origins[*row.call].index + 1);
   if (column == kName) return row.scope == kRootScope ? "model" : model_->origins[row.scope].name;
+  if (column == kPrecision) return precision_text(tally_of(row));
   const double value = figure(row, column);
   if (column == kPlacement || value <= 0) return {};
   if (column == kTime) return time_text(value);
   return column == kOps ? cat(tally_of(row).ops) : quantity_text(value, "");
+}
+
+std::string ScopeModel::tooltip(const Row& row, int column) const {
+  if (column == kPlacement) return placement_text(tally_of(row));
+  if (column == kPrecision) return precision_shares_text(tally_of(row));
+  const Scope& scope = model_->origins[row.scope];
+  return with_note(cat(scope_title(scope), "  ", scope.class_name), '\n', repeats_.explanation(row.scope));
 }
 
 QVariantList ScopeModel::marks(const Row& row) const {
@@ -186,10 +205,7 @@ QVariant ScopeModel::data(const QModelIndex& index, int role) const {
     case Qt::ToolTipRole:
       if (has_time)
         return to_qt(share_text(figure(row, column), time_by_scope_.front()) + " of the model's time");
-      return plain_tooltip(to_qt(column == kPlacement
-                                     ? placement_text(tally_of(row))
-                                     : with_note(cat(scope_title(scope), "  ", scope.class_name), '\n',
-                                                 repeats_.explanation(row.scope))));
+      return plain_tooltip(to_qt(tooltip(row, column)));
     case Qt::BackgroundRole:
       return is_highlighted_[index.internalId()] ? QBrush(theme().selected()) : QVariant();
     case kSortRole:

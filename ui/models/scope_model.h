@@ -17,7 +17,7 @@ namespace spanlight::ui {
 /// The model itself is the one top row. A module that is called more than once has a row for each call.
 class ScopeModel final : public QAbstractItemModel {
  public:
-  enum Column : uint8_t { kName, kParameters, kFlops, kOps, kPlacement, kTime, kColumnCount };
+  enum Column : uint8_t { kName, kParameters, kFlops, kOps, kPlacement, kPrecision, kTime, kColumnCount };
 
   void set_model(std::shared_ptr<const ModelInfo> model);
   bool has_rows_of(const Origins& origins) const { return model_ && same_origins(model_->origins, origins); }
@@ -56,6 +56,7 @@ class ScopeModel final : public QAbstractItemModel {
   const Tally& tally_of(const Row& row) const;
   double figure(const Row& row, int column) const;
   std::string text(const Row& row, int column) const;
+  std::string tooltip(const Row& row, int column) const;
   QVariantList marks(const Row& row) const;
 
   std::shared_ptr<const ModelInfo> model_;

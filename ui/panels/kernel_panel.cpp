@@ -8,9 +8,11 @@
 #include <QToolButton>
 #include <algorithm>
 
+#include "core/ops/precisions.h"
 #include "core/support/atomic_file.h"
 #include "core/support/error.h"
 #include "ui/dialogs/dialogs.h"
+#include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
 #include "ui/panels/code_view.h"
 #include "ui/state/appearance.h"
@@ -195,7 +197,9 @@ void KernelPanel::show_kernel() {
 
   std::vector<std::string> ops;
   for (const NodeId node : result.group->nodes) ops.push_back((*result.graph)[node].label());
-  facts_->show_text(cat(code->second.device, " · ", code->second.backend, " · ", join(ops, " + ")));
+  const std::string precision = precision_of(*result.graph, *result.group);
+  facts_->show_text(cat(code->second.device, " · ", code->second.backend, " · ", join(ops, " + "),
+                        is_notable_precision(precision) ? " · in " + precision : ""));
   show_target(code->second);
   if (shown_ == &code->second) return;
   shown_ = &code->second;

@@ -34,7 +34,7 @@ RuleList::RuleList(const OpenModel& model, RuleEditor& rules, DeviceCatalog& cat
   list_->setObjectName("rules");
   list_->setToolTip("A rule covers a layer and all within it, and the last one that does wins.");
   typed_->setObjectName("typed_rule");
-  typed_->setPlaceholderText("Add a rule, such as *.attention=dnnl");
+  typed_->setPlaceholderText("Add a rule, such as int8 or *.attention=dnnl");
 
   auto* top = new QHBoxLayout;
   top->setSpacing(0);

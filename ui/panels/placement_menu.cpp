@@ -1,5 +1,6 @@
 #include "ui/panels/placement_menu.h"
 
+#include <QScreen>
 #include <algorithm>
 
 #include "core/support/text.h"
@@ -25,7 +26,11 @@ PlacementMenu::PlacementMenu(const OpenModel& model, RuleEditor& rules, const Sh
     fill();
   });
   connect(&catalog, &DeviceCatalog::finished, this, [this] {
-    if (isVisible()) fill();
+    if (!isVisible()) return;
+    fill();
+    // The devices have made it taller since Qt fitted it on the screen.
+    const QRect room = screen()->availableGeometry();
+    move(x(), std::max(room.top(), std::min(y(), room.bottom() + 1 - sizeHint().height())));
   });
 }
 

@@ -1,4 +1,4 @@
-// The menu that places the selected layers on a device or hands them to a backend.
+// The menu that gives the selected layers a device, a backend or a precision.
 #pragma once
 
 #include <QMenu>

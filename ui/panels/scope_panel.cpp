@@ -6,6 +6,7 @@
 #include <QTreeView>
 #include <QVBoxLayout>
 
+#include "ui/logic/precisions.h"
 #include "ui/models/roles.h"
 #include "ui/state/appearance.h"
 #include "ui/state/open_model.h"
@@ -91,6 +92,7 @@ void ScopePanel::set_up_tree() {
   header->resizeSection(ScopeModel::kParameters, 56);
   header->resizeSection(ScopeModel::kFlops, 56);
   header->resizeSection(ScopeModel::kOps, 44);
+  header->resizeSection(ScopeModel::kPrecision, 66);
   header->resizeSection(ScopeModel::kTime, 76);
 }
 
@@ -117,7 +119,12 @@ void ScopePanel::show_figures() {
                         model_.statistics().by_scope.front().places.size() > 2 ? 42 : 28);
   tree_->setColumnHidden(ScopeModel::kFlops, !has_ir);
   tree_->setColumnHidden(ScopeModel::kPlacement, !has_ir);
-  tree_->setColumnHidden(ScopeModel::kOps, !model_.stage());
+  const std::string precision = precision_text(model_.statistics().by_scope.front());
+  const bool shows_precision =
+      !precision.empty() && (precision != kPlainPrecision || !model_.options().precisions.empty());
+  tree_->setColumnHidden(ScopeModel::kPrecision, !shows_precision);
+  // The names need the room more than the count of ops does.
+  tree_->setColumnHidden(ScopeModel::kOps, !model_.stage() || shows_precision);
   tree_->setColumnHidden(ScopeModel::kTime, results_.timings() == nullptr);
 }
 

@@ -26,13 +26,8 @@ void Appearance::set_colour_by(ColourBy colour_by) {
 
 void Appearance::follow_model(const PreviousModel& previous) {
   hues_ = PlacementHues(jobs_.backends());
-  // A new rule is to be seen, which it is not in the colours of op classes or of results that it has
-  // outdated.
-  const bool has_new_rules =
-      !have_same_scope_rules(model_.options(), previous.same_file ? previous.options : ModelOptions{});
-  const bool hides_rules =
-      colour_by_ == ColourBy::OpClass || colour_by_ == ColourBy::Time || colour_by_ == ColourBy::Error;
-  if (has_new_rules && hides_rules) colour_by_ = ColourBy::Placement;
+  colour_by_ =
+      colouring_after(previous.same_file ? previous.options : ModelOptions{}, model_.options(), colour_by_);
   const bool lacks_times = colour_by_ == ColourBy::Time && results_.timings() == nullptr;
   const bool lacks_errors = colour_by_ == ColourBy::Error && results_.verification() == nullptr;
   if (lacks_times || lacks_errors) colour_by_ = ColourBy::OpClass;

@@ -13,8 +13,8 @@ class OpenModel;
 class Results;
 struct PreviousModel;
 
-/// The colouring follows the user's work by itself: to placement after a new rule, to time after the first
-/// profile, and away from a result that is gone.
+/// The colouring follows the user's work by itself: to placement or precision after a new rule, to time after
+/// the first profile, and away from a result that is gone.
 class Appearance final : public QObject {
   Q_OBJECT
 

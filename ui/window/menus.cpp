@@ -27,7 +27,7 @@ constexpr const char* kMouseHelp =
     "<table cellspacing='6'>"
     "<tr><td>Click</td><td>Select an op, a layer or a kernel</td></tr>"
     "<tr><td>Double-click, or click the arrow</td><td>Open or close a box</td></tr>"
-    "<tr><td>Right-click</td><td>Place a layer on a device or backend</td></tr>"
+    "<tr><td>Right-click</td><td>Choose a layer's device, backend or precision</td></tr>"
     "<tr><td>Arrow keys, Home, End</td><td>Go from op to op in the graph</td></tr>"
     "<tr><td>Return, Backspace</td><td>Open or close the selected box; go to the box around</td></tr>"
     "<tr><td>Drag, wheel, Shift + arrow keys</td><td>Move the graph</td></tr>"
@@ -121,7 +121,7 @@ void MainWindow::add_edit_menu() {
   QAction* place = menu->addMenu(
       new PlacementMenu(document_.model, document_.rules, document_.selection, document_.catalog, menu));
   place->setObjectName("edit.place");
-  place->setText("&Place Selection");
+  place->setText("&Place or Set Precision");
   refreshers_.emplace_back([place, has_ir] { place->setEnabled(has_ir()); });
   add_command(
       menu, "edit.rules", "Rules and &Offloads", {"Ctrl+L"},
@@ -160,6 +160,7 @@ void MainWindow::add_model_menu() {
       options.shapes.clear();
       options.inputs_path.clear();
       options.input_files.clear();
+      options.samples_path.clear();
     });
   });
   programs_->setObjectName("programs");

@@ -85,6 +85,7 @@ void MainWindow::refresh_choices() {
       {"device"},
       {"backend"},
       {"placement", "Device and backend together"},
+      {"precision", "What each op really computes in"},
       {"time", has_times ? "" : "Profile the model first", has_times},
       {"error", is_verified ? "" : "Verify the model first", is_verified}};
   colourings_->set_options(stages.empty() ? std::vector<MenuComboBox::Option>{} : colourings,

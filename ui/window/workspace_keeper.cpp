@@ -26,7 +26,7 @@ constexpr const char* kLibraries = "libraries";
 constexpr const char* kRecovery = "recovery";
 
 /// In the order of ColourBy. Times and errors are not kept, so neither is colouring by them.
-constexpr std::array<std::string_view, 4> kColourings{"op", "device", "backend", "placement"};
+constexpr std::array<std::string_view, 5> kColourings{"op", "device", "backend", "placement", "precision"};
 
 bool exists(const std::string& path) { return QFileInfo::exists(to_qt(path)); }
 
@@ -165,8 +165,9 @@ bool WorkspaceKeeper::offer_missing_files(const Workspace& workspace,
   }
   Workspace without = workspace;
   std::vector<std::string> missing;
-  if (!options.inputs_path.empty() && !exists(options.inputs_path))
-    missing.push_back(std::exchange(without.options.inputs_path, {}));
+  for (std::string* path : {&without.options.inputs_path, &without.options.samples_path}) {
+    if (!path->empty() && !exists(*path)) missing.push_back(std::exchange(*path, {}));
+  }
   std::erase_if(without.options.input_files, [&](const std::string& input) {
     const std::string path = parse_input_file(input).path;
     const bool is_gone = !exists(path);

@@ -15,7 +15,19 @@
 namespace spanlight::ui {
 namespace {
 
-enum class StepColumn : uint8_t { Name, Layer, Median, P90, Share, Flops, Shapes, Bytes, Place };
+enum class StepColumn : uint8_t {
+  Name,
+  Layer,
+  Median,
+  P90,
+  Share,
+  Flops,
+  Precision,
+  Instructions,
+  Shapes,
+  Bytes,
+  Place
+};
 enum class ChangeColumn : uint8_t { Name, Before, After, Difference, Verdict };
 enum class AccuracyColumn : uint8_t { Name, Layer, Verdict, Error, Tolerance, Shape };
 
@@ -39,6 +51,10 @@ TableCell kernel_cell(const NamedProfile& profile, ChartItem step, StepColumn co
               kernel.median_ms / slowest};
     case StepColumn::Flops:
       return billions_cell(flops_rate(kernel));
+    case StepColumn::Precision:
+      return {kernel.precision};
+    case StepColumn::Instructions:
+      return {kernel.instructions};
     case StepColumn::Shapes:
       return {shapes_text(kernel)};
     case StepColumn::Bytes:
@@ -111,6 +127,14 @@ TableCell place_cell(const std::string& device, Backend backend, const Placement
   return {.text = cat(device, " · ", backend), .mark = hues.of(device, backend)};
 }
 
+/// Each pass adds a clause to a reason. A narrow column should begin with the last, which tells the most.
+std::string latest_first(const std::string& reason) {
+  constexpr std::string_view kGap = "; ";
+  const size_t gap = reason.find(kGap);
+  if (gap == std::string::npos) return reason;
+  return cat(latest_first(reason.substr(gap + kGap.size())), kGap, reason.substr(0, gap));
+}
+
 struct Row {
   std::vector<TableCell> cells;
   Selection selection;
@@ -144,11 +168,13 @@ Listing step_listing(const NamedProfile& profile, std::vector<ChartItem> steps) 
   double slowest = 1e-9;
   for (const KernelProfile& kernel : report.kernels) slowest = std::max(slowest, kernel.median_ms);
   return {{{"Kernel", 152},
-           {"Layer", 186},
+           {"Layer", 142},
            {"Median", 68, true},
            {"p90", 58, true},
            {"Share", 54, true},
            {"GFLOP/s", 66, true},
+           {"Precision", 68},
+           {"Instructions", 88},
            {"Shapes", 460},
            {"GB/s", 56, true},
            {"On"}},
@@ -228,10 +254,12 @@ Listing offload_listing(const OffloadReport& report, const Origins& origins, Spa
     rows.push_back({{{entry.op, static_cast<double>(rows.size())},
                      {origins.name(entry.span, naming)},
                      place_cell(entry.device, entry.backend, hues),
-                     {cat(entry.pattern, has_both ? ": " : "", entry.reason)}},
+                     {entry.precision},
+                     {cat(entry.pattern, has_both ? ": " : "", latest_first(entry.reason))}},
                     {.spans = {entry.span}, .focus = entry.node}});
   }
-  return listing_of({{"Op", 120}, {"Layer", 200}, {"On", 150}, {"Pattern or reason"}}, std::move(rows));
+  return listing_of({{"Op", 104}, {"Layer", 180}, {"On", 140}, {"Precision", 70}, {"Pattern or reason"}},
+                    std::move(rows));
 }
 
 Listing problem_listing(const ModelInfo& model, SpanNaming naming) {

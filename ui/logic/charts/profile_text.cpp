@@ -24,10 +24,18 @@ std::string types_text(const std::vector<std::string>& types) {
   return join(texts, ", ");
 }
 
+/// ` · int8 with vnni`
+std::string arithmetic_text(const KernelProfile& kernel) {
+  if (kernel.precision.empty()) return {};
+  const bool names_instructions = !kernel.instructions.empty() && kernel.backend == kNative;
+  return cat(" · ", kernel.precision, names_instructions ? " with " + kernel.instructions : "");
+}
+
 std::string kernel_text(const NamedProfile& profile, const KernelProfile& kernel) {
-  std::string text = cat(kernel.name, " on ", kernel.device, " · ", kernel.backend, '\n', shapes_text(kernel),
-                         "\nMedian ", time_text(kernel.median_ms), " · p90 ", time_text(kernel.p90_ms), " · ",
-                         share_text(kernel.median_ms, profile.timings.total()), '\n');
+  std::string text =
+      cat(kernel.name, " on ", kernel.device, " · ", kernel.backend, arithmetic_text(kernel), '\n',
+          shapes_text(kernel), "\nMedian ", time_text(kernel.median_ms), " · p90 ", time_text(kernel.p90_ms),
+          " · ", share_text(kernel.median_ms, profile.timings.total()), '\n');
   if (kernel.flops > 0) text += quantity_text(flops_rate(kernel), "FLOP/s") + " · ";
   text += quantity_text(bytes_rate(kernel), "B/s");
   if (kernel.rounds != 1) text += cat(" · runs ", number_text(kernel.rounds, 6), " times a run");

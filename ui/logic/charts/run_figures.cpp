@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/support/text.h"
+#include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
 
 namespace spanlight::ui {
@@ -65,18 +66,44 @@ double intensity(const KernelProfile& kernel) {
   return static_cast<double>(kernel.flops) / static_cast<double>(kernel.bytes);
 }
 
-const DevicePeaks* peaks_of(const PeaksReport& peaks, const std::string& device) {
-  const auto found = std::ranges::find(peaks.devices, device, &DevicePeaks::device);
-  const bool is_known =
-      found != peaks.devices.end() && found->flops_per_second > 0 && found->bytes_per_second > 0;
-  return is_known ? &*found : nullptr;
+/// The most that one device can do in one precision.
+struct Roof {
+  std::string device;
+  std::string precision;
+  double flops_per_second = 0;
+  double bytes_per_second = 0;
+
+  double at(double flops_per_byte) const {
+    return std::min(flops_per_second, bytes_per_second * flops_per_byte);
+  }
+  double ridge() const { return flops_per_second / bytes_per_second; }
+  bool is_plain() const { return precision == kPlainPrecision; }
+  friend bool operator==(const Roof&, const Roof&) = default;
+};
+
+/// Only products have faster instructions in a lower precision. Any other kernel computes in float32,
+/// whatever it reads and writes.
+std::optional<Roof> roof_of(const KernelProfile& kernel, const PeaksReport& peaks) {
+  const auto device = std::ranges::find(peaks.devices, kernel.device, &DevicePeaks::device);
+  if (device == peaks.devices.end() || device->flops_per_second <= 0 || device->bytes_per_second <= 0)
+    return std::nullopt;
+  const auto own = device->flops_by_precision.find(kernel.precision);
+  if (kernel.instructions.empty() || own == device->flops_by_precision.end() || own->second <= 0)
+    return Roof{kernel.device, std::string(kPlainPrecision), device->flops_per_second,
+                device->bytes_per_second};
+  return Roof{kernel.device, kernel.precision, own->second, device->bytes_per_second};
 }
 
-double roof_at(const DevicePeaks& peaks, double flops_per_byte) {
-  return std::min(peaks.flops_per_second, peaks.bytes_per_second * flops_per_byte);
+/// Those that a kernel stands under, the highest first.
+std::vector<Roof> roofs_in_use(const RunReport& report, const PeaksReport& peaks) {
+  std::vector<Roof> roofs;
+  for (const KernelProfile& kernel : report.kernels) {
+    const std::optional<Roof> roof = roof_of(kernel, peaks);
+    if (roof && std::ranges::count(roofs, *roof) == 0) roofs.push_back(*roof);
+  }
+  std::ranges::stable_sort(roofs, std::greater(), &Roof::flops_per_second);
+  return roofs;
 }
-
-double ridge_of(const DevicePeaks& peaks) { return peaks.flops_per_second / peaks.bytes_per_second; }
 
 struct Extent {
   double least = std::numeric_limits<double>::max();
@@ -88,7 +115,8 @@ struct Extent {
 };
 
 /// Sets the axes so that they hold the dots and the corner of each roof, and draws the roofs.
-void add_roofs(const PeaksReport& peaks, const PlacementHues& hues, Figure& figure) {
+void add_roofs(const std::vector<Roof>& roofs, const std::function<Hue(const Roof&)>& hue_of,
+               Figure& figure) {
   constexpr double kRoomForLabel = 2;
   Extent across;
   Extent up;
@@ -96,33 +124,43 @@ void add_roofs(const PeaksReport& peaks, const PlacementHues& hues, Figure& figu
     across.cover(dot.x);
     up.cover(dot.y);
   }
-  std::vector<DevicePeaks> roofs = peaks.devices;
-  std::erase_if(roofs, [&](const DevicePeaks& roof) { return peaks_of(peaks, roof.device) == nullptr; });
-  for (const DevicePeaks& roof : roofs) {
-    across.cover(ridge_of(roof));
+  for (const Roof& roof : roofs) {
+    across.cover(roof.ridge());
     up.cover(roof.flops_per_second * kRoomForLabel);
-    up.cover(roof_at(roof, across.least));
+    up.cover(roof.at(across.least));
   }
   figure.x = logarithmic_axis(across.least, across.most, Unit::Number);
   figure.y = logarithmic_axis(up.least, up.most, Unit::Rate);
   figure.x.title = "FLOP per byte";
   figure.y.title = "FLOP/s";
-  for (const DevicePeaks& roof : roofs) {
-    figure.lines.push_back({{figure.x.low, ridge_of(roof), figure.x.high},
-                            {roof_at(roof, figure.x.low), roof.flops_per_second, roof.flops_per_second},
-                            roofs.size() > 1 ? hues.of_device(roof.device) : Hue::Grey,
+  const bool names_precision = !std::ranges::all_of(roofs, &Roof::is_plain);
+  for (const Roof& roof : roofs) {
+    figure.lines.push_back({{figure.x.low, roof.ridge(), figure.x.high},
+                            {roof.at(figure.x.low), roof.flops_per_second, roof.flops_per_second},
+                            hue_of(roof),
                             false,
-                            cat(roof.device, " peaks: ", quantity_text(roof.flops_per_second, "FLOP/s"), ", ",
+                            cat(roof.device, " peaks", names_precision ? " in " + roof.precision : "", ": ",
+                                quantity_text(roof.flops_per_second, "FLOP/s"), ", ",
                                 quantity_text(roof.bytes_per_second, "B/s"))});
   }
 }
 
-std::string roof_text(const KernelProfile& kernel, const DevicePeaks& peaks) {
-  const double roof = roof_at(peaks, intensity(kernel));
-  const bool is_memory_bound = intensity(kernel) < ridge_of(peaks);
-  return cat('\n', share_text(flops_rate(kernel), roof), " of the roof that ",
-             is_memory_bound ? "memory" : "arithmetic", " sets",
-             is_memory_bound && flops_rate(kernel) > roof ? ": its data stays in a cache" : "");
+/// The roofs of one device lie so close that the label of a lower one would cover the dots of a higher one.
+void name_roofs_in_legend(const std::vector<Roof>& roofs, Figure& figure) {
+  for (const Roof& roof : roofs)
+    figure.add_key({cat(roof.precision, ": ", quantity_text(roof.flops_per_second, "FLOP/s")),
+                    precision_hue(roof.precision)});
+  for (Line& line : figure.lines) line.label.clear();
+  figure.lines.front().label = cat(roofs.front().device, " peaks, with memory at ",
+                                   quantity_text(roofs.front().bytes_per_second, "B/s"));
+}
+
+std::string roof_text(const KernelProfile& kernel, const Roof& roof) {
+  const double most = roof.at(intensity(kernel));
+  const bool is_memory_bound = intensity(kernel) < roof.ridge();
+  return cat('\n', share_text(flops_rate(kernel), most), " of the roof that ",
+             is_memory_bound ? "memory" : roof.precision + " arithmetic", " sets",
+             is_memory_bound && flops_rate(kernel) > most ? ": its data stays in a cache" : "");
 }
 
 }  // namespace
@@ -184,6 +222,9 @@ Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks) {
   const RunReport& report = profile.timings.report;
   Figure figure;
   const std::vector<Hue> hues = hues_of_steps(profile, figure);
+  const std::vector<Roof> roofs = roofs_in_use(report, peaks);
+  // Where colour need not tell places apart, a dot takes that of its roof.
+  const bool colours_by_roof = figure.keys.empty() && roofs.size() > 1;
   double slowest = 0;
   for (const KernelProfile& kernel : report.kernels) slowest = std::max(slowest, kernel.median_ms);
   double taken = 0;
@@ -193,22 +234,28 @@ Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks) {
     if (kernel.bytes <= 0 || flops_rate(kernel) <= 0) continue;
     figure.dots.push_back({step, intensity(kernel), flops_rate(kernel), hues[step],
                            2.5 + (3.5 * std::sqrt(kernel.median_ms / slowest))});
-    if (const DevicePeaks* device = peaks_of(peaks, kernel.device)) {
+    if (const std::optional<Roof> roof = roof_of(kernel, peaks)) {
+      if (colours_by_roof) figure.dots.back().hue = precision_hue(roof->precision);
       taken += kernel.median_ms;
-      at_roof += kernel.median_ms * std::min(flops_rate(kernel) / roof_at(*device, intensity(kernel)), 1.0);
+      at_roof += kernel.median_ms * std::min(flops_rate(kernel) / roof->at(intensity(kernel)), 1.0);
     }
   }
   if (figure.dots.empty()) return {.finding = "No kernel has arithmetic that can be counted"};
-  add_roofs(peaks, profile.hues, figure);
+  const auto hue_of = [&](const Roof& roof) {
+    if (colours_by_roof) return precision_hue(roof.precision);
+    return roofs.size() > 1 ? profile.hues.of_device(roof.device) : Hue::Grey;
+  };
+  add_roofs(roofs, hue_of, figure);
+  if (colours_by_roof) name_roofs_in_legend(roofs, figure);
   figure.tooltip = [profile, peaks](ChartItem step) {
     const KernelProfile& kernel = profile.timings.report.kernels[step];
-    const DevicePeaks* device = peaks_of(peaks, kernel.device);
-    return step_text(profile, step) + (device != nullptr ? roof_text(kernel, *device) : "");
+    const std::optional<Roof> roof = roof_of(kernel, peaks);
+    return step_text(profile, step) + (roof ? roof_text(kernel, *roof) : "");
   };
   const auto left_out = std::ssize(report.kernels) - std::ssize(figure.dots);
-  figure.finding = taken > 0
-                       ? cat("Kernels reach ", fixed(100 * at_roof / taken, 0), "% of the roof, by time")
-                       : "The peaks are not known";
+  figure.finding = taken > 0 ? cat("Kernels reach ", fixed(100 * at_roof / taken, 0), "% of ",
+                                   roofs.size() > 1 ? "their roofs" : "the roof", ", by time")
+                             : "The peaks are not known";
   if (left_out > 0) figure.finding += cat(" · ", left_out, " with no FLOP count left out");
   return figure;
 }

@@ -10,7 +10,7 @@ namespace spanlight::ui {
 Figure timeline_figure(const NamedProfile& profile, const LayerBars& layers);
 Items timeline_items(const NamedProfile& profile, const LayerBars& layers);
 
-/// Each kernel's rate against its arithmetic per byte, under the roof of each device of `peaks`.
+/// Each kernel's rate against its arithmetic per byte, under a roof for each device and precision in use.
 Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks);
 
 /// The bytes of the arena that are in use over the typical run.

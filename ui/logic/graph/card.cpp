@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ops/precisions.h"
 #include "core/support/text.h"
+#include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
 
 namespace spanlight::ui {
@@ -59,10 +61,25 @@ std::optional<std::string> quantization_note(const Node& node) {
   return std::nullopt;
 }
 
+/// The word for a constant that gives the grid of a quantized value; empty for any other.
+std::string_view grid_role(const Node& constant, const Node& reader) {
+  const bool is_product = reader.is("packed_matmul");
+  if (!is_product && !reader.is("quantize") && !reader.is("dequantize")) return {};
+  const auto is_operand = [&](size_t position) {
+    return position < reader.inputs.size() && reader.inputs[position].node == constant.id;
+  };
+  const size_t scale = is_product ? 2 : 1;
+  if (is_operand(scale)) return "scale";
+  return is_operand(scale + 1) ? "zero" : "";
+}
+
 /// `weight 64×3×7×7`, or a literal's value.
 std::string constant_text(const Node& constant, const Node& reader) {
-  if (const Attribute* value = constant.uniform_value()) return brief_number(*value);
+  const Attribute* value = constant.uniform_value();
   const std::string shape = shape_text(constant.type(), constant.results.front().labels);
+  if (const std::string_view role = grid_role(constant, reader); !role.empty())
+    return cat(role, ' ', value != nullptr ? brief_number(*value) : shape);
+  if (value != nullptr) return brief_number(*value);
   // A folded constant is named after its largest weight, which for a bias may be the norm's.
   if (reader.is("conv2d") && reader.inputs.size() > 2 && reader.inputs[2].node == constant.id)
     return "bias " + shape;
@@ -77,6 +94,7 @@ std::string op_note(const StageIndex::Entry& entry) {
   if (node.is("device_copy") && node.type().is_static()) {
     return quantity_text(static_cast<double>(node.type().bytes()), "B");
   }
+  if (std::string conversion = conversion_text(entry); !conversion.empty()) return conversion;
   if (node.is("opaque")) return quantization_note(node).value_or("opaque");
   if (node.offload && entry.group != nullptr && entry.group->nodes.front() == node.id)
     return node.offload->pattern;
@@ -114,6 +132,9 @@ Card node_card(const BoxTree& tree, ItemId id, SpanNaming naming) {
   card.title = node.label();
   card.note = op_note(*item.entry);
   card.placement = placement_text(item.tally);
+  // A conversion's note names both its ends.
+  const std::string precision = precision_of(*item.entry->graph, node);
+  if (is_notable_precision(precision) && !is_conversion(*item.entry->graph, node)) card.precision = precision;
   if (node.is("device_copy")) {
     card.placement = cat(item.entry->graph->producer(node.inputs.front()).device, " → ", node.device);
   }
@@ -130,6 +151,7 @@ std::string region_title(const Node& node, uint32_t index) {
 Card box_card(const BoxTree& tree, const Item& item) {
   const Origins& origins = tree.model().origins;
   Card card{.caption = plural(item.tally.ops, "op"), .placement = placement_text(item.tally)};
+  if (precision_text(item.tally) != kPlainPrecision) card.precision = precision_text(item.tally);
   if (item.tally.flops > 0)
     card.caption += " · " + quantity_text(static_cast<double>(item.tally.flops), "FLOP");
   if (item.tally.copies > 0) card.caption += " · " + plural(item.tally.copies, "copy", "copies");

@@ -27,6 +27,8 @@ struct Card {
   std::vector<Chip> chips;
   /// `×12`, for blocks that repeat.
   std::string repeats;
+  /// Empty where it goes without saying.
+  std::string precision;
 };
 
 Card card_of(const BoxTree& tree, ItemId id, SpanNaming naming);

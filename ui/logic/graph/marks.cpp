@@ -22,10 +22,12 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
       marks.comparison = comparisons[stage.position(*tree[id].entry)];
       Category category;
       if (!by_time())
-        category =
-            by_error() ? category_of(grade_of(marks.comparison)) : category_of(stage, node, colour_by, hues);
+        category = by_error() ? category_of(grade_of(marks.comparison))
+                              : category_of(stage, *tree[id].entry, colour_by, hues);
       if (!category.name.empty()) {
-        marks.hues.at(static_cast<size_t>(category.hue)) = 1;
+        // By count, the float ops that scale its result would outweigh every integer product.
+        marks.hues.at(static_cast<size_t>(category.hue)) =
+            colour_by == ColourBy::Precision ? std::max<int64_t>(tree[id].tally.flops, 1) : 1;
         legend.try_emplace(category.name, category.hue);
       }
     }

@@ -15,8 +15,8 @@ namespace spanlight::ui {
 
 /// A box has the sums of what it holds.
 struct ItemMarks {
-  /// Ops of each hue.
-  std::array<int, kHueCount> hues{};
+  /// Ops of each hue or, while the colour is by precision, their arithmetic.
+  std::array<int64_t, kHueCount> hues{};
   double milliseconds = 0;
   /// The worst, while the colour is by error.
   const Comparison* comparison = nullptr;

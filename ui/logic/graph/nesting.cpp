@@ -280,7 +280,7 @@ class Nesting {
         {.key = draft.key, .scope = scope_of(draft.key, parent), .entry = draft.entry, .parent = parent});
     if (id != kRootItem) items_[parent].children.push_back(id);
     if (draft.key.kind == ItemKind::Node && draft.entry->is_op) {
-      items_[id].tally.count(stage_, *draft.entry->node);
+      items_[id].tally.count(stage_, *draft.entry);
       items_[id].tally.flops = flops(*draft.entry->graph, *draft.entry->node);
     }
     for (const Draft* child : draft.children) emit(*child, id);
