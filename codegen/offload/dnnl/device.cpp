@@ -27,6 +27,21 @@ void clamp(float* values, int64_t count, onednn::Bounds bounds) {
   }
 }
 
+/// The patterns have asked the processor, but ONEDNN_MAX_CPU_ISA can hold oneDNN back from what that has.
+void check_instructions(const KernelSource& source) {
+  using enum dnnl::cpu_isa;
+  const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
+  const bool is_before_vnni = isa == sse41 || isa == avx || isa == avx2;
+  const auto reads = [&](DType dtype) {
+    return std::ranges::any_of(source.body.inputs(),
+                               [&](NodeId id) { return source.body[id].type().dtype == dtype; });
+  };
+  require(!reads(DType::Int8) || !(is_before_vnni || isa == avx512_core), "oneDNN cannot run ", source.name,
+          " in int8: its sums would saturate without VNNI, which ONEDNN_MAX_CPU_ISA may have turned off.");
+  require(!reads(DType::BFloat16) || !(is_before_vnni || isa == avx2_vnni), "oneDNN cannot run ", source.name,
+          " in bfloat16: that needs AVX-512, which ONEDNN_MAX_CPU_ISA may have turned off.");
+}
+
 class DnnlKernel final : public Kernel {
  public:
   DnnlKernel(const Graph& body, const dnnl::engine& engine)
@@ -58,9 +73,13 @@ class DnnlKernel final : public Kernel {
     if (argument.held == argument.needed) return buffer;
     const auto [entry, is_new] = stores_.try_emplace({argument.key, argument.is_constant ? buffer : nullptr},
                                                      argument.needed, engine_);
+    auto* store = static_cast<std::byte*>(entry->second.get_data_handle());
+    const auto& frame = argument.frame;
+    if (is_new && frame) std::fill_n(store, argument.needed.get_size(), frame->fill);
     if (argument.key != DNNL_ARG_DST && (is_new || !argument.is_constant))
-      reorder({argument.held, engine_, buffer}, entry->second);
-    return entry->second.get_data_handle();
+      reorder({argument.held, engine_, buffer},
+              frame ? dnnl::memory(frame->interior, engine_, store) : entry->second);
+    return store;
   }
 
   void reorder(dnnl::memory from, dnnl::memory to) const {
@@ -87,6 +106,7 @@ class DnnlDevice final : public Device {
     std::vector<std::shared_ptr<const Kernel>> kernels;
     for (const KernelArtifact& artifact : artifacts) {
       const KernelSource& source = artifact.source;
+      check_instructions(source);
       try {
         kernels.push_back(std::make_shared<DnnlKernel>(source.body, engine_));
       } catch (const dnnl::error& error) {

@@ -1,6 +1,7 @@
 #include "codegen/offload/dnnl/primitive.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "core/ops/window.h"
@@ -12,12 +13,31 @@ namespace {
 using dnnl::algorithm;
 using Description = dnnl::memory::desc;
 
-constexpr auto kFloat = dnnl::memory::data_type::f32;
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-Description strided(const TensorType& type) { return {type.shape, kFloat, type.strides()}; }
-Description row_major(const Shape& shape) { return strided({DType::Float32, shape, {}}); }
-Description as_it_likes(const Shape& shape) { return {shape, kFloat, dnnl::memory::format_tag::any}; }
+dnnl::memory::data_type data_type(DType dtype) {
+  using Type = dnnl::memory::data_type;
+  switch (dtype) {
+    case DType::Float32:
+      return Type::f32;
+    case DType::BFloat16:
+      return Type::bf16;
+    case DType::Int32:
+      return Type::s32;
+    case DType::Int8:
+      return Type::s8;
+    case DType::UInt8:
+      return Type::u8;
+    default:
+      fail("oneDNN is given no ", torch_name(dtype));
+  }
+}
+
+Description strided(const TensorType& type) { return {type.shape, data_type(type.dtype), type.strides()}; }
+Description row_major(DType dtype, const Shape& shape) { return strided({dtype, shape, {}}); }
+Description as_it_likes(const Description& held) {
+  return {held.get_dims(), held.get_data_type(), dnnl::memory::format_tag::any};
+}
 
 /// With axes of length 1 added or dropped in front.
 std::vector<int64_t> with_rank(std::vector<int64_t> values, size_t rank, int64_t filler = 1) {
@@ -53,20 +73,48 @@ class Describer {
   void describe_convolution(const Node& node) {
     layout_ = {.order = {0, 2, 3, 1}};
     const std::vector<TensorType> operands = body_->types(node.inputs);
-    const auto [height, width] = window_of({operands, node.attributes});
-    const Description source = add_in_layout(DNNL_ARG_SRC, node.inputs[0], layout_);
-    const Description bias =
-        operands.size() > 2 ? add_in_layout(DNNL_ARG_BIAS, node.inputs[2], {}) : Description();
-    const Description result = strided({DType::Float32, node.type().shape, layout_});
+    std::array<WindowAxis, 2> window = window_of({operands, node.attributes});
+    const Description source = add_image(node, window);
+    const auto [height, width] = window;
+    const int64_t channels = node.type().shape[1];
+    const bool adds_bias = operands.size() == 2 && is_followed_by_bias(channels);
+    Description bias;
+    if (operands.size() > 2 || adds_bias) {
+      const Value value = adds_bias ? addend(1) : node.inputs[2];
+      bias = row_major(body_->type(value).dtype, {channels});
+      add(DNNL_ARG_BIAS, value, bias, bias);
+    }
+    const Description result = strided({node.type().dtype, node.type().shape, layout_});
     const Description filters = grouped(operands[1], node.attributes["groups"].integer());
     // oneDNN counts the gaps between taps, so its dilation is one less.
     const dnnl::convolution_forward::primitive_desc description(
         *engine_, dnnl::prop_kind::forward_inference, algorithm::convolution_direct, source,
-        as_it_likes(filters.get_dims()), bias, result, {height.stride, width.stride},
+        as_it_likes(filters), bias, result, {height.stride, width.stride},
         {height.dilation - 1, width.dilation - 1}, {height.before, width.before}, {height.after, width.after},
-        post_ops_from(1, result));
+        post_ops_from(adds_bias ? 2 : 1, result));
     add(DNNL_ARG_WEIGHTS, node.inputs[1], filters, description.weights_desc());
     primitive_.description = description;
+  }
+
+  /// Takes the padding out of `window` where the image brings its own.
+  Description add_image(const Node& convolution, std::array<WindowAxis, 2>& window) {
+    const Description image = add_in_layout(DNNL_ARG_SRC, convolution.inputs[0], layout_);
+    const TensorType& type = body_->type(convolution.inputs[0]);
+    auto& [height, width] = window;
+    const Shape shape{type.shape[0], type.shape[1], height.before + height.input + height.after,
+                      width.before + width.input + width.after};
+    const Attribute* fill = convolution.attributes.find("padding_value");
+    if (!fill || shape == type.shape) return image;
+    Argument& argument = primitive_.arguments.back();
+    argument.needed = strided({type.dtype, shape, layout_});
+    argument.frame = {argument.needed.submemory_desc(type.shape, {0, 0, height.before, width.before}),
+                      static_cast<std::byte>(fill->integer())};
+    height.before = height.after = width.before = width.after = 0;
+    return argument.needed;
+  }
+
+  bool is_followed_by_bias(int64_t length) const {
+    return chain_.size() > 1 && chain_[1]->is("add") && body_->type(addend(1)).elements() == length;
   }
 
   /// The groups are an axis of their own.
@@ -77,7 +125,7 @@ class Describer {
     shape[0] /= groups;
     strides.insert(strides.begin(), strides[0] * shape[0]);
     shape.insert(shape.begin(), groups);
-    return {shape, kFloat, strides};
+    return {shape, data_type(filters.dtype), strides};
   }
 
   void describe_product(const Node& node) {
@@ -92,28 +140,29 @@ class Describer {
       left = {result[0], depth};
     }
     add_in_layout(DNNL_ARG_SRC, node.inputs[0], {});
-    const bool has_bias =
-        chain_.size() > 1 && chain_[1]->is("add") && body_->type(addend(1)).elements() == columns;
+    const bool has_bias = is_followed_by_bias(columns);
     if (has_bias) add_in_layout(DNNL_ARG_BIAS, addend(1), {});
 
     const size_t rank = result.size();
-    const Description held(with_rank(right.shape, rank), kFloat,
+    const Description held(with_rank(right.shape, rank), data_type(right.dtype),
                            with_rank(right.strides(), rank, right.elements()));
+    const Description sums = row_major(node.type().dtype, result);
     const dnnl::matmul::primitive_desc description(
-        *engine_, row_major(left), weights_for(held, is_constant(node.inputs[1])),
-        has_bias ? row_major(with_rank({columns}, rank)) : Description(), row_major(result),
-        post_ops_from(has_bias ? 2 : 1, row_major(result)));
+        *engine_, row_major(body_->type(node.inputs[0]).dtype, left),
+        weights_for(held, right.dtype, is_constant(node.inputs[1])),
+        has_bias ? row_major(DType::Float32, with_rank({columns}, rank)) : Description(), sums,
+        post_ops_from(has_bias ? 2 : 1, sums));
     add(DNNL_ARG_WEIGHTS, node.inputs[1], held, description.weights_desc());
     primitive_.description = description;
   }
 
   /// What changes from run to run is not worth packing, and a transposed matrix is read as it lies.
-  static Description weights_for(const Description& held, bool is_constant) {
-    if (is_constant) return as_it_likes(held.get_dims());
-    TensorType transposed{DType::Float32, held.get_dims(), {}};
+  static Description weights_for(const Description& held, DType dtype, bool is_constant) {
+    if (is_constant) return as_it_likes(held);
+    TensorType transposed{dtype, held.get_dims(), {}};
     transposed.layout.order = transposed.order();
     std::swap(transposed.layout.order.end()[-1], transposed.layout.order.end()[-2]);
-    return held == strided(transposed) ? held : row_major(held.get_dims());
+    return held == strided(transposed) ? held : row_major(dtype, held.get_dims());
   }
 
   dnnl::primitive_attr post_ops_from(size_t first, const Description& result) {

@@ -10,6 +10,13 @@
 
 namespace spanlight::onednn {
 
+/// oneDNN pads only with zeros, so an image that is padded with another byte is copied into a larger one.
+struct Frame {
+  /// Where the image lies in the larger one.
+  dnnl::memory::desc interior;
+  std::byte fill{};
+};
+
 struct Argument {
   /// DNNL_ARG_SRC and the like.
   int key = 0;
@@ -19,6 +26,7 @@ struct Argument {
   dnnl::memory::desc held;
   dnnl::memory::desc needed;
   bool is_constant = false;
+  std::optional<Frame> frame;
 };
 
 struct Bounds {
