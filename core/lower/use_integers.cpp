@@ -6,6 +6,7 @@
 
 #include "core/lower/quantized_products.h"
 #include "core/passes/rewriter.h"
+#include "core/ops/window.h"
 
 namespace spanlight {
 namespace {
@@ -41,43 +42,89 @@ std::optional<Factors> reshaped(const Factors& before, const Shape& shape) {
   return after;
 }
 
-/// An operand of a product that is views of a dequantize, or of a cast of bytes, whose scale is 1.
+/// What a float value is made from, as (codes - zero_point) * scale.
+struct Dequantization {
+  Value codes;
+  std::optional<Value> scale;
+  std::optional<Value> zero_point;
+  bool fits_four_bits = false;
+};
+
+/// The integers that a value is a cast of.
+std::optional<Value> match_integers(Rewriter& rewriter, Value value) {
+  const Node* cast = rewriter.match(value, "cast");
+  return cast && is_integer(rewriter.type(cast->inputs[0]).dtype) ? std::optional(cast->inputs[0])
+                                                                  : std::nullopt;
+}
+
+/// `cast(codes)` or `cast(codes) - cast(zero_point)`.
+std::optional<Dequantization> match_steps(Rewriter& rewriter, Value value) {
+  const Node* difference = rewriter.match(value, "sub");
+  const std::optional<Value> codes = match_integers(rewriter, difference ? difference->inputs[0] : value);
+  if (!codes) return std::nullopt;
+  if (!difference) return Dequantization{*codes};
+  const std::optional<Value> zero_point = match_integers(rewriter, difference->inputs[1]);
+  return zero_point ? std::optional(Dequantization{*codes, {}, zero_point}) : std::nullopt;
+}
+
+/// The op itself, the arithmetic that `run_decompositions` makes of it, or a cast alone, whose scale is 1.
+std::optional<Dequantization> match_dequantization(Rewriter& rewriter, Value value) {
+  if (const Node* node = rewriter.match(value, "dequantize")) {
+    const Attribute* least = node->attributes.find("min");
+    const Attribute* most = node->attributes.find("max");
+    return Dequantization{node->inputs[0], node->inputs[1],
+                          node->inputs.size() > 2 ? std::optional(node->inputs[2]) : std::nullopt,
+                          least && most && least->integer() >= -8 && most->integer() <= 7};
+  }
+  const Node* product = rewriter.match(value, "mul");
+  if (!product) {
+    const std::optional<Value> codes = match_integers(rewriter, value);
+    return codes ? std::optional(Dequantization{*codes}) : std::nullopt;
+  }
+  std::optional<Dequantization> steps = match_steps(rewriter, product->inputs[0]);
+  if (!steps || rewriter.shape(steps->codes) != product->type().shape) return std::nullopt;
+  steps->scale = product->inputs[1];
+  return steps;
+}
+
+/// An operand of a product that is views of dequantized bytes.
 class DequantizedOperand {
  public:
   static std::optional<DequantizedOperand> match(Rewriter& rewriter, Value value) {
     if (rewriter.type(value).elements() == 0) return std::nullopt;
     DequantizedOperand operand(rewriter.build());
-    while (const Node* view = match_view(rewriter, value)) {
-      operand.views_.insert(operand.views_.begin(), view);
-      value = view->inputs[0];
+    const bool is_rounded = rewriter.type(value).dtype != Float32;
+    while (const Node* step = match_view_or_rounding(rewriter, value)) {
+      if (!step->is("cast")) operand.views_.insert(operand.views_.begin(), step);
+      value = step->inputs[0];
     }
-    operand.source_ = rewriter.match(value, "dequantize");
-    if (!operand.source_) operand.source_ = rewriter.match(value, "cast");
-    if (!operand.source_ || (operand.dtype() != Int8 && operand.dtype() != UInt8)) return std::nullopt;
+    const std::optional<Dequantization> source = match_dequantization(rewriter, value);
+    if (!source) return std::nullopt;
+    operand.source_ = *source;
+    if (operand.dtype() != Int8 && operand.dtype() != UInt8) return std::nullopt;
+    // A 16-bit model rounds each scaled code, and a product of the codes does not. That is no further from
+    // the true sum, but it would tip a later step, such as the next layer's quantize.
+    if (is_rounded && operand.has_scale() && rewriter.reaches(Magnifier::Step)) return std::nullopt;
     return operand.trace_factors() ? std::optional(operand) : std::nullopt;
   }
 
-  DType dtype() const { return build_->dtype(source_->inputs[0]); }
-  bool has_scale() const { return source_->inputs.size() > 1; }
+  DType dtype() const { return build_->dtype(source_.codes); }
+  bool has_scale() const { return source_.scale.has_value(); }
   bool has_zero_point() const {
-    if (source_->inputs.size() < 3) return false;
-    const Attribute* number = build_->producer(source_->inputs[2]).uniform_value();
+    if (!source_.zero_point) return false;
+    const Attribute* number = build_->producer(*source_.zero_point).uniform_value();
     return number == nullptr || number->integer() != 0;
   }
   bool has_literal_zero_point() const {
-    return !has_zero_point() || build_->producer(source_->inputs[2]).uniform_value() != nullptr;
+    return !has_zero_point() || build_->producer(*source_.zero_point).uniform_value() != nullptr;
   }
   /// Whether the codes are a weight, perhaps behind views.
   bool is_weight() const {
-    const Node* node = &build_->producer(source_->inputs[0]);
+    const Node* node = &build_->producer(source_.codes);
     while (node->is("reshape") || node->is("transpose")) node = &build_->producer(node->inputs[0]);
     return node->is("constant");
   }
-  bool fits_four_bits() const {
-    const Attribute* least = source_->attributes.find("min");
-    const Attribute* most = source_->attributes.find("max");
-    return least && most && least->integer() >= -8 && most->integer() <= 7;
-  }
+  bool fits_four_bits() const { return source_.fits_four_bits; }
 
   /// How many neighbours along an axis share their scale and zero point.
   int64_t group_along(int64_t axis) const {
@@ -88,26 +135,31 @@ class DequantizedOperand {
   }
   bool is_uniform_along(int64_t axis) const { return std::ranges::none_of(factors_[axis], &Factor::varies); }
 
-  Value codes() const { return through_views(source_->inputs[0]); }
+  Value codes() const { return through_views(source_.codes); }
   /// Each has the operand's axes, with one element for each group along them, or is 0-d.
-  Value scale() const { return parameter(source_->inputs[1]); }
+  Value scale() const { return parameter(source_.scale.value()); }
   std::optional<Value> zero_point() const {
-    return has_zero_point() ? std::optional(parameter(source_->inputs[2])) : std::nullopt;
+    return has_zero_point() ? std::optional(parameter(*source_.zero_point)) : std::nullopt;
   }
 
  private:
   explicit DequantizedOperand(Builder& build) : build_(&build) {}
 
-  static const Node* match_view(Rewriter& rewriter, Value value) {
+  static const Node* match_view_or_rounding(Rewriter& rewriter, Value value) {
+    if (const Node* cast = rewriter.match(value, "cast"))
+      return rewriter.type(cast->inputs[0]).dtype == Float32 && compute_type(cast->type().dtype) == Float32
+                 ? cast
+                 : nullptr;
     const Node* view = rewriter.match(value, "reshape");
     return view ? view : rewriter.match(value, "transpose");
   }
 
   bool trace_factors() {
-    const Shape& shape = source_->type().shape;
+    const Shape& shape = build_->shape(source_.codes);
     Shape parameters(shape.size(), 1);
-    for (size_t index = 1; index < source_->inputs.size(); ++index)
-      parameters = broadcast_shapes(parameters, build_->shape(source_->inputs[index]));
+    for (const std::optional<Value>& parameter : {source_.scale, source_.zero_point}) {
+      if (parameter) parameters = broadcast_shapes(parameters, build_->shape(*parameter));
+    }
     for (size_t axis = 0; axis < shape.size(); ++axis) {
       factors_.emplace_back();
       if (shape[axis] > 1) factors_.back().push_back({shape[axis], parameters[axis] > 1});
@@ -134,7 +186,7 @@ class DequantizedOperand {
     if (const Attribute* number = build_->producer(value).uniform_value())
       return build_->literal(*number, build_->dtype(value));
     if (build_->type(value).elements() == 1) return build_->reshape(value, {});
-    const Value spread = through_views(build_->broadcast(value, source_->type().shape));
+    const Value spread = through_views(build_->broadcast(value, build_->shape(source_.codes)));
     Shape shape = build_->shape(spread);
     Shape steps;
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
@@ -143,7 +195,7 @@ class DequantizedOperand {
   }
 
   Builder* build_;
-  const Node* source_ = nullptr;
+  Dequantization source_;
   /// From the source to the product.
   std::vector<const Node*> views_;
   Factors factors_;
@@ -174,7 +226,9 @@ bool suits_integers(const Builder& build, const Node& product, const Dequantized
         !is_convolution && axis != left_sum_axis(build, product) && left.group_along(axis) == 1;
     if (!may_vary && !left.is_uniform_along(axis)) return false;
   }
-  return !is_convolution || (product.attributes["groups"].integer() == 1 && left.has_literal_zero_point());
+  if (!is_convolution) return true;
+  const int64_t groups = product.attributes["groups"].integer();
+  return (groups == 1 || has_wide_groups(build.shape(product.inputs[1]), groups)) && left.has_literal_zero_point();
 }
 
 /// For a matrix with a zero point, or with a scale for each run of rows.
@@ -200,9 +254,8 @@ Replacement in_words(Builder& build, const Node& product, const DequantizedOpera
   return packed_product(build, product.inputs[0], weight, bits);
 }
 
-Replacement multiply_codes(Rewriter& rewriter, const Node& product) {
-  const bool is_product = product.is("matmul") || product.is("conv2d");
-  if (!is_product || rewriter.type(product.inputs[1]).dtype != Float32) return {};
+/// The product's result in float32.
+Replacement product_of_codes(Rewriter& rewriter, const Node& product) {
   Builder& build = rewriter.build();
   const auto right = DequantizedOperand::match(rewriter, product.inputs[1]);
   if (!right) return {};
@@ -221,6 +274,13 @@ Replacement multiply_codes(Rewriter& rewriter, const Node& product) {
   return product_by_codes(
       build, product, product.inputs[0], right->codes(),
       right->has_scale() ? std::optional(column_scale(build, product, *right)) : std::nullopt);
+}
+
+Replacement multiply_codes(Rewriter& rewriter, const Node& product) {
+  const bool is_product = product.is("matmul") || product.is("conv2d");
+  if (!is_product || compute_type(rewriter.type(product.inputs[1]).dtype) != Float32) return {};
+  const Replacement sums = product_of_codes(rewriter, product);
+  return sums ? Replacement(rewriter.build().cast(*sums, product.type().dtype)) : std::nullopt;
 }
 
 /// A product of two int8 matrices, as `torch._int_mm` gives it.
