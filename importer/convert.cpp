@@ -65,13 +65,23 @@ Conversion convert_whole(const SourceModel& model, const ConvertOptions& options
   return conversion;
 }
 
-Conversion interpret(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols) {
+Conversion interpret(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols,
+                     bool holds_codes = true) {
   using enum StrideProbe::Mode;
   const StrideProbe::Mode by_format = model.whole_model_call ? Guess : TrustUnlessChannelsLast;
   try {
-    return Interpreter(model, options, symbols, options.foreign ? by_format : Trust).run();
+    return Interpreter(model, options, symbols, options.foreign ? by_format : Trust, holds_codes).run();
   } catch (const NeedsExactStrides&) {
-    return Interpreter(model, options, symbols, Probe).run();
+    // LibTorch tries each op on the tensors that it would really get.
+    return Interpreter(model, options, symbols, Probe, /*holds_codes=*/false).run();
+  } catch (const NeedsQuantizedTensors& need) {
+    Conversion conversion = interpret(model, options, symbols, /*holds_codes=*/false);
+    const std::string place =
+        need.span ? cat("in ", describe_location(model.info.origins, *need.span), ", ") : "";
+    conversion.problems.push_back(
+        {Severity::Note, cat("The model's quantized tensors stay in LibTorch: ", place, need.reason, '.'),
+         need.span});
+    return conversion;
   }
 }
 

@@ -50,7 +50,7 @@ at::Tensor copy_storage_in_float64(const at::Tensor& tensor) {
 Values call_in_float64(Call wide, const Call& saved, const Values& saved_results) {
   Values results;
   try {
-    for (const char* name : {"dtype", "out_dtype"}) {
+    for (const char* name : {"dtype", "out_dtype", "output_dtype", "scale_dtype"}) {
       IValue* dtype = wide.find(name);
       if (dtype && dtype->isInt()) *dtype = widest(dtype->toScalarType());
     }

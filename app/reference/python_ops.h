@@ -1,4 +1,4 @@
-// The families of tensor ops that PyTorch defines in Python, written again on LibTorch's ops.
+// The families of tensor ops that PyTorch and torchao define in Python, written again on LibTorch's ops.
 #pragma once
 
 #include <optional>
@@ -11,5 +11,6 @@ namespace spanlight::reference {
 /// Each takes the op's name without its namespace, and is absent for an op that it does not know.
 std::optional<Values> call_prim(const std::string& name, Call& call);
 std::optional<Values> call_quantized_decomposed(const std::string& name, Call& call);
+std::optional<Values> call_torchao(const std::string& name, Call& call);
 
 }  // namespace spanlight::reference

@@ -2,6 +2,7 @@
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/from_blob.h>
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
@@ -115,11 +116,14 @@ void collect_tensors(const Twins& value, std::vector<ReferenceValue>& tensors) {
   }
 }
 
-/// Writes in place, so that views of the value follow. A number, a quantized tensor and a broadcast cannot be
-/// written, and stay: they are exact copies of other values, or come from LibTorch on both sides.
+/// Writes in place, so that views of the value follow. A quantized tensor takes plain codes. A number and a
+/// broadcast cannot be written, and stay: they are exact copies of other values, or come from LibTorch on
+/// both sides.
 void overwrite(const IValue& value, const at::Tensor& elements) {
   if (!is_tensor(value)) return;
-  const at::Tensor& tensor = value.toTensor();
+  at::Tensor tensor = value.toTensor();
+  if (tensor.scalar_type() == c10::kQUInt8 && elements.scalar_type() == c10::kByte)
+    tensor = at::from_blob(tensor.data_ptr(), tensor.sizes(), tensor.strides(), c10::kByte);
   const bool is_writable = tensor.layout() == c10::kStrided && !tensor.is_quantized() &&
                            at::has_internal_overlap(tensor) != at::MemOverlap::Yes;
   if (is_writable && tensor.sizes() == elements.sizes()) tensor.copy_(elements);

@@ -87,6 +87,7 @@ std::optional<Values> call_unregistered(Call& call) {
   const Values& arguments = call.arguments;
   if (target.starts_with("operator::")) return Values{python_operator(name, arguments)};
   if (target.starts_with("quantized_decomposed::")) return call_quantized_decomposed(name, call);
+  if (target.starts_with("torchao::")) return call_torchao(name, call);
   if (target.starts_with("prims::")) return call_prim(name, call);
   if (target == "transformers::grouped_mm_fallback")
     return Values{

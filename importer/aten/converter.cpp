@@ -34,10 +34,10 @@ std::vector<std::string> ConverterTable::names() const {
 const ConverterTable& converters() {
   static const ConverterTable table = [] {
     ConverterTable made;
-    for (auto* family :
-         {add_activations, add_arithmetic, add_attention, add_convolutions, add_creation, add_indexing,
-          add_losses, add_movement, add_normalization, add_numbers, add_pooling, add_products,
-          add_quantization, add_recurrent, add_reductions, add_resampling, add_views, add_prims}) {
+    for (auto* family : {add_activations,   add_arithmetic, add_attention, add_convolutions,  add_creation,
+                         add_indexing,      add_losses,     add_movement,  add_normalization, add_numbers,
+                         add_packed_layers, add_pooling,    add_products,  add_quantization,  add_recurrent,
+                         add_reductions,    add_resampling, add_torchao,   add_views,         add_prims}) {
       family(made);
     }
     return made;

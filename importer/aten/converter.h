@@ -77,6 +77,7 @@ void add_losses(ConverterTable& table);
 void add_movement(ConverterTable& table);
 void add_normalization(ConverterTable& table);
 void add_numbers(ConverterTable& table);
+void add_packed_layers(ConverterTable& table);
 void add_pooling(ConverterTable& table);
 /// Comes after the families whose converters it shares.
 void add_prims(ConverterTable& table);
@@ -85,6 +86,7 @@ void add_quantization(ConverterTable& table);
 void add_recurrent(ConverterTable& table);
 void add_reductions(ConverterTable& table);
 void add_resampling(ConverterTable& table);
+void add_torchao(ConverterTable& table);
 void add_views(ConverterTable& table);
 
 }  // namespace spanlight::aten

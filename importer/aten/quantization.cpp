@@ -1,23 +1,13 @@
 // Quantization that is spelled out on ordinary tensors: `quantized_decomposed`, and ATen's fake quantization.
 //
 // A value halfway between two steps of the grid goes to one or the other by its last bit. So each converter
-// takes PyTorch's own steps, in its order and in its types, and those differ from one op to the next.
+// takes PyTorch's own steps, in its order and in its types, and those differ from one op to the next. It
+// gives one `quantize` or `dequantize` wherever that op takes the same steps.
 #include "importer/aten/converter.h"
+#include "importer/aten/grids.h"
 
 namespace spanlight::aten {
 namespace {
-
-/// One step on two tensors, in the type that PyTorch promotes them to.
-Term step(OpName name, const Term& x, const Term& y) {
-  DType dtype = promote(x.dtype(), y.dtype());
-  const bool is_one_kind = is_float(x.dtype()) == is_float(y.dtype());
-  if (is_one_kind && (x.rank() == 0) != (y.rank() == 0)) dtype = (x.rank() == 0 ? y : x).dtype();
-  return op(name, {x.to(dtype), y.to(dtype)});
-}
-
-Term reciprocal(const Term& scales) { return 1 / scales.to(as_float(scales.dtype())); }
-
-Term rounded(const Term& x) { return op("round", {x}); }
 
 /// A number, or a tensor of one element.
 Term single(OpCall& call, Key key, DType dtype) { return call.tensor(key, dtype).reshape({}); }
@@ -39,28 +29,75 @@ Term to_codes(OpCall& call, const Term& x) {
   return clamped_to_grid(call, x).to(call.dtype("dtype", DType::Int8));
 }
 
+std::optional<Term> in_one_quantize(OpCall& call, const Term& x, const Term& scales,
+                                    const std::optional<Term>& zero_points) {
+  const std::optional<CodeRange> range = code_range(call, call.dtype("dtype", DType::Int8));
+  return range ? as_quantize(x, scales, zero_points, *range) : std::nullopt;
+}
+
+std::optional<Term> in_one_dequantize(OpCall& call, const Term& codes, const Term& scales,
+                                      const std::optional<Term>& zero_points) {
+  const std::optional<CodeRange> range = code_range(call, codes.dtype());
+  return range ? as_dequantize(codes, scales, zero_points, *range) : std::nullopt;
+}
+
 Term quantize_per_tensor(OpCall& call) {
   // Python divides in float64. For a narrower scale, dividing in float32 gives the same.
-  const Term scale = single(call, "scale", promote(call.tensor("scale").dtype(), DType::Float32));
-  const Term steps = call.tensor(0, DType::Float32) * (1 / scale).to(DType::Float32);
+  const Term scale = narrowed(single(call, "scale", promote(call.tensor("scale").dtype(), DType::Float32)));
+  const Term x = call.tensor(0, DType::Float32);
+  if (const auto codes = in_one_quantize(call, x, scale, call.tensor("zero_point").reshape({})))
+    return *codes;
+  const Term steps = x * (1 / scale).to(DType::Float32);
   return to_codes(call, rounded(steps) + single(call, "zero_point", DType::Float32));
 }
 
 Term dequantize_per_tensor(OpCall& call) {
   const DType dtype = call.dtype("out_dtype", DType::Float32);
-  const Term steps = call.tensor(0, dtype) - single(call, "zero_point", dtype);
-  return (steps.widened() * single(call, "scale", compute_type(dtype))).to(dtype);
+  const Term codes = call.self();
+  const Term zero_point = call.tensor("zero_point").reshape({});
+  const Term scale = narrowed(call.tensor("scale").reshape({})).to(compute_type(dtype));
+  // A 16-bit float holds the difference of any two bytes.
+  const double zero = uniform_number(zero_point).value_or(kNaN) + (codes.dtype() == DType::Int8 ? 128 : 0);
+  const bool are_bytes = size_of(codes.dtype()) == 1 && zero >= 0 && zero <= 255;
+  if (dtype == DType::Float32 || are_bytes) {
+    if (const auto reals = in_one_dequantize(call, codes, scale, zero_point)) return reals->to(dtype);
+  }
+  return ((codes.to(dtype) - zero_point.to(dtype)).widened() * scale).to(dtype);
 }
 
 Term quantize_per_channel(OpCall& call) {
-  const Term steps = step("mul", call.self().widened(), reciprocal(per_channel(call, "scales")));
-  return to_codes(call, step("add", rounded(steps), per_channel(call, "zero_points")));
+  const Term x = call.self().widened();
+  const Term scales = per_channel(call, "scales");
+  const Term zero_points = per_channel(call, "zero_points");
+  if (scales.dtype() == DType::Float32) {
+    if (const auto codes = in_one_quantize(call, x, scales, zero_points)) return *codes;
+  }
+  return to_codes(call, step("add", rounded(step("mul", x, reciprocal(scales))), zero_points));
+}
+
+/// `(codes - zero_points) * scales`, each step in the type that its operands promote to, and then as `dtype`.
+Term to_reals(OpCall& call, const Term& codes, const Term& scales, const std::optional<Term>& zero_points,
+              DType dtype) {
+  const DType difference = zero_points ? promoted(codes, *zero_points) : codes.dtype();
+  const DType product = promote(difference, scales.dtype());
+  const bool subtracts_nothing = !simplest_zero_points(zero_points);
+  const bool cannot_wrap = subtracts_nothing || size_of(difference) > size_of(codes.dtype());
+  const bool is_exact_in_16_bits = subtracts_nothing && size_of(codes.dtype()) == 1;
+  // Float64 holds the product of a code and a float32 exactly, so that is rounded once either way.
+  const bool rounds_to_float32 =
+      product == DType::Float32 || (product == DType::Float64 && size_of(dtype) <= 4);
+  const bool rounds_alike = rounds_to_float32 ? cannot_wrap : size_of(product) == 2 && is_exact_in_16_bits;
+  if (rounds_alike && scales.rank() > 0) {
+    if (const auto reals = in_one_dequantize(call, codes, narrowed(scales), zero_points))
+      return reals->to(rounds_to_float32 ? DType::Float32 : product).to(dtype);
+  }
+  return step("mul", zero_points ? step("sub", codes, *zero_points) : codes, scales).to(dtype);
 }
 
 Term dequantize_per_channel(OpCall& call) {
-  Term steps = call.self();
-  if (call.has("zero_points")) steps = step("sub", steps, per_channel(call, "zero_points"));
-  return step("mul", steps, per_channel(call, "scales")).to(call.dtype("out_dtype", DType::Float32));
+  return to_reals(call, call.self(), per_channel(call, "scales"),
+                  call.has("zero_points") ? std::optional(per_channel(call, "zero_points")) : std::nullopt,
+                  call.dtype("out_dtype", DType::Float32));
 }
 
 /// The first operand as rows that each have a scale and a zero point: its tokens, or its groups of columns.
@@ -83,14 +120,19 @@ Rows groups_of(OpCall& call) {
 
 /// Unlike the other ops, these add the zero point before they round.
 Term quantize_rows(OpCall& call, const Rows& rows) {
+  const bool is_in_float32 =
+      rows.scales.dtype() == DType::Float32 && promoted(rows.values, rows.scales) == DType::Float32;
+  if (is_in_float32 && !simplest_zero_points(rows.zero_points)) {
+    if (const auto codes = in_one_quantize(call, rows.values, rows.scales, {})) return *codes;
+  }
   Term steps = step("mul", rows.values, reciprocal(rows.scales));
   if (rows.zero_points) steps = step("add", steps, *rows.zero_points);
   return to_codes(call, rounded(steps));
 }
 
 Term dequantize_rows(OpCall& call, const Rows& rows) {
-  const Term steps = rows.zero_points ? step("sub", rows.values, *rows.zero_points) : rows.values;
-  return step("mul", steps, rows.scales).to(call.dtype("output_dtype", DType::Float32));
+  return to_reals(call, rows.values, rows.scales, rows.zero_points,
+                  call.dtype("output_dtype", DType::Float32));
 }
 
 /// The least range that holds zero and all values along the last axis.

@@ -68,6 +68,15 @@ std::string extend(const std::string& name, const std::string& segment) {
   return nested_name(name, segment);
 }
 
+/// The attributes of a tensor subclass that has no elements of its own; null for any other tensor.
+const PickleValue* wrapper_state(const PickleValue& tensor) {
+  const PickleValue& call =
+      last_segment(tensor.text).starts_with("_rebuild_parameter") ? tensor.item(0) : tensor;
+  const bool is_wrapper = last_segment(call.text).starts_with("_rebuild_from_type") &&
+                          last_segment(call.item(0).text) == "_rebuild_wrapper_subclass";
+  return is_wrapper ? &call.item(3) : nullptr;
+}
+
 }  // namespace
 
 TensorType rebuilt_type(const PickleValue& call, const std::string& name) {
@@ -171,6 +180,11 @@ void TorchSave::visit(const PickleValue& value, const std::string& name, std::ve
   note(name.size() + value.text.size() + value.items.size());
   if (auto tensor = as_tensor(value, name)) {
     note(sizeof(SavedTensor) + (tensor->type ? tensor->type->shape.size() * sizeof(int64_t) : 0));
+    if (const PickleValue* state = wrapper_state(value)) {
+      limits::kNesting.check(++depth_);
+      visit(*state, "", tensor->parts);
+      --depth_;
+    }
     found.push_back(std::move(*tensor));
     limits::kNodes.check(found.size());
     return;

@@ -25,6 +25,8 @@ struct SavedTensor {
   std::string device;
   /// The name of a dtype that the IR lacks. `type` and `data` are then of the tensor's bytes.
   std::string unknown_dtype;
+  /// The tensors that a subclass wraps, each named by its attribute.
+  std::vector<SavedTensor> parts;
 };
 
 /// The type of the tensor that a pickled call of `_rebuild_tensor` makes. `name` is for messages.

@@ -27,6 +27,8 @@ std::optional<Attribute::List> call_branch(Interpreter& interpreter, const Sourc
 std::optional<Attribute::List> call_loop(Interpreter& interpreter, const SourceNode& node);
 /// Lists, dicts, strings, assertions and questions about a tensor's type; absent for any other call.
 std::optional<Attribute::List> call_builtin(Interpreter& interpreter, const SourceNode& node);
+/// Makes or reads a quint8 tensor as plain codes; absent for any other call.
+std::optional<Attribute::List> call_quantized(Interpreter& interpreter, const Invocation& call);
 /// Through the op's converter where that accepts the call, and otherwise as an opaque node.
 Attribute::List call_tensor_op(Interpreter& interpreter, const Invocation& call);
 /// `reason` says why no converter took it.

@@ -1,6 +1,10 @@
 // The ways in which a conversion gives up, each caught at its own level.
 #pragma once
 
+#include <optional>
+#include <string>
+
+#include "core/ir/origins.h"
 #include "importer/limits.h"
 
 namespace spanlight {
@@ -21,6 +25,15 @@ class Unconvertible : public Error {
 class Raised : public Error {
  public:
   using Error::Error;
+};
+
+/// The model does something with a quantized tensor that only LibTorch's own kind of tensor can do. The
+/// conversion starts again with those.
+struct NeedsQuantizedTensors : std::exception {
+  NeedsQuantizedTensors(std::string why, std::optional<SpanId> at) : reason(std::move(why)), span(at) {}
+
+  std::string reason;
+  std::optional<SpanId> span;
 };
 
 template <typename... Parts>

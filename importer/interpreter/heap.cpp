@@ -147,6 +147,15 @@ const Attribute* Heap::known(const Attribute& value) const {
   return held.known.is_number() && !held.is_invalid ? &held.known : nullptr;
 }
 
+const Grid* Heap::grid(const Attribute& value) const {
+  const HeapTensor* found = find_tensor(value);
+  return found && storages_.at(found->storage).grid ? &*storages_.at(found->storage).grid : nullptr;
+}
+
+void Heap::set_grid(const Attribute& tensor, const Grid& grid) {
+  storages_.edit(this->tensor(tensor).storage).grid = grid;
+}
+
 Value Heap::read_storage(uint32_t index) {
   const Storage& held = storages_.at(index);
   Builder& builder = regions_->builder();
@@ -161,6 +170,8 @@ Value Heap::read(const Attribute& tensor) {
   const HeapTensor& found = this->tensor(tensor);
   const Storage& held = storages_.at(found.storage);
   if (held.is_invalid) give_up("whether a write reaches this tensor depends on the path that a run takes");
+  if (held.grid && !may_read_codes_)
+    throw NeedsQuantizedTensors("one is an output, or passes through a branch or a loop", std::nullopt);
   const bool is_current = found.version == held.base.version;
   if (is_current && found.weight) return regions_->weight(*found.weight);
   if (is_current && found.view) return regions_->capture(found.value.value());

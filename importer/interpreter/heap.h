@@ -59,6 +59,12 @@ struct SizeDependentAlias {
   int64_t most_elements = 0;
 };
 
+/// A code stands for (code - zero_point) * scale.
+struct Grid {
+  double scale = 1;
+  int64_t zero_point = 0;
+};
+
 struct Storage {
   /// The tensor that covers it, which is never stale.
   HeapTensor base;
@@ -70,6 +76,8 @@ struct Storage {
   std::vector<SizeDependentAlias> size_dependent_aliases;
   /// Whether a possible alias was written, so that the contents are not known.
   bool is_invalid = false;
+  /// Set where PyTorch has a quint8 tensor, and this storage holds its codes.
+  std::optional<Grid> grid;
 };
 
 /// A list, or with as many keys as items a dict.
@@ -115,6 +123,12 @@ class Heap {
   /// A number, or the one that a 0-d tensor is known to hold; otherwise null.
   const Attribute* known(const Attribute& value) const;
 
+  /// Null for anything but a tensor of codes.
+  const Grid* grid(const Attribute& value) const;
+  void set_grid(const Attribute& tensor, const Grid& grid);
+  /// Only the ops that know about grids may read codes. Any other read throws NeedsQuantizedTensors.
+  void allow_reading_codes(bool allowed) { may_read_codes_ = allowed; }
+
   /// The current contents, in the innermost region.
   Value read(const Attribute& tensor);
   /// `value` has the tensor's type, unless the tensor covers its storage.
@@ -151,6 +165,7 @@ class Heap {
   Regions* regions_;
   SharedVector<std::variant<HeapTensor, Container>> entries_;
   SharedVector<Storage> storages_;
+  bool may_read_codes_ = false;
 };
 
 }  // namespace spanlight

@@ -15,11 +15,12 @@ std::string describe_location(const Origins& origins, SpanId span) {
 }
 
 Interpreter::Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols,
-                         StrideProbe::Mode strides)
+                         StrideProbe::Mode strides, bool holds_codes)
     : model_(&model),
       options_(&options),
       symbols_(&symbols),
       strides_(strides),
+      holds_codes_(holds_codes),
       environment_(model.values.size()),
       is_read_(model.values.size()) {}
 
@@ -159,6 +160,8 @@ void Interpreter::execute(const SourceNode& node) {
     throw;
   } catch (const NeedsExactStrides&) {
     throw;
+  } catch (const NeedsQuantizedTensors&) {
+    throw;
   } catch (const Located<Error>&) {
     throw;
   } catch (const Located<Raised>&) {
@@ -185,6 +188,7 @@ Attribute::List Interpreter::evaluate(const SourceNode& node) {
   for (const auto& [name, argument] : node.arguments)
     call.arguments.set(name, heap_.flatten(resolve(argument)));
   for (const Attribute& result : node.results) call.wanted.push_back(is_read(result));
+  if (auto values = call_quantized(*this, call)) return *std::move(values);
   return call_tensor_op(*this, call);
 }
 

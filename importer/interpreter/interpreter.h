@@ -42,7 +42,7 @@ class Located : public Kind {
 class Interpreter {
  public:
   Interpreter(const SourceModel& model, const ConvertOptions& options, const Symbols& symbols,
-              StrideProbe::Mode strides);
+              StrideProbe::Mode strides, bool holds_codes);
 
   /// Converts the model's body. Throws Unconvertible where the IR cannot express it.
   Conversion run();
@@ -54,6 +54,8 @@ class Interpreter {
 
   const SourceModel& model() const { return *model_; }
   bool is_torchscript() const { return model_->info.format.starts_with("TorchScript"); }
+  /// Whether a quint8 tensor is held as plain codes, and not as one of LibTorch's.
+  bool holds_codes() const { return holds_codes_; }
   const ConvertOptions& options() const { return *options_; }
   const Symbols& symbols() const { return *symbols_; }
   Heap& heap() { return heap_; }
@@ -95,6 +97,7 @@ class Interpreter {
   Regions regions_;
   Heap heap_{regions_};
   StrideProbe strides_;
+  bool holds_codes_;
   bool has_misrecorded_type_ = false;
   /// Both indexed by source value.
   std::vector<Attribute> environment_;

@@ -66,9 +66,13 @@ BuiltinResult is_contiguous(BuiltinCall& call) {
                                                              : static_cast<MemoryFormat>(call.integer(1)));
 }
 
+DType dtype_in_pytorch(const BuiltinCall& call) {
+  return call.heap.grid(call[0]) ? DType::QUInt8 : self(call).dtype;
+}
+
 template <DType First, DType Last>
 BuiltinResult has_dtype_within(BuiltinCall& call) {
-  return First <= self(call).dtype && self(call).dtype <= Last;
+  return First <= dtype_in_pytorch(call) && dtype_in_pytorch(call) <= Last;
 }
 
 /// Whether a value is of a type as TorchScript spells it. A list's items are not looked at.
@@ -110,7 +114,7 @@ std::vector<Builtin> query_builtins() {
       {"aten::is_floating_point", has_dtype_within<DType::Float16, DType::Float64>},
       {"aten::is_complex", has_dtype_within<DType::Complex32, DType::Complex128>},
       {"prim::is_quantized", has_dtype_within<DType::QUInt8, DType::QInt32>},
-      {"prim::dtype", [](BuiltinCall& call) -> BuiltinResult { return dtype_code(self(call).dtype); }},
+      {"prim::dtype", [](BuiltinCall& call) -> BuiltinResult { return dtype_code(dtype_in_pytorch(call)); }},
       {"prim::device prim::type", [](BuiltinCall&) -> BuiltinResult { return "cpu"; }},
       {"prim::layout", [](BuiltinCall&) -> BuiltinResult { return 0; }},
       {"prim::is_cpu", [](BuiltinCall&) -> BuiltinResult { return true; }},

@@ -363,7 +363,8 @@ std::optional<std::string> functional_form(const std::string& target) {
 
 bool exists_only_in_python(const std::string& target) {
   return target.starts_with("higher_order::") || target.starts_with("quantized_decomposed::") ||
-         target.starts_with("prims::") || target.starts_with("python::");
+         target.starts_with("prims::") || target.starts_with("export::") ||
+         matches_glob("torchao::*_affine*", target) || target.starts_with("python::");
 }
 
 std::vector<std::string> destinations(const SourceNode& node) {

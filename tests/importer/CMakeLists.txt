@@ -3,7 +3,7 @@ spanlight_test(importer
   LIBRARIES spanlight_importer spanlight_source_listing)
 
 spanlight_test(answers
-  SOURCES answers_test.cpp conditions_test.cpp extremes_test.cpp python_ops_test.cpp
+  SOURCES answers_test.cpp conditions_test.cpp extremes_test.cpp python_ops_test.cpp quantized_test.cpp
   LIBRARIES spanlight_session
-  FIXTURES condition_models.py converter_models.py extreme_models.py python_op_models.py
+  FIXTURES condition_models.py converter_models.py extreme_models.py python_op_models.py quantized_models.py
   DEPENDS spanlight_torch)

@@ -1,4 +1,4 @@
-"""Saves calls of the ops that PyTorch defines in Python, and of fake quantization, with PyTorch's answers.
+"""Saves calls of the ops that exist only in Python, and of fake quantization, with PyTorch's answers.
 
 NAME.pt2 holds its own inputs, and NAME.npz the answers. `cases.txt` lists each as `NAME exact|close`.
 """
@@ -13,6 +13,8 @@ import torch
 import torch.ao.quantization.fx._decomposed  # Registers `quantized_decomposed`.
 from torch import Tensor, nn
 from torch.utils import _pytree as pytree
+
+from torchao_forms import ops as torchao
 
 Results = dict[str, object]
 quantized, prims = torch.ops.quantized_decomposed, torch.ops.prims
@@ -101,6 +103,35 @@ def chosen(x: Tensor) -> Results:
         "tokens": (quantized.quantize_per_token(x, *tokens, *INT8), [part.double() for part in tokens]),
         "affine tokens": quantized.choose_qparams_per_token_asymmetric(x, torch.int8),
     }
+
+
+def in_blocks(x: Tensor, scales: Tensor, zero_points: Tensor) -> Results:
+    results: Results = {}
+    for scale_type, zero_type in [(torch.float32, torch.int32), (x.dtype, torch.int8), (x.dtype, x.dtype)]:
+        grid = ([1, x.shape[1]], scales.to(scale_type), zero_points.to(zero_type), torch.int8)
+        codes = torchao.quantize_affine(x.view(2, -1), *grid)
+        results[f"{scale_type} {zero_type}"] = {
+            "codes": (codes, torchao.quantize_affine(x, *grid, -8, 7)),
+            "reals": [torchao.dequantize_affine(codes, *grid, output_dtype=dtype) for dtype in FLOATS],
+            "symmetric": torchao.dequantize_affine(codes, *grid[:2], None, torch.int8, output_dtype=x.dtype),
+        }
+    return results
+
+
+def chosen_for_blocks(x: Tensor) -> Results:
+    choose = torchao.choose_qparams_affine
+    return {
+        mapping: (
+            choose(x, mapping, [1, 16], torch.int8, zero_point_dtype=torch.int8),
+            choose(x, mapping, [2, 8], torch.int8, -8, 7, 1e-5, torch.float32, torch.int32, keepdim=True),
+            choose(x, mapping, [200, 16], torch.int16, -900, 999, zero_point_dtype=torch.int32),
+        )
+        for mapping in ("SYMMETRIC", "SYMMETRIC_NO_CLIPPING_ERR", "ASYMMETRIC")
+    }
+
+
+def products_of_bytes(left: Tensor, right: Tensor) -> Results:
+    return {"signed": torch._int_mm(left, right), "transposed": torch._int_mm(right.T, left.T)}
 
 
 def fake(x: Tensor, scales: Tensor, zero_points: Tensor) -> Results:
@@ -194,7 +225,11 @@ def write_all(folder: Path) -> None:
         if dtype in FLOATS:
             add(f"per_row_{name}", per_row, ties.to(dtype), *grid)
             add(f"chosen_{name}", chosen, tokens.to(dtype))
+            add(f"in_blocks_{name}", in_blocks, ties.to(dtype), *grid)
+            add(f"chosen_for_blocks_{name}", chosen_for_blocks, tokens.to(dtype))
     add("per_tensor", per_tensor, ties, *grid)
+    matrices = [torch.randint(-128, 128, shape, dtype=torch.int8) for shape in ((19, 37), (37, 21))]
+    add("products_of_bytes", products_of_bytes, *matrices)
     whole = torch.randint(-20, 20, (3, 8)), torch.randint(1, 5, (3, 8))
     add("elementwise", elementwise, torch.randn(3, 8), torch.randn(3, 8), *whole, match="close")
     add("shapes", shapes, torch.randn(2, 3, 4), match="close")

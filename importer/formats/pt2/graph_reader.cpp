@@ -118,8 +118,8 @@ GraphReader::Place GraphReader::place_of(const JsonValue& node, const Arguments&
     if (is_new) known->second = line_of_traceback(trace->text());
     if (!known->second.file.empty()) place.line = known->second;
   }
-  std::optional<CallId> call;
-  if (const JsonValue* stack = metadata.find("nn_module_stack")) {
+  std::optional<CallId> call = context_.quantizer_scopes.call_of_node(node);
+  if (const JsonValue* stack = call ? nullptr : metadata.find("nn_module_stack")) {
     const auto [known, is_new] = context_.calls.try_emplace(stack->raw());
     if (is_new) known->second = context_.stacks.innermost_call(stack->text());
     call = known->second;
@@ -180,9 +180,24 @@ void GraphReader::pass_on_owner(const SourceNode& node) {
   for (const Operand result : operands_in(node.results)) context_.owners.emplace(result.index, *scope);
 }
 
+/// A part of a tensor subclass is a weight, so taking it needs no node. Nor does a check of the whole's type.
+bool GraphReader::resolve_subclass(const JsonValue& node, const std::string& target,
+                                   const Arguments& arguments) {
+  const auto* whole = arguments.values.empty() ? nullptr : arguments.values[0].value.get_if<Operand>();
+  const auto parts = whole == nullptr ? context_.parts.end() : context_.parts.find(whole->index);
+  if (parts == context_.parts.end()) return false;
+  if (target == "aten::_assert_tensor_metadata") return true;
+  if (target != "export::access_subclass_inner_tensor" || arguments.values.size() != 2) return false;
+  const auto part = parts->second.find(arguments.values[1].value.text());
+  if (part == parts->second.end()) return false;
+  for (const JsonValue& output : node["outputs"]) bind(output, part->second);
+  return true;
+}
+
 void GraphReader::read_node(const JsonValue& node) {
   SourceNode call = node_calling(node["target"].text());
   Arguments arguments = read_arguments(node);
+  if (resolve_subclass(node, call.target, arguments)) return;
   const Place place = place_of(node, arguments);
   if (call.target.starts_with("higher_order::")) {
     read_higher_order(node, std::move(call), arguments, place);
@@ -202,6 +217,13 @@ void GraphReader::read_node(const JsonValue& node) {
 void GraphReader::append(SourceNode node, const Place& place) {
   node.span = builder_.add_op_span(node.target, place.call, place.line);
   if (outer_) pass_on_owner(node);
+  if (!context_.parts.empty()) {
+    for (const NamedAttribute& argument : node.arguments) {
+      for (const Operand operand : operands_in(argument.value)) {
+        if (context_.parts.contains(operand.index)) context_.read_whole.insert(operand.index);
+      }
+    }
+  }
   block_.nodes.push_back(std::move(node));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 #include "importer/formats/container/json.h"
 #include "importer/formats/model_builder.h"
 #include "importer/formats/pt2/module_stack.h"
+#include "importer/formats/pt2/quantizer_scopes.h"
 
 namespace spanlight::formats {
 
@@ -26,6 +28,11 @@ struct ProgramContext {
   std::unordered_map<std::string_view, std::optional<CallId>> calls;
   /// Whether any op got its layer from its parameters.
   bool has_inferred_calls = false;
+  QuantizerScopes quantizer_scopes;
+  /// For each weight of a tensor subclass, the weights that it wraps, by attribute.
+  std::unordered_map<uint32_t, std::unordered_map<std::string, Operand>> parts;
+  /// Those of them that an op reads whole.
+  std::set<uint32_t> read_whole;
 };
 
 /// Reads one graph, whose names are its own, into `block`.
@@ -64,6 +71,7 @@ class GraphReader {
   void pass_on_owner(const SourceNode& node);
 
   void read_node(const JsonValue& node);
+  bool resolve_subclass(const JsonValue& node, const std::string& target, const Arguments& arguments);
   void append(SourceNode node, const Place& place);
   Operand append_step(SourceNode node, std::optional<SourceType> type, const Place& place);
 

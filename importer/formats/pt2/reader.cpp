@@ -32,6 +32,12 @@ std::optional<int64_t> read_bound(const JsonValue& range, std::string_view name)
   return bound == nullptr ? std::nullopt : std::optional(bound->integer());
 }
 
+std::string why_unreadable(const std::string& weight) {
+  return cat("The weight '", weight,
+             "' is sparse or of a tensor subclass, which only Python can read. "
+             "Make it a plain tensor and export the model again.");
+}
+
 /// Joins a program's signature, its payloads and its graph.
 class ProgramReader {
  public:
@@ -50,8 +56,13 @@ class ProgramReader {
       if (entry["fqn"].raw().find('@') == std::string_view::npos)
         add_checked_scope(builder_.origins(), entry["fqn"].text());
     }
+    context_.quantizer_scopes = QuantizerScopes(module_["graph"], context_.stacks);
     bind_inputs();
     keep_user_outputs(graph_.read());
+    for (const uint32_t index : context_.read_whole) {
+      const SourceValue& weight = builder_[Operand{index}];
+      builder_.add_problem({Severity::Error, why_unreadable(weight.name), weight.span});
+    }
     for (const JsonValue& range : program_["range_constraints"]) {
       builder_.model().ranges.push_back(
           {range.key(), read_bound(range, "min_val"), read_bound(range, "max_val")});
@@ -119,26 +130,57 @@ class ProgramReader {
       damaged("the weight '", name, "' is ", *saved->type, " where the graph takes ", type);
     builder_.note_device(read_device((*meta)["device"]));
 
+    if (!saved->parts.empty()) return add_wrapper(name, type, *saved, role, std::nullopt);
+
     std::shared_ptr<const StoredTensor> data = saved->data;
-    std::string why_unreadable;
-    if (!data && saved->device == "meta") {
-      data = seeded_weight(name, type);
-      ++seeded_;
-    } else if (!data) {
-      why_unreadable = cat("The weight '", name,
-                           "' is sparse or of a tensor subclass, which only Python can read. "
-                           "Make it a plain tensor and export the model again.");
-      data = unreadable_weight(name, type, why_unreadable);
-    }
-    const Operand weight = builder_.add_weight(name, data, role);
+    const bool is_unreadable = !data && saved->device != "meta";
+    if (!data)
+      data = is_unreadable ? unreadable_weight(name, type, why_unreadable(name)) : seeded(name, type);
+    const Operand weight = builder_.add_weight(name_in_layer(argument, name), data, role);
     const SpanId span = builder_[weight].span.value_or(SpanId());
     builder_[weight].type = read_type(*meta);
-    if (!why_unreadable.empty()) builder_.add_problem({Severity::Error, why_unreadable, span});
+    if (is_unreadable) builder_.add_problem({Severity::Error, why_unreadable(name), span});
     if (role == WeightRole::Parameter) {
       context_.tied[data->key].push_back(weight);
       context_.owners.emplace(weight.index, builder_.origins()[span].scope);
     }
     return weight;
+  }
+
+  /// PT2E keeps the weights that it makes in the model itself. They go to the layer that reads them.
+  std::string name_in_layer(const JsonValue& argument, const std::string& name) {
+    const std::optional<CallId> call = context_.quantizer_scopes.call_of_input(name_in(argument)->raw());
+    if (!call || name.find('.') != std::string::npos) return name;
+    const Origins& origins = builder_.origins();
+    return nested_name(origins[origins[*call].scope].path, name);
+  }
+
+  /// Stands for a tensor subclass, of which the graph can take parts. Those are the layer's parameters.
+  Operand add_wrapper(const std::string& name, const TensorType& type, const SavedTensor& saved,
+                      WeightRole role, std::optional<ScopeId> scope) {
+    const Operand wrapper = builder_.add_weight(name, unreadable_weight(name, type, why_unreadable(name)),
+                                                WeightRole::Constant, scope);
+    scope = builder_.origins()[builder_[wrapper].span.value()].scope;
+    std::unordered_map<std::string, Operand> parts;
+    for (const SavedTensor& part : saved.parts) {
+      const std::string path = nested_name(name, part.name);
+      if (!part.parts.empty()) {
+        parts.emplace(part.name, add_wrapper(path, type, part, role, scope));
+      } else if (part.type && part.unknown_dtype.empty()) {
+        const Operand weight =
+            builder_.add_weight(path, part.data ? part.data : seeded(path, *part.type), role, scope);
+        if (const StoredView* stored = find_view(*builder_[weight].weight))
+          builder_[weight].type->strides.assign(stored->view.strides.begin(), stored->view.strides.end());
+        parts.emplace(part.name, weight);
+      }
+    }
+    context_.parts.emplace(wrapper.index, std::move(parts));
+    return wrapper;
+  }
+
+  std::shared_ptr<const StoredTensor> seeded(const std::string& name, const TensorType& type) {
+    ++seeded_;
+    return seeded_weight(name, type);
   }
 
   /// A sample is a convenience, so one that cannot be read does not stop the model.

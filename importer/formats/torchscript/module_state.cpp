@@ -182,6 +182,11 @@ const Attributes& ModuleState::unpacked(const Attribute& packed) {
     const int earlier = uses[kind]++;
     show_tensor(tensor, earlier == 0 ? kind : cat(kind, '_', earlier), scope, found->second);
   }
+  // A packed convolution holds its settings too.
+  for (const char* setting : {"stride", "padding", "dilation", "groups"}) {
+    if (torch::jit::Function* method = value->toObjectRef().type()->findMethod(setting))
+      found->second.set(cat("weight_", setting), convert((*method)({*value}), setting, scope));
+  }
   return found->second;
 }
 

@@ -26,7 +26,7 @@ class ModuleState {
   /// A tensor that the module does not own becomes a weight called `name`, in `scope`. A dictionary remains
   /// an Object.
   Attribute convert(const c10::IValue& value, const std::string& name, ScopeId scope);
-  /// The weights, scales and zero points within packed parameters; nothing for any other value.
+  /// The weights, scales, zero points and settings within packed parameters; nothing for any other value.
   const Attributes& unpacked(const Attribute& packed);
 
   /// Freezing turns the parameters into constants, and drops the `training` flag.
