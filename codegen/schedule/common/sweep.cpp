@@ -62,6 +62,12 @@ Point moved(Point point, const Dimensions& dimensions, const Index& position) {
 int64_t Sweep::elements() const { return count_of(outer) * count_of(inner); }
 int64_t Sweep::steps() const { return count_of(outer) * vectors_in_run(*this); }
 
+SweepParts::SweepParts(const Sweep& sweep, int64_t most_steps)
+    : pieces(ceil_divide(vectors_in_run(sweep), most_steps)),
+      piece_length(ceil_divide(vectors_in_run(sweep), pieces)),
+      groups(ceil_divide(count_of(sweep.outer), std::max<int64_t>(1, most_steps / vectors_in_run(sweep)))),
+      group_length(ceil_divide(count_of(sweep.outer), groups)) {}
+
 Dimensions dimensions_of(const TensorType& type) {
   Dimensions dimensions;
   for (const int64_t axis : type.order()) dimensions.push_back({axis, type.shape[axis]});
@@ -101,35 +107,33 @@ void sweep_in_order(ProgramBuilder& builder, const Sweep& sweep, const Point& or
   if (sweep.elements() > 0) visit_runs(builder, sweep, 0, origin, 0, visit);
 }
 
+void sweep_part(ProgramBuilder& builder, const Sweep& sweep, const SweepParts& parts, const Index& part,
+                const Point& origin, const Visit& visit) {
+  const Index first_run = (part / parts.pieces) * parts.group_length;
+  const Index first_vector = (part % parts.pieces) * parts.piece_length;
+  builder.loop(
+      first_run, builder.minimum(first_run + parts.group_length, count_of(sweep.outer)),
+      [&](const Index& run) {
+        visit_run(builder, sweep, moved(origin, sweep.outer, run), run, first_vector, parts.piece_length,
+                  visit);
+      },
+      parts.group_length);
+}
+
 void sweep_in_parallel(ProgramBuilder& builder, const Sweep& sweep, int64_t rank, int64_t weight,
                        const Visit& visit) {
   if (sweep.elements() == 0) return;
-  const int64_t runs = count_of(sweep.outer);
-  const int64_t vectors = vectors_in_run(sweep);
-  const int64_t vectors_per_task = ceil_divide(kElementsPerTask, std::max<int64_t>(1, weight) * sweep.lanes);
-  const int64_t pieces = ceil_divide(vectors, vectors_per_task);
-  const int64_t piece_length = ceil_divide(vectors, pieces);
-  const int64_t groups = ceil_divide(runs, std::max<int64_t>(1, vectors_per_task / vectors));
-  const int64_t group_length = ceil_divide(runs, groups);
-  builder.describe(cat("Tasks: ", groups * pieces, ", over ", sweep.elements(),
+  const SweepParts parts(sweep, ceil_divide(kElementsPerTask, std::max<int64_t>(1, weight) * sweep.lanes));
+  builder.describe(cat("Tasks: ", parts.count(), ", over ", sweep.elements(),
                        weight > 1 ? " rows" : " elements",
                        sweep.lanes > 1 ? cat(" in vectors of ", sweep.lanes) : ", one at a time"));
-  builder.phase(groups * pieces, [&](const Index& task) {
-    const Point origin{Coordinates(rank), builder.truth(true)};
-    const Index first_run = (task / pieces) * group_length;
-    const Index first_vector = (task % pieces) * piece_length;
-    builder.loop(
-        first_run, builder.minimum(first_run + group_length, runs),
-        [&](const Index& run) {
-          visit_run(builder, sweep, moved(origin, sweep.outer, run), run, first_vector, piece_length, visit);
-        },
-        group_length);
+  builder.phase(parts.count(), [&](const Index& task) {
+    sweep_part(builder, sweep, parts, task, {Coordinates(rank), builder.truth(true)}, visit);
   });
 }
 
 LoopProgram cheapest_of(const KernelSource& source, size_t count,
                         const std::function<void(KernelWriter&, size_t way)>& write) {
-  constexpr const char* kChoice = "sweep";
   std::vector<LoopProgram> programs;
   Ranking ranking;
   for (size_t way = 0; way < count; ++way) {
@@ -138,7 +142,7 @@ LoopProgram cheapest_of(const KernelSource& source, size_t count,
     ranking.add({static_cast<int64_t>(way)}, estimate_cost(programs.emplace_back(writer.builder().finish())));
   }
   ProgramBuilder chooser(source.name, source.plan.choices);
-  LoopProgram chosen = std::move(programs[chooser.choose(kChoice, std::move(ranking).best())[0]]);
+  LoopProgram chosen = std::move(programs[chooser.choose(kSweepChoice, std::move(ranking).best())[0]]);
   chosen.choices = chooser.program().choices;
   chosen.candidates = chooser.program().candidates;
   return chosen;

@@ -32,6 +32,21 @@ struct Sweep {
   int64_t steps() const;
 };
 
+/// A sweep in near-equal parts: each run is cut into pieces, or else the runs are taken in groups.
+struct SweepParts {
+  /// Each part has at most `most_steps` vectors. The sweep must not be empty.
+  SweepParts(const Sweep& sweep, int64_t most_steps);
+
+  int64_t count() const { return groups * pieces; }
+  /// The vectors in the longest part.
+  int64_t steps() const { return group_length * piece_length; }
+
+  int64_t pieces;
+  int64_t piece_length;
+  int64_t groups;
+  int64_t group_length;
+};
+
 /// `step` counts the vectors of the sweep.
 using Visit = std::function<void(const Point& point, const Index& step)>;
 
@@ -46,9 +61,15 @@ std::vector<Sweep> vector_sweeps(const Dimensions& dimensions, int64_t lanes);
 
 /// Visits the points that differ from `origin` along the sweep's axes, in order.
 void sweep_in_order(ProgramBuilder& builder, const Sweep& sweep, const Point& origin, const Visit& visit);
+/// Visits those points of `sweep_in_order` that lie in the part numbered `part`.
+void sweep_part(ProgramBuilder& builder, const Sweep& sweep, const SweepParts& parts, const Index& part,
+                const Point& origin, const Visit& visit);
 /// Adds a phase whose tasks share the sweep. `weight` is how many elements one point stands for.
 void sweep_in_parallel(ProgramBuilder& builder, const Sweep& sweep, int64_t rank, int64_t weight,
                        const Visit& visit);
+
+/// The choice in which `cheapest_of` records its way.
+inline constexpr const char* kSweepChoice = "sweep";
 
 /// Writes a kernel in each of `count` ways, and keeps the planned one, or else the one that is estimated to
 /// run fastest.

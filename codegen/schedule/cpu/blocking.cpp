@@ -51,6 +51,18 @@ void choose_passes(const ProductShape& shape, const Target& target, Blocking& bl
   blocking.tap_blocks = ceil_divide(shape.taps, std::max<int64_t>(1, budget / tap_bytes));
 }
 
+/// Where a thread would get only a few tiles, shorter ones let every thread have as many. No sum changes its
+/// order.
+void even_out_tiles(const ProductShape& shape, const Target& target, Blocking& blocking) {
+  constexpr int64_t kFewTilesPerThread = 4;
+  const int64_t bands = target.threads / std::max<int64_t>(1, shape.batches * blocking.panels);
+  if (blocking.micro_kernel == MicroKernel::Amx) return;  // A shorter tile takes it as long.
+  if (bands < 2 || blocking.tiles == 1 || blocking.tiles > bands * kFewTilesPerThread) return;
+  const int64_t tiles = ceil_divide(blocking.tiles, bands) * bands;
+  blocking.tiles = std::max(blocking.tiles, std::min(tiles, shape.rows / 2));
+  blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
+}
+
 double estimate_cycles(const ProductShape& shape, const Target& target, const Blocking& blocking) {
   const int64_t rows = ceil_divide(blocking.tiles, blocking.row_blocks) * blocking.tile_rows;
   const int64_t columns = ceil_divide(blocking.panels, blocking.column_blocks) * blocking.panel();
@@ -161,6 +173,7 @@ std::string describe_tile(const Blocking& blocking) {
 Blocking choose_blocking(ProgramBuilder& builder, const ProductShape& shape, const Target& target) {
   Blocking blocking = choose_tiles(shape, target);
   choose_passes(shape, target, blocking);
+  even_out_tiles(shape, target, blocking);
   Ranking ranking;
   for (const int64_t row_blocks : block_counts(blocking.tiles)) {
     for (const int64_t column_blocks : block_counts(blocking.panels)) {

@@ -82,9 +82,13 @@ bool is_thin_convolution(const Graph& body, const Node& anchor, const Target& ta
              target.l2_bytes / 2;
 }
 
-WriteLine convolution_lines(KernelWriter& writer, const Node& anchor, const Target& target) {
-  return [&writer, &anchor, target](const Index& image, const Index& line) {
-    write_piece(writer, anchor, target, image, line, {anchor.type().shape[3], 1, 0});
+WriteLine convolution_lines(KernelWriter& writer, const Node& anchor, const Strip& strip,
+                            const Target& target) {
+  Portion pixels(strip.width, 1, 0);
+  pixels.begin += strip.first;
+  pixels.end += strip.first;
+  return [&writer, &anchor, pixels, target](const Index& image, const Index& line) {
+    write_piece(writer, anchor, target, image, line, pixels);
   };
 }
 

@@ -7,13 +7,20 @@
 
 namespace spanlight::codegen {
 
-/// Computes one line of one image, in all its channels, within the caller's task.
+/// The same pixels of each line.
+struct Strip {
+  Index first;
+  int64_t width = 0;
+};
+
+/// Computes a strip of one line of one image, in all its channels, within the caller's task.
 using WriteLine = std::function<void(const Index& image, const Index& line)>;
 
 /// For a convolution of one group whose filters stay in the cache.
-WriteLine convolution_lines(KernelWriter& writer, const Node& anchor, const Target& target);
-/// For pooling and depthwise convolution.
-WriteLine window_lines(KernelWriter& writer, const Node& anchor, const Target& target);
+WriteLine convolution_lines(KernelWriter& writer, const Node& anchor, const Strip& strip,
+                            const Target& target);
+/// For pooling and depthwise convolution. The strip is one of several equal ones, or the whole line.
+WriteLine window_lines(KernelWriter& writer, const Node& anchor, const Strip& strip, const Target& target);
 
 /// Whether a convolution has so few channels, such as an image's colours, that lines are its fastest way.
 bool is_thin_convolution(const Graph& body, const Node& anchor, const Target& target);

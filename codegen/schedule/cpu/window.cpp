@@ -42,13 +42,13 @@ class WindowWriter {
         cat("Tasks: ", images * height_.output * shares, ", each within one line of the output"));
     builder_->phase(images * height_.output * shares, [&](const Index& task) {
       const Coordinates digits = unflatten(task, {images, height_.output, shares});
-      write_line(digits[0], digits[1], {vectors(), shares, digits[2]});
+      write_line(digits[0], digits[1], {0, width_.output}, {vectors(), shares, digits[2]});
     });
   }
 
-  void write_line(const Index& image, const Index& line, const Portion& vectors) const {
+  void write_line(const Index& image, const Index& line, const Strip& strip, const Portion& vectors) const {
     builder_->describe(cat("Window tile: ", tile_, " pixels × ", lanes_, " channels"));
-    for_each_tile([&](const Index& x) {
+    for_each_tile(strip, [&](const Index& x) {
       builder_->loop(
           vectors.begin, vectors.end,
           [&](const Index& vector) {
@@ -62,16 +62,19 @@ class WindowWriter {
 
  private:
   /// The tiles at each border get code of their own, so that the others test nothing.
-  void for_each_tile(const ProgramBuilder::LoopBody& body) const {
+  void for_each_tile(const Strip& strip, const ProgramBuilder::LoopBody& body) const {
     const int64_t tiles = ceil_divide(width_.output, tile_);
     const int64_t reach = (width_.taps - 1) * width_.dilation;
     const int64_t within =
         std::min(width_.output, ceil_divide(width_.input + width_.before - reach, width_.stride));
     const int64_t first_inner = std::min(tiles, ceil_divide(width_.before, width_.stride * tile_));
     const int64_t end_inner = std::max(first_inner, within / tile_);
+    const Index first = strip.first / tile_;
     for (const auto& [begin, end] :
          {std::pair<int64_t, int64_t>{0, first_inner}, {first_inner, end_inner}, {end_inner, tiles}}) {
-      builder_->loop(begin, end, [&](const Index& tile) { body(tile * tile_); });
+      builder_->loop(builder_->maximum(begin, first),
+                     builder_->minimum(end, first + ceil_divide(strip.width, tile_)),
+                     [&](const Index& tile) { body(tile * tile_); });
     }
   }
 
@@ -88,10 +91,13 @@ class WindowWriter {
 
 }  // namespace
 
-WriteLine window_lines(KernelWriter& writer, const Node& anchor, const Target& target) {
-  return [window = WindowWriter(writer, anchor, target.lanes(anchor.type().dtype), kWidestTile)](
+WriteLine window_lines(KernelWriter& writer, const Node& anchor, const Strip& strip, const Target& target) {
+  // No tile may lie in two strips.
+  int64_t widest = kWidestTile;
+  while (strip.width < anchor.type().shape[3] && strip.width % widest != 0) --widest;
+  return [window = WindowWriter(writer, anchor, target.lanes(anchor.type().dtype), widest), strip](
              const Index& image, const Index& line) {
-    window.write_line(image, line, {window.vectors(), 1, 0});
+    window.write_line(image, line, strip, {window.vectors(), 1, 0});
   };
 }
 

@@ -15,6 +15,26 @@ namespace {
 /// Neighbouring bands compute the lines between them twice, so there are few.
 constexpr int64_t kTasksPerThread = 2;
 
+/// A strip of single pixels would compute each of its inputs as many times as the window has taps.
+constexpr int64_t kNarrowestStrip = 2;
+
+/// Into how many equal strips to cut lines, where there are fewer of those than threads.
+int64_t count_strips(int64_t lines, int64_t width, int64_t threads) {
+  int64_t strips = 1;
+  for (int64_t more = 2; lines * strips < threads && width / more >= kNarrowestStrip; ++more) {
+    if (width % more == 0) strips = more;
+  }
+  return strips;
+}
+
+/// A strip of the input that holds all that a strip of the output reads.
+Strip strip_read_by(ProgramBuilder& builder, const WindowAxis& width, const Strip& strip) {
+  if (strip.width == width.output) return {0, width.input};
+  const int64_t reach = std::min(width.input, ((strip.width - 1) * width.stride) + width.reach());
+  const Index first = builder.maximum((strip.first * width.stride) - width.before, 0);
+  return {builder.minimum(first, width.input - reach), reach};
+}
+
 /// Keeps the latest `count` lines of a value.
 void hold_lines(KernelWriter& writer, Value value, int64_t count) {
   const TensorType& type = writer.type(value);
@@ -43,17 +63,20 @@ LoopProgram schedule_window_chain(const KernelSource& source, const Target& targ
   const Node& window = source.anchor();
   const Node* before = anchors.front() == &window ? nullptr : anchors.front();
   const Node* after = anchors.back() == &window ? nullptr : anchors.back();
-  const WindowAxis height = window_of({source.body.types(window.inputs), window.attributes})[0];
+  const auto [height, width] = window_of({source.body.types(window.inputs), window.attributes});
   const int64_t images = window.type().shape[0];
   const int64_t tasks = target.threads > 1 ? target.threads * kTasksPerThread : 1;
   const int64_t bands = std::min(height.output, ceil_divide(tasks, images));
+  const int64_t strips = count_strips(images * height.output, width.output, target.threads);
   builder.describe(
       "Schedule: a window and its neighbours, line by line, with what lies between them in the cache");
-  builder.describe(cat("Tasks: ", images * bands, ", each of ", ceil_divide(height.output, bands), " lines"));
+  builder.describe(cat("Tasks: ", images * bands * strips, ", each of ", ceil_divide(height.output, bands),
+                       " lines", strips > 1 ? cat(" by ", width.output / strips, " pixels") : ""));
 
-  builder.phase(images * bands, [&](const Index& task) {
-    const Index image = task / bands;
-    const Portion band(height.output, bands, task % bands);
+  builder.phase(images * bands * strips, [&](const Index& task) {
+    const Index image = task / (bands * strips);
+    const Portion band(height.output, bands, task / strips % bands);
+    const Strip strip{task % strips * (width.output / strips), width.output / strips};
     const Value output = source.body.outputs().front();
     if (before != nullptr) hold_lines(writer, window.inputs[0], height.reach());
     if (after != nullptr) hold_lines(writer, after->inputs[0], 1);
@@ -61,13 +84,13 @@ LoopProgram schedule_window_chain(const KernelSource& source, const Target& targ
       if (before != nullptr) {
         writer.aim_at(window.inputs[0]);
         for_each_new_line(builder, height, band, line, [&](const Index& needed) {
-          convolution_lines(writer, *before, target)(image, needed);
+          convolution_lines(writer, *before, strip_read_by(builder, width, strip), target)(image, needed);
         });
       }
       writer.aim_at(after != nullptr ? after->inputs[0] : output);
-      window_lines(writer, window, target)(image, line);
+      window_lines(writer, window, strip, target)(image, line);
       writer.aim_at(output);
-      if (after != nullptr) convolution_lines(writer, *after, target)(image, line);
+      if (after != nullptr) convolution_lines(writer, *after, strip, target)(image, line);
     };
     builder.loop(band.begin, band.end, write_line, band.most);
   });
