@@ -12,10 +12,16 @@ endforeach()
 set_property(SOURCE version.cpp
   PROPERTY COMPILE_DEFINITIONS SPANLIGHT_VERSION="${PROJECT_VERSION}" SPANLIGHT_QT_VERSION="${Qt6_VERSION}")
 
-spanlight_glob(reference reference/*.cpp)
+# The kernels' tests link it too.
+spanlight_library(graph_runner PRECOMPILED none
+  SOURCES reference/graph_runner.cpp
+  PUBLIC spanlight_core
+  PRIVATE deps::torch)
+
+spanlight_glob(reference reference/*.cpp EXCEPT reference/graph_runner.cpp)
 spanlight_library(torch MODULE JOINED PRECOMPILED none
   SOURCES ${reference}
-  PRIVATE spanlight_libtorch spanlight_torchscript deps::torch)
+  PRIVATE spanlight_graph_runner spanlight_libtorch spanlight_torchscript deps::torch)
 
 spanlight_glob(session backends/*.cpp program/*.cpp python/*.cpp session/*.cpp tensors/*.cpp verify/*.cpp)
 spanlight_library(session

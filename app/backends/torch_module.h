@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "app/reference/graph_runner.h"
 #include "app/reference/reference.h"
 #include "core/runtime/foreign.h"
 #include "importer/source_graph.h"
@@ -16,6 +17,7 @@ struct TorchModule {
   ForeignRuntime* runtime;
   SourceModel (*read_torchscript)(const std::string& path);
   std::unique_ptr<Reference> (*start_reference)(const SourceModel& model, ReferenceOptions options);
+  Tensor (*run_graph)(const Graph& graph, const std::vector<Tensor>& inputs, Evaluation evaluation);
 };
 
 /// Loads it once for the process. Throws where it cannot.

@@ -7,6 +7,6 @@
 const spanlight::TorchModule* spanlight_torch_module() {
   static const auto runtime = spanlight::make_libtorch_runtime();
   static const spanlight::TorchModule module{runtime.get(), spanlight::read_torchscript,
-                                             spanlight::start_reference};
+                                             spanlight::start_reference, spanlight::run_graph};
   return &module;
 }

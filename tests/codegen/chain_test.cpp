@@ -274,6 +274,34 @@ TEST(WindowChain, RandomGeometryAndNeighbours) {
   }
 }
 
+/// Its scales are powers of two and its filters whole numbers, so that all its arithmetic is exact.
+TEST(WindowChain, OfBytesAroundAFloatWindow) {
+  const std::vector<Target> targets = micro_kernel_targets();
+  for (uint64_t seed = 0; seed < 2 * targets.size(); ++seed) {
+    KernelCase kernel(seed, targets[seed % targets.size()]);
+    Builder& build = kernel.builder();
+    const auto convolved = [&](Value x, int64_t count, int64_t taps) {
+      TensorType filters = filters_of(kernel, {count, kernel.shape(x)[1], taps, taps});
+      filters.dtype = Int8;
+      filters.layout.interleave = 4;
+      Attributes attributes = geometry(taps == 1 ? 1 : kernel.between(1, 2), Shape(4, taps / 2));
+      attributes.set("wide", true);
+      attributes.set("padding_value", kernel.between(1, 255));
+      return kernel.op("conv2d", {x, kernel.input(filters, -129, 128)}, attributes);
+    };
+    const auto wide = kernel.one_of<int64_t>({8, 36});
+    const Shape image{1, kernel.one_of<int64_t>({4, 16}), kernel.between(18, 24), kernel.between(18, 45)};
+    Value x =
+        convolved(kernel.input({UInt8, image, kChannelsLast}, 0, 256), wide, kernel.one_of<int64_t>({1, 3}));
+    x = kernel.op("relu", {kernel.op("dequantize", {x, build.literal(0x1p-10, Float32)})});
+    x = kernel.op("conv2d", {x, kernel.input_of({Float32, {wide, 1, 3, 3}}, {1, -1, 0, 1})},
+                  geometry(kernel.between(1, 2), Shape(4, 1), wide));
+    x = kernel.op("quantize", {x, build.literal(1, Float32), build.literal(90, Int32)},
+                  {{"dtype", UInt8}, {"min", 0}, {"max", 255}});
+    kernel.expect_as_libtorch(seed % 3 == 0 ? x : convolved(x, 21, 1), kChannelsLast);
+  }
+}
+
 /// These processors may not be here, so their code is made and read, and not run.
 TEST(OtherProcessors, GetTheirOwnVectorInstructions) {
   codegen::enable_other_processors();

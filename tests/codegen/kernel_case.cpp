@@ -8,12 +8,12 @@
 #include <cstring>
 #include <numeric>
 
+#include "app/reference/graph_runner.h"
 #include "codegen/llvm/cpu_device.h"
 #include "codegen/schedule/common/kernel_writer.h"
 #include "core/ops/kernel_kind.h"
 #include "core/runtime/device_queue.h"
 #include "core/runtime/thread_pool.h"
-#include "tests/codegen/reference.h"
 #include "tests/codegen/sampling.h"
 #include "tests/codegen/test_device.h"
 
@@ -74,11 +74,13 @@ std::vector<int64_t> offsets_of(const TensorType& type) {
   for (int64_t axis = 0; axis < type.rank(); ++axis) {
     const int64_t panel = type.layout.panel > 0 && type.layout.order.back() == axis ? type.layout.panel : 0;
     const int64_t panel_stride = panel > 0 ? type.panel_stride() : 0;
+    const int64_t interleave = type.layout.interleave;
+    const int64_t word = interleave > 1 && type.layout.order.end()[-2] == axis ? interleave : 1;
     std::vector<int64_t> longer;
     for (const int64_t start : offsets) {
       for (int64_t at = 0; at < type.shape[axis]; ++at) {
-        longer.push_back(start +
-                         (panel > 0 ? (at / panel * panel_stride) + (at % panel) : at * strides[axis]));
+        longer.push_back(start + (panel > 0 ? (at / panel * panel_stride) + (at % panel * interleave)
+                                            : (at / word * word * strides[axis]) + (at % word)));
       }
     }
     offsets = std::move(longer);
@@ -136,10 +138,33 @@ const std::vector<Target>& test_targets() {
   return targets;
 }
 
-KernelCase::KernelCase(uint64_t seed)
+std::vector<Target> micro_kernel_targets() {
+  const Target host = host_target();
+  std::vector<Target> targets;
+  for (const int64_t bytes : {64, 32, 16}) {
+    Target target{.name = host.name, .vector_bytes = bytes, .vector_registers = host.vector_registers};
+    if (bytes == 16) {
+      // So that small products are blocked as large ones are.
+      target.l1_bytes = 2048;
+      target.l2_bytes = 16384;
+    }
+    targets.push_back(target);
+    if (bytes > host.vector_bytes) continue;
+    target.has_vpmaddwd = host.has_vpmaddwd;
+    if (host.has_vpmaddwd) targets.push_back(target);
+    target.has_vnni = host.has_vnni;
+    target.has_avx512_bf16 = host.has_avx512_bf16;
+    if (host.has_vnni || host.has_avx512_bf16) targets.push_back(target);
+  }
+  return targets;
+}
+
+KernelCase::KernelCase(uint64_t seed) : KernelCase(seed, test_targets()[seed % test_targets().size()]) {}
+
+KernelCase::KernelCase(uint64_t seed, Target target)
     : seed_(seed),
       state_(seed + (static_cast<uint64_t>(GTEST_FLAG_GET(random_seed)) << 32U)),
-      target_(test_targets()[seed % test_targets().size()]) {
+      target_(std::move(target)) {
   builder_.stamp({.spans = {SpanId{}}});
 }
 
@@ -243,7 +268,7 @@ Tensor KernelCase::run(Value output, const Layout& layout, const ScheduleChoices
 void KernelCase::expect_as_libtorch(Value output, const Layout& layout, double scale) const {
   const Graph body = source(output, layout).body;
   if (!take_sample(seed_, body)) return;
-  const Tensor expected = evaluate_with_libtorch(body, inputs_);
+  const Tensor expected = run_graph(body, inputs_, Evaluation::AsTyped);
   const Tensor actual = run(output, layout);
   const DType dtype = expected.type.dtype;
   for (int64_t index = 0, count = expected.type.elements(); index < count; ++index) {

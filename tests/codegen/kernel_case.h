@@ -17,12 +17,16 @@ const std::vector<Target>& test_targets();
 inline constexpr size_t kNeonWidths = 2;
 inline constexpr size_t kAvx512Widths = 3;
 
+/// The portable form in each width of vectors, and each set of instructions in each width that the host has.
+std::vector<Target> micro_kernel_targets();
+
 std::shared_ptr<const Kernel> load_kernel(Device& device, const KernelSource& source, ThreadPool& pool);
 
 class KernelCase {
  public:
   /// The seed also picks the target.
   explicit KernelCase(uint64_t seed);
+  KernelCase(uint64_t seed, Target target);
 
   const Target& target() const { return target_; }
   Builder& builder() { return builder_; }

@@ -25,6 +25,8 @@ std::string elementwise_graph(DType dtype) {
   std::map<DType, std::string> results;
   for (const OpDefinition& op : all_ops()) {
     if (op.op_class != OpClass::Elementwise || op.name == "relayout" || op.name == "cast") continue;
+    // They mix dtypes, and are in kQuantized.
+    if (op.name == "quantize" || op.name == "dequantize") continue;
     // The 16-bit floats would only repeat the routines of float32, which are slow to assemble.
     if (compute_type(dtype) != dtype && op.summary.ends_with("As in C.")) continue;
     const size_t length_before = text.size();
@@ -115,6 +117,27 @@ constexpr const char* kMovement = R"(
   %replaced = scatter(%x, %u, %index, axis=0, wrap=false, combine=replace)
   return %patched, %chosen, %summed, %replaced)";
 
+constexpr const char* kQuantized = R"(
+  %x = input(name=special) : f32[1,4,9,7]  %filters = input(name=filters) : i8[6,4,3,3]
+  %scale = constant(name=scale) : f32[1]  %zero = input(name=index) : i32[1]
+  %scales = constant(name=scales) : f32[6,1,1]
+  %codes = quantize(%x, %scale, %zero, dtype=u8, min=0, max=255)
+  %sums = conv2d(%codes, %filters, stride=[1,1], padding=[1,1,1,1], dilation=[1,1], groups=1, wide=true,
+                 padding_value=131)
+  %image = dequantize(%sums, %scales, %zero)
+  %rows = reshape(%codes, shape=[7,36])  %bytes = input(name=bytes) : i8[36,10]
+  %exact = matmul(%rows, %bytes, wide=true)
+  return %image, %exact)";
+
+constexpr const char* kNarrowWeights = R"(
+  %x = input(name=x) : f32[5,32]  %bytes = input(name=bytes) : i8[32,10]  %halves = constant(name=halves) : f16[32,10]
+  %by_bytes = matmul(%x, %bytes)  %by_halves = matmul(%x, %halves)
+  %pairs = cast(%x, dtype=bf16)  %w = constant(name=w) : bf16[32,10]  %by_pairs = matmul(%pairs, %w, wide=true)
+  %small = input(name=small) : i32[4,10]  %words = mul(%small, 305419897)
+  %scales = constant(name=scales) : bf16[2,10]  %zeros = input(name=zeros) : i8[2,10]
+  %by_fours = packed_matmul(%x, %words, %scales, %zeros, bits=4)
+  return %by_bytes, %by_halves, %by_pairs, %by_fours)";
+
 std::string with_type(const char* text, DType dtype) { return join(split(text, 'T'), to_string(dtype)); }
 
 std::vector<GraphCase> make_cases() {
@@ -122,6 +145,8 @@ std::vector<GraphCase> make_cases() {
   std::vector<GraphCase> cases{{"casts", cast_graph()},
                                {"movement", kMovement},
                                {"normalisations", kNormalisations},
+                               {"quantized", kQuantized},
+                               {"narrow_weights", kNarrowWeights},
                                {"constant_scope", with_type(kNetwork, Float32), "cuda:0/constant"}};
   for (const DType dtype : kNativeTypes)
     cases.push_back({cat("elementwise_", dtype), elementwise_graph(dtype)});
