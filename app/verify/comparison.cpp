@@ -57,7 +57,8 @@ class Judge {
       : ours_(in_native_dtype(ours)),
         theirs_(in_native_dtype(reference.tensor)),
         is_whole_(!is_float(ours_.type.dtype) && !is_float(theirs_.type.dtype)),
-        slack_(allowance.slack) {
+        slack_(allowance.slack),
+        leeway_(allowance.leeway) {
     if (reference.in_float64 && reference.in_float64->type.shape == reference.tensor.type.shape)
       wide_ = in_native_dtype(*reference.in_float64);
     if (is_whole_) return;
@@ -82,10 +83,10 @@ class Judge {
     }
     result.verdict = result.mismatches > 0 ? Verdict::Diverges : Verdict::Matches;
     if (result.mismatches > 0) result.detail = cat(result.mismatches, " of ", count, " elements differ. ");
-    result.detail += result.error > 0 ? describe(worst)
-                     : result.max_absolute_error == 0
-                         ? "It equals LibTorch's result."
-                         : "It differs from LibTorch's result only by that one's own rounding.";
+    result.detail += result.error > 0                 ? describe(worst)
+                     : result.max_absolute_error == 0 ? "It equals LibTorch's result."
+                     : leeway_ ? "It differs from LibTorch's result only where rounding tips ties."
+                               : "It differs from LibTorch's result only by that one's own rounding.";
     return result;
   }
 
@@ -106,7 +107,11 @@ class Judge {
     return std::max(grown, kNoiseSpread * *median);
   }
 
+  double leeway_at(int64_t offset) const { return leeway_ ? leeway_->number(offset) : 0; }
+
   double whole_error(int64_t offset) const {
+    const double leeway = leeway_at(offset);
+    if (leeway > 0 && std::abs(ours_.number(offset) - theirs_.number(offset)) <= leeway) return 0;
     return wide_ && wide_->integer(offset) == ours_.integer(offset) ? 0 : 1;
   }
 
@@ -123,7 +128,7 @@ class Judge {
     double distance = std::min(std::abs(ours - theirs), kLargest);
     if (wide_ && std::isfinite(wide))
       distance = std::min(distance, std::abs(ours - wide) - std::abs(theirs - wide));
-    return std::clamp((distance - slack_) / (std::abs(theirs) + size_), 0.0, kLargest);
+    return std::clamp((distance - slack_ - leeway_at(offset)) / (std::abs(theirs) + size_), 0.0, kLargest);
   }
 
   std::string describe(int64_t offset) const {
@@ -137,6 +142,7 @@ class Judge {
   std::optional<Tensor> wide_;
   bool is_whole_;
   double slack_;
+  std::optional<Tensor> leeway_;
   double size_ = 0;
   double tolerance_ = 0;
 };
@@ -207,6 +213,22 @@ double typical_size(const Tensor& tensor) {
     ++counted;
   }
   return counted > 0 ? static_cast<double>(std::sqrt(squares / counted)) : 0;
+}
+
+std::optional<double> relative_distance(const Tensor& ours, const Tensor& theirs) {
+  const Tensor left = in_native_dtype(ours);
+  const Tensor right = in_native_dtype(theirs);
+  if (left.type.shape != right.type.shape) return std::nullopt;
+  long double differences = 0;
+  long double squares = 0;
+  for (int64_t offset = 0, count = left.type.elements(); offset < count; ++offset) {
+    const long double x = left.number(offset);
+    const long double y = right.number(offset);
+    if (!std::isfinite(x) || !std::isfinite(y) || y <= kMaskValue) continue;
+    differences += (x - y) * (x - y);
+    squares += y * y;
+  }
+  return squares > 0 ? std::optional(static_cast<double>(std::sqrt(differences / squares))) : std::nullopt;
 }
 
 Comparison compare(const Tensor& ours, const ReferenceValue& reference, const Allowance& allowance) {

@@ -19,6 +19,8 @@ struct Allowance {
   bool allows_noise = false;
   /// A difference up to this counts as none.
   double slack = 0;
+  /// The same for each element, where ties may move it; see Evaluation.
+  std::optional<Tensor> leeway;
 
   /// For one kernel on the same operands as LibTorch's. `summed_size` is the typical size of operands that it
   /// only adds up, since they may cancel.
@@ -35,6 +37,11 @@ struct Allowance {
 /// LibTorch has them. Given the result in float64 too, the difference is only what the element lies further
 /// from that than LibTorch's own does. Integers must equal one of the two.
 Comparison compare(const Tensor& ours, const ReferenceValue& reference, const Allowance& allowance);
+
+/// The root mean square of the differences between two row-major tensors, over that of `theirs`. Elements
+/// that are not finite, and those of a mask, are left out. Absent where the shapes differ, or nothing is
+/// left.
+std::optional<double> relative_distance(const Tensor& ours, const Tensor& theirs);
 
 /// `figures` under the name, nodes, spans and place of `identity`.
 Comparison with_identity(Comparison figures, const Comparison& identity);

@@ -7,16 +7,23 @@
 //
 // So LibTorch computes b' from our a, and no error, tipped tie or random number is carried from one kernel to
 // the next. LibTorch follows as closely as the source's order allows, so that few results wait at a time.
+//
+// A kernel that a precision rule has changed is not meant to give PyTorch's value, and so is judged against
+// its own body instead. Its result is still copied down, and the comparison says what the precision costs.
 #include "app/verify/kernel_check.h"
 
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <unordered_set>
 
+#include "app/tensors/codes.h"
 #include "app/tensors/tensor_values.h"
+#include "app/verify/body_check.h"
 #include "app/verify/counterparts.h"
 #include "app/verify/lineage.h"
 #include "app/verify/non_finite.h"
+#include "app/verify/summary.h"
 #include "core/ops/builder.h"
 #include "core/runtime/foreign.h"
 
@@ -31,6 +38,9 @@ constexpr int64_t kMostLoopBytes = int64_t{512} << 20U;
 constexpr size_t kMostWaitingTurns = 4096;
 /// How many waiting results of a loop are tried against one turn of LibTorch's.
 constexpr size_t kMostCandidates = 4;
+/// A result in another precision that lies further than this from a turn of LibTorch's is that of another
+/// turn.
+constexpr double kFurthestOfATurn = 0.5;
 
 /// The spans of some nodes, starting with the home of the one that does the most work.
 std::vector<SpanId> spans_of(const Graph& graph, const std::vector<NodeId>& nodes) {
@@ -62,16 +72,6 @@ bool is_worse(const Comparison& later, const Comparison& earlier) {
   return earlier.verdict != Verdict::Diverges && rank(later) > rank(earlier);
 }
 
-/// Rounding may tip the few elements that lie on a step.
-void excuse_ties(Comparison& result, const Lineage& lineage) {
-  if (result.verdict != Verdict::Diverges || !lineage.step_function) return;
-  if (result.nans != result.reference_nans || result.infinities != result.reference_infinities) return;
-  const double share = std::max(kMostTies, Allowance::for_kernel(lineage.rounding).tolerance);
-  if (static_cast<double>(result.mismatches) > share * static_cast<double>(result.type.elements())) return;
-  result.verdict = Verdict::NotComparable;
-  result.detail = cat("Rounding tips ", lineage.step_function->label(), " at a few ties. ", result.detail);
-}
-
 /// The kernel that comes first by some measure, though verdicts arrive in LibTorch's order.
 struct Earliest {
   std::optional<size_t> kernel;
@@ -98,6 +98,17 @@ struct KernelResult {
   double summed_size = 0;
   /// In a loop, the comparison with the nearest turn of LibTorch's so far.
   std::optional<Comparison> nearest;
+  /// The comparison with the kernel's own body, where PyTorch's value is no measure.
+  std::optional<Comparison> own;
+  /// Where it holds codes.
+  std::optional<CodeGrid> grid;
+
+  /// What it stands for, in the dtype that PyTorch has.
+  Tensor as_source(const Tensor& theirs) const {
+    const DType dtype = theirs.type.dtype;
+    if (!is_native(dtype) || !is_float(dtype) || dtype == tensor.type.dtype) return tensor;
+    return (grid ? grid->numbers_of(tensor) : tensor).converted(dtype);
+  }
 };
 
 class KernelCheck {
@@ -115,6 +126,8 @@ class KernelCheck {
       absence_ = "LibTorch itself runs the whole model.";
       return;
     }
+    if (std::ranges::any_of(lineages_, [](const auto& entry) { return entry.second.has_other_precision; }))
+      bodies_.emplace(job, lineages_);
     ReferenceOptions options{
         .in_float64_too = in_float64_too,
         .watcher = [this](const WatchedValue& watched) { return take(watched); },
@@ -173,20 +186,92 @@ class KernelCheck {
       KernelResult result = capture(owner, step, index, results[index]);
       result.kernel = place->second;
       const Result* counterpart = counterparts_.of(step.node->value(index));
-      if (reference_ && !counterpart) {
+      if (bodies_) judge_by_body(owner, step, results[index], result);
+      if (result.own && !(reference_ && counterpart)) {
+        record(result, *result.own);
+      } else if (reference_ && !counterpart) {
         record(result, unjudged(result, Verdict::NoCounterpart,
                                 "PyTorch has no such value. A later kernel that reads it is compared."));
       } else if (!reference_) {
         record(result, unjudged(result, Verdict::NotComparable, absence_));
       } else if (is_first_turn || has_room_for_turn(counterpart->equals, result)) {
-        if (lineages_.at(step.node->id).has_step) keep_stepped(counterpart->equals, result, is_first_turn);
+        if (lineages_.at(step.node->id).has_step && !result.own)
+          keep_stepped(counterpart->equals, result, is_first_turn);
         waiting_[counterpart->equals].push_back(std::move(result));
       } else {
         record(result, unjudged(result, Verdict::NotComparable, "Only its first turns are compared."));
       }
     }
+    if (bodies_) bodies_->pass(lasting_copies(step, results));
     if (&owner == &graph_) let_libtorch_follow(graph_.position(step.node->id));
     if (job_.progress) job_.progress(activity_, std::ssize(kernels), counterparts_.kernel_count());
+  }
+
+  std::vector<Tensor> lasting_copies(const PlanStep& step, std::span<const Tensor> results) const {
+    if (step.kind == PlanStep::Kind::Foreign) return {results.begin(), results.end()};
+    return {job_.program.on_host(step, results[0]).clone()};
+  }
+
+  /// A kernel that only lays out a value in another precision has that too.
+  bool has_other_precision(const PlanStep& step) const {
+    const bool only_lays_out = step.group->nodes.size() == 1 && step.node->is("relayout");
+    return lineages_.at(step.node->id).has_other_precision ||
+           (only_lays_out && in_other_precision_.contains(counterparts_.holder_of(step.node->inputs[0])));
+  }
+
+  /// That is also the only verdict for a kernel without a counterpart, since the next may not be compared
+  /// with PyTorch's value either.
+  void judge_by_body(const Graph& owner, const PlanStep& step, const Tensor& on_device,
+                     KernelResult& result) {
+    const Value value = step.node->value(result.index);
+    const bool is_changed = has_other_precision(step);
+    const bool is_native = step.kind == PlanStep::Kind::Kernel;
+    if (!is_changed && (counterparts_.of(value) || !is_native)) return;
+    if (is_changed) in_other_precision_.insert(value);
+    result.grid = grid_of(owner, value);
+    if (!is_native) {
+      result.own =
+          unjudged(result, Verdict::NotComparable, "LibTorch runs it, on operands in another precision.");
+    } else if (++turns_[value] > kMostWaitingTurns) {
+      result.own = unjudged(result, Verdict::NotComparable, "Only its first turns are compared.");
+    } else {
+      result.own = compare_with_body(owner, step, on_device, result);
+      // What lies within one PyTorch op may pass through NaN or infinity on purpose.
+      if (is_changed && result.own->verdict == Verdict::Matches) {
+        add_counts(*result.own, result.counts, result.counts, result.masking);
+        result.own->reference_nans = result.own->reference_infinities = 0;
+      } else if (result.own->verdict == Verdict::Matches) {
+        result.own->nans = result.own->reference_nans = 0;
+      }
+    }
+  }
+
+  Comparison compare_with_body(const Graph& owner, const PlanStep& step, const Tensor& on_device,
+                               const KernelResult& result) {
+    try {
+      return bodies_->judge(owner, step, row_major(job_.program.on_host(step, on_device)),
+                            result.summed_size);
+    } catch (const Error& error) {
+      findings_.reference_failure = error.what();
+      return unjudged(result, Verdict::NotComparable, error.what());
+    }
+  }
+
+  /// Records a result's own verdict, with what its precision costs, and gives it as PyTorch holds it.
+  Tensor settle_own(const KernelResult& result, const Tensor& theirs) {
+    const Tensor ours = result.as_source(theirs);
+    Comparison comparison = *result.own;
+    if (comparison.verdict != Verdict::Diverges) {
+      const NonFinite counts(theirs);
+      comparison.reference_nans = counts.nans;
+      comparison.reference_infinities = counts.infinities(result.masking);
+    }
+    if (const std::optional<double> cost = relative_distance(ours, theirs)) {
+      comparison.detail += cat(" Its precision costs ", percent_text(*cost), " against PyTorch's value.");
+      keep_higher(findings_.costs.kernel, {result.kernel, *cost});
+    }
+    record(result, std::move(comparison));
+    return ours;
   }
 
   KernelResult capture(const Graph& owner, const PlanStep& step, uint32_t index, const Tensor& on_device) {
@@ -242,6 +327,11 @@ class KernelCheck {
     if (watched.is_in_loop) return take_turn(watched, results);
     std::optional<Tensor> ours;
     for (const KernelResult& result : results) {
+      if (result.own) {
+        const Tensor settled = settle_own(result, watched.value.tensor);
+        if (!ours) ours = settled;
+        continue;
+      }
       // A second kernel with the same value is a copy of the first.
       record(result, judge(result, ours ? WatchedValue{.value = {*ours}} : watched));
       if (!ours) ours = result.tensor;
@@ -255,6 +345,13 @@ class KernelCheck {
   std::optional<Tensor> take_turn(const WatchedValue& watched, std::deque<KernelResult>& results) {
     for (size_t candidate = 0; candidate < std::min(results.size(), kMostCandidates); ++candidate) {
       KernelResult& result = results[candidate];
+      const auto place = results.begin() + static_cast<std::ptrdiff_t>(candidate);
+      if (const Tensor& theirs = watched.value.tensor; result.own) {
+        if (relative_distance(result.as_source(theirs), theirs) > kFurthestOfATurn) continue;
+        Tensor ours = settle_own(result, theirs);
+        results.erase(place);
+        return ours;
+      }
       Comparison comparison = judge(result, watched);
       if (comparison.verdict == Verdict::Diverges) {
         if (!result.nearest || comparison.error < result.nearest->error)
@@ -263,7 +360,7 @@ class KernelCheck {
       }
       record(result, comparison);
       Tensor ours = std::move(result.tensor);
-      results.erase(results.begin() + static_cast<std::ptrdiff_t>(candidate));
+      results.erase(place);
       return ours;
     }
     return std::nullopt;
@@ -318,7 +415,9 @@ class KernelCheck {
     }
     std::ranges::sort(leftovers, {}, &KernelResult::sequence);
     for (const KernelResult* result : leftovers) {
-      if (!reference_) {
+      if (result->own) {
+        record(*result, *result->own);
+      } else if (!reference_) {
         record(*result, unjudged(*result, Verdict::NotComparable, absence_));
       } else {
         record(*result, result->nearest.value_or(unjudged(*result, Verdict::NoCounterpart,
@@ -338,6 +437,8 @@ class KernelCheck {
     const auto kernel = std::find_if(kernels.rbegin(), kernels.rend(), has_span);
     if (kernel == kernels.rend()) return;
     const auto index = static_cast<size_t>(kernels.rend() - kernel) - 1;
+    // In another precision, it need not overflow where PyTorch does.
+    if (in_other_precision_.contains({kernel->nodes.back()})) return;
     if (first_infinity_.kernel && *first_infinity_.kernel <= index) return;
     first_infinity_.kernel = index;
     std::iter_swap(kernel->spans.begin(), std::ranges::find(kernel->spans, span));
@@ -352,7 +453,9 @@ class KernelCheck {
     const Value holder = counterparts_.holder_of(value);
     const Lineage lineage = counterparts_.has_counterpart(value) ? Lineage{} : lineages_.at(value.node);
     Comparison comparison{.type = ours.type, .verdict = Verdict::NotComparable, .detail = absence_};
-    if (expected && !lineage.random) {
+    if (expected && lineage.has_other_precision) {
+      comparison.detail = kOtherPrecisionText;
+    } else if (expected && !lineage.random) {
       const Rounding rounding = std::max(lineage.rounding, rounding_of(ours.type.dtype));
       comparison =
           compare(ours, *expected, Allowance::for_kernel(rounding, lineage.only_adds ? sizes_[holder] : 0));
@@ -374,6 +477,12 @@ class KernelCheck {
   Counterparts counterparts_;
   Lineages lineages_;
   MaskTracker masks_;
+  /// Only where a precision rule has changed something.
+  std::optional<BodyCheck> bodies_;
+  /// The results of the kernels that it has changed.
+  std::unordered_set<Value> in_other_precision_;
+  /// How often each result has been judged by its kernel's body.
+  std::unordered_map<Value, size_t> turns_;
   std::string activity_;
   /// Null where `absence_` says why.
   std::unique_ptr<Reference> reference_;
@@ -401,6 +510,10 @@ class KernelCheck {
 
 KernelFindings check_kernels(const VerifyJob& job, bool in_float64_too) {
   return KernelCheck(job, in_float64_too).run();
+}
+
+void keep_higher(std::optional<PrecisionCost>& highest, PrecisionCost cost) {
+  if (cost.distance > (highest ? highest->distance : 0)) highest = cost;
 }
 
 std::string randomness_text(const Node& random, const Origins& origins) {

@@ -9,10 +9,6 @@
 
 namespace spanlight {
 
-/// No greater share of a step function's elements than this lies on a step by chance, unless the tolerance is
-/// greater.
-inline constexpr double kMostTies = 1e-3;
-
 struct ComputedOutput {
   /// Row-major.
   Tensor tensor;
@@ -26,6 +22,22 @@ struct SteppedResult {
   Tensor tensor;
   const Node* node = nullptr;
 };
+
+/// How far a precision rule takes a kernel's result from PyTorch's on the same operands, or an output on the
+/// same inputs.
+struct PrecisionCost {
+  /// Among the report's kernels or outputs.
+  size_t index = 0;
+  /// As `relative_distance` gives it.
+  double distance = 0;
+};
+
+struct HighestCosts {
+  std::optional<PrecisionCost> kernel;
+  std::optional<PrecisionCost> output;
+};
+
+void keep_higher(std::optional<PrecisionCost>& highest, PrecisionCost cost);
 
 struct KernelFindings {
   /// With its kernels, their indices and its outputs. An output is judged as a kernel is, from the last
@@ -42,6 +54,7 @@ struct KernelFindings {
   bool has_other_order = false;
   /// Why LibTorch stopped before the end; empty where it did not.
   std::string reference_failure;
+  HighestCosts costs;
 };
 
 /// With `in_float64_too`, LibTorch runs each op twice, which is slow and needed only where a kernel seems to
@@ -50,5 +63,8 @@ KernelFindings check_kernels(const VerifyJob& job, bool in_float64_too);
 
 /// Why a value that depends on this random op has no verdict.
 std::string randomness_text(const Node& random, const Origins& origins);
+
+/// Why an output that depends on a precision rule has no verdict.
+inline constexpr const char* kOtherPrecisionText = "A precision rule asks for other numbers than PyTorch's.";
 
 }  // namespace spanlight

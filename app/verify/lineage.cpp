@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/op.h"
+#include "core/support/text.h"
 
 namespace spanlight {
 namespace {
@@ -66,6 +67,7 @@ class Tracer {
 
   static void add_own(const Graph& graph, const Node& node, Lineage& lineage) {
     if (node.op->op_class == OpClass::Source) return;
+    lineage.has_other_precision = lineage.has_other_precision || node.precision != Precision::Saved;
     if (jumps(graph, node)) {
       lineage.has_step = true;
       if (!lineage.step_function && lineage.has_arithmetic) lineage.step_function = &node;
@@ -109,6 +111,16 @@ void Lineage::merge(const Lineage& other) {
   has_step = has_step || other.has_step;
   if (!step_function) step_function = other.step_function;
   if (!random) random = other.random;
+  has_other_precision = has_other_precision || other.has_other_precision;
+}
+
+void excuse_ties(Comparison& result, const Lineage& lineage) {
+  if (result.verdict != Verdict::Diverges || !lineage.step_function) return;
+  if (result.nans != result.reference_nans || result.infinities != result.reference_infinities) return;
+  const double share = std::max(kMostTies, Allowance::for_kernel(lineage.rounding).tolerance);
+  if (static_cast<double>(result.mismatches) > share * static_cast<double>(result.type.elements())) return;
+  result.verdict = Verdict::NotComparable;
+  result.detail = cat("Rounding tips ", lineage.step_function->label(), " at a few ties. ", result.detail);
 }
 
 Lineages trace_lineages(const Graph& graph, const std::function<bool(Value)>& is_shared) {

@@ -9,6 +9,10 @@
 
 namespace spanlight {
 
+/// No greater share of a step function's elements than this lies on a step by chance, unless the tolerance is
+/// greater.
+inline constexpr double kMostTies = 1e-3;
+
 struct Lineage {
   /// The coarsest among the ops.
   Rounding rounding = Rounding::None;
@@ -28,9 +32,14 @@ struct Lineage {
   const Node* step_function = nullptr;
   /// An op that draws random numbers.
   const Node* random = nullptr;
+  /// Whether a precision rule has made or changed an op, so that the value is not meant to equal PyTorch's.
+  bool has_other_precision = false;
 
   void merge(const Lineage& other);
 };
+
+/// Rounding may tip the few elements that lie on a step.
+void excuse_ties(Comparison& result, const Lineage& lineage);
 
 /// LibTorch's ops go by their names too: `log` stands for `aten::log`.
 bool is_among(const Node& node, std::initializer_list<std::string_view> names);

@@ -1,6 +1,7 @@
 #include "app/verify/summary.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/support/text.h"
 
@@ -53,6 +54,19 @@ void add_ties(std::vector<std::string>& sentences, const VerifyReport& report, c
         cat("The output '", output->name, "' differs from LibTorch's, which ties may explain."));
 }
 
+void add_costs(std::vector<std::string>& sentences, const VerifyReport& report, const HighestCosts& costs,
+               const Origins& origins) {
+  if (const auto& output = costs.output) {
+    sentences.push_back(cat("Under the precision rules, the output '", report.outputs[output->index].name,
+                            "' lies ", percent_text(output->distance),
+                            " from PyTorch's, and has no verdict."));
+  }
+  if (const auto& kernel = costs.kernel) {
+    sentences.push_back(cat("Precision costs the most in ", place_of(report.kernels[kernel->index], origins),
+                            ": ", percent_text(kernel->distance), '.'));
+  }
+}
+
 /// In the order that they appear, since an overflow is often the cause of a later NaN.
 std::vector<std::string> non_finite_sentences(const VerifyReport& report, const Origins& origins) {
   std::vector<std::string> sentences;
@@ -75,13 +89,22 @@ std::vector<std::string> non_finite_sentences(const VerifyReport& report, const 
 
 }  // namespace
 
+std::string percent_text(double share) {
+  constexpr double kMostDecimals = 6;
+  const double percent = 100 * share;
+  const double decimals =
+      percent > 0 ? std::clamp(1 - std::floor(std::log10(percent)), 0.0, kMostDecimals) : 0;
+  return fixed(percent, static_cast<int>(decimals)) + '%';
+}
+
 std::string summarise(const VerifyReport& report, const std::string& reference_failure,
-                      const Origins& origins) {
+                      const HighestCosts& costs, const Origins& origins) {
   // Where nothing diverges, an overflow is the finding, and comes first.
   std::vector<std::string> sentences = non_finite_sentences(report, origins);
   sentences.insert(report.passed ? sentences.end() : sentences.begin(),
                    verdict_sentence(report, reference_failure, origins));
   add_ties(sentences, report, origins);
+  add_costs(sentences, report, costs, origins);
   if (!report.made_up_inputs.empty()) {
     sentences.push_back(cat("The values of ", join(report.made_up_inputs, ", "),
                             " were made up, so an overflow that real inputs cause may not show."));

@@ -38,6 +38,7 @@ struct WholeRuns {
   /// Each output against LibTorch's.
   std::vector<Comparison> outputs;
   std::optional<TippedStep> tipped;
+  std::optional<PrecisionCost> highest_cost;
 };
 
 std::optional<TippedStep> tipped_step(const SteppedResult& ours, const ReferenceValue& theirs,
@@ -73,6 +74,14 @@ WholeRuns compare_whole_runs(const VerifyJob& job, const KernelFindings& finding
     const Allowance allowance = Allowance::for_model(lineage.rounding, ours.summed_size);
     comparison = with_identity(compare(ours.tensor, expected.at(index), allowance), comparison);
     add_counts(comparison, NonFinite(ours.tensor), NonFinite(expected[index].tensor), ours.masking);
+    if (!lineage.has_other_precision) continue;
+    comparison.verdict = Verdict::NotComparable;
+    comparison.mismatches = 0;
+    comparison.detail = kOtherPrecisionText;
+    if (const std::optional<double> distance = relative_distance(ours.tensor, expected[index].tensor)) {
+      comparison.detail += cat(" It lies ", percent_text(*distance), " from PyTorch's.");
+      keep_higher(runs.highest_cost, {index, *distance});
+    }
   }
   return runs;
 }
@@ -103,6 +112,7 @@ void judge_outputs(const VerifyJob& job, KernelFindings& findings) {
   WholeRuns runs = compare_whole_runs(job, findings, lineages, false);
   if (!has_faulty_kernel && std::ranges::any_of(runs.outputs, diverges))
     runs = compare_whole_runs(job, findings, lineages, true);
+  findings.costs.output = runs.highest_cost;
   for (size_t index = 0; index < runs.outputs.size(); ++index) {
     Comparison& output = findings.report.outputs[index];
     if (diverges(output)) continue;
@@ -136,7 +146,7 @@ VerifyReport verify_run(const VerifyJob& job) {
   VerifyReport report = std::move(findings.report);
   report.passed = findings.reference_failure.empty() && !has_divergence(report);
   report.made_up_inputs = job.made_up_inputs;
-  report.summary = summarise(report, findings.reference_failure, job.info.origins);
+  report.summary = summarise(report, findings.reference_failure, findings.costs, job.info.origins);
   return report;
 }
 

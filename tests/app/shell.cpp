@@ -52,6 +52,16 @@ std::string take_file(const std::string& path) {
 
 std::string session_model(const std::string& name) { return cat(fixture_dir("session_models"), '/', name); }
 
+std::string precision_file(const std::string& name) {
+  return cat(fixture_dir("precision_models"), '/', name);
+}
+
+ModelOptions precision_model(const std::string& name, const std::vector<std::string>& rules) {
+  ModelOptions model{.path = precision_file(name + ".pt2")};
+  for (const std::string& rule : rules) model.precisions.push_back(parse_precision_rule(rule));
+  return model;
+}
+
 std::vector<PlacementRule> placements(const std::vector<std::string>& texts) {
   std::vector<PlacementRule> rules;
   for (const std::string& text : texts) rules.push_back(parse_placement_rule(text));

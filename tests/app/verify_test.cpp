@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "app/backends/torch_module.h"
 #include "app/program/load.h"
@@ -138,10 +139,11 @@ TEST(Verify, NamesTheLayerOfAPlantedFault) {
   }
 }
 
+void add_five_percent(const Tensor& result, int /*turn*/) {
+  for (int64_t at = 0; at < result.type.elements(); ++at) result.set_number(at, result.number(at) * 1.05);
+}
+
 TEST(Verify, FindsAFaultOfFivePercentInAnyKernelAndDtype) {
-  const Fault scale = [](const Tensor& result, int) {
-    for (int64_t at = 0; at < result.type.elements(); ++at) result.set_number(at, result.number(at) * 1.05);
-  };
   for (const char* dtype : {"float64", "float32", "float16", "bfloat16"}) {
     const ModelOptions model{.path = verify_model(cat("block_", dtype))};
     const VerifyReport sound = Session().verify({model});
@@ -150,7 +152,7 @@ TEST(Verify, FindsAFaultOfFivePercentInAnyKernelAndDtype) {
     for (const Comparison& kernel : sound.kernels) {
       SCOPED_TRACE(cat(dtype, ' ', kernel.name));
       const auto is_faulty = [&](const KernelSource& source) { return source.name == kernel.name; };
-      const VerifyReport report = faulty_session(is_faulty, scale).verify({model});
+      const VerifyReport report = faulty_session(is_faulty, add_five_percent).verify({model});
       ASSERT_TRUE(report.first_divergence);
       // A kernel within one PyTorch op is judged with the next.
       if (kernel.verdict == Verdict::NoCounterpart) continue;
@@ -158,6 +160,110 @@ TEST(Verify, FindsAFaultOfFivePercentInAnyKernelAndDtype) {
       EXPECT_EQ(count_of(report.kernels, Verdict::Diverges), 1);
     }
   }
+}
+
+TEST(Verify, JudgesEveryKernelUnderAPrecisionRule) {
+  for (const char* name : {"images", "transformer", "control"}) {
+    for (const char* precision : {"bfloat16", "float16", "int8", "w8", "w4"}) {
+      for (const int level : {0, 2}) {
+        SCOPED_TRACE(cat(name, " in ", precision, " at -O", level));
+        ModelOptions model = precision_model(name, {precision});
+        model.optimization = level;
+        const VerifyReport report = Session().verify({model});
+        EXPECT_TRUE(report.passed) << report.summary;
+        EXPECT_EQ(count_of(report.kernels, Verdict::Matches), std::ssize(report.kernels));
+        EXPECT_THAT(report.summary, HasSubstr("Precision costs the most in"));
+        const Comparison& output = report.outputs.at(0);
+        EXPECT_EQ(output.verdict, Verdict::NotComparable);
+        EXPECT_GT(output.error, 0);
+        EXPECT_THAT(output.detail, HasSubstr("% from PyTorch's"));
+      }
+    }
+  }
+}
+
+TEST(Verify, FindsAFaultOfFivePercentUnderAPrecisionRule) {
+  for (const ModelOptions& model :
+       {precision_model("images", {"int8", "mix=saved"}), precision_model("bottleneck", {"int8"}),
+        precision_model("images", {"bfloat16"}),
+        precision_model("transformer", {"float16", "qkv=int8", "out=w8", "mlp.1=w4"}),
+        precision_model("transformer_bfloat16", {"float32", "mlp=int8"})}) {
+    // With those that compute constants, whose faults show in the kernels that read them.
+    std::set<std::string> names;
+    const auto note_name = [&](const KernelSource& source) {
+      names.insert(source.name);
+      return false;
+    };
+    Session sound = faulty_session(note_name, {});
+    sound.open(model);
+    // Calibration has had kernels of its own.
+    names.clear();
+    const VerifyReport sound_report = sound.verify({model});
+    ASSERT_TRUE(sound_report.passed) << sound_report.summary;
+    const std::vector<Comparison>& kernels = sound_report.kernels;
+    ASSERT_GT(names.size(), kernels.size());
+    for (const std::string& name : names) {
+      SCOPED_TRACE(cat(model.path, ' ', model.precisions[0].precision, ' ', name));
+      bool is_armed = false;
+      const auto is_faulty = [&](const KernelSource& source) { return is_armed && source.name == name; };
+      // A mask of zeros and infinities is none the worse for it.
+      bool has_changed = false;
+      const Fault fault = [&](const Tensor& result, int turn) {
+        const Tensor before = result.clone();
+        add_five_percent(result, turn);
+        has_changed |= !std::ranges::equal(before.elements<std::byte>(), result.elements<std::byte>());
+      };
+      Session session = faulty_session(is_faulty, fault);
+      session.open(model);
+      is_armed = true;
+      const VerifyReport report = session.verify({model});
+      EXPECT_EQ(report.first_divergence.has_value(), has_changed);
+      EXPECT_TRUE(has_changed || name.starts_with("arange"));
+      if (!report.first_divergence || std::ranges::count(kernels, name, &Comparison::name) == 0) continue;
+      EXPECT_EQ(report.kernels[*report.first_divergence].name, name);
+    }
+  }
+}
+
+TEST(Verify, FollowsALoopUnderAPrecisionRule) {
+  const ModelOptions model = precision_model("control", {"step=bfloat16"});
+  const Fault second_turn = [](const Tensor& result, int turn) {
+    if (turn == 1) add_five_percent(result, turn);
+  };
+  const KernelFilter is_step = [](const KernelSource& source) {
+    return kernels_of("matmul")(source) && kernels_of("abs")(source);
+  };
+  Session session = faulty_session(is_step, second_turn);
+  const VerifyReport report = session.verify({model});
+  ASSERT_TRUE(report.first_divergence);
+  EXPECT_EQ(layer_of(session, model, report.kernels[*report.first_divergence]), "step");
+  EXPECT_EQ(count_of(report.kernels, Verdict::Diverges), 1);
+}
+
+TEST(Verify, TakesNoCodeThatIsOffAwayFromATie) {
+  const Fault nudge = [](const Tensor& result, int) {
+    if (result.type.dtype != DType::UInt8) return;
+    for (int64_t at = 0; at < 3; ++at) result.set_integer(at, result.integer(at) + 1);
+  };
+  const VerifyReport report =
+      faulty_session(kernels_of("quantize"), nudge).verify({precision_model("images", {"second=int8"})});
+  ASSERT_TRUE(report.first_divergence);
+  EXPECT_EQ(report.kernels[*report.first_divergence].max_absolute_error, 1);
+  EXPECT_EQ(count_of(report.kernels, Verdict::Diverges), 1);
+}
+
+TEST(Verify, FindsAnOverflowThatOnlyThePrecisionMakes) {
+  EXPECT_FALSE(Session().verify({precision_model("loud", {"bfloat16"})}).first_infinity);
+  Session session;
+  const ModelOptions model = precision_model("loud", {"float16"});
+  const VerifyReport report = session.verify({model});
+  EXPECT_TRUE(report.passed) << report.summary;
+  ASSERT_TRUE(report.first_infinity);
+  const Comparison& first = report.kernels[*report.first_infinity];
+  EXPECT_EQ(layer_of(session, model, first), "0");
+  EXPECT_EQ(first.infinities, 32);
+  EXPECT_EQ(first.reference_infinities, 0);
+  EXPECT_THAT(report.summary, testing::StartsWith("The first infinity appears in 0"));
 }
 
 TEST(Verify, TakesAnyOrderOfEqualKeys) {
