@@ -24,7 +24,8 @@ OptionTexts example_for(const Option& option) {
       {"input_files", {"x=/nowhere/a=b.npy", "/nowhere/next.npy"}},
       {"device", {"cuda:1/constant"}},
       {"placements", {"head=cpu:0", "a=b=opencl:2"}},
-      {"offloads", {"dnnl", "blocks.*=libtorch"}}};
+      {"offloads", {"dnnl", "blocks.*=libtorch"}},
+      {"precisions", {"int8", "blocks.*=bfloat16"}}};
   if (with_syntax.contains(option.key)) return with_syntax.at(option.key);
   if (option.field.kind == OptionField::Kind::Switch) return {"on"};
   if (option.field.kind == OptionField::Kind::Number) return {cat(option.field.most - 1)};
@@ -132,7 +133,11 @@ TEST(OptionTable, ShowsTheFormOfAValueThatItCannotRead) {
   };
   EXPECT_EQ(refusal("optimization", "3"), "'3' is not a level. The levels are 0, 1 and 2.");
   EXPECT_TRUE(refusal("seed", "-1").starts_with("'-1' is not a seed."));
-  EXPECT_TRUE(refusal("shapes", "x=1x").starts_with("'x=1x' is not a shape."));
+  ModelOptions options;
+  const Option& shapes = *std::ranges::find(option_table(), "shapes", &Option::key);
+  EXPECT_TRUE(error_of([&] { shapes.take_flag(options, {"x=1x"}); }).starts_with("'x=1x' is not a shape."));
+  shapes.field.set(options, {"x=1x"});
+  EXPECT_EQ(options.shapes, OptionTexts{"x=1x"}) << "A workspace that holds it must still open.";
   EXPECT_TRUE(refusal("placements", "head").starts_with("'head' is not a rule."));
 }
 

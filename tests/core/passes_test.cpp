@@ -22,10 +22,22 @@ ModelOptions golden_options() {
       .placements = {{"gpu.*", parse_device("cuda:0")},
                      {"gpu.host", parse_device("cpu:0")},
                      {"gpu.small", parse_device("cuda:0/constant")}},
-      .offloads = {{"fast.*", kDnnl}, {"gpu.fast", kDnnl}, {"torch.*", kLibTorch}, {"gpu.torch", kLibTorch}}};
+      .offloads = {{"fast.*", kDnnl}, {"gpu.fast", kDnnl}, {"torch.*", kLibTorch}, {"gpu.torch", kLibTorch}},
+      .precisions = {{"float32.*", Precision::Float32},
+                     {"bfloat16.*", Precision::BFloat16},
+                     {"int8.*", Precision::Int8},
+                     {"w8.*", Precision::W8},
+                     {"w4.*", Precision::W4}}};
 }
 
 Machine golden_machine() { return {.pattern_tables = {&dnnl_patterns()}}; }
+
+/// Each operand seems to range from -1 to 3.
+ValueRanges golden_ranges(const Graph& /*graph*/, const std::vector<NodeId>& readers) {
+  ValueRanges ranges;
+  for (const NodeId reader : readers) ranges[reader] = {-1, 3};
+  return ranges;
+}
 
 /// As if each node had been converted from the ATen op of its name.
 std::vector<SourceCall> calls_of(const Graph& graph) {
@@ -64,7 +76,8 @@ TEST(Passes, GiveTheirGoldenIr) {
     SCOPED_TRACE(golden.path);
     const auto [origins, graph] = parse_graph(golden.input);
     const std::vector<SourceCall> calls = calls_of(*graph);
-    const Stage stage = run_pass(golden.pass, {graph, origins, golden_options(), golden_machine(), calls});
+    const Stage stage =
+        run_pass(golden.pass, {graph, origins, golden_options(), golden_machine(), calls, golden_ranges});
     std::string text = to_text(*stage.graph, origins) + offload_notes(*stage.graph);
     for (const Removal& removal : stage.removals) {
       text +=
@@ -93,7 +106,7 @@ TEST(Passes, TakeEachGoldenCaseAllTheWay) {
   for (const GoldenCase& golden : golden_cases()) {
     const auto [origins, graph] = parse_as_imported(golden.input);
     const std::vector<SourceCall> calls = calls_of(*graph);
-    const LoweringJob job{graph, origins, golden_options(), golden_machine(), calls};
+    const LoweringJob job{graph, origins, golden_options(), golden_machine(), calls, golden_ranges};
     EXPECT_EQ(error_of([&] { lower(job); }), "(no error)") << golden.path;
   }
 }

@@ -79,14 +79,16 @@ TEST_F(ProfileForms, SurvivesJsonAndReadsAReportThatLacksFields) {
 }
 
 TEST_F(ProfileForms, CsvHasARowForEachKernelAndCopy) {
+  report.kernels[0].precision = "int8";
+  report.kernels[0].instructions = "vnni";
   EXPECT_EQ(profile_csv(origins, report),
             "kind,name,device,backend,median_ms,p90_ms,share,gflops_per_s,flops,bytes,ops,operands,results,"
-            "spans\r\n"
+            "spans,precision,instructions\r\n"
             "kernel,conv_relu,cpu:0,native,4.000000,5.000000,0.666667,2.000,8000000,100,conv2d "
             "relu,\"f32[1,3]\",f32[],"
-            "block.conv block.act\r\n"
-            "kernel,matmul,opencl:0,native,2.000000,0.000000,0.333333,2.000,1000000,0,,,,head\r\n"
-            "copy,cpu:0 to opencl:0,opencl:0,,0.500000,0.600000,,,,64,,,,head\r\n");
+            "block.conv block.act,int8,vnni\r\n"
+            "kernel,matmul,opencl:0,native,2.000000,0.000000,0.333333,2.000,1000000,0,,,,head,,\r\n"
+            "copy,cpu:0 to opencl:0,opencl:0,,0.500000,0.600000,,,,64,,,,head,,\r\n");
 }
 
 TEST_F(ProfileForms, CsvKeepsEveryNameAsText) {
@@ -95,7 +97,7 @@ TEST_F(ProfileForms, CsvKeepsEveryNameAsText) {
       {"\ta", "\"'\ta\""},   {"a\"b", R"("a""b")"}, {"a\nb", "\"a\nb\""}, {"a-b", "a-b"}};
   for (const auto& [name, cell] : cells) {
     report.copies[0].spans = {span_in(name)};
-    EXPECT_TRUE(profile_csv(origins, report).ends_with(',' + cell + "\r\n")) << name;
+    EXPECT_TRUE(profile_csv(origins, report).ends_with(',' + cell + ",,\r\n")) << name;
   }
 }
 

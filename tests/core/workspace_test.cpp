@@ -19,10 +19,10 @@ using Texts = std::vector<std::string>;
 
 constexpr const char* kPlace = "/nowhere/studies/a.spanlight";
 
-/// Every later release must read this file as it is, so it is never edited.
-std::string frozen_text() {
+/// Every later release must read these files as they are, so they are never edited.
+std::string frozen_text(int format = 1) {
   std::ostringstream text;
-  text << std::ifstream(source_dir() + "/tests/core/workspaces/format_1.spanlight").rdbuf();
+  text << std::ifstream(cat(source_dir(), "/tests/core/workspaces/format_", format, ".spanlight")).rdbuf();
   return text.str();
 }
 
@@ -75,6 +75,35 @@ TEST(Workspace, ReadsFormatOneAndWhatItWrites) {
   expect_frozen_values(parse_workspace(text, elsewhere));
 }
 
+TEST(Workspace, ReadsFormatTwoAndWhatItWrites) {
+  const ModelOptions options{
+      .path = "/nowhere/models/net.pt2",
+      .precisions = {{"", Precision::Int8}, {"blocks.*", Precision::BFloat16}, {"head", Precision::Saved}},
+      .samples_path = "/nowhere/studies/samples.npz"};
+  const Workspace frozen = parse_workspace(frozen_text(2), kPlace);
+  for (const Workspace& workspace : {frozen, parse_workspace(workspace_text(frozen, kPlace), kPlace)}) {
+    EXPECT_TRUE(workspace.options == options);
+    EXPECT_EQ(workspace.colour_by, "precision");
+    ASSERT_EQ(workspace.pinned_runs.size(), 1U);
+    EXPECT_TRUE(workspace.pinned_runs[0].options.precisions ==
+                (std::vector<PrecisionRule>{{"", Precision::W4}}));
+  }
+}
+
+TEST(Workspace, IsWrittenInTheOldestFormatThatHoldsIt) {
+  const auto holds = [](const Workspace& workspace, const char* text) {
+    return workspace_text(workspace, kPlace).find(text) != std::string::npos;
+  };
+  const Workspace old = parse_workspace(frozen_text(), kPlace);
+  EXPECT_TRUE(holds(old, R"("format": 1)"));
+  EXPECT_FALSE(holds(old, R"("precisions")") || holds(old, R"("samples")"));
+  std::vector<Workspace> newer(3, old);
+  newer[0].options.precisions = {{"head", Precision::W8}};
+  newer[1].options.samples_path = "/nowhere/samples.npz";
+  newer[2].pinned_runs[0].options.precisions = {{"", Precision::Int8}};
+  for (const Workspace& workspace : newer) EXPECT_TRUE(holds(workspace, R"("format": 2)"));
+}
+
 TEST(Workspace, TakesAByteOrderMarkAndWindowsLineEnds) {
   expect_frozen_values(parse_workspace("\xEF\xBB\xBF" + replaced(frozen_text(), "\n", "\r\n"), kPlace));
 }
@@ -94,8 +123,8 @@ TEST(Workspace, NamesWhatIsWrongWithAFile) {
       {"", "it is empty"},
       {good.substr(0, good.size() / 2), "it is cut short"},
       {replaced(good, "\"seed\": 7,", "\"seed\": 7,,"), "line 10 is not valid JSON"},
-      {replaced(good, "\"format\": 1,", R"("format": 2, "options": 0,)"),
-       "has format 2, and this Spanlight reads up to 1; update"},
+      {replaced(good, "\"format\": 1,", R"("format": 3, "options": 0,)"),
+       "has format 3, and this Spanlight reads up to 2; update"},
       {replaced(good, "\"format\"", "\"version\""), "it gives no \"format\""},
       {replaced(good, "\"model\"", "\"file\""), "it names no \"model\""},
       {replaced(good, "\"placements\"", "\"placement\""), R"("placement" is no field of "options")"},

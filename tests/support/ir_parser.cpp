@@ -131,7 +131,10 @@ class Parser {
     for (expect("{"); !accept("}"); accept(",")) {
       const std::vector<std::string> parts = split(take(), '/');
       layout.order.push_back(std::stoi(parts[0]));
-      if (parts.size() > 1) layout.panel = std::stoi(parts[1]);
+      if (parts.size() == 1) continue;
+      const std::vector<std::string> widths = split(parts[1], 'x');
+      layout.panel = std::stoi(widths[0]);
+      if (widths.size() > 1) layout.interleave = std::stoi(widths[1]);
     }
     if (layout.panel > 0 && std::ranges::is_sorted(layout.order))
       layout.panel_depth = std::ssize(layout.order) - 2;

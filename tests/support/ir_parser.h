@@ -19,7 +19,7 @@ struct ParsedGraph {
 /// `from` comes from the scope of the line before.
 ///
 /// A line may also hold what the passes decide, in this order:
-/// - a layout, `{0,2,3,1}` or `{0,1/16}`, with or without a type before it;
+/// - a layout, `{0,2,3,1}`, `{0,1/16}` or `{0,1/16x4}`, with or without a type before it;
 /// - `on cuda:0`, which holds for the following lines too. A constant has a device only by its own `on`;
 /// - `via dnnl.conv2d`, which makes the node a match of its own;
 /// - `in NAME`. The nodes with one NAME are a kernel, which gets its plan and its last node's id as in
