@@ -154,10 +154,19 @@ ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& re
                                 "int8 is calibrated on this run's own inputs, which flatters its accuracy. "
                                 "--samples gives it others."});
   }
-  return measure_ranges(
+  ValueRanges ranges = measure_ranges(
       graph, readers, read_->model.info.origins,
       has_samples ? inputs_->samples : std::vector<std::vector<Tensor>>{inputs_->chosen.values},
       program_options(0));
+  const auto is_empty = [](const auto& entry) { return entry.second.low == entry.second.high; };
+  if (const auto empty = std::ranges::count_if(ranges, is_empty); empty > 0) {
+    lowered.problems.push_back(
+        {Severity::Warning,
+         cat("In calibration, ", empty, " of ", ranges.size(),
+             " convolutions saw no finite number but 0. int8 clips their inputs to between 0 "
+             "and 1. Give typical inputs with --samples.")});
+  }
+  return ranges;
 }
 
 void Session::plan(const ModelOptions& options) {

@@ -61,6 +61,11 @@ void add_costs(std::vector<std::string>& sentences, const VerifyReport& report, 
                             "' lies ", percent_text(output->distance),
                             " from PyTorch's, and has no verdict."));
   }
+  for (const Comparison& output : report.outputs) {
+    if (output.verdict != Verdict::NotComparable || output.nans >= output.reference_nans) continue;
+    sentences.push_back(cat("The output '", output.name, "' has ", output.nans, " NaNs, where PyTorch's has ",
+                            output.reference_nans, '.'));
+  }
   if (const auto& kernel = costs.kernel) {
     sentences.push_back(cat("Precision costs the most in ", place_of(report.kernels[kernel->index], origins),
                             ": ", percent_text(kernel->distance), '.'));

@@ -62,8 +62,8 @@ std::string amx_difference(Device& cpu) {
   for (const auto& [left_dtype, right_dtype] :
        {std::pair{DType::UInt8, DType::Int8}, {DType::BFloat16, DType::BFloat16}}) {
     const int64_t interleave = interleave_for(left_dtype, right_dtype);
-    // Full tiles, and tiles that are short in every direction.
-    for (const auto& [rows, words, panel] : {std::array<int64_t, 3>{64, 32, 64}, {39, 22, 48}}) {
+    // Full tiles, tiles that are short in every direction, and a single one.
+    for (const auto& [rows, words, panel] : {std::array<int64_t, 3>{64, 32, 64}, {39, 22, 48}, {7, 16, 16}}) {
       const Tensor left = pattern({left_dtype, {rows, words * interleave}, {}});
       const Tensor right =
           pattern({right_dtype, {words * interleave, panel + 5}, {{0, 1}, panel, 0, interleave}});

@@ -275,6 +275,14 @@ class PhaseEmitter {
     return ir_.CreateShuffleVector(vector, picked);
   }
 
+  llvm::Value* emit_spread(const Instruction& instruction, llvm::Value* vector) {
+    const int64_t run = (*program_)[instruction.operands[1]].integer;
+    llvm::SmallVector<int> picked;
+    for (int64_t lane = 0; lane < instruction.type.lanes; ++lane)
+      picked.push_back(static_cast<int>((lane / run * run) + instruction.integer));
+    return ir_.CreateShuffleVector(vector, picked);
+  }
+
   llvm::Value* emit_cast(llvm::Value* x, DType from, const Type& to) {
     llvm::Type* type = type_of(to);
     if (is_float(to.dtype)) {
@@ -338,6 +346,7 @@ class PhaseEmitter {
       case Group: case Item: return (*platform_)(instruction, ir_);
       case Lanes: return emit_lanes(type);
       case Splat: return ir_.CreateVectorSplat(type.lanes, in[0]);
+      case Spread: return emit_spread(instruction, in[0]);
       case Slice: return emit_slice(instruction, in[0]);
       case Any: return ir_.CreateOrReduce(in[0]);
       case Cast: return emit_cast(in[0], from, type);

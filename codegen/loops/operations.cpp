@@ -71,6 +71,15 @@ Expr slice(Expr x, int64_t first, int64_t lanes) {
       {.opcode = Opcode::Slice, .type = {x.dtype(), lanes}, .operands = {x.id()}, .integer = first});
 }
 
+Expr spread(Expr x, int64_t run, int64_t place) {
+  if (x.lanes() == 1) return x;
+  ProgramBuilder& builder = x.builder();
+  return builder.compute({.opcode = Opcode::Spread,
+                          .type = x.type(),
+                          .operands = {x.id(), builder.integer(run).id()},
+                          .integer = place});
+}
+
 Expr any(Expr condition) {
   if (condition.is_constant()) return condition.builder().truth(condition.always());
   if (condition.lanes() == 1) return condition;

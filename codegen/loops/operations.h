@@ -14,6 +14,8 @@ Expr apply(Opcode opcode, const std::vector<Expr>& operands);
 Expr call(std::string function, const std::vector<Expr>& operands);
 Expr splat(Expr x, int64_t lanes);
 Expr slice(Expr x, int64_t first, int64_t lanes);
+/// Fills each run of `run` lanes with the one at `place` in it. Only for a CPU.
+Expr spread(Expr x, int64_t run, int64_t place);
 Expr any(Expr condition);
 Expr cast(Expr x, DType dtype);
 Expr bitcast(Expr x, DType dtype);

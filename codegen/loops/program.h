@@ -35,6 +35,8 @@ enum class Opcode : uint8_t {
   Lanes,     ///< 0, 1, 2 and so on.
   Splat,     ///< (scalar)
   Slice,     ///< (wider vector) Its lanes from `integer` on.
+  /// (vector, constant) Cuts it in runs of that many lanes, and fills each with its own lane number `integer`.
+  Spread,
   Any,       ///< (bool vector) Whether it holds in some lane.
   /// A float outside an integer type's range gives some value of that type.
   Cast, Bitcast,

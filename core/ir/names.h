@@ -33,7 +33,7 @@ inline constexpr auto kAttributeNames = std::to_array<std::string_view>({
     "after", "alpha", "approximate", "axes", "axis", "before", "beta", "bits", "causal", "ceil_mode",
     "combine", "constant", "corrected", "correction", "count_padding", "descending", "dilation",
     "divisor", "dtype", "epsilon", "folded", "groups", "input_scale", "keep", "kernel", "key_scale",
-    "lambda", "length", "max", "message", "min", "module", "name", "order", "overload", "padding",
+    "lambda", "length", "max", "message", "min", "module", "name", "order", "overload", "padded_terms", "padding",
     "padding_value", "query_scale", "random", "safe", "scale", "shape", "slope", "start", "step",
     "stride", "target", "threshold", "unique_name", "value", "wide", "winograd", "wrap", "writes"});
 

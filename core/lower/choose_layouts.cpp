@@ -7,6 +7,7 @@
 #include "core/lower/lowering.h"
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
+#include "core/ops/window.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
@@ -90,10 +91,13 @@ class LayoutChooser {
   /// How many neighbours along the sum a product takes at once.
   int64_t interleave_of(const Node& product) const {
     const bool is_convolution = product.is("conv2d");
-    if (!wants_panels(product) || (is_convolution && product.attributes["groups"].integer() > 1)) return 1;
+    if (!wants_panels(product)) return 1;
+    const TensorType& right = type_of(product.inputs[1]);
+    const int64_t groups = is_convolution ? product.attributes["groups"].integer() : 1;
+    if (groups > 1 && !has_wide_groups(right.shape, groups)) return 1;
     const TensorType& left = type_of(product.inputs[0]);
-    const int64_t interleave = interleave_for(left.dtype, type_of(product.inputs[1]).dtype);
-    const int64_t depth = is_convolution ? left.shape[1] : left.shape.back();
+    const int64_t interleave = interleave_for(left.dtype, right.dtype);
+    const int64_t depth = is_convolution ? right.shape[1] : left.shape.back();
     return depth > 0 && depth % interleave == 0 ? interleave : 1;
   }
 
@@ -109,12 +113,19 @@ class LayoutChooser {
 
   Layout panelled_filters(const Node& convolution, const TensorType& filters) const {
     const int64_t groups = convolution.attributes["groups"].integer();
+    const int64_t lanes = target_->lanes(convolution.type().dtype);
     Layout layout = filters_last();
     if (groups == 1) {
       layout.panel = panel_of(convolution, filters.shape[0]);
       layout.interleave = interleave_of(convolution);
-    } else if (groups == filters.shape[0] && filters.shape[1] == 1) {
-      layout.panel = target_->lanes(convolution.type().dtype);
+    } else if (is_window(*graph_, (*graph_)[convolution.id])) {
+      layout.panel = lanes;
+    } else if (has_wide_groups(filters.shape, groups)) {
+      // No panel may hold filters of two groups.
+      const int64_t in_group = filters.shape[0] / groups;
+      layout.panel = panel_of(convolution, in_group);
+      while (in_group % layout.panel != 0) layout.panel -= lanes;
+      layout.interleave = interleave_of(convolution);
     }
     return layout;
   }
@@ -171,7 +182,7 @@ class LayoutChooser {
       builder.stamp(stamp_of(producer));
       if (is_new) copy = builder.add("constant", std::move(packed)).value();
     } else if (is_new) {
-      builder.stamp({reader.spans, producer.device, reader.reason});
+      builder.stamp({reader.spans, producer.device, reader.reason, producer.precision});
       copy = builder.add("relayout", {.inputs = {value}, .results = {std::move(result)}}).value();
     } else {
       builder.add_spans(copy.node, reader.spans);

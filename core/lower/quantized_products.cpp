@@ -57,6 +57,8 @@ Value product_on(Builder& build, const Node& product, Value left, Value right, A
   Attributes attributes = product.attributes;
   for (const auto& [name, value] : more) attributes.set(name, value);
   if (build.dtype(left) != Float32) attributes.set("wide", true);
+  if (const int64_t rest = build.shape(left)[left_sum_axis(build, product)] % word; rest > 0)
+    attributes.set("padded_terms", word - rest);
   return build.op(product.op_name(),
                   {padded_to_multiple(build, left, left_sum_axis(build, product), word),
                    padded_to_multiple(build, right, right_sum_axis(build, product), word)},

@@ -8,7 +8,8 @@
 //                         \\                                              ^
 //                          `=========================> dequantize -------'       ==> is memory
 //
-// That is for images, which are large. A matmul's operand is small beside its weight, so where it has other
+// That is for images, which are large, unless another reader would magnify the rounding, as an index or a
+// logarithm does. A matmul's operand is small beside its weight, so where it has other
 // readers, as a transformer's residual does, those keep every bit, and the conversion is a kernel of its own.
 //
 // The pass first goes backwards, to find each value's narrow format. A wish for one travels up through views
@@ -22,6 +23,7 @@
 #include "core/ops/op.h"
 #include "core/ops/window.h"
 #include "core/passes/graph_editor.h"
+#include "core/passes/magnifiers.h"
 #include "core/support/text.h"
 
 namespace spanlight {
@@ -64,7 +66,12 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
     return "the file has it in integers";
   if (right.elements() == 0 || product.type().elements() == 0) return "it is empty";
   const bool is_convolution = product.is("conv2d");
-  if (is_window(graph, product)) return "a depthwise convolution sums too few terms to gain";
+  if (is_window(graph, product))
+    return cat("a ", right.shape[1] == 1 ? "depthwise convolution" : "convolution of narrow groups",
+               " sums too few terms to gain");
+  const int64_t groups = is_convolution ? product.attributes["groups"].integer() : 1;
+  if (groups > 1 && !has_wide_groups(right.shape, groups) && (precision == BFloat16 || precision == Int8))
+    return "its groups fill no whole vectors";
   const bool has_odd_sum = !is_convolution && right.shape.end()[-2] % 2 != 0;
   if (precision == BFloat16 && !has_weight && has_odd_sum)
     return "padding both operands to pairs on every run would take longer than it saves";
@@ -72,7 +79,6 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
   if (!has_weight) return "its second operand is no weight";
   if (is_convolution && precision != Int8)
     return "a convolution reads each weight many times, and would not gain";
-  if (is_convolution && product.attributes["groups"].integer() > 1) return "only float kernels take groups";
   const int64_t terms = is_convolution ? right.elements() / right.shape[0] : right.shape.end()[-2];
   if (precision == Int8 && terms > kLongestIntegerSum)
     return cat("a sum of ", terms, " terms could overflow int32");
@@ -91,6 +97,7 @@ class PrecisionSetter {
         ranges_(&ranges),
         uses_(graph),
         constants_(constants_of(graph)),
+        magnifiers_(graph),
         editor_(graph, context, [&context, &rules, &ranges](const Graph& region) {
           return PrecisionSetter(region, context, rules, ranges).run();
         }) {}
@@ -142,7 +149,7 @@ class PrecisionSetter {
     // The range is known only after this node, so nothing else may read its operands clipped to that.
     if (!std::ranges::all_of(node.inputs, [&](Value input) { return uses_.is_private(input.node); })) return;
     const Format format = formats_.at(node.value());
-    if (!are_all_readers_under(node, format.precision) || wanted_by(node) != format.precision) return;
+    if (!can_all_read_narrow(node, format.precision) || wanted_by(node) != format.precision) return;
     moves_narrow_.insert(node.id);
     for (const Value input : node.inputs) wish(input, format);
   }
@@ -157,7 +164,10 @@ class PrecisionSetter {
     });
   }
 
-  bool are_all_readers_under(const Node& node, Precision precision) const {
+  bool can_all_read_narrow(const Node& node, Precision precision) const {
+    for (const Magnifier kind : {Magnifier::Step, Magnifier::Pole, Magnifier::Unknown}) {
+      if (magnifiers_.find(node, kind) != nullptr) return false;
+    }
     return !uses_.is_output(node.id) && std::ranges::all_of(uses_.readers(node.id), [&](NodeId id) {
       const Node& reader = (*graph_)[id];
       return wanted_by(reader) == precision && reader.op->type_rule && reader.device == node.device;
@@ -185,7 +195,7 @@ class PrecisionSetter {
     const auto format = formats_.find(node.value());
     if (format == formats_.end() || !node.op->type_rule) return false;
     return moves_narrow_.contains(node.id) || (wanted_by(node) == format->second.precision &&
-                                               are_all_readers_under(node, format->second.precision));
+                                               can_all_read_narrow(node, format->second.precision));
   }
 
   void stamp_for(const Node& node, Precision precision, const std::string& deed) {
@@ -203,7 +213,9 @@ class PrecisionSetter {
     const Value result = format.precision == Int8 ? format.grid.quantize(build, wide)
                                                   : build.cast(wide, float_dtype(format.precision));
     const Result& source = graph_->producer(value).results[value.index];
-    if (result != wide && owner.id == value.node) build.describe(result, source.equals, source.labels);
+    // In PyTorch a slice is a view, and Verify would round its base along with it.
+    const bool stands_for_source = owner.id == value.node && owner.op->op_class != OpClass::Movement;
+    if (result != wide && stands_for_source) build.describe(result, source.equals, source.labels);
     return narrowed_[{value, format}] = result;
   }
 
@@ -232,6 +244,9 @@ class PrecisionSetter {
     } else if (node.precision == Saved) {
       explain(node, cat(rule, " leaves it as it is, since only products gain"));
     }
+    const auto is_narrow = [&](Value input) { return is_stored_narrow(graph_->producer(input)); };
+    if (std::ranges::any_of(original->inputs, is_narrow))
+      explain(node, cat("it reads a value that is stored in ", rule.precision));
     editor_.keep(original, std::move(node));
   }
 
@@ -303,6 +318,7 @@ class PrecisionSetter {
   const ValueRanges* ranges_;
   Uses uses_;
   std::unordered_set<NodeId> constants_;
+  Magnifiers magnifiers_;
   GraphEditor editor_;
   /// That of a value's last reader, where its readers differ.
   std::unordered_map<Value, Format> formats_;

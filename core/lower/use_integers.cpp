@@ -5,8 +5,8 @@
 #include <array>
 
 #include "core/lower/quantized_products.h"
-#include "core/passes/rewriter.h"
 #include "core/ops/window.h"
+#include "core/passes/rewriter.h"
 
 namespace spanlight {
 namespace {
@@ -228,7 +228,8 @@ bool suits_integers(const Builder& build, const Node& product, const Dequantized
   }
   if (!is_convolution) return true;
   const int64_t groups = product.attributes["groups"].integer();
-  return (groups == 1 || has_wide_groups(build.shape(product.inputs[1]), groups)) && left.has_literal_zero_point();
+  return (groups == 1 || has_wide_groups(build.shape(product.inputs[1]), groups)) &&
+         left.has_literal_zero_point();
 }
 
 /// For a matrix with a zero point, or with a scale for each run of rows.

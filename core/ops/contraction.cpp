@@ -47,10 +47,16 @@ void check_winograd(const Signature& use, int64_t tile) {
           ", not ", wanted);
 }
 
+/// The zeros that fill a sum's last word are no work of the model's.
+int64_t padded_terms(const Signature& use) {
+  const Attribute* terms = use.attributes.find("padded_terms");
+  return terms != nullptr ? terms->integer() : 0;
+}
+
 /// The operations of a direct convolution, as papers count them, whichever algorithm computes it.
 int64_t conv2d_flops(const Signature& use, const TensorType& result) {
   const Shape& weight = use.operands[1].shape;
-  return 2 * result.elements() * weight[1] * weight[2] * weight[3];
+  return 2 * result.elements() * (weight[1] - padded_terms(use)) * weight[2] * weight[3];
 }
 
 TensorType conv2d_type(const Signature& use) {
@@ -74,8 +80,9 @@ TensorType conv2d_type(const Signature& use) {
     require(bias == dtype || (is_float(bias) && bias == use.operands[0].dtype), "its operands mix ",
             use.operands[0].dtype, " and ", bias);
   }
-  require(!use.attributes.find("padding_value") || (dtype == DType::Int32 && groups == 1),
-          "only a product of bytes in one group can pad with another value");
+  const bool is_tiled = groups == 1 || has_wide_groups(weight, groups);
+  require(!use.attributes.find("padding_value") || (dtype == DType::Int32 && is_tiled),
+          "only a product of bytes, in one group or in wide ones, can pad with another value");
   if (tile > 0) check_winograd(use, tile);
   return {dtype, {input[0], weight[0], height.output, width.output}, {}};
 }
@@ -104,7 +111,7 @@ TensorType packed_matmul_type(const Signature& use) {
 }
 
 int64_t matmul_flops(const Signature& use, const TensorType& result) {
-  return 2 * result.elements() * use.operands[0].shape.back();
+  return 2 * result.elements() * (use.operands[0].shape.back() - padded_terms(use));
 }
 
 }  // namespace
@@ -113,27 +120,28 @@ std::vector<OpDefinition> contraction_ops() {
   return {
       {.name = "matmul",
        .op_class = OpClass::Contraction,
-       .summary = "(a, b, wide?) [..., M, K] times [..., K, N]; the leading axes broadcast. With `wide`, "
+       .summary = "(a, b, wide?, padded_terms?) [..., M, K] times [..., K, N]; the leading axes broadcast. "
+                  "With `wide`, "
                   "16-bit floats give float32, and uint8 or int8 times int8 gives int32. Float32 may also be "
-                  "multiplied by a 16-bit float or by int8.",
+                  "multiplied by a 16-bit float or by int8. The last `padded_terms` of K add zeros, and "
+                  "count as no work.",
        .type_rule = matmul_type,
        .flops = matmul_flops},
       {.name = "packed_matmul",
        .op_class = OpClass::Contraction,
        .summary =
            "(x, words, scales, zero_points?, bits) [..., M, K] times a [K, N] matrix of (code - zero_point) "
-           "* "
-           "scale. An int32 word holds the signed codes of neighbouring rows, the first in its lowest bits. "
-           "Scales and zero points are [groups, N].",
+           "* scale. An int32 word holds the signed codes of neighbouring rows, the first in its lowest "
+           "bits. Scales and zero points are [groups, N].",
        .type_rule = packed_matmul_type,
        .flops = matmul_flops},
       {.name = "conv2d",
        .op_class = OpClass::Contraction,
        .summary =
-           "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padding_value?, "
-           "winograd?) x "
-           "is [N,C,H,W], and padding is [top,left,bottom,right]. Dtypes and `wide` are as in matmul. With "
-           "`winograd`, a tile's side, it also takes the transformed filters.",
+           "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padded_terms?, "
+           "padding_value?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. Dtypes, "
+           "`wide` and `padded_terms` are as in matmul. With `winograd`, a tile's side, it also takes the "
+           "transformed filters.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

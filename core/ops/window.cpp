@@ -5,6 +5,9 @@
 namespace spanlight {
 namespace {
 
+/// Of float32, in the widest vector of any CPU.
+constexpr int64_t kMostLanes = 16;
+
 int64_t output_length(const WindowAxis& axis, bool ceil_mode) {
   require(axis.taps > 0 && axis.stride > 0 && axis.dilation > 0 && axis.before >= 0 && axis.after >= 0,
           "its kernel, stride and dilation must be positive, and its padding not negative");
@@ -51,7 +54,16 @@ std::array<WindowAxis, 2> window_of(const Signature& use) {
 
 bool is_window(const Graph& graph, const Node& node) {
   if (!node.is("conv2d")) return node.op->op_class == OpClass::Window;
-  return graph.type(node.inputs[1]).shape[1] == 1 && node.attributes["groups"].integer() > 1;
+  const Shape& filters = graph.type(node.inputs[1]).shape;
+  const int64_t groups = node.attributes["groups"].integer();
+  const bool has_narrow_groups =
+      filters[1] > 0 && kMostLanes % filters[1] == 0 && filters[0] == groups * filters[1];
+  return groups > 1 && (filters[1] == 1 || has_narrow_groups);
+}
+
+bool has_wide_groups(const Shape& filters, int64_t groups) {
+  const int64_t in_group = filters[0] / groups;
+  return in_group > kMostLanes && in_group % kMostLanes == 0 && filters[1] % size_of(DType::Int32) == 0;
 }
 
 std::vector<OpDefinition> window_ops() {

@@ -66,9 +66,10 @@ OptionField list_field(std::vector<Item> ModelOptions::* field, Parse parse, Kin
           }};
 }
 
-std::string checked_shape(const std::string& text) {
-  parse_shape_option(text);
-  return text;
+/// Only a typed shape is refused at once. A saved one is a problem of its model, which still opens.
+void take_shapes(ModelOptions& model, const OptionTexts& shapes) {
+  for (const std::string& shape : shapes) parse_shape_option(shape);
+  model.shapes = shapes;
 }
 
 /// What follows a rule's glob, or all of a text that has none.
@@ -114,10 +115,11 @@ std::vector<Option> make_table() {
       {.key = "shapes",
        .label = "shape",
        .affects = Inputs,
-       .field = list_field(&Of::shapes, checked_shape),
+       .field = list_field(&Of::shapes, as_it_is),
        .flag = "--shape",
        .form = "NAME=1x3x224x224[:dtype]",
-       .help = "An input's shape; NAME may be its position"},
+       .help = "An input's shape; NAME may be its position",
+       .take_flag = take_shapes},
       {.key = "inputs",
        .label = "inputs",
        .affects = Inputs,

@@ -48,6 +48,44 @@ class Transformer(nn.Module):
         return self.mlp(x)
 
 
+class Groups(nn.Module):
+    """Groups that share a vector, that fill vectors, and that do neither, on inputs of both signs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.narrow = nn.Conv2d(96, 96, 3, padding=1, groups=24)
+        self.wide = nn.Conv2d(96, 160, 3, padding=1, groups=2)
+        self.uneven = nn.Conv2d(160, 48, 3, padding=1, groups=2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.uneven(self.wide(self.narrow(x)))
+
+
+class Indexing(nn.Module):
+    """What a convolution reads is also an index."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.convolution = nn.Conv2d(1, 4, 1)
+        self.table = nn.Embedding(1000, 4)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        places = x + 1
+        return self.table(places.long()), self.convolution(places)
+
+
+class Pooling(nn.Module):
+    """A product reads a view of a value that has another reader."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pooler = nn.Linear(16, 16)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = x.tanh()
+        return self.pooler(hidden[:, 0]), hidden.mean(1)
+
+
 class Control(nn.Module):
     """Products in a branch and in a loop whose number of turns depends on the data."""
 
@@ -84,6 +122,9 @@ def main(folder: Path) -> None:
     widening, depthwise = nn.Conv2d(16, 96, 1), nn.Conv2d(96, 96, 3, padding=1, groups=96)
     bottleneck = nn.Sequential(widening, nn.ReLU6(), depthwise, nn.ReLU6(), nn.Conv2d(96, 16, 1))
     export("bottleneck", bottleneck, torch.randn(1, 16, 112, 112))
+    export("groups", Groups(), torch.randn(1, 96, 6, 7))
+    export("indexing", Indexing(), torch.arange(999.0).reshape(1, 1, 1, -1))
+    export("pooling", Pooling(), torch.randn(2, 3, 16))
     export("wide", nn.Linear(1024, 512, bias=False), torch.randn(1, 1024))
     loud = nn.Sequential(nn.Linear(8, 16), nn.Linear(16, 4))
     nn.init.constant_(loud[0].weight, 1000)
@@ -92,6 +133,8 @@ def main(folder: Path) -> None:
     samples = torch.randn(6, 2, 3, 20, 20).numpy()
     np.savez(folder / "samples.npz", x=samples)
     np.savez(folder / "quiet_samples.npz", x=samples / 20)
+    np.savez(folder / "nan_samples.npz", x=samples * np.nan)
+    np.savez(folder / "nan_input.npz", x=samples[0] * np.nan)
     np.savez(folder / "one_input.npz", x=samples[0])
 
 

@@ -2,11 +2,13 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "app/session/session.h"
 #include "app/verify/comparison.h"
+#include "core/ops/op.h"
 #include "core/ops/precisions.h"
 #include "tests/app/shell.h"
 #include "tests/support/error_of.h"
@@ -86,6 +88,55 @@ TEST(Precision, MeansTheSameWithoutOptimisingAndOnOpenCl) {
     const VerifyReport report = Session().verify({model});
     EXPECT_TRUE(report.passed) << report.summary;
   }
+}
+
+TEST(Precision, WideGroupsTakeItOnEveryDevice) {
+  const Tensor exact = output_of(precision_model("groups"));
+  for (const char* device : {"cpu:0", "opencl:0"}) {
+    for (const char* precision : {"bfloat16", "int8"}) {
+      SCOPED_TRACE(cat(precision, " on ", device));
+      ModelOptions model = precision_model("groups", {precision});
+      model.device = parse_device(device);
+      Session session;
+      const StageRequest request{model, kFinalStage};
+      for (const auto& [layer, expected] :
+           {std::pair{"narrow", "float32"}, {"wide", precision}, {"uneven", "float32"}})
+        EXPECT_EQ(precision_of(session.stage(request), node_of(session, request, layer)), expected) << layer;
+      EXPECT_LT(relative_distance(session.run({model, 1, 1}).outputs.at(0), exact).value(), 0.03);
+      const VerifyReport report = session.verify({model});
+      EXPECT_TRUE(report.passed) << report.summary;
+    }
+  }
+}
+
+TEST(Precision, SparesTheOtherReadersThatItWouldHarm) {
+  for (const char* precision : {"bfloat16", "int8"}) {
+    SCOPED_TRACE(precision);
+    EXPECT_EQ(cost_of(precision_model("indexing", {precision}), output_of(precision_model("indexing"))), 0);
+    const VerifyReport report = Session().verify({precision_model("pooling", {precision})});
+    EXPECT_TRUE(report.passed) << report.summary;
+  }
+}
+
+TEST(Precision, PaddingASumAddsNoFlops) {
+  const auto work = [](const std::string& precision) {
+    Session session;
+    const StageRequest request{precision_model("images", {precision}), kFinalStage};
+    return flops(session.stage(request), node_of(session, request, "stem.0"));
+  };
+  EXPECT_EQ(work("int8"), 2 * (2 * 16 * 20 * 20) * (3 * 3 * 3));
+  EXPECT_EQ(work("bfloat16"), work("int8"));
+}
+
+TEST(Precision, SaysWhereInt8LosesNaNs) {
+  ModelOptions model = precision_model("images", {"int8"});
+  const std::filesystem::path folder = std::filesystem::path(model.path).parent_path();
+  model.samples_path = folder / "nan_samples.npz";
+  EXPECT_THAT(Session().open(model).info.problems,
+              testing::Contains(testing::Field(&Problem::message, HasSubstr("saw no finite number"))));
+  model.samples_path = folder / "samples.npz";
+  model.inputs_path = folder / "nan_input.npz";
+  EXPECT_THAT(Session().verify({model}).summary, HasSubstr("has 0 NaNs, where PyTorch's has 20"));
 }
 
 TEST(Precision, ModelsSavedIn16BitsKeepTheirInputsAndOutputs) {

@@ -104,7 +104,7 @@ void expect_right(KernelCase& kernel, const Convolution& convolution,
   TensorType weight{dtype, {filters, input[1] / groups, taps[0], taps[1]}, {.order = {2, 3, 1, 0}}};
   if (groups == 1) {
     weight.layout.panel = panel_width(kernel.target(), dtype, filters);
-  } else if (groups == filters && groups == input[1]) {
+  } else if (filters == input[1]) {
     weight.layout.panel = kernel.target().lanes(dtype);
   }
   std::vector<Value> operands{kernel.input({dtype, input, layout}), kernel.input(weight)};
@@ -158,6 +158,10 @@ TEST(Convolution, TheKindsThatNetworksHave) {
       {.input = {1, 600, 4, 5}, .filters = 130, .taps = {1, 1}, .padding = {0, 0, 0, 0}},
       {.input = {1, 32, 9, 40}, .filters = 32, .groups = 32, .stride = {2, 2}},
       {.input = {2, 7, 6, 11}, .filters = 21, .groups = 7},
+      {.input = {1, 6, 5, 11}, .filters = 6, .groups = 3, .dilation = {1, 2}},
+      {.input = {2, 36, 4, 19}, .filters = 36, .groups = 9},
+      {.input = {1, 24, 9, 20}, .filters = 24, .groups = 3, .stride = {2, 2}},
+      {.input = {1, 48, 3, 9}, .filters = 48, .groups = 3},
       {.input = {1, 20, 1, 50}, .filters = 20, .groups = 20, .taps = {1, 31}, .padding = {0, 15, 0, 15}},
   };
   uint64_t seed = 0;

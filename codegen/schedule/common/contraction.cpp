@@ -175,7 +175,8 @@ Product convolution_product(KernelWriter& writer, const Node& anchor, int64_t ro
   product.shape.columns = filters;
   product.shape.taps = height.taps * width.taps;
   product.shape.depth = channels;
-  product.shape.panel = groups == 1 ? panel_along(weight, 0) : 0;
+  const int64_t panel = panel_along(weight, 0);
+  product.shape.panel = groups == 1 || (panel > 0 && filters % panel == 0) ? panel : 0;
   product.shape.row_stride = is_pointwise ? input.strides()[3] : 0;
   if (const Attribute* padding = anchor.attributes.find("padding_value"))
     product.padding = padding->integer();

@@ -9,6 +9,14 @@ namespace {
 
 constexpr int64_t kMostUnrolledTaps = 11;
 
+/// One weight of a filter.
+struct Tap {
+  /// Its channel within the group.
+  Index member;
+  Index y;
+  Index x;
+};
+
 /// The taps [first, end) of one output.
 struct Taps {
   Index first;
@@ -33,6 +41,7 @@ class WindowTile {
         anchor_(&anchor),
         dtype_(compute_type(anchor.type().dtype)),
         channels_(anchor.type().shape[1]),
+        group_(anchor.is("conv2d") ? writer.type(anchor.inputs[1]).shape[1] : 1),
         height_(axes[0]),
         width_(axes[1]) {}
 
@@ -41,12 +50,15 @@ class WindowTile {
     for (int64_t pixel = 0; pixel < pixels; ++pixel) totals.emplace_back(initial(first), lanes);
     const Taps rows = taps_within(*builder_, height_, first.at[2], 0, height_.input);
     builder_->loop(rows.first, rows.end, [&](const Index& tap_y) {
-      const auto add_column = [&](const Index& tap_x) { add_tap(first, tap_y, tap_x, totals); };
-      if (width_.taps > kMostUnrolledTaps) {
-        builder_->loop(0, width_.taps, add_column);
-      } else {
+      const auto add_line = [&](const Index& member) {
+        const auto add_column = [&](const Index& tap_x) {
+          add_tap(first, {member, tap_y, tap_x}, lanes, totals);
+        };
+        if (width_.taps > kMostUnrolledTaps) return builder_->loop(0, width_.taps, add_column);
         for (int64_t tap_x = 0; tap_x < width_.taps; ++tap_x) add_column(tap_x);
-      }
+      };
+      if (group_ > 1 && group_ >= lanes) return builder_->loop(0, group_, add_line);
+      for (int64_t member = 0; member < group_; ++member) add_line(member);
     });
     Point point = first;
     for (const Variable& total : totals) {
@@ -66,21 +78,27 @@ class WindowTile {
     return writer_->element(anchor_->inputs[2], {{point.at[1]}, point.mask});
   }
 
-  void add_tap(const Point& first, const Index& tap_y, const Index& tap_x,
-               const std::vector<Variable>& totals) const {
+  /// A vector that holds several groups loads all their channels, and gives each group its own member.
+  void add_tap(const Point& first, const Tap& tap, int64_t lanes, const std::vector<Variable>& totals) const {
+    const bool spreads = group_ > 1 && group_ < lanes;
     const bool has_weight = anchor_->inputs.size() > 1;
-    const Expr weight =
-        has_weight
-            ? cast(writer_->element(anchor_->inputs[1], {{first.at[1], 0, tap_y, tap_x}, first.mask}), dtype_)
-            : Expr();
+    const Expr weight = has_weight
+                            ? cast(writer_->element(anchor_->inputs[1],
+                                                    {{first.at[1], tap.member, tap.y, tap.x}, first.mask}),
+                                   dtype_)
+                            : Expr();
     Coordinates at = first.at;
     // A depthwise convolution may have several filters for each channel.
-    at[1] = at[1] / (channels_ / writer_->type(anchor_->inputs[0]).shape[1]);
-    at[2] = (at[2] * height_.stride) - height_.before + (tap_y * height_.dilation);
-    at[3] = (at[3] * width_.stride) - width_.before + (tap_x * width_.dilation);
+    const int64_t filters_in_group = channels_ / (writer_->type(anchor_->inputs[0]).shape[1] / group_);
+    if (!spreads) at[1] = (at[1] / filters_in_group * group_) + tap.member;
+    at[2] = (at[2] * height_.stride) - height_.before + (tap.y * height_.dilation);
+    at[3] = (at[3] * width_.stride) - width_.before + (tap.x * width_.dilation);
     for (const Variable& total : totals) {
       const Expr is_inside = builder_->inside(at[3], width_.input);
-      const Expr x = cast(writer_->element(anchor_->inputs[0], {at, first.mask & is_inside}), dtype_);
+      // A group that fills the vector is never cut off by the last channel.
+      const Expr mask = lanes > 1 && group_ >= lanes ? is_inside : first.mask & is_inside;
+      const Expr loaded = cast(writer_->element(anchor_->inputs[0], {at, mask}), dtype_);
+      const Expr x = spreads ? spread(loaded, group_, tap.member.constant()) : loaded;
       const Expr old = total.get();
       total.set(
           select(is_inside, has_weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));
@@ -107,6 +125,8 @@ class WindowTile {
   const Node* anchor_;
   DType dtype_;
   int64_t channels_;
+  /// The channels that each result reads.
+  int64_t group_;
   WindowAxis height_;
   WindowAxis width_;
 };

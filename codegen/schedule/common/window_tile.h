@@ -1,5 +1,5 @@
-// The code for a few neighbouring results of pooling or a depthwise convolution, in which each channel stands
-// alone.
+// The code for a few neighbouring results of pooling, or of a convolution that is depthwise or has narrow
+// groups.
 #pragma once
 
 #include "codegen/schedule/common/kernel_writer.h"

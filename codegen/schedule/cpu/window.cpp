@@ -1,4 +1,4 @@
-// The schedule of pooling and depthwise convolution, in which each channel stands alone. A vector holds
+// The schedule of pooling, and of a convolution that is depthwise or has narrow groups. A vector holds
 // channels, and a tile is a few neighbouring pixels of one output row, which share the columns they read.
 #include "core/ops/window.h"
 
