@@ -43,7 +43,7 @@ class Fuser {
     for (size_t position = taken_.size(); position-- > 0;) {
       if (taken_[position] || !is_anchor(at(position))) continue;
       Members members = merges_ && takes_epilogue(at(position)) ? with_epilogue(position) : Members{position};
-      take_conversions(members);
+      take_operands(members);
       for (const size_t member : members) taken_[member] = true;
       kernels_.emplace(*members.rbegin(), members);
     }
@@ -96,21 +96,27 @@ class Fuser {
     return best;
   }
 
-  /// Adds each conversion that widens an operand for the epilogue alone, such as a residual that is held in 8
-  /// bits.
-  void take_conversions(Members& members) const {
+  /// Adds each op that only enlarges an operand for the epilogue alone: the conversion of a residual that is
+  /// held in 8 bits, or the product of a row's zero point and a column's sum.
+  void take_operands(Members& members) const {
     const size_t anchor = *members.begin();
     for (const size_t member : Members(std::next(members.begin()), members.end())) {
       for (const Value input : at(member).inputs) {
         const Node& operand = graph_->producer(input);
         const size_t position = graph_->position(operand.id);
-        if (position < anchor || taken_[position] || !is_conversion(*graph_, operand)) continue;
-        const bool widens = size_of(graph_->type(operand.inputs[0]).dtype) < size_of(operand.type().dtype);
+        if (position < anchor || taken_[position] || !enlarges(operand)) continue;
         const bool is_alike =
             operand.type().shape == at(anchor).type().shape && operand.device == at(anchor).device;
-        if (widens && is_alike && uses_.is_private(operand.id)) members.insert(position);
+        if (is_alike && uses_.is_private(operand.id)) members.insert(position);
       }
     }
+  }
+
+  bool enlarges(const Node& node) const {
+    const auto is_smaller = [&](Value input) { return graph_->type(input).bytes() < node.type().bytes(); };
+    const bool is_cheap =
+        is_conversion(*graph_, node) || (node.is("mul") && node.type().dtype == DType::Int32);
+    return is_cheap && std::ranges::all_of(node.inputs, is_smaller);
   }
 
   /// Adds the maps that feed the first of `members` and nothing else.

@@ -77,6 +77,19 @@ Quantized quantize_by_row(Builder& build, Value x) {
           zero_point};
 }
 
+Quantized quantize_skewed_rows(Builder& build, Value x) {
+  const Attributes over_row{{"axes", Axes{build.type(x).rank() - 1}}, {"keep", true}};
+  const Value lowest = build.op("min", {build.cast(x, Float32)}, over_row);
+  const Value below = build.op("relu", {build.op("neg", {lowest})});
+  const Value above = build.op("relu", {build.op("max", {build.cast(x, Float32)}, over_row)});
+  const Value step =
+      build.op("div", {build.op("add", {above, below}), build.literal(kMostUnsigned, Float32)});
+  const Value scale = build.op("clamp", {step}, {{"min", kLeastScale}});
+  const Value zero_point = build.cast(codes_of(build, {below, scale}, UInt8, 0, kMostUnsigned), Int32);
+  return {codes_of(build, {build.cast(x, Float32), scale, zero_point}, UInt8, 0, kMostUnsigned), scale,
+          zero_point};
+}
+
 Grid Grid::over(ValueRange range) {
   const double low = std::min(range.low, 0.0);
   const double extent = std::max(range.high, 0.0) - low;

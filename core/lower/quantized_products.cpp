@@ -90,9 +90,11 @@ IntegerSums integer_sums(Builder& build, const Node& product, Value left,
     zero = build.literal(*known_zero, Int32);
     if (product.is("conv2d")) padding.set("padding_value", *known_zero);
   }
+  const Value sums = product_on(build, product, left, right, std::move(padding));
+  // After the product, so that its epilogue can compute an excess that differs by row.
   std::optional<Value> excess;
   if (zero) excess = build.op("mul", {reduce_weight(build, product, "sum", build.cast(right, Int32)), *zero});
-  return {product_on(build, product, left, right, std::move(padding)), excess};
+  return {sums, excess};
 }
 
 Value integer_product(Builder& build, const Node& product, const Quantized& left, const Quantized& right) {

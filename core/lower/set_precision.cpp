@@ -48,6 +48,13 @@ bool keeps_format(const Node& node) {
   return node.is("reshape") || node.is("transpose") || node.is("max_pool2d") || node.is("concat");
 }
 
+/// Whether it comes from an activation that leaves little below zero.
+bool is_skewed(const Graph& graph, Value value) {
+  const Node& node = graph.producer(value);
+  if (node.is("reshape") || node.is("cast")) return is_skewed(graph, node.inputs[0]);
+  return node.is("relu") || node.is("gelu") || node.is("silu");
+}
+
 /// The nodes that depend on no input.
 std::unordered_set<NodeId> constants_of(const Graph& graph) {
   std::unordered_set<NodeId> constants;
@@ -308,7 +315,9 @@ class PrecisionSetter {
   /// The projections of attention share theirs.
   const Quantized& quantized_rows(const Node& product) {
     const auto [entry, is_new] = rows_.try_emplace(product.inputs[0]);
-    if (is_new) entry->second = quantize_by_row(editor_.builder(), read(product.inputs[0]));
+    if (!is_new) return entry->second;
+    const auto quantize = is_skewed(*graph_, product.inputs[0]) ? quantize_skewed_rows : quantize_by_row;
+    entry->second = quantize(editor_.builder(), read(product.inputs[0]));
     return entry->second;
   }
 

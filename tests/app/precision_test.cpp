@@ -118,6 +118,17 @@ TEST(Precision, SparesTheOtherReadersThatItWouldHarm) {
   }
 }
 
+TEST(Precision, AZeroPointByRowIsTakenOffInTheProductsKernel) {
+  Session session;
+  const StageRequest request{precision_model("transformer", {"int8"}), kFinalStage};
+  const Graph& graph = session.stage(request);
+  const auto is_excess = [](const Node& node) { return node.is("mul") && node.type().dtype == DType::Int32; };
+  const Node& excess = node_of(session, request, "mlp.3", is_excess);
+  EXPECT_EQ(excess.type().shape, (Shape{2, 9, 64}));
+  const auto kernels = graph.groups_by_node();
+  EXPECT_EQ(kernels.at(excess.id), kernels.at(node_of(session, request, "mlp.3").id));
+}
+
 TEST(Precision, PaddingASumAddsNoFlops) {
   const auto work = [](const std::string& precision) {
     Session session;
