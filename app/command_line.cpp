@@ -26,10 +26,14 @@ CLI::Validator parses_as(Parser parser) {
   return {check, ""};
 }
 
+void take_flag(const Option& option, ModelOptions& model, const OptionTexts& texts) {
+  option.take_flag ? option.take_flag(model, texts) : option.field.set(model, texts);
+}
+
 void add_model_option(CLI::App& app, const Option& option, TypedOptions& typed) {
   const auto take = [&option, &typed](const OptionTexts& texts) {
     typed.keys.insert(option.key);
-    option.take_flag ? option.take_flag(typed.model, texts) : option.field.set(typed.model, texts);
+    take_flag(option, typed.model, texts);
   };
   const std::string flag(option.flag);
   const std::string help(option.help);
@@ -44,7 +48,7 @@ void add_model_option(CLI::App& app, const Option& option, TypedOptions& typed) 
   added->type_name(std::string(option.form))->check(parses_as([&option](const std::string& text) {
     if (option.check_names) option.check_names(text, all_backends());
     ModelOptions unused;
-    option.field.set(unused, {text});
+    take_flag(option, unused, {text});
   }));
 }
 

@@ -39,6 +39,9 @@ struct ReferenceOptions {
   /// Names of source values.
   std::unordered_set<std::string> watched;
   Watcher watcher;
+  /// Whether the watcher may hand over values in a lower precision. A view then takes its own apart from its
+  /// base.
+  bool is_handed_rounded_values = false;
   /// Hears of the first op that makes infinities out of finite numbers, and of how many.
   std::function<void(SpanId, int64_t)> on_overflow;
 };

@@ -129,6 +129,15 @@ void overwrite(const IValue& value, const at::Tensor& elements) {
   if (is_writable && tensor.sizes() == elements.sizes()) tensor.copy_(elements);
 }
 
+/// Whether it shares memory with an argument without being it, as the result of a write would.
+bool is_view_of(const IValue& value, const Values& arguments) {
+  return is_tensor(value) && std::ranges::any_of(arguments, [&](const IValue& argument) {
+           return is_tensor(argument) && value.isAliasOf(argument) && !value.is(argument);
+         });
+}
+
+IValue own_copy(const IValue& value) { return is_tensor(value) ? IValue(value.toTensor().clone()) : value; }
+
 IValue constant_value(const Attribute& argument) {
   if (const auto* flag = argument.get_if<bool>()) return *flag;
   if (const auto* whole = argument.get_if<int64_t>()) return *whole;
@@ -231,7 +240,7 @@ class SourceRunner final : public Reference {
     return packed(items);
   }
 
-  void define(uint32_t index, const Twins& value, const Validity& is_equally_valid) {
+  void define(uint32_t index, const Twins& value, const Call& call, const Validity& is_equally_valid) {
     environment_.at(index) = value;
     const std::string& name = model_.values[index].name;
     if (!options_.watched.contains(name) || !(value.saved.isScalar() || is_tensor(value.saved))) return;
@@ -239,16 +248,19 @@ class SourceRunner final : public Reference {
         options_.watcher({name, reference_value(value), open_loops_ > 0, is_equally_valid});
     if (!replacement) return;
     const at::Tensor elements = libtorch::to_torch(*replacement);
-    overwrite(value.saved, elements);
-    overwrite(value.wide, elements);
+    Twins& held = environment_.at(index);
+    if (options_.is_handed_rounded_values && is_view_of(value.saved, call.arguments))
+      held = mapped(value, own_copy);
+    overwrite(held.saved, elements);
+    overwrite(held.wide, elements);
   }
 
-  void bind(const Attribute& result, const Twins& value, const Validity& is_equally_valid) {
-    if (const auto* operand = result.get_if<Operand>()) define(operand->index, value, is_equally_valid);
+  void bind(const Attribute& result, const Twins& value, const Call& call, const Validity& is_equally_valid) {
+    if (const auto* operand = result.get_if<Operand>()) define(operand->index, value, call, is_equally_valid);
     if (const auto* targets = result.get_if<Attribute::List>()) {
       const TwinList items = twins_in(value);
       for (size_t index = 0; index < std::min(targets->size(), items.size()); ++index)
-        bind((*targets)[index], items[index], is_equally_valid);
+        bind((*targets)[index], items[index], call, is_equally_valid);
     }
   }
 
@@ -266,7 +278,7 @@ class SourceRunner final : public Reference {
     Call call{node, each(arguments, &Twins::saved)};
     const TwinList results = node.blocks.empty() ? run_op(call, arguments) : run_control(node, arguments);
     for (size_t index = 0; index < std::min(node.results.size(), results.size()); ++index) {
-      bind(node.results[index], results[index], [&](const Tensor& candidate) {
+      bind(node.results[index], results[index], call, [&](const Tensor& candidate) {
         return is_another_valid_order(call, each(results, &Twins::saved), index,
                                       libtorch::to_torch(candidate));
       });

@@ -131,6 +131,7 @@ class KernelCheck {
     ReferenceOptions options{
         .in_float64_too = in_float64_too,
         .watcher = [this](const WatchedValue& watched) { return take(watched); },
+        .is_handed_rounded_values = bodies_.has_value(),
         .on_overflow = [this](SpanId span, int64_t count) { overflow_ = {span, count}; }};
     for (const auto& [name, position] : counterparts_.last_positions()) options.watched.insert(name);
     reference_ = job.start_reference(std::move(options));

@@ -220,9 +220,7 @@ class PrecisionSetter {
     const Value result = format.precision == Int8 ? format.grid.quantize(build, wide)
                                                   : build.cast(wide, float_dtype(format.precision));
     const Result& source = graph_->producer(value).results[value.index];
-    // In PyTorch a slice is a view, and Verify would round its base along with it.
-    const bool stands_for_source = owner.id == value.node && owner.op->op_class != OpClass::Movement;
-    if (result != wide && stands_for_source) build.describe(result, source.equals, source.labels);
+    if (result != wide && owner.id == value.node) build.describe(result, source.equals, source.labels);
     return narrowed_[{value, format}] = result;
   }
 

@@ -60,6 +60,10 @@ class WindowTile {
       if (group_ > 1 && group_ >= lanes) return builder_->loop(0, group_, add_line);
       for (int64_t member = 0; member < group_; ++member) add_line(member);
     });
+    if (group_ > 1) {
+      add_padded_lines(first, {0, builder_->minimum(rows.first, height_.taps)}, totals);
+      add_padded_lines(first, {builder_->maximum(rows.end, 0), height_.taps}, totals);
+    }
     Point point = first;
     for (const Variable& total : totals) {
       builder_->branch(builder_->less(point.at[3], width_.output), [&] {
@@ -78,15 +82,28 @@ class WindowTile {
     return writer_->element(anchor_->inputs[2], {{point.at[1]}, point.mask});
   }
 
+  /// In PyTorch, groups multiply their padding too, which makes a NaN of a weight that is not finite.
+  void add_padded_lines(const Point& first, const Taps& lines, const std::vector<Variable>& totals) const {
+    builder_->loop(lines.first, lines.end, [&](const Index& tap_y) {
+      builder_->loop(0, width_.taps, [&](const Index& tap_x) {
+        builder_->loop(0, group_, [&](const Index& member) {
+          const Expr weight = weight_of(first, {member, tap_y, tap_x});
+          for (const Variable& total : totals) total.set(multiply_add(weight.like(0), weight, total.get()));
+        });
+      });
+    });
+  }
+
+  Expr weight_of(const Point& point, const Tap& tap) const {
+    return cast(writer_->element(anchor_->inputs[1], {{point.at[1], tap.member, tap.y, tap.x}, point.mask}),
+                dtype_);
+  }
+
   /// A vector that holds several groups loads all their channels, and gives each group its own member.
   void add_tap(const Point& first, const Tap& tap, int64_t lanes, const std::vector<Variable>& totals) const {
     const bool spreads = group_ > 1 && group_ < lanes;
     const bool has_weight = anchor_->inputs.size() > 1;
-    const Expr weight = has_weight
-                            ? cast(writer_->element(anchor_->inputs[1],
-                                                    {{first.at[1], tap.member, tap.y, tap.x}, first.mask}),
-                                   dtype_)
-                            : Expr();
+    const Expr weight = has_weight ? weight_of(first, tap) : Expr();
     Coordinates at = first.at;
     // A depthwise convolution may have several filters for each channel.
     const int64_t filters_in_group = channels_ / (writer_->type(anchor_->inputs[0]).shape[1] / group_);
@@ -100,8 +117,12 @@ class WindowTile {
       const Expr loaded = cast(writer_->element(anchor_->inputs[0], {at, mask}), dtype_);
       const Expr x = spreads ? spread(loaded, group_, tap.member.constant()) : loaded;
       const Expr old = total.get();
-      total.set(
-          select(is_inside, has_weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));
+      if (group_ > 1) {
+        total.set(multiply_add(select(is_inside, x, x.like(0)), weight, old));
+      } else {
+        total.set(
+            select(is_inside, has_weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));
+      }
       at[3] += width_.stride;
     }
   }
