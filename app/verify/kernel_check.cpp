@@ -13,7 +13,6 @@
 #include "app/verify/kernel_check.h"
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <unordered_set>
 
@@ -21,6 +20,7 @@
 #include "app/tensors/tensor_values.h"
 #include "app/verify/body_check.h"
 #include "app/verify/counterparts.h"
+#include "app/verify/kernel_result.h"
 #include "app/verify/lineage.h"
 #include "app/verify/non_finite.h"
 #include "app/verify/summary.h"
@@ -42,36 +42,6 @@ constexpr size_t kMostCandidates = 4;
 /// turn.
 constexpr double kFurthestOfATurn = 0.5;
 
-/// The spans of some nodes, starting with the home of the one that does the most work.
-std::vector<SpanId> spans_of(const Graph& graph, const std::vector<NodeId>& nodes) {
-  if (nodes.size() == 1) return graph[nodes[0]].spans;
-  const std::vector<Share> shares = share_by_work(graph, nodes);
-  std::vector<SpanId> spans;
-  if (!shares.empty()) spans.push_back(std::ranges::max(shares, {}, &Share::fraction).span);
-  for (const NodeId id : nodes) merge_spans(spans, graph[id].spans);
-  return spans;
-}
-
-Comparison identity_of(const std::string& name, const Graph& graph, const std::vector<NodeId>& nodes) {
-  const Node& last = graph[nodes.back()];
-  return {.name = name,
-          .nodes = nodes,
-          .spans = spans_of(graph, nodes),
-          .device = to_string(last.device),
-          .backend = last.backend};
-}
-
-/// A kernel with several results, or in a loop, is reported by the first that diverges, or else by the worst.
-bool is_worse(const Comparison& later, const Comparison& earlier) {
-  const auto rank = [](const Comparison& one) {
-    constexpr std::array kOrder{Verdict::NoCounterpart, Verdict::Matches, Verdict::NotComparable,
-                                Verdict::Diverges};
-    const bool has_non_finite = one.nans > 0 || one.infinities > 0;
-    return std::tuple(std::ranges::find(kOrder, one.verdict) - kOrder.begin(), has_non_finite, one.error);
-  };
-  return earlier.verdict != Verdict::Diverges && rank(later) > rank(earlier);
-}
-
 /// The kernel that comes first by some measure, though verdicts arrive in LibTorch's order.
 struct Earliest {
   std::optional<size_t> kernel;
@@ -79,35 +49,6 @@ struct Earliest {
 
   void offer(size_t other_kernel, int64_t other_sequence) {
     if (!kernel || other_sequence < sequence) *this = {other_kernel, other_sequence};
-  }
-};
-
-/// One result of one run of a kernel.
-struct KernelResult {
-  /// Row-major, and its own copy.
-  Tensor tensor;
-  const Node* node = nullptr;
-  uint32_t index = 0;
-  /// In the report.
-  size_t kernel = 0;
-  /// Among all results, in the order that they were computed.
-  int64_t sequence = 0;
-  NonFinite counts;
-  Masking masking;
-  /// The typical size of its largest operand, where it only adds them up or they cancel.
-  double summed_size = 0;
-  /// In a loop, the comparison with the nearest turn of LibTorch's so far.
-  std::optional<Comparison> nearest;
-  /// The comparison with the kernel's own body, where PyTorch's value is no measure.
-  std::optional<Comparison> own;
-  /// Where it holds codes.
-  std::optional<CodeGrid> grid;
-
-  /// What it stands for, in the dtype that PyTorch has.
-  Tensor as_source(const Tensor& theirs) const {
-    const DType dtype = theirs.type.dtype;
-    if (!is_native(dtype) || !is_float(dtype) || dtype == tensor.type.dtype) return tensor;
-    return (grid ? grid->numbers_of(tensor) : tensor).converted(dtype);
   }
 };
 

@@ -51,7 +51,7 @@ Value reduce_weight(Builder& build, const Node& product, OpName reduction, Value
   return is_convolution ? build.reshape(reduced, {build.shape(weight)[0], 1, 1}) : reduced;
 }
 
-Value product_on(Builder& build, const Node& product, Value left, Value right, Attributes more) {
+Value product_on(Builder& build, const Node& product, Value left, Value right, const Attributes& more) {
   const bool has_groups = product.is("conv2d") && product.attributes["groups"].integer() > 1;
   const int64_t word = has_groups ? 1 : interleave_for(build.dtype(left), build.dtype(right));
   Attributes attributes = product.attributes;
@@ -90,7 +90,7 @@ IntegerSums integer_sums(Builder& build, const Node& product, Value left,
     zero = build.literal(*known_zero, Int32);
     if (product.is("conv2d")) padding.set("padding_value", *known_zero);
   }
-  const Value sums = product_on(build, product, left, right, std::move(padding));
+  const Value sums = product_on(build, product, left, right, padding);
   // After the product, so that its epilogue can compute an excess that differs by row.
   std::optional<Value> excess;
   if (zero) excess = build.op("mul", {reduce_weight(build, product, "sum", build.cast(right, Int32)), *zero});

@@ -30,7 +30,7 @@ Value reduce_weight(Builder& build, const Node& product, OpName reduction, Value
 
 /// `product` on other operands, with float32 or int32 sums, and without a convolution's bias. The sum is
 /// padded with zeros to whole words of the operands.
-Value product_on(Builder& build, const Node& product, Value left, Value right, Attributes more = {});
+Value product_on(Builder& build, const Node& product, Value left, Value right, const Attributes& more = {});
 /// Adds a convolution's bias, if it has one, to its float32 result.
 Value with_bias(Builder& build, const Node& product, Value result);
 

@@ -39,7 +39,7 @@ OptionField number_field(Number ModelOptions::* field, uint64_t most, const char
 }
 
 std::string as_it_is(const std::string& text) { return text; }
-const std::string& spelling(const std::string& text) { return text; }
+std::string spelling(const std::string& text) { return text; }
 
 template <typename Value, typename Parse>
 OptionField text_field(Value ModelOptions::* field, Parse parse) {

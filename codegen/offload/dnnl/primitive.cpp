@@ -98,7 +98,7 @@ class Describer {
 
   /// Takes the padding out of `window` where the image brings its own.
   Description add_image(const Node& convolution, std::array<WindowAxis, 2>& window) {
-    const Description image = add_in_layout(DNNL_ARG_SRC, convolution.inputs[0], layout_);
+    Description image = add_in_layout(DNNL_ARG_SRC, convolution.inputs[0], layout_);
     const TensorType& type = body_->type(convolution.inputs[0]);
     auto& [height, width] = window;
     const Shape shape{type.shape[0], type.shape[1], height.before + height.input + height.after,

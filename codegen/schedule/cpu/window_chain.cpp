@@ -63,7 +63,9 @@ LoopProgram schedule_window_chain(const KernelSource& source, const Target& targ
   const Node& window = source.anchor();
   const Node* before = anchors.front() == &window ? nullptr : anchors.front();
   const Node* after = anchors.back() == &window ? nullptr : anchors.back();
-  const auto [height, width] = window_of({source.body.types(window.inputs), window.attributes});
+  const auto axes = window_of({source.body.types(window.inputs), window.attributes});
+  const WindowAxis& height = axes[0];
+  const WindowAxis& width = axes[1];
   const int64_t images = window.type().shape[0];
   const int64_t tasks = target.threads > 1 ? target.threads * kTasksPerThread : 1;
   const int64_t bands = std::min(height.output, ceil_divide(tasks, images));
