@@ -94,7 +94,7 @@ class LayoutChooser {
     if (!wants_panels(product)) return 1;
     const TensorType& right = type_of(product.inputs[1]);
     const int64_t groups = is_convolution ? product.attributes["groups"].integer() : 1;
-    if (groups > 1 && !has_wide_groups(right.shape, groups)) return 1;
+    if (!has_wide_groups(right.shape, groups)) return 1;
     const TensorType& left = type_of(product.inputs[0]);
     const int64_t interleave = interleave_for(left.dtype, right.dtype);
     const int64_t depth = is_convolution ? right.shape[1] : left.shape.back();

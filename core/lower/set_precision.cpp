@@ -9,8 +9,8 @@
 //                          `=========================> dequantize -------'       ==> is memory
 //
 // That is for images, which are large, unless another reader would magnify the rounding, as an index or a
-// logarithm does. A matmul's operand is small beside its weight, so where it has other
-// readers, as a transformer's residual does, those keep every bit, and the conversion is a kernel of its own.
+// logarithm does. A matmul's operand is small beside its weight, so where it has other readers, as a
+// transformer's residual does, those keep every bit, and the conversion is a kernel of its own.
 //
 // The pass first goes backwards, to find each value's narrow format. A wish for one travels up through views
 // and max pooling, to the op that computes the value. It then goes forwards, and writes the conversions.
@@ -77,7 +77,7 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
     return cat("a ", right.shape[1] == 1 ? "depthwise convolution" : "convolution of narrow groups",
                " sums too few terms to gain");
   const int64_t groups = is_convolution ? product.attributes["groups"].integer() : 1;
-  if (groups > 1 && !has_wide_groups(right.shape, groups) && (precision == BFloat16 || precision == Int8))
+  if (!has_wide_groups(right.shape, groups) && (precision == BFloat16 || precision == Int8))
     return "its groups fill no whole vectors";
   const bool has_odd_sum = !is_convolution && right.shape.end()[-2] % 2 != 0;
   if (precision == BFloat16 && !has_weight && has_odd_sum)

@@ -228,8 +228,7 @@ bool suits_integers(const Builder& build, const Node& product, const Dequantized
   }
   if (!is_convolution) return true;
   const int64_t groups = product.attributes["groups"].integer();
-  return (groups == 1 || has_wide_groups(build.shape(product.inputs[1]), groups)) &&
-         left.has_literal_zero_point();
+  return has_wide_groups(build.shape(product.inputs[1]), groups) && left.has_literal_zero_point();
 }
 
 /// For a matrix with a zero point, or with a scale for each run of rows.

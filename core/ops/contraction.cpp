@@ -80,8 +80,7 @@ TensorType conv2d_type(const Signature& use) {
     require(bias == dtype || (is_float(bias) && bias == use.operands[0].dtype), "its operands mix ",
             use.operands[0].dtype, " and ", bias);
   }
-  const bool is_tiled = groups == 1 || has_wide_groups(weight, groups);
-  require(!use.attributes.find("padding_value") || (dtype == DType::Int32 && is_tiled),
+  require(!use.attributes.find("padding_value") || (dtype == DType::Int32 && has_wide_groups(weight, groups)),
           "only a product of bytes, in one group or in wide ones, can pad with another value");
   if (tile > 0) check_winograd(use, tile);
   return {dtype, {input[0], weight[0], height.output, width.output}, {}};

@@ -62,6 +62,7 @@ bool is_window(const Graph& graph, const Node& node) {
 }
 
 bool has_wide_groups(const Shape& filters, int64_t groups) {
+  if (groups == 1) return true;
   const int64_t in_group = filters[0] / groups;
   return in_group > kMostLanes && in_group % kMostLanes == 0 && filters[1] % size_of(DType::Int32) == 0;
 }

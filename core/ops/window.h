@@ -31,8 +31,8 @@ std::array<WindowAxis, 2> window_of(const Signature& use);
 /// Whether each channel stands alone or with a few neighbours: in pooling, in a depthwise convolution, and in
 /// one whose groups keep 2, 4, 8 or 16 channels.
 bool is_window(const Graph& graph, const Node& node);
-/// Whether each group of a convolution fills whole vectors with its filters, and whole words of bytes with
-/// its channels, so that it can be a product of its own in any precision.
+/// Whether each group of a convolution can be a product of its own in any precision: it is the only one, or
+/// it fills whole vectors with its filters, and whole words of bytes with its channels.
 bool has_wide_groups(const Shape& filters, int64_t groups);
 
 }  // namespace spanlight
