@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/runtime/plan.h"
+#include "core/runtime/memory_use.h"
 #include "core/support/control_groups.h"
 #include "core/support/error.h"
 
@@ -37,21 +37,6 @@ std::string in_units(double bytes) {
 
 double bytes_of(const TensorType& type) { return type.is_static() ? static_cast<double>(type.bytes()) : 0; }
 
-double intermediates_of(const Graph& graph) {
-  double bytes = 0;
-  for (const ArenaBlock& block : make_plan(graph).blocks)
-    bytes += block.device.is_host() ? static_cast<double>(block.bytes) : 0;
-  const Uses uses(graph);
-  for (const NodePtr& node : graph.nodes()) {
-    // What LibTorch gives lies outside the arena, and is held until the run ends.
-    if (node->is("opaque") && !uses.is_output(node->id)) {
-      for (const Result& result : node->results) bytes += bytes_of(result.type);
-    }
-    for (const auto& region : node->regions) bytes += intermediates_of(*region);
-  }
-  return bytes;
-}
-
 }  // namespace
 
 std::optional<int64_t> available_memory(const std::string& root) {
@@ -80,7 +65,7 @@ void require_memory_to_run(const Graph& graph, const Constants& known) {
   }
   double outputs = 0;
   for (const Value output : graph.outputs()) outputs += bytes_of(graph.type(output));
-  const double arena = intermediates_of(graph);
+  const auto arena = static_cast<double>(host_arena_bytes(graph));
   require_memory(weights + arena + outputs,
                  cat("With ", in_units(weights), " of packed weights, ", in_units(arena),
                      " of intermediate values and ", in_units(outputs), " of outputs, this run"));

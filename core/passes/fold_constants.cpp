@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "core/ir/state.h"
 #include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
 
@@ -97,6 +98,7 @@ Value fold(Builder& builder, const Graph& graph, const Node& root, Folded& folde
       largest_weight = part.get();
   }
   if (largest_weight) constant.attributes.set("name", largest_weight->attributes["name"]);
+  if (largest_weight && is_state(*largest_weight)) mark_as_state(constant);
   constant.attributes.set("folded", std::string(root.op_name()));
   builder.stamp({std::move(spans), {}, {}});
   const Node& added = builder.add("constant", std::move(constant));

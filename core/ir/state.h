@@ -1,0 +1,14 @@
+// Tells a model's state, which is a buffer that it writes, from its weights. Both are `constant` nodes.
+#pragma once
+
+#include "core/ir/graph.h"
+
+namespace spanlight {
+
+inline constexpr std::string_view kStateAttribute = "state";
+
+/// Whether the constant is such a buffer, or is folded from one.
+inline bool is_state(const Node& constant) { return constant.attributes.find(kStateAttribute) != nullptr; }
+inline void mark_as_state(Node& constant) { constant.attributes.set(kStateAttribute, true); }
+
+}  // namespace spanlight
