@@ -32,9 +32,12 @@ spanlight_library(session
 spanlight_glob(commands commands/*.cpp)
 spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_session PRIVATE deps::json)
 
-spanlight_executable(spanlight-worker SOURCES worker_main.cpp LIBRARIES spanlight_commands)
+# It replaces `new` in each executable that names it. The tests keep the C library's.
+spanlight_library(allocator OBJECT PRECOMPILED none SOURCES allocator.cpp PUBLIC deps::mimalloc)
+
+spanlight_executable(spanlight-worker SOURCES worker_main.cpp LIBRARIES spanlight_allocator spanlight_commands)
 get_property(backend_modules GLOBAL PROPERTY SPANLIGHT_BACKEND_MODULES)
 add_dependencies(spanlight-worker ${backend_modules} spanlight_torch spanlight_data)
 
-spanlight_executable(spanlight SOURCES main.cpp LIBRARIES spanlight_command_line spanlight_ui)
+spanlight_executable(spanlight SOURCES main.cpp LIBRARIES spanlight_allocator spanlight_command_line spanlight_ui)
 add_dependencies(spanlight spanlight-worker)

@@ -9,7 +9,7 @@ set_property(TARGET deps::llvm PROPERTY INTERFACE_LINK_LIBRARIES
   "$<IF:$<BOOL:$<TARGET_PROPERTY:SPANLIGHT_STATIC_LLVM>>,deps::static_llvm,${LIBRARY_LLVM-19}>")
 
 add_executable(portable_worker EXCLUDE_FROM_ALL app/worker_main.cpp)
-target_link_libraries(portable_worker PRIVATE spanlight_commands ${CMAKE_DL_LIBS} rt)
+target_link_libraries(portable_worker PRIVATE spanlight_allocator spanlight_commands ${CMAKE_DL_LIBS} rt)
 # LLVM's symbols stay hidden, since PoCL and Mesa load an LLVM of their own into the process.
 target_link_options(portable_worker PRIVATE LINKER:--exclude-libs,ALL,--gc-sections,--strip-all)
 set_target_properties(portable_worker PROPERTIES

@@ -26,6 +26,7 @@ endfunction()
 spanlight_dependency(json HEADERS nlohmann/json.hpp)
 spanlight_dependency(cli11 HEADERS CLI/CLI.hpp)
 spanlight_dependency(zip HEADERS zip.h LIBRARIES zip)
+spanlight_dependency(mimalloc HEADERS mimalloc.h LIBRARIES mimalloc)
 spanlight_dependency(llvm HEADERS llvm/IR/Module.h LIBRARIES LLVM-19)
 spanlight_dependency(torch
   HEADERS ATen/ATen.h torch/torch.h SUFFIXES torch/csrc/api/include LIBRARIES torch_cpu c10)

@@ -12,6 +12,7 @@ dependencies:
   - nlohmann_json=3.12
   - cli11=2.7
   - libzip
+  - mimalloc=3
   - opencl-headers
   - ocl-icd
   - ocl-icd-system        # lets the OpenCL loader see the system's GPU drivers

@@ -2,6 +2,7 @@
 
 #include "app/backends/modules.h"
 #include "app/backends/registered.h"
+#include "app/program/memory.h"
 #include "codegen/llvm/amx_check.h"
 #include "codegen/llvm/cpu_device.h"
 
@@ -48,11 +49,20 @@ std::vector<Problem> machine_problems(const Graph& graph) {
                                   ". Vector instructions take its place.")}};
 }
 
+std::vector<DeviceStatus> survey_devices(DeviceKind kind) {
+  const auto survey = functions_of({.kind = kind}, kNative).survey;
+  std::vector<DeviceStatus> devices = survey ? survey() : std::vector<DeviceStatus>();
+  if (kind == kCpu) {
+    for (DeviceStatus& device : devices) device.memory_bytes = total_memory().value_or(0);
+  }
+  return devices;
+}
+
 std::vector<DeviceStatus> survey_devices() {
   std::vector<DeviceStatus> devices;
-  for (const BackendFunctions& functions : all_functions()) {
-    if (!functions.survey) continue;
-    for (DeviceStatus& device : functions.survey()) devices.push_back(std::move(device));
+  for (const BackendInfo& info : all_backends()) {
+    if (info.backend != kNative) continue;
+    for (DeviceStatus& device : survey_devices(info.kind)) devices.push_back(std::move(device));
   }
   return devices;
 }

@@ -24,5 +24,7 @@ std::vector<Problem> machine_problems(const Graph& graph);
 
 /// Each device of this machine, and for a kind that it has none of, the reason.
 std::vector<DeviceStatus> survey_devices();
+/// Loads the driver of that kind alone.
+std::vector<DeviceStatus> survey_devices(DeviceKind kind);
 
 }  // namespace spanlight

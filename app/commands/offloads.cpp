@@ -1,12 +1,17 @@
-// `spanlight offloads`: where each imported op runs, and why.
+// `spanlight offloads`: what each device has to do and to hold, and where each imported op runs and why.
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "app/backends/backends.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/session/session.h"
 #include "core/protocol/json.h"
+#include "core/runtime/device_loads.h"
+#include "core/support/quantities.h"
 
 namespace spanlight {
 namespace {
@@ -30,8 +35,9 @@ struct Summary {
   std::map<Place, Total, NativeFirst> totals;
   /// The ops that were removed or folded.
   int64_t gone = 0;
-  int64_t copies = 0;
-  int64_t copied_bytes = 0;
+  DeviceLoads loads;
+  /// Those of this machine, of the kinds that the plan uses.
+  std::vector<DeviceStatus> devices;
 };
 
 void count_kernels(const Graph& graph, Summary& summary) {
@@ -43,18 +49,44 @@ void count_kernels(const Graph& graph, Summary& summary) {
   }
   for (const NodePtr& node : graph.nodes()) {
     for (const auto& region : node->regions) count_kernels(*region, summary);
-    if (!node->is("device_copy")) continue;
-    ++summary.copies;
-    summary.copied_bytes += node->type().bytes();
   }
 }
 
-Summary summarise(const OffloadReport& report, const Graph& final_graph) {
-  Summary summary;
+/// Loads no driver that a run would not.
+std::vector<DeviceStatus> survey_kinds_of(const DeviceLoads& loads) {
+  std::set<DeviceKind> kinds;
+  for (const DeviceLoad& load : loads.devices) kinds.insert(parse_device(load.device).kind.value());
+  std::vector<DeviceStatus> devices;
+  for (const DeviceKind kind : kinds) std::ranges::move(survey_devices(kind), std::back_inserter(devices));
+  return devices;
+}
+
+Summary summarise(const OffloadReport& report, const Graph& final_graph, const Origins& origins) {
+  Summary summary{.loads = device_loads(final_graph, memory_use(final_graph, origins))};
+  summary.devices = survey_kinds_of(summary.loads);
   for (const OffloadEntry& entry : report.entries)
     ++(entry.device.empty() ? summary.gone : summary.totals[{entry.backend, entry.device}].ops);
   count_kernels(final_graph, summary);
   return summary;
+}
+
+int64_t sum_of(const std::vector<CopyRoute>& routes, int64_t CopyRoute::* figure) {
+  int64_t sum = 0;
+  for (const CopyRoute& route : routes) sum += route.*figure;
+  return sum;
+}
+
+Json load_json(const DeviceLoad& load, std::optional<int64_t> capacity) {
+  const MemoryBytes& memory = load.memory;
+  return {{"device", load.device},
+          {"flops", load.flops},
+          {"weights_bytes", memory.weights},
+          {"state_bytes", memory.state},
+          {"io_bytes", memory.io},
+          {"arena_bytes", memory.arena},
+          {"total_bytes", memory.total()},
+          {"capacity_bytes", capacity ? Json(*capacity) : Json()},
+          {"fits", capacity ? Json(memory.total() <= *capacity) : Json()}};
 }
 
 std::string as_json(const OffloadReport& report, const Summary& summary, const Origins& origins,
@@ -71,8 +103,16 @@ std::string as_json(const OffloadReport& report, const Summary& summary, const O
     entry["regions"] = total.regions.size();
   }
   json["removed_or_folded"] = summary.gone;
-  json["copies"] = summary.copies;
-  json["copied_bytes"] = summary.copied_bytes;
+  json["copies"] = sum_of(summary.loads.routes, &CopyRoute::copies);
+  json["copied_bytes"] = sum_of(summary.loads.routes, &CopyRoute::bytes);
+  json["copy_routes"] = Json::array();
+  for (const CopyRoute& route : summary.loads.routes) {
+    json["copy_routes"].push_back(
+        {{"from", route.from}, {"to", route.to}, {"copies", route.copies}, {"bytes", route.bytes}});
+  }
+  json["devices"] = Json::array();
+  for (const DeviceLoad& load : summary.loads.devices)
+    json["devices"].push_back(load_json(load, capacity_of(load.device, summary.devices)));
   json["ops"] = Json::array();
   const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   for (const OffloadEntry& op : report.entries) {
@@ -103,10 +143,31 @@ std::string totals_table(const Summary& summary, size_t ops) {
                     place.second});
   }
   if (summary.gone > 0) rows.push_back({cat(summary.gone), share(summary.gone), "", "", "(gone)"});
-  return table(rows, kNumberColumns) +
-         (summary.copies == 0
-              ? ""
-              : cat("\ncopies between devices: ", summary.copies, ", of ", summary.copied_bytes, " bytes\n"));
+  return table(rows, kNumberColumns);
+}
+
+std::string loads_table(const Summary& summary) {
+  constexpr size_t kNumberColumns = 6;
+  const auto bytes = [](int64_t count) { return quantity_text(static_cast<double>(count), "B"); };
+  std::vector<std::vector<std::string>> rows{
+      {"FLOPs", "weights", "state", "in, out", "arena", "total", "device", "fits"}};
+  for (const auto& [device, flops, memory, spans] : summary.loads.devices) {
+    rows.push_back({quantity_text(static_cast<double>(flops), ""), bytes(memory.weights), bytes(memory.state),
+                    bytes(memory.io), bytes(memory.arena), bytes(memory.total()), device,
+                    fit_text(memory.total(), capacity_of(device, summary.devices))});
+  }
+  return table(rows, kNumberColumns);
+}
+
+std::string copies_text(const std::vector<CopyRoute>& routes) {
+  if (routes.empty()) return {};
+  std::string text = cat("\ncopies between devices: ", sum_of(routes, &CopyRoute::copies), ", of ",
+                         sum_of(routes, &CopyRoute::bytes), " bytes\n");
+  for (const CopyRoute& route : routes) {
+    text += cat("  ", route.from, " to ", route.to, ": ", route.copies, ", of ",
+                quantity_text(static_cast<double>(route.bytes), "B"), '\n');
+  }
+  return text;
 }
 
 std::string as_text(const OffloadReport& report, const Summary& summary, const Origins& origins,
@@ -118,7 +179,8 @@ std::string as_text(const OffloadReport& report, const Summary& summary, const O
     rows.push_back({cat('%', op.node), op.op, origins.name(op.span, naming), is_gone ? "-" : op.device,
                     is_gone ? "-" : backend, is_gone ? "-" : op.precision, op.reason});
   }
-  return cat(totals_table(summary, report.entries.size()), '\n', table(rows, 1));
+  return cat(totals_table(summary, report.entries.size()), '\n', loads_table(summary),
+             copies_text(summary.loads.routes), '\n', table(rows, 1));
 }
 
 }  // namespace
@@ -128,7 +190,8 @@ std::string execute(const OffloadsCommand& command) {
   const ModelInfo& info = session.open(command.request.model).info;
   tell_problems(info, session.conversion_error());
   const OffloadReport report = session.offloads(command.request);
-  const Summary summary = summarise(report, session.stage({command.request.model, kFinalStage}));
+  const Summary summary =
+      summarise(report, session.stage({command.request.model, kFinalStage}), info.origins);
   return command.json ? as_json(report, summary, info.origins, command.naming)
                       : as_text(report, summary, info.origins, command.naming);
 }

@@ -49,6 +49,16 @@ std::optional<int64_t> available_memory(const std::string& root) {
   return least;
 }
 
+std::optional<int64_t> total_memory(const std::string& root) {
+  std::optional<int64_t> least = number_in(root + "/proc/meminfo", "MemTotal:");
+  if (least) *least *= 1024;
+  for (const ControlGroup& group : control_groups("memory", root)) {
+    if (const auto limit = number_in(group.folder + (group.version == 1 ? kVersion1 : kVersion2).limit))
+      least = std::min(least.value_or(*limit), *limit);
+  }
+  return least;
+}
+
 void require_memory(double bytes, const std::string& what) {
   // Reading the limits takes longer than so small an allocation.
   constexpr double kHarmless = 1 << 20;

@@ -14,6 +14,9 @@ namespace spanlight {
 /// Absent where none of them tells. `root` holds `proc` and `sys`.
 std::optional<int64_t> available_memory(const std::string& root = "");
 
+/// The machine's memory, or less where a control group around this process has a limit.
+std::optional<int64_t> total_memory(const std::string& root = "");
+
 /// Throws where there is less than `bytes`. The message starts with `what`.
 void require_memory(double bytes, const std::string& what);
 

@@ -9,6 +9,7 @@
 #include "app/backends/torch_module.h"
 #include "app/program/load.h"
 #include "app/session/calibration.h"
+#include "app/session/dead_problems.h"
 #include "app/session/pass_report.h"
 #include "app/session/source_stage.h"
 #include "app/tensors/tensor_lookup.h"
@@ -41,6 +42,10 @@ std::optional<std::string> first_error(const ModelInfo& info) {
 
 void add_problems(ModelInfo& info, const std::vector<Problem>& problems) {
   info.problems.insert(info.problems.end(), problems.begin(), problems.end());
+}
+
+bool asks_for_libtorch(const ModelOptions& options) {
+  return std::ranges::count(options.offloads, kLibTorch, &OffloadRule::backend) > 0;
 }
 
 std::vector<TensorType> types_of(const std::vector<Tensor>& tensors) {
@@ -116,8 +121,11 @@ void Session::convert_body(Imported& imported) const {
     Conversion conversion = convert(read_->model, {values, options.treat_as_eval, libtorch});
     imported.stage = {
         kImportedStage, std::make_shared<Graph>(std::move(conversion.graph)), {}, stopwatch.milliseconds()};
+    imported.stage.nodes = std::ssize(imported.stage.graph->all_nodes());
     if (!conversion.depends_on_input_values) imported.input_types = types_of(values);
     imported.source_calls = std::move(conversion.source_calls);
+    if (imported.stage.graph->nodes().size() > most_nodes_kept_ && !asks_for_libtorch(options))
+      imported.source_calls.reset();
     info.inputs = std::move(conversion.inputs);
     info.outputs = std::move(conversion.outputs);
     add_problems(info, conversion.problems);
@@ -132,7 +140,8 @@ void Session::convert_body(Imported& imported) const {
 }
 
 void Session::import(const ModelOptions& options) {
-  if (imported_ && agree_on(Affects::Conversion, imported_->options, options)) return;
+  const bool is_complete = imported_ && (imported_->source_calls || !asks_for_libtorch(options));
+  if (is_complete && agree_on(Affects::Conversion, imported_->options, options)) return;
   drop_from(Affects::Conversion);
   const SourceModel& model = read_->model;
   auto imported = std::make_unique<Imported>(options, std::nullopt, model.info);
@@ -169,17 +178,36 @@ ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& re
   return ranges;
 }
 
+Lowering Session::lower_imported(Lowered& lowered) const {
+  report("Optimising");
+  const Calibrator calibrator = [&](const Graph& graph, const std::vector<NodeId>& readers) {
+    return calibrate(graph, readers, lowered);
+  };
+  std::span<const SourceCall> source_calls;
+  if (imported_->source_calls) source_calls = *imported_->source_calls;
+  return lower({imported_->stage.graph, read_->model.info.origins, lowered.options, this_machine(),
+                source_calls, calibrator, most_nodes_kept_});
+}
+
+const std::vector<Stage>& Session::all_stages() {
+  std::vector<Stage>& stages = lowered_->stages;
+  if (std::ranges::all_of(stages, [](const Stage& stage) { return stage.graph != nullptr; })) return stages;
+  // Who looks at them once will look again after the next rule.
+  most_nodes_kept_ = SIZE_MAX;
+  Lowered again{lowered_->options};
+  const Lowering lowering = lower_imported(again);
+  // The passes give the same ids each time. `final` stays, since a loaded program points into it.
+  for (size_t index = 1; index + 1 < stages.size(); ++index)
+    stages[index].graph = lowering.stages.at(index - 1).graph;
+  return stages;
+}
+
 void Session::plan(const ModelOptions& options) {
   if (lowered_ && agree_on(Affects::Lowering, lowered_->options, options)) return;
   drop_from(Affects::Lowering);
   auto lowered = std::make_unique<Lowered>(options);
   if (conversion_error().empty()) {
-    report("Optimising");
-    const Calibrator calibrator = [&](const Graph& graph, const std::vector<NodeId>& readers) {
-      return calibrate(graph, readers, *lowered);
-    };
-    Lowering lowering = lower({imported_->stage.graph, read_->model.info.origins, options, this_machine(),
-                               imported_->source_calls, calibrator});
+    Lowering lowering = lower_imported(*lowered);
     lowered->problems.insert(lowered->problems.end(), lowering.problems.begin(), lowering.problems.end());
     std::ranges::move(machine_problems(*lowering.stages.back().graph), std::back_inserter(lowered->problems));
     lowered->stages = std::move(lowering.stages);
@@ -194,10 +222,11 @@ Opened Session::summary() const {
     for (const std::string& note : inputs_->chosen.notes)
       opened.info.problems.push_back({Severity::Note, note});
   }
+  drop_warnings_of_dead_ops(opened.info.problems, lowered_->stages);
   add_problems(opened.info, lowered_->problems);
   if (const auto& body = read_->model.body) opened.stages.push_back({kSourceStage, count_nodes(*body), 0});
   for (const Stage& stage : lowered_->stages)
-    opened.stages.push_back({stage.name, std::ssize(stage.graph->all_nodes()), stage.milliseconds});
+    opened.stages.push_back({stage.name, stage.nodes, stage.milliseconds});
   return opened;
 }
 
@@ -227,6 +256,7 @@ const Graph& Session::stage(const StageRequest& request) {
   require(conversion_error().empty(), conversion_error());
   std::vector<std::string> names{kSourceStage};
   for (const Stage& stage : stages) {
+    if (stage.name == request.stage && !stage.graph) all_stages();
     if (stage.name == request.stage) return *stage.graph;
     names.push_back(stage.name);
   }
@@ -235,7 +265,7 @@ const Graph& Session::stage(const StageRequest& request) {
 
 OffloadReport Session::offloads(const OffloadsRequest& request) {
   const Graph& imported = stage({request.model, kImportedStage});
-  return report_offloads(imported, lowered_->stages);
+  return report_offloads(imported, all_stages());
 }
 
 ProgramOptions Session::program_options(int threads) const {
@@ -266,7 +296,7 @@ Measurement Session::run(const RunRequest& request) {
 
 PassReport Session::passes(const PassesRequest& request) {
   stage({request.model, kFinalStage});
-  return report_passes(lowered_->stages, list_passes(request.model, this_machine()));
+  return report_passes(all_stages(), list_passes(request.model, this_machine()));
 }
 
 KernelCode Session::code(const KernelCodeRequest& request) {

@@ -24,8 +24,11 @@ namespace spanlight {
 ///                `-> Inputs -------------------'
 class Session {
  public:
-  explicit Session(ProgressSink progress = {}, DeviceProvider devices = open_device)
-      : progress_(std::move(progress)), devices_(std::move(devices)) {}
+  /// Of a model with more than `most_nodes_kept`, the stages between `imported` and `final` are made a second
+  /// time when one is first asked for. The first rule for LibTorch converts it again.
+  explicit Session(ProgressSink progress = {}, DeviceProvider devices = open_device,
+                   size_t most_nodes_kept = SIZE_MAX)
+      : progress_(std::move(progress)), devices_(std::move(devices)), most_nodes_kept_(most_nodes_kept) {}
 
   /// Throws only where the file cannot be read or an option is wrong. What stops a conversion is a Problem.
   const Opened& open(const ModelOptions& options);
@@ -67,7 +70,8 @@ class Session {
     ModelInfo info;
     /// Without a graph where `error` says why.
     Stage stage;
-    std::vector<SourceCall> source_calls;
+    /// Absent where the model is large, and no rule had asked for LibTorch.
+    std::optional<std::vector<SourceCall>> source_calls = std::vector<SourceCall>();
     std::string error;
     std::optional<Graph> source;
     PackedWeights packed;
@@ -104,6 +108,9 @@ class Session {
   void plan(const ModelOptions& options);
   Program& program(const ModelOptions& options, int threads);
 
+  Lowering lower_imported(Lowered& lowered) const;
+  /// Each with its graph.
+  const std::vector<Stage>& all_stages();
   void convert_body(Imported& imported) const;
   ValueRanges calibrate(const Graph& graph, const std::vector<NodeId>& readers, Lowered& lowered) const;
   Opened summary() const;
@@ -115,6 +122,7 @@ class Session {
 
   ProgressSink progress_;
   DeviceProvider devices_;
+  size_t most_nodes_kept_;
   std::unique_ptr<Read> read_;
   std::optional<Inputs> inputs_;
   std::unique_ptr<Imported> imported_;

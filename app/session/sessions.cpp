@@ -9,7 +9,7 @@ Session& Sessions::of(const ModelOptions& options, bool closes_others) {
     return entry.path == options.path && entry.program == options.program;
   });
   if (found == open_.end()) {
-    open_.push_front({options.path, options.program, Session(progress_)});
+    open_.push_front({options.path, options.program, Session(progress_, open_device, kMostNodesKept)});
   } else {
     open_.splice(open_.begin(), open_, found);
   }

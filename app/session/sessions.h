@@ -13,6 +13,8 @@ class Sessions {
  public:
   /// Beyond so many, the one that was used longest ago is closed.
   static constexpr size_t kMostOpen = 4;
+  /// See Session. The stages of so many nodes take about 100 MB.
+  static constexpr size_t kMostNodesKept = 60'000;
 
   explicit Sessions(ProgressSink progress = {}) : progress_(std::move(progress)) {}
 

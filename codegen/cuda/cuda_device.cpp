@@ -77,7 +77,8 @@ DeviceStatus survey(const Driver& driver, int index) {
             cat(device.name, ", compute capability ", device.capability / 10, '.', device.capability % 10,
                 " (PTX for sm_", architecture_for(device.capability), "), ", device.multiprocessors,
                 " multiprocessors, ", device.memory_bytes >> 20, " MB, driver for CUDA ", version / 1000, '.',
-                version % 1000 / 10)};
+                version % 1000 / 10),
+            static_cast<int64_t>(device.memory_bytes)};
   } catch (const Error& error) {
     return {name, false, error.what()};
   }

@@ -66,17 +66,17 @@ Hardware examine(cl_platform_id platform, cl_device_id device) {
       .is_gpu = !is_cpu && (type & CL_DEVICE_TYPE_GPU) != 0,
       .why_unusable = why_unusable(device),
       .target = target_of(device),
+      .memory_bytes = count<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE),
       .largest_allocation = count<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
       .rounds_correctly = (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
                            CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
   };
   const char* other_kind = is_cpu ? "a CPU" : "an accelerator";
-  hardware.description = cat("OpenCL on ", hardware.is_gpu ? "a GPU" : other_kind, ": ",
-                             ask<std::string>(device, CL_DEVICE_NAME), " (",
-                             query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_NAME), "), ",
-                             hardware.target.compute_units, " compute units, ",
-                             count<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE) / 1024 / 1024, " MB",
-                             hardware.target.has_float64 ? "" : ", no float64");
+  hardware.description = cat(
+      "OpenCL on ", hardware.is_gpu ? "a GPU" : other_kind, ": ", ask<std::string>(device, CL_DEVICE_NAME),
+      " (", query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_NAME), "), ",
+      hardware.target.compute_units, " compute units, ", hardware.memory_bytes / 1024 / 1024, " MB",
+      hardware.target.has_float64 ? "" : ", no float64");
   return hardware;
 }
 

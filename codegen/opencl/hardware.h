@@ -18,6 +18,7 @@ struct Hardware {
   /// Why kernels cannot run on it; empty where they can.
   std::string why_unusable;
   Target target;
+  int64_t memory_bytes = 0;
   int64_t largest_allocation = 0;
   /// Whether it can be asked for correctly rounded division and square roots of float32.
   bool rounds_correctly = false;

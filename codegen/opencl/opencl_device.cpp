@@ -138,7 +138,8 @@ DeviceStatus status_of(const Hardware& hardware, size_t index) {
   const bool is_usable = hardware.why_unusable.empty();
   return {cat("opencl:", index), is_usable,
           is_usable ? hardware.description
-                    : cat(hardware.description, "; unusable, since ", hardware.why_unusable)};
+                    : cat(hardware.description, "; unusable, since ", hardware.why_unusable),
+          hardware.memory_bytes};
 }
 
 Hardware usable_hardware(int index) {

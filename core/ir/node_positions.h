@@ -20,10 +20,17 @@ class NodePositions {
   /// False, and nothing changes, where `id` has a position already.
   bool add(NodeId id, size_t position);
   void remove(NodeId id);
-  std::optional<size_t> find(NodeId id) const;
-  bool contains(NodeId id) const { return find(id).has_value(); }
+  std::optional<size_t> find(NodeId id) const {
+    const uint32_t position = position_of(id);
+    return position == kNone ? std::nullopt : std::optional<size_t>(position);
+  }
+  bool contains(NodeId id) const { return position_of(id) != kNone; }
   /// Throws where it has none.
-  size_t at(NodeId id) const;
+  size_t at(NodeId id) const {
+    const uint32_t position = position_of(id);
+    if (position == kNone) fail_to_find(id);
+    return position;
+  }
 
  private:
   static constexpr uint32_t kPageSize = 16;
@@ -36,7 +43,19 @@ class NodePositions {
   };
 
   /// The slot that holds a page, or else the free one that would.
-  size_t slot_of(uint32_t page) const;
+  size_t slot_of(uint32_t page) const {
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+    const size_t mask = slots_.size() - 1;
+    size_t slot = ((page * kGoldenRatio) >> 32U) & mask;
+    while (slots_[slot].page != page && slots_[slot].page != kNone) slot = (slot + 1) & mask;
+    return slot;
+  }
+  uint32_t position_of(NodeId id) const {
+    if (slots_.empty()) return kNone;
+    const Slot slot = slots_[slot_of(id.value / kPageSize)];
+    return slot.page == kNone ? kNone : positions_[slot.start + (id.value % kPageSize)];
+  }
+  [[noreturn]] static void fail_to_find(NodeId id);
   void grow();
 
   /// A hash table with linear probing. Its size is a power of two, and at least half of it is free.

@@ -6,8 +6,15 @@
 
 namespace spanlight {
 
-Origins::Origins() : scopes_(1), calls_(1), scope_by_path_{{"", kRootScope}} {
-  scopes_[0].calls = {kRootCall};
+Origins::Origins() : tables_(std::make_shared<Tables>()) {
+  tables_->scopes.emplace_back().calls = {kRootCall};
+  tables_->calls.emplace_back();
+  tables_->scope_by_path.emplace("", kRootScope);
+}
+
+Origins::Tables& Origins::own_tables() {
+  if (tables_.use_count() > 1) tables_ = std::make_shared<Tables>(*tables_);
+  return *tables_;
 }
 
 ScopeId Origins::add_scope(std::string_view path) {
@@ -19,42 +26,46 @@ ScopeId Origins::add_scope(std::string_view path) {
 
 ScopeId Origins::add_child(ScopeId parent, std::string_view name) {
   std::string path = parent == kRootScope ? std::string(name) : cat((*this)[parent].path, '.', name);
-  const auto [entry, is_new] = scope_by_path_.emplace(path, ScopeId{static_cast<uint32_t>(scopes_.size())});
+  Tables& tables = own_tables();
+  const auto [entry, is_new] =
+      tables.scope_by_path.try_emplace(path, ScopeId{static_cast<uint32_t>(tables.scopes.size())});
   if (is_new) {
-    scopes_.at(parent.value).children.push_back(entry->second);
-    scopes_.push_back({.path = std::move(path), .name = std::string(name), .parent = parent});
+    tables.scopes.at(parent.value).children.push_back(entry->second);
+    tables.scopes.push_back({.path = std::move(path), .name = std::string(name), .parent = parent});
   }
   return entry->second;
 }
 
 void Origins::set_class_name(ScopeId scope, std::string class_name) {
-  scopes_.at(scope.value).class_name = std::move(class_name);
+  own_tables().scopes.at(scope.value).class_name = std::move(class_name);
 }
 
 void Origins::add_parameter(ScopeId scope, Parameter parameter) {
-  scopes_.at(scope.value).parameters.push_back(std::move(parameter));
+  own_tables().scopes.at(scope.value).parameters.push_back(std::move(parameter));
 }
 
 CallId Origins::add_call(ScopeId scope, CallId parent) {
-  const CallId id{static_cast<uint32_t>(calls_.size())};
-  std::vector<CallId>& siblings = scopes_.at(scope.value).calls;
-  calls_.at(parent.value).children.push_back(id);
-  calls_.push_back({scope, parent, static_cast<uint32_t>(siblings.size())});
+  Tables& tables = own_tables();
+  const CallId id{static_cast<uint32_t>(tables.calls.size())};
+  std::vector<CallId>& siblings = tables.scopes.at(scope.value).calls;
+  tables.calls.at(parent.value).children.push_back(id);
+  tables.calls.push_back({scope, parent, static_cast<uint32_t>(siblings.size())});
   siblings.push_back(id);
   return id;
 }
 
 SpanId Origins::add_span(Span span) {
-  const SpanId id{static_cast<uint32_t>(spans_.size())};
-  scopes_.at(span.scope.value).spans.push_back(id);
-  calls_.at(span.call.value).spans.push_back(id);
-  spans_.push_back(std::move(span));
+  Tables& tables = own_tables();
+  const SpanId id{static_cast<uint32_t>(tables.spans.size())};
+  tables.scopes.at(span.scope.value).spans.push_back(id);
+  tables.calls.at(span.call.value).spans.push_back(id);
+  tables.spans.push_back(std::move(span));
   return id;
 }
 
 std::optional<ScopeId> Origins::find_scope(std::string_view path) const {
-  const auto found = scope_by_path_.find(std::string(path));
-  return found == scope_by_path_.end() ? std::nullopt : std::optional(found->second);
+  const auto found = tables_->scope_by_path.find(std::string(path));
+  return found == tables_->scope_by_path.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool Origins::contains(ScopeId outer, ScopeId inner) const {

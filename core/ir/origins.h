@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -82,6 +83,7 @@ struct SpanNaming {
   bool parser_friendly = false;
 };
 
+/// Copies share their tables until one of them changes.
 class Origins {
  public:
   Origins();
@@ -95,13 +97,13 @@ class Origins {
   CallId add_call(ScopeId scope, CallId parent);
   SpanId add_span(Span span);
 
-  const Scope& operator[](ScopeId id) const { return scopes_.at(id.value); }
-  const Call& operator[](CallId id) const { return calls_.at(id.value); }
-  const Span& operator[](SpanId id) const { return spans_.at(id.value); }
+  const Scope& operator[](ScopeId id) const { return tables_->scopes.at(id.value); }
+  const Call& operator[](CallId id) const { return tables_->calls.at(id.value); }
+  const Span& operator[](SpanId id) const { return tables_->spans.at(id.value); }
   /// Indexed by id. A parent comes before its children.
-  const std::vector<Scope>& scopes() const { return scopes_; }
-  const std::vector<Call>& calls() const { return calls_; }
-  const std::vector<Span>& spans() const { return spans_; }
+  const std::vector<Scope>& scopes() const { return tables_->scopes; }
+  const std::vector<Call>& calls() const { return tables_->calls; }
+  const std::vector<Span>& spans() const { return tables_->spans; }
 
   std::optional<ScopeId> find_scope(std::string_view path) const;
   /// Whether `inner` is `outer` or lies within it.
@@ -113,10 +115,17 @@ class Origins {
   std::string name(SpanId span, SpanNaming naming = {}) const;
 
  private:
-  std::vector<Scope> scopes_;
-  std::vector<Call> calls_;
-  std::vector<Span> spans_;
-  std::unordered_map<std::string, ScopeId> scope_by_path_;
+  struct Tables {
+    std::vector<Scope> scopes;
+    std::vector<Call> calls;
+    std::vector<Span> spans;
+    std::unordered_map<std::string, ScopeId> scope_by_path;
+  };
+
+  /// The tables, once no copy shares them.
+  Tables& own_tables();
+
+  std::shared_ptr<Tables> tables_;
 };
 
 }  // namespace spanlight

@@ -5,10 +5,8 @@
 
 namespace spanlight {
 
-inline constexpr std::string_view kStateAttribute = "state";
-
 /// Whether the constant is such a buffer, or is folded from one.
-inline bool is_state(const Node& constant) { return constant.attributes.find(kStateAttribute) != nullptr; }
-inline void mark_as_state(Node& constant) { constant.attributes.set(kStateAttribute, true); }
+inline bool is_state(const Node& constant) { return constant.attributes.find("state") != nullptr; }
+inline void mark_as_state(Node& constant) { constant.attributes.set("state", true); }
 
 }  // namespace spanlight

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -72,6 +73,8 @@ struct DeviceStatus {
   bool available = false;
   /// What it is, or why it cannot be used.
   std::string description;
+  /// All the memory that it has; 0 where that is not known.
+  int64_t memory_bytes = 0;
 };
 
 }  // namespace spanlight

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "core/passes/graph_editor.h"
@@ -38,7 +39,12 @@ class CopyInserter {
   Graph run() {
     for (const NodePtr& node : graph_->nodes()) {
       current_ = node.get();
-      Node local = *editor_.updated(node);
+      const NodePtr updated = editor_.updated(node);
+      if (needs_nothing(*updated)) {
+        editor_.builder().keep(updated);
+        continue;
+      }
+      Node local = *updated;
       if (!local.device.is_constrained()) settle(local, first_reader_device(local));
       if (!local.is("device_copy")) {
         for (Value& input : local.inputs) input = bring(input, local.device, local.spans);
@@ -51,6 +57,13 @@ class CopyInserter {
   }
 
  private:
+  /// Whether the node has its device, and all its operands are there.
+  bool needs_nothing(const Node& node) const {
+    return node.device.is_constrained() && std::ranges::all_of(node.inputs, [&](Value input) {
+             return editor_.builder().producer(input).device == node.device;
+           });
+  }
+
   const VirtualDevice& first_reader_device(const Node& constant) const {
     const std::vector<NodeId>& readers = uses_.readers(constant.id);
     return readers.empty() ? home_ : (*graph_)[readers.front()].device;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "core/lower/stage_checker.h"
 #include "core/passes/verifier.h"
 #include "core/support/error.h"
 #include "core/support/stopwatch.h"
@@ -114,6 +115,7 @@ void check_disabled(const std::vector<std::string>& disabled) {
 
 /// The removals of spans that really are in no node, one for each. An identity is the more exact cause.
 std::vector<Removal> lasting(std::vector<Removal> removals, const Graph& graph, const Origins& origins) {
+  if (removals.empty()) return removals;
   std::vector<bool> settled(origins.spans().size());
   for (const Node* node : graph.all_nodes()) {
     for (const SpanId span : node->spans) settled[span.value] = true;
@@ -128,25 +130,32 @@ std::vector<Removal> lasting(std::vector<Removal> removals, const Graph& graph, 
   return result;
 }
 
-Stage run_step(std::string_view name, const std::function<LoweringPass>& pass,
-               const std::shared_ptr<const Graph>& earlier, LoweringContext& context) {
-  const Graph& before = *earlier;
-  const Stopwatch stopwatch;
-  context.removals.clear();
+Graph apply_pass(std::string_view name, const std::function<LoweringPass>& pass, const Graph& graph,
+                 LoweringContext& context, StageChecker& checker) {
   try {
-    const auto after = std::make_shared<const Graph>(pass(before, context));
-    const double milliseconds = stopwatch.milliseconds();
-    // A stage that changes nothing shares the graph before it, which has been verified.
-    const bool is_same = after->nodes() == before.nodes() && after->outputs() == before.outputs() &&
-                         after->groups().empty() && before.groups().empty();
-    if (is_same) return {std::string(name), earlier, {}, milliseconds, std::exchange(context.fates, {})};
-    verify(*after, context.origins);
-    verify_spans_survive(before, *after, context.removals, context.origins);
-    return {std::string(name), after, lasting(context.removals, *after, context.origins), milliseconds,
-            std::exchange(context.fates, {})};
+    return pass(graph, context);
   } catch (const Error& error) {
+    // The fault may be that of the pass before.
+    checker.finish();
     fail("The pass ", name, " failed. ", error.what());
   }
+}
+
+Stage run_step(std::string_view name, const std::function<LoweringPass>& pass,
+               std::shared_ptr<const Graph> before, LoweringContext& context, StageChecker& checker) {
+  const Stopwatch stopwatch;
+  context.removals.clear();
+  const auto after = std::make_shared<const Graph>(apply_pass(name, pass, *before, context, checker));
+  const double milliseconds = stopwatch.milliseconds();
+  // A stage that changes nothing shares the graph before it, which has been verified.
+  const bool is_same = after->nodes() == before->nodes() && after->outputs() == before->outputs() &&
+                       after->groups().empty() && before->groups().empty();
+  Stage stage{std::string(name), is_same ? before : after,         {},
+              milliseconds,      std::exchange(context.fates, {}), std::ssize(after->all_nodes())};
+  if (is_same) return stage;
+  checker.check(name, std::move(before), after, context.removals);
+  stage.removals = lasting(context.removals, *after, context.origins);
+  return stage;
 }
 
 LoweringContext context_of(const LoweringJob& job) {
@@ -168,15 +177,19 @@ std::vector<PassRecord> list_passes(const ModelOptions& options, const Machine& 
 Lowering lower(const LoweringJob& job) {
   check_disabled(job.options.disabled_passes);
   LoweringContext context = context_of(job);
+  StageChecker checker(job.origins);
+  const bool keeps_graphs = job.graph->nodes().size() <= job.most_nodes_kept;
   std::vector<Stage> stages;
   std::shared_ptr<const Graph> graph = job.graph;
   for (const Step& step : steps()) {
     if (state_of(step, job.options, job.machine) != PassRecord::State::Ran) continue;
-    graph = stages.emplace_back(run_step(step.name, step.pass, graph, context)).graph;
+    Stage& stage = stages.emplace_back(run_step(step.name, step.pass, std::move(graph), context, checker));
+    graph = keeps_graphs ? stage.graph : std::exchange(stage.graph, nullptr);
   }
   const bool is_fused = std::ranges::find(stages, "fuse", &Stage::name) != stages.end();
-  stages.push_back(is_fused ? Stage{.name = kFinalStage, .graph = graph}
-                            : run_step(kFinalStage, keep_apart, graph, context));
+  stages.push_back(is_fused ? Stage{.name = kFinalStage, .graph = graph, .nodes = stages.back().nodes}
+                            : run_step(kFinalStage, keep_apart, graph, context, checker));
+  checker.finish();
   verify_placement(*stages.back().graph);
   return {std::move(stages), std::move(context.problems)};
 }
@@ -185,7 +198,10 @@ Stage run_pass(std::string_view name, const LoweringJob& job) {
   const auto step = std::ranges::find(steps(), name, &Step::name);
   require(step != steps().end(), "There is no pass '", name, "'.");
   LoweringContext context = context_of(job);
-  return run_step(name, step->pass, job.graph, context);
+  StageChecker checker(job.origins);
+  Stage stage = run_step(name, step->pass, job.graph, context, checker);
+  checker.finish();
+  return stage;
 }
 
 }  // namespace spanlight

@@ -15,11 +15,14 @@ namespace spanlight {
 /// The graph after one step. It shares its unchanged nodes with the stage before.
 struct Stage {
   std::string name;
+  /// Null where it was not kept; see `LoweringJob::most_nodes_kept`.
   std::shared_ptr<const Graph> graph;
   /// The spans that this step dropped.
   std::vector<Removal> removals;
   double milliseconds = 0;
   Fates fates;
+  /// With those of regions.
+  int64_t nodes = 0;
 };
 
 struct Lowering {
@@ -36,6 +39,8 @@ struct LoweringJob {
   Machine machine;
   std::span<const SourceCall> source_calls;
   Calibrator calibrate;
+  /// For a graph with more nodes, only `final` keeps its graph. The others take more memory than all else.
+  size_t most_nodes_kept = SIZE_MAX;
 };
 
 /// Every pass in order, and whether `options` runs it.

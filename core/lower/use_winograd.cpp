@@ -142,6 +142,8 @@ Graph choose_tiles(const Graph& graph, const Magnifiers& magnifiers, LoweringCon
 }  // namespace
 
 Graph use_winograd(const Graph& graph, LoweringContext& context) {
+  if (std::ranges::none_of(graph.all_nodes(), [](const Node* node) { return node->is("conv2d"); }))
+    return graph;
   return choose_tiles(graph, Magnifiers(graph), context);
 }
 

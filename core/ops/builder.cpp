@@ -54,12 +54,14 @@ const Node& Builder::add(OpName name, Node node) {
   node.precision = stamp_.precision;
   if (node.reason.empty()) node.reason = stamp_.reason;
   auto made = std::make_shared<Node>(std::move(node));
-  own_.emplace(made->id, made);
-  return keep(std::move(made));
+  keep(made);
+  own_.back() = made.get();
+  return *made;
 }
 
 const Node& Builder::keep(NodePtr node) {
   positions_.add(node->id, nodes_.size());
+  own_.push_back(nullptr);
   return *nodes_.emplace_back(std::move(node));
 }
 
@@ -127,7 +129,7 @@ void Builder::add_spans(NodeId node, const std::vector<SpanId>& spans) {
 void Builder::truncate(size_t size) {
   while (nodes_.size() > size) {
     positions_.remove(nodes_.back()->id);
-    own_.erase(nodes_.back()->id);
+    own_.pop_back();
     nodes_.pop_back();
   }
 }
@@ -149,13 +151,13 @@ Graph Builder::finish(std::vector<Value> outputs) const {
 }
 
 Node& Builder::edit(NodeId id) {
-  std::shared_ptr<Node>& own = own_[id];
-  if (!own) {
-    NodePtr& shared = nodes_[positions_.at(id)];
-    own = std::make_shared<Node>(*shared);
-    replaced_.push_back(std::exchange(shared, own));
+  const size_t position = positions_.at(id);
+  if (own_[position] == nullptr) {
+    auto copy = std::make_shared<Node>(*nodes_[position]);
+    own_[position] = copy.get();
+    replaced_.push_back(std::exchange(nodes_[position], std::move(copy)));
   }
-  return *own;
+  return *own_[position];
 }
 
 }  // namespace spanlight

@@ -73,6 +73,8 @@ class Builder {
   void add_spans(NodeId node, const std::vector<SpanId>& spans);
 
   bool contains(NodeId id) const { return positions_.contains(id); }
+  /// Index in `nodes()`.
+  size_t position(NodeId id) const { return positions_.at(id); }
   /// Nodes never move, so references to them and their types stay valid until `truncate` drops them.
   const Node& producer(Value value) const { return *nodes_[positions_.at(value.node)]; }
   const TensorType& type(Value value) const { return producer(value).results.at(value.index).type; }
@@ -94,8 +96,8 @@ class Builder {
   Stamp stamp_;
   std::vector<NodePtr> nodes_;
   NodePositions positions_;
-  /// The nodes that this builder made or copied, and so may still change.
-  std::unordered_map<NodeId, std::shared_ptr<Node>> own_;
+  /// By position: the nodes that this builder made or copied, and so may still change. Null for the others.
+  std::vector<Node*> own_;
   /// Shared nodes that were copied in order to change them. References to them stay valid.
   std::vector<NodePtr> replaced_;
 };

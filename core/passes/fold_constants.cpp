@@ -4,7 +4,6 @@
 // its subgraph as a definition, which is compiled and evaluated once before the first run.
 #include <algorithm>
 #include <set>
-#include <unordered_set>
 
 #include "core/ir/state.h"
 #include "core/ops/op.h"
@@ -15,8 +14,6 @@ namespace {
 
 /// The constants made so far, by the id of the node that each stands for.
 using Folded = std::unordered_map<NodeId, NodePtr>;
-/// For each node, the longest chain of ops that leads to it.
-using Depths = std::unordered_map<NodeId, int>;
 
 /// Definitions nest, and are evaluated and freed by recursion. The rest of a longer chain runs with the
 /// model.
@@ -27,48 +24,60 @@ bool is_quantized_weight(const Graph& graph, const Node& node) {
   return node.is("dequantize") && size_of(graph.type(node.inputs[0]).dtype) == 1;
 }
 
-/// The nodes that depend on no input and that generated code can evaluate. A region may never run, so there
-/// an op that can refuse its indices has to wait until it does.
-Depths foldable_nodes(const Graph& graph, bool is_region) {
-  Depths foldable;
-  for (const NodePtr& node : graph.nodes()) {
-    if (is_region && (node->is("gather") || node->is("scatter"))) continue;
-    if (!node->is("constant") && !node->op->type_rule) continue;
-    if (is_quantized_weight(graph, *node)) continue;
-    int depth = 0;
-    for (const Value input : node->inputs) {
-      const auto found = foldable.find(input.node);
-      depth = std::max(depth, 1 + (found != foldable.end() ? found->second : kLongestChain));
+/// By position, the nodes that depend on no input and that generated code can evaluate. A region may never
+/// run, so there an op that can refuse its indices has to wait until it does.
+std::vector<bool> foldable_nodes(const Graph& graph, bool is_region) {
+  std::vector<bool> foldable(graph.nodes().size());
+  // For each of those, the longest chain of ops that leads to it.
+  std::vector<int> depths(foldable.size());
+  for (size_t position = 0; position < foldable.size(); ++position) {
+    const Node& node = *graph.nodes()[position];
+    if (is_region && (node.is("gather") || node.is("scatter"))) continue;
+    if (!node.is("constant") && !node.op->type_rule) continue;
+    if (is_quantized_weight(graph, node)) continue;
+    int& depth = depths[position];
+    for (const Value input : node.inputs) {
+      const size_t operand = graph.position(input.node);
+      depth = std::max(depth, 1 + (foldable[operand] ? depths[operand] : kLongestChain));
     }
-    if (depth <= kLongestChain) foldable.emplace(node->id, depth);
+    foldable[position] = depth <= kLongestChain;
   }
   return foldable;
 }
 
-/// The foldable nodes whose values the rest of the graph reads.
-std::unordered_set<NodeId> frontier_of(const Graph& graph, bool is_region) {
-  const Depths foldable = foldable_nodes(graph, is_region);
-  std::unordered_set<NodeId> read;
-  std::unordered_set<NodeId> frontier;
-  for (const Value output : graph.outputs()) read.insert(output.node);
-  for (auto next = graph.nodes().rbegin(); next != graph.nodes().rend(); ++next) {
-    const Node& node = **next;
-    if (foldable.contains(node.id)) {
-      if (!read.contains(node.id)) continue;
+/// By position, the foldable nodes whose values the rest of the graph reads.
+std::vector<bool> frontier_of(const Graph& graph, bool is_region) {
+  const std::vector<bool> foldable = foldable_nodes(graph, is_region);
+  std::vector<bool> read(foldable.size());
+  std::vector<bool> frontier(foldable.size());
+  for (const Value output : graph.outputs()) read[graph.position(output.node)] = true;
+  for (size_t position = foldable.size(); position-- > 0;) {
+    const Node& node = *graph.nodes()[position];
+    if (foldable[position]) {
+      if (!read[position]) continue;
       // Storing a fill or a broadcast would take memory and save no work.
-      if (!node.is("constant") && !node.is("fill") && !node.is("broadcast")) {
-        frontier.insert(node.id);
-        continue;
-      }
+      frontier[position] = !node.is("constant") && !node.is("fill") && !node.is("broadcast");
+      if (frontier[position]) continue;
     }
-    for (const Value input : node.inputs) read.insert(input.node);
+    for (const Value input : node.inputs) read[graph.position(input.node)] = true;
   }
   return frontier;
 }
 
+/// The constant that a node was folded into, under that node's id, by which a later definition reads it.
+const NodePtr& stand_in_for(NodeId id, Folded& folded) {
+  NodePtr& constant = folded.at(id);
+  if (constant->id != id) {
+    auto stand_in = std::make_shared<Node>(*constant);
+    stand_in->id = id;
+    constant = std::move(stand_in);
+  }
+  return constant;
+}
+
 /// `root` and what it depends on, back to the earlier constants: a chain of them would otherwise repeat
 /// itself in each.
-Graph definition_of(const Graph& graph, const Node& root, const Folded& folded) {
+Graph definition_of(const Graph& graph, const Node& root, Folded& folded) {
   std::set<size_t> positions;
   for (std::vector<NodeId> pending{root.id}; !pending.empty();) {
     const NodeId id = pending.back();
@@ -79,7 +88,7 @@ Graph definition_of(const Graph& graph, const Node& root, const Folded& folded) 
   Graph definition;
   for (const size_t position : positions) {
     const NodePtr& node = graph.nodes()[position];
-    definition.add(folded.contains(node->id) ? folded.at(node->id) : node);
+    definition.add(folded.contains(node->id) ? stand_in_for(node->id, folded) : node);
   }
   definition.set_outputs({root.value()});
   return definition;
@@ -102,18 +111,16 @@ Value fold(Builder& builder, const Graph& graph, const Node& root, Folded& folde
   constant.attributes.set("folded", std::string(root.op_name()));
   builder.stamp({std::move(spans), {}, {}});
   const Node& added = builder.add("constant", std::move(constant));
-  const auto stand_in = std::make_shared<Node>(added);
-  stand_in->id = root.id;
-  folded.emplace(root.id, stand_in);
+  folded.emplace(root.id, builder.nodes().back());
   return added.value();
 }
 
 Graph fold_graph(const Graph& graph, PassContext& context, bool is_region) {
-  const std::unordered_set<NodeId> frontier = frontier_of(graph, is_region);
+  const std::vector<bool> frontier = frontier_of(graph, is_region);
   GraphEditor editor(graph, context, [&](const Graph& region) { return fold_graph(region, context, true); });
   Folded folded;
   for (const NodePtr& node : graph.nodes()) {
-    if (frontier.contains(node->id)) {
+    if (frontier[graph.position(node->id)]) {
       editor.redirect(node->value(), fold(editor.builder(), graph, *node, folded, context.fates));
     } else {
       editor.builder().keep(editor.updated(node));

@@ -1,7 +1,6 @@
 #include "core/passes/graph_editor.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "core/ops/assertion.h"
 
@@ -24,10 +23,13 @@ void record_dead(const Node& node, PassContext& context) {
   }
 }
 
-std::vector<bool> live_nodes(const Graph& graph, const std::function<bool(const Node&)>& is_root) {
+/// `graph` is a Graph or a Builder.
+template <typename Nodes>
+std::vector<bool> live_nodes(const Nodes& graph, const std::vector<Value>& outputs,
+                             const std::function<bool(const Node&)>& is_root) {
   const std::vector<NodePtr>& nodes = graph.nodes();
   std::vector<bool> live(nodes.size());
-  for (const Value output : graph.outputs()) live[graph.position(output.node)] = true;
+  for (const Value output : outputs) live[graph.position(output.node)] = true;
   for (size_t position = nodes.size(); position-- > 0;) {
     const Node& node = *nodes[position];
     const bool is_live = live[position] || node.is("input") || holds_assertion(node) || is_root(node);
@@ -38,8 +40,8 @@ std::vector<bool> live_nodes(const Graph& graph, const std::function<bool(const 
   return live;
 }
 
-Graph only_live(const Graph& graph, const std::vector<bool>& live, PassContext& context) {
-  const std::vector<NodePtr>& nodes = graph.nodes();
+Graph only_live(const std::vector<NodePtr>& nodes, std::vector<Value> outputs, const std::vector<bool>& live,
+                PassContext& context) {
   Graph result;
   for (size_t position = 0; position < nodes.size(); ++position) {
     if (live[position]) {
@@ -48,8 +50,23 @@ Graph only_live(const Graph& graph, const std::vector<bool>& live, PassContext& 
       record_dead(*nodes[position], context);
     }
   }
-  result.set_outputs(graph.outputs());
+  result.set_outputs(std::move(outputs));
   return result;
+}
+
+/// By position, whether a node is read or is an output.
+std::vector<bool> used_nodes(const Graph& graph) {
+  std::vector<bool> used(graph.nodes().size());
+  for (const Value output : graph.outputs()) used[graph.position(output.node)] = true;
+  for (const NodePtr& node : graph.nodes()) {
+    for (const Value input : node->inputs) used[graph.position(input.node)] = true;
+  }
+  return used;
+}
+
+Graph without_groups(Graph graph) {
+  graph.set_groups({});
+  return graph;
 }
 
 }  // namespace
@@ -65,6 +82,9 @@ std::vector<Value> GraphEditor::current(std::vector<Value> values) const {
 }
 
 NodePtr GraphEditor::updated(const NodePtr& node) {
+  const auto is_redirected = [&](Value input) { return redirects_.contains(input); };
+  if (node->regions.empty() && (redirects_.empty() || std::ranges::none_of(node->inputs, is_redirected)))
+    return node;
   std::vector<Value> inputs = current(node->inputs);
   auto regions = node->regions;
   for (auto& region : regions) {
@@ -87,22 +107,22 @@ const Node& GraphEditor::keep(const NodePtr& node, Node edited) {
 }
 
 Graph GraphEditor::finish(std::vector<Value> outputs) {
+  if (builder_.nodes() == graph_->nodes() && outputs == graph_->outputs()) return without_groups(*graph_);
   // What was dead before is left for dead_code, so that each stage shows its own pass's work alone.
-  std::optional<Uses> before;
+  std::vector<bool> was_used;
   const auto was_dead = [&](const Node& node) {
     if (!graph_->contains(node.id)) return false;
-    if (!before) before.emplace(*graph_);
-    return before->readers(node.id).empty() && !before->is_output(node.id);
+    if (was_used.empty()) was_used = used_nodes(*graph_);
+    return !was_used[graph_->position(node.id)];
   };
-  Graph built = builder_.finish(std::move(outputs));
-  if (is_unchanged(*graph_, built)) return built;
-  const std::vector<bool> live = live_nodes(built, was_dead);
-  if (std::ranges::count(live, false) == 0) return built;
-  return only_live(built, live, *context_);
+  const std::vector<bool> live = live_nodes(builder_, outputs, was_dead);
+  return only_live(builder_.nodes(), std::move(outputs), live, *context_);
 }
 
-Graph sweep(const Graph& graph, PassContext& context, const std::function<bool(const Node&)>& is_root) {
-  return only_live(graph, live_nodes(graph, is_root), context);
+Graph sweep(Graph graph, PassContext& context, const std::function<bool(const Node&)>& is_root) {
+  const std::vector<bool> live = live_nodes(graph, graph.outputs(), is_root);
+  if (std::ranges::count(live, false) == 0) return without_groups(std::move(graph));
+  return only_live(graph.nodes(), graph.outputs(), live, context);
 }
 
 Stamp stamp_of(const Node& node) { return {node.spans, node.device, node.reason, node.precision}; }

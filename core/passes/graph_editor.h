@@ -38,7 +38,7 @@ class GraphEditor {
 };
 
 /// Keeps the inputs, the assertions, what `is_root` picks, and whatever these or the outputs depend on.
-Graph sweep(const Graph& graph, PassContext& context, const std::function<bool(const Node&)>& is_root);
+Graph sweep(Graph graph, PassContext& context, const std::function<bool(const Node&)>& is_root);
 
 /// What a node that is made on behalf of `node` inherits.
 Stamp stamp_of(const Node& node);

@@ -47,22 +47,27 @@ void check_offload(Node& node, const OffloadRule& rule) {
 
 /// `owner` is the control flow that `graph` is a region of, or null.
 Graph place_nodes(const Graph& graph, PassContext& context, const ScopeRules& rules, const Node* owner) {
-  Node placed;
+  const Node* current = nullptr;
   GraphEditor editor(graph, context,
-                     [&](const Graph& region) { return place_nodes(region, context, rules, &placed); });
+                     [&](const Graph& region) { return place_nodes(region, context, rules, current); });
   for (const NodePtr& node : graph.nodes()) {
-    placed = *node;
+    if (node->is("constant")) {
+      editor.builder().keep(node);
+      continue;
+    }
+    Node placed = *node;
     if (placed.is("input")) {
       placed.device = owner ? owner->device : VirtualDevice::host();
       placed.reason =
           owner ? cat("it arrives where its ", owner->op_name(), " runs") : "inputs arrive on the host";
-    } else if (!placed.is("constant") && !placed.device.is_constrained()) {
+    } else if (!placed.device.is_constrained()) {
       assign_device(placed, rules.placement(placed), context.options.device,
                     reason_to_stay_on_host(graph, placed));
       if (const OffloadRule* rule = rules.offload(placed)) check_offload(placed, *rule);
     }
+    current = &placed;
     placed.regions = editor.updated(node)->regions;
-    editor.keep(node, placed);
+    editor.keep(node, std::move(placed));
   }
   return editor.finish();
 }

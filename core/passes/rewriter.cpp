@@ -1,6 +1,8 @@
 #include "core/passes/rewriter.h"
 
 #include <algorithm>
+#include <unordered_set>
+#include <utility>
 
 #include "core/ops/op.h"
 #include "core/support/error.h"
@@ -41,6 +43,21 @@ NodeId heir_of(const Node& consumed, std::span<const NodePtr> made) {
   return (*std::min_element(made.rbegin(), made.rend(), is_nearer))->id;
 }
 
+/// By position. A node that reads another twice counts once, and so do all the graph's outputs together.
+std::vector<uint32_t> count_readers(const Graph& graph) {
+  std::vector<uint32_t> counts(graph.nodes().size());
+  std::vector<const std::vector<Value>*> last_reader(counts.size());
+  const auto count = [&](const std::vector<Value>& operands) {
+    for (const Value operand : operands) {
+      const size_t position = graph.position(operand.node);
+      if (std::exchange(last_reader[position], &operands) != &operands) ++counts[position];
+    }
+  };
+  for (const NodePtr& node : graph.nodes()) count(node->inputs);
+  count(graph.outputs());
+  return counts;
+}
+
 }  // namespace
 
 Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> rules) {
@@ -63,14 +80,23 @@ Rewriter::Rewriter(const Graph& graph, PassContext& context, std::span<const Rul
 
 const Node* Rewriter::match(Value value, OpName op) {
   const Node& node = build().producer(value);
+  if (!node.is(op)) return nullptr;
   const bool is_local = !node.device.is_constrained() || node.device == root_->device;
-  if (!node.is(op) || !is_local || node.backend != root_->backend) return nullptr;
-  matched_.insert(node.id);
+  if (!is_local || node.backend != root_->backend) return nullptr;
+  matched_.push_back(node.id);
   return &node;
 }
 
 const Node* Rewriter::match_private(Value value, OpName op) {
-  return readers_[value.node] <= 1 ? match(value, op) : nullptr;
+  return build().producer(value).is(op) && readers_of(value.node) <= 1 ? match(value, op) : nullptr;
+}
+
+size_t Rewriter::readers_of(NodeId id) {
+  if (const auto changed = changed_readers_.find(id); changed != changed_readers_.end())
+    return changed->second;
+  if (!graph_->contains(id)) return 0;
+  if (first_readers_.empty()) first_readers_ = count_readers(*graph_);
+  return first_readers_[graph_->position(id)];
 }
 
 std::optional<double> Rewriter::number(Value value) const {
@@ -89,10 +115,9 @@ bool Rewriter::reaches(Magnifier kind) {
 }
 
 Graph Rewriter::sweep_once() {
-  const Uses uses(*graph_);
   for (const NodePtr& original : graph_->nodes()) {
     NodePtr node = editor_.updated(original);
-    readers_[node->id] = uses.readers(node->id).size() + (uses.is_output(node->id) ? 1 : 0);
+    if (node->op->type_rule) build().stamp(stamp_of(*node));
     const auto applies = [&](Rule rule) { return apply(rule, *node); };
     if (node->op->type_rule && std::any_of(rules_.begin(), rules_.end(), applies)) {
       last_rewritten_ = node->op;
@@ -110,7 +135,6 @@ bool Rewriter::apply(Rule rule, const Node& node) {
   root_ = &node;
   matched_.clear();
   const size_t first_new = builder.size();
-  builder.stamp(stamp_of(node));
   const Replacement replacement = rule(*this, node);
   if (!replacement) {
     builder.truncate(first_new);
@@ -129,12 +153,13 @@ bool Rewriter::apply(Rule rule, const Node& node) {
   for (const Node* part : parts)
     context_->fates[part->id] =
         is_new ? Fate{Fate::Kind::Rewritten, heir_of(*part, made)} : Fate{Fate::Kind::Identity, {}};
+  const size_t readers = readers_of(node.id);
   if (is_new) {
     builder.describe(*replacement, node.results[0].equals, node.results[0].labels);
-    readers_[replacement->node] = readers_[node.id];
+    changed_readers_[replacement->node] = readers;
   } else {
     for (const SpanId span : stamp.spans) context_->removals.push_back({span, Removal::Cause::Identity});
-    readers_[replacement->node] += readers_[node.id] - 1;
+    changed_readers_[replacement->node] = readers_of(replacement->node) + readers - 1;
   }
   editor_.redirect(node.value(), *replacement);
   return true;
@@ -150,7 +175,7 @@ std::vector<const Node*> Rewriter::consumed(size_t first_new, Value replacement)
   std::vector<const Node*> parts{root_};
   for (size_t next = 0; next < parts.size(); ++next) {
     for (const Value input : parts[next]->inputs) {
-      if (matched_.contains(input.node) && passed.insert(input.node).second)
+      if (std::ranges::count(matched_, input.node) > 0 && passed.insert(input.node).second)
         parts.push_back(&builder.producer(input));
     }
   }

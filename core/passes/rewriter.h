@@ -3,7 +3,8 @@
 
 #include <optional>
 #include <span>
-#include <unordered_set>
+#include <unordered_map>
+#include <vector>
 
 #include "core/passes/graph_editor.h"
 #include "core/passes/magnifiers.h"
@@ -44,6 +45,8 @@ class Rewriter {
 
   Rewriter(const Graph& graph, PassContext& context, std::span<const Rule> rules);
   Graph sweep_once();
+  /// An output counts as one.
+  size_t readers_of(NodeId id);
   bool apply(Rule rule, const Node& node);
   std::vector<const Node*> consumed(size_t first_new, Value replacement) const;
 
@@ -54,10 +57,11 @@ class Rewriter {
   /// Found when a rule first asks.
   std::optional<Magnifiers> magnifiers_;
   const Node* root_ = nullptr;
-  std::unordered_set<NodeId> matched_;
-  /// Readers of each node, an output counting as one. A wrong count can cost a match or repeat some work, but
-  /// never changes a result.
-  std::unordered_map<NodeId, size_t> readers_;
+  std::vector<NodeId> matched_;
+  /// The readers of the graph's nodes by position, counted when a rule first asks; and the counts that have
+  /// changed since. A wrong count can cost a match or repeat some work, but never changes a result.
+  std::vector<uint32_t> first_readers_;
+  std::unordered_map<NodeId, size_t> changed_readers_;
   /// Null while this sweep has changed nothing.
   const OpDefinition* last_rewritten_ = nullptr;
 };

@@ -1,7 +1,7 @@
 #include "core/passes/verifier.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <utility>
 
 #include "core/ops/op.h"
 #include "core/support/error.h"
@@ -30,49 +30,74 @@ void verify_regions(const Node& node) {
 
 void verify_groups(const Graph& graph) {
   if (graph.groups().empty()) return;
-  const Uses uses(graph);
-  std::unordered_map<NodeId, const Group*> group_of;
+  std::vector<const Group*> group_of(graph.nodes().size());
   for (const Group& group : graph.groups()) {
     check(std::ranges::count(group.nodes, group.plan.anchor) == 1, graph[group.nodes.back()],
           "is in a kernel whose anchor lies outside it");
     for (const NodeId id : group.nodes)
-      check(group_of.emplace(id, &group).second, graph[id], "is in two kernels");
-    for (const NodeId id : group.nodes) {
-      if (id == group.nodes.back()) continue;
-      bool is_inner = !uses.is_output(id);
-      for (const NodeId reader : uses.readers(id))
-        is_inner &= group_of.contains(reader) && group_of[reader] == &group;
-      check(is_inner, graph[id], "is read from outside its kernel");
+      check(!std::exchange(group_of[graph.position(id)], &group), graph[id], "is in two kernels");
+  }
+  const auto check_reads = [&](const std::vector<Value>& operands, const Group* reader) {
+    for (const Value operand : operands) {
+      const Group* group = group_of[graph.position(operand.node)];
+      check(!group || group == reader || group->nodes.back() == operand.node, graph[operand.node],
+            "is read from outside its kernel");
     }
+  };
+  for (size_t position = 0; position < group_of.size(); ++position)
+    check_reads(graph.nodes()[position]->inputs, group_of[position]);
+  check_reads(graph.outputs(), nullptr);
+}
+
+bool has_same_result_types(const Node& left, const Node& right) {
+  return &left == &right || std::ranges::equal(left.results, right.results, {}, &Result::type, &Result::type);
+}
+
+bool has_same_signature(const Node& left, const Node& right) {
+  return &left == &right ||
+         (left.op == right.op && left.inputs == right.inputs && left.attributes == right.attributes);
+}
+
+void verify_types(const Graph& graph, const Graph& verified) {
+  std::vector<bool> keeps_types(graph.nodes().size());
+  const auto has_kept_type = [&](Value operand) -> bool { return keeps_types[graph.position(operand.node)]; };
+  for (size_t position = 0; position < keeps_types.size(); ++position) {
+    const Node& node = *graph.nodes()[position];
+    const Node* earlier = verified.contains(node.id) ? &verified[node.id] : nullptr;
+    keeps_types[position] = earlier && has_same_result_types(*earlier, node);
+    const bool is_verified = earlier && keeps_types[position] && has_same_signature(*earlier, node) &&
+                             std::ranges::all_of(node.inputs, has_kept_type);
+    if (is_verified) continue;
+    const std::vector<TensorType> operands = graph.types(node.inputs);
+    if (!node.op->type_rule) continue;
+    const TensorType expected = result_type(*node.op, {operands, node.attributes});
+    check(node.results.size() == 1 && node.type().plain() == expected, node, "should give ", expected);
   }
 }
 
-void verify_nodes(const Graph& graph, const Origins& origins, NodePositions& ids) {
+void verify_nodes(const Graph& graph, const Origins& origins, const Graph& verified, NodePositions& ids) {
   for (const NodePtr& node : graph.nodes()) {
     check(ids.add(node->id, 0), *node, "repeats an id");
     check(!node->spans.empty(), *node, "has no span");
     for (const SpanId span : node->spans)
       check(span.value < origins.spans().size(), *node, "has an unknown span");
-    const std::vector<TensorType> operands = graph.types(node->inputs);
-    if (node->op->type_rule) {
-      const TensorType expected = result_type(*node->op, {operands, node->attributes});
-      check(node->results.size() == 1 && node->type().plain() == expected, *node, "should give ", expected);
-    }
     verify_regions(*node);
-    for (const auto& region : node->regions) verify_nodes(*region, origins, ids);
+    for (const auto& region : node->regions) verify_nodes(*region, origins, {}, ids);
   }
+  verify_types(graph, verified);
   verify_groups(graph);
 }
 
 }  // namespace
 
-void verify(const Graph& graph, const Origins& origins) {
+void verify(const Graph& graph, const Origins& origins, const Graph& verified) {
   NodePositions ids;
-  verify_nodes(graph, origins, ids);
+  verify_nodes(graph, origins, verified, ids);
 }
 
 void verify_spans_survive(const Graph& before, const Graph& after, const std::vector<Removal>& removals,
                           const Origins& origins) {
+  if (before.nodes() == after.nodes()) return;
   std::vector<bool> accounted(origins.spans().size());
   for (const Removal& removal : removals) accounted.at(removal.span.value) = true;
   for (const Node* node : after.all_nodes()) {

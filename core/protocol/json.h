@@ -18,12 +18,11 @@ std::string dump(const Json& json, int indent = -1);
 void to_json(Json& json, const TensorType& type);
 void from_json(const Json& json, TensorType& type);
 void to_json(Json& json, const Attributes& attributes);
-void from_json(const Json& json, Attributes& attributes);
 void to_json(Json& json, const Port& port);
 void from_json(const Json& json, Port& port);
 void to_json(Json&, const ModelInfo&);
 void from_json(const Json&, ModelInfo&);
-/// Spans go by their ids, and types are interned.
+/// In the form of flat_json.h, which only the window reads.
 void to_json(Json& json, const Graph& graph);
 void from_json(const Json& json, Graph& graph);
 void to_json(Json&, const RunReport&);

@@ -44,7 +44,7 @@ SPANLIGHT_JSON_FIELDS(TensorRequest, model, parameter, stage, value, window, bin
 SPANLIGHT_JSON_FIELDS(PeaksRequest, devices, threads)
 SPANLIGHT_JSON_FIELDS(OffloadEntry, node, op, span, backend, device, pattern, reason, precision)
 SPANLIGHT_JSON_FIELDS(OffloadReport, entries)
-SPANLIGHT_JSON_FIELDS(DeviceStatus, name, available, description)
+SPANLIGHT_JSON_FIELDS(DeviceStatus, name, available, description, memory_bytes)
 SPANLIGHT_JSON_FIELDS(DeviceList, devices)
 SPANLIGHT_JSON_FIELDS(Progress, activity, done, total)
 SPANLIGHT_JSON_FIELDS(Failure, message)

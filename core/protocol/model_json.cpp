@@ -1,9 +1,9 @@
 // The JSON form of what is known of a model.
-#include "core/protocol/fields.h"
+#include <span>
+
+#include "core/protocol/flat_json.h"
 
 namespace spanlight {
-
-SPANLIGHT_JSON_FIELDS(Parameter, name, type, key, is_buffer)
 
 void to_json(Json& json, const Port& port) {
   json["name"] = port.name;
@@ -31,37 +31,53 @@ void from_json(const Json& json, Problem& problem) {
   json.at("remedy").get_to(problem.remedy);
 }
 
-// There are many scopes, calls and spans, so each is a row without keys.
 void to_json(Json& json, const Origins& origins) {
-  json = {{"scopes", Json::array()}, {"calls", Json::array()}, {"spans", Json::array()}};
-  for (const Scope& scope : origins.scopes()) {
-    json["scopes"].push_back(Json::array({scope.parent, scope.name, scope.class_name, scope.parameters}));
-  }
-  for (const Call& call : origins.calls()) json["calls"].push_back(Json::array({call.scope, call.parent}));
-  for (const Span& span : origins.spans()) {
-    json["spans"].push_back(
-        Json::array({span.scope, span.call, span.source, span.line.file, span.line.line, span.line.code}));
-  }
+  FlatWriter out;
+  out.list(origins.scopes(), [&](const Scope& scope) {
+    out.id(scope.parent);
+    out.text(scope.name);
+    out.text(scope.class_name);
+    out.list(scope.parameters, [&](const Parameter& parameter) {
+      out.name(parameter.name);
+      out.type(parameter.type);
+      out.name(parameter.key);
+      out.number(parameter.is_buffer ? 1 : 0);
+    });
+  });
+  out.list(std::span(origins.calls()).subspan(1), [&](const Call& call) {
+    out.id(call.scope);
+    out.id(call.parent);
+  });
+  out.list(origins.spans(), [&](const Span& span) {
+    out.id(span.scope);
+    out.id(span.call);
+    out.name(span.source);
+    out.text(span.line.file);
+    out.number(span.line.line);
+    out.text(span.line.code);
+  });
+  json = std::move(out).finish();
 }
 
 void from_json(const Json& json, Origins& origins) {
-  const Json& scopes = json.at("scopes");
-  for (size_t index = 0; index < scopes.size(); ++index) {
-    const Json& row = scopes[index];
-    const ScopeId scope =
-        index == 0 ? kRootScope : origins.add_child(row.at(0).get<ScopeId>(), row.at(1).get<std::string>());
-    origins.set_class_name(scope, row.at(2).get<std::string>());
-    for (const Json& parameter : row.at(3)) origins.add_parameter(scope, parameter.get<Parameter>());
+  FlatReader in(json);
+  for (size_t index = 0, scopes = in.count(); index < scopes; ++index) {
+    const auto parent = in.id<ScopeId>();
+    const std::string& name = in.text();
+    const ScopeId scope = index == 0 ? kRootScope : origins.add_child(parent, name);
+    origins.set_class_name(scope, in.text());
+    for (size_t left = in.count(); left > 0; --left)
+      origins.add_parameter(scope, {in.text(), in.type(), in.text(), in.number() != 0});
   }
-  const Json& calls = json.at("calls");
-  for (size_t index = 1; index < calls.size(); ++index) {
-    origins.add_call(calls[index].at(0).get<ScopeId>(), calls[index].at(1).get<CallId>());
+  for (size_t left = in.count(); left > 0; --left) {
+    const auto scope = in.id<ScopeId>();
+    origins.add_call(scope, in.id<CallId>());
   }
-  for (const Json& row : json.at("spans")) {
-    origins.add_span({row.at(0).get<ScopeId>(),
-                      row.at(1).get<CallId>(),
-                      row.at(2).get<std::string>(),
-                      {row.at(3).get<std::string>(), row.at(4).get<int>(), row.at(5).get<std::string>()}});
+  for (size_t left = in.count(); left > 0; --left) {
+    origins.add_span({in.id<ScopeId>(),
+                      in.id<CallId>(),
+                      in.text(),
+                      {in.text(), static_cast<int>(in.number()), in.text()}});
   }
 }
 

@@ -133,6 +133,12 @@ class MemoryCounter {
     return std::move(use_);
   }
 
+  MemoryUse count_only_parameters() && {
+    count_parameters();
+    use_.total = use_.by_scope.front().bytes;
+    return std::move(use_);
+  }
+
  private:
   /// One allocation of weights or state.
   struct Block {
@@ -179,10 +185,10 @@ class MemoryCounter {
       add_block(scope_of(*constant), {block_number(*constant), to_string(constant->device),
                                       bytes_of(constant->type()), dtype, is_state(*constant)});
     }
+    // The TorchScript interpreter holds the whole module, and the graph none of its weights.
     if (runs_whole) count_parameters();
   }
 
-  /// The TorchScript interpreter holds the whole module, and the graph none of its weights.
   void count_parameters() {
     for (uint32_t scope = 0; scope < origins_->scopes().size(); ++scope) {
       for (const Parameter& parameter : origins_->scopes()[scope].parameters) {
@@ -279,6 +285,11 @@ class MemoryCounter {
 
 MemoryUse memory_use(const Graph& graph, const Origins& origins) {
   return MemoryCounter(graph, origins).count();
+}
+
+MemoryUse parameter_memory(const Origins& origins) {
+  const Graph none;
+  return MemoryCounter(none, origins).count_only_parameters();
 }
 
 int64_t host_arena_bytes(const Graph& graph) {

@@ -45,6 +45,8 @@ struct MemoryUse {
 };
 
 MemoryUse memory_use(const Graph& graph, const Origins& origins);
+/// For a model without a graph: its parameters and buffers as the file holds them, all on the host.
+MemoryUse parameter_memory(const Origins& origins);
 
 /// `MemoryBytes::arena` of the host alone.
 int64_t host_arena_bytes(const Graph& graph);

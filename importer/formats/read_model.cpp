@@ -105,7 +105,12 @@ void refuse_known_folder(const std::string& path) {
 
 SourceModel read_archive(const Bytes& file, const std::string& path, const ReadOptions& options) {
   const ZipArchive archive(file);
-  if (formats::is_pt2(archive)) return formats::read_pt2(archive, path, options.program);
+  if (formats::is_pt2(archive)) {
+    SourceModel model = formats::read_pt2(archive, path, options.program);
+    // The weights keep the file mapped, and with it the program's JSON, which is not read again.
+    formats::release_pages(file);
+    return model;
+  }
   if (archive.contains("constants.pkl")) {
     require(options.torchscript != nullptr, "'", path,
             "' is TorchScript, which cannot be read without LibTorch.");

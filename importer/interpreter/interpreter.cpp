@@ -6,6 +6,7 @@
 #include "importer/formats/model_builder.h"
 #include "importer/interpreter/calls.h"
 #include "importer/interpreter/file_memory.h"
+#include "importer/interpreter/written_state.h"
 
 namespace spanlight {
 
@@ -39,7 +40,9 @@ Conversion Interpreter::run() {
     heap_.check_size_limits(result);
     add_outputs(result, body.results.size() > 1 ? cat(index) : "", outputs, conversion.outputs);
   }
-  conversion.graph = regions_.to_graph(outputs, {});
+  std::set<std::string> written = regions_.written_keys();
+  written.insert(model_->written_buffers.begin(), model_->written_buffers.end());
+  conversion.graph = with_state_marked(regions_.to_graph(outputs, {}), written);
   conversion.problems = std::move(problems_);
   conversion.source_calls = std::move(source_calls_);
   return conversion;

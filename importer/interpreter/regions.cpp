@@ -57,12 +57,12 @@ Graph Regions::to_graph(const std::vector<Value>& outputs, const std::vector<Val
   for (const Value outer : captured) inputs.push_back(capture(outer));
   const std::vector<NodePtr>& nodes = builder().nodes();
 
-  std::unordered_set<NodeId> live(nodes.size());
-  for (const Value output : outputs) live.insert(output.node);
+  NodePositions live;
+  for (const Value output : outputs) live.add(output.node, 0);
   for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
     if (!live.contains((*node)->id) && !kept_.contains((*node)->id) && !holds_assertion(**node)) continue;
-    live.insert((*node)->id);
-    for (const Value input : (*node)->inputs) live.insert(input.node);
+    live.add((*node)->id, 0);
+    for (const Value input : (*node)->inputs) live.add(input.node, 0);
   }
 
   std::unordered_map<NodeId, NodePtr> input_nodes;

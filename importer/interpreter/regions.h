@@ -2,8 +2,8 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "core/ops/builder.h"
@@ -38,8 +38,11 @@ class Regions {
   Value capture(Value value) { return capture(value, open_.size() - 1); }
   /// The weight's constant in the innermost region, where it can be prepacked.
   Value weight(const SourceValue& weight);
+  /// Records that the model writes the weight, on any path.
+  void note_write(const SourceValue& weight) { written_keys_.insert(weight.weight->key); }
+  const std::set<std::string>& written_keys() const { return written_keys_; }
   /// Keeps a node although nothing may read it. Other nodes that reach no output are dropped.
-  void keep(Value value) { kept_.insert(value.node); }
+  void keep(Value value) { kept_.add(value.node, 0); }
 
   void open(SpanId span);
   void reopen(Region region) { open_.push_back(std::move(region)); }
@@ -56,7 +59,8 @@ class Regions {
 
   NodeIds ids_;
   std::vector<Region> open_;
-  std::unordered_set<NodeId> kept_;
+  NodePositions kept_;
+  std::set<std::string> written_keys_;
 };
 
 /// Gives the nodes of a builder another origin for as long as it lives.

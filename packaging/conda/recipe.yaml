@@ -27,6 +27,7 @@ requirements:
     - graphviz 14.1.*
     - onednn 3.13.* omp*
     - libzip >=1.12,<2
+    - mimalloc >=3.2,<4
     - ocl-icd >=2.3,<3
     - ocl-icd-system
   run_constraints:

@@ -120,6 +120,24 @@ TEST(Offloads, FollowsEachNodeOfALayerAndLoadsNoLibrary) {
   for (const char* library : {"libtorch_cpu", "libdnnl"}) EXPECT_THAT(outcome.err, Not(HasSubstr(library)));
 }
 
+TEST(Offloads, GivesEachDevicesWorkAndMemoryAndTheCopies) {
+  const Json report = spanlight("offloads model.pt2 --place head=cuda:7 --json").json();
+  ASSERT_EQ(report["devices"].size(), 2U);
+  const Json& host = report["devices"][0];
+  EXPECT_EQ(host["io_bytes"], ((3 * 8 * 8) + 2 + 2) * 4);
+  EXPECT_GT(host["capacity_bytes"], host["total_bytes"]);
+  EXPECT_EQ(host["fits"], true);
+  EXPECT_EQ(report["devices"][1], Json::parse(R"({"device": "cuda:7", "flops": 22, "weights_bytes": 48,
+    "state_bytes": 0, "io_bytes": 0, "arena_bytes": 128, "total_bytes": 176, "capacity_bytes": null,
+    "fits": null})"));
+  EXPECT_EQ(report["copy_routes"],
+            Json::parse(R"([{"from": "cpu:0", "to": "cuda:7", "copies": 1, "bytes": 20},
+    {"from": "cuda:7", "to": "cpu:0", "copies": 1, "bytes": 8}])"));
+  EXPECT_EQ(report["copied_bytes"], 28);
+  EXPECT_THAT(spanlight("offloads model.pt2 --place head=cuda:7").out,
+              testing::ContainsRegex("22 +48 B +0 B +0 B +128 B +176 B +cuda:7 +unknown"));
+}
+
 TEST(Offloads, SaysWhyARuleGaveWayOrMatchedNothing) {
   const Outcome outcome =
       spanlight("offloads model.pt2 --place head=cuda:0 --offload head=dnnl --offload stme=dnnl");

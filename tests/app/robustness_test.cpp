@@ -52,10 +52,12 @@ TEST(Memory, IsTheLeastThatTheMachineAndEachControlGroupAllow) {
   write_new(root + "/proc/self/cgroup", "0::/outer/inner\n");
   write_new(root + "/sys/fs/cgroup/outer/inner/memory.max", "max\n");
   EXPECT_EQ(available_memory(root), 102'400);
+  EXPECT_EQ(total_memory(root), 921'600);
   write_new(root + "/sys/fs/cgroup/outer/memory.max", "9000\n");
   write_new(root + "/sys/fs/cgroup/outer/memory.current", "5000\n");
   write_new(root + "/sys/fs/cgroup/outer/memory.stat", "anon 4000\ninactive_file 700\nactive_file 300\n");
   EXPECT_EQ(available_memory(root), 5000);
+  EXPECT_EQ(total_memory(root), 9000);
   write_new(root + "/proc/self/cgroup", "5:cpu:/\n4:memory:/not/mounted\n");
   write_new(root + "/sys/fs/cgroup/memory/memory.limit_in_bytes", "2000\n");
   EXPECT_EQ(available_memory(root), 2000);

@@ -62,16 +62,4 @@ ModelOptions precision_model(const std::string& name, const std::vector<std::str
   return model;
 }
 
-std::vector<PlacementRule> placements(const std::vector<std::string>& texts) {
-  std::vector<PlacementRule> rules;
-  for (const std::string& text : texts) rules.push_back(parse_placement_rule(text));
-  return rules;
-}
-
-std::vector<OffloadRule> offloads(const std::vector<std::string>& texts) {
-  std::vector<OffloadRule> rules;
-  for (const std::string& text : texts) rules.push_back(parse_offload_rule(text));
-  return rules;
-}
-
 }  // namespace spanlight::test

@@ -6,6 +6,7 @@
 
 #include "core/options/options.h"
 #include "core/protocol/json.h"
+#include "tests/support/rule_texts.h"
 
 namespace spanlight::test {
 
@@ -32,9 +33,5 @@ std::string session_model(const std::string& name);
 /// A file of `precision_models`, and one of its models under rules as the command line spells them.
 std::string precision_file(const std::string& name);
 ModelOptions precision_model(const std::string& name, const std::vector<std::string>& rules = {});
-
-/// Rules as the command line spells them.
-std::vector<PlacementRule> placements(const std::vector<std::string>& texts);
-std::vector<OffloadRule> offloads(const std::vector<std::string>& texts);
 
 }  // namespace spanlight::test

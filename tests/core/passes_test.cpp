@@ -8,6 +8,7 @@
 #include "codegen/offload/dnnl/patterns.h"
 #include "core/ir/text.h"
 #include "core/lower/offload_report.h"
+#include "core/lower/stage_checker.h"
 #include "core/passes/rewriter.h"
 #include "core/passes/verifier.h"
 #include "tests/support/error_of.h"
@@ -259,7 +260,7 @@ TEST(Verifier, CatchesEachBrokenInvariant) {
       broken.add(copy);
     }
     return error_of([&] {
-      verify(broken, origins);
+      verify(broken, origins, *graph);
       verify_spans_survive(*graph, broken, {}, origins);
       verify_placement(broken);
     });
@@ -272,6 +273,32 @@ TEST(Verifier, CatchesEachBrokenInvariant) {
             "The IR is broken: %4 (neg) should give f32[4]");
   EXPECT_EQ(fault([](Node& node) { node.device = parse_device("cuda"); }),
             "The IR is broken: %4 (neg) reads from cpu:0 without a copy");
+}
+
+TEST(Verifier, ChecksAnUnchangedNodeWhoseOperandHasAnotherType) {
+  const auto [origins, graph] = parse_graph("%x = input(name=x) : f32[4]  %a = neg(%x)  return %a");
+  Graph broken;
+  const auto input = std::make_shared<Node>(*graph->nodes()[0]);
+  input->results[0].type.shape = {5};
+  broken.add(input);
+  broken.add(graph->nodes()[1]);
+  EXPECT_EQ(error_of([&] { verify(broken, origins, *graph); }),
+            "The IR is broken: %1 (neg) should give f32[5]");
+}
+
+TEST(Verifier, TellsOfAFaultInALargeGraphThatAnotherThreadChecks) {
+  Origins origins;
+  NodeIds ids;
+  Builder builder(ids);
+  builder.stamp({.spans = {origins.add_span({})}});
+  Value value = builder.input("x", {DType::Float32, {4}});
+  while (builder.size() < 30'000) value = builder.op("neg", {value});
+  const auto before = std::make_shared<Graph>(builder.finish({value}));
+  builder.add("neg", {.inputs = {value}, .results = {{.type = {DType::Float32, {5}}}}});
+  StageChecker checker(origins);
+  checker.check("careless", before, std::make_shared<Graph>(builder.finish({value})), {});
+  EXPECT_EQ(error_of([&] { checker.finish(); }),
+            "The pass careless failed. The IR is broken: %30000 (neg) should give f32[4]");
 }
 
 }  // namespace

@@ -48,6 +48,16 @@ TEST(Protocol, KeepsTheKindOfEachAttribute) {
   EXPECT_TRUE(sent(StageGraph{"source", graph}).graph.nodes()[0]->attributes == attributes);
 }
 
+TEST(Protocol, RefusesAGraphThatIsCutShortOrOutOfRange) {
+  const auto decode_graph = [](const char* numbers) {
+    return decode_reply(
+        cat(R"({"number":1,"stage":{"name":"final","graph":{"texts":["neg"],"numbers":")", numbers, "\"}}}"));
+  };
+  EXPECT_TRUE(std::get<StageGraph>(decode_graph("0 0 0 ").body).graph.nodes().empty());
+  for (const char* numbers : {"", "0 0 ", "0 0 0", "99999999999 ", "1 0 1 0 0 0 ", "1 -1 0 0 0 "})
+    EXPECT_THROW(decode_graph(numbers), Error) << numbers;
+}
+
 TEST(Protocol, CarriesRequestsAndSurvivesBadText) {
   const RunRequest request{{.path = "модель 1.pt2", .shapes = {"x=1x3"}, .treat_as_eval = true}, 5, 2, true};
   const auto received = std::get<RunRequest>(decode_request(encode(Request{1, request})).body);

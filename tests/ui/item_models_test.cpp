@@ -4,7 +4,8 @@
 #include <QSortFilterProxyModel>
 
 #include "tests/ui/test_model.h"
-#include "ui/logic/charts/listings.h"
+#include "ui/logic/offload_listings.h"
+#include "ui/logic/problem_listing.h"
 #include "ui/models/roles.h"
 #include "ui/models/scope_model.h"
 #include "ui/models/table_model.h"
@@ -25,12 +26,13 @@ class ItemModels : public testing::Test {
  protected:
   ItemModels() {
     scopes.set_model(std::make_shared<const ModelInfo>(tree->model()));
-    scopes.set_figures({origins, &tree->stage()}, &timings, false);
+    scopes.set_figures(statistics, &timings, false);
   }
 
   std::shared_ptr<const BoxTree> tree = residual_model();
   const Origins& origins = tree->model().origins;
   Timings timings{origins, profile_of(tree->stage())};
+  std::shared_ptr<const Statistics> statistics = std::make_shared<Statistics>(origins, &tree->stage());
   ScopeModel scopes;
   QAbstractItemModelTester tester{&scopes, kFatal};
 };
@@ -62,7 +64,7 @@ TEST_F(ItemModels, SortByNumberAndAgainWhenTheTimesChange) {
   RunReport report = timings.report;
   report.kernels.front().median_ms = 100;
   const Timings slower(origins, report);
-  scopes.set_figures({origins, &tree->stage()}, &slower, false);
+  scopes.set_figures(statistics, &slower, false);
   EXPECT_EQ(column_text(sorted, sorted.index(0, 0), ScopeModel::kName), "stem|blocks|head|norm");
 }
 
@@ -89,8 +91,8 @@ TEST_F(ItemModels, ListTheGravestProblemFirstAndNeverAsMarkup) {
   info.problems = {{Severity::Note, "<b>seeded</b>"}, {Severity::Error, "no kernel", SpanId{2}}};
   TableModel problems;
   problems.set_listing(problem_listing(info, {}));
-  EXPECT_EQ(column_text(problems, {}, 1), "stem|model");
-  EXPECT_TRUE(problems.index(1, 2).data(Qt::ToolTipRole).toString().contains("&lt;b&gt;seeded"));
+  EXPECT_EQ(column_text(problems, {}, 2), "stem|model");
+  EXPECT_TRUE(problems.index(1, 3).data(Qt::ToolTipRole).toString().contains("&lt;b&gt;seeded"));
 }
 
 }  // namespace

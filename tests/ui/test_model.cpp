@@ -112,18 +112,6 @@ std::string outline_of(const BoxTree& tree, ItemId box) {
   return join(parts, " ");
 }
 
-std::vector<PlacementRule> placements(const std::vector<std::string>& texts) {
-  std::vector<PlacementRule> rules;
-  for (const std::string& text : texts) rules.push_back(parse_placement_rule(text));
-  return rules;
-}
-
-std::vector<OffloadRule> offloads(const std::vector<std::string>& texts) {
-  std::vector<OffloadRule> rules;
-  for (const std::string& text : texts) rules.push_back(parse_offload_rule(text));
-  return rules;
-}
-
 std::vector<BackendInfo> usual_backends() {
   return {{kCpu, kNative, "CPU"},
           {DeviceKind("opencl"), kNative, "OpenCL", {"constant"}},

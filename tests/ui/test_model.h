@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/ops/builder.h"
-#include "core/options/values.h"
 #include "core/target/backend_info.h"
+#include "tests/support/rule_texts.h"
 #include "ui/logic/graph/box_tree.h"
 
 namespace spanlight::ui {
@@ -49,16 +49,6 @@ RunReport profile_of(const StageIndex& stage);
 
 /// The tree as text: `x stem:matmul blocks[0[...] 1[...]]`, with a kernel in braces.
 std::string outline_of(const BoxTree& tree, ItemId box = kRootItem);
-
-/// Rules from the command line's spelling, and back.
-std::vector<PlacementRule> placements(const std::vector<std::string>& texts);
-std::vector<OffloadRule> offloads(const std::vector<std::string>& texts);
-template <typename Rule>
-std::vector<std::string> spellings(const std::vector<Rule>& rules) {
-  std::vector<std::string> texts;
-  for (const Rule& rule : rules) texts.push_back(spelling(rule));
-  return texts;
-}
 
 /// The backends of a worker that has them all.
 std::vector<BackendInfo> usual_backends();

@@ -62,8 +62,8 @@ void Window::wait_until(const std::function<bool()>& holds) {
 
 void Window::settle() {
   wait_until([this] {
-    return document().jobs.activity() == nullptr && !graph().is_laying_out() &&
-           !part<GraphView>("source").is_laying_out();
+    return document().jobs.activity() == nullptr && !document().footprint.is_counting() &&
+           !graph().is_laying_out() && !part<GraphView>("source").is_laying_out();
   });
   QApplication::processEvents();
 }

@@ -12,7 +12,6 @@
 #include "ui/logic/search.h"
 #include "ui/logic/wording.h"
 #include "ui/models/roles.h"
-#include "ui/state/feedback.h"
 #include "ui/state/open_model.h"
 #include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
@@ -79,10 +78,9 @@ class SearchBox::MatchModel final : public QAbstractListModel {
   std::vector<Match> matches_;
 };
 
-SearchBox::SearchBox(const OpenModel& model, SharedSelection& selection, Feedback& feedback)
+SearchBox::SearchBox(const OpenModel& model, SharedSelection& selection)
     : model_(model),
       selection_(selection),
-      feedback_(feedback),
       matches_model_(new MatchModel(this)),
       sheet_(new QFrame(this)),
       list_(new QListView),
@@ -91,6 +89,7 @@ SearchBox::SearchBox(const OpenModel& model, SharedSelection& selection, Feedbac
   setPlaceholderText("Search");
   setToolTip("Search layers and ops (Ctrl+K)");
   setMinimumWidth(kLeastBoxWidth);
+  setMaximumWidth(kUsualWidth);
   setSizePolicy(QSizePolicy::Preferred, QSizePolicy::Fixed);
   setFocusPolicy(Qt::StrongFocus);
   addAction(icon("search"), LeadingPosition);
@@ -98,6 +97,7 @@ SearchBox::SearchBox(const OpenModel& model, SharedSelection& selection, Feedbac
   list_->setObjectName("matches");
   list_->setModel(matches_model_);
   list_->setItemDelegate(new CellDelegate(list_));
+  list_->setTextElideMode(Qt::ElideLeft);
   list_->setUniformItemSizes(true);
   list_->setFrameShape(QFrame::NoFrame);
   list_->setFocusPolicy(Qt::NoFocus);
@@ -137,14 +137,7 @@ SearchBox::SearchBox(const OpenModel& model, SharedSelection& selection, Feedbac
   mark_stale();
 }
 
-QSize SearchBox::sizeHint() const { return {kUsualWidth, QLineEdit::sizeHint().height()}; }
-
 void SearchBox::begin() {
-  if (!isVisible()) {
-    feedback_.report_failure("Could not search",
-                             "The tool bar has no room for the search field. Widen the window.");
-    return;
-  }
   if (!hasFocus()) came_from_ = QApplication::focusWidget();
   setFocus(Qt::ShortcutFocusReason);
   selectAll();

@@ -10,18 +10,16 @@ class QListView;
 
 namespace spanlight::ui {
 
-class Feedback;
 class OpenModel;
 class SharedSelection;
 
 /// Searches the current stage. Going to a match selects it, so every view shows it.
 class SearchBox final : public QLineEdit {
  public:
-  SearchBox(const OpenModel& model, SharedSelection& selection, Feedback& feedback);
+  SearchBox(const OpenModel& model, SharedSelection& selection);
 
   /// For a menu. They enable themselves.
   const QList<QAction*>& commands() const { return commands_; }
-  QSize sizeHint() const override;
 
  private:
   class MatchModel;
@@ -46,7 +44,6 @@ class SearchBox final : public QLineEdit {
 
   const OpenModel& model_;
   SharedSelection& selection_;
-  Feedback& feedback_;
   QList<QAction*> commands_;
   MatchModel* matches_model_;
   /// Lies over the window without taking the keyboard from the field.

@@ -15,5 +15,7 @@ inline constexpr int kNoteRole = Qt::UserRole + 2;
 inline constexpr int kBarRole = Qt::UserRole + 3;
 /// A list of Hue numbers, drawn as dots before the text.
 inline constexpr int kMarksRole = Qt::UserRole + 4;
+/// True for a path, which stays on one line and loses its start where it is too long.
+inline constexpr int kPathRole = Qt::UserRole + 5;
 
 }  // namespace spanlight::ui

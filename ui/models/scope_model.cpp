@@ -2,8 +2,10 @@
 
 #include <QBrush>
 #include <array>
+#include <limits>
 
 #include "core/support/text.h"
+#include "ui/logic/memory_text.h"
 #include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
 #include "ui/models/roles.h"
@@ -20,6 +22,8 @@ struct Heading {
 constexpr std::array<Heading, ScopeModel::kColumnCount> kHeadings{{
     {"Layer", "The module and its class. Sorts in the order they run."},
     {"Params", "Parameters, with tied weights counted once"},
+    {"Bytes", "Weights as they are held, state, inputs and outputs. The model also counts the arena."},
+    {"Dtype", "What the layer's weights and state are held in"},
     {"FLOPs", "Arithmetic operations in one run"},
     {"Ops", "The ops of this stage that came from the layer"},
     {"On", "A dot for each device and backend; several mean that the layer is mixed"},
@@ -28,8 +32,8 @@ constexpr std::array<Heading, ScopeModel::kColumnCount> kHeadings{{
 }};
 
 QVariant alignment_of(int column) {
-  const bool is_text =
-      column == ScopeModel::kName || column == ScopeModel::kPlacement || column == ScopeModel::kPrecision;
+  const bool is_text = column == ScopeModel::kName || column == ScopeModel::kDtype ||
+                       column == ScopeModel::kPlacement || column == ScopeModel::kPrecision;
   return static_cast<int>(Qt::AlignVCenter | (is_text ? Qt::AlignLeft : Qt::AlignRight));
 }
 
@@ -41,6 +45,15 @@ std::string with_note(const std::string& text, char gap, const std::string& note
 double precision_rank(const Tally& tally) {
   if (tally.products.size() != 1) return tally.products.empty() ? -1.0 : double{kHueCount};
   return static_cast<double>(precision_hue(chief_precision(tally)));
+}
+
+/// Layers of one dtype sort together, after those that have no weights.
+double dtype_rank(const std::string& text) {
+  if (text.empty()) return -2;
+  const std::optional<DType> dtype = parse_dtype(text);
+  if (dtype) return static_cast<double>(*dtype);
+  // What is left is codes of fewer bits than any dtype has, and `mixed`.
+  return text == "mixed" ? std::numeric_limits<double>::max() : -1;
 }
 
 }  // namespace
@@ -66,7 +79,8 @@ void ScopeModel::set_model(std::shared_ptr<const ModelInfo> model) {
   running_order_ = running_order(origins);
   repeats_ = Repeats(origins);
   is_highlighted_.assign(rows_.size(), false);
-  statistics_ = Statistics(origins, nullptr);
+  statistics_.reset();
+  memory_.reset();
   time_by_scope_.clear();
   endResetModel();
 }
@@ -77,8 +91,8 @@ void ScopeModel::attach(size_t row, size_t parent) {
   rows_[parent].children.push_back(row);
 }
 
-void ScopeModel::set_figures(Statistics statistics, const Timings* timings, bool outdated,
-                             const PlacementHues& hues) {
+void ScopeModel::set_figures(std::shared_ptr<const Statistics> statistics, const Timings* timings,
+                             bool outdated, const PlacementHues& hues) {
   emit layoutAboutToBeChanged();
   statistics_ = std::move(statistics);
   time_by_scope_ = timings != nullptr ? timings->by_scope : std::vector<double>{};
@@ -87,6 +101,15 @@ void ScopeModel::set_figures(Statistics statistics, const Timings* timings, bool
   hues_ = hues;
   emit layoutChanged();
 }
+
+void ScopeModel::set_memory(std::shared_ptr<const MemoryUse> memory) {
+  if (memory == memory_) return;
+  emit layoutAboutToBeChanged();
+  memory_ = std::move(memory);
+  emit layoutChanged();
+}
+
+QString ScopeModel::title_of(int column) { return kHeadings.at(column).title; }
 
 size_t ScopeModel::row_of(CallId call) const {
   const Call& found = model_->origins[call];
@@ -142,7 +165,14 @@ int ScopeModel::rowCount(const QModelIndex& parent) const {
 int ScopeModel::columnCount(const QModelIndex& /*parent*/) const { return kColumnCount; }
 
 const Tally& ScopeModel::tally_of(const Row& row) const {
-  return row.call ? statistics_.by_call[row.call->value] : statistics_.by_scope[row.scope.value];
+  static const Tally kNone;
+  if (!statistics_) return kNone;
+  return row.call ? statistics_->by_call[row.call->value] : statistics_->by_scope[row.scope.value];
+}
+
+const LayerMemory& ScopeModel::memory_of(const Row& row) const {
+  static const LayerMemory kNone;
+  return memory_ && !row.call ? memory_->by_scope[row.scope.value] : kNone;
 }
 
 double ScopeModel::figure(const Row& row, int column) const {
@@ -150,7 +180,11 @@ double ScopeModel::figure(const Row& row, int column) const {
     case kName:
       return row.call ? -1.0 / (1 + row.call->value) : running_order_[row.scope.value];
     case kParameters:
-      return row.call ? 0 : static_cast<double>(statistics_.parameters[row.scope.value]);
+      return row.call || !statistics_ ? 0 : static_cast<double>(statistics_->parameters[row.scope.value]);
+    case kBytes:
+      return static_cast<double>(layer_bytes(memory_of(row), row.scope == kRootScope));
+    case kDtype:
+      return dtype_rank(dtype_text(memory_of(row)));
     case kFlops:
       return static_cast<double>(tally_of(row).flops);
     case kOps:
@@ -169,15 +203,19 @@ std::string ScopeModel::text(const Row& row, int column) const {
   if (column == kName && row.call) return cat("call ", model_->origins[*row.call].index + 1);
   if (column == kName) return row.scope == kRootScope ? "model" : model_->origins[row.scope].name;
   if (column == kPrecision) return precision_text(tally_of(row));
+  if (column == kDtype) return dtype_text(memory_of(row));
   const double value = figure(row, column);
   if (column == kPlacement || value <= 0) return {};
   if (column == kTime) return time_text(value);
+  if (column == kBytes) return quantity_text(value, "B");
   return column == kOps ? cat(tally_of(row).ops) : quantity_text(value, "");
 }
 
 std::string ScopeModel::tooltip(const Row& row, int column) const {
   if (column == kPlacement) return placement_text(tally_of(row));
   if (column == kPrecision) return precision_shares_text(tally_of(row));
+  if (column == kBytes) return layer_bytes_explanation(memory_of(row), row.scope == kRootScope);
+  if (column == kDtype) return dtype_shares_text(memory_of(row));
   const Scope& scope = model_->origins[row.scope];
   return with_note(cat(scope_title(scope), "  ", scope.class_name), '\n', repeats_.explanation(row.scope));
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/ir/model.h"
+#include "core/runtime/memory_use.h"
 #include "ui/logic/colouring.h"
 #include "ui/logic/repeats.h"
 #include "ui/logic/selection.h"
@@ -17,13 +18,27 @@ namespace spanlight::ui {
 /// The model itself is the one top row. A module that is called more than once has a row for each call.
 class ScopeModel final : public QAbstractItemModel {
  public:
-  enum Column : uint8_t { kName, kParameters, kFlops, kOps, kPlacement, kPrecision, kTime, kColumnCount };
+  enum Column : uint8_t {
+    kName,
+    kParameters,
+    kBytes,
+    kDtype,
+    kFlops,
+    kOps,
+    kPlacement,
+    kPrecision,
+    kTime,
+    kColumnCount
+  };
 
   void set_model(std::shared_ptr<const ModelInfo> model);
   bool has_rows_of(const Origins& origins) const { return model_ && same_origins(model_->origins, origins); }
   /// Keeps the rows, and with them what is expanded and selected. `timings` may be null.
-  void set_figures(Statistics statistics, const Timings* timings, bool outdated,
+  void set_figures(std::shared_ptr<const Statistics> statistics, const Timings* timings, bool outdated,
                    const PlacementHues& hues = {});
+  /// The same. `memory` may be null.
+  void set_memory(std::shared_ptr<const MemoryUse> memory);
+  static QString title_of(int column);
 
   /// The rows that stand for a selection: its layers, and those of its spans.
   QModelIndexList indexes_of(const Selection& selection) const;
@@ -54,6 +69,8 @@ class ScopeModel final : public QAbstractItemModel {
   }
   size_t row_of(CallId call) const;
   const Tally& tally_of(const Row& row) const;
+  /// Empty for a call, since memory belongs to its module.
+  const LayerMemory& memory_of(const Row& row) const;
   double figure(const Row& row, int column) const;
   std::string text(const Row& row, int column) const;
   std::string tooltip(const Row& row, int column) const;
@@ -65,7 +82,9 @@ class ScopeModel final : public QAbstractItemModel {
   std::vector<uint32_t> running_order_;
   Repeats repeats_;
   std::vector<bool> is_highlighted_;
-  Statistics statistics_;
+  /// Either is null until it is given.
+  std::shared_ptr<const Statistics> statistics_;
+  std::shared_ptr<const MemoryUse> memory_;
   PlacementHues hues_;
   std::vector<double> time_by_scope_;
   std::vector<double> time_by_call_;

@@ -87,6 +87,8 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
       const std::optional<Hue> mark = cell().mark;
       return mark ? QVariantList{static_cast<int>(*mark)} : QVariantList();
     }
+    case kPathRole:
+      return listing_.columns[index.column()].is_path;
     case kBarRole:
       return cell().bar;
     default:

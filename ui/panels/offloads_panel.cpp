@@ -7,10 +7,11 @@
 #include <QToolButton>
 
 #include "core/support/error.h"
-#include "ui/logic/charts/listings.h"
+#include "ui/logic/offload_listings.h"
 #include "ui/state/appearance.h"
 #include "ui/state/device_catalog.h"
 #include "ui/state/feedback.h"
+#include "ui/state/footprint.h"
 #include "ui/state/open_model.h"
 #include "ui/state/rule_editor.h"
 #include "ui/state/shared_selection.h"
@@ -32,6 +33,8 @@ RuleList::RuleList(const OpenModel& model, RuleEditor& rules, DeviceCatalog& cat
   device_->setToolTip("The device of the layers that no rule covers");
   device_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   list_->setObjectName("rules");
+  list_->setTextElideMode(Qt::ElideLeft);
+  list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   list_->setToolTip("A rule covers a layer and all within it, and the last one that does wins.");
   typed_->setObjectName("typed_rule");
   typed_->setPlaceholderText("Add a rule, such as int8 or *.attention=dnnl");
@@ -159,21 +162,31 @@ void RuleList::add_typed() {
   rules_.set(edited);
 }
 
-OffloadsPanel::OffloadsPanel(OpenModel& model, RuleEditor& rules, SharedSelection& selection,
-                             const Appearance& appearance, DeviceCatalog& catalog, Feedback& feedback)
+OffloadsPanel::OffloadsPanel(OpenModel& model, const Footprint& footprint, RuleEditor& rules,
+                             SharedSelection& selection, const Appearance& appearance, DeviceCatalog& catalog,
+                             Feedback& feedback)
     : model_(model),
+      footprint_(footprint),
       appearance_(appearance),
-      totals_(new LinkedTable(selection, "offload_totals", LinkedTable::Look::Roomy)),
+      catalog_(catalog),
+      devices_(new LinkedTable(selection, "device_loads", LinkedTable::Look::Compact)),
+      totals_(new LinkedTable(selection, "offload_totals", LinkedTable::Look::Compact)),
       ops_(new LinkedTable(selection, "offloads", LinkedTable::Look::Roomy)),
       report_(model) {
   addWidget(new RuleList(model, rules, catalog, feedback));
-  addWidget(totals_);
+  auto* summary = new QSplitter(Qt::Vertical);
+  summary->setChildrenCollapsible(false);
+  summary->addWidget(devices_);
+  summary->addWidget(totals_);
+  addWidget(summary);
   addWidget(ops_);
   setChildrenCollapsible(false);
   setFocusProxy(findChild<QLineEdit*>());
-  setSizes({2400, 1800, 5800});
+  setSizes({1700, 3300, 5000});
   connect(&model, &OpenModel::changed, this, &OffloadsPanel::refresh);
   connect(&report_, &QueryBase::finished, this, &OffloadsPanel::show_report);
+  connect(&footprint, &Footprint::changed, this, &OffloadsPanel::show_devices);
+  connect(&catalog, &DeviceCatalog::finished, this, &OffloadsPanel::show_devices);
   connect(&appearance, &Appearance::naming_changed, this, &OffloadsPanel::refresh);
 }
 
@@ -184,6 +197,12 @@ void OffloadsPanel::refresh() {
   if (!model_.ir_stages().empty())
     report_.ask_once({model_.options()}, {"Listing the offloads", "list the offloads"});
   show_report();
+  show_devices();
+}
+
+void OffloadsPanel::show_devices() {
+  if (isVisible())
+    devices_->set_listing(device_listing(footprint_.loads(), catalog_.devices(), appearance_.hues()));
 }
 
 void OffloadsPanel::show_report() {

@@ -1,4 +1,4 @@
-// The rules, and where they sent each imported op.
+// The rules, what they ask of each device, and where they sent each imported op.
 #pragma once
 
 #include <QSplitter>
@@ -17,6 +17,7 @@ namespace spanlight::ui {
 
 class Appearance;
 class DeviceCatalog;
+class Footprint;
 class LinkedTable;
 class RuleEditor;
 class SharedSelection;
@@ -55,16 +56,20 @@ class RuleList final : public QWidget {
 
 class OffloadsPanel final : public QSplitter {
  public:
-  OffloadsPanel(OpenModel& model, RuleEditor& rules, SharedSelection& selection, const Appearance& appearance,
-                DeviceCatalog& catalog, Feedback& feedback);
+  OffloadsPanel(OpenModel& model, const Footprint& footprint, RuleEditor& rules, SharedSelection& selection,
+                const Appearance& appearance, DeviceCatalog& catalog, Feedback& feedback);
 
  private:
   void refresh();
   void show_report();
+  void show_devices();
   void showEvent(QShowEvent* event) override;
 
   OpenModel& model_;
+  const Footprint& footprint_;
   const Appearance& appearance_;
+  const DeviceCatalog& catalog_;
+  LinkedTable* devices_;
   LinkedTable* totals_;
   LinkedTable* ops_;
   Query<OffloadsRequest> report_;

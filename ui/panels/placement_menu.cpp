@@ -22,7 +22,7 @@ PlacementMenu::PlacementMenu(const OpenModel& model, RuleEditor& rules, const Sh
     : QMenu(parent), model_(model), rules_(rules), selection_(selection), catalog_(catalog) {
   setToolTipsVisible(true);
   connect(this, &QMenu::aboutToShow, this, [this] {
-    catalog_.fetch();
+    if (!model_.ir_stages().empty()) catalog_.fetch();
     fill();
   });
   connect(&catalog, &DeviceCatalog::finished, this, [this] {
@@ -36,6 +36,8 @@ PlacementMenu::PlacementMenu(const OpenModel& model, RuleEditor& rules, const Sh
 
 void PlacementMenu::fill() {
   clear();
+  if (first_action_ != nullptr) addAction(first_action_);
+  if (model_.ir_stages().empty()) return;
   globs_ = globs_of(model_.info()->origins, selection_.current(), model_.stage().get());
   if (globs_.empty()) globs_.emplace_back();
   std::string name = globs_.front().empty() ? "the model" : globs_.front();

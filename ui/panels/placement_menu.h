@@ -19,6 +19,9 @@ class PlacementMenu final : public QMenu {
   PlacementMenu(const OpenModel& model, RuleEditor& rules, const SharedSelection& selection,
                 DeviceCatalog& catalog, QWidget* parent);
 
+  /// Stands first, and alone while the model has no IR.
+  void set_first_action(QAction* action) { first_action_ = action; }
+
  private:
   void fill();
   void add_heading(const QString& text);
@@ -28,6 +31,7 @@ class PlacementMenu final : public QMenu {
   RuleEditor& rules_;
   const SharedSelection& selection_;
   DeviceCatalog& catalog_;
+  QAction* first_action_ = nullptr;
   std::vector<std::string> globs_;
 };
 

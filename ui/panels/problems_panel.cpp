@@ -5,7 +5,7 @@
 #include <QPushButton>
 #include <algorithm>
 
-#include "ui/logic/charts/listings.h"
+#include "ui/logic/problem_listing.h"
 #include "ui/state/appearance.h"
 #include "ui/state/open_model.h"
 #include "ui/state/shared_selection.h"

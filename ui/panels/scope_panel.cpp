@@ -1,14 +1,16 @@
 #include "ui/panels/scope_panel.h"
 
-#include <QHeaderView>
 #include <QLineEdit>
 #include <QScopedValueRollback>
 #include <QTreeView>
 #include <QVBoxLayout>
 
+#include "ui/logic/memory_text.h"
 #include "ui/logic/precisions.h"
 #include "ui/models/roles.h"
+#include "ui/panels/scope_columns.h"
 #include "ui/state/appearance.h"
+#include "ui/state/footprint.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
 #include "ui/state/shared_selection.h"
@@ -25,9 +27,10 @@ constexpr qsizetype kMostSelectedRows = 48;
 
 }  // namespace
 
-ScopePanel::ScopePanel(const OpenModel& model, const Results& results, SharedSelection& selection,
-                       const Appearance& appearance)
+ScopePanel::ScopePanel(const OpenModel& model, const Footprint& footprint, const Results& results,
+                       SharedSelection& selection, const Appearance& appearance)
     : model_(model),
+      footprint_(footprint),
       results_(results),
       selection_(selection),
       appearance_(appearance),
@@ -70,6 +73,7 @@ ScopePanel::ScopePanel(const OpenModel& model, const Results& results, SharedSel
             // again.
             if (std::exchange(shown, model_.stage()).lock() != model_.stage()) show_figures();
           });
+  connect(&footprint, &Footprint::changed, this, &ScopePanel::show_memory);
   connect(&results, &Results::times_changed, this, &ScopePanel::show_figures);
   connect(&results, &Results::outdated, this, &ScopePanel::show_figures);
   connect(&selection, &SharedSelection::changed, this, &ScopePanel::follow_selection);
@@ -85,15 +89,7 @@ void ScopePanel::set_up_tree() {
   tree_->setIndentation(13);
   tree_->setSortingEnabled(true);
   tree_->sortByColumn(ScopeModel::kName, Qt::AscendingOrder);
-  QHeaderView* header = tree_->header();
-  header->setStretchLastSection(false);
-  header->setMinimumSectionSize(24);
-  header->setSectionResizeMode(ScopeModel::kName, QHeaderView::Stretch);
-  header->resizeSection(ScopeModel::kParameters, 56);
-  header->resizeSection(ScopeModel::kFlops, 56);
-  header->resizeSection(ScopeModel::kOps, 44);
-  header->resizeSection(ScopeModel::kPrecision, 66);
-  header->resizeSection(ScopeModel::kTime, 76);
+  columns_ = new ScopeColumns(*tree_);
 }
 
 void ScopePanel::focus_filter() {
@@ -112,20 +108,35 @@ void ScopePanel::show_model(bool same_file) {
 
 void ScopePanel::show_figures() {
   const QScopedValueRollback following(is_following_, true);
-  rows_.set_figures(model_.statistics(), results_.timings(), results_.are_timings_outdated(),
+  rows_.set_figures(model_.shared_statistics(), results_.timings(), results_.are_timings_outdated(),
                     appearance_.hues());
+  show_memory();
+}
+
+void ScopePanel::show_memory() {
+  const QScopedValueRollback following(is_following_, true);
+  rows_.set_memory(footprint_.memory());
+  choose_columns();
+}
+
+void ScopePanel::choose_columns() {
+  using enum ScopeColumns::Interest;
+  const Tally& whole = model_.statistics().by_scope.front();
   const bool has_ir = !model_.ir_stages().empty();
-  tree_->setColumnWidth(ScopeModel::kPlacement,
-                        model_.statistics().by_scope.front().places.size() > 2 ? 42 : 28);
-  tree_->setColumnHidden(ScopeModel::kFlops, !has_ir);
-  tree_->setColumnHidden(ScopeModel::kPlacement, !has_ir);
-  const std::string precision = precision_text(model_.statistics().by_scope.front());
+  const std::string precision = precision_text(whole);
   const bool shows_precision =
       !precision.empty() && (precision != kPlainPrecision || !model_.options().precisions.empty());
-  tree_->setColumnHidden(ScopeModel::kPrecision, !shows_precision);
-  // The names need the room more than the count of ops does.
-  tree_->setColumnHidden(ScopeModel::kOps, !model_.stage() || shows_precision);
-  tree_->setColumnHidden(ScopeModel::kTime, results_.timings() == nullptr);
+  const MemoryUse* memory = footprint_.memory().get();
+  const bool is_all_float32 = memory == nullptr || dtype_text(memory->by_scope.front()) == "f32";
+  ScopeColumns::Interests interests{};
+  interests.fill(Usual);
+  if (is_all_float32 && !shows_precision) interests[ScopeModel::kDtype] = Little;
+  if (!has_ir) interests[ScopeModel::kFlops] = interests[ScopeModel::kPlacement] = None;
+  if (!model_.stage()) interests[ScopeModel::kOps] = None;
+  if (!shows_precision) interests[ScopeModel::kPrecision] = None;
+  if (results_.timings() == nullptr) interests[ScopeModel::kTime] = None;
+  columns_->set_placement_width(whole.places.size() > 2 ? 42 : 28);
+  columns_->set_interests(interests);
 }
 
 /// Expands the model, and below it each layer that holds most of it.

@@ -12,26 +12,31 @@ class QTreeView;
 namespace spanlight::ui {
 
 class Appearance;
+class Footprint;
 class OpenModel;
 class Results;
+class ScopeColumns;
 class SharedSelection;
 
 class ScopePanel final : public QWidget {
  public:
-  ScopePanel(const OpenModel& model, const Results& results, SharedSelection& selection,
-             const Appearance& appearance);
+  ScopePanel(const OpenModel& model, const Footprint& footprint, const Results& results,
+             SharedSelection& selection, const Appearance& appearance);
   void focus_filter();
 
  private:
   void set_up_tree();
   void show_model(bool same_file);
   void show_figures();
+  void show_memory();
+  void choose_columns();
   void expand_main_line();
   void apply_filter();
   void pick();
   void follow_selection(const QObject* picker);
 
   const OpenModel& model_;
+  const Footprint& footprint_;
   const Results& results_;
   SharedSelection& selection_;
   const Appearance& appearance_;
@@ -39,6 +44,7 @@ class ScopePanel final : public QWidget {
   QSortFilterProxyModel shown_;
   QLineEdit* filter_;
   QTreeView* tree_;
+  ScopeColumns* columns_ = nullptr;
   /// Set while the tree's selection changes for another reason than the user's pick.
   bool is_following_ = false;
 };

@@ -6,6 +6,7 @@
 #include "ui/state/appearance.h"
 #include "ui/state/device_catalog.h"
 #include "ui/state/feedback.h"
+#include "ui/state/footprint.h"
 #include "ui/state/jobs.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
@@ -24,6 +25,7 @@ struct Document {
   Jobs jobs;
   DeviceCatalog catalog{jobs};
   OpenModel model{jobs, feedback};
+  Footprint footprint{model};
   RuleEditor rules{model};
   Results results{model, jobs};
   SharedSelection selection{model};

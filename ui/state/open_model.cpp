@@ -126,7 +126,7 @@ void OpenModel::adopt(const ModelOptions& options, const FileStamps& stamps, Ope
 
 void OpenModel::set_stage(std::shared_ptr<const StageIndex> stage) {
   stage_ = std::move(stage);
-  statistics_ = Statistics(info_->origins, stage_.get());
+  statistics_ = std::make_shared<Statistics>(info_->origins, stage_.get());
 }
 
 void OpenModel::show_stage(const std::string& name) {

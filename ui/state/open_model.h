@@ -93,7 +93,9 @@ class OpenModel final : public QObject {
   std::shared_ptr<const StageIndex> stage_named(const std::string& name) const;
   std::shared_ptr<const StageIndex> source() const { return stage_named(kSourceStage); }
   /// Of `stage()`.
-  const Statistics& statistics() const { return statistics_; }
+  const Statistics& statistics() const { return *statistics_; }
+  /// The same, for a view that keeps them while it changes over.
+  const std::shared_ptr<const Statistics>& shared_statistics() const { return statistics_; }
 
  signals:
   /// For those who own state about the model, not for views. They bring it up to date and emit nothing, so
@@ -136,7 +138,7 @@ class OpenModel final : public QObject {
   std::map<std::string, std::shared_ptr<const StageIndex>> stages_;
   std::string wanted_stage_;
   std::shared_ptr<const StageIndex> stage_;
-  Statistics statistics_;
+  std::shared_ptr<const Statistics> statistics_ = std::make_shared<Statistics>();
 };
 
 }  // namespace spanlight::ui

@@ -5,6 +5,8 @@
 #include <QStandardPaths>
 #include <QUuid>
 
+#include "core/support/atomic_file.h"
+
 namespace spanlight::ui {
 
 RecoveryCopy::RecoveryCopy()
@@ -30,16 +32,27 @@ std::unique_ptr<RecoveryCopy> RecoveryCopy::claim_abandoned() {
   return nullptr;
 }
 
-void RecoveryCopy::write(const Workspace& workspace) {
+void RecoveryCopy::write(const Workspace& workspace, const QString& saved_path) {
   QDir().mkpath(folder());
   if (!lock_->isLocked()) lock_->tryLock();
+  if (saved_path.isEmpty()) {
+    QFile::remove(note_path());
+  } else {
+    write_file(note_path().toStdString(), QFileInfo(saved_path).absoluteFilePath().toStdString());
+  }
   write_workspace(workspace, path_.toStdString());
 }
 
 Workspace RecoveryCopy::read() const { return read_workspace(path_.toStdString()); }
 
+QString RecoveryCopy::saved_path() const {
+  QFile note(note_path());
+  return note.open(QIODevice::ReadOnly) ? QString::fromUtf8(note.readAll()) : QString();
+}
+
 void RecoveryCopy::discard() {
   QFile::remove(path_);
+  QFile::remove(note_path());
   lock_->unlock();
 }
 

@@ -21,13 +21,17 @@ class RecoveryCopy {
   static std::unique_ptr<RecoveryCopy> claim_abandoned();
   static QString folder();
 
-  /// Both throw where they cannot.
-  void write(const Workspace& workspace);
+  /// Both throw where they cannot. `saved_path` is the workspace that the work belongs to, or empty.
+  void write(const Workspace& workspace, const QString& saved_path);
   Workspace read() const;
+  QString saved_path() const;
   void discard();
 
  private:
   explicit RecoveryCopy(QString path);
+
+  /// The copy is an ordinary workspace, so what it belongs to is noted in a file beside it.
+  QString note_path() const { return path_ + ".of"; }
 
   QString path_;
   std::unique_ptr<QLockFile> lock_;

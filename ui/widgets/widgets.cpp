@@ -106,10 +106,18 @@ int CellDelegate::draw_line(QPainter& painter, const QFont& font, const QRect& r
   return qRound(face.width(whole));
 }
 
-void CellDelegate::draw_note(QPainter& painter, const QRect& room, const QString& note) const {
+void CellDelegate::draw_note(QPainter& painter, const QRect& room, const QString& note,
+                             Qt::TextElideMode mode) const {
   if (note.isEmpty() || room.width() < kLeastNoteWidth) return;
   painter.setPen(theme().muted);
-  draw_line(painter, text_font(11), room, note, Qt::AlignLeft, Qt::ElideRight);
+  draw_line(painter, text_font(11), room, note, Qt::AlignLeft, mode);
+}
+
+void CellDelegate::initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const {
+  QStyledItemDelegate::initStyleOption(option, index);
+  if (!index.data(kPathRole).toBool()) return;
+  option->textElideMode = Qt::ElideLeft;
+  option->features.setFlag(QStyleOptionViewItem::WrapText, false);
 }
 
 void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -134,7 +142,7 @@ void CellDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
     const int width =
         draw_line(*painter, cell.font, room, cell.text, cell.displayAlignment, cell.textElideMode);
     draw_note(*painter, cell.rect.adjusted(kTextInset + width + kNoteGap, 1, 0, 0),
-              index.data(kNoteRole).toString());
+              index.data(kNoteRole).toString(), cell.textElideMode);
   }
   painter->restore();
 }

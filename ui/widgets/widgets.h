@@ -46,12 +46,13 @@ class CellDelegate final : public QStyledItemDelegate {
  public:
   using QStyledItemDelegate::QStyledItemDelegate;
   void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override;
+  void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override;
 
  private:
   /// Draws one line, shortened to fit, and returns the width that it would have in full.
   int draw_line(QPainter& painter, const QFont& font, const QRect& room, const QString& text,
                 Qt::Alignment alignment, Qt::TextElideMode mode) const;
-  void draw_note(QPainter& painter, const QRect& room, const QString& note) const;
+  void draw_note(QPainter& painter, const QRect& room, const QString& note, Qt::TextElideMode mode) const;
 
   mutable std::map<QFont, Typeface> typefaces_;
 };

@@ -50,6 +50,8 @@ class MainWindow final : public QMainWindow {
 
   // In tool_bar.cpp.
   void add_tool_bar();
+  void fit_tool_bar();
+  void resizeEvent(QResizeEvent* event) override;
   void refresh_commands();
   void refresh_choices();
 
@@ -74,13 +76,15 @@ class MainWindow final : public QMainWindow {
   Workbench* workbench_;
   Notices* notices_;
   WorkspaceKeeper* keeper_;
-  QToolBar* tool_bar_ = nullptr;
+  QToolBar* choice_bar_ = nullptr;
+  QToolBar* run_bar_ = nullptr;
   SearchBox* search_ = nullptr;
   MenuComboBox* stages_ = nullptr;
   MenuComboBox* colourings_ = nullptr;
   MenuComboBox* programs_ = nullptr;
   /// The tool bar's parts that only an archive of several programs needs.
   QList<QAction*> program_tools_;
+  QList<QAction*> tool_labels_;
   /// Each sets an action's state from the document's.
   std::vector<std::function<void()>> refreshers_;
   /// The changed files at the last look, and when a reload was last offered.

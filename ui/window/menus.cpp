@@ -27,7 +27,7 @@ constexpr const char* kMouseHelp =
     "<table cellspacing='6'>"
     "<tr><td>Click</td><td>Select an op, a layer or a kernel</td></tr>"
     "<tr><td>Double-click, or click the arrow</td><td>Open or close a box</td></tr>"
-    "<tr><td>Right-click</td><td>Choose a layer's device, backend or precision</td></tr>"
+    "<tr><td>Right-click</td><td>Copy a layer's name; choose its device, backend or precision</td></tr>"
     "<tr><td>Arrow keys, Home, End</td><td>Go from op to op in the graph</td></tr>"
     "<tr><td>Return, Backspace</td><td>Open or close the selected box; go to the box around</td></tr>"
     "<tr><td>Drag, wheel, Shift + arrow keys</td><td>Move the graph</td></tr>"
@@ -117,6 +117,7 @@ void MainWindow::add_edit_menu() {
       menu, "edit.redo", "&Redo Rule Change", {"Ctrl+Shift+Z"}, [this] { document_.rules.redo(); },
       [this] { return document_.rules.can_redo(); });
   menu->addSeparator();
+  menu->addAction(workbench_->copy_name_action());
   const Condition has_ir = [this] { return !document_.model.ir_stages().empty(); };
   QAction* place = menu->addMenu(
       new PlacementMenu(document_.model, document_.rules, document_.selection, document_.catalog, menu));
@@ -270,7 +271,7 @@ void MainWindow::add_graph_commands(QMenu* menu) {
 
 void MainWindow::add_go_menu() {
   QMenu* menu = menu_bar_->addMenu("&Go");
-  search_ = new SearchBox(document_.model, document_.selection, document_.feedback);
+  search_ = new SearchBox(document_.model, document_.selection);
   menu->addActions(search_->commands());
   const Condition has_model = [this] { return document_.model.info() != nullptr; };
   add_command(

@@ -16,6 +16,9 @@ namespace spanlight::ui {
 namespace {
 
 constexpr int kTopRowHeight = 42;
+constexpr int kRoomForGaps = 16;
+/// Spare width goes to the search field, up to its most, before any goes to the gap.
+constexpr int kSearchStretch = 1000;
 
 QWidget* tool_label(const QString& text) {
   QLabel* label = plain_label(text, "quiet");
@@ -25,49 +28,81 @@ QWidget* tool_label(const QString& text) {
 
 }  // namespace
 
+/// The menus and the tools share one row, which leaves the height to the graph. In a narrow window the search
+/// field shrinks first, and then the choices go, which the menus have too. Search and Run always stay.
 void MainWindow::add_tool_bar() {
-  // The menus and the tools share one row, which leaves the height to the graph.
-  tool_bar_ = new QToolBar;
+  choice_bar_ = named(new QToolBar, "choice_bar");
+  run_bar_ = named(new QToolBar, "run_bar");
   auto* row = new QFrame;
   row->setObjectName("top_row");
   row->setFixedHeight(kTopRowHeight);
   auto* layout = new QHBoxLayout(row);
   layout->setContentsMargins(2, 0, 6, 1);
+  layout->setSpacing(2);
   menu_bar_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
+  run_bar_->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
   layout->addWidget(menu_bar_);
-  layout->addStretch();
-  layout->addWidget(tool_bar_);
+  layout->addStretch(1);
+  layout->addWidget(choice_bar_);
+  layout->addWidget(search_, kSearchStretch);
+  layout->addWidget(run_bar_);
   setMenuWidget(row);
-  tool_bar_->setIconSize({16, 16});
-  const auto add = [this](const char* id, const char* picture) {
+  const auto add = [this](QToolBar* bar, const char* id, const char* picture) {
     QAction* action = command(id);
     action->setIcon(icon(picture));
-    tool_bar_->addAction(action);
+    bar->addAction(action);
   };
-  add("file.open", "open");
-  program_tools_ = {tool_bar_->addSeparator(), tool_bar_->addWidget(tool_label("Program")),
-                    tool_bar_->addWidget(programs_)};
-  tool_bar_->addSeparator();
-  tool_bar_->addWidget(tool_label("Stage"));
-  add("view.previous_stage", "previous");
-  tool_bar_->addWidget(stages_);
-  add("view.next_stage", "next");
-  tool_bar_->addSeparator();
-  tool_bar_->addWidget(tool_label("Colour by"));
-  tool_bar_->addWidget(colourings_);
-  tool_bar_->addSeparator();
-  tool_bar_->addWidget(search_);
-  tool_bar_->addSeparator();
-  add("run.run", "run");
-  add("run.profile", "profile");
-  add("run.verify", "verify");
-  add("run.stop", "stop");
+  for (QToolBar* bar : {choice_bar_, run_bar_}) bar->setIconSize({16, 16});
+  add(choice_bar_, "file.open", "open");
+  program_tools_ = {choice_bar_->addSeparator(), choice_bar_->addWidget(tool_label("Program")),
+                    choice_bar_->addWidget(programs_)};
+  choice_bar_->addSeparator();
+  tool_labels_ << choice_bar_->addWidget(tool_label("Stage"));
+  add(choice_bar_, "view.previous_stage", "previous");
+  choice_bar_->addWidget(stages_);
+  add(choice_bar_, "view.next_stage", "next");
+  choice_bar_->addSeparator();
+  tool_labels_ << choice_bar_->addWidget(tool_label("Colour by"));
+  choice_bar_->addWidget(colourings_);
+  choice_bar_->addSeparator();
+  run_bar_->addSeparator();
+  add(run_bar_, "run.run", "run");
+  add(run_bar_, "run.profile", "profile");
+  add(run_bar_, "run.verify", "verify");
+  add(run_bar_, "run.stop", "stop");
+}
+
+/// The words beside the tools go before any tool does: first those of the buttons, and then the labels.
+void MainWindow::fit_tool_bar() {
+  const auto show_words = [this](bool of_buttons, bool of_labels) {
+    for (const char* id : {"run.run", "run.profile", "run.verify"}) {
+      static_cast<QToolButton*>(run_bar_->widgetForAction(command(id)))
+          ->setToolButtonStyle(of_buttons ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonIconOnly);
+    }
+    for (QAction* label : tool_labels_) label->setVisible(of_labels);
+  };
+  const auto lacks_room = [this] {
+    int needed = search_->minimumWidth() + kRoomForGaps;
+    for (const QWidget* bar : std::initializer_list<QWidget*>{menu_bar_, choice_bar_, run_bar_})
+      needed += bar->sizeHint().width();
+    return needed > width();
+  };
+  show_words(true, true);
+  if (lacks_room()) show_words(false, true);
+  if (lacks_room()) show_words(false, false);
+}
+
+void MainWindow::resizeEvent(QResizeEvent* event) {
+  QMainWindow::resizeEvent(event);
+  fit_tool_bar();
 }
 
 void MainWindow::refresh_commands() {
   for (const auto& refresh : refreshers_) refresh();
-  // On the start page the tool bar comes only to offer Stop.
-  tool_bar_->setVisible(document_.model.info() != nullptr || document_.jobs.activity() != nullptr);
+  // On the start page the tools come only to offer Stop.
+  const bool has_tools = document_.model.info() != nullptr || document_.jobs.activity() != nullptr;
+  for (QWidget* tools : std::initializer_list<QWidget*>{choice_bar_, search_, run_bar_})
+    tools->setVisible(has_tools);
 }
 
 void MainWindow::refresh_choices() {
@@ -101,11 +136,7 @@ void MainWindow::refresh_choices() {
   }
   programs_->set_options(programs, current);
   for (QAction* tool : program_tools_) tool->setVisible(!programs.empty());
-  // On a small screen the program's picker needs the room of these words.
-  for (const char* id : {"run.run", "run.profile", "run.verify"}) {
-    static_cast<QToolButton*>(tool_bar_->widgetForAction(command(id)))
-        ->setToolButtonStyle(programs.empty() ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonIconOnly);
-  }
+  fit_tool_bar();
   refresh_commands();
 }
 

@@ -11,7 +11,9 @@
 #include <utility>
 
 #include "ui/graph/graph_view.h"
+#include "ui/logic/problem_listing.h"
 #include "ui/panels/accuracy_panel.h"
+#include "ui/panels/copy_name.h"
 #include "ui/panels/fate_card.h"
 #include "ui/panels/kernel_panel.h"
 #include "ui/panels/node_panel.h"
@@ -54,10 +56,12 @@ Workbench::Workbench(Document& document)
       tabs_(named(new QTabWidget, "views")),
       no_graph_(plain_label()),
       results_(named(new QTabWidget, "results")),
-      scopes_(new ScopePanel(document.model, document.results, document.selection, document.appearance)),
+      scopes_(new ScopePanel(document.model, document.footprint, document.results, document.selection,
+                             document.appearance)),
       placement_(
           named(new PlacementMenu(document.model, document.rules, document.selection, document.catalog, this),
                 "placement")),
+      copy_name_(make_copy_name_action(document.model, document.selection, document.feedback, this)),
       enlarge_(named(new QAction(icon("enlarge"), "&Enlarge Results", this), "view.enlarge_results")) {
   setWindowFlags(Qt::Widget);
   add_views();
@@ -71,9 +75,12 @@ Workbench::Workbench(Document& document)
   // Its tabs are title enough.
   add_dock("view.dock.results", "Results", results_, Qt::BottomDockWidgetArea)
       ->setTitleBarWidget(new QWidget);
+  placement_->set_first_action(copy_name_);
   offer_placement(scopes_);
-  offer_placement(tabs_->widget(kGraph));
-  tabs_->widget(kGraph)->setContextMenuPolicy(Qt::CustomContextMenu);
+  for (const Tab tab : {kGraph, kSource}) {
+    offer_placement(tabs_->widget(tab));
+    tabs_->widget(tab)->setContextMenuPolicy(Qt::CustomContextMenu);
+  }
 
   connect(&document.model, &OpenModel::changed, this, &Workbench::show_model);
   connect(&document.results, &Results::times_changed, this, [this] {
@@ -104,9 +111,10 @@ void Workbench::add_results() {
                                    document_.appearance, document_.jobs, document_.feedback);
   connect(profile, &ProfilePanel::kernel_requested, this, [this] { show_tab(kKernel); });
   results_->addTab(profile, "Profile");
-  results_->addTab(new OffloadsPanel(document_.model, document_.rules, document_.selection,
-                                     document_.appearance, document_.catalog, document_.feedback),
-                   "Offloads");
+  results_->addTab(
+      new OffloadsPanel(document_.model, document_.footprint, document_.rules, document_.selection,
+                        document_.appearance, document_.catalog, document_.feedback),
+      "Offloads");
   results_->addTab(new PassesPanel(document_.model, document_.rules, document_.selection,
                                    document_.appearance, document_.jobs, pass_log_),
                    "Passes");
@@ -164,9 +172,8 @@ void Workbench::showEvent(QShowEvent* event) {
 }
 
 void Workbench::offer_placement(QWidget* view) {
-  connect(view, &QWidget::customContextMenuRequested, this, [this, view](QPoint position) {
-    if (has_tab(kGraph)) placement_->popup(view->mapToGlobal(position));
-  });
+  connect(view, &QWidget::customContextMenuRequested, this,
+          [this, view](QPoint position) { placement_->popup(view->mapToGlobal(position)); });
 }
 
 QDockWidget* Workbench::add_dock(const char* id, const QString& title, QWidget* content,
@@ -231,8 +238,8 @@ void Workbench::show_model(bool same_file) {
   const auto advice = std::ranges::find(problems, Remedy::Export, &Problem::remedy);
   no_graph_->setText(advice != problems.end() ? to_qt(advice->message) : QString());
 
-  results_->setTabText(kProblems,
-                       problems.empty() ? "Problems" : QString("Problems (%1)").arg(problems.size()));
+  const size_t rows = group_problems(problems).size();
+  results_->setTabText(kProblems, rows == 0 ? "Problems" : QString("Problems (%1)").arg(rows));
   const bool needs_attention = std::ranges::any_of(problems, [](const Problem& problem) {
     return problem.severity != Severity::Note || problem.remedy != Remedy::None;
   });

@@ -15,6 +15,7 @@ class QTabWidget;
 namespace spanlight::ui {
 
 class GraphView;
+class PlacementMenu;
 class ScopePanel;
 
 class Workbench final : public QMainWindow {
@@ -43,6 +44,7 @@ class Workbench final : public QMainWindow {
   QList<QAction*> actions_of(Result result) const;
   /// Lets the results take most of the height, and gives it back.
   QAction* enlarge_switch() const { return enlarge_; }
+  QAction* copy_name_action() const { return copy_name_; }
   /// Where the docks go when this is first shown, which is when it knows its size.
   void set_first_state(QByteArray state) { first_state_ = std::move(state); }
   /// An action for each dock, which shows or hides it.
@@ -73,7 +75,8 @@ class Workbench final : public QMainWindow {
   QLabel* no_graph_;
   QTabWidget* results_;
   ScopePanel* scopes_;
-  QMenu* placement_;
+  PlacementMenu* placement_;
+  QAction* copy_name_;
   QList<QDockWidget*> docks_;
   QAction* enlarge_;
   int usual_results_height_ = 0;

@@ -223,14 +223,33 @@ void WorkspaceKeeper::offer_recovery() {
   };
   try {
     const Workspace workspace = abandoned_->read();
-    const Then recover = [=, this] { confirm_leaving([=, this] { restore(workspace, {}, {}, discard); }); };
-    notices_.post(kRecovery,
-                  to_qt("Spanlight ended with unsaved work on " + base_name(workspace.options.path) + '.'),
-                  {{"Restore", recover}, {"Discard", discard}});
+    const QString path = abandoned_->saved_path();
+    const Then recover = [=, this] {
+      confirm_leaving([=, this] { restore_unsaved(workspace, path, discard); });
+    };
+    const std::string place = path.isEmpty() ? "" : ", in " + base_name(path.toStdString());
+    notices_.post(
+        kRecovery,
+        to_qt(cat("Spanlight ended with unsaved work on ", base_name(workspace.options.path), place, '.')),
+        {{"Restore", recover}, {"Discard", discard}});
   } catch (const Error& error) {
     notices_.post(kRecovery, QString("Spanlight ended with unsaved work. ") + error.what(),
                   {{"Discard", discard}});
   }
+}
+
+void WorkspaceKeeper::restore_unsaved(const Workspace& workspace, QString path, const Then& then) {
+  Work saved;
+  try {
+    if (!path.isEmpty()) {
+      const Workspace last = read_workspace(path.toStdString());
+      saved = Work::of(last.options, last.threads, last.pinned_runs);
+    }
+  } catch (const Error&) {
+    // The workspace is gone, or another file has its name, which Save must not replace unasked.
+    path.clear();
+  }
+  restore(workspace, path, saved, then);
 }
 
 ModelOptions WorkspaceKeeper::options_with_rules() const {
@@ -263,7 +282,7 @@ void WorkspaceKeeper::note_change() {
   copied_ = unsaved;
   if (!unsaved) return copy_.discard();
   try {
-    copy_.write(workspace());
+    copy_.write(workspace(), document_.model.workspace_path());
   } catch (const Error& error) {
     document_.feedback.report_failure("Could not keep a copy of the unsaved work against a crash",
                                       error.what());

@@ -63,6 +63,8 @@ class WorkspaceKeeper final : public QObject {
   void adopt(const Workspace& workspace);
   void offer_libraries();
   void offer_recovery();
+  /// `path` is the workspace that the work belonged to, or empty.
+  void restore_unsaved(const Workspace& workspace, QString path, const Then& then);
   void begin_model();
   void note_change();
   /// With the rules that are still being planned too.

@@ -87,7 +87,9 @@ void LocalTransport::read_replies() {
         line += rest.substr(0, end);
         rest.remove_prefix(end + 1);
         post([this, reply = std::make_shared<Reply>(decode_reply(line))] { emit received(reply); });
+        // A large graph's line is not worth keeping room for.
         line.clear();
+        line.shrink_to_fit();
       }
       line += rest;
     }

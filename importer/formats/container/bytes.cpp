@@ -44,6 +44,10 @@ Bytes map_file(const std::string& path) {
           std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
 }
 
+void release_pages(const Bytes& mapped_file) {
+  madvise(const_cast<char*>(mapped_file.view.data()), mapped_file.view.size(), MADV_DONTNEED);
+}
+
 void require_memory(uint64_t bytes, std::string_view what) {
   const auto memory = static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   require(bytes <= memory, "'", what, "' takes ", bytes >> 20, " MiB of memory, and this machine has ",

@@ -35,6 +35,10 @@ struct Bytes {
 /// Maps a file without reading it. Throws where there is no such file, or it is empty.
 Bytes map_file(const std::string& path);
 
+/// Takes the pages that were read of a mapped file out of this process's memory. They come back when they are
+/// read again.
+void release_pages(const Bytes& mapped_file);
+
 /// Throws where `what` takes more bytes than this machine has memory, which allocating would not tell.
 void require_memory(uint64_t bytes, std::string_view what);
 

@@ -124,16 +124,30 @@ class JsonParser {
   }
 
   /// A number's spelling is checked only when it is asked for.
-  void parse_word(JsonValue& value) {
+  std::string_view parse_word() {
     const size_t start = position_;
     const auto ends_word = [](char letter) {
       return letter == ',' || letter == '}' || letter == ']' || is_space(letter);
     };
     while (position_ < text_.size() && !ends_word(text_[position_])) ++position_;
-    value.raw_ = text_.substr(start, position_ - start);
-    if (value.raw_.empty()) malformed();
-    if (value.raw_ == "null") return;
-    value.kind_ = value.raw_ == "true" || value.raw_ == "false" ? Kind::Bool : Kind::Number;
+    if (position_ == start) malformed();
+    return text_.substr(start, position_ - start);
+  }
+
+  static Kind kind_of_word(std::string_view word) {
+    if (word == "null") return Kind::Null;
+    return word == "true" || word == "false" ? Kind::Bool : Kind::Number;
+  }
+
+  void add(Kind kind, std::string_view key, std::string_view raw) {
+    static_assert(limits::kJsonBytes.most <= UINT32_MAX &&
+                  limits::kJsonValues.most < 1U << JsonValue::kExtentBits);
+    JsonValue& value = values_.emplace_back();
+    value.raw_start_ = raw.data();
+    value.raw_size_ = static_cast<uint32_t>(raw.size());
+    value.key_distance_ = key.empty() ? 0 : static_cast<uint32_t>(raw.data() - key.data());
+    value.key_size_ = static_cast<uint32_t>(key.size());
+    value.kind_ = static_cast<uint32_t>(kind);
   }
 
   void parse_children(char closer, int depth) {
@@ -153,19 +167,17 @@ class JsonParser {
 
   void parse_value(std::string_view key, int depth) {
     const size_t index = values_.size();
-    JsonValue& value = values_.emplace_back();
-    value.key_ = key;
     if (accept('"')) {
-      value.kind_ = Kind::Text;
-      value.raw_ = parse_string();
+      add(Kind::Text, key, parse_string());
     } else if (accept('{')) {
-      value.kind_ = Kind::Object;
+      add(Kind::Object, key, text_.substr(position_, 0));
       parse_children('}', depth);
     } else if (accept('[')) {
-      value.kind_ = Kind::Array;
+      add(Kind::Array, key, text_.substr(position_, 0));
       parse_children(']', depth);
     } else {
-      parse_word(value);
+      const std::string_view word = parse_word();
+      add(kind_of_word(word), key, word);
     }
     values_[index].extent_ = static_cast<uint32_t>(values_.size() - index);
   }
@@ -180,35 +192,35 @@ JsonDocument::JsonDocument(Bytes text)
 
 JsonDocument::JsonDocument(std::string text) : JsonDocument(owning(std::move(text))) {}
 
-void JsonValue::expect(Kind kind, std::string_view what) const {
-  if (kind_ != kind) damaged("'", key_, "' in its JSON is not ", what);
+void JsonValue::expect(Kind wanted, std::string_view what) const {
+  if (kind() != wanted) damaged("'", raw_key(), "' in its JSON is not ", what);
 }
 
 bool JsonValue::flag() const {
   expect(Kind::Bool, "true or false");
-  return raw_ == "true";
+  return raw() == "true";
 }
 
 int64_t JsonValue::integer() const {
   // Python counts a bool as an integer, and some releases write it so.
-  if (kind_ == Kind::Bool) return flag() ? 1 : 0;
-  const auto value = parse<int64_t>(raw_);
-  if (!value) damaged("'", key_, "' in its JSON is not a 64-bit integer");
+  if (kind() == Kind::Bool) return flag() ? 1 : 0;
+  const auto value = parse<int64_t>(raw());
+  if (!value) damaged("'", raw_key(), "' in its JSON is not a 64-bit integer");
   return *value;
 }
 
 double JsonValue::number() const {
-  const auto value = parse<double>(raw_);
-  if (!value) damaged("'", key_, "' in its JSON is not a number");
+  const auto value = parse<double>(raw());
+  if (!value) damaged("'", raw_key(), "' in its JSON is not a number");
   return *value;
 }
 
 std::string JsonValue::text() const {
   expect(Kind::Text, "a string");
-  return unescape(raw_);
+  return unescape(raw());
 }
 
-std::string JsonValue::key() const { return unescape(key_); }
+std::string JsonValue::key() const { return unescape(raw_key()); }
 
 size_t JsonValue::size() const {
   size_t count = 0;
@@ -220,12 +232,12 @@ const JsonValue& JsonValue::at(size_t index) const {
   for (const JsonValue& child : *this) {
     if (index-- == 0) return child;
   }
-  damaged("'", key_, "' in its JSON is too short");
+  damaged("'", raw_key(), "' in its JSON is too short");
 }
 
 const JsonValue* JsonValue::find(std::string_view name) const {
   for (const JsonValue& child : *this) {
-    if (child.key_ == name) return child.kind_ == Kind::Null ? nullptr : &child;
+    if (child.raw_key() == name) return child.kind() == Kind::Null ? nullptr : &child;
   }
   return nullptr;
 }
@@ -238,9 +250,9 @@ const JsonValue& JsonValue::operator[](std::string_view name) const {
 
 const JsonValue& JsonValue::choice() const {
   for (const JsonValue& child : *this) {
-    if (child.kind_ != Kind::Null) return child;
+    if (child.kind() != Kind::Null) return child;
   }
-  damaged("'", key_, "' in its JSON is empty");
+  damaged("'", raw_key(), "' in its JSON is empty");
 }
 
 }  // namespace spanlight::formats

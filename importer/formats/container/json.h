@@ -32,18 +32,18 @@ class JsonValue {
   JsonValue(JsonValue&&) = default;
   JsonValue& operator=(JsonValue&&) = default;
 
-  Kind kind() const { return kind_; }
+  Kind kind() const { return static_cast<Kind>(kind_); }
   bool flag() const;
   int64_t integer() const;
   /// Also reads the strings "NaN" and "Infinity".
   double number() const;
   std::string text() const;
   /// The spelling in the document, with its escapes.
-  std::string_view raw() const { return raw_; }
+  std::string_view raw() const { return {raw_start_, raw_size_}; }
 
   /// The name of an object's member, decoded and as spelled.
   std::string key() const;
-  std::string_view raw_key() const { return key_; }
+  std::string_view raw_key() const { return {raw_start_ - key_distance_, key_size_}; }
 
   /// The elements of an array, or the members of an object.
   Iterator begin() const { return Iterator(this + 1); }
@@ -58,13 +58,20 @@ class JsonValue {
 
  private:
   friend class JsonParser;
+  static constexpr int kExtentBits = 29;
+
   void expect(Kind kind, std::string_view what) const;
 
-  std::string_view key_;
-  std::string_view raw_;
+  // A large model has millions of values, so each is kept small. The limits on JSON keep these in range.
+  const char* raw_start_ = nullptr;
+  /// 0 for an array or object.
+  uint32_t raw_size_ = 0;
+  /// The key starts so many bytes before the value.
+  uint32_t key_distance_ = 0;
+  uint32_t key_size_ = 0;
   /// This value and its descendants.
-  uint32_t extent_ = 1;
-  Kind kind_ = Kind::Null;
+  uint32_t extent_ : kExtentBits = 1;
+  uint32_t kind_ : 32 - kExtentBits = 0;
 };
 
 class JsonDocument {

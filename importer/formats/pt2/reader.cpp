@@ -1,6 +1,7 @@
 #include "importer/formats/pt2/reader.h"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "importer/formats/pt2/export_record.h"
@@ -140,6 +141,7 @@ class ProgramReader {
     const SpanId span = builder_[weight].span.value_or(SpanId());
     builder_[weight].type = read_type(*meta);
     if (is_unreadable) builder_.add_problem({Severity::Error, why_unreadable(name), span});
+    if (role == WeightRole::Buffer) buffer_keys_.emplace(name, data->key);
     if (role == WeightRole::Parameter) {
       context_.tied[data->key].push_back(weight);
       context_.owners.emplace(weight.index, builder_.origins()[span].scope);
@@ -253,6 +255,10 @@ class ProgramReader {
     for (const JsonValue& spec : specs) {
       if (spec.find("user_output") != nullptr || spec.find("loss_output") != nullptr)
         body_.results.push_back(*output);
+      if (const JsonValue* mutation = spec.find("buffer_mutation")) {
+        const auto buffer = buffer_keys_.find((*mutation)["buffer_name"].text());
+        if (buffer != buffer_keys_.end()) builder_.model().written_buffers.push_back(buffer->second);
+      }
       ++output;
     }
     const bool named = names_.outputs.size() == body_.results.size();
@@ -274,6 +280,8 @@ class ProgramReader {
   SourceBlock body_;
   ProgramContext context_;
   GraphReader graph_;
+  /// By name.
+  std::unordered_map<std::string, std::string> buffer_keys_;
   size_t seeded_ = 0;
 };
 
@@ -301,9 +309,12 @@ SourceModel read_pt2(const ZipArchive& archive, const std::string& path, const s
   require(archive.setting("byteorder") != "big", "'", path,
           "' was saved on a big-endian machine. Export it again on a little-endian one.");
 
+  // Each has a long list to parse in a large model.
+  std::future<Payloads> listing =
+      std::async(std::launch::async | std::launch::deferred, [&] { return Payloads(archive, chosen); });
   const JsonDocument document = read_program(archive, chosen);
   check_version(document.root(), path);
-  const Payloads payloads(archive, chosen);
+  const Payloads payloads = listing.get();
   SourceModel model = ProgramReader(document.root(), payloads).read();
   model.info.format = "torch.export";
   apply_export_record(archive, model);

@@ -16,6 +16,8 @@ struct TableColumn {
   /// 0 shares out the room that is left.
   int width = 0;
   bool is_number = false;
+  /// Paths differ at their ends, so one that is too long loses its start.
+  bool is_path = false;
 };
 
 struct TableCell {

@@ -1,10 +1,7 @@
 #include "ui/logic/charts/listings.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
-#include <memory>
 #include <numeric>
 
 #include "core/support/text.h"
@@ -122,45 +119,6 @@ TableCell accuracy_cell(const Comparison& comparison, AccuracyColumn column) {
   return cell;
 }
 
-TableCell place_cell(const std::string& device, Backend backend, const PlacementHues& hues) {
-  if (device.empty()) return {.text = "removed or folded", .mark = Hue::Grey};
-  return {.text = cat(device, " · ", backend), .mark = hues.of(device, backend)};
-}
-
-/// Each pass adds a clause to a reason. A narrow column should begin with the last, which tells the most.
-std::string latest_first(const std::string& reason) {
-  constexpr std::string_view kGap = "; ";
-  const size_t gap = reason.find(kGap);
-  if (gap == std::string::npos) return reason;
-  return cat(latest_first(reason.substr(gap + kGap.size())), kGap, reason.substr(0, gap));
-}
-
-struct Row {
-  std::vector<TableCell> cells;
-  Selection selection;
-};
-
-/// A row that begins in the selection is a better place to go than one that many layers share.
-float part_selected(const Row& row, const Coverage& coverage) {
-  if (!coverage.covers_any(row.selection.spans)) return 0;
-  return coverage.covers(row.selection.spans.front()) ? 1 : 0.5F;
-}
-
-/// A listing that owns its rows.
-Listing listing_of(std::vector<TableColumn> columns, std::vector<Row> made) {
-  const auto rows = std::make_shared<const std::vector<Row>>(std::move(made));
-  Listing listing{std::move(columns), std::vector<ChartItem>(rows->size())};
-  std::iota(listing.rows.begin(), listing.rows.end(), 0);
-  listing.cell = [rows](ChartItem item, int column) { return (*rows)[item].cells[column]; };
-  listing.items.selection = [rows](ChartItem item) { return (*rows)[item].selection; };
-  listing.items.parts = [rows](const Selection& /*selection*/, const Coverage& coverage) {
-    Parts parts;
-    for (const Row& row : *rows) parts.push_back(part_selected(row, coverage));
-    return parts;
-  };
-  return listing;
-}
-
 }  // namespace
 
 Listing step_listing(const NamedProfile& profile, std::vector<ChartItem> steps) {
@@ -225,58 +183,6 @@ Listing accuracy_listing(const VerifyReport& report, const Origins& origins, Spa
             return comparison_text(comparison_at(report, item), origins, naming);
           },
           comparison_items(report)};
-}
-
-Listing offload_totals(const OffloadReport& report, const PlacementHues& hues) {
-  std::map<Place, std::vector<SpanId>> by_place;
-  for (const OffloadEntry& entry : report.entries)
-    by_place[{entry.device, entry.device.empty() ? kNative : entry.backend}].push_back(entry.span);
-  std::vector<Row> rows;
-  // The ops that run nowhere come last.
-  for (const bool is_placed : {true, false}) {
-    for (const auto& [place, spans] : by_place) {
-      if (place.device.empty() == is_placed) continue;
-      const auto count = static_cast<double>(spans.size());
-      TableCell name = place_cell(place.device, place.backend, hues);
-      name.number = static_cast<double>(rows.size());
-      const TableCell ops{cat(spans.size()), count, count / static_cast<double>(report.entries.size())};
-      rows.push_back({{name, ops}, {.spans = spans}});
-    }
-  }
-  return listing_of({{"Runs on"}, {"Ops", 96, true}}, std::move(rows));
-}
-
-Listing offload_listing(const OffloadReport& report, const Origins& origins, SpanNaming naming,
-                        const PlacementHues& hues) {
-  std::vector<Row> rows;
-  for (const OffloadEntry& entry : report.entries) {
-    const bool has_both = !entry.pattern.empty() && !entry.reason.empty();
-    rows.push_back({{{entry.op, static_cast<double>(rows.size())},
-                     {origins.name(entry.span, naming)},
-                     place_cell(entry.device, entry.backend, hues),
-                     {entry.precision},
-                     {cat(entry.pattern, has_both ? ": " : "", latest_first(entry.reason))}},
-                    {.spans = {entry.span}, .focus = entry.node}});
-  }
-  return listing_of({{"Op", 104}, {"Layer", 180}, {"On", 140}, {"Precision", 70}, {"Pattern or reason"}},
-                    std::move(rows));
-}
-
-Listing problem_listing(const ModelInfo& model, SpanNaming naming) {
-  static constexpr std::array kKinds{"Note", "Warning", "Error"};
-  std::vector<Problem> problems = model.problems;
-  std::ranges::stable_sort(problems, {}, [](const Problem& problem) {
-    return std::pair(-static_cast<int>(problem.severity), problem.span);
-  });
-  std::vector<Row> rows;
-  for (const Problem& problem : problems) {
-    const auto grade = static_cast<size_t>(problem.severity);
-    rows.push_back({{{kKinds.at(grade), -static_cast<double>(grade), 0, problem.severity},
-                     {problem.span ? model.origins.name(*problem.span, naming) : "model"},
-                     {problem.message}},
-                    problem.span ? Selection::of(*problem.span) : Selection{}});
-  }
-  return listing_of({{"Kind", 84}, {"Layer", 280}, {"Problem"}}, std::move(rows));
 }
 
 }  // namespace spanlight::ui
