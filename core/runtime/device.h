@@ -30,7 +30,8 @@ class KernelFault : public Error {
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  /// `buffers` holds the body's inputs in order and then its output, which overlaps none of them. They are
+  /// `buffers` holds the body's inputs in order and then its output. That overlaps none of them, except where
+  /// the plan lets it take the very place of one. They are
   /// aligned to their element only, and nothing past their ends may be touched. The output is never empty.
   /// On a device with a queue they are its handles, and the kernel may still be running on return; one that
   /// can fault waits.

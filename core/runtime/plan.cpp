@@ -78,8 +78,63 @@ std::vector<ArenaBuffer> buffers_of(const Graph& graph, const std::vector<PlanSt
   return buffers;
 }
 
+/// Whether a kernel reads each element of an operand only to write the same element of its result, and once.
+bool can_overwrite(const Graph& graph, const PlanStep& step, Value operand) {
+  if (step.kind != Kind::Kernel || step.node->backend != kNative || graph.type(operand) != step.node->type())
+    return false;
+  // The other schedules may compute an element twice.
+  const KernelKind kind = step.group->plan.kind;
+  if (kind != KernelKind::Map && kind != KernelKind::Matmul && kind != KernelKind::Convolution) return false;
+  std::unordered_set<Value> derived{operand};
+  for (const NodeId id : step.group->nodes) {
+    const Node& node = graph[id];
+    if (std::ranges::none_of(node.inputs, [&](Value input) { return derived.contains(input); })) continue;
+    if (node.op->op_class != OpClass::Elementwise) return false;
+    derived.insert(node.value());
+  }
+  return true;
+}
+
+/// The value whose memory a view shows.
+Value viewed_by(const Graph& graph, const std::unordered_set<Value>& views, Value value) {
+  while (views.contains(value)) value = graph.producer(value).inputs[0];
+  return value;
+}
+
+/// For a buffer, the one whose place it takes.
+using Successions = std::unordered_map<const ArenaBuffer*, const ArenaBuffer*>;
+
+/// Lets a kernel write over an operand that nothing reads afterwards, whose cache lines it holds already.
+/// That operand then needs to stay intact only until the step before.
+Successions overwrite_operands(const Graph& graph, const std::vector<PlanStep>& steps,
+                               const std::vector<ArenaBuffer*>& buffers) {
+  std::unordered_set<Value> views;
+  for (const PlanStep& step : steps) {
+    if (step.kind == Kind::View) views.insert(step.node->value());
+  }
+  std::unordered_map<Value, ArenaBuffer*> earlier;
+  Successions successions;
+  for (ArenaBuffer* buffer : buffers) {
+    const PlanStep& step = steps[buffer->first_step];
+    for (const Value operand : step.operands) {
+      const Value base = viewed_by(graph, views, operand);
+      const auto found = earlier.find(base);
+      if (found == earlier.end() || found->second->last_step != buffer->first_step) continue;
+      const auto is_alias = [&](Value other) {
+        return other != operand && viewed_by(graph, views, other) == base;
+      };
+      if (std::ranges::any_of(step.operands, is_alias) || !can_overwrite(graph, step, operand)) continue;
+      --found->second->last_step;
+      successions.emplace(buffer, found->second);
+      break;
+    }
+    earlier.emplace(buffer->value, buffer);
+  }
+  return successions;
+}
+
 /// Gives each buffer in turn the lowest gap that fits. Reusing the lowest addresses keeps them in cache.
-int64_t assign_offsets(const std::vector<ArenaBuffer*>& buffers) {
+int64_t assign_offsets(const std::vector<ArenaBuffer*>& buffers, const Successions& successions) {
   std::multimap<int64_t, const ArenaBuffer*> live;
   int64_t size = 0;
   for (ArenaBuffer* next : buffers) {
@@ -89,6 +144,8 @@ int64_t assign_offsets(const std::vector<ArenaBuffer*>& buffers) {
       if (offset - buffer.offset >= buffer.bytes) break;
       buffer.offset = std::max(buffer.offset, offset + other->bytes);
     }
+    if (const auto taken = successions.find(next); taken != successions.end())
+      buffer.offset = taken->second->offset;
     live.emplace(buffer.offset, &buffer);
     size = std::max(size, buffer.offset + buffer.bytes);
   }
@@ -122,7 +179,8 @@ Plan make_plan(const Graph& graph) {
   std::vector<ArenaBuffer*> elsewhere;
   for (ArenaBuffer& buffer : plan.buffers)
     (graph.producer(buffer.value).device.is_host() ? on_host : elsewhere).push_back(&buffer);
-  plan.blocks = {{VirtualDevice::host(), assign_offsets(on_host)}};
+  plan.blocks = {
+      {VirtualDevice::host(), assign_offsets(on_host, overwrite_operands(graph, plan.steps, on_host))}};
   assign_blocks(graph, elsewhere, plan.blocks);
   for (const ArenaBlock& block : plan.blocks) plan.arena_bytes += block.bytes;
   return plan;

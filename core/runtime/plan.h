@@ -21,7 +21,7 @@ struct PlanStep {
 };
 
 /// The result of a kernel or copy, which must stay intact from the step that writes it to the last that reads
-/// it.
+/// it. Where that last one writes its own result over it, `last_step` is the step before.
 struct ArenaBuffer {
   Value value;
   int64_t bytes = 0;

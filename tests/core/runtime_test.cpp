@@ -30,7 +30,7 @@ TEST(ThreadPool, RunsEachTaskOnce) {
   }
 }
 
-TEST(Plan, AChainNeedsTwoBuffersAndAViewKeepsItsBaseAlive) {
+TEST(Plan, AChainOfMapsNeedsOneBufferAndAViewKeepsItsBaseAlive) {
   const auto arena_bytes = [](const std::string& last) {
     return make_plan(*lowered(parse_graph(R"(
       %x = input(name=x) : f32[64]
@@ -39,8 +39,28 @@ TEST(Plan, AChainNeedsTwoBuffersAndAViewKeepsItsBaseAlive) {
                               0))
         .arena_bytes;
   };
-  EXPECT_EQ(arena_bytes("exp(%d)"), 2 * 256);
-  EXPECT_EQ(arena_bytes("add(%d, %view)"), 3 * 256);
+  EXPECT_EQ(arena_bytes("exp(%d)"), 256);
+  EXPECT_EQ(arena_bytes("add(%d, %view)"), 2 * 256);
+}
+
+TEST(Plan, AKernelWritesOverAnOperandOnlyWhereItReadsEachElementInItsPlace) {
+  const auto overwrites = [](const std::string& middle) {
+    const auto graph = lowered(parse_graph(R"(
+      %x = input(name=x) : f32[8,8]  %w = input(name=w) : f32[8,8]
+      %a = matmul(%x, %w)  %kept = sum(%a, axes=[0], keep=true)
+      )" + middle + " %y = matmul(%b, %w) return %y, %kept"),
+                               1);
+    const Plan plan = make_plan(*graph);
+    const auto is_square = [](const ArenaBuffer& buffer) { return buffer.bytes == 256; };
+    const ArenaBuffer& first = *std::ranges::find_if(
+        plan.buffers, [&](const ArenaBuffer& buffer) { return graph->producer(buffer.value).is("matmul"); });
+    return std::find_if(plan.buffers.rbegin(), plan.buffers.rend(), is_square)->offset == first.offset;
+  };
+  EXPECT_TRUE(overwrites("%b = exp(%a)"));
+  EXPECT_TRUE(overwrites("%p = matmul(%w, %w)  %b = add(%p, %a)"));
+  EXPECT_FALSE(overwrites("%p = matmul(%a, %w)  %b = add(%p, %a)"));
+  EXPECT_FALSE(overwrites("%t = transpose(%a, order=[1,0])  %b = add(%t, %a)"));
+  EXPECT_FALSE(overwrites("%b = slice(%a, start=[7,0], step=[-1,1], shape=[8,8])"));
 }
 
 TEST(Plan, BuffersThatLiveTogetherNeverOverlap) {
