@@ -86,15 +86,18 @@ Node transformed_filters(const NodePtr& weight, int64_t tile, NodeIds& ids) {
   const Shape& shape = weight->type().shape;
   const Shape matrix_shape{winograd_side(tile) * winograd_side(tile), kWinogradTaps * kWinogradTaps};
   const auto matrix = std::make_shared<StoredTensor>(
-      StoredTensor{cat("winograd", tile), {DType::Float32, matrix_shape, {}}, [=] {
-                     return Tensor::from_values(DType::Float32, matrix_shape, winograd_filter_matrix(tile));
+      StoredTensor{cat("winograd", tile), {DType::Float64, matrix_shape, {}}, [=] {
+                     return Tensor::from_values(DType::Float64, matrix_shape, winograd_filter_matrix(tile));
                    }});
   Builder build(ids);
   build.stamp(stamp_of(build.keep(weight)));
   const Value taps =
       build.reshape(build.transpose(weight->value(), {2, 3, 1, 0}), {matrix_shape[1], shape[1] * shape[0]});
-  const Value points = build.reshape(build.op("matmul", {build.weight(matrix->key, matrix), taps}),
-                                     {matrix_shape[0], shape[1], shape[0]});
+  // The transforms magnify every rounding, so the points are rounded only once.
+  const Value exact =
+      build.op("matmul", {build.weight(matrix->key, matrix), build.cast(taps, DType::Float64)});
+  const Value points =
+      build.reshape(build.cast(exact, DType::Float32), {matrix_shape[0], shape[1], shape[0]});
   Node constant{.results = {{.type = build.type(points)}},
                 .definition = std::make_shared<Graph>(build.finish({points}))};
   if (const Attribute* name = weight->attributes.find("name"))

@@ -5,7 +5,7 @@
 namespace spanlight {
 
 std::string to_string(MicroKernel kernel) {
-  static constexpr std::array kNames{"fma", "portable", "vpmaddwd", "vnni", "avx512_bf16", "amx"};
+  static constexpr std::array kNames{"fma", "portable", "vpmaddwd", "vnni", "avx512_bf16", "amx", "mma"};
   return kNames.at(static_cast<size_t>(kernel));
 }
 

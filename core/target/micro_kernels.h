@@ -1,4 +1,4 @@
-// Which instructions multiply a product's operands on a CPU.
+// Which instructions multiply a product's operands.
 #pragma once
 
 #include <cstdint>
@@ -18,9 +18,11 @@ enum class MicroKernel : uint8_t {
   Vnni,
   Avx512Bf16,
   Amx,
+  /// A GPU's tensor cores.
+  Mma,
 };
 
-/// `fma`, `portable`, `vpmaddwd`, `vnni`, `avx512_bf16` or `amx`.
+/// `fma`, `portable`, `vpmaddwd`, `vnni`, `avx512_bf16`, `amx` or `mma`.
 std::string to_string(MicroKernel kernel);
 
 /// How many neighbours along the sum a CPU wants in one 32-bit word: 2 of bfloat16, 4 of uint8 times int8,

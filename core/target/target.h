@@ -20,6 +20,9 @@ struct Target {
   /// Data cache that one core has to itself.
   int64_t l1_bytes = int64_t{32} * 1024;
   int64_t l2_bytes = int64_t{512} * 1024;
+  /// Whether its own prefetcher fills the first level as fast as a product reads, so that hints only cost
+  /// time.
+  bool prefetches_wide_rows = false;
   /// How many threads share a kernel. It shapes the tasks, and never changes a result.
   int64_t threads = 1;
   /// Instructions that multiply and add several narrow numbers in each 32-bit lane, in vectors of that width.
@@ -45,6 +48,11 @@ struct Target {
   /// Tiles shrink until there is a work-group for each of these.
   int64_t compute_units = 40;
   bool has_float64 = true;
+  /// Whether 32 neighbouring items can exchange values without local memory.
+  bool has_warps = false;
+  /// Whether they can multiply float16 and int8 on tensor cores, and bfloat16 too.
+  bool has_mma = false;
+  bool has_bfloat16_mma = false;
 
   int64_t lanes(DType dtype) const { return vector_bytes / size_of(compute_type(dtype)); }
 };

@@ -21,6 +21,8 @@ constexpr int64_t kSmallProduct = 1 << 15;
 /// With fewer rows, even the first reading of the right operand is a noticeable part of the time.
 constexpr int64_t kRowsThatHideFetch = 1024;
 constexpr int64_t kLongestPass = 8192;
+/// Any processor's own prefetcher keeps up with so much of the right operand.
+constexpr int64_t kBytesPrefetchedPerStep = 128;
 /// Partial sums should stay in the cache.
 constexpr int64_t kMostPartialSumBytes = int64_t{256} * 1024;
 
@@ -151,6 +153,8 @@ Blocking choose_tiles(const ProductShape& shape, const Target& target) {
   blocking.tiles = ceil_divide(shape.rows, most_rows);
   blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
   blocking.unroll = shape.interleave * shape.codes_in_word;
+  blocking.fetches_steps = !target.prefetches_wide_rows &&
+                           shape.right_bytes(blocking.unroll * blocking.panel()) > kBytesPrefetchedPerStep;
   if (is_small || shape.depth == 0 || shape.codes_in_word > 1) return blocking;
   const int64_t words = shape.depth / shape.interleave;
   blocking.unroll *=

@@ -30,8 +30,12 @@ struct Blocking {
   /// A task goes over its tiles in `tap_blocks * depth_blocks` passes, each adding part of the sum.
   int64_t tap_blocks = 1;
   int64_t depth_blocks = 1;
+  /// A product of one pass and one tap may sum its depth in parts, each from zero, which rounds less.
+  int64_t sum_parts = 1;
   /// Whether the right operand is too large to stay in the cache, and so is fetched ahead.
   bool streams = false;
+  /// Whether each step asks for a later row of the panel, from the second cache level into the first.
+  bool fetches_steps = false;
 
   int64_t panel() const { return tile_vectors * lanes; }
   int64_t passes() const { return tap_blocks * depth_blocks; }

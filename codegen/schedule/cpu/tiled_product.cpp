@@ -76,8 +76,10 @@ class ProductWriter {
   Portion taps_of(const Index& pass) const {
     return {shape_.taps, blocking_.tap_blocks, pass / blocking_.depth_blocks};
   }
-  Portion turns_of(const Index& pass) const {
-    return {shape_.depth / blocking_.unroll, blocking_.depth_blocks, pass % blocking_.depth_blocks};
+  Portion turns_of(const Index& pass, const Index& part = 0) const {
+    const int64_t parts = blocking_.sum_parts;
+    return {shape_.depth / blocking_.unroll, blocking_.depth_blocks * parts,
+            (pass % blocking_.depth_blocks * parts) + part};
   }
   Portion rows_of(const Index& tile) const { return {shape_.rows, blocking_.tiles, tile}; }
 
@@ -143,23 +145,28 @@ class ProductWriter {
     });
   }
 
-  /// Adds one pass to the sums of `count` rows, in registers, and leaves them in the scratch buffer.
+  /// Adds one pass to the sums of `count` rows, and finishes them or leaves them in the scratch buffer.
   void write_sums(const Position& position, int64_t count) {
-    std::vector<Variable> sums;
-    for (int64_t index = 0; index < count * blocking_.tile_vectors; ++index)
-      sums.emplace_back(sums_.like(0), blocking_.lanes);
-
-    write_taps(position, sums);
-    if (finishes_registers()) return finish_registers(position, sums);
-    // Each pass starts from zero, which also keeps the rounding error of a long sum small.
-    const auto save = [&](bool adds) {
-      for (size_t index = 0; index < sums.size(); ++index) {
-        const Index place = position.slot + lane_of(index);
-        const Expr sum = sums[index].get();
-        store(sums_, place, adds ? sum + load(sums_, place) : sum);
-      }
-    };
-    builder_->branch(builder_->less(0, position.pass), [&] { save(true); }, [&] { save(false); });
+    const int64_t parts = blocking_.sum_parts;
+    builder_->loop(0, parts, [&](const Index& part) {
+      std::vector<Variable> sums;
+      for (int64_t index = 0; index < count * blocking_.tile_vectors; ++index)
+        sums.emplace_back(sums_.like(0), blocking_.lanes);
+      write_taps(position, part, sums);
+      // Each pass and part starts from zero, which keeps the rounding error of a long sum small.
+      const auto add_saved = [&] {
+        for (size_t index = 0; index < sums.size(); ++index)
+          sums[index].set(sums[index].get() + load(sums_, position.slot + lane_of(index)));
+      };
+      const auto save = [&] {
+        for (size_t index = 0; index < sums.size(); ++index)
+          store(sums_, position.slot + lane_of(index), sums[index].get());
+      };
+      builder_->branch(builder_->less(0, position.pass + part), add_saved);
+      builder_->branch(
+          finishes_registers() ? builder_->less(parts - 2, part) : builder_->truth(false),
+          [&] { finish_registers(position, sums); }, save);
+    });
   }
 
   /// The extra row of a short tile that is computed in full may be another task's.
@@ -203,12 +210,12 @@ class ProductWriter {
     return decode_left(shape_, load(row.address, place));
   }
 
-  void write_taps(const Position& position, const std::vector<Variable>& sums) {
+  void write_taps(const Position& position, const Index& part, const std::vector<Variable>& sums) {
     for_each_tap(position.pass, [&](const Index& tap) {
       std::vector<Row> rows;
       for (int64_t row = 0; row < std::ssize(sums) / blocking_.tile_vectors; ++row)
         rows.push_back(left_row(position, tap, row));
-      for_each(turns_of(position.pass), [&](const Index& turn) {
+      for_each(turns_of(position.pass, part), [&](const Index& turn) {
         if (blocking_.streams) fetch_ahead(position, tap, turn);
         for (int64_t step = 0; step < blocking_.unroll; step += shape_.interleave)
           write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
@@ -220,9 +227,7 @@ class ProductWriter {
                   const std::vector<Variable>& sums) const {
     const Index first_column = position.panel * blocking_.panel();
     const int64_t steps_in_word = shape_.interleave * shape_.codes_in_word;
-    // The processor's own prefetcher keeps up with one line a step.
-    if (step % steps_in_word == 0 &&
-        shape_.right_bytes(steps_in_word * blocking_.panel()) > 2 * kCacheLineBytes) {
+    if (blocking_.fetches_steps && step % steps_in_word == 0) {
       fetch_right(product_->right(position.batch, tap, step + (kStepsAhead * steps_in_word), first_column),
                   shape_.interleave * blocking_.panel(), 1);
     }

@@ -27,6 +27,8 @@ constexpr int64_t kPointPadding = 16;
 constexpr int64_t kMostScratchBytes = int64_t{2} << 20U;
 /// A tile's rounding error drowns its least pixel where all of it is so many times as large.
 constexpr double kWidestRange = 1 << 14;
+/// The large tile's output transform magnifies the rounding of the sums, so those go in short parts.
+constexpr int64_t kChannelsInPart = 16;
 
 /// Threads never run quite in step, so part of the last task is spent waiting.
 constexpr double kIdleShareOfTask = 0.15;
@@ -104,6 +106,7 @@ class WinogradWriter {
     shape_.rows = ceil_divide(shape_.rows, cut_.row_blocks);
     blocking_ = choose_tiles(shape_, target);
     blocking_.streams = transformed_type().bytes() > target.l1_bytes;
+    if (tile_ > 2) blocking_.sum_parts = ceil_divide(channels_, kChannelsInPart);
   }
 
   void write() {
