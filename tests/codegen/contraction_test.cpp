@@ -144,6 +144,21 @@ TEST(Convolution, RandomGeometryGroupsAndLayouts) {
   }
 }
 
+TEST(Convolution, PatchesThatAreWiderThanTheirChannels) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    KernelCase kernel(seed);
+    const int64_t groups = kernel.between(1, 2);
+    expect_right(kernel, {.input = {2, 3 * groups, 33, 50},
+                          .layout = kernel.one_in(2) ? Layout{} : kChannelsLast,
+                          .filters = 70 * groups,
+                          .groups = groups,
+                          .taps = {kernel.between(1, 16), kernel.between(4, 16)},
+                          .stride = {7, 9},
+                          .padding = {kernel.between(0, 2), 0, kernel.between(0, 2), 0},
+                          .dilation = {1, kernel.between(1, 2)}});
+  }
+}
+
 TEST(Convolution, TheKindsThatNetworksHave) {
   const std::vector<Convolution> kinds{
       {.input = {1, 3, 44, 60},
