@@ -283,6 +283,14 @@ class PhaseEmitter {
     return ir_.CreateShuffleVector(vector, picked);
   }
 
+  llvm::Value* emit_zip(const Instruction& instruction, Operands in) {
+    const int64_t lanes = instruction.type.lanes;
+    llvm::SmallVector<int> picked;
+    for (int64_t lane = 0; lane < lanes; ++lane)
+      picked.push_back(static_cast<int>(instruction.integer + (lane / 2) + (lane % 2 * lanes)));
+    return ir_.CreateShuffleVector(in[0], in[1], picked);
+  }
+
   llvm::Value* emit_cast(llvm::Value* x, DType from, const Type& to) {
     llvm::Type* type = type_of(to);
     if (is_float(to.dtype)) {
@@ -347,6 +355,7 @@ class PhaseEmitter {
       case Lanes: return emit_lanes(type);
       case Splat: return ir_.CreateVectorSplat(type.lanes, in[0]);
       case Spread: return emit_spread(instruction, in[0]);
+      case Zip: return emit_zip(instruction, in);
       case Slice: return emit_slice(instruction, in[0]);
       case Any: return ir_.CreateOrReduce(in[0]);
       case Cast: return emit_cast(in[0], from, type);

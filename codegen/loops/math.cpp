@@ -71,6 +71,14 @@ Expr fraction_of_exp(Expr x, Expr whole) {
   return multiply_add(polynomial(rest, {kExpCurve.begin(), kExpCurve.end()}), rest * rest, rest);
 }
 
+/// factor * e^rest, by Horner's rule, which takes the fewest instructions.
+Expr exp_of_rest(Expr rest, double factor) {
+  Expr sum = rest.like(factor * kExpCurve.back());
+  for (size_t power = kExpCurve.size() + 1; power-- > 0;)
+    sum = multiply_add(sum, rest, rest.like(power < 2 ? factor : factor * kExpCurve[power - 2]));
+  return sum;
+}
+
 Expr expand_exp(Expr x) {
   // Lanes that vanish compute on 0 instead, since an underflow is very slow and masked softmax is full of
   // them.
@@ -150,11 +158,15 @@ Expr one_plus_exp(Expr x) {
   constexpr double kIsLost = -20;
   const Expr bounded = maximum(at_most(x, 89), x.like(kIsLost));
   const auto [whole, biased] = nearest(bounded, x.like(std::numbers::log2e), kExponentBias - 1);
-  const Expr rest = rest_of_exp(bounded, whole);
-  Expr twice = x.like(2 * kExpCurve.back());
-  for (size_t power = kExpCurve.size() + 1; power-- > 0;)
-    twice = multiply_add(twice, rest, x.like(power < 2 ? 2 : 2 * kExpCurve[power - 2]));
-  return multiply_add(twice, power_of_two(biased), x.like(1));
+  return multiply_add(exp_of_rest(rest_of_exp(bounded, whole), 2), power_of_two(biased), x.like(1));
+}
+
+Expr softmax_weight(Expr x) {
+  if (x.dtype() != DType::Float32) return math_function("exp", {x});
+  constexpr double kVanishes = -87;
+  const auto [whole, biased] = nearest(x, x.like(std::numbers::log2e), kExponentBias);
+  return select(x < x.like(kVanishes), x.like(0),
+                exp_of_rest(rest_of_exp(x, whole), 1) * power_of_two(biased));
 }
 
 Expr math_function(const std::string& function, const std::vector<Expr>& arguments) {

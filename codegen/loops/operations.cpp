@@ -42,6 +42,17 @@ Instruction access(Opcode opcode, Expr pointer, const Index& index, Expr mask) {
       .operands = {base.id(), builder.value(last).id(), (lanes == 1 ? any(mask) : splat(mask, lanes)).id()}};
 }
 
+/// As `access`, for whole int32 words.
+Instruction access_words(Opcode opcode, Expr pointer, const Index& index, int64_t lanes) {
+  ProgramBuilder& builder = pointer.builder();
+  const int64_t elements_in_word = size_of(DType::Int32) / size_of(pointer.dtype());
+  const int64_t words = floor_divide(index.constant(), elements_in_word);
+  return {.opcode = opcode,
+          .type = {DType::Int32, lanes},
+          .operands = {offset(pointer, index - (words * elements_in_word)).id(), builder.integer(words).id(),
+                       splat(builder.truth(true), lanes).id()}};
+}
+
 }  // namespace
 
 Expr apply(Opcode opcode, const std::vector<Expr>& operands) {
@@ -78,6 +89,24 @@ Expr spread(Expr x, int64_t run, int64_t place) {
                           .type = x.type(),
                           .operands = {x.id(), builder.integer(run).id()},
                           .integer = place});
+}
+
+// An element's row and lane, written one after the other, are a string of bits. A round rotates it by one.
+std::vector<Expr> transposed(std::vector<Expr> rows) {
+  const int64_t half = std::ssize(rows) / 2;
+  for (int64_t done = 1; done <= half; done *= 2) {
+    std::vector<Expr> zipped;
+    for (int64_t row = 0; row < half; ++row) {
+      for (const int64_t first : {int64_t{0}, half}) {
+        zipped.push_back(rows[row].builder().compute({.opcode = Opcode::Zip,
+                                                      .type = rows[row].type(),
+                                                      .operands = {rows[row].id(), rows[row + half].id()},
+                                                      .integer = first}));
+      }
+    }
+    rows = std::move(zipped);
+  }
+  return rows;
 }
 
 Expr any(Expr condition) {
@@ -178,14 +207,13 @@ Expr load(Expr pointer, const Index& index, Expr mask) {
 Expr load(Expr pointer, const Index& index) { return load(pointer, index, pointer.builder().truth(true)); }
 
 Expr load_words(Expr pointer, const Index& index, int64_t lanes) {
-  ProgramBuilder& builder = pointer.builder();
-  // The constant goes last, as in `access`. It counts words there.
-  const int64_t elements_in_word = size_of(DType::Int32) / size_of(pointer.dtype());
-  const int64_t words = floor_divide(index.constant(), elements_in_word);
-  return builder.append({.opcode = Opcode::Load,
-                         .type = {DType::Int32, lanes},
-                         .operands = {offset(pointer, index - (words * elements_in_word)).id(),
-                                      builder.integer(words).id(), splat(builder.truth(true), lanes).id()}});
+  return pointer.builder().append(access_words(Opcode::Load, pointer, index, lanes));
+}
+
+void store_words(Expr pointer, const Index& index, Expr words) {
+  Instruction instruction = access_words(Opcode::Store, pointer, index, words.lanes());
+  instruction.operands.push_back(words.id());
+  pointer.builder().append(std::move(instruction));
 }
 
 void store(Expr pointer, const Index& index, Expr value, Expr mask) {

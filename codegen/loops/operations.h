@@ -16,6 +16,8 @@ Expr splat(Expr x, int64_t lanes);
 Expr slice(Expr x, int64_t first, int64_t lanes);
 /// Fills each run of `run` lanes with the one at `place` in it. Only for a CPU.
 Expr spread(Expr x, int64_t run, int64_t place);
+/// Exchanges rows and columns of a square, whose rows are the vectors. Only for a CPU.
+std::vector<Expr> transposed(std::vector<Expr> rows);
 Expr any(Expr condition);
 Expr cast(Expr x, DType dtype);
 Expr bitcast(Expr x, DType dtype);
@@ -48,6 +50,7 @@ Expr load(Expr pointer, const Index& index, Expr mask);
 Expr load(Expr pointer, const Index& index);
 /// So many int32 words of narrower elements, from the element at an index that does not vary. Only for a CPU.
 Expr load_words(Expr pointer, const Index& index, int64_t lanes);
+void store_words(Expr pointer, const Index& index, Expr words);
 void store(Expr pointer, const Index& index, Expr value, Expr mask);
 void store(Expr pointer, const Index& index, Expr value);
 void prefetch(Expr pointer, const Index& index, int cache_level);

@@ -37,6 +37,8 @@ enum class Opcode : uint8_t {
   Slice,     ///< (wider vector) Its lanes from `integer` on.
   /// (vector, constant) Cuts it in runs of that many lanes, and fills each with its own lane number `integer`.
   Spread,
+  /// (x, y) Their lanes by turns, from number `integer` of each on.
+  Zip,
   Any,       ///< (bool vector) Whether it holds in some lane.
   /// A float outside an integer type's range gives some value of that type.
   Cast, Bitcast,

@@ -6,6 +6,7 @@ spanlight_configure_target(kernel_cases)
 
 spanlight_test(codegen
   SOURCES amx_test.cpp chain_test.cpp choices_test.cpp kernel_cache_test.cpp loops_test.cpp test_device.cpp
+    transposition_test.cpp
   LIBRARIES kernel_cases)
 
 add_subdirectory(gpu)

@@ -190,11 +190,15 @@ Value attention(KernelCase& kernel, const Shape& heads, const Shape& key_heads, 
   if (kernel.one_in(2)) query = kernel.op("neg", {query});
   Value scores = kernel.op("matmul", {query, right(sizes[2], keys)});
   scores = kernel.op("mul", {scores, kernel.builder().literal(0.25, Float32)});
-  // Every so often a whole row is masked, and gives NaN.
-  if (kernel.one_in(2))
-    scores = kernel.op("add", {scores, kernel.input_of({Float32, {queries, keys}}, {0, -kInfinity, 1})});
+  // Every so often a whole row is masked. Some rows have a NaN, and some have nothing else.
+  const std::vector<std::vector<double>> masks{
+      {0, -kInfinity, 1},
+      {-kInfinity, -kInfinity, 0, -kInfinity, -95, -kInfinity, kNan, -kInfinity, 2, -kInfinity, -kInfinity,
+       -kInfinity, -kInfinity}};
+  if (!kernel.one_in(3))
+    scores = kernel.op("add", {scores, kernel.input_of({Float32, {queries, keys}}, kernel.one_of(masks))});
   const Value weights =
-      kernel.op("softmax", {scores}, {{"axes", Axes{std::ssize(heads) + 1}}, {"safe", false}});
+      kernel.op("softmax", {scores}, {{"axes", Axes{std::ssize(heads) + 1}}, {"safe", kernel.one_in(2)}});
   const Value result = kernel.op("matmul", {weights, right(keys, sizes[3])});
   return kernel.one_in(2) ? kernel.op("add", {result, kernel.input({Float32, {sizes[3]}})}) : result;
 }
@@ -209,6 +213,22 @@ TEST(Attention, RandomHeadsLengthsAndLayouts) {
                   {kernel.one_of<int64_t>({1, 7, 49, 101}), kernel.one_of<int64_t>({1, 5, 64, 133}),
                    kernel.one_of<int64_t>({1, 16, 40}), kernel.one_of<int64_t>({1, 24, 64})});
     kernel.expect_as_libtorch(result, kernel.any_layout(kernel.shape(result).size()), 4);
+  }
+}
+
+TEST(Attention, TellsAMaskedRowFromOneWithANan) {
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    KernelCase kernel(seed);
+    constexpr int64_t kKeys = 70;
+    std::vector<double> mask(4 * kKeys, -kInfinity);
+    mask[kKeys + kernel.between(0, kKeys - 1)] = kNan;
+    mask[(2 * kKeys) + kernel.between(0, kKeys - 1)] = kInfinity;
+    mask[(3 * kKeys) + kernel.between(0, kKeys - 1)] = -1e30;
+    const Value product =
+        kernel.op("matmul", {kernel.input({Float32, {4, 8}}), kernel.input(in_panels(kernel, {8, kKeys}))});
+    const Value scores = kernel.op("add", {product, kernel.input_of({Float32, {4, kKeys}}, mask)});
+    const Value weights = kernel.op("softmax", {scores}, {{"axes", Axes{1}}, {"safe", seed < 4}});
+    kernel.expect_as_libtorch(kernel.op("matmul", {weights, kernel.input(in_panels(kernel, {kKeys, 8}))}));
   }
 }
 

@@ -5,8 +5,10 @@
 #include "codegen/schedule/common/contraction.h"
 #include "codegen/schedule/common/elements.h"
 #include "codegen/schedule/common/sweep.h"
+#include "codegen/schedule/cpu/attention_softmax.h"
 #include "codegen/schedule/cpu/schedules.h"
 #include "codegen/schedule/cpu/tiled_product.h"
+#include "codegen/schedule/cpu/transposition.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -30,14 +32,17 @@ class AttentionWriter {
     rows_ = ceil_divide(queries_, blocks_);
   }
 
-  void write() {
+  /// Keys mostly lie with their depth innermost, and are packed the other way round.
+  void write(bool transposes_keys) {
     builder_->describe("Schedule: attention, with the scores of a block of queries in the cache");
     builder_->describe(cat("Tasks: ", element_count(heads_) * shares_,
                            ", each within one head, in blocks of ", rows_, " queries"));
     builder_->phase(element_count(heads_) * shares_, [&](const Index& task) {
       const Index head = task / shares_;
-      for (const Value right : {anchors_[0]->inputs[1], anchors_[2]->inputs[1]})
-        copy_if_computed(right, head, 0, writer_->type(right).shape.end()[-2]);
+      const Value keys = anchors_[0]->inputs[1];
+      const Value values = anchors_[2]->inputs[1];
+      copy_if_computed(keys, head, 0, writer_->type(keys).shape.end()[-2], transposes_keys);
+      copy_if_computed(values, head, 0, writer_->type(values).shape.end()[-2]);
       const Portion blocks(blocks_, shares_, task % shares_);
       builder_->loop(
           blocks.begin, blocks.end,
@@ -66,13 +71,22 @@ class AttentionWriter {
     return part;
   }
 
-  void copy_if_computed(Value value, const Index& head, const Index& first, int64_t rows) const {
+  void copy_if_computed(Value value, const Index& head, const Index& first, int64_t rows,
+                        bool transposes = false) const {
     if (writer_->body().producer(value).is("input")) return;
-    const Dimensions dimensions = dimensions_of(hold(value, first, rows));
+    const TensorType part = hold(value, first, rows);
+    const Point origin = broadcast_source(corner(head, first), writer_->type(value).shape);
+    if (const auto ways = transpositions_of(part, target_->lanes(DType::Float32));
+        transposes && !ways.empty()) {
+      return builder_->loop(0, ways.front().squares(), [&](const Index& square) {
+        write_square(*writer_, value, ways.front(), origin, square);
+      });
+    }
+    const Dimensions dimensions = dimensions_of(part);
     const Sweep sweep = dimensions.empty() ? scalar_sweep(dimensions)
                                            : vector_sweeps(dimensions, target_->lanes(DType::Float32))
                                                  .at(writer_->type(value).layout.interleave > 1 ? 1 : 0);
-    sweep_in_order(*builder_, sweep, broadcast_source(corner(head, first), writer_->type(value).shape),
+    sweep_in_order(*builder_, sweep, origin,
                    [&](const Point& point, const Index&) { write_map_element(*writer_, value, point); });
   }
 
@@ -82,9 +96,7 @@ class AttentionWriter {
     write_product_in_task(*builder_, product_of(*anchors_[0], head, queries.begin), *target_);
 
     hold(anchors_[2]->inputs[0], queries.begin, rows_);
-    builder_->loop(0, rows_, [&](const Index& row) {
-      write_row(*writer_, *anchors_[1], corner(head, queries.begin + row), *target_);
-    });
+    write_attention_softmax(*writer_, *anchors_[1], corner(head, queries.begin), rows_, *target_);
 
     writer_->aim_at(writer_->body().outputs().front());
     Product weighted = product_of(*anchors_[2], head, queries.begin);
@@ -114,9 +126,8 @@ class AttentionWriter {
 }  // namespace
 
 LoopProgram schedule_attention(const KernelSource& source, const Target& target) {
-  KernelWriter writer(source);
-  AttentionWriter(writer, target).write();
-  return writer.builder().finish();
+  return cheapest_of(
+      source, 2, [&](KernelWriter& writer, size_t way) { AttentionWriter(writer, target).write(way == 1); });
 }
 
 }  // namespace spanlight::codegen

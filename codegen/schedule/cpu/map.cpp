@@ -2,6 +2,7 @@
 #include "codegen/schedule/common/elements.h"
 #include "codegen/schedule/common/sweep.h"
 #include "codegen/schedule/cpu/schedules.h"
+#include "codegen/schedule/cpu/transposition.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -24,6 +25,31 @@ void write_map(KernelWriter& writer, Value value, const Sweep& sweep) {
                     [&](const Point& point, const Index&) { write_map_element(writer, value, point); });
 }
 
+void write_map(KernelWriter& writer, Value value, const Transposition& way) {
+  constexpr int64_t kSquaresInTask = 16;
+  ProgramBuilder& builder = writer.builder();
+  const int64_t tasks = ceil_divide(way.squares(), kSquaresInTask);
+  builder.describe("Schedule: a map, by squares that are transposed in registers");
+  builder.describe(
+      cat("Tasks: ", tasks, ", over ", way.squares(), " squares of ", way.lanes, " × ", way.lanes));
+  builder.phase(tasks, [&](const Index& task) {
+    const Index first = task * kSquaresInTask;
+    const auto write = [&](const Index& square) {
+      write_square(writer, value, way, writer.point(Coordinates(writer.output_type().rank())), square);
+    };
+    builder.loop(first, builder.minimum(first + kSquaresInTask, way.squares()), write,
+                 std::min(kSquaresInTask, way.squares()));
+  });
+}
+
+/// Whether an operand may lie in another order than the output.
+bool may_reorder(const Graph& body) {
+  return std::ranges::any_of(body.nodes(), [&](const NodePtr& node) {
+    const bool moves = node->is("transpose") || node->is("relayout");
+    return moves || (node->is("input") && node->type().layout != body.type(body.outputs().front()).layout);
+  });
+}
+
 /// One task applies all updates, since several may meet in one element and their order counts.
 void write_updates(KernelWriter& writer, const Node& scatter, const Target& target) {
   const Shape shape = updates_shape(writer.body(), scatter);
@@ -44,8 +70,13 @@ void write_updates(KernelWriter& writer, const Node& scatter, const Target& targ
 LoopProgram schedule_map(const KernelSource& source, const Target& target) {
   const Value output = source.body.outputs().front();
   const std::vector<Sweep> sweeps = sweeps_over(source.body.type(output), target);
-  return cheapest_of(source, sweeps.size(),
-                     [&](KernelWriter& writer, size_t way) { write_map(writer, output, sweeps[way]); });
+  std::vector<Transposition> transpositions;
+  if (may_reorder(source.body))
+    transpositions = transpositions_of(source.body.type(output), target.lanes(DType::Float32));
+  return cheapest_of(source, sweeps.size() + transpositions.size(), [&](KernelWriter& writer, size_t way) {
+    if (way < sweeps.size()) return write_map(writer, output, sweeps[way]);
+    write_map(writer, output, transpositions[way - sweeps.size()]);
+  });
 }
 
 LoopProgram schedule_scatter(const KernelSource& source, const Node& anchor, const Target& target) {

@@ -389,12 +389,6 @@ LoopProgram schedule_rows(const KernelSource& source, int64_t rank, const std::v
 
 }  // namespace
 
-void write_row(KernelWriter& writer, const Node& anchor, const Point& row, const Target& target) {
-  const TensorType& rows = writer.type(anchor.inputs[0]);
-  const Sweep along{.inner = {{rows.rank() - 1, rows.shape.back()}}, .lanes = target.lanes(DType::Float32)};
-  RowWriter(writer, anchor, {{}, widened(along, 4, 4)}).write(row);
-}
-
 LoopProgram schedule_reduce(const KernelSource& source, const Node& anchor, const Target& target) {
   const TensorType rows = rows_in_memory(source.body, anchor);
   const std::vector<RowSweeps> ways = ways_over(rows, anchor.attributes["axes"].integers(), target, true);

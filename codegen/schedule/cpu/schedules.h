@@ -17,7 +17,4 @@ LoopProgram schedule_window(const KernelSource& source, const Node& anchor, cons
 LoopProgram schedule_attention(const KernelSource& source, const Target& target);
 LoopProgram schedule_window_chain(const KernelSource& source, const Target& target);
 
-/// Computes and stores one row of a reduce node whose rows lie along the last axis.
-void write_row(KernelWriter& writer, const Node& anchor, const Point& row, const Target& target);
-
 }  // namespace spanlight::codegen

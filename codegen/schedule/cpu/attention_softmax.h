@@ -1,0 +1,12 @@
+// The softmax within attention, whose scores and weights stay in a task's own memory.
+#pragma once
+
+#include "codegen/schedule/common/kernel_writer.h"
+
+namespace spanlight::codegen {
+
+/// Computes and stores `rows` rows of the node, from the one that starts at `first` on.
+void write_attention_softmax(KernelWriter& writer, const Node& softmax, const Point& first, int64_t rows,
+                             const Target& target);
+
+}  // namespace spanlight::codegen

@@ -1,0 +1,163 @@
+#include "codegen/schedule/cpu/transposition.h"
+
+#include "codegen/loops/operations.h"
+#include "codegen/schedule/common/storage.h"
+
+namespace spanlight::codegen {
+namespace {
+
+constexpr int64_t kWordBytes = 4;
+/// An image's lines and pixels are two dimensions.
+constexpr int64_t kMostDimensionsInRun = 2;
+
+int64_t blocks_of(const Dimensions& run, int64_t lanes) { return ceil_divide(count_of(run), lanes); }
+
+class SquareWriter {
+ public:
+  SquareWriter(KernelWriter& writer, Value value, const Transposition& way)
+      : writer_(&writer),
+        builder_(&writer.builder()),
+        value_(value),
+        way_(&way),
+        width_(way.lanes * way.interleave),
+        square_(builder_->allocate(buffer_for(cat("square", builder_->program().buffers.size()),
+                                              AddressSpace::Private,
+                                              {writer.output_type().dtype, {way.lanes, width_}, {}}))) {}
+
+  /// `read` and `written` count blocks along the two runs.
+  void write(const Point& corner, const Index& read, const Index& written) const {
+    with_block(way_->reading, read, [&](const Index& block, int64_t words) {
+      const Point first = moved(corner, elements_read(), (block * width_) + lanes_of(words));
+      compute_rows({first.at, builder_->less(builder_->lane(width_), words * way_->interleave)}, written);
+    });
+    std::vector<Expr> rows;
+    for (int64_t row = 0; row < way_->lanes; ++row)
+      rows.push_back(load_words(square_, row * width_, way_->lanes));
+    rows = transposed(std::move(rows));
+    for (int64_t row = 0; row < way_->lanes; ++row) store_words(square_, row * width_, rows[row]);
+    with_block(way_->writing, written, [&](const Index& block, int64_t words) {
+      const Point first = moved(corner, elements_written(), (block * width_) + lanes_of(words));
+      store_rows({first.at, builder_->less(builder_->lane(width_), words * way_->interleave)}, read);
+    });
+  }
+
+ private:
+  Index lanes_of(int64_t words) const { return builder_->lane(width_, words * way_->interleave); }
+
+  /// The runs, with the elements of a word as a last dimension.
+  Dimensions elements_read() const {
+    if (way_->interleave == 1) return way_->reading;
+    return {{way_->reading.back().axis, count_of(way_->reading) * way_->interleave}};
+  }
+  Dimensions elements_written() const {
+    Dimensions elements = way_->writing;
+    if (way_->interleave > 1) elements.push_back({way_->reading.back().axis, way_->interleave});
+    return elements;
+  }
+
+  /// A short last block gets code of its own, so that the others need no mask.
+  void with_block(const Dimensions& run, const Index& block,
+                  const std::function<void(const Index& block, int64_t words)>& body) const {
+    const int64_t whole = count_of(run) / way_->lanes;
+    builder_->branch(
+        builder_->less(block, whole),
+        [&] { body(as_index(builder_->value(block), {0, whole - 1}), way_->lanes); },
+        [&] { body(whole, count_of(run) % way_->lanes); });
+  }
+
+  /// Visits the places along a run that lie in a block and below `end`, each with its row of the square.
+  void for_each_row(const Index& block, int64_t end,
+                    const std::function<void(const Index& place, const Index& slots)>& body) const {
+    const Index first = block * way_->lanes;
+    builder_->loop(
+        first, builder_->minimum(first + way_->lanes, end),
+        [&](const Index& place) { body(place, ((place - first) * width_) + builder_->lane(width_)); },
+        std::min(way_->lanes, end));
+  }
+
+  void compute_rows(const Point& first, const Index& written) const {
+    const TensorType& output = writer_->output_type();
+    const auto compute = [&](const Point& point, const Index& slots) {
+      store(square_, slots, narrow(writer_->element(value_, point), output.dtype));
+    };
+    for_each_row(written, count_of(way_->writing), [&](const Index& place, const Index& slots) {
+      Point point = moved(first, way_->writing, place);
+      if (output.layout.panel == 0) return compute(point, slots);
+      // The last panel is padded with zeros.
+      Index& column = point.at[output.layout.order.back()];
+      const int64_t columns = output.shape[output.layout.order.back()];
+      builder_->branch(
+          builder_->less(column, columns),
+          [&] {
+            if (column.range().high >= columns) column = as_index(builder_->value(column), {0, columns - 1});
+            compute(point, slots);
+          },
+          [&] { store(square_, slots, square_.like(0)); });
+    });
+  }
+
+  void store_rows(const Point& first, const Index& read) const {
+    const Value output = writer_->output();
+    for_each_row(read, count_of(way_->reading), [&](const Index& place, const Index& slots) {
+      store(writer_->address(output), writer_->offset(output, moved(first, way_->reading, place).at),
+            load(square_, slots), first.mask);
+    });
+  }
+
+  KernelWriter* writer_;
+  ProgramBuilder* builder_;
+  Value value_;
+  const Transposition* way_;
+  /// The elements in a row of the square.
+  int64_t width_;
+  Expr square_;
+};
+
+/// The ways whose writing run is the last `written` of the dimensions.
+void add_ways(const Dimensions& dimensions, int64_t written, int64_t longest_run, Transposition way,
+              std::vector<Transposition>& ways) {
+  const auto writing = dimensions.end() - written;
+  way.writing.assign(writing, dimensions.end());
+  for (auto first = dimensions.begin(); first != writing; ++first) {
+    for (auto end = first + 1; end <= writing && end - first <= longest_run; ++end) {
+      way.reading.assign(first, end);
+      way.outer.assign(dimensions.begin(), first);
+      way.outer.insert(way.outer.end(), end, writing);
+      if (2 * std::min(count_of(way.reading), count_of(way.writing)) >= way.lanes) ways.push_back(way);
+    }
+  }
+}
+
+}  // namespace
+
+int64_t Transposition::squares() const {
+  return count_of(outer) * blocks_of(reading, lanes) * blocks_of(writing, lanes);
+}
+
+std::vector<Transposition> transpositions_of(const TensorType& output, int64_t lanes) {
+  const Layout& layout = output.layout;
+  std::vector<Transposition> ways;
+  if (size_of(output.dtype) * layout.interleave != kWordBytes || output.elements() <= kFewElements)
+    return ways;
+  Dimensions dimensions = dimensions_of(output);
+  if (layout.interleave > 1) dimensions.pop_back();
+  const int64_t longest_run = layout.panel > 0 ? 1 : kMostDimensionsInRun;
+  for (int64_t written = 1; written <= longest_run && written < std::ssize(dimensions); ++written)
+    add_ways(dimensions, written, longest_run, {.lanes = lanes, .interleave = layout.interleave}, ways);
+  // A vector may hold neither several panels, nor only a part of each word.
+  std::erase_if(ways, [&](const Transposition& way) {
+    const int64_t axis = way.reading.back().axis;
+    return (layout.panel > 0 && axis == layout.order.back()) ||
+           (layout.interleave > 1 && axis != layout.order.end()[-2]);
+  });
+  return ways;
+}
+
+void write_square(KernelWriter& writer, Value value, const Transposition& way, const Point& origin,
+                  const Index& square) {
+  const Coordinates digits = unflatten(
+      square, {count_of(way.outer), blocks_of(way.reading, way.lanes), blocks_of(way.writing, way.lanes)});
+  SquareWriter(writer, value, way).write(moved(origin, way.outer, digits[0]), digits[1], digits[2]);
+}
+
+}  // namespace spanlight::codegen
