@@ -28,16 +28,11 @@ OpenBoxes everything(const BoxTree& tree) {
   return open;
 }
 
-Scene scene_of(const std::shared_ptr<const BoxTree>& tree, const OpenBoxes& open) {
-  LayeredEngine engine;
-  return arrange(tree, open, [](ItemId) { return Size{120, 40}; }, engine);
-}
-
 std::string highlighted(const BoxTree& tree, const Selection& selection) {
   const Marks marks(tree, selection, ColourBy::OpClass, nullptr);
   std::vector<std::string> ops;
   for (ItemId id = 0; id < tree.items().size(); ++id) {
-    if (!tree[id].is_box() && marks.highlighted[id] > 0) ops.push_back(card_of(tree, id, {}).title);
+    if (!tree[id].is_box() && marks.highlighted[id] > 0) ops.push_back(tree[id].entry->node->label());
   }
   return join(ops, " ");
 }
@@ -71,22 +66,22 @@ TEST(BoxTree, GivesEachCallOfAModuleItsOwnBox) {
 
 TEST(BoxTree, KeepsConstantsInsideTheirReaders) {
   const auto tree = residual_model();
-  const Card card = card_of(*tree, item_titled(*tree, "matmul"), {});
+  const Card card = card_of(*tree, item_titled(*tree, "stem, norm"), {});
   ASSERT_EQ(card.chips.size(), 1U);
   EXPECT_EQ(card.chips.front().text, "weight 4×4");
-  EXPECT_EQ(card.placement, "cpu:0 · native");
   EXPECT_FALSE(tree->find(card.chips.front().node->id));
 }
 
 TEST(BoxTree, RoutesAValueThroughOnePortHoweverManyReadIt) {
   const auto tree = residual_model();
-  const Item& block = (*tree)[item_titled(*tree, "0")];
-  const Item& kernel = (*tree)[block.children.front()];
+  const Wiring wiring(*tree, everything(*tree));
+  const ItemId block = item_titled(*tree, "0");
+  const ItemId kernel = (*tree)[block].children.front();
   const auto enters = [](const Flow& flow) { return !flow.source; };
-  ASSERT_EQ(std::ranges::count_if(block.flows, enters), 1);
-  EXPECT_EQ(std::ranges::find_if(block.flows, enters)->targets, std::vector{block.children.front()});
-  EXPECT_EQ(std::ranges::find_if(kernel.flows, enters)->targets.size(), 2U);
-  EXPECT_EQ(std::ranges::count(block.flows, true, &Flow::leaves), 1);
+  ASSERT_EQ(std::ranges::count_if(wiring.flows(block), enters), 1);
+  EXPECT_EQ(std::ranges::find_if(wiring.flows(block), enters)->targets, std::vector{kernel});
+  EXPECT_EQ(std::ranges::find_if(wiring.flows(kernel), enters)->targets.size(), 2U);
+  EXPECT_EQ(std::ranges::count(wiring.flows(block), true, &Flow::leaves), 1);
 }
 
 TEST(BoxTree, DrawsBothEdgesOfAnOpThatReadsOneValueTwice) {
@@ -110,8 +105,9 @@ TEST(BoxTree, NestsTheRegionsOfControlFlow) {
   }
   const auto tree = maker.finish({maker.builder.add("if", branch).value()});
   EXPECT_EQ(outline_of(*tree), "x if[then[operand tanh] else[operand exp] if] output 0");
-  const std::vector<Flow>& flows = (*tree)[item_titled(*tree, "if")].flows;
-  EXPECT_EQ(std::ranges::find(flows, x, &Flow::value)->targets.size(), 2U);
+  const Wiring wiring(*tree, everything(*tree));
+  const std::vector<Flow>& flows = wiring.flows(item_titled(*tree, "if"));
+  EXPECT_EQ(std::ranges::find(flows, std::vector{x}, &Flow::values)->targets.size(), 2U);
 }
 
 TEST(BoxTree, PutsACopyBetweenTheBoxesThatItJoins) {
@@ -144,7 +140,7 @@ TEST(BoxTree, OutlinesAnOffloadedRegionInEachBoxThatItTouches) {
   EXPECT_EQ(outline_of(tree, item_titled(tree, "blocks")),
             "dnnl region 3[0[fc:matmul act #1:tanh add act #2:tanh]] 1[dnnl region 3[fc:matmul] act #1:tanh "
             "add act #2:tanh]");
-  EXPECT_EQ(card_of(tree, item_titled(tree, "1"), {}).placement, "cpu:0 · native + dnnl");
+  EXPECT_EQ(card_of(tree, item_titled(tree, "1"), {}).placement, "native + dnnl");
 }
 
 TEST(Highlight, CoversExactlyTheOpsWithASpanInTheSelection) {
@@ -164,7 +160,8 @@ TEST(Opening, OpensTheBoxThatHoldsMostOfALargeModelAndNoMore) {
   maker.enter("body");
   for (int layer = 0; layer < 30; ++layer) {
     maker.enter(cat("body.layers.", layer));
-    y = maker.op("exp", {maker.op("tanh", {y})});
+    // Blocks that were all alike would be one card.
+    y = maker.op("exp", {maker.op(layer % 2 == 0 ? "sin" : "tanh", {y})});
     maker.leave();
   }
   const auto tree = maker.finish({y});
@@ -188,7 +185,7 @@ TEST(Opening, RevealsTheOpThatALayerWasFoldedInto) {
     const Selection selection = Selection::of(*origins.find_scope(path));
     return items_to_reveal(*tree, selection, Coverage(origins, selection));
   };
-  EXPECT_EQ(reveal("norm"), std::vector{item_titled(*tree, "matmul")});
+  EXPECT_EQ(reveal("norm"), std::vector{item_titled(*tree, "stem, norm")});
   const OpenBoxes expected{(*tree)[item_titled(*tree, "blocks")].key, (*tree)[item_titled(*tree, "1")].key};
   EXPECT_EQ(boxes_revealing(*tree, reveal("blocks.1.fc")), expected);
 }

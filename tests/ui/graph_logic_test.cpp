@@ -165,8 +165,8 @@ TEST_F(GraphLogic, OpenBoxesComeBackByName) {
 }
 
 TEST_F(GraphLogic, TheKeysReachEveryItem) {
-  LayeredEngine engine;
-  const Scene scene = arrange(tree, open_to_depth(*tree, 9), [](ItemId) { return Size{120, 40}; }, engine);
+  // The kernels stay closed, so the keys must reach the ops that they list.
+  const Scene scene = scene_of(tree, opened_further(*tree, {}));
   const auto stops = std::ranges::count_if(
       scene.items, [&](const PlacedItem& item) { return !(*tree)[item.id].is_outline(); });
   for (const auto& [start, step] : {std::pair{Step::First, Step::Next}, {Step::Last, Step::Previous}}) {
@@ -189,18 +189,17 @@ TEST(Repeats, AreSiblingsOfOneStructure) {
     }
   }
   const Repeats repeats(maker.info.origins);
-  const auto mark = [&](const char* path, bool list_is_shown = true) {
-    return repeats.mark(*maker.info.origins.find_scope(path), list_is_shown);
-  };
+  const auto mark = [&](const char* path) { return repeats.mark(*maker.info.origins.find_scope(path)); };
   EXPECT_EQ(mark("even"), "×11");
   EXPECT_EQ(mark("even.0"), "");
-  EXPECT_EQ(mark("even.0", false), "×11");
   EXPECT_EQ(repeats.explanation(*maker.info.origins.find_scope("even.10")), "Block 11 of 11 that are alike.");
   EXPECT_EQ(mark("even.3.act"), "");
   EXPECT_EQ(mark("mixed"), "");
-  EXPECT_EQ(mark("mixed.0"), "");
-  EXPECT_EQ(mark("mixed.1"), "×10");
-  EXPECT_EQ(mark("mixed.2"), "");
+  EXPECT_EQ(mark("mixed.1"), "");
+  const auto scope = [&](const char* path) { return *maker.info.origins.find_scope(path); };
+  EXPECT_TRUE(repeats.are_alike(scope("mixed.1"), scope("mixed.10")));
+  EXPECT_FALSE(repeats.are_alike(scope("mixed.0"), scope("mixed.1")));
+  EXPECT_FALSE(repeats.are_alike(scope("even.1"), scope("mixed.1")));
 }
 
 TEST(Nesting, GivesEachTurnOfAnUnrolledLoopItsOwnBox) {

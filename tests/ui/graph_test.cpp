@@ -11,6 +11,7 @@
 #include <QProcess>
 #include <QTemporaryDir>
 #include <QTextBrowser>
+#include <QThread>
 #include <QXmlStreamReader>
 
 #include "tests/support/paths.h"
@@ -56,6 +57,12 @@ class GraphWindow : public Window {
     settle();
   }
 
+  void open_everything_and_go_to_the_top() {
+    command("Ctrl+E");
+    command("Ctrl+E");
+    graph().centre_on({0, 0});
+  }
+
   void search_for(const char* query) {
     command("Ctrl+K");
     QTest::keyClicks(window->focusWidget(), query);
@@ -86,7 +93,7 @@ class GraphWindow : public Window {
   void export_as(const QString& path) {
     part<QAction>("file.export_graph").trigger();
     choose_file(path);
-    settle();
+    wait_until([this] { return graph().findChild<QThread*>("export") == nullptr; });
   }
 
   QTemporaryDir folder;
@@ -163,6 +170,8 @@ TEST_F(GraphWindow, TheKeyboardAloneOpensEntersAndLeavesABox) {
   command("Ctrl+G");
   key(Qt::Key_Home);
   EXPECT_EQ(highlighted(graph()), "input");
+  for (int step = 0; step < 10 && selected_rows() != "blocks"; ++step) key(Qt::Key_Down);
+  key(Qt::Key_Return);
   for (int step = 0; step < 10 && selected_rows() != "1"; ++step) key(Qt::Key_Down);
   ASSERT_EQ(selected_rows(), "1");
   key(Qt::Key_Return);
@@ -200,7 +209,7 @@ TEST_F(GraphWindow, TheSelectionStaysInSightWhenTheViewGetsLower) {
 
 TEST_F(GraphWindow, TheMinimapAndTheZoomsGoWhereTheySay) {
   start("net.pt2");
-  command("Ctrl+E");
+  open_everything_and_go_to_the_top();
   auto& minimap = margin<Minimap>("minimap");
   ASSERT_FALSE(is_in_sight(item("head")));
   click(minimap, minimap.transform().map(to_qt(item("head")->rect).center()).toPoint());
@@ -254,6 +263,8 @@ TEST_F(GraphWindow, ColoursByErrorAndSaysItInWords) {
 TEST_F(GraphWindow, OutlinesWhatLibTorchRuns) {
   start_with({.model = {.path = path_of("net.pt2"),
                         .offloads = offloads({"blocks.2=libtorch", "blocks.3=libtorch"})}});
+  graph().set_open_scopes({"blocks"});
+  settle();
   const PlacedItem* region = item("libtorch region 0");
   ASSERT_NE(region, nullptr);
   EXPECT_TRUE(to_qt(region->rect).contains(to_qt(item("3")->rect)));
@@ -272,7 +283,7 @@ TEST_F(GraphWindow, AnUnrolledLoopRunsDownThePage) {
 
 TEST_F(GraphWindow, ExportsAllOfTheGraphInEachFormat) {
   start("net.pt2");
-  command("Ctrl+E");
+  open_everything_and_go_to_the_top();
   ASSERT_FALSE(is_in_sight(item("head")));
   for (const char* name : {"net.svg", "net.pdf", "net.png"}) export_as(folder.filePath(name));
   const QStringList texts = texts_of(folder.filePath("net.svg"));
@@ -315,7 +326,7 @@ TEST_F(GraphWindow, RenderNeedsNoDisplayAndKeepsAModelsTextAsText) {
   const auto texts = [&] { return texts_of(folder.filePath("graph.svg")); };
   ASSERT_EQ(render(own_model("marked_up.pt"), {"--depth", "0"}), "0 ");
   EXPECT_TRUE(texts().contains("<svg>&amp; "));
-  EXPECT_FALSE(texts().contains("tanh"));
+  EXPECT_FALSE(texts().contains("fc"));
   ASSERT_EQ(render(path_of("net.pt2"), {"--colour-by", "precision"}), "0 ");
   EXPECT_TRUE(texts().contains("float32"));
   ASSERT_EQ(render(path_of("net.pt2"), {"--precision", "blocks.1=bfloat16"}), "0 ");

@@ -161,11 +161,11 @@ TEST(PlacementHues, GoByPositionInTheWorkersList) {
   const PlacementHues hues(backends);
   EXPECT_EQ(hues.of("cpu:0", kNative), Hue::Blue);
   EXPECT_EQ(hues.of("opencl:0", kNative), Hue::Orange);
-  EXPECT_EQ(hues.of("cuda:0", kNative), Hue::Vermilion);
-  EXPECT_EQ(hues.of("cuda:1", kNative), Hue::Sky);
-  EXPECT_EQ(hues.of("cpu:0", Backend("dnnl")), Hue::Green);
+  EXPECT_EQ(hues.of("cuda:0", kNative), Hue::Green);
+  EXPECT_EQ(hues.of("cuda:1", kNative), Hue::Vermilion);
+  EXPECT_EQ(hues.of("cpu:0", Backend("dnnl")), Hue::Sky);
   EXPECT_EQ(hues.of("cpu:0", kLibTorch), Hue::Purple);
-  EXPECT_EQ(hues.of("tpu:0", kNative), Hue::Sky);
+  EXPECT_EQ(hues.of("tpu:0", kNative), Hue::Vermilion);
   EXPECT_EQ(hues.of("cpu:0", Backend("xnn")), Hue::Yellow);
   EXPECT_EQ(hues.of("unlisted:0", kNative), Hue::Grey);
 }

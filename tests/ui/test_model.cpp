@@ -102,14 +102,25 @@ std::string outline_of(const BoxTree& tree, ItemId box) {
     const Card card = card_of(tree, child, {});
     if (tree[child].kind() == ItemKind::Kernel) {
       parts.push_back(cat('{', outline_of(tree, child), '}'));
+    } else if (tree[child].kind() == ItemKind::Views) {
+      parts.push_back(cat('<', outline_of(tree, child), '>'));
     } else if (tree[child].is_box()) {
       parts.push_back(cat(card.title, '[', outline_of(tree, child), ']'));
+    } else if (!card.ops.empty()) {
+      parts.push_back(cat(card.title, ':', card.ops.front().text));
     } else {
       const bool bears_layer = !card.caption.empty() && card.caption.find("::") == std::string::npos;
       parts.push_back(bears_layer ? cat(card.caption, ':', card.title) : card.title);
     }
   }
   return join(parts, " ");
+}
+
+Scene scene_of(const std::shared_ptr<const BoxTree>& tree, const OpenBoxes& open) {
+  LayeredEngine engine;
+  Measures measures(*tree, {},
+                    [](Font, const std::string& text) { return 6.0 * static_cast<double>(text.size()); });
+  return arrange(tree, open, measures, engine);
 }
 
 std::vector<BackendInfo> usual_backends() {

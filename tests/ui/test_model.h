@@ -8,7 +8,7 @@
 #include "core/ops/builder.h"
 #include "core/target/backend_info.h"
 #include "tests/support/rule_texts.h"
-#include "ui/logic/graph/box_tree.h"
+#include "ui/logic/graph/scene.h"
 
 namespace spanlight::ui {
 
@@ -47,8 +47,12 @@ std::shared_ptr<const BoxTree> residual_model();
 /// Gives each kernel of a stage a time of as many milliseconds as its position, from 1.
 RunReport profile_of(const StageIndex& stage);
 
-/// The tree as text: `x stem:matmul blocks[0[...] 1[...]]`, with a kernel in braces.
+/// The tree as text: `x stem:matmul blocks[0[...] 1[...]]`, with a kernel in braces and a row of
+/// views in angle brackets.
 std::string outline_of(const BoxTree& tree, ItemId box = kRootItem);
+
+/// Laid out as if every letter were six pixels wide.
+Scene scene_of(const std::shared_ptr<const BoxTree>& tree, const OpenBoxes& open);
 
 /// The backends of a worker that has them all.
 std::vector<BackendInfo> usual_backends();

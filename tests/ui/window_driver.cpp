@@ -138,7 +138,7 @@ void Window::drop(const std::string& model, bool waits) {
 const PlacedItem* Window::item(const std::string& words) const {
   for (const PlacedItem& placed : graph().scene()->items) {
     const Card card = card_of(*graph().scene()->tree, placed.id, document().appearance.naming());
-    if (card.title == words || card.caption == words) return &placed;
+    if (!placed.is_listed && (card.title == words || card.caption == words)) return &placed;
   }
   return nullptr;
 }

@@ -76,6 +76,7 @@ TEST_F(Keeping, AWorkspaceBringsBackRulesBoxesSelectionAndPinnedRuns) {
   document().results.pin_run("before");
   const double median = document().results.pinned_runs().front().report.median_ms;
   add_rule("blocks.2=dnnl");
+  click_layer("blocks");
   click(*graph().viewport(), corner_of(*item("1")) + QPoint(12, 10));
   click_layer("blocks/4/act/call 2");
   press("Ctrl+[");

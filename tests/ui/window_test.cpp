@@ -100,6 +100,7 @@ TEST_F(Window, AnotherModelIsNotColouredByTheLastOnesError) {
 
 TEST_F(Window, ABoxOpensAndClosesInPlace) {
   start("net.pt2");
+  click_layer("blocks");
   ASSERT_FALSE(item("1")->is_open);
   const QPoint corner = corner_of(*item("1"));
   click(*graph().viewport(), corner + QPoint(12, 10));
@@ -126,7 +127,7 @@ TEST_F(Window, ARightClickPlacesALayerAndTheViewHoldsStill) {
   EXPECT_EQ(spellings(document().model.options().placements), std::vector<std::string>{"blocks.2=cuda:0"});
   EXPECT_TRUE(has(text_of("summary"), "2 copies"));
   EXPECT_EQ(part<QComboBox>("colourings").currentText().toStdString(), "placement");
-  EXPECT_EQ(card_of(*graph().scene()->tree, item("conv, norm")->id, {}).placement, "cuda:0 · native");
+  EXPECT_EQ(card_of(*graph().scene()->tree, item("conv, norm")->id, {}).placement, "cuda:0");
   EXPECT_EQ(card_of(*graph().scene()->tree, item("device_copy")->id, {}).note, "8.19 kB");
   EXPECT_LE((corner_of(*item("conv, norm")) - corner).manhattanLength(), 30);
   EXPECT_EQ(row("blocks").siblingAtColumn(ScopeModel::kPlacement).data(kMarksRole).toList().size(), 2);

@@ -11,6 +11,7 @@ namespace {
 constexpr double kLeastZoom = 0.01;
 constexpr double kMostZoom = 4;
 constexpr double kMostFillingZoom = 1.5;
+constexpr double kMostFirstZoom = 1.25;
 constexpr double kLegibleZoom = 0.8;
 constexpr double kMargin = 14;
 /// Left free for a label that floats at the top of the view.
@@ -81,11 +82,19 @@ void Canvas::scroll_to(const QRectF& area) {
                             shift(shown.top(), shown.bottom(), viewport()->height(), kOverlayRoom)));
 }
 
-void Canvas::fit(double floor) {
-  zoom_ = std::clamp(zoom_to_show(extent_), std::max(floor, least_zoom()), 1.0);
-  const QSizeF spare = QSizeF(viewport()->size()) - (extent_ * zoom_);
-  move_to({spare.width() / 2, std::max(spare.height() / 2, 0.0)});
+void Canvas::fit() {
+  zoom_ = std::clamp(zoom_to_show(extent_), least_zoom(), kMostFirstZoom);
+  hold(QRectF({}, extent_).center(), QRectF(viewport()->rect()).center());
 }
+
+void Canvas::show_first(QPointF body) {
+  if (fits_legibly(QRectF({}, extent_))) return fit();
+  zoom_ = std::clamp(zoom_to_show({extent_.width(), 0}), kLegibleZoom, 1.0);
+  const bool fits_across = extent_.width() * zoom_ <= viewport()->width();
+  hold({fits_across ? extent_.width() / 2 : body.x(), 0}, {viewport()->width() / 2.0, 0});
+}
+
+bool Canvas::fits_legibly(const QRectF& area) const { return zoom_to_show(area.size()) >= kLegibleZoom; }
 
 void Canvas::bring_into_view(const QRectF& area) {
   const double fitting = zoom_to_show(area.size());

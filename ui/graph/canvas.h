@@ -18,8 +18,8 @@ class Canvas : public QAbstractScrollArea {
   double zoom() const { return zoom_; }
   /// Around the middle of the view.
   void zoom_by(double factor);
-  /// Shows all of the drawing, or its top where that would take less than the zoom `floor`.
-  void fit(double floor = 0);
+  /// Shows all of the drawing.
+  void fit();
   /// From the drawing to the viewport.
   QTransform transform() const { return {zoom_, 0, 0, zoom_, origin_.x(), origin_.y()}; }
   QRectF visible_area() const;
@@ -32,6 +32,10 @@ class Canvas : public QAbstractScrollArea {
   void set_extent(QSizeF extent);
   /// Puts a point of the drawing at a position in the viewport.
   void hold(QPointF point, QPointF position);
+  /// Fills the view with all of the drawing where it stays legible. Otherwise it shows the top, as large as
+  /// the view's width allows, and where that is too narrow, the part around `body`.
+  void show_first(QPointF body);
+  bool fits_legibly(const QRectF& area) const;
   /// Moves and zooms no more than it takes to show an area legibly.
   void bring_into_view(const QRectF& area);
   /// Zooms in or out until an area just fits.

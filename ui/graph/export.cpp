@@ -17,7 +17,7 @@ namespace spanlight::ui {
 namespace {
 
 constexpr double kPageMargin = 16;
-constexpr double kLeastPageWidth = 320;
+constexpr double kLeastPageWidth = 420;
 constexpr double kSharpScale = 2;
 /// Many viewers stop at the first, and libpng at the second.
 constexpr double kCommonSide = 32'767;
@@ -28,29 +28,22 @@ constexpr int kDotsPerInch = 96;
 /// zlib's level 3, which is several times quicker than the default and hardly larger on flat colours.
 constexpr int kPngQuality = 66;
 
-/// The picture with a margin that holds its labels, above its legend.
+/// The picture with a margin, above its legend.
 class Sheet {
  public:
   explicit Sheet(const Picture& picture) : picture_(picture), legend_(picture) {
     const Scene& scene = picture.scene;
-    double left = 0;
-    double right = scene.size.width;
-    for (const PlacedWire& wire : scene.wires) {
-      if (!wire.label) continue;
-      const double reach = picture.fonts.small.width(edge_label(scene.tree->stage(), wire.value));
-      if (wire.label_on_left) left = std::min(left, wire.label->x - reach);
-      if (!wire.label_on_left) right = std::max(right, wire.label->x + reach);
-    }
-    const double side = std::max(kPageMargin, (kLeastPageWidth - (right - left)) / 2);
-    corner_ = {std::ceil(side - left), kPageMargin};
-    const int width = qCeil(corner_.x() + right + side);
+    const double side = std::ceil(std::max(kPageMargin, (kLeastPageWidth - scene.size.width) / 2));
+    corner_ = {side, kPageMargin};
+    const int width = qCeil(scene.size.width + (2 * side));
     legend_strip_ = QRect(0, scene.size.height + qRound(2 * kPageMargin), width, legend_.height_for(width));
   }
 
+  QColor canvas() const { return picture_.colours.canvas; }
   QSize size() const { return {legend_strip_.width(), legend_strip_.bottom() + 1}; }
 
   void paint(QPainter& painter, const QRectF& exposed) const {
-    painter.fillRect(exposed, theme().canvas);
+    painter.fillRect(exposed, canvas());
     painter.translate(corner_);
     paint_scene(painter, picture_, exposed.translated(-corner_));
     painter.translate(-corner_);
@@ -107,7 +100,7 @@ void write_png(AtomicFile& file, const Sheet& sheet, double scale) {
       const QRect part = QRect(left, top, kTile, kTile) & image.rect();
       QImage tile(image.scanLine(top) + (left * sizeof(QRgb)), part.width(), part.height(),
                   image.bytesPerLine(), image.format());
-      tile.fill(theme().canvas);
+      tile.fill(sheet.canvas());
       QPainter painter(&tile);
       painter.setTransform({scale, 0, 0, scale, -1.0 * left, -1.0 * top});
       sheet.paint(painter, painter.transform().inverted().mapRect(QRectF(tile.rect())));

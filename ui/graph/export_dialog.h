@@ -9,7 +9,8 @@ class Feedback;
 class GraphView;
 class OpenModel;
 
-/// Returns at once.
+/// Returns at once. The file is written on a thread named `export`, a child of the view, which waits for it
+/// before it ends.
 void ask_to_export(GraphView& view, const OpenModel& model, Feedback& feedback, QWidget* parent);
 
 }  // namespace spanlight::ui

@@ -9,6 +9,7 @@
 #include "ui/graph/legend.h"
 #include "ui/graph/minimap.h"
 #include "ui/logic/graph/opening.h"
+#include "ui/logic/graph/stepping.h"
 #include "ui/state/appearance.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
@@ -17,7 +18,6 @@
 namespace spanlight::ui {
 namespace {
 
-constexpr double kOpeningZoom = 0.8;
 constexpr double kOverlayInset = 10;
 
 const PlacedItem* placed_item(const Scene& scene, const ItemKey& key) {
@@ -32,7 +32,7 @@ std::optional<ItemKey> nearest_common(const Scene& before, const Scene& after, Q
   for (const PlacedItem& item : before.items) {
     const double distance = (to_qt(item.rect).topLeft() - point).manhattanLength();
     const ItemKey& key = (*before.tree)[item.id].key;
-    if ((nearest && distance >= least) || placed_item(after, key) == nullptr) continue;
+    if (item.is_listed || (nearest && distance >= least) || placed_item(after, key) == nullptr) continue;
     nearest = key;
     least = distance;
   }
@@ -123,7 +123,9 @@ void GraphView::follow_selection(const QObject* picker) {
 }
 
 void GraphView::toggle(const PlacedItem& box) {
-  const Item& item = (*scene_->tree)[box.id];
+  const BoxTree& tree = *scene_->tree;
+  // A listed op opens the card that lists it.
+  const Item& item = tree[box.is_listed ? scene_->showing(tree[box.id].parent)->id : box.id];
   if (!item.can_close()) return;
   open_->merge(std::exchange(revealed_, {}));
   if (open_->erase(item.key) == 0) open_->insert(item.key);
@@ -134,9 +136,9 @@ void GraphView::toggle(const PlacedItem& box) {
 
 void GraphView::open_all() {
   if (!tree_) return;
-  for (const Item& item : tree_->items()) {
-    if (item.can_close()) open_->insert(item.key);
-  }
+  open_ = opened_further(*tree_, all_open());
+  // A small first picture is shown enlarged, which would leave little of this one in sight.
+  if (zoom() > 1) zoom_by(1 / zoom());
   lay_out();
 }
 
@@ -178,7 +180,8 @@ void GraphView::lay_out() {
 void GraphView::adopt(Scene scene) {
   pending_.reset();
   hovered_ = nullptr;
-  const std::optional<Scene> before = std::exchange(scene_, std::move(scene));
+  const std::shared_ptr<const Scene> before =
+      std::exchange(scene_, std::make_shared<const Scene>(std::move(scene)));
   // Marks do not depend on which boxes are open.
   if (!before || before->tree != scene_->tree) refresh_marks();
   std::optional<ItemKey> anchor = std::exchange(anchor_, std::nullopt);
@@ -189,11 +192,7 @@ void GraphView::adopt(Scene scene) {
   set_extent(QSizeF(scene_->size.width, scene_->size.height));
   const Move move = std::exchange(next_move_, Move::HoldStill);
   if (move == Move::Fit || !before) {
-    fit(kOpeningZoom);
-    if (!scene_->items.empty() && scene_->size.width * zoom() > viewport()->width()) {
-      // Too wide to show whole, so the view starts at the first input.
-      hold({to_qt(scene_->items.front().rect).center().x(), 0}, {viewport()->width() / 2.0, 0});
-    }
+    show_first(to_qt(body_of(*scene_)).center());
   } else if (was != nullptr && now != nullptr) {
     hold(to_qt(now->rect).topLeft(), old_view.map(to_qt(was->rect).topLeft()));
   }
@@ -223,9 +222,13 @@ void GraphView::go_to(const std::vector<ItemId>& items, Move move) {
   }
   // A box that is selected whole is shown with its header.
   const ItemId box = tree.common_box(items.front(), items.back());
-  if (box != kRootItem && marks_.highlighted[box] >= tree[box].tally.ops)
-    first = area = to_qt(scene_->showing(box)->rect);
+  const bool is_whole_box = box != kRootItem && marks_.highlighted[box] >= tree[box].tally.ops;
+  if (is_whole_box) first = area = to_qt(scene_->showing(box)->rect);
   if (move == Move::ZoomToSelection) return fill_view_with(area);
+  // A part of a block, such as its attention, is best seen in all of that block.
+  if (const std::optional<ItemId> block = is_whole_box ? tree.block_around(box) : std::nullopt) {
+    if (const QRectF whole = to_qt(scene_->showing(*block)->rect); fits_legibly(whole)) area = whole;
+  }
   bring_into_view(area);
   // The middle of what is scattered may hold none of it.
   if (!visible_area().intersects(first)) bring_into_view(first);
@@ -244,8 +247,9 @@ void GraphView::refresh_legend() {
   slowest_ = {.op = marks_.slowest_op};
   for (size_t index = 0; scene_ && marks_.by_time() && index < scene_->items.size(); ++index) {
     const PlacedItem& item = scene_->items[index];
-    if (!item.is_open && (*scene_->tree)[item.id].is_box())
-      slowest_.box = std::max(slowest_.box, marks_.items[item.id].milliseconds);
+    if (item.is_open || !(*scene_->tree)[item.id].is_box()) continue;
+    double& slowest = (*scene_->tree)[item.id].lists_ops() ? slowest_.op : slowest_.box;
+    slowest = std::max(slowest, marks_.items[item.id].milliseconds);
   }
   legend_->set_legend(scene_ ? Legend(picture()) : Legend());
   arrange_margins();
@@ -256,7 +260,7 @@ void GraphView::refresh_legend() {
 Picture GraphView::picture() const {
   return {.scene = *scene_,
           .marks = marks_,
-          .fonts = fonts_,
+          .fonts = &fonts_,
           .naming = appearance_.naming(),
           .times_outdated = results_.are_timings_outdated(),
           .errors_outdated = results_.is_verification_outdated(),

@@ -26,6 +26,7 @@ class GraphView final : public Canvas {
   GraphView(OpenModel& model, const Results& results, SharedSelection& selection,
             const Appearance& appearance, LayoutThread& layouts, Subject subject);
 
+  /// Opens every layer, and the next time the fused kernels and lists too.
   void open_all();
   /// Goes back to the boxes that were open at first.
   void reset_boxes();
@@ -39,7 +40,8 @@ class GraphView final : public Canvas {
   /// Null until it has arrived.
   std::shared_ptr<const StageIndex> stage() const;
   /// What is drawn. Null before the first layout.
-  const Scene* scene() const { return scene_ ? &*scene_ : nullptr; }
+  const Scene* scene() const { return scene_.get(); }
+  const std::shared_ptr<const Scene>& shared_scene() const { return scene_; }
   const Marks& marks() const { return marks_; }
   /// Needs a scene.
   Picture picture() const;
@@ -86,7 +88,8 @@ class GraphView final : public Canvas {
   /// The item that the keys act on: the one last picked here, or else the one that stands for the selection.
   const PlacedItem* current_item() const;
   void pick(const PlacedItem* item);
-  QString tooltip_of(const PlacedItem& placed) const;
+  const Annex* tag_at(QPointF point) const;
+  std::string tooltip_at(QPointF point) const;
 
   OpenModel& model_;
   const Results& results_;
@@ -113,7 +116,7 @@ class GraphView final : public Canvas {
   std::optional<ItemKey> picked_;
   bool shows_cursor_ = false;
 
-  std::optional<Scene> scene_;
+  std::shared_ptr<const Scene> scene_;
   CardFonts fonts_;
   Marks marks_;
   Slowest slowest_;

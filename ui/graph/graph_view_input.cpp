@@ -4,11 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/support/text.h"
 #include "ui/graph/graph_view.h"
 #include "ui/logic/graph/opening.h"
 #include "ui/logic/graph/stepping.h"
-#include "ui/logic/wording.h"
+#include "ui/logic/graph/tooltips.h"
 #include "ui/state/appearance.h"
 #include "ui/state/shared_selection.h"
 
@@ -63,7 +62,15 @@ const PlacedItem* GraphView::item_at(QPointF point) const {
   return point.y() <= item->rect.top + kHeaderHeight ? item : nullptr;
 }
 
+const Annex* GraphView::tag_at(QPointF point) const {
+  return scene_ ? scene_->tag_at({point.x(), point.y()}) : nullptr;
+}
+
 void GraphView::clicked(QPointF point) {
+  if (const Annex* tag = tag_at(point)) {
+    picked_.reset();
+    return selection_.select(selection_of(*scene_->tree, *scene_->tree->find(tag->value.node)), this);
+  }
   const PlacedItem* item = item_at(point);
   if (item != nullptr && (*scene_->tree)[item->id].can_close() && chevron_area(*item).contains(point)) {
     return toggle(*item);
@@ -80,6 +87,7 @@ void GraphView::mousePressEvent(QMouseEvent* event) {
 
 void GraphView::mouseDoubleClickEvent(QMouseEvent* event) {
   const QPointF point = to_drawing(event->position());
+  if (const Annex* tag = tag_at(point)) return bring_into_view(to_qt(other_end_of(*scene_, *tag)));
   const PlacedItem* item = item_at(point);
   if (item != nullptr && !chevron_area(*item).contains(point)) toggle(*item);
 }
@@ -118,32 +126,17 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
   scroll_to(to_qt(landing_of(*next)));
 }
 
-QString GraphView::tooltip_of(const PlacedItem& placed) const {
-  const BoxTree& tree = *scene_->tree;
-  const Item& item = tree[placed.id];
-  const Origins& origins = tree.model().origins;
-  if (item.kind() == ItemKind::Kernel)
-    return to_qt(cat("Kernel ", item.entry->group->name, '\n', item.entry->group->reason));
-  if (item.kind() == ItemKind::Offload) return to_qt(card_of(tree, placed.id, {}).title);
-  if (item.entry == nullptr) {
-    const std::string repeats = tree.repeats().explanation(item.scope);
-    return to_qt(cat(scope_title(origins[item.scope]), repeats.empty() ? "" : "\n", repeats,
-                     "\nDouble-click to open or close"));
-  }
-  const Node& node = *item.entry->node;
-  std::vector<std::string> lines{node.label()};
-  for (const Result& result : node.results) lines.front() += "  " + shape_text(result.type, result.labels);
-  lines.push_back(origins.name(node.home(), appearance_.naming()));
-  if (node.backend == kLibTorch && !tree.stage().is_source()) lines.push_back(node.reason);
-  return to_qt(join(lines, "\n"));
+std::string GraphView::tooltip_at(QPointF point) const {
+  if (const Annex* tag = tag_at(point)) return tooltip_of(*scene_->tree, *tag, appearance_.naming());
+  const PlacedItem* item = item_at(point);
+  return item != nullptr ? tooltip_of(*scene_->tree, item->id, appearance_.naming()) : "";
 }
 
 bool GraphView::viewportEvent(QEvent* event) {
   if (event->type() == QEvent::Leave && std::exchange(hovered_, nullptr) != nullptr) viewport()->update();
   if (event->type() != QEvent::ToolTip) return Canvas::viewportEvent(event);
   const auto* help = static_cast<QHelpEvent*>(event);
-  const PlacedItem* item = item_at(to_drawing(help->pos()));
-  QToolTip::showText(help->globalPos(), item != nullptr ? plain_tooltip(tooltip_of(*item)) : QString(), this);
+  QToolTip::showText(help->globalPos(), plain_tooltip(to_qt(tooltip_at(to_drawing(help->pos())))), this);
   return true;
 }
 

@@ -6,10 +6,12 @@ namespace spanlight::ui {
 
 struct LayoutThread::Memory {
   LayeredEngine engine;
-  /// The sizes of the last tree's cards, by ItemId. A width of 0 is not measured yet.
+  /// Those of the job that is running, since fonts must end on the thread that used them.
+  const CardFonts* fonts = nullptr;
+  /// The last tree, and its measures.
   std::weak_ptr<const BoxTree> tree;
   SpanNaming naming;
-  std::vector<Size> sizes;
+  std::optional<Measures> measures;
 };
 
 LayoutThread::~LayoutThread() = default;
@@ -26,15 +28,15 @@ void LayoutThread::arrange(std::shared_ptr<const BoxTree> tree, OpenBoxes open, 
     const CardFonts fonts;
     Memory& memory = *memory_;
     if (memory.tree.lock() != boxes || memory.naming.by_op != naming.by_op ||
-        memory.naming.parser_friendly != naming.parser_friendly)
-      memory.sizes.assign(boxes->items().size(), {});
+        memory.naming.parser_friendly != naming.parser_friendly) {
+      memory.measures.emplace(*boxes, naming, [&memory](Font font, const std::string& text) {
+        return memory.fonts->width(font, text);
+      });
+    }
+    memory.fonts = &fonts;
     memory.tree = boxes;
     memory.naming = naming;
-    const auto measure = [&](ItemId id) {
-      if (memory.sizes[id].width == 0) memory.sizes[id] = measure_card(fonts, *boxes, id, naming);
-      return memory.sizes[id];
-    };
-    auto scene = std::make_shared<Scene>(ui::arrange(boxes, opened, measure, memory.engine));
+    auto scene = std::make_shared<Scene>(ui::arrange(boxes, opened, *memory.measures, memory.engine));
     const auto deliver = [scene, receiver] {
       if (const auto callback = receiver.lock()) (*callback)(std::move(*scene));
     };

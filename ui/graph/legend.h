@@ -20,15 +20,24 @@ class Legend {
   void paint(QPainter& painter, const QRectF& strip) const;
 
  private:
+  enum class Symbol : uint8_t { Colours, DashedOutline, Letter, Tag, None };
   struct Entry {
     QString text;
-    /// One colour, the steps of a scale, or none for a dashed outline.
+    /// One colour, or the steps of a scale.
     std::vector<QColor> swatch;
+    Symbol symbol = Symbol::Colours;
+    QString letter;
   };
+
+  void add_colours(const Picture& picture);
+  void add_symbols(const Scene& scene);
+  static double symbol_width(const Entry& entry);
+  void paint_symbol(QPainter& painter, const Entry& entry, const QRectF& frame) const;
 
   /// Each entry's top left corner.
   std::vector<QPointF> positions(double width) const;
 
+  const Theme* colours_ = &theme();
   std::vector<Entry> entries_;
 };
 

@@ -86,10 +86,10 @@ std::vector<std::string> render_graph(const TransportFactory& make_transport, co
   worker.stop();
   const CardFonts fonts;
   LayeredEngine engine;
-  const auto measure = [&](ItemId id) { return measure_card(fonts, *tree, id, options.naming); };
-  const Scene scene = arrange(tree, boxes_to_open(*tree, options), measure, engine);
+  Measures measures(*tree, options.naming, fonts.text_width());
+  const Scene scene = arrange(tree, boxes_to_open(*tree, options), measures, engine);
   const Marks marks(*tree, {}, colouring, nullptr, nullptr, PlacementHues(worker.backends()));
-  std::string note = export_picture({scene, marks, fonts, options.naming}, options.output);
+  std::string note = export_picture({scene, marks, &fonts, options.naming}, options.output);
   if (!note.empty()) notes.push_back(std::move(note));
   return notes;
 }

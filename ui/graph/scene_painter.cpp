@@ -3,7 +3,6 @@
 #include <QPainterPath>
 #include <algorithm>
 #include <cmath>
-#include <span>
 #include <utility>
 
 #include "ui/graph/card_painter.h"
@@ -11,8 +10,9 @@
 namespace spanlight::ui {
 namespace {
 
-/// How far rings, arrows and labels may reach beyond their owner.
-constexpr double kOverhang = 240;
+/// How far rings and arrows may reach beyond their owner.
+constexpr double kOverhang = kHeaderHeight;
+constexpr double kBundleWidth = 3;
 constexpr double kThinWireZoom = 0.7;
 constexpr double kAnyWireZoom = 0.04;
 /// In pixels. An open box that is lower is drawn as one patch.
@@ -43,23 +43,25 @@ Sight sight_of(const Scene& scene, const QRectF& area, double zoom) {
   return sight;
 }
 
-std::vector<const PlacedWire*> wires_of(const Scene& scene, const Sight& sight, const QRectF& area) {
+/// What lies between the cards of the boxes in sight.
+struct Links {
   std::vector<const PlacedWire*> wires;
-  const auto add = [&](size_t first, size_t count) {
-    for (const PlacedWire& wire : std::span(scene.wires).subspan(first, count)) {
-      if (overlaps(wire.bounds, area)) wires.push_back(&wire);
+  std::vector<const Annex*> annexes;
+};
+
+Links links_of(const Scene& scene, const Sight& sight, const QRectF& area) {
+  Links links;
+  const auto add = [&](const Contents& box) {
+    for (const PlacedWire& wire : scene.wires_in(box)) {
+      if (overlaps(wire.bounds, area)) links.wires.push_back(&wire);
+    }
+    for (const Annex& annex : scene.annexes_in(box)) {
+      if (overlaps(annex.rect, area)) links.annexes.push_back(&annex);
     }
   };
-  add(0, (*scene.tree)[kRootItem].flows.size());
-  for (const PlacedItem* box : sight.boxes) add(box->first_wire, box->wire_count);
-  return wires;
-}
-
-/// The wires of the focused node stand out.
-QColor colour_of(const PlacedWire& wire, const Node* focus, const Theme& colours) {
-  const bool touches_focus =
-      focus != nullptr && (wire.value.node == focus->id || std::ranges::count(focus->inputs, wire.value) > 0);
-  return touches_focus ? colours.accent : colours.wire;
+  add(scene.root);
+  for (const PlacedItem* box : sight.boxes) add(box->contents);
+  return links;
 }
 
 bool is_upright(const Curve& curve) { return curve.from.x == curve.to.x; }
@@ -79,7 +81,7 @@ void draw_wire(QPainter& painter, const PlacedWire& wire, const QRectF& area, co
     if (!overlaps({left, top, right, bottom}, area)) continue;
     if (is_upright(*curve)) {
       painter.drawLine(QLineF(left, std::max(top, area.top()), left, std::min(bottom, area.bottom())));
-    } else if (is_rough) {
+    } else if (is_rough || top == bottom) {
       painter.drawLine(QLineF(to_qt(from), to_qt(curve->to)));
     } else {
       QPainterPath path(to_qt(from));
@@ -92,9 +94,10 @@ void draw_wire(QPainter& painter, const PlacedWire& wire, const QRectF& area, co
 void draw_wire_ends(QPainter& painter, const PlacedWire& wire, const QRectF& area, const QColor& colour) {
   painter.setPen(Qt::NoPen);
   painter.setBrush(colour);
+  const double half = wire.is_bundle ? 5.5 : 3.4;
   for (const Point tip : wire.arrows) {
     if (area.contains(to_qt(tip)))
-      painter.drawPolygon(QPolygonF{{0, 0}, {-3.4, -6}, {3.4, -6}}.translated(to_qt(tip)));
+      painter.drawPolygon(QPolygonF{{0, 0}, {-half, -6}, {half, -6}}.translated(to_qt(tip)));
   }
   for (const Point port : wire.ports) {
     if (area.contains(to_qt(port))) painter.drawEllipse(to_qt(port), 2.8, 2.8);
@@ -133,7 +136,7 @@ class Patches {
     for (const PlacedItem* card : sight.cards)
       fill(card->rect, [&] { return items.patch_colour(*card, false); });
     last_ = {};
-    const QColor accent = theme().accent;
+    const QColor accent = picture.colours.accent;
     for (const PlacedItem* card : sight.cards) {
       if (picture.marks.highlighted[card->id] > 0) fill(card->rect, [&] { return accent; }, kLeastHighlight);
     }
@@ -158,8 +161,7 @@ void paint_silhouette(QPainter& painter, const Picture& picture, const QTransfor
 }
 
 void paint_scene(QPainter& painter, const Picture& picture, const QRectF& exposed) {
-  const Theme& colours = theme();
-  const QRectF near = exposed.adjusted(-kOverhang, -kHeaderHeight, kOverhang, kHeaderHeight);
+  const QRectF near = exposed.adjusted(-kOverhang, -kOverhang, kOverhang, kOverhang);
   const Sight sight = sight_of(picture.scene, near, picture.zoom);
   const CardPainter items(painter, picture, near);
   const bool is_rough = !items.shows_any_text();
@@ -169,25 +171,24 @@ void paint_scene(QPainter& painter, const Picture& picture, const QRectF& expose
   } else {
     for (const PlacedItem* box : sight.boxes) items.draw_background(*box);
   }
-  std::vector<const PlacedWire*> wires;
-  if (picture.zoom >= kAnyWireZoom) wires = wires_of(picture.scene, sight, near);
-  for (const PlacedWire* wire : wires) {
-    const QPen pen(colour_of(*wire, picture.marks.focus, colours), picture.zoom < kThinWireZoom ? 0 : 1.3,
-                   Qt::SolidLine, Qt::FlatCap);
-    draw_wire(painter, *wire, near, pen, is_rough);
+  const Links links = picture.zoom >= kAnyWireZoom ? links_of(picture.scene, sight, near) : Links();
+  const auto colour_of = [&](const PlacedWire& wire) {
+    return items.touches_focus(wire.value) ? picture.colours.accent : picture.colours.wire;
+  };
+  for (const PlacedWire* wire : links.wires) {
+    const double thin = picture.zoom < kThinWireZoom ? 0 : 1.3;
+    draw_wire(painter, *wire, near,
+              QPen(colour_of(*wire), wire->is_bundle ? kBundleWidth : thin, Qt::SolidLine, Qt::FlatCap),
+              is_rough);
   }
   if (is_rough) return Patches(painter, painter.transform()).fill_cards(items, picture, sight);
   for (const PlacedItem* box : sight.boxes) items.draw_header(*box);
   for (const PlacedItem* card : sight.cards) items.draw_card(*card);
+  for (const Annex* annex : links.annexes) items.draw_annex(*annex);
   if (!items.shows_small_text()) return;
-  for (const PlacedWire* wire : wires) {
-    draw_wire_ends(painter, *wire, near, colour_of(*wire, picture.marks.focus, colours));
-    if (!wire->label || !near.contains(to_qt(*wire->label))) continue;
-    const Typeface& face = picture.fonts.small;
-    const std::string text = edge_label(picture.scene.tree->stage(), wire->value);
-    painter.setPen(colours.muted);
-    face.draw(painter, to_qt(*wire->label) + QPointF(wire->label_on_left ? -face.width(text) - 7 : 7, 16),
-              text);
+  for (const PlacedWire* wire : links.wires) {
+    draw_wire_ends(painter, *wire, near, colour_of(*wire));
+    if (overlaps(wire->label_rect, near)) items.draw_label(wire->label_rect, wire->label);
   }
 }
 

@@ -57,7 +57,7 @@ Hue PlacementHues::of_device(const std::string& device) const {
   const DeviceKind kind(std::string_view(device).substr(0, device.find(':')));
   if (kind == kCpu || device.ends_with(":0")) return hue_by_position(kinds_, kDeviceHues, kind);
   // A second accelerator must differ from the first.
-  return device.ends_with(":1") ? Hue::Sky : Hue::Grey;
+  return device.ends_with(":1") ? kDeviceHues.back() : Hue::Grey;
 }
 
 Hue PlacementHues::of_backend(Backend backend) const {

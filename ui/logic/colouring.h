@@ -37,9 +37,9 @@ class PlacementHues {
   }
 
  private:
-  /// No device has the hue of a library.
-  static constexpr std::array kDeviceHues{Hue::Blue, Hue::Orange, Hue::Vermilion, Hue::Sky};
-  static constexpr std::array kLibraryHues{Hue::Green, Hue::Purple, Hue::Yellow};
+  /// No device has the hue of a library, and the first three devices are far apart.
+  static constexpr std::array kDeviceHues{Hue::Blue, Hue::Orange, Hue::Green, Hue::Vermilion};
+  static constexpr std::array kLibraryHues{Hue::Sky, Hue::Purple, Hue::Yellow};
 
   std::array<DeviceKind, kDeviceHues.size()> kinds_{};
   std::array<Backend, kLibraryHues.size()> libraries_{};

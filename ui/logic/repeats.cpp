@@ -77,20 +77,17 @@ Repeats::Repeats(const Origins& origins) : memberships_(origins.scopes().size())
         return std::pair(origins[id].name.size(), std::string_view(origins[id].name));
       });
       const auto alike = static_cast<uint32_t>(group.size());
-      const bool fills_list = group.size() == children.size();
-      if (fills_list) memberships_[list].holds = alike;
+      if (group.size() == children.size()) memberships_[list].holds = alike;
       for (uint32_t index = 0; index < alike; ++index) {
-        memberships_[group[index].value] = {.alike = alike, .number = index + 1, .fills_list = fills_list};
+        memberships_[group[index].value] = {.alike = alike, .number = index + 1, .first = group.front()};
       }
     }
   }
 }
 
-std::string Repeats::mark(ScopeId scope, bool list_is_shown) const {
+std::string Repeats::mark(ScopeId scope) const {
   const Membership& member = memberships_.at(scope.value);
-  if (member.holds > 0) return cat("×", member.holds);
-  const bool leads = member.alike > 1 && member.number == 1 && !(member.fills_list && list_is_shown);
-  return leads ? cat("×", member.alike) : "";
+  return member.holds > 0 ? cat("×", member.holds) : "";
 }
 
 std::string Repeats::explanation(ScopeId scope) const {
@@ -100,6 +97,17 @@ std::string Repeats::explanation(ScopeId scope) const {
   if (member.alike > 1)
     parts.push_back(cat("Block ", member.number, " of ", member.alike, " that are alike."));
   return join(parts, " ");
+}
+
+std::string with_numbers_starred(std::string_view name) {
+  std::string starred;
+  bool was_digit = false;
+  for (const char letter : name) {
+    const bool is_digit = kDigits.find(letter) != std::string_view::npos;
+    if (!is_digit || !was_digit) starred += is_digit ? '*' : letter;
+    was_digit = is_digit;
+  }
+  return starred;
 }
 
 }  // namespace spanlight::ui

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/ir/origins.h"
@@ -16,9 +17,13 @@ class Repeats {
   Repeats() = default;
   explicit Repeats(const Origins& origins);
 
-  /// `×12` for a list of twelve alike blocks. The first of them bears it where their list does not: the list
-  /// holds other things too, or is not shown. Empty for any other scope.
-  std::string mark(ScopeId scope, bool list_is_shown = true) const;
+  bool are_alike(ScopeId one, ScopeId other) const {
+    return memberships_.at(one.value).alike > 1 &&
+           memberships_.at(one.value).first == memberships_.at(other.value).first;
+  }
+  /// `×12` for a list of twelve alike blocks. Empty for any other scope: on the first of the blocks, it would
+  /// seem to add to the rest.
+  std::string mark(ScopeId scope) const;
   /// A sentence, which every one of the blocks has.
   std::string explanation(ScopeId scope) const;
 
@@ -27,12 +32,15 @@ class Repeats {
     /// The siblings that are alike, itself included, and which of them it is, from 1.
     uint32_t alike = 1;
     uint32_t number = 1;
-    bool fills_list = false;
+    ScopeId first;
     /// How many children it has, if they are all alike.
     uint32_t holds = 0;
   };
 
   std::vector<Membership> memberships_;
 };
+
+/// What the members of a list have in common: `layers.*.mlp` of `layers.12.mlp`.
+std::string with_numbers_starred(std::string_view name);
 
 }  // namespace spanlight::ui

@@ -251,10 +251,8 @@ QVariant ScopeModel::data(const QModelIndex& index, int role) const {
     case kFilterRole:
       return to_qt(cat(scope.path, ' ', scope.class_name));
     case kNoteRole:
-      return column == kName && !row.call
-                 ? to_qt(
-                       with_note(repeats_.mark(row.scope, scope.parent != kRootScope), ' ', scope.class_name))
-                 : QString();
+      return column == kName && !row.call ? to_qt(with_note(repeats_.mark(row.scope), ' ', scope.class_name))
+                                          : QString();
     case kBarRole:
       return has_time ? figure(row, column) / time_by_scope_.front() : 0.0;
     case kMarksRole:

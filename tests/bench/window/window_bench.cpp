@@ -96,7 +96,7 @@ class Bench {
     document_.selection.select({});
     graph_.reset_boxes();
     move_about("as first shown");
-    graph_.open_all();
+    open_everything();
     move_about("fully open");
   }
 
@@ -107,7 +107,7 @@ class Bench {
       document_.model.show_stage(stage);
       settle();
       time("layout", "stage " + to_qt(stage), [this] {
-        graph_.open_all();
+        open_everything();
         wait_for_layout();
       });
     }
@@ -183,14 +183,20 @@ class Bench {
     return items[chance_() % items.size()];
   }
 
-  std::vector<PlacedItem> cards_within(ItemId box, bool closed_boxes) const {
+  std::vector<PlacedItem> closed_boxes_within(ItemId box) const {
     const BoxTree& tree = *graph_.scene()->tree;
     std::vector<PlacedItem> cards;
     for (const PlacedItem& item : graph_.scene()->items) {
       const bool is_within = box < item.id && item.id < tree[box].end;
-      if (is_within && !item.is_open && tree[item.id].is_box() == closed_boxes) cards.push_back(item);
+      if (is_within && !item.is_open && tree[item.id].can_close()) cards.push_back(item);
     }
     return cards;
+  }
+
+  /// The second time opens the fused kernels.
+  void open_everything() {
+    graph_.open_all();
+    graph_.open_all();
   }
 
   QPoint scrolled_to(QPointF point) {
@@ -205,8 +211,8 @@ class Bench {
       graph_.reset_boxes();
       settle();
       ItemId box = kRootItem;
-      for (int level = 1; !cards_within(box, true).empty(); ++level) {
-        const PlacedItem card = any_of(cards_within(box, true));
+      for (int level = 1; !closed_boxes_within(box).empty(); ++level) {
+        const PlacedItem card = any_of(closed_boxes_within(box));
         const QPoint arrow = scrolled_to(chevron_area(card).center());
         time("open", QString("a click, %1 down").arg(level), [&] {
           QTest::mouseClick(graph_.viewport(), Qt::LeftButton, {}, arrow);

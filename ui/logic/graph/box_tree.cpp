@@ -1,6 +1,10 @@
 #include "ui/logic/graph/box_tree.h"
 
 #include <algorithm>
+#include <tuple>
+
+#include "core/support/text.h"
+#include "ui/logic/graph/chains.h"
 
 namespace spanlight::ui {
 
@@ -8,8 +12,9 @@ BoxTree::BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const S
     : model_(std::move(model)),
       stage_(std::move(stage)),
       repeats_(model_->origins),
+      constant_names_(model_->origins, *stage_),
       regions_(offloaded_regions(*stage_)),
-      items_(nest_items(model_->origins, *stage_, regions_)),
+      items_(nest_items(*model_, *stage_, repeats_, regions_)),
       by_entry_(stage_->entries().size(), kRootItem) {
   for (ItemId id = 0; id < items_.size(); ++id) {
     if (items_[id].kind() == ItemKind::Node) {
@@ -18,15 +23,51 @@ BoxTree::BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const S
       by_key_.emplace(items_[id].key, id);
     }
   }
-  flow_positions_.reserve(2 * items_.size());
-  visit_edges(stage_->graph(), [this](Value value, NodeId reader) {
-    if (const std::optional<ItemId> item = find(reader)) add_edge(value, *item);
-  });
+  find_edges();
+  count_ops_elsewhere();
+}
+
+void BoxTree::find_edges() {
+  const auto add = [this](Value value, std::optional<ItemId> target) {
+    if (const std::optional<ItemId> source = find(value.node); source && target)
+      edges_.push_back({value, *source, *target});
+  };
+  visit_edges(stage_->graph(), [&](Value value, NodeId reader) { add(value, find(reader)); });
   const std::vector<Value>& outputs = stage_->graph().outputs();
-  for (uint32_t index = 0; index < outputs.size(); ++index) {
-    add_edge(outputs[index], by_key_.at({ItemKind::Output, index}));
+  for (uint32_t index = 0; index < outputs.size(); ++index)
+    add(outputs[index], find({ItemKind::Output, index}));
+  std::ranges::sort(edges_, {},
+                    [](const Edge& edge) { return std::tuple(edge.source, edge.value.index, edge.target); });
+}
+
+/// The scope tree counts for a layer every op that has a span in it, and so must its card.
+void BoxTree::count_ops_elsewhere() {
+  Chains chains(model_->origins);
+  const auto box_of = [&](SpanId span) {
+    const Chain& chain = chains.of(model_->origins[span]);
+    for (auto key = chain.rbegin(); key != chain.rend(); ++key) {
+      // The turns of a loop share their spans, so a span cannot tell which of their boxes is meant.
+      if (by_key_.contains({key->kind, key->id, key->detail, 0, 1})) break;
+      if (const std::optional<ItemId> box = find(*key)) return *box;
+    }
+    return kRootItem;
+  };
+  std::vector<ItemId> last_counted(items_.size(), kRootItem);
+  for (ItemId id = 1; id < items_.size(); ++id) {
+    const Item& op = items_[id];
+    if (op.kind() != ItemKind::Node || !op.entry->is_op) continue;
+    if (op.entry->node->spans.size() == 1 && !op.entry->is_copy && !op.is_shared) continue;
+    for (const SpanId span : op.entry->node->spans) {
+      for (ItemId box = box_of(span); !holds(box, id) && last_counted[box] != id; box = items_[box].parent) {
+        last_counted[box] = id;
+        ++items_[box].ops_elsewhere;
+      }
+    }
+    if (!op.is_shared) continue;
+    const ItemId home = shared_ops_.emplace_back(id, box_of(op.entry->home)).second;
+    for (ItemId box = home; !holds(box, id); box = items_[box].parent)
+      items_[box].tally.flops += op.tally.flops;
   }
-  flow_positions_ = decltype(flow_positions_)();
 }
 
 std::optional<ItemId> BoxTree::find(const ItemKey& key) const {
@@ -50,8 +91,14 @@ bool BoxTree::is_open(ItemId id, const OpenBoxes& open) const {
   return id == kRootItem || item.is_outline() || (item.is_box() && open.contains(item.key));
 }
 
+bool BoxTree::is_fused_elsewhere(ItemId id) const {
+  const Item& item = items_[id];
+  return item.kind() == ItemKind::Node && item.entry->group != nullptr &&
+         item.entry->group->nodes.size() > 1 && !items_[item.parent].is_fused;
+}
+
 ItemId BoxTree::common_box(ItemId left, ItemId right) const {
-  while (!items_[left].is_box() || right < left || right >= items_[left].end) left = items_[left].parent;
+  while (!items_[left].is_box() || !holds(left, right)) left = items_[left].parent;
   return left;
 }
 
@@ -68,32 +115,28 @@ std::vector<const Node*> BoxTree::constants(ItemId id) const {
   return found;
 }
 
-void BoxTree::add_edge(Value value, ItemId target) {
-  const std::optional<ItemId> producer = find(value.node);
-  if (!producer) return;
-  const ItemId common = common_box(*producer, target);
-  for (ItemId from = *producer; from != common; from = items_[from].parent) {
-    Flow& flow = flow_in(items_[from].parent, value).first;
-    flow.source = from;
-    if (items_[from].parent != common) flow.leaves = true;
-  }
-  for (ItemId to = target; to != common; to = items_[to].parent) {
-    const auto [flow, is_new] = flow_in(items_[to].parent, value);
-    flow.targets.push_back(to);
-    // The value has found its way into this box before.
-    if (!is_new) return;
-  }
+std::optional<ItemId> BoxTree::block_around(ItemId id) const {
+  while (id != kRootItem && !items_[id].is_block) id = items_[id].parent;
+  return id == kRootItem ? std::nullopt : std::optional(id);
 }
 
-std::pair<Flow&, bool> BoxTree::flow_in(ItemId box, Value value) {
-  std::vector<Flow>& flows = items_[box].flows;
-  const uint64_t key = (uint64_t{box} << 32U) + value.node.value;
-  for (auto [known, end] = flow_positions_.equal_range(key); known != end; ++known) {
-    if (flows[known->second].value == value) return {flows[known->second], false};
+std::vector<ItemId> BoxTree::nodes_within(ItemId id) const {
+  std::vector<ItemId> nodes;
+  for (ItemId inner = id; inner < items_[id].end; ++inner) {
+    if (items_[inner].kind() == ItemKind::Node) nodes.push_back(inner);
   }
-  flow_positions_.emplace(key, flows.size());
-  flows.push_back({.value = value});
-  return {flows.back(), true};
+  std::ranges::sort(nodes, {}, [this](ItemId node) { return stage_->position(*items_[node].entry); });
+  return nodes;
+}
+
+std::string terminal_name(const ModelInfo& model, const StageIndex& stage, const ItemKey& key) {
+  if (key.kind == ItemKind::Output) {
+    const bool is_named = model.outputs.size() == stage.graph().outputs().size();
+    return is_named ? model.outputs[key.id].name : cat("output ", key.id);
+  }
+  const Node& input = *stage.find(NodeId{key.id})->node;
+  const Attribute* name = input.attributes.find("name");
+  return name != nullptr ? name->text() : model.origins[input.home()].source;
 }
 
 /// LibTorch's regions come from union-find over its ops, in one walk in the graph's order. Each node counts

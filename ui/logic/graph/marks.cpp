@@ -38,6 +38,11 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
     box.comparison = worse(box.comparison, marks.comparison);
     for (size_t hue = 0; hue < kHueCount; ++hue) box.hues.at(hue) += marks.hues.at(hue);
   }
+  // A shared op's time counts for its home, as it does in the scope tree.
+  for (const auto& [op, home] : tree.shared_ops()) {
+    for (ItemId box = home; !tree.holds(box, op); box = tree[box].parent)
+      items[box].milliseconds += items[op].milliseconds;
+  }
   select(tree, selection, Coverage(tree.model().origins, selection));
 }
 

@@ -38,9 +38,9 @@ std::string table_of(int width, const std::set<int>& offsets) {
              "</tr></table>>");
 }
 
-std::string name_of(const Terminal& terminal) {
-  if (terminal.offset == kAnywhere) return cat('v', terminal.block);
-  return cat('v', terminal.block, ":p", terminal.offset);
+std::string name_of(const Rows& rows, const Terminal& terminal) {
+  const int offset = rows.offset_of(terminal);
+  return offset == kAnywhere ? cat('v', terminal.block) : cat('v', terminal.block, ":p", offset);
 }
 
 /// One vertex of each connected part.
@@ -66,7 +66,8 @@ std::string dot_text(const Rows& rows, Effort effort) {
   std::vector<std::set<int>> offsets(rows.vertices.size());
   for (const Link& link : rows.links) {
     for (const Terminal& terminal : {link.from, link.to}) {
-      if (terminal.offset != kAnywhere) offsets[terminal.block].insert(terminal.offset);
+      if (const int offset = rows.offset_of(terminal); offset != kAnywhere)
+        offsets[terminal.block].insert(offset);
     }
   }
   std::string text = "digraph { splines=none; nodesep=0; node [shape=plain, label=\"\"];\n";
@@ -75,8 +76,10 @@ std::string dot_text(const Rows& rows, Effort effort) {
     text += cat('v', vertex, " [label=", table_of(rows.vertices[vertex].width, offsets[vertex]), "];\n");
   }
   for (const Link& link : rows.links) {
-    text += cat(name_of(link.from), " -> ", name_of(link.to), " [weight=", link.weight, "];\n");
+    text += cat(name_of(rows, link.from), " -> ", name_of(rows, link.to), " [weight=", link.weight, "];\n");
   }
+  // An edge within a row puts its tail to the left of its head.
+  for (const auto& [left, right] : rows.branches) text += cat("{rank=same; v", left, " -> v", right, "}\n");
   // Graphviz would start each connected part in its first row.
   if (const std::vector<int> parts = representatives(rows); parts.size() > 1) {
     for (const int vertex : parts) {

@@ -11,7 +11,8 @@ constexpr size_t kThoroughLimit = 1200;
 constexpr size_t kGraphvizLimit = 1800;
 constexpr size_t kRememberedLayouts = 2000;
 
-std::vector<double> place(const Rows& rows) {
+std::vector<double> place(const LayoutProblem& problem, const Rows& rows) {
+  if (auto centres = place_in_column(problem, rows)) return *std::move(centres);
   const size_t size = rows.vertices.size() + rows.links.size();
   if (size <= kGraphvizLimit) {
     if (auto centres = place_with_graphviz(rows, size <= kThoroughLimit ? Effort::Thorough : Effort::Quick)) {
@@ -27,7 +28,7 @@ std::shared_ptr<const Placement> LayeredEngine::lay_out(const LayoutProblem& pro
   if (const auto found = known_.find(problem); found != known_.end()) return found->second;
   if (known_.size() >= kRememberedLayouts) known_.clear();
   const Rows rows = assign_rows(problem);
-  return known_[problem] = std::make_shared<const Placement>(route(problem, rows, place(rows)));
+  return known_[problem] = std::make_shared<const Placement>(route(problem, rows, place(problem, rows)));
 }
 
 }  // namespace spanlight::ui

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 namespace spanlight::ui {
@@ -18,16 +19,35 @@ struct Point {
 /// A port of the enclosing box is a block without height that is held at its top or bottom border.
 enum class Pin : uint8_t { None, Top, Bottom };
 
+/// Which row a block takes, where its wires leave a choice.
+enum class RowChoice : uint8_t {
+  /// Just above its first reader, unless it is on one of several branches that start from one value.
+  NearReaders,
+  Highest,
+  /// The last row. For a block that nothing reads.
+  Lowest,
+};
+
 struct Block {
   int width = 0;
   int height = 0;
   /// The least room between it and the next row.
   int clearance = 0;
   Pin pin = Pin::None;
+  RowChoice row = RowChoice::NearReaders;
+  /// Whether it belongs right below its source, wherever its readers are.
+  bool hangs = false;
+  /// The parts of its width, at each side, where no wire may attach.
+  int left_annex = 0;
+  int right_annex = 0;
+
+  /// The middle of the part where wires attach, from the left side.
+  int middle() const { return (left_annex + width - right_annex) / 2; }
   friend auto operator<=>(const Block&, const Block&) = default;
 };
 
 inline constexpr int kAnywhere = -1;
+inline constexpr int kLabelHeight = 14;
 
 /// Where a net leaves a block's bottom or enters its top.
 struct Terminal {
@@ -41,6 +61,8 @@ struct Terminal {
 struct Net {
   Terminal source;
   std::vector<Terminal> targets;
+  /// Of a label beside its start; 0 for none.
+  int label_width = 0;
   friend auto operator<=>(const Net&, const Net&) = default;
 };
 
@@ -66,6 +88,8 @@ struct Wire {
   /// One for each of the net's targets.
   std::vector<Point> ends;
   std::vector<Curve> curves;
+  /// The label's top left corner. Absent where neither side has room for it.
+  std::optional<Point> label;
 };
 
 struct Placement {
@@ -79,7 +103,8 @@ struct Placement {
 class LayoutEngine {
  public:
   virtual ~LayoutEngine() = default;
-  /// Flows from top to bottom. No blocks overlap, and no wire crosses a block.
+  /// Flows from top to bottom. No blocks overlap, and no wire crosses a block or a label. Branches that
+  /// start from one value start in one row, in the order of their blocks.
   virtual std::shared_ptr<const Placement> lay_out(const LayoutProblem& problem) = 0;
 };
 

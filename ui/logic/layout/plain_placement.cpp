@@ -13,11 +13,6 @@ struct Pull {
   double weight = 0;
 };
 
-double off_centre(const Rows& rows, const Terminal& terminal) {
-  if (terminal.offset == kAnywhere) return 0;
-  return terminal.offset + kBlockMargin - (rows.vertices[terminal.block].width / 2.0);
-}
-
 void place_row(const Rows& rows, std::vector<int>& row, const std::vector<std::vector<Pull>>& pulls,
                std::vector<double>& centres) {
   for (const int vertex : row) {
@@ -77,7 +72,7 @@ std::vector<double> place_plainly(const Rows& rows) {
   std::vector<std::vector<Pull>> from_above(rows.vertices.size());
   std::vector<std::vector<Pull>> from_below(rows.vertices.size());
   for (const Link& link : rows.links) {
-    const double shift = off_centre(rows, link.from) - off_centre(rows, link.to);
+    const double shift = rows.off_centre(link.from) - rows.off_centre(link.to);
     const auto weight = static_cast<double>(link.weight);
     from_above[link.to.block].push_back({link.from.block, shift, weight});
     from_below[link.from.block].push_back({link.to.block, -shift, weight});

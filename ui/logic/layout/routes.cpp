@@ -1,9 +1,15 @@
 // Gives placed rows their heights, and draws wires that are vertical within a row and bend only between rows.
 //
 // Blocks and waypoints have their x already, so such a wire crosses no block. Each wire's ends are first
-// spread along the sides of their blocks, in the order of where they lead. The rows are then stacked, with a
-// gap that grows with the sideways travel in it. Last come the curves, and the detours in lanes to the right
-// of it all.
+// spread along the sides of their blocks, in the order of where they lead. Labels go beside the starts, and
+// no wire bends until it is below them:
+//
+//     [ block ]  |
+//         | 1×8  |      the row, with its labels
+//         '---.  |      the gap
+//             v  v
+//
+// The rows are then stacked. Last come the curves, and the detours in lanes to the right of it all.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -18,11 +24,16 @@ constexpr double kCornerRoom = 22;
 constexpr double kInputPitch = 18;
 constexpr double kOutputPitch = 100;
 constexpr double kLanePitch = 8;
-constexpr double kTurn = 6;
-constexpr double kHarmlessDrift = 40;
-/// A gap grows with how far its wires travel sideways, so that they do not lie flat.
-constexpr double kGapPerTravel = 0.09;
-constexpr double kMostExtraGap = 48;
+constexpr double kTurn = 5;
+constexpr double kLabelGap = 5;
+/// The least gap for an arrow's head, and for a wire that turns twice before it.
+constexpr double kArrowRoom = 7;
+constexpr double kElbowRoom = (2 * kTurn) + kArrowRoom + 2;
+/// A gap grows with how far its curves travel sideways, so that they do not lie flat.
+constexpr double kGapPerTravel = 0.07;
+constexpr double kMostExtraGap = 40;
+/// A wire that moves sideways by less counts as straight.
+constexpr double kLeastBend = 2.5;
 
 /// A straight line where the two are aligned, and otherwise an S with vertical ends.
 Curve bend(Point from, Point to) {
@@ -32,6 +43,31 @@ Curve bend(Point from, Point to) {
 
 Curve line(Point from, Point to) { return {from, from, to, to}; }
 Curve corner(Point from, Point tip, Point to) { return {from, tip, tip, to}; }
+
+/// Down, across and down again, with round corners.
+void add_elbow(std::vector<Curve>& curves, Point from, Point to) {
+  const double level = to.y - kArrowRoom - kTurn + 1;
+  const double step = to.x > from.x ? kTurn : -kTurn;
+  curves.insert(curves.end(), {line(from, {from.x, level - kTurn}),
+                               corner({from.x, level - kTurn}, {from.x, level}, {from.x + step, level}),
+                               line({from.x + step, level}, {to.x - step, level}),
+                               corner({to.x - step, level}, {to.x, level}, {to.x, level + kTurn}),
+                               line({to.x, level + kTurn}, to)});
+}
+
+/// The stretches of one row that are taken.
+class Stretches {
+ public:
+  /// It must overlap no other.
+  void add(double left, double right) { lefts_by_right_.emplace(right, left); }
+  bool is_free(double left, double right) const {
+    const auto next = lefts_by_right_.lower_bound(left);
+    return next == lefts_by_right_.end() || next->second > right;
+  }
+
+ private:
+  std::multimap<double, double> lefts_by_right_;
+};
 
 class Router {
  public:
@@ -44,7 +80,10 @@ class Router {
     move_to_origin();
     straighten_spine();
     attach_starts();
+    snap_waypoints();
     attach_ends();
+    place_labels();
+    choose_elbows();
     stack_rows();
     for (int block = 0; block < std::ssize(problem_.blocks); ++block) {
       placement_.corners.push_back({left(block), top(block)});
@@ -60,12 +99,13 @@ class Router {
   int row(int vertex) const { return rows_.vertices[vertex].row; }
   double left(int block) const { return centres_[block] - (problem_.blocks[block].width / 2.0); }
   double top(int block) const { return tops_[row(block)]; }
+  double middle(int vertex) const { return centres_[vertex] + rows_.off_centre({vertex}); }
   double row_bottom(int vertex) const { return tops_[row(vertex)] + heights_[row(vertex)]; }
   double from_x(const Link& link) const {
     return is_block(link.from.block) ? starts_[link.net] : centres_[link.from.block];
   }
   double x_of(const Terminal& terminal) const {
-    return terminal.offset == kAnywhere ? centres_[terminal.block] : left(terminal.block) + terminal.offset;
+    return terminal.offset == kAnywhere ? middle(terminal.block) : left(terminal.block) + terminal.offset;
   }
 
   /// Even a wire keeps a block's margin from the border.
@@ -84,20 +124,24 @@ class Router {
     }
   }
 
-  /// A box's only result leaves below where its first operand enters. A long stack of equal boxes would
-  /// otherwise drift sideways by the difference in each.
+  /// A box's only result leaves below where the nearest operand enters, so that a wire runs straight through
+  /// a stack of boxes.
   void straighten_spine() {
     const std::vector<Block>& blocks = problem_.blocks;
-    const auto entry = std::ranges::find(blocks, Pin::Top, &Block::pin);
-    if (entry == blocks.end() || std::ranges::count(blocks, Pin::Bottom, &Block::pin) != 1) return;
+    if (std::ranges::count(blocks, Pin::Bottom, &Block::pin) != 1) return;
     double& exit = centres_[std::ranges::find(blocks, Pin::Bottom, &Block::pin) - blocks.begin()];
-    if (std::abs(exit - centres_[entry - blocks.begin()]) > kHarmlessDrift)
-      exit = centres_[entry - blocks.begin()];
+    std::optional<double> entry;
+    for (size_t block = 0; block < blocks.size(); ++block) {
+      const bool is_nearer = !entry || std::abs(centres_[block] - exit) < std::abs(*entry - exit);
+      if (blocks[block].pin == Pin::Top && is_nearer) entry = centres_[block];
+    }
+    exit = entry.value_or(exit);
   }
 
   /// Moves the preferred positions apart and onto a block's side, keeping their order.
   void fit(int block, std::vector<double*> positions, double pitch) const {
-    const double half = std::max(0.0, (problem_.blocks[block].width / 2.0) - kCornerRoom);
+    const Block& sized = problem_.blocks[block];
+    const double half = std::max(0.0, sized.middle() - sized.left_annex - kCornerRoom);
     const auto count = static_cast<double>(positions.size());
     pitch = std::min(pitch, 2 * half / count);
     std::ranges::stable_sort(positions, {}, [](const double* position) { return *position; });
@@ -106,7 +150,7 @@ class Router {
     for (const double* position : positions) targets.push_back(*position);
     const std::vector<double> apart = spread(targets, std::vector<double>(targets.size(), pitch));
     for (size_t index = 0; index < positions.size(); ++index) {
-      const double lowest = centres_[block] - half + (pitch * static_cast<double>(index));
+      const double lowest = middle(block) - half + (pitch * static_cast<double>(index));
       *positions[index] = std::clamp(apart[index], lowest, lowest + (2 * half) - (pitch * (count - 1)));
     }
   }
@@ -130,6 +174,15 @@ class Router {
     }
   }
 
+  /// Placers round, which would leave a kink of a pixel or two.
+  void snap_waypoints() {
+    for (const Link& link : rows_.links) {
+      const int vertex = link.to.block;
+      const bool is_point = !is_block(vertex) || problem_.blocks[vertex].pin == Pin::Bottom;
+      if (is_point && std::abs(centres_[vertex] - from_x(link)) < kLeastBend) centres_[vertex] = from_x(link);
+    }
+  }
+
   void attach_ends() {
     ends_.resize(links_.size());
     std::map<int, std::vector<double*>> free_ends;
@@ -139,26 +192,117 @@ class Router {
       ends_[index] = is_free ? from_x(link) : x_of(link.to);
       if (is_free) free_ends[link.to.block].push_back(&ends_[index]);
     }
-    for (const auto& [block, positions] : free_ends) fit(block, positions, kInputPitch);
+    for (const auto& [block, positions] : free_ends) {
+      const double straight = *positions.front();
+      fit(block, positions, kInputPitch);
+      // A lone wire that has to bend anyway ends in the middle.
+      if (positions.size() == 1 && *positions.front() != straight) *positions.front() = middle(block);
+    }
+  }
+
+  double travel(size_t link) const { return std::abs(ends_[link] - from_x(links_[link])); }
+
+  /// A label goes to the right of its wire or else to the left, clear of other wires, labels and blocks.
+  void place_labels() {
+    std::vector<Stretches> lines(rows_.count);
+    std::vector<std::map<double, int>> vertices(rows_.count);
+    for (int vertex = 0; vertex < std::ssize(centres_); ++vertex)
+      vertices[row(vertex)].emplace(centres_[vertex], vertex);
+    for (size_t net = 0; net < starts_.size(); ++net)
+      lines[row(problem_.nets[net].source.block)].add(starts_[net], starts_[net]);
+    labels_.resize(starts_.size());
+    for (size_t net = 0; net < starts_.size(); ++net) {
+      const int block = problem_.nets[net].source.block;
+      const double width = problem_.nets[net].label_width;
+      if (width == 0) continue;
+      const auto [least, most] = room_around(block, vertices[row(block)]);
+      for (const double left : {starts_[net] + kLabelGap, starts_[net] - kLabelGap - width}) {
+        if (left < least || left + width > most || !lines[row(block)].is_free(left - 2, left + width + 2))
+          continue;
+        lines[row(block)].add(left, left + width);
+        labels_[net] = left;
+        placement_.width = std::max(placement_.width, left + width);
+        break;
+      }
+    }
+  }
+
+  /// From the neighbour on a block's left to the one on its right. The layout can grow to the right.
+  std::pair<double, double> room_around(int block, const std::map<double, int>& row_by_centre) const {
+    const auto found = row_by_centre.find(centres_[block]);
+    std::pair<double, double> room{0, std::numeric_limits<double>::max()};
+    if (found != row_by_centre.begin())
+      room.first = std::prev(found)->first + half_width(std::prev(found)->second);
+    if (const auto next = std::next(found); next != row_by_centre.end())
+      room.second = next->first - half_width(next->second);
+    return room;
+  }
+
+  /// Square turns need little height however far they lead, but two nets must not share a level. So the nets
+  /// whose ways across a gap overlap get curves.
+  void choose_elbows() {
+    struct Way {
+      double left = std::numeric_limits<double>::max();
+      double right = std::numeric_limits<double>::lowest();
+      bool is_alone = true;
+    };
+    std::vector<std::map<int, Way>> gaps(rows_.count);
+    for (size_t index = 0; index < rows_.links.size(); ++index) {
+      if (travel(index) < kLeastBend) continue;
+      const Link& link = links_[index];
+      Way& way = gaps[row(link.from.block)][link.net];
+      way.left = std::min({way.left, from_x(link), ends_[index]});
+      way.right = std::max({way.right, from_x(link), ends_[index]});
+    }
+    for (auto& by_net : gaps) {
+      std::vector<Way*> ways;
+      for (auto& [net, way] : by_net) ways.push_back(&way);
+      std::ranges::sort(ways, {}, &Way::left);
+      Way* furthest = nullptr;
+      for (Way* way : ways) {
+        if (furthest != nullptr && way->left < furthest->right + kTurn)
+          way->is_alone = furthest->is_alone = false;
+        if (furthest == nullptr || way->right > furthest->right) furthest = way;
+      }
+    }
+    for (size_t index = 0; index < rows_.links.size(); ++index) {
+      const Link& link = links_[index];
+      is_elbow_.push_back(travel(index) >= 2 * kTurn && gaps[row(link.from.block)].at(link.net).is_alone);
+    }
+  }
+
+  /// The height that the wires need between each row and the next.
+  std::vector<double> gaps_for_wires() const {
+    std::vector<double> gaps(rows_.count, rows_.detours.empty() ? kArrowRoom : kElbowRoom);
+    for (size_t index = 0; index < rows_.links.size(); ++index) {
+      if (travel(index) < kLeastBend) continue;
+      const double extra = is_elbow_[index] ? 0 : std::min(kMostExtraGap, kGapPerTravel * travel(index));
+      double& gap = gaps[row(links_[index].from.block)];
+      gap = std::max(gap, kElbowRoom + std::round(extra));
+    }
+    return gaps;
   }
 
   void stack_rows() {
     heights_.resize(rows_.count);
-    std::vector<double> clearances(rows_.count);
-    std::vector<double> travels(rows_.count);
-    clearances.front() = problem_.padding;
+    // From the top of each row to that of the next.
+    std::vector<double> pitches(rows_.count);
+    pitches.front() = problem_.padding;
     for (int index = 0; index < std::ssize(problem_.blocks); ++index) {
-      heights_[row(index)] = std::max<double>(heights_[row(index)], problem_.blocks[index].height);
-      clearances[row(index)] = std::max<double>(clearances[row(index)], problem_.blocks[index].clearance);
+      const Block& block = problem_.blocks[index];
+      heights_[row(index)] = std::max<double>(heights_[row(index)], block.height);
+      pitches[row(index)] = std::max<double>(pitches[row(index)], block.height + block.clearance);
     }
-    for (size_t index = 0; index < rows_.links.size(); ++index) {
-      double& travel = travels[row(links_[index].from.block)];
-      travel = std::max(travel, std::abs(ends_[index] - from_x(links_[index])));
+    for (size_t net = 0; net < labels_.size(); ++net) {
+      const int block = problem_.nets[net].source.block;
+      if (labels_[net])
+        heights_[row(block)] =
+            std::max<double>(heights_[row(block)], problem_.blocks[block].height + kLabelHeight + 1);
     }
+    const std::vector<double> gaps = gaps_for_wires();
     for (int index = 0; index < rows_.count; ++index) {
       tops_.push_back(placement_.height);
-      placement_.height += heights_[index] + clearances[index] +
-                           std::round(std::min(kMostExtraGap, kGapPerTravel * travels[index]));
+      placement_.height += std::max(pitches[index], heights_[index] + gaps[index]);
     }
     placement_.height = tops_.back();
   }
@@ -167,6 +311,7 @@ class Router {
     const int block = problem_.nets[net].source.block;
     Wire wire{.start = {starts_[net], top(block) + problem_.blocks[block].height}};
     wire.ends.resize(problem_.nets[net].targets.size());
+    if (labels_[net]) wire.label = {*labels_[net], wire.start.y + 1};
     if (wire.start.y < row_bottom(block))
       wire.curves.push_back(line(wire.start, {starts_[net], row_bottom(block)}));
     placement_.wires.push_back(std::move(wire));
@@ -176,7 +321,16 @@ class Router {
     const Link& link = links_[index];
     Wire& wire = placement_.wires[link.net];
     const Point end{ends_[index], tops_[row(link.to.block)]};
-    wire.curves.push_back(bend({from_x(link), row_bottom(link.from.block)}, end));
+    const Point start{from_x(link), row_bottom(link.from.block)};
+    if (is_elbow_[index]) {
+      add_elbow(wire.curves, start, end);
+    } else if (link.target >= 0 && start.x != end.x && end.y - start.y >= kElbowRoom) {
+      // An arrow's head needs a straight stretch.
+      const Point neck{end.x, end.y - kTurn};
+      wire.curves.insert(wire.curves.end(), {bend(start, neck), line(neck, end)});
+    } else {
+      wire.curves.push_back(bend(start, end));
+    }
     if (link.target >= 0) {
       wire.ends[link.target] = end;
     } else {
@@ -217,6 +371,11 @@ class Router {
   /// Where each net leaves its source, and where each link ends.
   std::vector<double> starts_;
   std::vector<double> ends_;
+  /// By net, the left end of its label.
+  std::vector<std::optional<double>> labels_;
+  /// By link.
+  std::vector<bool> is_elbow_;
+  /// By row. A row's height includes its labels.
   std::vector<double> tops_;
   std::vector<double> heights_;
   Placement placement_;

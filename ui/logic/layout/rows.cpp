@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <set>
 
 namespace spanlight::ui {
@@ -19,11 +20,12 @@ namespace {
 
 constexpr int64_t kMostWaypoints = 40'000;
 constexpr int kShortSpan = 8;
-constexpr int kWaypointWidth = 2;
-constexpr int kTrunkWeight = 16;
-constexpr int kNeighbourWeight = 4;
-
-using Adjacency = std::vector<std::vector<int>>;
+constexpr int kWaypointWidth = 8;
+constexpr int kTrunkWeight = 32;
+constexpr int kNeighbourWeight = 8;
+/// Into a trunk and out of it. Were they equal, a wire would make half of its way sideways at each.
+constexpr int kFirstWeight = 2;
+constexpr int kLastWeight = 1;
 
 /// Blocks after those they read from. A cycle is broken at its earliest block.
 std::vector<int> flow_order(const Adjacency& readers) {
@@ -60,16 +62,41 @@ void drop_backward(Adjacency& readers, const std::vector<int>& order) {
   }
 }
 
-/// Each block as early as it can be, and then as late as its readers allow, so that a side branch ends just
-/// above the block that it feeds.
+bool fans_out(const Net& net) {
+  return std::ranges::any_of(
+      net.targets, [&](const Terminal& target) { return target.block != net.targets.front().block; });
+}
+
+/// The blocks that stay as early as they can be: branches, and all that follows one.
+std::vector<bool> early_blocks(const LayoutProblem& problem, const Adjacency& readers,
+                               const std::vector<int>& order) {
+  std::vector<bool> is_early(readers.size());
+  for (const Net& net : problem.nets) {
+    if (!fans_out(net)) continue;
+    for (const Terminal& target : net.targets) is_early[target.block] = true;
+  }
+  for (const int block : order) {
+    if (problem.blocks[block].pin == Pin::Top || problem.blocks[block].row == RowChoice::Highest)
+      is_early[block] = true;
+    if (!is_early[block]) continue;
+    for (const int reader : readers[block]) is_early[reader] = true;
+  }
+  return is_early;
+}
+
+Vertex vertex_of(const Block& block) {
+  return {.width = block.width + (block.pin == Pin::None ? 2 * kBlockMargin : 0),
+          .row = block.pin == Pin::Top ? 0 : 1,
+          .middle = block.left_annex == block.right_annex ? kAnywhere : block.middle()};
+}
+
+/// Each block as early as it can be. What only feeds in from the side then goes as late as its readers
+/// allow, and so ends just above the block that it feeds.
 void rank(const LayoutProblem& problem, Rows& rows) {
   Adjacency readers = readers_of(problem);
   const std::vector<int> order = flow_order(readers);
   drop_backward(readers, order);
-  for (const Block& block : problem.blocks) {
-    const int margin = block.pin == Pin::None ? 2 * kBlockMargin : 0;
-    rows.vertices.push_back({.width = block.width + margin, .row = block.pin == Pin::Top ? 0 : 1});
-  }
+  for (const Block& block : problem.blocks) rows.vertices.push_back(vertex_of(block));
   const auto row = [&](int block) -> int& { return rows.vertices[block].row; };
   int last = 1;
   for (const int block : order) {
@@ -77,12 +104,45 @@ void rank(const LayoutProblem& problem, Rows& rows) {
     if (problem.blocks[block].pin == Pin::None) last = std::max(last, row(block) + 1);
   }
   rows.count = last + 1;
+  const std::vector<bool> is_early = early_blocks(problem, readers, order);
   for (auto block = order.rbegin(); block != order.rend(); ++block) {
-    const Pin pin = problem.blocks[*block].pin;
-    if (pin == Pin::Bottom) row(*block) = last;
-    if (pin != Pin::None || readers[*block].empty()) continue;
-    row(*block) = row(std::ranges::min(readers[*block], {}, row)) - 1;
+    const Block& ranked = problem.blocks[*block];
+    if (ranked.pin == Pin::Bottom) {
+      row(*block) = last;
+    } else if (readers[*block].empty()) {
+      if (ranked.row == RowChoice::Lowest) row(*block) = last - 1;
+    } else if (!is_early[*block]) {
+      row(*block) = row(std::ranges::min(readers[*block], {}, row)) - 1;
+    }
   }
+}
+
+/// Branches are the blocks of a row that read one value, and those of the first row that start there.
+void order_branches(const LayoutProblem& problem, Rows& rows) {
+  std::set<std::pair<int, int>> pairs;
+  const auto keep_in_order = [&](const std::set<int>& blocks) {
+    std::map<int, int> last_in_row;
+    for (const int block : blocks) {
+      const auto [last, is_first] = last_in_row.try_emplace(rows.vertices[block].row, block);
+      if (!is_first) pairs.emplace(std::exchange(last->second, block), block);
+    }
+  };
+  std::set<int> starts;
+  for (const Net& net : problem.nets) {
+    std::set<int> readers;
+    for (const Terminal& target : net.targets) {
+      if (problem.blocks[target.block].pin != Pin::None) continue;
+      readers.insert(target.block);
+      if (problem.blocks[net.source.block].pin == Pin::Top && rows.vertices[target.block].row == 1)
+        starts.insert(target.block);
+    }
+    keep_in_order(readers);
+  }
+  for (int block = 0; block < std::ssize(problem.blocks); ++block) {
+    if (problem.blocks[block].row == RowChoice::Highest) starts.insert(block);
+  }
+  keep_in_order(starts);
+  rows.branches.assign(pairs.begin(), pairs.end());
 }
 
 int64_t waypoints_needed(const LayoutProblem& problem, const Rows& rows) {
@@ -97,7 +157,8 @@ int64_t waypoints_needed(const LayoutProblem& problem, const Rows& rows) {
   return total;
 }
 
-void link_net(const Net& net, int number, int longest_span, Rows& rows) {
+void link_net(const LayoutProblem& problem, int number, int longest_span, Rows& rows) {
+  const Net& net = problem.nets[number];
   const int top = rows.vertices[net.source.block].row;
   std::vector<Terminal> trunk{net.source};
   for (int index = 0; index < std::ssize(net.targets); ++index) {
@@ -113,25 +174,37 @@ void link_net(const Net& net, int number, int longest_span, Rows& rows) {
       rows.links.push_back({.net = number,
                             .from = trunk.back(),
                             .to = waypoint,
-                            .weight = trunk.size() > 1 ? kTrunkWeight : 1});
+                            .weight = trunk.size() > 1 ? kTrunkWeight : kFirstWeight});
       trunk.push_back(waypoint);
     }
+    const int weight = problem.blocks[target.block].hangs ? kTrunkWeight : kNeighbourWeight;
     rows.links.push_back({.net = number,
                           .from = trunk[span - 1],
                           .to = target,
                           .target = index,
-                          .weight = span == 1 ? kNeighbourWeight : 1});
+                          .weight = span == 1 ? weight : kLastWeight});
   }
 }
 
 }  // namespace
 
+std::vector<int> earliest_rows(Adjacency readers) {
+  const std::vector<int> order = flow_order(readers);
+  drop_backward(readers, order);
+  std::vector<int> rows(readers.size());
+  for (const int block : order) {
+    for (const int reader : readers[block]) rows[reader] = std::max(rows[reader], rows[block] + 1);
+  }
+  return rows;
+}
+
 Rows assign_rows(const LayoutProblem& problem) {
   Rows rows;
   rank(problem, rows);
+  order_branches(problem, rows);
   const bool crowded = waypoints_needed(problem, rows) > kMostWaypoints;
   for (int net = 0; net < std::ssize(problem.nets); ++net) {
-    link_net(problem.nets[net], net, crowded ? kShortSpan : std::numeric_limits<int>::max(), rows);
+    link_net(problem, net, crowded ? kShortSpan : std::numeric_limits<int>::max(), rows);
   }
   return rows;
 }

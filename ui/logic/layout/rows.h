@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "ui/logic/layout/layout.h"
@@ -16,6 +17,8 @@ inline constexpr int kBlockMargin = 6;
 struct Vertex {
   int width = 0;
   int row = 0;
+  /// Where wires attach that may do so anywhere, as a Terminal's offset, if that is not its centre.
+  int middle = kAnywhere;
 };
 
 /// A piece of a net. A Terminal's `block` is a vertex here.
@@ -41,7 +44,24 @@ struct Rows {
   std::vector<Link> detours;
   /// The first and last rows are those of pinned blocks, and may be empty.
   int count = 0;
+  /// Neighbouring branches of one row, the left one first.
+  std::vector<std::pair<int, int>> branches;
+
+  int offset_of(const Terminal& terminal) const {
+    return terminal.offset == kAnywhere ? vertices[terminal.block].middle : terminal.offset;
+  }
+  /// From a vertex's centre to where a wire attaches.
+  double off_centre(const Terminal& terminal) const {
+    const int offset = offset_of(terminal);
+    return offset == kAnywhere ? 0 : offset + kBlockMargin - (vertices[terminal.block].width / 2.0);
+  }
 };
+
+/// For each block, those that read it.
+using Adjacency = std::vector<std::vector<int>>;
+
+/// The longest path to each block, with cycles broken.
+std::vector<int> earliest_rows(Adjacency readers);
 
 Rows assign_rows(const LayoutProblem& problem);
 
@@ -50,6 +70,9 @@ enum class Effort : uint8_t { Thorough, Quick };
 /// Each gives the centre of every vertex. Graphviz gives nothing where it fails.
 std::optional<std::vector<double>> place_with_graphviz(const Rows& rows, Effort effort);
 std::vector<double> place_plainly(const Rows& rows);
+/// Only for a long chain, each of whose blocks is then entered on one vertical line. Lining each block up
+/// with the exit of the one before would let the chain drift sideways.
+std::optional<std::vector<double>> place_in_column(const LayoutProblem& problem, const Rows& rows);
 
 Placement route(const LayoutProblem& problem, const Rows& rows, const std::vector<double>& centres);
 
