@@ -117,11 +117,16 @@ void NodePanel::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange) refresh();
 }
 
+void NodePanel::showEvent(QShowEvent* event) {
+  QTextBrowser::showEvent(event);
+  if (!event->spontaneous()) refresh();
+}
+
 void NodePanel::refresh() {
   links_.clear();
   // Clearing also forgets the formats, of which each link has its own.
   clear();
-  if (!model_.info()) return;
+  if (!model_.info() || !isVisible()) return;
   const DetailSources sources{.model = *model_.info(),
                               .statistics = model_.statistics(),
                               .stage = model_.stage().get(),

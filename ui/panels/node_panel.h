@@ -21,6 +21,7 @@ class NodePanel final : public QTextBrowser {
  private:
   void refresh();
   void changeEvent(QEvent* event) override;
+  void showEvent(QShowEvent* event) override;
 
   const OpenModel& model_;
   const Results& results_;

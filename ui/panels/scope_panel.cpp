@@ -97,7 +97,13 @@ void ScopePanel::focus_filter() {
   filter_->selectAll();
 }
 
+void ScopePanel::showEvent(QShowEvent* /*event*/) {
+  if (std::exchange(was_shown_, true) || !model_.info()) return;
+  show_model(false);
+}
+
 void ScopePanel::show_model(bool same_file) {
+  if (!was_shown_) return;
   const QScopedValueRollback following(is_following_, true);
   if (same_file && rows_.has_rows_of(model_.info()->origins)) return show_figures();
   rows_.set_model(model_.info());
@@ -107,6 +113,7 @@ void ScopePanel::show_model(bool same_file) {
 }
 
 void ScopePanel::show_figures() {
+  if (!was_shown_) return;
   const QScopedValueRollback following(is_following_, true);
   rows_.set_figures(model_.shared_statistics(), results_.timings(), results_.are_timings_outdated(),
                     appearance_.hues());
@@ -114,6 +121,7 @@ void ScopePanel::show_figures() {
 }
 
 void ScopePanel::show_memory() {
+  if (!was_shown_) return;
   const QScopedValueRollback following(is_following_, true);
   rows_.set_memory(footprint_.memory());
   choose_columns();
@@ -178,6 +186,7 @@ void ScopePanel::pick() {
 }
 
 void ScopePanel::follow_selection(const QObject* picker) {
+  if (!was_shown_) return;
   const QModelIndexList sources = rows_.indexes_of(selection_.current());
   rows_.set_highlight(picker == this ? QModelIndexList() : sources);
   tree_->viewport()->update();

@@ -32,6 +32,7 @@ class ScopePanel final : public QWidget {
   void choose_columns();
   void expand_main_line();
   void apply_filter();
+  void showEvent(QShowEvent* event) override;
   void pick();
   void follow_selection(const QObject* picker);
 
@@ -45,6 +46,8 @@ class ScopePanel final : public QWidget {
   QLineEdit* filter_;
   QTreeView* tree_;
   ScopeColumns* columns_ = nullptr;
+  /// Until then it has no rows, which lets the first graph go ahead of the statistics.
+  bool was_shown_ = false;
   /// Set while the tree's selection changes for another reason than the user's pick.
   bool is_following_ = false;
 };

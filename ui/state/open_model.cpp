@@ -126,7 +126,14 @@ void OpenModel::adopt(const ModelOptions& options, const FileStamps& stamps, Ope
 
 void OpenModel::set_stage(std::shared_ptr<const StageIndex> stage) {
   stage_ = std::move(stage);
-  statistics_ = std::make_shared<Statistics>(info_->origins, stage_.get());
+  statistics_ = std::async(std::launch::async | std::launch::deferred, [info = info_, index = stage_] {
+    return std::make_shared<const Statistics>(info->origins, index.get());
+  });
+}
+
+const std::shared_ptr<const Statistics>& OpenModel::shared_statistics() const {
+  static const auto kNone = std::make_shared<const Statistics>();
+  return statistics_.valid() ? statistics_.get() : kNone;
 }
 
 void OpenModel::show_stage(const std::string& name) {

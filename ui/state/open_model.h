@@ -3,6 +3,7 @@
 
 #include <QObject>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -92,10 +93,10 @@ class OpenModel final : public QObject {
   /// Null until fetched, which `stage_changed` announces.
   std::shared_ptr<const StageIndex> stage_named(const std::string& name) const;
   std::shared_ptr<const StageIndex> source() const { return stage_named(kSourceStage); }
-  /// Of `stage()`.
-  const Statistics& statistics() const { return *statistics_; }
+  /// Of `stage()`. They are counted on another thread while the graph is built, and this waits for them.
+  const Statistics& statistics() const { return *shared_statistics(); }
   /// The same, for a view that keeps them while it changes over.
-  const std::shared_ptr<const Statistics>& shared_statistics() const { return statistics_; }
+  const std::shared_ptr<const Statistics>& shared_statistics() const;
 
  signals:
   /// For those who own state about the model, not for views. They bring it up to date and emit nothing, so
@@ -138,7 +139,7 @@ class OpenModel final : public QObject {
   std::map<std::string, std::shared_ptr<const StageIndex>> stages_;
   std::string wanted_stage_;
   std::shared_ptr<const StageIndex> stage_;
-  std::shared_ptr<const Statistics> statistics_ = std::make_shared<Statistics>();
+  std::shared_future<std::shared_ptr<const Statistics>> statistics_;
 };
 
 }  // namespace spanlight::ui

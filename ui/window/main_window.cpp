@@ -68,6 +68,8 @@ MainWindow::MainWindow(const WindowOptions& options)
   add_run_menu();
   add_help_menu();
   add_tool_bar();
+  // Before the status line's, so that the first graph is built while the statistics are still being counted.
+  connect(&document_.model, &OpenModel::changed, this, &MainWindow::show_model);
   setStatusBar(new StatusLine(document_.model, document_.results, document_.jobs, document_.feedback));
 
   pages_->addWidget(new StartPage(*keeper_, command("file.open"), command("file.import")));
@@ -84,7 +86,6 @@ MainWindow::MainWindow(const WindowOptions& options)
     resize(kFirstSize.boundedTo(screen()->availableSize() - kRoomForFrame));
   workbench_->set_first_state(settings.value("docks").toByteArray());
 
-  connect(&document_.model, &OpenModel::changed, this, &MainWindow::show_model);
   connect(keeper_, &WorkspaceKeeper::changed, this, &MainWindow::show_title);
   connect(workbench_, &Workbench::remedy_requested, this, &MainWindow::apply_remedy);
   connect(&document_.model, &OpenModel::stage_changed, this, &MainWindow::refresh_choices);
