@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <iterator>
 
 #include "app/backend_list.h"
 #include "app/version.h"
@@ -106,20 +107,76 @@ CLI::App* add_offloads(CLI::App& app, OffloadsCommand& offloads) {
   return command;
 }
 
-CLI::App* add_run(CLI::App& app, RunCommand& run) {
+/// The options of `--against`, which are typed like a command's own.
+struct Baseline {
+  TypedOptions typed;
+  int threads = 0;
+};
+
+Baseline parse_baseline(const std::string& text) {
+  Baseline baseline;
+  CLI::App app;
+  app.set_help_flag();
+  add_model_options(app, baseline.typed);
+  add_threads(app, baseline.threads);
+  try {
+    app.parse(text);
+  } catch (const CLI::ParseError& error) {
+    fail(error.what());
+  }
+  for (const Option& option : option_table()) {
+    require(option.affects == Affects::Lowering || !baseline.typed.keys.contains(option.key), option.flag,
+            " is no rule. Both run the same model on the same inputs.");
+  }
+  const std::string& path = baseline.typed.model.path;
+  require(path.empty() || is_workspace(path), path, " is neither a rule nor a workspace.");
+  return baseline;
+}
+
+void add_run_comparisons(CLI::App& command, RunCommand& run, std::optional<Baseline>& baseline) {
+  CLI::Option* against =
+      command
+          .add_option_function<std::string>(
+              "--against", [&baseline](const std::string& text) { baseline = parse_baseline(text); },
+              "Compare with other rules or a workspace's, in alternating runs; '' is no rules")
+          ->type_name("'RULES'")
+          ->check(parses_as(parse_baseline));
+  command
+      .add_flag("--try", run.tries_remedies,
+                "Profile, and measure each finding's remedies in alternating runs")
+      ->excludes(against);
+}
+
+CLI::App* add_run(CLI::App& app, RunCommand& run, std::optional<Baseline>& baseline) {
   CLI::App* command = add_command(
       app, "run", "Compile, run and time a model",
       {"model.pt2 --profile --trace trace.json", "model.pt2 --inputs in.npz --outputs out.npz --repeat 1",
+       "model.pt2 --precision int8 --against '--precision bfloat16' --seconds 5",
        "bert.pt2 --inputs input_ids=ids.npy --inputs attention_mask=mask.npy"});
   command->add_option("--outputs", run.outputs_path, "Write the outputs as arr_0, arr_1...")
       ->type_name("F.npz");
-  command
-      ->add_option("--repeat", run.request.repeat,
-                   "Timed runs; 1 has no warm-up. By default, about a second's worth")
-      ->check(CLI::Range(1, 1'000'000))
-      ->option_text("N");
+  CLI::Option* repeat = command
+                            ->add_option("--repeat", run.request.repeat,
+                                         "Timed runs; 1 has no warm-up. By default, about a second's worth")
+                            ->check(CLI::Range(1, 1'000'000))
+                            ->option_text("N");
+  command->add_option("--seconds", run.request.seconds, "How long to measure, in place of a second")
+      ->check(CLI::Range(0.01, 3600.0))
+      ->option_text("S")
+      ->excludes(repeat);
   add_threads(*command, run.request.threads);
-  command->add_flag("--profile", run.request.profile, "Time each kernel");
+  command->add_flag("--profile", run.request.profile, "Time each kernel, and say why the model is slow");
+  const auto take_grouping = [&run](const std::string& name) {
+    for (const Grouping grouping : kGroupings) {
+      if (to_string(grouping) == name) run.grouping = grouping;
+    }
+  };
+  command
+      ->add_option_function<std::string>("--group-by", take_grouping,
+                                         "Profile, and list the time of each group")
+      ->check(CLI::IsMember({"role", "class", "op"}))
+      ->option_text("role|class|op");
+  add_run_comparisons(*command, run, baseline);
   command->add_option("--trace", run.trace_path, "Write a run's timeline, for Perfetto")->type_name("F.json");
   command->add_option("--csv", run.csv_path, "Write a table of the kernels' times")->type_name("F.csv");
   command->add_flag("--json", run.json, "Print JSON");
@@ -247,6 +304,7 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   InspectCommand inspect;
   OffloadsCommand offloads;
   RunCommand run;
+  std::optional<Baseline> baseline;
   VerifyCommand verify;
   EmitCommand emit;
   RenderCommand render;
@@ -263,7 +321,7 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   app.require_subcommand(0, 1);
   CLI::App* const inspect_command = add_inspect(app, inspect);
   CLI::App* const offloads_command = add_offloads(app, offloads);
-  CLI::App* const run_command = add_run(app, run);
+  CLI::App* const run_command = add_run(app, run, baseline);
   CLI::App* const verify_command = add_verify(app, verify);
   CLI::App* const emit_command = add_emit(app, emit);
   CLI::App* const render_command = add_render(app, render);
@@ -299,7 +357,13 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   if (chosen == &app) return window_command(typed);
   const Workspace workspace = with_typed_options(typed);
   if (warning) *warning = library_warning(workspace);
-  const std::vector<NamedFile> in_use = files_in_use(typed, workspace);
+  std::vector<NamedFile> in_use = files_in_use(typed, workspace);
+  if (baseline) {
+    const Workspace other = with_typed_options(baseline->typed);
+    run.against = {.model = other.options,
+                   .threads = baseline->threads > 0 ? baseline->threads : other.threads};
+    std::ranges::copy(files_in_use(baseline->typed, other), std::back_inserter(in_use));
+  }
   // The options of other commands than the chosen one are empty.
   require_separate_outputs({{"the printed results", chosen == render_command ? "" : "/dev/stdout"},
                             {"--outputs", run.outputs_path},

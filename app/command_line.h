@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/analysis/time_groups.h"
 #include "core/protocol/messages.h"
 #include "core/protocol/render_options.h"
 #include "core/support/file_identity.h"
@@ -42,6 +43,11 @@ struct RunCommand {
   bool json = false;
   std::string trace_path;
   std::string csv_path;
+  /// Absent where none was asked for, which prints the slowest roles.
+  std::optional<Grouping> grouping;
+  /// The rules and threads of a baseline that runs in turn with the model.
+  std::optional<RunRequest> against;
+  bool tries_remedies = false;
 };
 
 struct VerifyCommand {

@@ -1,12 +1,15 @@
 #include "app/backends/peaks.h"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
 #include "app/backends/backends.h"
 #include "app/program/memory.h"
 #include "codegen/llvm/amx_check.h"
 #include "codegen/llvm/cpu_device.h"
 #include "codegen/llvm/peak_loop.h"
+#include "core/analysis/floors.h"
 #include "core/lower/pipeline.h"
 #include "core/support/stopwatch.h"
 
@@ -14,8 +17,10 @@ namespace spanlight {
 namespace {
 
 /// The first trial may pay for page faults or for a driver's compiler.
-constexpr int kFewestTrials = 2;
-constexpr double kTrialMilliseconds = 150;
+constexpr int kFewestTrials = 4;
+constexpr double kTrialMilliseconds = 20;
+/// A kernel may be this much faster than the peaks allow by the chance of the clock alone.
+constexpr double kLeastExcess = 1.05;
 
 /// Whatever else the machine does only slows a trial down, so the shortest counts.
 double shortest_seconds(const std::function<double()>& trial_milliseconds) {
@@ -79,16 +84,41 @@ Tensor ones(const Shape& shape) {
   return tensor;
 }
 
-/// Reading alone is the faster on some machines, and reading with writing on others.
-double bandwidth(const VirtualDevice& device, const ProgramOptions& options, int64_t bytes) {
+double seconds_to_add(const VirtualDevice& device, const ProgramOptions& options, const Tensor& operand) {
+  return seconds_of(device, options, operand,
+                    [](Builder& builder, Value x) { return builder.op("add", {x, x}); });
+}
+
+/// Reading alone is the faster on some machines, and reading with writing on others. Either touches `bytes`
+/// of `memory`.
+double bandwidth(const VirtualDevice& device, const ProgramOptions& options, const Tensor& memory,
+                 int64_t bytes) {
   constexpr int64_t kRow = 4096;
-  const Tensor large = ones({bytes / kRow / size_of(DType::Float32), kRow});
-  const double reading = seconds_of(device, options, large, [](Builder& builder, Value x) {
+  const auto first = [&](int64_t length) {
+    return Tensor{{DType::Float32, {length / kRow / size_of(DType::Float32), kRow}, {}}, memory.data, {}};
+  };
+  const double reading = seconds_of(device, options, first(bytes), [](Builder& builder, Value x) {
     return builder.op("sum", {x}, {{"axes", Axes{1}}, {"keep", false}});
   });
-  const double copying =
-      seconds_of(device, options, large, [](Builder& builder, Value x) { return builder.op("add", {x, x}); });
-  return static_cast<double>(large.type.bytes()) / std::min(reading, copying / 2);
+  return static_cast<double>(bytes) / std::min(reading, seconds_to_add(device, options, first(bytes / 2)));
+}
+
+/// From a size that fits a core's own cache to one that fits none.
+std::vector<CacheRate> cache_rates(const VirtualDevice& device, const ProgramOptions& options) {
+  constexpr int64_t kSmallest = int64_t{1} << 20U;
+  constexpr int64_t kLargerThanCaches = int64_t{256} << 20U;
+  constexpr int64_t kGrowth = 4;
+  const int64_t room = available_memory().value_or(INT64_MAX) / 8;
+  int64_t bytes = kLargerThanCaches;
+  while (bytes > room && bytes > kSmallest) bytes /= kGrowth;
+  const Tensor memory = ones({bytes / size_of(DType::Float32)});
+  std::vector<CacheRate> rates;
+  for (double fastest = 0; bytes >= kSmallest; bytes /= kGrowth) {
+    // Less data is never slower to move, though starting its kernel may hide that.
+    fastest = std::max(fastest, bandwidth(device, options, memory, bytes));
+    rates.insert(rates.begin(), {bytes, fastest});
+  }
+  return rates;
 }
 
 /// The matrices grow until a product takes long enough to fill the device.
@@ -103,36 +133,70 @@ double product_flops(const VirtualDevice& device, const ProgramOptions& options)
   }
 }
 
-DevicePeaks measure_peaks(const VirtualDevice& device, const ProgramOptions& options) {
-  constexpr int64_t kLargerThanCaches = int64_t{256} << 20U;
-  const int64_t bytes = std::clamp(available_memory().value_or(kLargerThanCaches * 8) / 8,
-                                   kLargerThanCaches / 16, kLargerThanCaches);
-  DevicePeaks peaks{.device = to_string(device), .bytes_per_second = bandwidth(device, options, bytes)};
-  if (device.is_host()) {
-    add_host_roofs(options.threads, peaks);
-  } else {
-    peaks.flops_per_second = product_flops(device, options);
-    peaks.method = "Spanlight's own matrix product, which the hardware may beat";
-  }
-  peaks.method += cat("; the faster of summing and copying ", bytes >> 20U, " MB.");
-  return peaks;
+/// Both are of one device.
+void keep_higher(DevicePeaks& peaks, const DevicePeaks& other) {
+  const auto raise = [](double& rate, double to) { rate = std::max(rate, to); };
+  raise(peaks.flops_per_second, other.flops_per_second);
+  raise(peaks.bytes_per_second, other.bytes_per_second);
+  for (const auto& [precision, rate] : other.flops_by_precision)
+    raise(peaks.flops_by_precision[precision], rate);
+  for (size_t size = 0; size < std::min(peaks.cache_rates.size(), other.cache_rates.size()); ++size)
+    raise(peaks.cache_rates[size].bytes_per_second, other.cache_rates[size].bytes_per_second);
+  peaks.launch_ms = std::min(peaks.launch_ms, other.launch_ms);
 }
 
 }  // namespace
 
-PeaksReport Peaks::answer(const PeaksRequest& request, const ProgressSink& progress) {
-  PeaksReport report{ThreadPool(request.threads).size(), {}};
-  for (const std::string& name : request.devices) {
-    VirtualDevice device = parse_device(name, all_backends());
-    device.memory_scope.clear();
-    const std::pair key(to_string(device), report.threads);
-    if (!measured_.contains(key)) {
-      if (progress) progress("Measuring the peaks of " + key.first, 0, 0);
-      measured_.emplace(key, measure_peaks(device, {report.threads, open_device}));
-    }
-    report.devices.push_back(measured_.at(key));
+DevicePeaks measure_peaks(const std::string& device, int threads) {
+  const VirtualDevice parsed = parse_device(device, all_backends());
+  const ProgramOptions options{threads, open_device};
+  // The host's roofs are measured before and after its memory, since a burst of other work may spoil either.
+  DevicePeaks early{.launch_ms = INFINITY};
+  if (parsed.is_host()) add_host_roofs(threads, early);
+  DevicePeaks peaks{.device = to_string(parsed),
+                    .cache_rates = cache_rates(parsed, options),
+                    .launch_ms = 1000 * seconds_to_add(parsed, options, ones({1}))};
+  peaks.bytes_per_second = peaks.cache_rates.back().bytes_per_second;
+  if (parsed.is_host()) {
+    add_host_roofs(threads, peaks);
+    keep_higher(peaks, early);
+  } else {
+    peaks.flops_per_second = product_flops(parsed, options);
+    peaks.method = "Spanlight's own matrix product, which the hardware may beat";
   }
-  return report;
+  peaks.method += cat("; the faster of summing and copying ", peaks.cache_rates.back().bytes >> 20U, " MB.");
+  return peaks;
+}
+
+const DevicePeaks& Peaks::peaks_for(const RunReport& profile, const std::string& device,
+                                    const ProgressSink& progress) {
+  const auto measure = [&] {
+    if (progress) progress("Measuring the peaks of " + device, 0, 0);
+    return measure_(device, profile.threads);
+  };
+  const std::pair key(device, profile.threads);
+  if (!measured_.contains(key)) measured_.emplace(key, measure());
+  auto& [peaks, tolerated_excess] = measured_.at(key);
+  if (excess_over(peaks, profile) > kLeastExcess * tolerated_excess) {
+    keep_higher(peaks, measure());
+    // On a machine that is still busy, the next profile may find higher ones.
+    tolerated_excess = profile.is_steady() ? std::max(excess_over(peaks, profile), 1.0) : 1;
+  }
+  return peaks;
+}
+
+void Peaks::add_floors(RunReport& profile, const ProgressSink& progress) {
+  std::set<std::string> devices{to_string(VirtualDevice::host())};
+  for (const KernelProfile& kernel : profile.kernels) devices.insert(kernel.device);
+  profile.peaks.clear();
+  for (const std::string& device : devices) {
+    try {
+      profile.peaks.push_back(peaks_for(profile, device, progress));
+    } catch (const Error& error) {
+      profile.notes.push_back(cat("The peaks of ", device, " could not be measured. ", error.what()));
+    }
+  }
+  set_floors(profile);
 }
 
 }  // namespace spanlight

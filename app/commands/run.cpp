@@ -1,8 +1,11 @@
 // `spanlight run`: compiles and times a model, and writes its outputs.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "app/backends/peaks.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
+#include "app/commands/run_text.h"
 #include "app/session/session.h"
 #include "app/tensors/tensor_values.h"
 #include "core/protocol/profile_files.h"
@@ -23,90 +26,128 @@ void write_outputs(const std::string& path, const std::vector<Tensor>& outputs, 
   write_npz(path, arrays, [&] { watch.require_unchanged(); });
 }
 
-std::string as_json(const Measurement& measurement, const ModelInfo& info, const RunCommand& command) {
-  const RunReport& report = measurement.report;
-  Json json;
-  json["format"] = kJsonFormat;
-  json.update(Json(report));
-  json["outputs"] = info.outputs;
-  for (size_t index = 0; index < report.kernels.size(); ++index) {
-    name_spans(json["kernels"][index], report.kernels[index].spans, info.origins, command.naming);
-    json["kernels"][index].erase("shares");
+/// All that the command has measured.
+struct Outcome {
+  Measurement measurement;
+  std::optional<RunReport> baseline;
+  std::vector<Trial> trials;
+};
+
+bool prints_profile(const RunCommand& command) {
+  return command.request.profile || command.grouping || command.tries_remedies;
+}
+
+AlternateRequest alternation(const RunRequest& request, const RunRequest& baseline) {
+  return {.model = request.model,
+          .baseline = baseline.model,
+          .repeat = request.repeat,
+          .threads = request.threads,
+          .baseline_threads = baseline.threads > 0 ? baseline.threads : request.threads,
+          .profile = request.profile,
+          .seconds = request.seconds};
+}
+
+Outcome measure_request(Session& session, const RunRequest& request,
+                        const std::optional<RunRequest>& against) {
+  if (!against) return {session.run(request)};
+  AlternatedMeasurement both = session.alternate(alternation(request, *against));
+  return {std::move(both.measurement), std::move(both.baseline)};
+}
+
+std::vector<Trial> try_remedies(Session& session, const RunRequest& own,
+                                const std::vector<Finding>& findings) {
+  std::vector<Trial> trials;
+  for (const Finding& finding : findings) {
+    for (const Suggestion& suggestion : finding.suggestions) {
+      if (std::ranges::count(trials, suggestion.flags, &Trial::flags) > 0) continue;
+      RunRequest request = own;
+      request.model = suggestion.options;
+      request.profile = false;
+      const auto [before, after] = session.alternate(alternation(request, own));
+      Change change = whole_run_change(before, after.report);
+      change.name = "Measured";
+      trials.push_back({suggestion.flags, change, before.is_steady() && after.report.is_steady()});
+    }
   }
-  for (size_t index = 0; index < report.copies.size(); ++index)
-    name_spans(json["copies"][index], report.copies[index].spans, info.origins, command.naming);
-  json.erase("layers");
-  if (!command.request.profile) {
-    for (const char* key : {"kernels", "copies", "timeline", "copies_ms", "outside_ms"}) json.erase(key);
+  return trials;
+}
+
+Json change_json(const Change& change, bool is_steady) {
+  return {{"baseline_ms", change.before},
+          {"median_ms", change.after},
+          {"significant", change.is_significant()},
+          {"verdict", change.verdict()},
+          {"steady", is_steady}};
+}
+
+std::string as_json(const Outcome& outcome, const ModelInfo& info, const RunCommand& command) {
+  const RunReport& report = outcome.measurement.report;
+  Json json = run_json(info.origins, report, command.naming, command.request.model);
+  json["outputs"] = info.outputs;
+  for (Json& finding : json["findings"]) {
+    for (Json& remedy : finding["remedies"]) {
+      const auto trial = std::ranges::find(outcome.trials, remedy["flags"].get<std::string>(), &Trial::flags);
+      if (trial != outcome.trials.end()) remedy["tried"] = change_json(trial->change, trial->is_steady);
+    }
+  }
+  if (const std::optional<RunReport>& baseline = outcome.baseline) {
+    json["against"] =
+        change_json(whole_run_change(*baseline, report), baseline->is_steady() && report.is_steady());
+    json["against"]["baseline_runs_ms"] = baseline->runs_ms;
+  }
+  if (!prints_profile(command)) {
+    for (const char* key :
+         {"kernels", "copies", "timeline", "copies_ms", "outside_ms", "peaks", "groups", "findings"})
+      json.erase(key);
   }
   return dump(json) + '\n';
 }
 
-std::string kernel_table(const RunReport& report, const Origins& origins, SpanNaming naming) {
-  constexpr size_t kNumberColumns = 4;
-  double total = 0;
-  for (const KernelProfile& kernel : report.kernels) total += kernel.median_ms;
-  std::vector<std::vector<std::string>> rows{
-      {"ms", "p90", "share", "GFLOP/s", "kernel", "on", "from", "precision", "instructions"}};
-  for (const KernelProfile& kernel : report.kernels) {
-    rows.push_back({fixed(kernel.median_ms, 3), fixed(kernel.p90_ms, 3),
-                    total > 0 ? fixed(100 * kernel.median_ms / total, 1) + '%' : "",
-                    flops_rate(kernel) > 0 ? fixed(flops_rate(kernel) / 1e9, 1) : "", kernel.name,
-                    cat(kernel.device, ' ', kernel.backend),
-                    join(span_names(kernel.spans, origins, naming), ", "), kernel.precision,
-                    kernel.instructions});
-  }
-  return table(rows, kNumberColumns) +
-         cat('\n', report.kernels.size(), " kernels take ", fixed(total, 3), " ms",
-             report.copies.empty() ? "" : cat(", copies ", fixed(report.copies_ms, 3), " ms"), ", and ",
-             fixed(report.outside_ms, 3), " ms pass outside them\n");
-}
-
-std::string copy_table(const RunReport& report, const Origins& origins, SpanNaming naming) {
-  if (report.copies.empty()) return {};
-  std::vector<std::vector<std::string>> rows{{"ms", "p90", "bytes", "copy", "for"}};
-  for (const CopyProfile& copy : report.copies) {
-    rows.push_back({fixed(copy.median_ms, 3), fixed(copy.p90_ms, 3), cat(copy.bytes),
-                    cat(copy.from, " to ", copy.to), origins.name(copy.spans.front(), naming)});
-  }
-  return '\n' + table(rows, 3) + '\n';
-}
-
-std::string as_text(const Measurement& measurement, const ModelInfo& info, const RunCommand& command) {
-  const RunReport& report = measurement.report;
-  std::string text = command.request.profile ? kernel_table(report, info.origins, command.naming) : "";
+std::string as_text(const Outcome& outcome, const ModelInfo& info, const RunCommand& command) {
+  constexpr size_t kRolesUnasked = 8;
+  const auto& [report, outputs] = outcome.measurement;
+  std::string text = prints_profile(command) ? kernel_table(report, info.origins, command.naming) : "";
   text += copy_table(report, info.origins, command.naming);
-  for (size_t index = 0; index < measurement.outputs.size(); ++index) {
-    text += cat(index < info.outputs.size() ? info.outputs[index].name : cat("output ", index), ": ",
-                measurement.outputs[index].type.plain(), '\n');
+  if (prints_profile(command)) {
+    const Grouping grouping = command.grouping.value_or(Grouping::Role);
+    text += group_table(time_groups(info.origins, report, grouping), grouping,
+                        command.grouping ? SIZE_MAX : kRolesUnasked);
+    text += findings_text(find_causes(info.origins, report, command.request.model), report, outcome.trials);
   }
-  const auto counted = [](size_t count, const char* noun) {
-    return cat(count, ' ', noun, count == 1 ? "" : "s");
-  };
-  return cat(text, "compiled in ", fixed(report.compile_ms, 0), " ms, weights packed in ",
-             fixed(report.prepare_ms, 0), " ms",
-             report.warm_up_ms > 0 ? cat(", warmed up in ", fixed(report.warm_up_ms, 1), " ms") : "",
-             "\nmedian ", fixed(report.median_ms, 3), " ms of ", counted(report.runs_ms.size(), "run"),
-             " on ", counted(report.threads, "thread"), '\n');
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    text += cat(index < info.outputs.size() ? info.outputs[index].name : cat("output ", index), ": ",
+                outputs[index].type.plain(), '\n');
+  }
+  text += summary_text(report);
+  if (!outcome.baseline) return text;
+  Change change = whole_run_change(*outcome.baseline, report);
+  change.name = "against the baseline";
+  return cat(text, change.sentence(), outcome.baseline->is_steady() ? "" : " (the baseline was unsteady)",
+             '\n');
 }
 
 }  // namespace
 
 std::string execute(const RunCommand& command, const FileWatch& watch) {
   Session session;
-  const ModelInfo& info = session.open(command.request.model).info;
+  // A copy, since the session opens the model again for other rules.
+  const ModelInfo info = session.open(command.request.model).info;
   tell_problems(info, session.conversion_error());
   RunRequest request = command.request;
-  request.profile = request.profile || !command.trace_path.empty() || !command.csv_path.empty();
-  const Measurement measurement = session.run(request);
+  request.profile = prints_profile(command) || !command.trace_path.empty() || !command.csv_path.empty();
+  Outcome outcome = measure_request(session, request, command.against);
+  RunReport& report = outcome.measurement.report;
+  if (prints_profile(command) || !command.csv_path.empty()) Peaks().add_floors(report);
+  if (command.tries_remedies)
+    outcome.trials = try_remedies(session, request, find_causes(info.origins, report, request.model));
   watch.require_unchanged();
   // First, since an output may be a weight or an input, whose file is then read once more.
-  if (!command.outputs_path.empty()) write_outputs(command.outputs_path, measurement.outputs, watch);
+  if (!command.outputs_path.empty()) write_outputs(command.outputs_path, outcome.measurement.outputs, watch);
   if (!command.trace_path.empty())
-    write_file(command.trace_path, profile_trace(info.origins, measurement.report, command.naming));
+    write_file(command.trace_path, profile_trace(info.origins, report, command.naming));
   if (!command.csv_path.empty())
-    write_file(command.csv_path, profile_csv(info.origins, measurement.report, command.naming));
-  return command.json ? as_json(measurement, info, command) : as_text(measurement, info, command);
+    write_file(command.csv_path, profile_csv(info.origins, report, command.naming));
+  return command.json ? as_json(outcome, info, command) : as_text(outcome, info, command);
 }
 
 }  // namespace spanlight

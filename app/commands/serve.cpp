@@ -78,7 +78,16 @@ class Server {
   StageGraph handle(const StageRequest& request) {
     return {request.stage, sessions_.of(request.model).stage(request)};
   }
-  RunReport handle(const RunRequest& request) { return sessions_.of(request.model).run(request).report; }
+  RunReport handle(const RunRequest& request) {
+    RunReport report = sessions_.of(request.model).run(request).report;
+    if (request.profile) peaks_.add_floors(report, progress_);
+    return report;
+  }
+  AlternatedRuns handle(const AlternateRequest& request) {
+    AlternatedMeasurement both = sessions_.of(request.model).alternate(request);
+    if (request.profile) peaks_.add_floors(both.measurement.report, progress_);
+    return {std::move(both.baseline), std::move(both.measurement.report)};
+  }
   static DeviceList handle(const DevicesRequest& /*request*/) { return {survey_devices()}; }
   OffloadReport handle(const OffloadsRequest& request) {
     return sessions_.of(request.model).offloads(request);
@@ -87,7 +96,6 @@ class Server {
   KernelCode handle(const KernelCodeRequest& request) { return sessions_.of(request.model).code(request); }
   VerifyReport handle(const VerifyRequest& request) { return sessions_.of(request.model).verify(request); }
   TensorReport handle(const TensorRequest& request) { return sessions_.of(request.model).tensor(request); }
-  PeaksReport handle(const PeaksRequest& request) { return peaks_.answer(request, progress_); }
   Exported handle(const ExportRequest& request) {
     return export_model(request, [this](const std::string& line) { report({.activity = line}); });
   }

@@ -15,6 +15,7 @@
 #include "app/tensors/tensor_lookup.h"
 #include "app/verify/verify.h"
 #include "core/lower/offload_report.h"
+#include "core/support/file_digest.h"
 #include "core/support/stopwatch.h"
 #include "importer/convert.h"
 #include "importer/formats/read_model.h"
@@ -286,12 +287,36 @@ Program& Session::program(const ModelOptions& options, int threads) {
   return *lowered.program;
 }
 
+void Session::complete(RunReport& report, const Program& program) const {
+  report.notes = inputs_->chosen.notes;
+  report.memory = memory_use(program.graph(), read_->model.info.origins).total;
+  if (!report.kernels.empty()) report.file_digest = file_digest(read_->options.path);
+}
+
 Measurement Session::run(const RunRequest& request) {
   Program& loaded = program(request.model, request.threads);
   Measurement measurement =
-      measure(loaded, inputs_->chosen.values, request.repeat, request.profile, progress_);
-  measurement.report.notes = inputs_->chosen.notes;
+      measure(loaded, inputs_->chosen.values, {request.repeat, request.profile, request.seconds}, progress_);
+  complete(measurement.report, loaded);
   return measurement;
+}
+
+/// The baseline is loaded first, since its packed weights are most likely those at hand. The session then
+/// keeps the request's own program, and the two share every weight that they pack alike.
+AlternatedMeasurement Session::alternate(const AlternateRequest& request) {
+  open(request.model);
+  std::unique_ptr<Lowered> own = std::move(lowered_);
+  Program& baseline =
+      program(with_options_of(Affects::Lowering, request.model, request.baseline), request.baseline_threads);
+  const std::unique_ptr<Lowered> other = std::move(lowered_);
+  drop_from(Affects::Lowering);
+  lowered_ = std::move(own);
+  Program& loaded = program(request.model, request.threads);
+  AlternatedMeasurement both = measure_in_turn(baseline, loaded, inputs_->chosen.values,
+                                               {request.repeat, request.profile, request.seconds}, progress_);
+  complete(both.baseline, baseline);
+  complete(both.measurement.report, loaded);
+  return both;
 }
 
 PassReport Session::passes(const PassesRequest& request) {

@@ -40,6 +40,7 @@ class Session {
   std::shared_ptr<const Graph> final_graph(const ModelOptions& options);
   OffloadReport offloads(const OffloadsRequest& request);
   Measurement run(const RunRequest& request);
+  AlternatedMeasurement alternate(const AlternateRequest& request);
   PassReport passes(const PassesRequest& request);
   KernelCode code(const KernelCodeRequest& request);
   VerifyReport verify(const VerifyRequest& request);
@@ -113,6 +114,7 @@ class Session {
   const std::vector<Stage>& all_stages();
   void convert_body(Imported& imported) const;
   ValueRanges calibrate(const Graph& graph, const std::vector<NodeId>& readers, Lowered& lowered) const;
+  void complete(RunReport& report, const Program& program) const;
   Opened summary() const;
   void drop_from(Affects step);
   void report(const std::string& activity) const;

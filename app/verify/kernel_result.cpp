@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <tuple>
+#include <unordered_map>
 
 #include "core/ops/builder.h"
-#include "core/runtime/profile.h"
+#include "core/ops/op.h"
 
 namespace spanlight {
 namespace {
@@ -13,9 +14,15 @@ namespace {
 /// The spans of some nodes, starting with the home of the one that does the most work.
 std::vector<SpanId> spans_of(const Graph& graph, const std::vector<NodeId>& nodes) {
   if (nodes.size() == 1) return graph[nodes[0]].spans;
-  const std::vector<Share> shares = share_by_work(graph, nodes);
   std::vector<SpanId> spans;
-  if (!shares.empty()) spans.push_back(std::ranges::max(shares, {}, &Share::fraction).span);
+  std::unordered_map<SpanId, int64_t> work;
+  for (const NodeId id : nodes) {
+    const Node& node = graph[id];
+    const int64_t moved = node.results.empty() ? 0 : node.type().elements();
+    work[node.home()] += std::max({flops(graph, node), moved, int64_t{1}});
+  }
+  const auto work_at_home = [&](NodeId id) { return work.at(graph[id].home()); };
+  if (!nodes.empty()) spans.push_back(graph[std::ranges::max(nodes, {}, work_at_home)].home());
   for (const NodeId id : nodes) merge_spans(spans, graph[id].spans);
   return spans;
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "core/ops/cost.h"
 #include "core/ops/families.h"
 
 namespace spanlight {
@@ -59,6 +60,10 @@ TensorType result_type(const OpDefinition& op, const Signature& use) {
 }
 
 int64_t flops(const Graph& graph, const Node& node) {
+  if (node.op->op_class == OpClass::Opaque) {
+    const Attribute* replaced = node.attributes.find(kReplacedFlops);
+    return replaced != nullptr && replaced->get_if<int64_t>() != nullptr ? replaced->integer() : 0;
+  }
   if (!node.op->flops) return 0;
   return node.op->flops({graph.types(node.inputs), node.attributes}, node.type());
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ops/cost.h"
+#include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/scope_rules.h"
 #include "core/support/text.h"
@@ -106,6 +108,9 @@ class CallSwapper {
       node.results.push_back(graph_->producer(*value).results[value->index]);
     }
     node.attributes.set("keep", kept);
+    int64_t replaced_flops = 0;
+    for (const NodeId id : replaced) replaced_flops += flops(*graph_, (*graph_)[id]);
+    node.attributes.set(kReplacedFlops, replaced_flops);
     builder.stamp(std::move(stamp));
     const Node& made = builder.add("opaque", std::move(node));
     for (uint32_t index = 0; index < returns.size(); ++index) {

@@ -20,10 +20,6 @@ std::string without_wrappers(const std::string& path) {
   return join(segments, ".");
 }
 
-bool matches(const std::string& glob, const Scope& scope) {
-  return matches_glob(glob, scope.path) || matches_glob(glob, without_wrappers(scope.path));
-}
-
 /// For each scope, the last rule that matches it or an ancestor. A parent comes before its children.
 template <typename Rule>
 std::vector<const Rule*> last_by_scope(const std::vector<Scope>& scopes, const std::vector<Rule>& rules) {
@@ -31,7 +27,7 @@ std::vector<const Rule*> last_by_scope(const std::vector<Scope>& scopes, const s
   for (const Rule& rule : rules) {
     for (size_t index = 0; index < scopes.size(); ++index) {
       const Scope& scope = scopes[index];
-      if (chosen[scope.parent.value] == &rule || matches(rule.glob, scope)) chosen[index] = &rule;
+      if (chosen[scope.parent.value] == &rule || names_scope(rule.glob, scope.path)) chosen[index] = &rule;
     }
   }
   return chosen;
@@ -77,7 +73,7 @@ template <typename Rule>
 void report_unmatched(const std::vector<Scope>& scopes, const std::vector<Rule>& rules,
                       std::vector<Problem>& problems) {
   for (const Rule& rule : rules) {
-    const auto is_match = [&](const Scope& scope) { return matches(rule.glob, scope); };
+    const auto is_match = [&](const Scope& scope) { return names_scope(rule.glob, scope.path); };
     if (std::any_of(scopes.begin(), scopes.end(), is_match)) continue;
     const std::vector<std::string> nearest = nearest_scopes(rule.glob, scopes);
     std::string message =
@@ -89,6 +85,10 @@ void report_unmatched(const std::vector<Scope>& scopes, const std::vector<Rule>&
 }
 
 }  // namespace
+
+bool names_scope(const std::string& glob, const std::string& path) {
+  return matches_glob(glob, path) || matches_glob(glob, without_wrappers(path));
+}
 
 ScopeRules::ScopeRules(const Origins& origins, const ModelOptions& options)
     : origins_(&origins),

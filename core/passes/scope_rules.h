@@ -14,20 +14,26 @@ class ScopeRules {
   ScopeRules(const Origins& origins, const ModelOptions& options);
 
   /// The last rule that covers the node's home, or null.
-  const PlacementRule* placement(const Node& node) const { return placements_[scope_of(node)]; }
-  const OffloadRule* offload(const Node& node) const { return offloads_[scope_of(node)]; }
-  const PrecisionRule* precision(const Node& node) const { return precisions_[scope_of(node)]; }
+  const PlacementRule* placement(const Node& node) const { return placement(node.home()); }
+  const OffloadRule* offload(const Node& node) const { return offload(node.home()); }
+  const PrecisionRule* precision(const Node& node) const { return precision(node.home()); }
+  const PlacementRule* placement(SpanId span) const { return placements_[scope_of(span)]; }
+  const OffloadRule* offload(SpanId span) const { return offloads_[scope_of(span)]; }
+  const PrecisionRule* precision(SpanId span) const { return precisions_[scope_of(span)]; }
   /// The rule that asks for `backend`, where the node is on the host and so can follow it; or null.
   const OffloadRule* asking_for(Backend backend, const Node& node) const;
 
  private:
-  size_t scope_of(const Node& node) const { return (*origins_)[node.home()].scope.value; }
+  size_t scope_of(SpanId span) const { return (*origins_)[span].scope.value; }
 
   const Origins* origins_;
   std::vector<const PlacementRule*> placements_;
   std::vector<const OffloadRule*> offloads_;
   std::vector<const PrecisionRule*> precisions_;
 };
+
+/// Whether a rule's glob matches the path of a scope itself.
+bool names_scope(const std::string& glob, const std::string& path);
 
 /// One for each rule that covers no scope, with the names that it came nearest to.
 std::vector<Problem> unmatched_rules(const Origins& origins, const ModelOptions& options);

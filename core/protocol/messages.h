@@ -23,7 +23,7 @@
 namespace spanlight {
 
 /// Rises with every change to a message. A window works only with a worker that has the same.
-inline constexpr int kProtocolVersion = 3;
+inline constexpr int kProtocolVersion = 4;
 
 struct Hello {
   int protocol = kProtocolVersion;
@@ -98,11 +98,27 @@ struct RunRequest {
   using Answer = RunReport;
   static constexpr const char* kName = "run";
   ModelOptions model;
-  /// 0 runs for about a second, and at least five times. 1 runs once, with no warm-up.
+  /// 0 runs for about `seconds`, and at least five times. 1 runs once, with no warm-up.
   int repeat = 0;
   /// 0 uses every core.
   int threads = 0;
   bool profile = false;
+  double seconds = 1;
+};
+
+/// Runs the model under its own rules and under others, in turn.
+struct AlternateRequest {
+  using Answer = AlternatedRuns;
+  static constexpr const char* kName = "alternate";
+  ModelOptions model;
+  /// Only its rules count: the options that affect lowering.
+  ModelOptions baseline;
+  /// These are as in RunRequest, and hold for each of the two.
+  int repeat = 0;
+  int threads = 0;
+  int baseline_threads = 0;
+  bool profile = false;
+  double seconds = 1;
 };
 
 struct Exported {
@@ -166,15 +182,6 @@ struct TensorRequest {
   int threads = 0;
 };
 
-/// It takes about half a second a device, and no time when asked again.
-struct PeaksRequest {
-  using Answer = PeaksReport;
-  static constexpr const char* kName = "peaks";
-  std::vector<std::string> devices{"cpu:0"};
-  /// As in RunRequest, or as a RunReport gives it.
-  int threads = 0;
-};
-
 /// No two requests have the same type of answer.
 template <typename... Requests>
 struct Messages {
@@ -184,7 +191,7 @@ struct Messages {
 
 using AllMessages =
     Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest, DevicesRequest,
-             PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest, PeaksRequest>;
+             PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest, AlternateRequest>;
 using AnyRequest = AllMessages::AnyRequest;
 using AnyReply = AllMessages::AnyReply;
 

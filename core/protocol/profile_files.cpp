@@ -3,6 +3,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "core/analysis/time_groups.h"
 #include "core/protocol/span_names.h"
 #include "core/support/text.h"
 
@@ -34,6 +35,24 @@ Json arena_counter(double milliseconds, int64_t bytes) {
           {"args", {{"bytes", bytes}}}};
 }
 
+Json group_json(const TimeGroup& group) {
+  return {{"name", group.name},
+          {"members", group.members},
+          {"median_ms", group.median_ms},
+          {"floor_ms", group.floor_ms},
+          {"estimated", group.is_estimate}};
+}
+
+Json finding_json(const Finding& finding, const RunReport& report) {
+  Json json{{"kind", finding.kind},     {"title", finding.title},     {"cause", finding.cause},
+            {"place", finding.place},   {"time_ms", finding.time_ms}, {"gain_ms", finding.gain_ms},
+            {"kernels", Json::array()}, {"remedies", Json::array()}};
+  for (const size_t kernel : finding.kernels) json["kernels"].push_back(report.kernels[kernel].name);
+  for (const Suggestion& suggestion : finding.suggestions)
+    json["remedies"].push_back({{"flags", suggestion.flags}, {"gain_ms", suggestion.gain_ms}});
+  return json;
+}
+
 }  // namespace
 
 std::string profile_csv(const Origins& origins, const RunReport& report, SpanNaming naming) {
@@ -42,7 +61,7 @@ std::string profile_csv(const Origins& origins, const RunReport& report, SpanNam
   for (const KernelProfile& kernel : report.kernels) total += kernel.median_ms;
   std::string text =
       "kind,name,device,backend,median_ms,p90_ms,share,gflops_per_s,flops,bytes,ops,operands,results,"
-      "spans,precision,instructions\r\n";
+      "spans,precision,instructions,gb_per_s,floor_ms,bound\r\n";
   const auto add_row = [&](const std::vector<std::string>& cells) { text += join(cells, ",") + "\r\n"; };
   const auto list_cell = [](const std::vector<std::string>& parts) { return text_cell(join(parts, " ")); };
   for (const KernelProfile& kernel : report.kernels) {
@@ -52,33 +71,58 @@ std::string profile_csv(const Origins& origins, const RunReport& report, SpanNam
              flops_rate(kernel) > 0 ? fixed(flops_rate(kernel) / 1e9, 3) : "", cat(kernel.flops),
              cat(kernel.bytes), list_cell(kernel.ops), list_cell(kernel.operand_types),
              list_cell(kernel.result_types), list_cell(span_names(kernel.spans, origins, naming)),
-             text_cell(kernel.precision), text_cell(kernel.instructions)});
+             text_cell(kernel.precision), text_cell(kernel.instructions), fixed(bytes_rate(kernel) / 1e9, 3),
+             fixed(kernel.floor_ms, kDecimals), to_string(kernel.bound)});
   }
   for (const CopyProfile& copy : report.copies) {
     add_row({"copy", text_cell(copy_name(copy)), text_cell(copy.to), "", fixed(copy.median_ms, kDecimals),
              fixed(copy.p90_ms, kDecimals), "", "", "", cat(copy.bytes), "", "", "",
-             list_cell(span_names(copy.spans, origins, naming)), "", ""});
+             list_cell(span_names(copy.spans, origins, naming)), "", "", "", "", ""});
   }
   return text;
 }
 
-std::string profile_json(const Origins& origins, const RunReport& report, SpanNaming naming) {
+Json run_json(const Origins& origins, const RunReport& report, SpanNaming naming,
+              const ModelOptions& options) {
   Json json;
   json["format"] = kFormat;
   json.update(Json(report));
+  for (const char* internal : {"layers", "fused_kernels", "file_digest"}) json.erase(internal);
+  json["steady"] = report.is_steady();
   for (size_t index = 0; index < report.kernels.size(); ++index) {
-    const KernelProfile& kernel = report.kernels[index];
     Json& entry = json["kernels"][index];
-    name_spans(entry, kernel.spans, origins, naming);
-    for (size_t share = 0; share < kernel.shares.size(); ++share)
-      entry["shares"][share]["span"] = origins.name(kernel.shares[share].span, naming);
+    name_spans(entry, report.kernels[index].spans, origins, naming);
+    entry["gb_per_s"] = bytes_rate(report.kernels[index]) / 1e9;
+    for (const char* internal : {"shares", "work"}) entry.erase(internal);
   }
-  for (size_t index = 0; index < report.copies.size(); ++index)
+  for (size_t index = 0; index < report.copies.size(); ++index) {
     name_spans(json["copies"][index], report.copies[index].spans, origins, naming);
+    json["copies"][index].erase("source");
+  }
+  for (const Grouping grouping : kGroupings) {
+    Json& groups = json["groups"][to_string(grouping)] = Json::array();
+    for (const TimeGroup& group : time_groups(origins, report, grouping)) groups.push_back(group_json(group));
+  }
+  json["findings"] = Json::array();
+  for (const Finding& finding : find_causes(origins, report, options))
+    json["findings"].push_back(finding_json(finding, report));
+  return json;
+}
+
+std::string profile_json(const Origins& origins, const RunReport& report, SpanNaming naming,
+                         const ModelOptions& options) {
+  Json json = run_json(origins, report, naming, options);
+  for (size_t index = 0; index < report.kernels.size(); ++index) {
+    Json& shares = json["kernels"][index]["shares"] = Json::array();
+    for (const Share& share : report.kernels[index].shares)
+      shares.push_back({{"span", origins.name(share.span, naming)}, {"fraction", share.fraction}});
+  }
   json["layers"] = Json::array();
   for (const LayerTime& layer : layer_times(origins, report)) {
-    json["layers"].push_back(
-        {{"path", layer.path}, {"median_ms", layer.median_ms}, {"spread_ms", layer.spread_ms}});
+    json["layers"].push_back({{"path", layer.path},
+                              {"median_ms", layer.median_ms},
+                              {"spread_ms", layer.spread_ms},
+                              {"estimated", layer.is_estimate}});
   }
   return dump(json) + '\n';
 }

@@ -188,22 +188,4 @@ struct TensorReport {
   std::vector<std::string> notes;
 };
 
-struct DevicePeaks {
-  std::string device;
-  /// In float32, with a fused multiply-add counted as two.
-  double flops_per_second = 0;
-  /// From main memory. Data that stays in a cache moves faster.
-  double bytes_per_second = 0;
-  /// How the two were measured.
-  std::string method;
-  /// The roof of each precision whose products have instructions of their own here: `bfloat16`, `int8`. Any
-  /// other has that of float32.
-  std::map<std::string, double> flops_by_precision;
-};
-
-struct PeaksReport {
-  int threads = 0;
-  std::vector<DevicePeaks> devices;
-};
-
 }  // namespace spanlight

@@ -49,7 +49,5 @@ void from_json(const Json& json, TensorSlice& slice) {
 
 SPANLIGHT_JSON_FIELDS(TensorReport, name, type, minimum, maximum, mean, deviation, nans, infinities, zeros,
                       histogram, slice, notes)
-SPANLIGHT_JSON_FIELDS(DevicePeaks, device, flops_per_second, bytes_per_second, method, flops_by_precision)
-SPANLIGHT_JSON_FIELDS(PeaksReport, threads, devices)
 
 }  // namespace spanlight

@@ -20,7 +20,5 @@ void to_json(Json&, const SliceWindow&);
 void from_json(const Json&, SliceWindow&);
 void to_json(Json&, const TensorReport&);
 void from_json(const Json&, TensorReport&);
-void to_json(Json&, const PeaksReport&);
-void from_json(const Json&, PeaksReport&);
 
 }  // namespace spanlight

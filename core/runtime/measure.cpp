@@ -4,70 +4,23 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "core/ops/builder.h"
-#include "core/ops/precisions.h"
-#include "core/ops/winograd.h"
+#include "core/runtime/steadiness.h"
+#include "core/runtime/step_profile.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
 namespace {
 
-constexpr double kBudgetMilliseconds = 1000;
 constexpr int kFewestRuns = 5;
-constexpr int kMostRuns = 1000;
+/// More would only lengthen the report of a tiny model.
+constexpr double kMostRunsPerSecond = 1000;
+/// Each of two programs has up to so many turns.
+constexpr int kTurns = 10;
+/// A shorter run may owe its speed to the caches, which the other program's turn has emptied.
+constexpr double kLongestCachedRunMs = 50;
 /// Which run is typical is known only at the end, so some are recorded, evenly spaced, and one is chosen.
 constexpr size_t kMostTimelines = 16;
 constexpr size_t kMostEvents = 200'000;
-
-int64_t known_bytes(const TensorType& type) { return type.is_static() ? type.bytes() : 0; }
-
-/// A gather or a slice reads only what it gives, not all of its table.
-int64_t bytes_read(const Graph& graph, const Group& kernel, Value operand) {
-  const int64_t whole = known_bytes(graph.type(operand));
-  int64_t read = 0;
-  for (const NodeId id : kernel.nodes) {
-    const Node& node = graph[id];
-    if (std::find(node.inputs.begin(), node.inputs.end(), operand) == node.inputs.end()) continue;
-    const bool picks = (node.is("gather") || node.is("slice")) && node.inputs[0] == operand;
-    read += picks ? node.type().bytes() : whole;
-  }
-  return std::min(read, whole);
-}
-
-KernelProfile describe(const Graph& graph, const PlanStep& step, const Artifact& artifact) {
-  const Node& last = *step.node;
-  KernelProfile kernel{.name = step.group->name,
-                       .device = to_string(last.device),
-                       .backend = last.backend,
-                       .nodes = step.group->nodes,
-                       .spans = spans_of(graph, *step.group),
-                       .shares = share_by_work(graph, step.group->nodes)};
-  kernel.precision = precision_of(graph, *step.group);
-  if (last.backend != kNative) {
-    kernel.instructions = to_string(last.backend);
-  } else if (const auto number = artifact.kernel_numbers.find(step.group);
-             number != artifact.kernel_numbers.end()) {
-    kernel.instructions = artifact.kernels[number->second].source.plan.instructions;
-  }
-  for (const NodeId id : kernel.nodes) {
-    kernel.flops += performed_flops(graph, graph[id]);
-    kernel.ops.push_back(graph[id].label());
-  }
-  for (const Value operand : step.operands) {
-    kernel.bytes += bytes_read(graph, *step.group, operand);
-    kernel.operand_types.push_back(to_string(graph.type(operand).plain()));
-  }
-  for (const Result& result : last.results) {
-    kernel.bytes += known_bytes(result.type);
-    kernel.result_types.push_back(to_string(result.type.plain()));
-  }
-  return kernel;
-}
-
-CopyProfile describe_copy(const Graph& graph, const Node& copy) {
-  return {copy.id, to_string(graph.producer(copy.inputs[0]).device), to_string(copy.device), copy.spans,
-          copy.type().bytes()};
-}
 
 /// Notes the arena's bytes in use at each step, by the step's node. A region's arena adds to `outer_bytes`.
 void add_arena_use(const Graph& graph, int64_t outer_bytes, std::unordered_map<NodeId, int64_t>& use) {
@@ -89,18 +42,20 @@ void add_arena_use(const Graph& graph, int64_t outer_bytes, std::unordered_map<N
 /// Collects the times of the steps. It works between kernels, so it leaves all it can to `add_to`.
 class Recorder {
  public:
-  Observer observer_for_next_run() {
+  Observer observer_for_next_run(ThreadPool& pool) {
     const int run = runs_++;
     for (Timed& timed : steps_) timed.samples.push_back(0);
     if (run % stride_ == 0 && timelines_.size() == kMostTimelines) halve_timelines();
     Timeline* timeline = run % stride_ == 0 ? &timelines_.emplace_back() : nullptr;
     if (timeline) timeline->events.reserve(std::min(steps_.size(), kMostEvents));
     next_ = 0;
-    return [this, run, timeline, clock = Stopwatch()](const Graph& graph, const PlanStep& step,
-                                                      std::span<const Tensor>, double milliseconds) {
+    pool.take_most_tasks();
+    return [this, &pool, run, timeline, clock = Stopwatch()](const Graph& graph, const PlanStep& step,
+                                                             std::span<const Tensor>, double milliseconds) {
       const uint32_t index = index_of(graph, step);
       steps_[index].samples[run] += milliseconds;
       ++steps_[index].turns;
+      steps_[index].tasks = pool.take_most_tasks();
       if (!timeline) return;
       if (timeline->events.size() == kMostEvents) return static_cast<void>(++timeline->left_out);
       timeline->events.push_back(
@@ -112,7 +67,7 @@ class Recorder {
     std::vector<uint32_t> listed_at;
     std::vector<double> copies(runs_);
     std::vector<double> outside = report.runs_ms;
-    for (const auto& [graph, step, samples, turns] : steps_) {
+    for (const auto& [graph, step, samples, turns, tasks] : steps_) {
       const auto add = [&](auto& profiles, auto profile) {
         profile.median_ms = quantile(samples, 0.5);
         profile.p90_ms = quantile(samples, 0.9);
@@ -120,9 +75,11 @@ class Recorder {
         profiles.push_back(std::move(profile));
       };
       if (step->group) {
-        add(report.kernels, describe(*graph, *step, artifact));
+        add(report.kernels, describe_kernel(*graph, *step, artifact));
         report.kernels.back().spread_ms = spread(samples);
         report.kernels.back().rounds = static_cast<double>(turns) / runs_;
+        const bool uses_pool = step->node->device.is_host() && step->node->backend == kNative;
+        report.kernels.back().tasks = uses_pool ? std::max<int64_t>(tasks, 1) : 0;
       } else {
         add(report.copies, describe_copy(*graph, *step->node));
       }
@@ -137,12 +94,25 @@ class Recorder {
     complete(report.timeline, listed_at);
   }
 
+  /// The median time of one round of each kernel, by the code that it runs.
+  std::vector<std::vector<double>> equal_kernels(const Artifact& artifact) const {
+    std::vector<std::vector<double>> times(artifact.kernels.size());
+    for (const Timed& timed : steps_) {
+      const auto number = artifact.kernel_numbers.find(timed.step->group);
+      if (number == artifact.kernel_numbers.end() || timed.turns < runs_) continue;
+      times[number->second].push_back(quantile(timed.samples, 0.5) * runs_ /
+                                      static_cast<double>(timed.turns));
+    }
+    return times;
+  }
+
  private:
   struct Timed {
     const Graph* graph;
     const PlanStep* step;
     std::vector<double> samples;
     int64_t turns = 0;
+    int64_t tasks = 0;
   };
 
   void halve_timelines() {
@@ -195,36 +165,96 @@ class Recorder {
   std::vector<Timeline> timelines_;
 };
 
+/// The runs of one program.
+class Timer {
+ public:
+  Timer(Program& program, const std::vector<Tensor>& inputs, const MeasureOptions& options)
+      : program_(program), inputs_(inputs), options_(options), measurement_{program.setup()} {}
+
+  void warm_up(const ProgressSink& progress) {
+    if (options_.repeat == 1) return;
+    if (progress) progress("Warming up", 0, 0);
+    const Stopwatch stopwatch;
+    program_.run(inputs_);
+    measurement_.report.warm_up_ms = stopwatch.milliseconds();
+  }
+
+  int done() const { return static_cast<int>(measurement_.report.runs_ms.size()); }
+
+  /// The warm-up says little of the runs that follow, since a driver may compile during it.
+  int planned() const {
+    if (options_.repeat > 0) return options_.repeat;
+    if (done() == 0) return kFewestRuns;
+    const double fitting = options_.seconds * 1000 * done() / spent_ms_;
+    return std::max(static_cast<int>(std::min(fitting, options_.seconds * kMostRunsPerSecond)), kFewestRuns);
+  }
+
+  void run_once() {
+    measurement_.outputs.clear();
+    const Observer observer =
+        options_.profile ? recorder_.observer_for_next_run(program_.pool()) : Observer{};
+    const Stopwatch stopwatch;
+    measurement_.outputs = program_.run(inputs_, observer);
+    spent_ms_ += measurement_.report.runs_ms.emplace_back(stopwatch.milliseconds());
+  }
+
+  /// Runs until it has had its part of `turn` + 1 turns, and leaves the cores to the other program.
+  void take_turn(int turn) {
+    const auto is_due = [&] { return int64_t{done()} * kTurns < int64_t{planned()} * (turn + 1); };
+    if (!is_due()) return;
+    const double usual_ms = done() > 0 ? spent_ms_ / done() : measurement_.report.warm_up_ms;
+    measurement_.outputs.clear();
+    if (options_.repeat != 1 && usual_ms < kLongestCachedRunMs) program_.run(inputs_);
+    while (is_due()) run_once();
+    program_.pool().rest();
+  }
+
+  Measurement finish(double lost_fraction) {
+    RunReport& report = measurement_.report;
+    report.median_ms = quantile(report.runs_ms, 0.5);
+    if (options_.profile) recorder_.add_to(report, program_.artifact());
+    report.disturbances =
+        find_disturbances(lost_fraction, report.runs_ms, recorder_.equal_kernels(program_.artifact()));
+    return std::move(measurement_);
+  }
+
+ private:
+  Program& program_;
+  const std::vector<Tensor>& inputs_;
+  MeasureOptions options_;
+  Measurement measurement_;
+  Recorder recorder_;
+  double spent_ms_ = 0;
+};
+
 }  // namespace
 
-Measurement measure(Program& program, const std::vector<Tensor>& inputs, int repeat, bool profile,
+Measurement measure(Program& program, const std::vector<Tensor>& inputs, const MeasureOptions& options,
                     const ProgressSink& progress) {
-  Measurement measurement{.report = program.setup()};
-  RunReport& report = measurement.report;
-  if (repeat != 1) {
-    if (progress) progress("Warming up", 0, 0);
-    const Stopwatch warm_up;
-    program.run(inputs);
-    report.warm_up_ms = warm_up.milliseconds();
+  Timer timer(program, inputs, options);
+  timer.warm_up(progress);
+  const LoadWatch load;
+  while (timer.done() < timer.planned()) {
+    if (progress) progress(options.profile ? "Profiling" : "Running", timer.done(), timer.planned());
+    timer.run_once();
   }
-  // The warm-up says little of the runs that follow, since a driver may compile during it.
-  int planned = repeat > 0 ? repeat : kFewestRuns;
-  double spent = 0;
-  Recorder recorder;
-  for (int run = 0; run < planned; ++run) {
-    if (progress) progress(profile ? "Profiling" : "Running", run, planned);
-    measurement.outputs.clear();
-    const Observer observer = profile ? recorder.observer_for_next_run() : Observer{};
-    const Stopwatch stopwatch;
-    measurement.outputs = program.run(inputs, observer);
-    spent += report.runs_ms.emplace_back(stopwatch.milliseconds());
-    if (repeat <= 0)
-      planned = static_cast<int>(
-          std::clamp<double>(kBudgetMilliseconds * (run + 1) / spent, kFewestRuns, kMostRuns));
+  return timer.finish(load.lost_fraction(program.pool().size()));
+}
+
+AlternatedMeasurement measure_in_turn(Program& baseline, Program& program, const std::vector<Tensor>& inputs,
+                                      const MeasureOptions& options, const ProgressSink& progress) {
+  Timer first(baseline, inputs, options);
+  Timer second(program, inputs, options);
+  first.warm_up(progress);
+  second.warm_up(progress);
+  const LoadWatch load;
+  for (int turn = 0; turn < kTurns; ++turn) {
+    if (progress) progress("Running both in turn", turn, kTurns);
+    first.take_turn(turn);
+    second.take_turn(turn);
   }
-  report.median_ms = quantile(report.runs_ms, 0.5);
-  if (profile) recorder.add_to(report, program.artifact());
-  return measurement;
+  const double lost = load.lost_fraction(std::max(baseline.pool().size(), program.pool().size()));
+  return {first.finish(lost).report, second.finish(lost)};
 }
 
 }  // namespace spanlight

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/ir/graph.h"
+#include "core/runtime/device_peaks.h"
+#include "core/runtime/memory_use.h"
 
 namespace spanlight {
 
@@ -13,6 +15,37 @@ namespace spanlight {
 struct Share {
   SpanId span;
   double fraction = 0;
+};
+
+/// What keeps a kernel from being faster.
+enum class Bound : uint8_t {
+  /// Its device's peaks are not known.
+  Unknown,
+  Compute,
+  Memory,
+  /// It has so little to do that starting it matters more than either peak.
+  Latency,
+};
+
+/// `compute`, `memory`, `latency`, or nothing.
+std::string to_string(Bound bound);
+
+/// What a kernel's floor and the gain of a remedy are estimated from, for one round.
+struct KernelWork {
+  /// `matmul`, `convolution`, `attention`, `layout` for a transposition alone, `copy` for any other kernel
+  /// that only moves elements, `fallback` for an op that only LibTorch has, or else its chief op.
+  std::string kind;
+  /// Of its products, as they are computed and as papers count them. Winograd's method makes them differ.
+  int64_t product_flops = 0;
+  int64_t direct_flops = 0;
+  /// The numbers in those products' weights, as the model has them.
+  int64_t weight_elements = 0;
+  /// Of its bytes, those of the model's inputs and outputs.
+  int64_t io_bytes = 0;
+  /// The `arithmetic_cost` of its other ops.
+  double other_cost = 0;
+  /// Whether its ops are all elementwise or only move elements, so that they could be part of another kernel.
+  bool is_map = false;
 };
 
 struct KernelProfile {
@@ -23,7 +56,7 @@ struct KernelProfile {
   std::vector<NodeId> nodes;
   /// The spans of all its nodes, its anchor's first.
   std::vector<SpanId> spans;
-  /// The fractions add up to 1; see `share_by_work`.
+  /// The fractions add up to 1; see `share_by_cost`.
   std::vector<Share> shares;
   int64_t flops = 0;
   /// Read and written.
@@ -44,7 +77,18 @@ struct KernelProfile {
   std::string precision;
   /// What its products multiply with: `fma`, `vnni`, or a library's name. Empty where it has none.
   std::string instructions;
+  /// The part of `bytes` that is the same on every run.
+  int64_t weight_bytes = 0;
+  /// The most tasks that it offered the threads at once. 0 where a library or a GPU runs it.
+  int64_t tasks = 0;
+  KernelWork work;
+  /// The least time that its device's peaks allow, and what sets that; see core/analysis/floors.h.
+  double floor_ms = 0;
+  Bound bound = Bound::Unknown;
 };
+
+/// The span that names a kernel: its anchor's, or in a map the one with most of its time.
+SpanId chief_span(const KernelProfile& kernel);
 
 /// FLOPs and bytes a second, or 0 where the kernel took no time.
 double flops_rate(const KernelProfile& kernel);
@@ -59,6 +103,8 @@ struct CopyProfile {
   int64_t bytes = 0;
   double median_ms = 0;
   double p90_ms = 0;
+  /// The home of the op whose result it copies.
+  SpanId source;
 };
 
 /// One turn of a kernel or copy.
@@ -90,6 +136,15 @@ struct LayerTime {
   double median_ms = 0;
   /// The kernels' spreads, shared like their times.
   double spread_ms = 0;
+  /// See `Estimates`.
+  bool is_estimate = false;
+};
+
+/// One layer's own part of a kernel that several layers share.
+struct FusedPart {
+  /// Index among the layers.
+  uint32_t layer = 0;
+  double median_ms = 0;
 };
 
 struct RunReport {
@@ -115,11 +170,45 @@ struct RunReport {
   Timeline timeline;
   /// Only in a report that `summarised` made.
   std::vector<LayerTime> layers;
+  std::vector<std::vector<FusedPart>> fused_kernels;
+  /// Why the times may not hold, each in a clause. Empty for a steady run.
+  std::vector<std::string> disturbances;
+  MemoryBytes memory;
+  /// Tells the model's file from another of the same name; see `file_digest`.
+  std::string file_digest;
+  /// Of the host and of each device in use. Empty unless profiled.
+  std::vector<DevicePeaks> peaks;
+
+  bool is_steady() const { return disturbances.empty(); }
 };
 
-/// Shares a kernel among the homes of its nodes, in proportion to their arithmetic, where moving an element
-/// counts as one operation.
-std::vector<Share> share_by_work(const Graph& graph, const std::vector<NodeId>& nodes);
+/// Two rule sets whose runs took turns, so that whatever else the machine did slowed both alike.
+struct AlternatedRuns {
+  RunReport baseline;
+  RunReport report;
+};
+
+/// Shares a kernel among the homes of its nodes, in proportion to their `estimated_cost`.
+std::vector<Share> share_by_cost(const Graph& graph, const std::vector<NodeId>& nodes);
+
+/// Only whole kernels are measured. Where some ops have a part of a kernel, the smaller of that part and the
+/// rest is in doubt.
+double doubtful_time(double part_ms, double kernel_ms);
+/// Whether enough of a time is in doubt to show in its digits.
+bool is_estimate(double time_ms, double doubtful_ms);
+
+/// By id, whether a time rests on shares of fused kernels. A convolution hardly does for the ReLU that is
+/// fused to it, and the ReLU does wholly.
+struct Estimates {
+  std::vector<bool> by_span;
+  std::vector<bool> by_scope;
+  std::vector<bool> by_call;
+
+  Estimates(const Origins& origins, const RunReport& report);
+};
+
+/// The sum of the medians of a profile's parts. On a busy machine it is nearer the truth than the run's own.
+double accounted_ms(const RunReport& report);
 
 /// Milliseconds by id, each with all that lies within it. The root has the sum of the kernels.
 std::vector<double> time_by_scope(const Origins& origins, const RunReport& report);

@@ -38,6 +38,7 @@ class Program {
   /// `result`.
   Tensor on_host(const PlanStep& step, const Tensor& result);
 
+  ThreadPool& pool() { return pool_; }
   const Graph& graph() const { return *artifact_.graph; }
   /// As it was loaded: each kernel has its target and its choices, and every computed constant is known.
   const Artifact& artifact() const { return artifact_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "core/runtime/default_threads.h"
@@ -171,10 +172,12 @@ ThreadPool::ThreadPool(int threads)
 ThreadPool::~ThreadPool() = default;
 
 int ThreadPool::size() const { return state_->size(); }
+int64_t ThreadPool::take_most_tasks() { return std::exchange(most_tasks_, 0); }
 void ThreadPool::rest() { state_->rest(); }
 
 void ThreadPool::parallel_for(int64_t tasks, const Body& body) {
   if (tasks <= 0) return;
+  most_tasks_ = std::max(most_tasks_, tasks);
   if (tasks == 1 || size() == 1) {
     body(0, tasks, 0);
   } else {

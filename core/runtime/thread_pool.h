@@ -24,12 +24,16 @@ class ThreadPool {
   /// neighbouring kernels find their data in its cache, and then helps the others. `body` must not throw.
   void parallel_for(int64_t tasks, const Body& body);
 
+  /// The most tasks that one `parallel_for` has had since this was last called.
+  int64_t take_most_tasks();
+
   /// Puts the threads to sleep at once. Otherwise they spin for a moment, in wait for the next kernel.
   void rest();
 
  private:
   class State;
   std::unique_ptr<State> state_;
+  int64_t most_tasks_ = 0;
 };
 
 }  // namespace spanlight

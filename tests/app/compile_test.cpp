@@ -112,7 +112,7 @@ TEST(Compile, ALoopCarriesSwappedValuesAndAddsUpItsKernelsTimes) {
     { %a = input(name=a) : i64[]  %b = input(name=b) : i64[]  %more = lt(%b, 50)  return %more }
     { %c = input(name=c) : i64[]  %d = input(name=d) : i64[]  %next = add(%c, %d)  return %d, %next }
     return %loop.0, %loop.1)");
-  const Measurement measured = measure(fibonacci.program(), fibonacci.inputs({{-1}}), 3, true, {});
+  const Measurement measured = measure(fibonacci.program(), fibonacci.inputs({{-1}}), {3, true});
   EXPECT_EQ(measured.outputs[0].integer(0), 34);
   EXPECT_EQ(measured.outputs[1].integer(0), 55);
   EXPECT_EQ(measured.report.runs_ms.size(), 3U);
@@ -125,7 +125,7 @@ TEST(Compile, AProfileCountsOnlyTheRowsThatAGatherReads) {
     %table = constant(name=table) : f32[1000,2]
     %row = gather(%table, %i, axis=0, wrap=false)
     return %row)");
-  const Measurement measured = measure(model.program(), model.inputs({{7}}), 1, true, {});
+  const Measurement measured = measure(model.program(), model.inputs({{7}}), {1, true});
   // The index, and one row read and written.
   EXPECT_EQ(measured.report.kernels.at(0).bytes, 8 + 8 + 8);
 }

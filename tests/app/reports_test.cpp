@@ -1,4 +1,4 @@
-// What the session tells of passes, code, tensors, peaks and inputs.
+// What the session tells of passes, code, tensors and inputs.
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -6,7 +6,6 @@
 #include <numeric>
 #include <set>
 
-#include "app/backends/peaks.h"
 #include "app/session/session.h"
 #include "app/tensors/tensor_report.h"
 #include "app/tensors/tensor_values.h"
@@ -259,22 +258,6 @@ TEST(Inputs, ComeFromASeedOrFromAnArrayEach) {
   EXPECT_EQ(logits(model), changed) << "A named file wins over an archive";
   model.input_files = {image, offset, offset};
   EXPECT_THAT(error_of([&] { logits(model); }), HasSubstr("one array too many"));
-}
-
-TEST(Peaks, AreMeasuredOnceForEachDevice) {
-  int measurements = 0;
-  const ProgressSink count = [&](const std::string&, int64_t, int64_t) { ++measurements; };
-  Peaks peaks;
-  const PeaksReport report = sent(peaks.answer({{"CPU"}, 1}, count));
-  ASSERT_EQ(report.devices.size(), 1U);
-  const DevicePeaks& host = report.devices[0];
-  EXPECT_EQ(host.device, "cpu:0");
-  // Beyond any core's reach, were the work optimised away.
-  EXPECT_THAT(host.flops_per_second, testing::AllOf(testing::Gt(0), testing::Lt(1e12)));
-  EXPECT_THAT(host.bytes_per_second, testing::AllOf(testing::Gt(0), testing::Lt(1e12)));
-  EXPECT_EQ(peaks.answer({{"cpu:0"}, 1}, count).devices[0].flops_per_second, host.flops_per_second);
-  EXPECT_EQ(measurements, 1);
-  EXPECT_THAT(error_of([&] { peaks.answer({{"cuda:99"}, 1}, count); }), HasSubstr("cuda:99"));
 }
 
 }  // namespace

@@ -66,6 +66,20 @@ TEST_F(ProfileForms, ASummaryKeepsLayersByPathAndNoId) {
   EXPECT_EQ(Json(summarised(origins, summary)), Json(summary));
 }
 
+TEST_F(ProfileForms, OnlyATimeThatRestsOnAShareIsAnEstimate) {
+  const auto estimated_layers = [&] {
+    std::vector<std::string> paths;
+    for (const LayerTime& layer : Json(summarised(origins, report)).get<RunReport>().layers) {
+      if (layer.is_estimate) paths.push_back(layer.path);
+    }
+    return join(paths, " ");
+  };
+  EXPECT_EQ(estimated_layers(), "block.conv block.act");
+  report.kernels[0].shares = {{conv, 0.999}, {act, 0.001}};
+  EXPECT_EQ(estimated_layers(), "block.act");
+  EXPECT_EQ(Estimates(origins, report).by_span, (std::vector{false, true, false, false}));
+}
+
 TEST_F(ProfileForms, SurvivesJsonAndReadsAReportThatLacksFields) {
   const auto read = Json(report).get<RunReport>();
   EXPECT_EQ(Json(read), Json(report));
@@ -81,14 +95,17 @@ TEST_F(ProfileForms, SurvivesJsonAndReadsAReportThatLacksFields) {
 TEST_F(ProfileForms, CsvHasARowForEachKernelAndCopy) {
   report.kernels[0].precision = "int8";
   report.kernels[0].instructions = "vnni";
-  EXPECT_EQ(profile_csv(origins, report),
-            "kind,name,device,backend,median_ms,p90_ms,share,gflops_per_s,flops,bytes,ops,operands,results,"
-            "spans,precision,instructions\r\n"
-            "kernel,conv_relu,cpu:0,native,4.000000,5.000000,0.666667,2.000,8000000,100,conv2d "
-            "relu,\"f32[1,3]\",f32[],"
-            "block.conv block.act,int8,vnni\r\n"
-            "kernel,matmul,opencl:0,native,2.000000,0.000000,0.333333,2.000,1000000,0,,,,head,,\r\n"
-            "copy,cpu:0 to opencl:0,opencl:0,,0.500000,0.600000,,,,64,,,,head,,\r\n");
+  report.kernels[0].floor_ms = 1.5;
+  report.kernels[0].bound = Bound::Compute;
+  EXPECT_EQ(
+      profile_csv(origins, report),
+      "kind,name,device,backend,median_ms,p90_ms,share,gflops_per_s,flops,bytes,ops,operands,results,"
+      "spans,precision,instructions,gb_per_s,floor_ms,bound\r\n"
+      "kernel,conv_relu,cpu:0,native,4.000000,5.000000,0.666667,2.000,8000000,100,conv2d "
+      "relu,\"f32[1,3]\",f32[],"
+      "block.conv block.act,int8,vnni,0.000,1.500000,compute\r\n"
+      "kernel,matmul,opencl:0,native,2.000000,0.000000,0.333333,2.000,1000000,0,,,,head,,,0.000,0.000000,\r\n"
+      "copy,cpu:0 to opencl:0,opencl:0,,0.500000,0.600000,,,,64,,,,head,,,,,\r\n");
 }
 
 TEST_F(ProfileForms, CsvKeepsEveryNameAsText) {
@@ -97,7 +114,7 @@ TEST_F(ProfileForms, CsvKeepsEveryNameAsText) {
       {"\ta", "\"'\ta\""},   {"a\"b", R"("a""b")"}, {"a\nb", "\"a\nb\""}, {"a-b", "a-b"}};
   for (const auto& [name, cell] : cells) {
     report.copies[0].spans = {span_in(name)};
-    EXPECT_TRUE(profile_csv(origins, report).ends_with(',' + cell + ",,\r\n")) << name;
+    EXPECT_TRUE(profile_csv(origins, report).ends_with(',' + cell + ",,,,,\r\n")) << name;
   }
 }
 

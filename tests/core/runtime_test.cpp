@@ -86,18 +86,18 @@ TEST(Plan, BuffersThatLiveTogetherNeverOverlap) {
   EXPECT_LT(plan.arena_bytes, total / 10);
 }
 
-TEST(ProfileArithmetic, SharesAFusedKernelByWorkSoThatTheTreeAddsUp) {
+TEST(ProfileArithmetic, SharesAFusedKernelByCostSoThatTheTreeAddsUp) {
   const ParsedGraph parsed = parse_graph(R"(
     %x = input(name=x) : f32[2,2]
     %a = matmul(%x, %x) from block.dense  %b = relu(%a) from block.act
     return %b)");
   const auto graph = lowered(parsed, 2);
   const RunReport report{
-      .kernels = {{.shares = share_by_work(*graph, graph->groups().back().nodes), .median_ms = 10}}};
+      .kernels = {{.shares = share_by_cost(*graph, graph->groups().back().nodes), .median_ms = 10}}};
   const std::vector<double> times = time_by_scope(parsed.origins, report);
   const auto time_of = [&](const char* path) { return times[parsed.origins.find_scope(path)->value]; };
-  EXPECT_DOUBLE_EQ(time_of("block.dense"), 8);
-  EXPECT_DOUBLE_EQ(time_of("block.act"), 2);
+  EXPECT_GT(time_of("block.act"), 0);
+  EXPECT_DOUBLE_EQ(time_of("block.dense") + time_of("block.act"), 10);
   EXPECT_DOUBLE_EQ(time_of("block"), 10);
   EXPECT_DOUBLE_EQ(time_of(""), 10);
 }

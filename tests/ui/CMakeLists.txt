@@ -9,7 +9,7 @@ spanlight_glob(fixtures *.py)
 spanlight_test(ui_window OWN_MAIN PRECOMPILED qt_tests
   SOURCES ${sources}
   LIBRARIES spanlight_ui spanlight_ui_test_models Qt6::Widgets Qt6::Test
-  FIXTURES ${fixtures}
+  FIXTURES ${fixtures} ../app/profile_models.py
   DEPENDS spanlight)
 
 add_subdirectory(../bench/window bench EXCLUDE_FROM_ALL)

@@ -8,6 +8,7 @@
 #include "tests/ui/test_model.h"
 #include "ui/logic/charts/accuracy_figure.h"
 #include "ui/logic/charts/run_comparison.h"
+#include "ui/logic/charts/run_differences.h"
 #include "ui/logic/charts/run_figures.h"
 #include "ui/logic/charts/tensor_choices.h"
 #include "ui/logic/rules.h"
@@ -74,11 +75,12 @@ class Charts : public testing::Test {
     return items.parts(selection, {origins, selection});
   }
   /// Against a run in which a kernel takes another time.
-  RunComparison compared(size_t kernel, double milliseconds, double spread_ms = 0) const {
+  RunComparison compared(size_t kernel, double milliseconds, double spread_ms = 0,
+                         const std::vector<std::string>& globs = {}) const {
     RunReport after = timings.report;
     after.median_ms += milliseconds - std::exchange(after.kernels[kernel].median_ms, milliseconds);
     after.kernels[kernel].spread_ms = spread_ms;
-    return {summarised(origins, timings.report), summarised(origins, after)};
+    return {summarised(origins, timings.report), summarised(origins, after), globs};
   }
 
   std::shared_ptr<const BoxTree> tree = residual_model();
@@ -139,14 +141,15 @@ TEST_F(Charts, TheRooflineSetsEachKernelUnderItsOwnDevice) {
   KernelProfile& first = timings.report.kernels[0];
   first.flops = first.bytes = 1'000'000;
   first.rounds = 2;
-  const Figure figure = roofline_figure(profile, {1, {{first.device, 1e11, 8e9}}});
+  EXPECT_TRUE(roofline_figure(profile).lines.empty());
+  timings.report.peaks = {{first.device, 1e11, 8e9}};
+  const Figure figure = roofline_figure(profile);
   ASSERT_EQ(figure.dots.size(), 1U);
   EXPECT_EQ(figure.dots[0].x, 1);
   EXPECT_EQ(figure.dots[0].y, 2e9);
   EXPECT_EQ(figure.lines.at(0).x.at(1), 12.5);
   EXPECT_EQ(figure.finding, "Kernels reach 25% of the roof, by time · 5 with no FLOP count left out");
   EXPECT_TRUE(figure.tooltip(0).ends_with("25.0% of the roof that memory sets"));
-  EXPECT_TRUE(roofline_figure(profile, {}).lines.empty());
 }
 
 TEST_F(Charts, TheRooflineJudgesEachKernelByTheRoofOfItsPrecision) {
@@ -161,8 +164,8 @@ TEST_F(Charts, TheRooflineJudgesEachKernelByTheRoofOfItsPrecision) {
     kernel.bytes = 100'000;
     kernel.median_ms = 1;
   }
-  const Figure figure =
-      roofline_figure(profile, {1, {{"cpu:0", 1e11, 8e9, "", {{"int8", 5e11}, {"bfloat16", 2e11}}}}});
+  timings.report.peaks = {{"cpu:0", 1e11, 8e9, "", {{"int8", 5e11}, {"bfloat16", 2e11}}}};
+  const Figure figure = roofline_figure(profile);
   ASSERT_EQ(figure.lines.size(), 2U);
   EXPECT_EQ(figure.keys.at(0).name, "int8: 500 GFLOP/s");
   EXPECT_EQ(figure.lines[0].hue, figure.dots[1].hue);
@@ -206,9 +209,9 @@ TEST(Change, IsSaidPlainlyAndOnlyBeyondItsNoise) {
 
 TEST_F(Charts, AComparisonFindsTheLayerThatChanged) {
   const RunComparison comparison = compared(4, 10);
-  EXPECT_EQ(comparison[*comparison.layer_of_interest({})].name, "blocks.1.act");
-  EXPECT_EQ(comparison[*comparison.layer_of_interest({"*.1"})].sentence(),
-            "blocks.1: 9.00 ms → 14.0 ms, 56% slower");
+  EXPECT_EQ(comparison[*comparison.subject()].name, "blocks.1");
+  const RunComparison by_rule = compared(4, 10, 0, {"*.1"});
+  EXPECT_EQ(by_rule[*by_rule.subject()].sentence(), "blocks.1: 9.00 ms → 14.0 ms, 56% slower");
   EXPECT_EQ(comparison[RunComparison::kWholeRun].verdict(), "20% slower");
   const ChartItem level = comparison.level_showing(*comparison.find_layer("blocks.1.act"));
   EXPECT_EQ(comparison[level].name, "blocks.1");
@@ -216,9 +219,48 @@ TEST_F(Charts, AComparisonFindsTheLayerThatChanged) {
   for (const ChartItem bar : comparison.bars_of(level)) before += comparison[bar].before;
   EXPECT_NEAR(before, 9, 1e-9);
   EXPECT_EQ(comparison[comparison.level_showing(level)].name, "blocks");
-  EXPECT_FALSE(compared(4, 9, 9).layer_of_interest({}));
-  EXPECT_TRUE(compared(4, 100, 1000).layer_of_interest({}));
-  EXPECT_FALSE(compared(4, 5).layer_of_interest({}));
+  EXPECT_FALSE(compared(4, 9, 9).subject());
+  EXPECT_TRUE(compared(4, 100, 1000).subject());
+  EXPECT_FALSE(compared(4, 5).subject());
+}
+
+TEST_F(Charts, AShareOfAFusedKernelIsMarkedAndGetsNoVerdict) {
+  const RunComparison comparison = compared(3, 40);
+  EXPECT_EQ(comparison[*comparison.find_layer("blocks.1.fc")].sentence(),
+            "blocks.1.fc: ≈941 µs → ≈9.41 ms, fused: no verdict");
+  const LayerBars block(profile, {scope("blocks.1")});
+  EXPECT_EQ(block.figure().finding, "Slowest in blocks.1: act, ≈7.94 ms of 9.00 ms");
+}
+
+TEST_F(Charts, ARuleGetsAVerdictOnAllItsLayersAndOnEach) {
+  const RunComparison comparison = compared(4, 12, 0, {"blocks.?"});
+  EXPECT_EQ(comparison[*comparison.subject()].sentence(),
+            "blocks.? (2 layers): 14.0 ms → 21.0 ms, 50% slower");
+  const Figure figure = comparison.figure(comparison.first_level());
+  EXPECT_EQ(join(figure.x.names, " "), "blocks.0 blocks.1");
+  EXPECT_EQ(figure.caption(figure.boxes.back().item), "78% slower");
+  EXPECT_EQ(comparison.items(origins).selection(*comparison.subject()).scopes,
+            (std::vector{scope("blocks.0"), scope("blocks.1")}));
+}
+
+TEST_F(Charts, ARulesFusedLayersAreJudgedWithWhatTheyAreFusedTo) {
+  const RunComparison comparison = compared(3, 11, 0, {"*.fc"});
+  EXPECT_EQ(comparison[*comparison.subject()].sentence(),
+            "*.fc (2 layers) + fused ops: 14.0 ms → 21.0 ms, 50% slower");
+}
+
+TEST(Differences, TellAnotherFileByItsContent) {
+  const PinnedRun before{"", {.path = "/a/net.pt2"}, {.file_digest = "1"}};
+  PinnedRun after{"", {.path = "/moved/net.pt2", .optimization = 1}, {.file_digest = "1"}};
+  EXPECT_EQ(caution_text(before, after), "");
+  EXPECT_TRUE(can_alternate(before, after));
+  after.options.seed = 1;
+  EXPECT_FALSE(can_alternate(before, after));
+  after = {"", {.path = "/a/net.pt2"}, {.file_digest = "2"}};
+  EXPECT_EQ(caution_text(before, after), "The baseline is another file: net.pt2");
+  EXPECT_FALSE(can_alternate(before, after));
+  after = {"", {.path = "/a/other.pt2"}};
+  EXPECT_EQ(join(run_differences(before, after), "|"), "file net.pt2 → other.pt2");
 }
 
 TEST_F(Charts, AComparisonTakesLayersThatOnlyOneRunHas) {

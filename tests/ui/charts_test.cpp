@@ -111,6 +111,7 @@ class ChartPanels : public Window {
 TEST_F(ChartPanels, ABarSelectsItsLayerOpensAndLeadsToItsKernel) {
   start("net.pt2");
   profile();
+  click_tool("layers_view");
   auto& kernels = part<LinkedTable>("kernels");
   const auto slowest = std::ranges::max_element(report().kernels, {}, &KernelProfile::median_ms);
   EXPECT_EQ(cell(kernels, 0, 0), slowest->name);

@@ -5,7 +5,7 @@
 #include "core/support/error.h"
 #include "core/support/text.h"
 #include "tests/ui/test_model.h"
-#include "ui/logic/charts/run_comparison.h"
+#include "ui/logic/charts/run_differences.h"
 #include "ui/logic/details.h"
 #include "ui/logic/graph/card.h"
 #include "ui/logic/graph/marks.h"

@@ -52,21 +52,24 @@ TEST_F(State, CountsAFoldedOpInEachLayerButItsArithmeticAtHome) {
   EXPECT_EQ(statistics.by_scope[kRootScope.value].ops, 10);
 }
 
-TEST_F(State, SharesAKernelsTimeByWorkWithAndWithoutGroups) {
+TEST_F(State, SharesAKernelsTimeByCostWithAndWithoutGroups) {
   Graph unfused = stage.graph();
   unfused.set_groups({});
   const StageIndex before("imported", unfused);
   const Group& kernel = stage.graph().groups()[1];
   for (const StageIndex* shown : {&stage, &before}) {
     const auto times = timings.by_node(*shown);
-    EXPECT_DOUBLE_EQ(times.at(kernel.nodes[0]), 2.0 * 128 / 160);
-    EXPECT_DOUBLE_EQ(times.at(kernel.nodes[2]), 2.0 * 16 / 160);
+    // Reading 64 bytes of weights, 16 hyperbolic tangents and 16 sums cost 256, 800 and 32.
+    EXPECT_DOUBLE_EQ(times.at(kernel.nodes[0]), 2.0 * 256 / 1088);
+    EXPECT_DOUBLE_EQ(times.at(kernel.nodes[2]), 2.0 * 32 / 1088);
+    EXPECT_TRUE(timings.is_estimate(*shown, *shown->find(kernel.nodes[0])));
+    EXPECT_FALSE(timings.is_estimate(*shown, *shown->find(stage.graph().groups()[2].nodes[0])));
   }
 }
 
 TEST_F(State, ChartsLayersInRunningOrderWithTheirOwnOpsApart) {
   EXPECT_EQ(bars_of(kRootScope), "stem=1.0 blocks=14.0 head=6.0");
-  EXPECT_EQ(bars_of(scope("blocks.1")), "blocks.1.fc=3.2 blocks.1.act=5.4 blocks.1=0.4");
+  EXPECT_EQ(bars_of(scope("blocks.1")), "blocks.1.fc=0.9 blocks.1.act=7.9 blocks.1=0.1");
 }
 
 TEST_F(State, ChartsTheInsideOfALayerThatHasNearlyAllTheTime) {
@@ -97,8 +100,9 @@ TEST_F(State, KeepsAFocusOutOfTheSourceStage) {
 TEST_F(State, DescribesANodeAndALayer) {
   const std::string node =
       details_of(Selection::of(stage, stage.graph()[stage.graph().groups()[1].nodes[1]]));
-  for (const char* expected : {"|blocks.0.act, call 1\n", " · net.py:7\n|y = f(x)\n", "On|cpu:0 · native\n",
-                               "Why|the default device\n", "Ends|a test says so\n", "Time|200 µs · 1.0%\n"}) {
+  for (const char* expected :
+       {"|blocks.0.act, call 1\n", " · net.py:7\n|y = f(x)\n", "On|cpu:0 · native\n",
+        "Why|the default device\n", "Ends|a test says so\n", "Time|≈1.47 ms · 7.0%\n"}) {
     EXPECT_NE(node.find(expected), std::string::npos) << expected << " is not in\n" << node;
   }
   const std::string layer = details_of(Selection::of(scope("head")));

@@ -85,7 +85,7 @@ RunReport profile_of(const StageIndex& stage) {
     KernelProfile kernel{.name = group.name,
                          .device = "cpu:0",
                          .nodes = group.nodes,
-                         .shares = share_by_work(stage.graph(), group.nodes),
+                         .shares = share_by_cost(stage.graph(), group.nodes),
                          .median_ms = static_cast<double>(report.kernels.size() + 1)};
     for (const NodeId node : group.nodes) {
       kernel.spans.insert(kernel.spans.end(), stage.graph()[node].spans.begin(),

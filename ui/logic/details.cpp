@@ -6,6 +6,7 @@
 #include "core/ops/precisions.h"
 #include "core/protocol/reports.h"
 #include "core/support/text.h"
+#include "ui/logic/charts/profile_text.h"
 #include "ui/logic/deviation.h"
 #include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
@@ -37,10 +38,18 @@ std::string type_text(const Result& result) {
   return text;
 }
 
-Fact time_fact(const DetailSources& known, std::string label, double milliseconds) {
+Fact time_fact(const DetailSources& known, std::string label, double milliseconds, bool is_estimate) {
   return {std::move(label),
-          cat(time_text(milliseconds), " · ", share_text(milliseconds, known.timings->total()),
-              known.timings_outdated ? " (outdated)" : "")};
+          cat(time_text(milliseconds, is_estimate), " · ", share_text(milliseconds, known.timings->total()),
+              known.timings_outdated ? " (outdated)" : ""),
+          Tone::Plain, std::nullopt, is_estimate ? kSharingRule : ""};
+}
+
+void add_kernel_facts(const DetailSources& known, const KernelProfile& kernel, std::vector<Fact>& facts) {
+  if (kernel.nodes.size() > 1) facts.push_back(time_fact(known, "Takes", kernel.median_ms, false));
+  if (kernel.bound != Bound::Unknown) facts.push_back({"Floor", floor_text(kernel)});
+  const std::string arithmetic = kernel.flops > 0 ? " · " + quantity_text(flops_rate(kernel), "FLOP/s") : "";
+  facts.push_back({"Rate", quantity_text(bytes_rate(kernel), "B/s") + arithmetic});
 }
 
 Section origins_section(const DetailSources& known, const std::vector<SpanId>& spans) {
@@ -131,14 +140,14 @@ Section placement_section(const DetailSources& known, const StageIndex& stage,
     if (!node.reason.empty()) facts.push_back({"Why", node.reason});
   }
   if (known.timings != nullptr) {
-    if (const auto time = known.timings->of(stage, entry)) facts.push_back(time_fact(known, "Time", *time));
+    if (const auto time = known.timings->of(stage, entry))
+      facts.push_back(time_fact(known, "Time", *time, known.timings->is_estimate(stage, entry)));
   }
   if (entry.group == nullptr) return section;
   facts.push_back({"Kernel", entry.group->name});
   if (!entry.group->reason.empty()) facts.push_back({"Ends", entry.group->reason});
   const KernelProfile* kernel = known.timings != nullptr ? known.timings->kernel(*entry.group) : nullptr;
-  if (kernel != nullptr && entry.group->nodes.size() > 1)
-    facts.push_back(time_fact(known, "Takes", kernel->median_ms));
+  if (kernel != nullptr) add_kernel_facts(known, *kernel, facts);
   return section;
 }
 
@@ -199,8 +208,10 @@ Section summary_section(const DetailSources& known, ScopeId scope, std::optional
   Section section{"Summary"};
   std::vector<Fact>& facts = section.facts;
   if (known.timings != nullptr) {
-    facts.push_back(time_fact(
-        known, "Time", call ? known.timings->by_call[call->value] : known.timings->by_scope[scope.value]));
+    const Timings& times = *known.timings;
+    facts.push_back(
+        call ? time_fact(known, "Time", times.by_call[call->value], times.estimates.by_call[call->value])
+             : time_fact(known, "Time", times.by_scope[scope.value], times.estimates.by_scope[scope.value]));
   }
   facts.push_back({"Parameters", count_text(known.statistics.parameters[scope.value])});
   if (tally.flops > 0) facts.push_back({"Work", quantity_text(static_cast<double>(tally.flops), "FLOP")});
@@ -208,6 +219,13 @@ Section summary_section(const DetailSources& known, ScopeId scope, std::optional
   if (!tally.places.empty()) facts.push_back({"On", placement_text(tally)});
   if (!tally.products.empty()) facts.push_back({"Precision", precision_shares_text(tally)});
   return section;
+}
+
+Section time_section(const DetailSources& known, const Coverage& coverage) {
+  if (known.timings == nullptr) return {};
+  double time = 0;
+  for (const SpanId span : coverage.spans()) time += known.timings->by_span.at(span.value);
+  return {"Summary", {time_fact(known, "Time", time, known.timings->is_estimate(coverage.spans()))}};
 }
 
 Details describe_layer(const DetailSources& known, const Coverage& coverage, ScopeId id,
@@ -263,13 +281,13 @@ Details describe(const DetailSources& known, const Selection& selection) {
     return {
         is_one ? origins[selection.spans.front()].source : plural(std::ssize(selection.spans), "source op"),
         {},
-        {accuracy_section(known, coverage), origins_section(known, selection.spans),
-         ops_section(known, coverage)}};
+        {time_section(known, coverage), accuracy_section(known, coverage),
+         origins_section(known, selection.spans), ops_section(known, coverage)}};
   }
   if (layers > 1 || !selection.spans.empty()) {
     return {plural(static_cast<int64_t>(layers), "layer"),
             selection.spans.empty() ? "" : "and " + plural(std::ssize(selection.spans), "source op"),
-            {accuracy_section(known, coverage), ops_section(known, coverage)}};
+            {time_section(known, coverage), accuracy_section(known, coverage), ops_section(known, coverage)}};
   }
   if (selection.calls.empty()) return describe_layer(known, coverage, selection.scopes.front(), {});
   return describe_layer(known, coverage, origins[selection.calls.front()].scope, selection.calls.front());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/analysis/roles.h"
+#include "core/ops/cost.h"
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
 
@@ -76,18 +78,14 @@ std::unordered_map<std::string, std::string> find_ties(const Origins& origins) {
 
 void share_out(const StageIndex& stage, const std::vector<NodeId>& nodes, double milliseconds,
                std::unordered_map<NodeId, double>& times) {
-  std::vector<double> works;
+  std::vector<double> costs;
   double total = 0;
   for (const NodeId id : nodes) {
     const StageIndex::Entry& entry = *stage.find(id);
-    int64_t work = flops(*entry.graph, *entry.node);
-    if (work <= 0 && !entry.node->results.empty() && entry.node->type().is_static()) {
-      work = entry.node->type().elements();
-    }
-    total += works.emplace_back(static_cast<double>(std::max<int64_t>(work, 1)));
+    total += costs.emplace_back(nodes.size() == 1 ? 1 : estimated_cost(*entry.graph, *entry.node));
   }
   for (size_t index = 0; index < nodes.size(); ++index)
-    times[nodes[index]] = milliseconds * works[index] / total;
+    times[nodes[index]] = milliseconds * costs[index] / total;
 }
 
 /// Shares a kernel's time among its nodes, if the stage has that very kernel.
@@ -127,7 +125,7 @@ void choose_layers(const Origins& origins, const Timings& timings, ScopeId scope
   bars.push_back({.scope = scope, .own = true});
   for (const ScopeId child : origins[scope].children) {
     const bool dominates = timings.by_scope[child.value] > kDominantShare * total;
-    if (dominates && !origins[child].children.empty()) {
+    if (is_wrapper(origins[child]) || (dominates && !origins[child].children.empty())) {
       choose_layers(origins, timings, child, total, bars);
     } else {
       bars.push_back({.scope = child});
@@ -168,16 +166,48 @@ Timings::Timings(const Origins& origins, RunReport profile)
     : report(std::move(profile)),
       by_span(origins.spans().size()),
       by_scope(time_by_scope(origins, report)),
-      by_call(time_by_call(origins, report)) {
-  for (const KernelProfile& kernel : report.kernels) {
-    for (const Share& share : kernel.shares)
+      by_call(time_by_call(origins, report)),
+      estimates(origins, report),
+      kernels_by_span_(origins.spans().size()) {
+  for (uint32_t index = 0; index < report.kernels.size(); ++index) {
+    const KernelProfile& kernel = report.kernels[index];
+    kernel_by_name_.emplace(kernel.name, index);
+    for (const Share& share : kernel.shares) {
       by_span.at(share.span.value) += share.fraction * kernel.median_ms;
+      kernels_by_span_[share.span.value].push_back(index);
+    }
   }
 }
 
 const KernelProfile* Timings::kernel(const Group& group) const {
-  const auto found = std::ranges::find(report.kernels, group.name, &KernelProfile::name);
-  return found == report.kernels.end() ? nullptr : &*found;
+  const auto found = kernel_by_name_.find(group.name);
+  return found == kernel_by_name_.end() ? nullptr : &report.kernels.at(found->second);
+}
+
+bool Timings::is_estimate(const StageIndex& stage, const StageIndex::Entry& entry) const {
+  if (entry.is_copy) return false;
+  if (entry.group != nullptr && kernel(*entry.group) != nullptr) return entry.group->nodes.size() > 1;
+  const auto shares_its_home = [&](uint32_t position) {
+    const StageIndex::Entry& other = stage.entries()[position];
+    return &other != &entry && other.home == entry.home && other.is_op && !other.is_copy;
+  };
+  return estimates.by_span.at(entry.home.value) ||
+         std::ranges::any_of(stage.from_span(entry.home), shares_its_home);
+}
+
+bool Timings::is_estimate(const std::vector<SpanId>& spans) const {
+  std::unordered_map<uint32_t, double> parts;
+  double time = 0;
+  for (const SpanId span : spans) {
+    time += by_span.at(span.value);
+    for (const uint32_t index : kernels_by_span_[span.value]) {
+      const KernelProfile& kernel = report.kernels.at(index);
+      parts[index] += std::ranges::find(kernel.shares, span, &Share::span)->fraction * kernel.median_ms;
+    }
+  }
+  double doubtful = 0;
+  for (const auto& [index, part] : parts) doubtful += doubtful_time(part, report.kernels[index].median_ms);
+  return spanlight::is_estimate(time, doubtful);
 }
 
 std::unordered_map<NodeId, double> Timings::by_node(const StageIndex& stage) const {

@@ -63,6 +63,8 @@ struct Timings {
   std::vector<double> by_span;
   std::vector<double> by_scope;
   std::vector<double> by_call;
+  /// Which of those rest on a share of a fused kernel. `time_text` marks such a time with ≈.
+  Estimates estimates;
 
   Timings(const Origins& origins, RunReport profile);
   double total() const { return by_scope.front(); }
@@ -71,6 +73,15 @@ struct Timings {
   std::unordered_map<NodeId, double> by_node(const StageIndex& stage) const;
   /// One node's time as `by_node` has it, without the work for all the others.
   std::optional<double> of(const StageIndex& stage, const StageIndex::Entry& entry) const;
+  /// Whether that time is a share. Only a copy and a kernel's sole op are measured alone.
+  bool is_estimate(const StageIndex& stage, const StageIndex::Entry& entry) const;
+  /// Whether the sum of these spans' times is.
+  bool is_estimate(const std::vector<SpanId>& spans) const;
+
+ private:
+  std::unordered_map<std::string, size_t> kernel_by_name_;
+  /// By span id, the kernels that it has a share in.
+  std::vector<std::vector<uint32_t>> kernels_by_span_;
 };
 
 /// One bar of the chart: a layer, or with `own` only the ops that are in none of its other bars.
@@ -81,8 +92,8 @@ struct LayerBar {
   std::vector<SpanId> spans;
 };
 
-/// Divides the time of `root` among its layers, in the order they run. A layer that has nearly all of it is
-/// divided in turn, since one tall bar says nothing.
+/// Divides the time of `root` among its layers, in the order they run. A wrapper, or a layer that has nearly
+/// all of it, is divided in turn, since one tall bar says nothing.
 std::vector<LayerBar> layer_bars(const Origins& origins, const Timings& timings, ScopeId root);
 
 /// For each scope the number of the first call within it, or past all calls where there is none.

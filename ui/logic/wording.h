@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/support/quantities.h"
 #include "ui/logic/statistics.h"
 
 namespace spanlight::ui {
@@ -13,14 +14,6 @@ namespace spanlight::ui {
 std::string number_text(double value, int digits = 3);
 /// Three significant digits: `25.6 M`, `9.41 k`, `512`.
 std::string count_text(int64_t count);
-/// `8.18 GFLOP`, `393 kB`
-std::string quantity_text(double amount, std::string_view unit);
-/// `412 µs`, `12.8 ms`, `1.20 s`
-std::string time_text(double milliseconds);
-/// `12.5%`
-std::string share_text(double part, double whole);
-/// `1 op`, `3 ops`
-std::string plural(int64_t count, std::string_view one, std::string_view many = {});
 
 /// `1×(input_ids[1]=128)×768`. The dtype leads unless it is float32. Empty where the type is not known.
 std::string shape_text(const TensorType& type, const std::vector<std::string>& labels = {});

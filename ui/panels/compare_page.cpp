@@ -7,6 +7,7 @@
 #include "core/support/text.h"
 #include "ui/charts/plot.h"
 #include "ui/logic/charts/listings.h"
+#include "ui/logic/charts/run_differences.h"
 #include "ui/logic/rules.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
@@ -17,21 +18,6 @@
 #include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
-namespace {
-
-std::vector<std::string> differences(const PinnedRun& before, const PinnedRun& after) {
-  std::vector<std::string> found = ui::differences(before.options, after.options);
-  if (before.report.threads != after.report.threads)
-    found.push_back(cat("threads ", before.report.threads, " → ", after.report.threads));
-  return found;
-}
-
-bool is_unsteady(const RunReport& report) {
-  constexpr double kSteadySpread = 0.15;
-  return spread(report.runs_ms) > kSteadySpread * report.median_ms;
-}
-
-}  // namespace
 
 ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelection& selection)
     : model_(model),
@@ -41,8 +27,9 @@ ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelecti
       table_(new LinkedTable(selection, "changes", LinkedTable::Look::Compact)),
       baselines_(new QComboBox),
       unpin_(new QToolButton),
+      alternate_(named(new QToolButton, "alternate")),
       differences_(new LineLabel("differences")),
-      caution_(plain_label("The runs were unsteady: was the machine busy?", "alert")) {
+      caution_(named(plain_label({}, "alert"), "comparison_caution")) {
   baselines_->setObjectName("baselines");
   baselines_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   baselines_->setMinimumContentsLength(22);
@@ -51,11 +38,15 @@ ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelecti
   unpin_->setObjectName("unpin");
   unpin_->setText("Unpin");
   unpin_->setStyleSheet("padding: 0 4px");
+  alternate_->setText("Run Both in Turn");
+  alternate_->setToolTip("Measure both again in alternating runs, so that a busy machine slows them alike");
+  alternate_->setStyleSheet("padding: 0 4px");
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
   layout->setSpacing(0);
   layout->addWidget(halves(plot_, table_), 1);
-  QHBoxLayout* row = top_row({plain_label("Before:", "quiet"), baselines_, unpin_, differences_, caution_});
+  QHBoxLayout* row =
+      top_row({plain_label("Before:", "quiet"), baselines_, unpin_, differences_, caution_, alternate_});
   row->setContentsMargins(10, 1, 8, 2);
   layout->addLayout(row);
 
@@ -65,6 +56,9 @@ ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelecti
   connect(&results, &Results::outdated, this, &ComparePage::compare);
   connect(baselines_, &QComboBox::activated, this, &ComparePage::compare);
   connect(unpin_, &QToolButton::clicked, this, [this] { results_.unpin(baselines_->currentIndex()); });
+  connect(alternate_, &QToolButton::clicked, this,
+          [this] { results_.profile_against(baseline()->options, baseline()->report.threads); });
+  connect(&results, &Results::can_run_changed, this, [this] { alternate_->setEnabled(results_.can_run()); });
   connect(&results, &Results::pins_changed, this, &ComparePage::list_baselines);
   connect(&selection, &SharedSelection::changed, this, &ComparePage::follow_selection);
   connect(&model, &OpenModel::changed, this, [this](bool same_file) {
@@ -78,15 +72,22 @@ bool ComparePage::take_profile() {
   bool is_news = false;
   if (timings != nullptr) {
     PinnedRun next{"", results_.timings_options(), summarised(model_.info()->origins, timings->report)};
-    if (current_ && !differences(*current_, next).empty()) {
+    if (const PinnedRun* alternated = results_.alternated_baseline()) {
+      previous_ = *alternated;
+      is_news = true;
+    } else if (current_ && !run_differences(*current_, next).empty()) {
       previous_ = std::move(current_);
       is_news = true;
     }
     const std::vector<PinnedRun>& pins = results_.pinned_runs();
-    is_news = is_news || (!current_ && !pins.empty() && !differences(pins.back(), next).empty());
+    is_news = is_news || (!current_ && !pins.empty() && !run_differences(pins.back(), next).empty());
     current_ = std::move(next);
   }
   list_baselines();
+  if (timings != nullptr && results_.alternated_baseline() != nullptr) {
+    baselines_->setCurrentIndex(baselines_->count() - 1);
+    compare();
+  }
   return is_news;
 }
 
@@ -109,7 +110,8 @@ void ComparePage::list_baselines() {
     if (!is_current(pin)) best = names.size();
     names << to_qt(pin.name);
   }
-  if (previous_) names << "The profile before the change";
+  const PinnedRun* alternated = results_.alternated_baseline();
+  if (previous_) names << (alternated != nullptr ? to_qt(alternated->name) : "The profile before the change");
   const int chosen = baselines_->currentIndex();
   const bool is_pin = chosen >= 0 && chosen < std::ssize(pins);
   const bool is_same_list =
@@ -133,15 +135,18 @@ void ComparePage::compare() {
   unpin_->setVisible(before != nullptr && baselines_->currentIndex() < std::ssize(results_.pinned_runs()));
   differences_->show_text("");
   caution_->hide();
+  alternate_->hide();
   if (!isVisible() || before == nullptr || !current_ || results_.timings() == nullptr) return emit changed();
   plot_->set_outdated(results_.are_timings_outdated());
   table_->set_outdated(results_.are_timings_outdated());
-  const std::vector<std::string> changes = differences(*before, *current_);
+  const std::vector<std::string> changes = run_differences(*before, *current_);
   differences_->show_text("Now: " + (changes.empty() ? "the same rules and options" : join(changes, ", ")));
-  caution_->setVisible(is_unsteady(before->report) || is_unsteady(current_->report));
-  comparison_.emplace(before->report, current_->report);
-  subject_ = comparison_->layer_of_interest(changed_globs(before->options, current_->options));
-  show_level(comparison_->level_showing(subject_.value_or(RunComparison::kKernels)));
+  caution_->setText(to_qt(caution_text(*before, *current_)));
+  caution_->setVisible(!caution_->text().isEmpty());
+  alternate_->setVisible(can_alternate(*before, *current_) && !results_.are_timings_outdated());
+  comparison_.emplace(before->report, current_->report, changed_globs(before->options, current_->options));
+  subject_ = comparison_->subject();
+  show_level(comparison_->first_level());
 }
 
 void ComparePage::showEvent(QShowEvent* /*event*/) {

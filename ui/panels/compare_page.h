@@ -28,8 +28,9 @@ class ComparePage final : public QWidget {
  public:
   ComparePage(const OpenModel& model, Results& results, SharedSelection& selection);
 
-  /// Takes the new profile, or that it has none. True where it was made with other options than
-  /// the one before it or, for the first, than a pinned one, so that the user will want the comparison.
+  /// Takes the new profile, or that it has none. True where it ran in turn with a baseline, or was made with
+  /// other options than the one before it or, for the first, than a pinned one, so that the user will want
+  /// the comparison.
   bool take_profile();
   std::string verdict() const;
   bool can_leave() const { return level_ != RunComparison::kKernels; }
@@ -56,12 +57,14 @@ class ComparePage final : public QWidget {
   LinkedTable* table_;
   QComboBox* baselines_;
   QToolButton* unpin_;
+  QToolButton* alternate_;
   LineLabel* differences_;
   QLabel* caution_;
 
   std::shared_ptr<const ModelInfo> info_;
   std::optional<PinnedRun> current_;
-  /// The last profile with other options, so that a comparison needs no foresight.
+  /// What ran in turn with that, or else the last profile with other options, so that a comparison needs no
+  /// foresight.
   std::optional<PinnedRun> previous_;
   std::optional<RunComparison> comparison_;
   ChartItem level_ = RunComparison::kKernels;

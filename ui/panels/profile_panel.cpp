@@ -1,29 +1,29 @@
 #include "ui/panels/profile_panel.h"
 
 #include <QButtonGroup>
+#include <QComboBox>
 #include <QMenu>
 #include <QTime>
 #include <QToolButton>
 #include <QVBoxLayout>
 #include <algorithm>
-#include <array>
-#include <set>
 
-#include "core/protocol/profile_files.h"
-#include "core/support/atomic_file.h"
-#include "core/support/error.h"
+#include "core/support/text.h"
 #include "ui/charts/plot.h"
-#include "ui/dialogs/dialogs.h"
+#include "ui/logic/charts/group_figure.h"
 #include "ui/logic/charts/listings.h"
 #include "ui/logic/charts/run_figures.h"
 #include "ui/logic/rules.h"
 #include "ui/logic/wording.h"
 #include "ui/panels/compare_page.h"
+#include "ui/panels/findings_list.h"
+#include "ui/panels/profile_export.h"
+#include "ui/panels/unsteady_notice.h"
 #include "ui/state/appearance.h"
 #include "ui/state/feedback.h"
-#include "ui/state/jobs.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
+#include "ui/state/rule_editor.h"
 #include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/linked_table.h"
@@ -33,31 +33,6 @@
 namespace spanlight::ui {
 namespace {
 
-struct Format {
-  const char* action_id;
-  const char* name;
-  const char* ending;
-  const char* filter;
-  std::string (*write)(const Origins&, const RunReport&, SpanNaming);
-};
-
-constexpr auto kFormats = std::to_array<Format>(
-    {{"profile.export_csv", "CSV", ".profile.csv", "CSV (*.csv)", profile_csv},
-     {"profile.export_json", "JSON", ".profile.json", "JSON (*.json)", profile_json},
-     {"profile.export_trace", "a Perfetto Trace", ".trace.json", "Trace (*.json)", profile_trace}});
-
-void export_profile(const OpenModel& model, const Results& results, SpanNaming naming, Feedback& feedback,
-                    const Format& format, const std::string& path) {
-  if (results.timings() == nullptr) return;
-  try {
-    model.require_not_in_use({"the profile", path});
-    write_file(path, format.write(model.info()->origins, results.timings()->report, naming));
-    feedback.report_success(to_qt("Exported " + base_name(path)));
-  } catch (const Error& error) {
-    feedback.report_failure("Could not export the profile", error.what());
-  }
-}
-
 /// The layer that a view has entered is all that it shows, so to mark it would say nothing.
 Items within(Level level, Items items) {
   items.parts = [level, parts = std::move(items.parts)](const Selection& selection,
@@ -65,6 +40,15 @@ Items within(Level level, Items items) {
     return selection == Selection::of(level.scope) ? Parts{} : parts(selection, coverage);
   };
   return items;
+}
+
+/// A place for widgets of which one at a time is shown.
+QWidget* one_of(std::initializer_list<QWidget*> widgets) {
+  auto* place = new QWidget;
+  auto* layout = new QVBoxLayout(place);
+  layout->setContentsMargins({});
+  for (QWidget* widget : widgets) layout->addWidget(widget);
+  return place;
 }
 
 QToolButton* button_for(const char* name, QAction* action, const QString& text, const QString& tip) {
@@ -78,24 +62,25 @@ QToolButton* button_for(const char* name, QAction* action, const QString& text, 
 
 }  // namespace
 
-ProfilePanel::ProfilePanel(const OpenModel& model, Results& results, SharedSelection& selection,
-                           const Appearance& appearance, Jobs& jobs, Feedback& feedback)
+ProfilePanel::ProfilePanel(const OpenModel& model, RuleEditor& rules, Results& results,
+                           SharedSelection& selection, const Appearance& appearance, Feedback& feedback)
     : model_(model),
       results_(results),
       selection_(selection),
       appearance_(appearance),
       feedback_(feedback),
-
+      findings_(new FindingsList(selection)),
       plot_(new LinkedPlot(selection, "chart")),
       kernels_(new LinkedTable(selection, "kernels", LinkedTable::Look::Compact)),
+      group_table_(new LinkedTable(selection, "groups", LinkedTable::Look::Compact)),
       compare_(new ComparePage(model, results, selection)),
       pages_(new QStackedWidget),
       views_(new QButtonGroup(this)),
+      groupings_(named(new QComboBox, "groupings")),
       up_(new QToolButton),
       outdated_(outdated_button(results, "outdated", "profile", [this] { results_.run(true); })),
       heading_(new LineLabel("finding")),
-      accounts_(new LineLabel("accounts")),
-      peaks_(jobs) {
+      accounts_(new LineLabel("accounts")) {
   setProperty("sheet", true);
   addWidget(empty_page(results_, "Compile the model and time each kernel, to see where the time goes.",
                        "Profile", [this] { results_.run(true); }));
@@ -104,10 +89,17 @@ ProfilePanel::ProfilePanel(const OpenModel& model, Results& results, SharedSelec
   connect(kernels_, &LinkedTable::opened, this, &ProfilePanel::show_step);
   connect(plot_, &Plot::opened, this, &ProfilePanel::open_item);
   connect(plot_, &Plot::closed, this, &ProfilePanel::leave);
-  connect(compare_, &ComparePage::changed, this, &ProfilePanel::show_heading);
-  connect(&peaks_, &QueryBase::finished, this, [this] {
-    if (view_ == View::Roofline) peaks_.answer() != nullptr ? show_chart() : show_heading();
+  connect(compare_, &ComparePage::changed, this, [this] {
+    if (timings_) show_heading();
   });
+  connect(group_table_, &LinkedTable::opened, this, &ProfilePanel::open_group);
+  connect(groupings_, &QComboBox::activated, this, &ProfilePanel::show_chart);
+  connect(findings_, &FindingsList::remedy_chosen, this, [this, &rules](const Suggestion& suggestion) {
+    const ModelOptions before = model_.options();
+    rules.set(suggestion.options);
+    results_.profile_against(before, model_.threads());
+  });
+  connect(&results, &Results::can_run_changed, this, &ProfilePanel::follow_can_run);
   connect(&results, &Results::outdated, this, &ProfilePanel::take_profile);
   connect(up_, &QToolButton::clicked, this, &ProfilePanel::leave);
   connect(&model, &OpenModel::changed, this, &ProfilePanel::take_profile);
@@ -134,6 +126,11 @@ QWidget* ProfilePanel::make_results() {
   up_->setObjectName("up");
   up_->setIcon(icon("up"));
   up_->setToolTip("Back to the enclosing layer (Backspace)");
+  groupings_->addItem("by layer");
+  for (const Grouping grouping : kGroupings) groupings_->addItem(to_qt(cat("by ", grouping)));
+  groupings_->setToolTip(
+      "Add up the time by layer, by role across blocks, by module class, or by PyTorch op");
+  groupings_->setStyleSheet("padding: 2px 7px");
   accounts_->setProperty("quiet", true);
   accounts_->setFont(text_font(12));
   accounts_->setContentsMargins(10, 1, 8, 3);
@@ -141,7 +138,7 @@ QWidget* ProfilePanel::make_results() {
   auto* column = new QVBoxLayout(charted);
   column->setContentsMargins({});
   column->setSpacing(0);
-  column->addWidget(halves(plot_, kernels_), 1);
+  column->addWidget(halves(one_of({findings_, plot_}), one_of({kernels_, group_table_})), 1);
   column->addWidget(accounts_);
   pages_->addWidget(charted);
   pages_->addWidget(compare_);
@@ -157,7 +154,8 @@ QWidget* ProfilePanel::make_results() {
   layout->setContentsMargins({});
   layout->setSpacing(0);
   layout->addLayout(
-      top_row({make_view_buttons(), up_, heading_, outdated_, code, keep, make_export_button()}));
+      top_row({make_view_buttons(), groupings_, up_, heading_, outdated_, code, keep, make_export_button()}));
+  layout->addWidget(new UnsteadyNotice(results_));
   layout->addWidget(pages_, 1);
   return results;
 }
@@ -167,7 +165,8 @@ QWidget* ProfilePanel::make_view_buttons() {
   auto* row = new QHBoxLayout(buttons);
   row->setContentsMargins(0, 0, 8, 0);
   row->setSpacing(0);
-  for (const auto& [name, text] : {std::pair{"layers_view", "Layers"},
+  for (const auto& [name, text] : {std::pair{"why_view", "Why"},
+                                   {"layers_view", "Layers"},
                                    {"timeline_view", "Timeline"},
                                    {"roofline_view", "Roofline"},
                                    {"latency_view", "Latency"},
@@ -188,20 +187,19 @@ QWidget* ProfilePanel::make_view_buttons() {
 QWidget* ProfilePanel::make_export_button() {
   auto* button = new QToolButton;
   auto* menu = new QMenu(button);
-  for (const Format& format : kFormats) {
-    menu->addAction(
-        add_action(format.action_id, QString("Export the Profile as %1…").arg(format.name), [this, &format] {
-          ask_for_file(
-              window(), {"Export the Profile", suggested_path(model_, format.ending), format.filter, true},
-              [this, &format](const QString& path) {
-                export_profile(model_, results_, appearance_.naming(), feedback_, format, path.toStdString());
-              });
-        }));
+  for (QAction* action : profile_export_actions(*this, model_, results_, appearance_, feedback_)) {
+    action->setEnabled(false);
+    addAction(action);
+    menu->addAction(action);
   }
   button->setText("Export…");
   connect(button, &QToolButton::clicked, menu,
           [=] { menu->popup(button->mapToGlobal(button->rect().bottomLeft())); });
   return button;
+}
+
+void ProfilePanel::follow_can_run() {
+  findings_->set_can_try(results_.can_run() && !results_.are_timings_outdated());
 }
 
 void ProfilePanel::take_profile() {
@@ -210,25 +208,31 @@ void ProfilePanel::take_profile() {
   outdated_->setVisible(outdated);
   plot_->set_outdated(outdated);
   kernels_->set_outdated(outdated);
+  group_table_->set_outdated(outdated);
+  follow_can_run();
   // A plain run and a new plan leave the profile as it is, and its spans mean what they did.
   if (timings != nullptr && timings_ && timings->report.runs_ms == timings_->report.runs_ms) return;
   plot_->set_chart({}, {});
   kernels_->set_listing({});
+  group_table_->set_listing({});
   bars_.reset();
   listed_.reset();
   timings_.reset();
   info_ = model_.info();
-  peaks_.clear();
   if (timings != nullptr) {
     timings_ = *timings;
     accounts_->show_text(accounts_text(*timings), accounts_explanation(*timings));
+    findings_->set_findings(find_causes(info_->origins, timings->report, results_.timings_options()),
+                            timings->report);
+    follow_can_run();
   } else {
     trail_ = {Level{}};
+    role_trail_ = {0};
   }
   for (QAction* action : actions()) action->setEnabled(timings != nullptr);
   setCurrentIndex(timings != nullptr ? 1 : 0);
   const bool wants_comparison = compare_->take_profile();
-  show_view(wants_comparison ? View::Compare : (timings != nullptr ? view_ : View::Layers));
+  show_view(wants_comparison ? View::Compare : (timings != nullptr ? view_ : View::Why));
 }
 
 void ProfilePanel::show_view(View view) {
@@ -240,7 +244,15 @@ void ProfilePanel::show_view(View view) {
 
 void ProfilePanel::show_chart() {
   if (!timings_) return;
-  const Level level = view_ == View::Layers ? trail_.back() : Level{};
+  const std::optional<Grouping> grouped = grouping();
+  const auto show_instead = [](bool is_first, QWidget* first, QWidget* second) {
+    (is_first ? second : first)->hide();
+    (is_first ? first : second)->show();
+  };
+  show_instead(view_ == View::Why, findings_, plot_);
+  show_instead(grouped.has_value(), group_table_, kernels_);
+  groupings_->setVisible(view_ == View::Layers);
+  const Level level = view_ == View::Layers && !grouped ? trail_.back() : Level{};
   bars_.emplace(profile(), level);
   if (listed_ != level) {
     listed_ = level;
@@ -250,14 +262,13 @@ void ProfilePanel::show_chart() {
   }
   switch (view_) {
     case View::Layers:
-      plot_->set_chart(bars_->figure(), within(level, bars_->items()));
+      grouped ? show_groups(*grouped) : plot_->set_chart(bars_->figure(), within(level, bars_->items()));
       break;
     case View::Timeline:
       plot_->set_chart(timeline_figure(profile(), *bars_), timeline_items(profile(), *bars_));
       break;
     case View::Roofline:
-      fetch_peaks();
-      plot_->set_chart(roofline_figure(profile(), peaks()), step_items(timings_->report));
+      plot_->set_chart(roofline_figure(profile()), step_items(timings_->report));
       break;
     case View::Latency:
       plot_->set_chart(latency_figure(timings_->report), {});
@@ -265,31 +276,39 @@ void ProfilePanel::show_chart() {
     case View::Arena:
       plot_->set_chart(arena_figure(profile()), step_items(timings_->report));
       break;
+    case View::Why:
     case View::Compare:
       plot_->set_chart({}, {});
   }
   show_heading();
 }
 
-void ProfilePanel::show_heading() {
-  up_->setVisible(view_ == View::Compare ? compare_->can_leave()
-                                         : view_ == View::Layers && trail_.size() > 1);
-  if (view_ == View::Compare) return heading_->show_text(compare_->verdict());
-  if (view_ != View::Roofline) return heading_->show_text(plot_->figure().finding);
-  std::vector<std::string> methods;
-  for (const DevicePeaks& device : peaks().devices)
-    methods.push_back(cat(device.device, ": ", device.method));
-  std::string heading = plot_->figure().finding;
-  if (peaks_.state() == QueryBase::State::Waiting) heading = "Measuring this machine's peaks…";
-  if (peaks_.state() == QueryBase::State::Failed)
-    heading = "The peaks could not be measured: " + peaks_.failure();
-  heading_->show_text(heading, join(methods, "\n"));
+std::optional<Grouping> ProfilePanel::grouping() const {
+  const int chosen = groupings_->currentIndex();
+  return view_ == View::Layers && chosen > 0 ? std::optional(kGroupings.at(chosen - 1)) : std::nullopt;
 }
 
-void ProfilePanel::fetch_peaks() {
-  std::set<std::string> devices;
-  for (const KernelProfile& kernel : timings_->report.kernels) devices.insert(kernel.device);
-  peaks_.ask_once({{devices.begin(), devices.end()}, timings_->report.threads}, {"Measuring the peaks"});
+void ProfilePanel::show_groups(Grouping grouping) {
+  plot_->set_chart({}, {});
+  group_table_->set_listing({});
+  groups_ = grouping == Grouping::Role ? groups_within(info_->origins, timings_->report, role_trail_.back())
+                                       : time_groups(info_->origins, timings_->report, grouping);
+  plot_->set_chart(group_figure(groups_, grouping, timings_->total()), group_items(groups_));
+  group_table_->set_listing(group_listing(groups_, timings_->total()));
+}
+
+void ProfilePanel::show_heading() {
+  const bool has_entered =
+      grouping() ? grouping() == Grouping::Role && role_trail_.size() > 1 : trail_.size() > 1;
+  up_->setVisible(view_ == View::Compare ? compare_->can_leave() : view_ == View::Layers && has_entered);
+  if (view_ == View::Compare) return heading_->show_text(compare_->verdict());
+  if (view_ == View::Why) return heading_->show_text(floors_text(*timings_));
+  std::vector<std::string> methods;
+  if (view_ == View::Roofline) {
+    for (const DevicePeaks& device : timings_->report.peaks)
+      methods.push_back(cat(device.device, ": ", device.method));
+  }
+  heading_->show_text(plot_->figure().finding, join(methods, "\n"));
 }
 
 void ProfilePanel::showEvent(QShowEvent* event) {
@@ -305,12 +324,13 @@ void ProfilePanel::follow_selection(const QObject* picker) {
                                [](float part) { return part > 0; });
   };
   const bool is_own_pick = picker == plot_ || picker == kernels_;
-  if (view_ != View::Layers || is_own_pick || selection_.current().empty()) return;
+  if (view_ != View::Layers || grouping() || is_own_pick || selection_.current().empty()) return;
   while (trail_.size() > 1 && !is_charted()) leave();
 }
 
 void ProfilePanel::open_item(ChartItem item) {
   if (view_ == View::Latency) return;
+  if (grouping()) return open_group(item);
   const std::optional<Level> inside = view_ == View::Layers ? bars_->inside(item) : std::nullopt;
   plot_->pick(item);
   if (!inside) return show_slowest_kernel();
@@ -318,10 +338,19 @@ void ProfilePanel::open_item(ChartItem item) {
   show_chart();
 }
 
+void ProfilePanel::open_group(ChartItem item) {
+  plot_->pick(item);
+  const std::optional<uint32_t> role = groups_.at(item).role;
+  if (!role) return show_slowest_kernel();
+  role_trail_.push_back(*role);
+  show_chart();
+}
+
 void ProfilePanel::leave() {
   if (view_ == View::Compare) return compare_->leave();
-  if (view_ != View::Layers || trail_.size() == 1) return;
-  trail_.pop_back();
+  if (view_ != View::Layers) return;
+  if (grouping() == Grouping::Role && role_trail_.size() > 1) role_trail_.pop_back();
+  if (!grouping() && trail_.size() > 1) trail_.pop_back();
   show_chart();
 }
 

@@ -1,4 +1,5 @@
-// The last profile: a choice of charts beside the table of kernels, and the comparison with another run.
+// The last profile: its findings or a choice of charts beside the table of kernels, and the comparison with
+// another run.
 #pragma once
 
 #include <QStackedWidget>
@@ -7,21 +8,26 @@
 #include <optional>
 #include <vector>
 
+#include "core/analysis/time_groups.h"
 #include "core/ir/model.h"
 #include "ui/logic/charts/layer_figure.h"
-#include "ui/state/query.h"
 
 class QButtonGroup;
+class QComboBox;
 class QToolButton;
 
 namespace spanlight::ui {
 
 class Appearance;
 class ComparePage;
+class Feedback;
+class FindingsList;
 class LineLabel;
 class LinkedPlot;
 class LinkedTable;
+class OpenModel;
 class Results;
+class RuleEditor;
 class SharedSelection;
 
 /// Its `actions()` belong in a menu.
@@ -29,15 +35,15 @@ class ProfilePanel final : public QStackedWidget {
   Q_OBJECT
 
  public:
-  ProfilePanel(const OpenModel& model, Results& results, SharedSelection& selection,
-               const Appearance& appearance, Jobs& jobs, Feedback& feedback);
+  ProfilePanel(const OpenModel& model, RuleEditor& rules, Results& results, SharedSelection& selection,
+               const Appearance& appearance, Feedback& feedback);
 
  signals:
   /// The user wants to read the code of the selected kernel.
   void kernel_requested();
 
  private:
-  enum class View : uint8_t { Layers, Timeline, Roofline, Latency, Arena, Compare };
+  enum class View : uint8_t { Why, Layers, Timeline, Roofline, Latency, Arena, Compare };
 
   QWidget* make_results();
   QWidget* make_view_buttons();
@@ -48,7 +54,11 @@ class ProfilePanel final : public QStackedWidget {
   void show_view(View view);
   void show_chart();
   void show_heading();
-  void fetch_peaks();
+  void show_groups(Grouping grouping);
+  /// Absent unless the view is that of the layers, and groups them.
+  std::optional<Grouping> grouping() const;
+  void open_group(ChartItem item);
+  void follow_can_run();
   void follow_selection(const QObject* picker);
   void open_item(ChartItem item);
   void leave();
@@ -57,8 +67,6 @@ class ProfilePanel final : public QStackedWidget {
   void show_step(ChartItem step);
   void pin();
   NamedProfile profile() const;
-  /// Empty until they are measured.
-  PeaksReport peaks() const { return peaks_.answer() != nullptr ? *peaks_.answer() : PeaksReport{}; }
   void showEvent(QShowEvent* event) override;
 
   const OpenModel& model_;
@@ -66,11 +74,14 @@ class ProfilePanel final : public QStackedWidget {
   SharedSelection& selection_;
   const Appearance& appearance_;
   Feedback& feedback_;
+  FindingsList* findings_;
   LinkedPlot* plot_;
   LinkedTable* kernels_;
+  LinkedTable* group_table_;
   ComparePage* compare_;
   QStackedWidget* pages_;
   QButtonGroup* views_;
+  QComboBox* groupings_;
   QToolButton* up_;
   QToolButton* outdated_;
   LineLabel* heading_;
@@ -81,13 +92,15 @@ class ProfilePanel final : public QStackedWidget {
   std::shared_ptr<const ModelInfo> info_;
   std::optional<Timings> timings_;
   std::optional<LayerBars> bars_;
+  std::vector<TimeGroup> groups_;
   /// The level whose steps the table lists.
   std::optional<Level> listed_;
 
-  View view_ = View::Layers;
+  View view_ = View::Why;
   /// The levels that were entered, from the model down.
   std::vector<Level> trail_{Level{}};
-  Query<PeaksRequest> peaks_;
+  /// Likewise the roles.
+  std::vector<uint32_t> role_trail_{0};
 };
 
 }  // namespace spanlight::ui

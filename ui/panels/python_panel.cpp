@@ -149,17 +149,19 @@ LineLook PythonPanel::look_of(int line) const {
   if (spans == nullptr) return look;
   // A selected line counts what is selected of it, and any other line all that runs it.
   const bool is_selected = selection_.coverage().covers_any(*spans);
-  int64_t ops = 0;
+  std::vector<SpanId> counted;
   double milliseconds = 0;
   for (const SpanId span : *spans) {
     if (is_selected && !selection_.coverage().covers(span)) continue;
-    ++ops;
+    counted.push_back(span);
     if (results_.timings() != nullptr) milliseconds += results_.timings()->by_span[span.value];
   }
+  const int64_t ops = std::ssize(counted);
   std::string note =
       (ops < std::ssize(*spans) ? std::to_string(ops) + " of " : "") + plural(std::ssize(*spans), "op");
   if (milliseconds > 0)
-    note += " · " + time_text(milliseconds) + (results_.are_timings_outdated() ? " (outdated)" : "");
+    note += " · " + time_text(milliseconds, results_.timings()->is_estimate(counted)) +
+            (results_.are_timings_outdated() ? " (outdated)" : "");
   look.note = to_qt(note);
   look.bar = is_selected ? theme().accent : theme().wire;
   if (is_selected) look.background = theme().selected();

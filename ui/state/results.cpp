@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/options/table.h"
 #include "ui/logic/selection.h"
 
 namespace spanlight::ui {
@@ -11,6 +12,11 @@ Results::Results(OpenModel& model, const Jobs& jobs) : model_(model), jobs_(jobs
   connect(&model, &OpenModel::files_changed, this, [this] {
     if (last_run_ || verification_) emit outdated();
   });
+  connect(&model, &OpenModel::planning_cancelled, this, [this] { waiting_baseline_.reset(); });
+  connect(&model, &OpenModel::changed, this, [this](bool same_file) {
+    const auto baseline = std::exchange(waiting_baseline_, std::nullopt);
+    if (baseline && same_file) profile_against(baseline->first, baseline->second);
+  });
   connect(&jobs, &Jobs::activity_changed, this, &Results::can_run_changed);
 }
 
@@ -19,6 +25,7 @@ void Results::follow_model(const PreviousModel& previous) {
   if (previous.options.path != model_.options().path) pinned_runs_.clear();
   if (!previous.same_file || !same_origins(previous.info->origins, model_.info()->origins)) {
     timings_.reset();
+    alternated_.reset();
     verification_.reset();
   }
 }
@@ -27,22 +34,52 @@ bool Results::can_run() const {
   return !model_.ir_stages().empty() && !model_.is_planning() && !jobs_.has_long_job();
 }
 
+void Results::take_run(RunReport report, bool is_profile, uint64_t revision,
+                       std::optional<PinnedRun> baseline) {
+  const bool is_first_profile = is_profile && !timings_;
+  if (is_profile) {
+    timings_.emplace(model_.info()->origins, report);
+    timings_revision_ = revision;
+    timings_options_ = model_.options();
+    alternated_ = std::move(baseline);
+  }
+  last_run_ = std::move(report);
+  run_revision_ = revision;
+  emit times_changed();
+  if (is_first_profile) emit first_profile_made();
+}
+
 void Results::run(bool profile) {
   if (!can_run()) return;
-  const auto take = [this, profile, revision = model_.revision()](RunReport report) {
-    const bool is_first_profile = profile && !timings_;
-    if (profile) {
-      timings_.emplace(model_.info()->origins, report);
-      timings_revision_ = revision;
-      timings_options_ = model_.options();
-    }
-    last_run_ = std::move(report);
-    run_revision_ = revision;
-    emit times_changed();
-    if (is_first_profile) emit first_profile_made();
+  const RunRequest request{.model = model_.options(),
+                           .threads = model_.threads(),
+                           .profile = profile,
+                           .seconds = static_cast<double>(seconds_)};
+  model_.ask(request, {"Compiling", profile ? "profile the model" : "run the model", true}, this,
+             [this, profile, revision = model_.revision()](RunReport report) {
+               take_run(std::move(report), profile, revision, std::nullopt);
+             });
+}
+
+void Results::profile_against(const ModelOptions& baseline, int baseline_threads) {
+  if (model_.is_planning()) waiting_baseline_.emplace(baseline, baseline_threads);
+  if (!can_run()) return;
+  const AlternateRequest request{.model = model_.options(),
+                                 .baseline = with_options_of(Affects::Lowering, model_.options(), baseline),
+                                 .threads = model_.threads(),
+                                 .baseline_threads = baseline_threads,
+                                 .profile = true,
+                                 .seconds = static_cast<double>(seconds_)};
+  const auto take = [this, options = request.baseline, revision = model_.revision()](AlternatedRuns runs) {
+    take_run(std::move(runs.report), true, revision,
+             PinnedRun{"Run in turn with this profile", options,
+                       summarised(model_.info()->origins, runs.baseline)});
   };
-  model_.ask(RunRequest{.model = model_.options(), .threads = model_.threads(), .profile = profile},
-             {"Compiling", profile ? "profile the model" : "run the model", true}, this, take);
+  model_.ask(request, {"Compiling", "run both in turn", true}, this, take);
+}
+
+void Results::set_seconds(int seconds) {
+  if (std::exchange(seconds_, seconds) != seconds) emit seconds_changed();
 }
 
 void Results::verify() {

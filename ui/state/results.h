@@ -4,6 +4,7 @@
 #include <QObject>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/workspace/workspace.h"
@@ -21,7 +22,14 @@ class Results final : public QObject {
   /// Whether there is IR, and neither planning nor a long job is under way.
   bool can_run() const;
   void run(bool profile);
+  /// Profiles the model in turn with the same model under the rules of `baseline`. While the model is being
+  /// planned, as just after a change of rules, it waits for that.
+  void profile_against(const ModelOptions& baseline, int baseline_threads);
   void verify();
+
+  /// How long a run or a profile measures.
+  int seconds() const { return seconds_; }
+  void set_seconds(int seconds);
 
   /// Keeps the last profile, of which there must be one.
   void pin_run(const std::string& name);
@@ -33,6 +41,8 @@ class Results final : public QObject {
   const Timings* timings() const { return timings_ ? &*timings_ : nullptr; }
   /// What the last profile was run with.
   const ModelOptions& timings_options() const { return timings_options_; }
+  /// What ran in turn with the last profile, or null.
+  const PinnedRun* alternated_baseline() const { return alternated_ ? &*alternated_ : nullptr; }
   const VerifyReport* verification() const { return verification_ ? &*verification_ : nullptr; }
   /// The oldest first. They last until another file is opened.
   const std::vector<PinnedRun>& pinned_runs() const { return pinned_runs_; }
@@ -50,18 +60,25 @@ class Results final : public QObject {
   /// A file has changed on disk under the results. Any other cause comes with `OpenModel::changed`.
   void outdated();
   void can_run_changed();
+  void seconds_changed();
 
  private:
   void follow_model(const PreviousModel& previous);
+  void take_run(RunReport report, bool is_profile, uint64_t revision, std::optional<PinnedRun> baseline);
 
   OpenModel& model_;
   const Jobs& jobs_;
+
+  int seconds_ = 1;
+  /// The rules and threads that `profile_against` is waiting to compare with.
+  std::optional<std::pair<ModelOptions, int>> waiting_baseline_;
 
   std::optional<RunReport> last_run_;
   uint64_t run_revision_ = 0;
   std::optional<Timings> timings_;
   uint64_t timings_revision_ = 0;
   ModelOptions timings_options_;
+  std::optional<PinnedRun> alternated_;
   std::optional<VerifyReport> verification_;
   uint64_t verification_revision_ = 0;
   std::vector<PinnedRun> pinned_runs_;

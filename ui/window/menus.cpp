@@ -12,6 +12,7 @@
 #include "ui/graph/search_box.h"
 #include "ui/logic/wording.h"
 #include "ui/panels/placement_menu.h"
+#include "ui/panels/unsteady_notice.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/widgets.h"
 #include "ui/window/bars.h"
@@ -305,6 +306,13 @@ void MainWindow::add_run_menu() {
         count == 0 ? "Automatic" : to_qt(plural(count, "Thread")),
         [this, count](bool /*on*/) { document_.model.set_threads(count); },
         [this, count] { return document_.model.threads() == count; });
+  }
+  QMenu* lengths = menu->addMenu("&Measure For");
+  for (const int seconds : kMeasuringSeconds) {
+    add_switch(
+        lengths, QString("run.seconds.%1").arg(seconds), to_qt(plural(seconds, "Second")),
+        [this, seconds](bool /*on*/) { document_.results.set_seconds(seconds); },
+        [this, seconds] { return document_.results.seconds() == seconds; });
   }
   menu->addSeparator();
   menu->addActions(workbench_->actions_of(Workbench::kProfile));

@@ -107,8 +107,8 @@ void Workbench::add_views() {
 }
 
 void Workbench::add_results() {
-  auto* profile = new ProfilePanel(document_.model, document_.results, document_.selection,
-                                   document_.appearance, document_.jobs, document_.feedback);
+  auto* profile = new ProfilePanel(document_.model, document_.rules, document_.results, document_.selection,
+                                   document_.appearance, document_.feedback);
   connect(profile, &ProfilePanel::kernel_requested, this, [this] { show_tab(kKernel); });
   results_->addTab(profile, "Profile");
   results_->addTab(

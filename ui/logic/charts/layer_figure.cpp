@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/analysis/roles.h"
 #include "core/support/text.h"
 #include "ui/logic/wording.h"
 
@@ -31,6 +32,10 @@ std::string LayerBars::name(ChartItem bar) const {
 std::string LayerBars::title(ChartItem bar) const {
   if (are_ops_) return profile_.origins[bars_[bar].spans.front()].source;
   return scope_title(profile_.origins[bars_[bar].scope]) + (bars_[bar].own ? " (own ops)" : "");
+}
+
+std::string LayerBars::time(ChartItem bar) const {
+  return time_text(bars_[bar].milliseconds, profile_.timings.is_estimate(bars_[bar].spans));
 }
 
 std::optional<Level> LayerBars::inside(ChartItem bar) const {
@@ -67,24 +72,30 @@ Figure LayerBars::figure() const {
       static_cast<ChartItem>(std::ranges::max_element(bars_, {}, &LayerBar::milliseconds) - bars_.begin());
   std::vector<std::string> names;
   double total = 0;
+  std::vector<SpanId> spans;
   for (ChartItem bar = 0; bar < bars_.size(); ++bar) {
     names.push_back(name(bar));
     total += bars_[bar].milliseconds;
+    spans.insert(spans.end(), bars_[bar].spans.begin(), bars_[bar].spans.end());
   }
   Figure figure = bar_frame(std::move(names), bars_[slowest].milliseconds);
   for (ChartItem bar = 0; bar < bars_.size(); ++bar) {
     figure.boxes.push_back({bar, bar - kHalfWidth, bar + kHalfWidth, 0, bars_[bar].milliseconds,
                             bar == slowest ? Hue::Vermilion : Hue::Orange});
   }
-  figure.caption = [this](ChartItem bar) { return time_text(bars_[bar].milliseconds); };
+  figure.caption = [this](ChartItem bar) { return time(bar); };
   figure.tooltip = [this](ChartItem bar) {
-    return cat(title(bar), '\n', time_text(bars_[bar].milliseconds), " · ",
+    return cat(title(bar), '\n', time(bar), " · ",
                share_text(bars_[bar].milliseconds, profile_.timings.total()),
                " of the kernels\nDouble-click to ", inside(bar) ? "look inside" : "read its kernel");
   };
+  const ScopeId scope = bars_[slowest].scope;
+  const bool is_model_itself =
+      !are_ops_ && bars_[slowest].own && (scope == kRootScope || is_wrapper(profile_.origins[scope]));
   figure.finding =
       cat("Slowest in ", level_.scope == kRootScope ? "the model" : profile_.origins[level_.scope].path, ": ",
-          name(slowest), ", ", time_text(bars_[slowest].milliseconds), " of ", time_text(total));
+          is_model_itself ? "its own ops" : name(slowest), ", ", time(slowest), " of ",
+          time_text(total, profile_.timings.is_estimate(spans)));
   return figure;
 }
 
@@ -112,6 +123,27 @@ std::string short_name(const std::string& path) {
   if (dot > 0 && path.find_first_not_of("0123456789", dot + 1) == std::string::npos)
     dot = path.rfind('.', dot - 1);
   return path.substr(dot + 1);
+}
+
+std::vector<std::string> distinct_names(const std::vector<std::string>& paths) {
+  std::vector<std::vector<std::string>> segments;
+  segments.reserve(paths.size());
+  for (const std::string& path : paths) segments.push_back(split(path, '.'));
+  const auto all_share = [&](const auto& segment_of) {
+    return std::ranges::all_of(segments, [&](const std::vector<std::string>& path) {
+      return path.size() > 2 && segment_of(path) == segment_of(segments.front());
+    });
+  };
+  while (!paths.empty() && all_share([](const auto& path) { return path.back(); })) {
+    for (std::vector<std::string>& path : segments) path.pop_back();
+  }
+  while (!paths.empty() && all_share([](const auto& path) { return path.front(); })) {
+    for (std::vector<std::string>& path : segments) path.erase(path.begin());
+  }
+  std::vector<std::string> names;
+  names.reserve(paths.size());
+  for (const std::vector<std::string>& path : segments) names.push_back(join(path, "."));
+  return names;
 }
 
 Figure bar_frame(std::vector<std::string> names, double tallest) {

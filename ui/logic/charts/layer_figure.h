@@ -24,6 +24,8 @@ class LayerBars {
   const std::vector<LayerBar>& bars() const { return bars_; }
   std::string name(ChartItem bar) const;
   std::string title(ChartItem bar) const;
+  /// With ≈ where it is an estimate.
+  std::string time(ChartItem bar) const;
   /// Absent where there is nothing within the bar to chart.
   std::optional<Level> inside(ChartItem bar) const;
   /// The steps with a share in any bar, and the copies for them.
@@ -42,6 +44,9 @@ class LayerBars {
 
 /// The last segment of a path, with the one before where it is only a number: `layer.3`.
 std::string short_name(const std::string& path);
+
+/// Each path without the segments that all of them begin and end with: `layers.0`, `layers.1`.
+std::vector<std::string> distinct_names(const std::vector<std::string>& paths);
 
 /// Bars at 0, 1, 2... under these names, with times up to `tallest`. Few bars do not turn into slabs.
 Figure bar_frame(std::vector<std::string> names, double tallest);

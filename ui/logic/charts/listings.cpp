@@ -16,19 +16,23 @@ enum class StepColumn : uint8_t {
   Name,
   Layer,
   Median,
-  P90,
+  Floor,
+  Bound,
   Share,
+  Bytes,
   Flops,
+  P90,
   Precision,
   Instructions,
   Shapes,
-  Bytes,
   Place
 };
 enum class ChangeColumn : uint8_t { Name, Before, After, Difference, Verdict };
 enum class AccuracyColumn : uint8_t { Name, Layer, Verdict, Error, Tolerance, Shape };
 
-TableCell time_cell(double milliseconds) { return {time_text(milliseconds), milliseconds}; }
+TableCell time_cell(double milliseconds, bool is_estimate = false) {
+  return {time_text(milliseconds, is_estimate), milliseconds};
+}
 
 TableCell billions_cell(double rate) { return {rate > 0 ? fixed(rate / 1e9, 1) : "", rate}; }
 
@@ -41,6 +45,10 @@ TableCell kernel_cell(const NamedProfile& profile, ChartItem step, StepColumn co
       return {profile.origins.name(chief_span(kernel), profile.naming)};
     case StepColumn::Median:
       return time_cell(kernel.median_ms);
+    case StepColumn::Floor:
+      return kernel.bound == Bound::Unknown ? TableCell{.number = 0} : time_cell(kernel.floor_ms);
+    case StepColumn::Bound:
+      return {to_string(kernel.bound)};
     case StepColumn::P90:
       return time_cell(kernel.p90_ms);
     case StepColumn::Share:
@@ -92,11 +100,13 @@ TableCell change_cell(const Change& change, ChangeColumn column) {
     case ChangeColumn::Name:
       return {change.name};
     case ChangeColumn::Before:
-      return time_cell(change.before);
+      return time_cell(change.before, change.is_before_estimate);
     case ChangeColumn::After:
-      return time_cell(change.after);
+      return time_cell(change.after, change.is_after_estimate);
     case ChangeColumn::Difference:
-      return {(difference < 0 ? "−" : "+") + time_text(std::abs(difference)), difference};
+      return {
+          cat(change.is_estimate() ? "≈" : "", difference < 0 ? "−" : "+", time_text(std::abs(difference))),
+          difference};
     case ChangeColumn::Verdict:
       if (!change.is_significant()) return {change.verdict(), 0, 0, Severity::Note, Hue::Grey};
       return {.text = change.verdict(),
@@ -126,15 +136,17 @@ Listing step_listing(const NamedProfile& profile, std::vector<ChartItem> steps) 
   double slowest = 1e-9;
   for (const KernelProfile& kernel : report.kernels) slowest = std::max(slowest, kernel.median_ms);
   return {{{"Kernel", 152},
-           {"Layer", 142},
+           {"Layer", 176},
            {"Median", 68, true},
-           {"p90", 58, true},
+           {"Floor", 60, true},
+           {"Bound", 64},
            {"Share", 54, true},
+           {"GB/s", 52, true},
            {"GFLOP/s", 66, true},
+           {"p90", 58, true},
            {"Precision", 68},
            {"Instructions", 88},
            {"Shapes", 460},
-           {"GB/s", 56, true},
            {"On"}},
           std::move(steps),
           [profile, slowest](ChartItem step, int index) {

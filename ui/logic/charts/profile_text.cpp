@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "core/analysis/run_wording.h"
 #include "core/support/text.h"
 #include "ui/logic/wording.h"
 
@@ -39,10 +41,11 @@ std::string kernel_text(const NamedProfile& profile, const KernelProfile& kernel
   if (kernel.flops > 0) text += quantity_text(flops_rate(kernel), "FLOP/s") + " · ";
   text += quantity_text(bytes_rate(kernel), "B/s");
   if (kernel.rounds != 1) text += cat(" · runs ", number_text(kernel.rounds, 6), " times a run");
+  if (kernel.bound != Bound::Unknown) text += "\nFloor " + floor_text(kernel);
   std::vector<Share> shares = kernel.shares;
   std::ranges::stable_sort(shares, std::greater(), &Share::fraction);
   for (size_t index = 0; index < std::min(shares.size(), kMostSharesListed); ++index) {
-    text += cat('\n', share_text(shares[index].fraction, 1), " to ",
+    text += cat('\n', shares.size() > 1 ? "≈" : "", share_text(shares[index].fraction, 1), " to ",
                 profile.origins.name(shares[index].span, profile.naming));
   }
   if (shares.size() > kMostSharesListed) text += cat("\nand ", shares.size() - kMostSharesListed, " more");
@@ -51,14 +54,13 @@ std::string kernel_text(const NamedProfile& profile, const KernelProfile& kernel
 
 }  // namespace
 
-SpanId chief_span(const KernelProfile& kernel) {
-  return kernel.shares.empty() ? kernel.spans.at(0)
-                               : std::ranges::max(kernel.shares, {}, &Share::fraction).span;
-}
-
 std::string shapes_text(const KernelProfile& kernel) {
   const std::string results = types_text(kernel.result_types);
   return kernel.operand_types.empty() ? results : cat(types_text(kernel.operand_types), " → ", results);
+}
+
+std::string floor_text(const KernelProfile& kernel) {
+  return kernel.bound == Bound::Unknown ? "" : cat(time_text(kernel.floor_ms), ", bound by ", kernel.bound);
 }
 
 std::string step_text(const NamedProfile& profile, ChartItem step) {
@@ -70,6 +72,21 @@ std::string step_text(const NamedProfile& profile, ChartItem step) {
              profile.origins.name(copy.spans.at(0), profile.naming));
 }
 
+std::string floors_text(const Timings& timings) {
+  if (timings.report.kernels.empty()) return "The model runs no kernel";
+  double floor = 0;
+  std::map<Bound, double> by_bound;
+  for (const KernelProfile& kernel : timings.report.kernels) {
+    floor += kernel.floor_ms;
+    by_bound[kernel.bound] += kernel.median_ms;
+  }
+  const auto [bound, time] =
+      *std::ranges::max_element(by_bound, {}, [](const auto& entry) { return entry.second; });
+  if (bound == Bound::Unknown) return "The peaks are not known";
+  return cat("Kernels take ", time_text(timings.total()), " against a floor of ", time_text(floor), ", and ",
+             fixed(100 * time / timings.total(), 0), "% of their time is bound by ", bound);
+}
+
 std::string accounts_text(const Timings& timings) {
   const RunReport& report = timings.report;
   // Medians do not add. What the parts' medians lack of the run's is named, and hidden in none of them.
@@ -79,6 +96,7 @@ std::string accounts_text(const Timings& timings) {
   text += " + outside kernels " + time_text(report.outside_ms);
   if (std::abs(rest) > report.median_ms / 1000)
     text += cat(rest > 0 ? " + " : " − ", "jitter ", time_text(std::abs(rest)));
+  text += "   |   Memory " + memory_text(report.memory);
   text += "   |   Apart: compile " + time_text(report.compile_ms + report.prepare_ms);
   if (report.warm_up_ms > 0) text += ", warm-up " + time_text(report.warm_up_ms);
   return cat(text, "   |   ", kSharingRule);
@@ -89,7 +107,7 @@ std::string accounts_explanation(const Timings& timings) {
   return cat(
       "Each time is a median of ", plural(std::ssize(report.runs_ms), "run"), " on ",
       plural(report.threads, "thread"), ".\n", kSharingRule,
-      ", where moving an element counts as one. So the layers add up to the kernels. Copies belong to "
+      ": only whole kernels are measured. So the layers add up to the kernels. Copies belong to "
       "no layer.\nOutside kernels: dispatch, views, control flow and the profiler's own clock.\nJitter: "
       "what the median run has beyond the medians of its parts, as runs stall in different places.\n"
       "Compile: ",

@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/options/table.h"
+#include "core/analysis/roles.h"
+#include "core/passes/scope_rules.h"
 #include "core/support/text.h"
 #include "ui/logic/charts/layer_figure.h"
 #include "ui/logic/wording.h"
@@ -15,63 +16,50 @@
 namespace spanlight::ui {
 namespace {
 
-/// A machine drifts this much between two profiles, however steady each one is.
-constexpr double kLeastRelativeChange = 0.03;
-constexpr double kLeastChangeMs = 0.001;
 constexpr double kDominantShare = 0.8;
+/// Finding what one layer is fused to goes through all kernels.
+constexpr size_t kMostJudgedWithPartners = 500;
 
-/// A run adds half a time's spread to the noise, and more where it has so few samples that its median is
-/// unsure. A spread beyond the median itself is all stalls, which must not hide a change of many times.
-double noise_of(const RunReport& report, double median, double spread) {
-  const double samples = std::max(static_cast<double>(report.runs_ms.size()), 1.0);
-  return std::min(spread, median) * std::clamp(2 / std::sqrt(samples), 0.5, 0.9);
+double time_of(const std::vector<FusedPart>& kernel) {
+  double whole = 0;
+  for (const FusedPart& part : kernel) whole += part.median_ms;
+  return whole;
 }
 
-std::vector<std::string> missing_from(const std::vector<std::string>& others,
-                                      std::vector<std::string> values) {
-  std::erase_if(values, [&](const std::string& value) { return std::ranges::count(others, value) > 0; });
-  return values;
+/// By item, for the ops that are in none of a layer's children.
+std::vector<double> doubtful_own_times(const std::vector<std::vector<FusedPart>>& kernels, size_t items) {
+  std::vector<double> times(items);
+  for (const std::vector<FusedPart>& kernel : kernels) {
+    for (const FusedPart& part : kernel) times[part.layer] += doubtful_time(part.median_ms, time_of(kernel));
+  }
+  return times;
 }
 
-std::string value_text(const Option& option, const OptionTexts& texts) {
-  if (texts.empty()) return option.field.kind == OptionField::Kind::Switch ? "off" : "none";
-  return option.file_role.empty() ? texts.front() : base_name(texts.front());
-}
-
-/// An item of a list goes by the flag that adds it: `+ offload layer2=dnnl`.
-void add_list_changes(const Option& option, const OptionTexts& was, const OptionTexts& is,
-                      std::vector<std::string>& found) {
-  const std::string_view name = option.flag.starts_with("--") ? option.flag.substr(2) : option.label;
-  const OptionTexts added = missing_from(was, is);
-  const OptionTexts removed = missing_from(is, was);
-  for (const std::string& text : added) found.push_back(cat("+ ", name, ' ', text));
-  for (const std::string& text : removed) found.push_back(cat("− ", name, ' ', text));
-  if (added.empty() && removed.empty()) found.push_back(cat("order of ", name));
+/// Adds the layers that share a kernel with `parts`, if the time of those is an estimate. True where it did.
+bool add_partners(const std::vector<std::vector<FusedPart>>& kernels, double time,
+                  std::set<ChartItem>& parts) {
+  double doubtful = 0;
+  std::set<ChartItem> partners;
+  for (const std::vector<FusedPart>& kernel : kernels) {
+    double inside = 0;
+    const double whole = time_of(kernel);
+    for (const FusedPart& part : kernel) {
+      if (parts.contains(part.layer)) inside += part.median_ms;
+    }
+    doubtful += doubtful_time(inside, whole);
+    if (!is_estimate(inside, doubtful_time(inside, whole))) continue;
+    for (const FusedPart& part : kernel) partners.insert(part.layer);
+  }
+  const size_t known = parts.size();
+  if (is_estimate(time, doubtful)) parts.merge(partners);
+  return parts.size() > known;
 }
 
 }  // namespace
 
-bool Change::is_significant() const {
-  return std::abs(after - before) > std::max({noise, kLeastRelativeChange * before, kLeastChangeMs});
-}
-
-std::string Change::verdict() const {
-  if (!is_significant()) return "within noise";
-  if (before <= 0) return "new";
-  if (after <= 0) return "gone";
-  const char* direction = after > before ? "slower" : "faster";
-  const double ratio = std::max(after / before, before / after);
-  if (ratio >= 2) return cat(fixed(ratio, ratio < 10 ? 1 : 0), "× ", direction);
-  return cat(fixed(100 * std::abs(after - before) / before, 0), "% ", direction);
-}
-
-std::string Change::sentence() const {
-  return cat(name, ": ", time_text(before), " → ", time_text(after), ", ", verdict());
-}
-
-RunComparison::RunComparison(const RunReport& before, const RunReport& after) {
-  const double noise = noise_of(before, before.median_ms, spread(before.runs_ms)) +
-                       noise_of(after, after.median_ms, spread(after.runs_ms));
+RunComparison::RunComparison(const RunReport& before, const RunReport& after,
+                             const std::vector<std::string>& globs) {
+  const double noise = whole_run_change(before, after).noise;
   // The lesser parts are taken to vary as much for their size as the whole does.
   const auto part = [&](const char* name, double RunReport::* time) {
     const double whole = before.median_ms + after.median_ms;
@@ -81,12 +69,14 @@ RunComparison::RunComparison(const RunReport& before, const RunReport& after) {
   entries_ = {part("Whole run", &RunReport::median_ms), part("Copies", &RunReport::copies_ms),
               part("Outside kernels", &RunReport::outside_ms), Entry{{"All kernels"}}};
   by_path_[""] = kKernels;
-  add_layers(after, &Change::after);
-  add_layers(before, &Change::before);
+  fused_after_ = add_layers(after, &Change::after, &Change::is_after_estimate);
+  fused_before_ = add_layers(before, &Change::before, &Change::is_before_estimate);
   add_own_parts();
+  add_subject(globs);
 }
 
-void RunComparison::add_layers(const RunReport& report, double Change::* side) {
+RunComparison::FusedKernels RunComparison::add_layers(const RunReport& report, double Change::* side,
+                                                      bool Change::* is_estimate) {
   std::vector<ChartItem> item_of;
   for (const LayerTime& layer : report.layers) {
     const auto [found, is_new] = by_path_.try_emplace(layer.path, entries_.size());
@@ -98,11 +88,19 @@ void RunComparison::add_layers(const RunReport& report, double Change::* side) {
     }
     Change& change = entries_[item_of.emplace_back(found->second)].change;
     change.*side = layer.median_ms;
+    change.*is_estimate = layer.is_estimate;
     change.noise += noise_of(report, layer.median_ms, layer.spread_ms);
   }
+  FusedKernels kernels = report.fused_kernels;
+  for (std::vector<FusedPart>& kernel : kernels) {
+    for (FusedPart& part : kernel) part.layer = part.layer < item_of.size() ? item_of[part.layer] : kKernels;
+  }
+  return kernels;
 }
 
 void RunComparison::add_own_parts() {
+  const std::vector<double> doubtful_before = doubtful_own_times(fused_before_, entries_.size());
+  const std::vector<double> doubtful_after = doubtful_own_times(fused_after_, entries_.size());
   for (ChartItem layer = kKernels, layers = entries_.size(); layer < layers; ++layer) {
     if (entries_[layer].children.empty() && layer != kKernels) continue;
     const Change whole = (*this)[layer];
@@ -115,6 +113,8 @@ void RunComparison::add_own_parts() {
     if (own.before <= whole.before * 1e-9) own.before = 0;
     if (own.after <= whole.after * 1e-9) own.after = 0;
     if (own.before + own.after == 0) continue;
+    own.is_before_estimate = is_estimate(own.before, doubtful_before[layer]);
+    own.is_after_estimate = is_estimate(own.after, doubtful_after[layer]);
     entries_[layer].children.push_back(entries_.size());
     entries_.push_back({own, layer, {}, true});
   }
@@ -125,11 +125,86 @@ std::optional<ChartItem> RunComparison::find_layer(const std::string& path) cons
   return found == by_path_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<ChartItem> RunComparison::layer_of_interest(const std::vector<std::string>& globs) const {
-  for (ChartItem layer = kKernels + 1; layer < entries_.size() && !entries_[layer].is_own; ++layer) {
-    const auto names_it = [&](const std::string& glob) { return matches_glob(glob, (*this)[layer].name); };
-    if (std::ranges::any_of(globs, names_it)) return layer;
+void RunComparison::find_named(ChartItem layer, const std::vector<std::string>& globs,
+                               std::vector<ChartItem>& named) const {
+  for (const ChartItem child : entries_[layer].children) {
+    if (entries_[child].is_own) continue;
+    const auto names_it = [&](const std::string& glob) { return names_scope(glob, (*this)[child].name); };
+    if (std::ranges::any_of(globs, names_it)) {
+      named.push_back(child);
+    } else {
+      find_named(child, globs, named);
+    }
   }
+}
+
+Change RunComparison::own_change(ChartItem layer) const {
+  const std::vector<ChartItem>& children = entries_[layer].children;
+  if (children.empty()) return (*this)[layer];
+  return entries_[children.back()].is_own ? (*this)[children.back()] : Change{};
+}
+
+Change RunComparison::sum_of(const std::set<ChartItem>& own_parts) const {
+  Change sum;
+  for (const ChartItem layer : own_parts) {
+    const Change part = own_change(layer);
+    sum.before += part.before;
+    sum.after += part.after;
+    sum.noise += std::max(part.noise, 0.0);
+  }
+  return sum;
+}
+
+/// The layers, and as many others as it takes to hold whole kernels in both runs.
+Change RunComparison::measured_change(std::string name, const std::vector<ChartItem>& layers) const {
+  std::set<ChartItem> parts;
+  for (std::vector<ChartItem> pending = layers; !pending.empty();) {
+    const ChartItem next = pending.back();
+    pending.pop_back();
+    if (entries_[next].is_own) continue;
+    parts.insert(next);
+    pending.insert(pending.end(), entries_[next].children.begin(), entries_[next].children.end());
+  }
+  const size_t named = parts.size();
+  Change sum = sum_of(parts);
+  while (add_partners(fused_before_, sum.before, parts) || add_partners(fused_after_, sum.after, parts))
+    sum = sum_of(parts);
+  sum.name = parts.size() > named ? name + " + fused ops" : std::move(name);
+  return sum;
+}
+
+void RunComparison::add_subject(const std::vector<std::string>& globs) {
+  std::vector<ChartItem> named;
+  find_named(kKernels, globs, named);
+  if (named.empty()) {
+    subject_ = largest_change();
+    return;
+  }
+  const auto add = [this](const std::string& name, const std::vector<ChartItem>& layers) {
+    entries_.push_back({.change = measured_change(name, layers), .layers = layers});
+    return static_cast<ChartItem>(entries_.size() - 1);
+  };
+  std::vector<ChartItem> bars;
+  for (const ChartItem layer : named) {
+    const bool needs_partners = (*this)[layer].is_estimate() && named.size() <= kMostJudgedWithPartners;
+    bars.push_back(needs_partners ? add(std::string((*this)[layer].name), {layer}) : layer);
+  }
+  subject_ = bars.front();
+  if (bars.size() == 1) return;
+  const std::set<std::string> distinct(globs.begin(), globs.end());
+  const std::string count = plural(std::ssize(named), "layer");
+  subject_ = add(distinct.size() == 1 ? cat(globs.front(), " (", count, ')') : "The rules' " + count, named);
+  entries_[*subject_].children = std::move(bars);
+}
+
+ChartItem RunComparison::first_level() const {
+  if (!subject_) return kKernels;
+  const std::vector<ChartItem>& layers = entries_[*subject_].layers;
+  if (layers.size() > 1) return *subject_;
+  return level_showing(layers.empty() ? *subject_ : layers.front());
+}
+
+std::optional<ChartItem> RunComparison::largest_change() const {
   const auto size_of = [this](ChartItem item) {
     return (*this)[item].is_significant() ? std::abs((*this)[item].after - (*this)[item].before) : 0;
   };
@@ -147,7 +222,8 @@ void RunComparison::add_bars(ChartItem layer, const Change& whole, std::vector<C
     const Change& part = (*this)[child];
     const bool dominates =
         part.before > kDominantShare * whole.before && part.after > kDominantShare * whole.after;
-    if (dominates && !entries_[child].children.empty()) {
+    const bool is_wrapper = is_wrapper_name(part.name.substr(part.name.rfind('.') + 1));
+    if ((dominates || is_wrapper) && !entries_[child].children.empty()) {
       add_bars(child, whole, bars);
     } else {
       bars.push_back(child);
@@ -156,6 +232,7 @@ void RunComparison::add_bars(ChartItem layer, const Change& whole, std::vector<C
 }
 
 std::vector<ChartItem> RunComparison::bars_of(ChartItem layer) const {
+  if (!entries_[layer].layers.empty()) return entries_[layer].children;
   std::vector<ChartItem> bars;
   add_bars(layer, (*this)[layer], bars);
   return bars;
@@ -185,17 +262,24 @@ std::vector<ChartItem> RunComparison::rows_of(ChartItem level) const {
   return rows;
 }
 
+std::vector<std::string> RunComparison::bar_names(ChartItem level, const std::vector<ChartItem>& bars) const {
+  std::vector<std::string> paths;
+  for (const ChartItem bar : bars) {
+    const std::vector<ChartItem>& layers = entries_[bar].layers;
+    paths.push_back((*this)[layers.empty() ? bar : layers.front()].name);
+  }
+  if (!entries_[level].layers.empty()) return distinct_names(paths);
+  std::ranges::transform(paths, paths.begin(), short_name);
+  return paths;
+}
+
 Figure RunComparison::figure(ChartItem level) const {
   constexpr double kWidth = 0.38;
   std::vector<ChartItem> bars = bars_of(level);
   if (level == kKernels && (*this)[kCopies].before + (*this)[kCopies].after > 0) bars.push_back(kCopies);
-  std::vector<std::string> names;
   double tallest = 0;
-  for (const ChartItem bar : bars) {
-    names.push_back(short_name((*this)[bar].name));
-    tallest = std::max({tallest, (*this)[bar].before, (*this)[bar].after});
-  }
-  Figure figure = bar_frame(std::move(names), tallest);
+  for (const ChartItem bar : bars) tallest = std::max({tallest, (*this)[bar].before, (*this)[bar].after});
+  Figure figure = bar_frame(bar_names(level, bars), tallest);
   figure.keeps_colours = true;
   figure.keys = {
       {"before", Hue::Grey, true}, {"now", Hue::Grey}, {"faster", Hue::Blue}, {"slower", Hue::Vermilion}};
@@ -209,6 +293,7 @@ Figure RunComparison::figure(ChartItem level) const {
     ++place;
   }
   figure.caption = [this](ChartItem bar) {
+    if ((*this)[bar].is_estimate()) return std::string("≈");
     return (*this)[bar].is_significant() ? (*this)[bar].verdict() : "";
   };
   figure.tooltip = [this](ChartItem bar) {
@@ -220,9 +305,13 @@ Figure RunComparison::figure(ChartItem level) const {
 Items RunComparison::items(const Origins& origins) const {
   const auto selection_of = [this, &origins](ChartItem item) {
     const Entry& entry = entries_[item];
-    const ChartItem layer = entry.is_own ? entry.parent : item;
-    const auto scope = layer > kKernels ? origins.find_scope((*this)[layer].name) : std::nullopt;
-    return scope ? Selection::of(*scope) : Selection{};
+    Selection selection;
+    for (const ChartItem layer :
+         entry.layers.empty() ? std::vector{entry.is_own ? entry.parent : item} : entry.layers) {
+      const auto scope = layer > kKernels ? origins.find_scope((*this)[layer].name) : std::nullopt;
+      if (scope) selection.scopes.push_back(*scope);
+    }
+    return selection;
   };
   // A layer is marked where it is selected, and so is each layer around it but the model.
   const auto parts_of = [this, &origins](const Selection& selection, const Coverage& /*coverage*/) {
@@ -235,24 +324,12 @@ Items RunComparison::items(const Origins& origins) const {
            item = entries_[item].parent)
         parts[item] = 1;
     }
+    for (ChartItem item = 0; item < entries_.size(); ++item) {
+      if (entries_[item].layers.size() == 1) parts[item] = parts[entries_[item].layers.front()];
+    }
     return parts;
   };
   return {selection_of, parts_of};
-}
-
-std::vector<std::string> differences(const ModelOptions& before, const ModelOptions& after) {
-  std::vector<std::string> found;
-  for (const Option& option : option_table()) {
-    const OptionTexts was = option.field.get(before);
-    const OptionTexts is = option.field.get(after);
-    if (was == is) continue;
-    if (option.field.is_list()) {
-      add_list_changes(option, was, is, found);
-    } else {
-      found.push_back(cat(option.label, ' ', value_text(option, was), " → ", value_text(option, is)));
-    }
-  }
-  return found;
 }
 
 }  // namespace spanlight::ui

@@ -2,29 +2,15 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "core/options/options.h"
+#include "core/analysis/change.h"
 #include "ui/logic/charts/items.h"
 
 namespace spanlight::ui {
-
-/// One time in both runs, in milliseconds.
-struct Change {
-  std::string name;
-  double before = 0;
-  double after = 0;
-  /// A difference up to this says nothing.
-  double noise = 0;
-
-  bool is_significant() const;
-  /// `22% slower`, `3.1× faster`, `within noise`
-  std::string verdict() const;
-  /// `layer2: 4.10 ms → 5.00 ms, 22% slower`
-  std::string sentence() const;
-};
 
 /// Its items are its changes: the whole run, the copies, the time outside kernels, and then the layers.
 class RunComparison {
@@ -35,14 +21,17 @@ class RunComparison {
   /// The layer that is the whole model.
   static constexpr ChartItem kKernels = 3;
 
-  /// Both are reports that `summarised` made.
-  RunComparison(const RunReport& before, const RunReport& after);
+  /// Both are reports that `summarised` made. `globs` are those of the rules that differ.
+  RunComparison(const RunReport& before, const RunReport& after, const std::vector<std::string>& globs = {});
 
   const Change& operator[](ChartItem item) const { return entries_[item].change; }
   std::optional<ChartItem> find_layer(const std::string& path) const;
-  /// The first layer that one of the globs names or, failing that, the one that accounts for the largest
-  /// significant change.
-  std::optional<ChartItem> layer_of_interest(const std::vector<std::string>& globs) const;
+  /// What the globs name or, failing that, the layer that accounts for the largest significant change.
+  /// Several layers are one more item, whose bars they are. A layer whose time is an estimate is taken
+  /// together with what it is fused to, so that it has a verdict.
+  std::optional<ChartItem> subject() const { return subject_; }
+  /// The level that shows the subject best.
+  ChartItem first_level() const;
 
   /// The layers that divide `layer`, where one that has nearly all the time is divided in turn.
   std::vector<ChartItem> bars_of(ChartItem layer) const;
@@ -62,18 +51,31 @@ class RunComparison {
     std::vector<ChartItem> children;
     /// It is the part of its parent that is in no other child.
     bool is_own = false;
+    /// For an item of the subject, the layers that it stands for.
+    std::vector<ChartItem> layers;
   };
 
-  void add_layers(const RunReport& report, double Change::* side);
+  /// The kernels of one run that several layers share. Here a part's `layer` is an item.
+  using FusedKernels = std::vector<std::vector<FusedPart>>;
+
+  FusedKernels add_layers(const RunReport& report, double Change::* side, bool Change::* is_estimate);
   void add_own_parts();
+  void add_subject(const std::vector<std::string>& globs);
+  void find_named(ChartItem layer, const std::vector<std::string>& globs,
+                  std::vector<ChartItem>& named) const;
+  std::optional<ChartItem> largest_change() const;
+  Change own_change(ChartItem layer) const;
+  Change sum_of(const std::set<ChartItem>& own_parts) const;
+  Change measured_change(std::string name, const std::vector<ChartItem>& layers) const;
+  std::vector<std::string> bar_names(ChartItem level, const std::vector<ChartItem>& bars) const;
   void add_bars(ChartItem layer, const Change& whole, std::vector<ChartItem>& bars) const;
   bool contains(ChartItem outer, ChartItem inner) const;
 
   std::vector<Entry> entries_;
   std::unordered_map<std::string, ChartItem> by_path_;
+  FusedKernels fused_before_;
+  FusedKernels fused_after_;
+  std::optional<ChartItem> subject_;
 };
-
-/// What the second has otherwise than the first, in words: `+ offload layer2=dnnl`.
-std::vector<std::string> differences(const ModelOptions& before, const ModelOptions& after);
 
 }  // namespace spanlight::ui

@@ -5,6 +5,8 @@
 #include <limits>
 #include <set>
 
+#include "core/analysis/floors.h"
+#include "core/analysis/run_wording.h"
 #include "core/support/text.h"
 #include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
@@ -83,9 +85,9 @@ struct Roof {
 
 /// Only products have faster instructions in a lower precision. Any other kernel computes in float32,
 /// whatever it reads and writes.
-std::optional<Roof> roof_of(const KernelProfile& kernel, const PeaksReport& peaks) {
-  const auto device = std::ranges::find(peaks.devices, kernel.device, &DevicePeaks::device);
-  if (device == peaks.devices.end() || device->flops_per_second <= 0 || device->bytes_per_second <= 0)
+std::optional<Roof> roof_of(const KernelProfile& kernel, const RunReport& report) {
+  const DevicePeaks* device = find_peaks(report, kernel.device);
+  if (device == nullptr || device->flops_per_second <= 0 || device->bytes_per_second <= 0)
     return std::nullopt;
   const auto own = device->flops_by_precision.find(kernel.precision);
   if (kernel.instructions.empty() || own == device->flops_by_precision.end() || own->second <= 0)
@@ -95,10 +97,10 @@ std::optional<Roof> roof_of(const KernelProfile& kernel, const PeaksReport& peak
 }
 
 /// Those that a kernel stands under, the highest first.
-std::vector<Roof> roofs_in_use(const RunReport& report, const PeaksReport& peaks) {
+std::vector<Roof> roofs_in_use(const RunReport& report) {
   std::vector<Roof> roofs;
   for (const KernelProfile& kernel : report.kernels) {
-    const std::optional<Roof> roof = roof_of(kernel, peaks);
+    const std::optional<Roof> roof = roof_of(kernel, report);
     if (roof && std::ranges::count(roofs, *roof) == 0) roofs.push_back(*roof);
   }
   std::ranges::stable_sort(roofs, std::greater(), &Roof::flops_per_second);
@@ -194,7 +196,7 @@ Figure timeline_figure(const NamedProfile& profile, const LayerBars& layers) {
   };
   figure.tooltip = [profile, steps, &layers](ChartItem item) {
     if (item < steps) return step_text(profile, item);
-    return cat(layers.title(item - steps), '\n', time_text(layers.bars()[item - steps].milliseconds));
+    return cat(layers.title(item - steps), '\n', layers.time(item - steps));
   };
   figure.finding =
       cat("A typical run of ", time_text(timeline.length_ms),
@@ -218,11 +220,11 @@ Items timeline_items(const NamedProfile& profile, const LayerBars& layers) {
   return {selection_of, parts_of};
 }
 
-Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks) {
+Figure roofline_figure(const NamedProfile& profile) {
   const RunReport& report = profile.timings.report;
   Figure figure;
   const std::vector<Hue> hues = hues_of_steps(profile, figure);
-  const std::vector<Roof> roofs = roofs_in_use(report, peaks);
+  const std::vector<Roof> roofs = roofs_in_use(report);
   // Where colour need not tell places apart, a dot takes that of its roof.
   const bool colours_by_roof = figure.keys.empty() && roofs.size() > 1;
   double slowest = 0;
@@ -234,7 +236,7 @@ Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks) {
     if (kernel.bytes <= 0 || flops_rate(kernel) <= 0) continue;
     figure.dots.push_back({step, intensity(kernel), flops_rate(kernel), hues[step],
                            2.5 + (3.5 * std::sqrt(kernel.median_ms / slowest))});
-    if (const std::optional<Roof> roof = roof_of(kernel, peaks)) {
+    if (const std::optional<Roof> roof = roof_of(kernel, report)) {
       if (colours_by_roof) figure.dots.back().hue = precision_hue(roof->precision);
       taken += kernel.median_ms;
       at_roof += kernel.median_ms * std::min(flops_rate(kernel) / roof->at(intensity(kernel)), 1.0);
@@ -247,9 +249,9 @@ Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks) {
   };
   add_roofs(roofs, hue_of, figure);
   if (colours_by_roof) name_roofs_in_legend(roofs, figure);
-  figure.tooltip = [profile, peaks](ChartItem step) {
+  figure.tooltip = [profile](ChartItem step) {
     const KernelProfile& kernel = profile.timings.report.kernels[step];
-    const std::optional<Roof> roof = roof_of(kernel, peaks);
+    const std::optional<Roof> roof = roof_of(kernel, profile.timings.report);
     return step_text(profile, step) + (roof ? roof_text(kernel, *roof) : "");
   };
   const auto left_out = std::ssize(report.kernels) - std::ssize(figure.dots);
@@ -264,7 +266,9 @@ Figure arena_figure(const NamedProfile& profile) {
   constexpr double kRoomAbove = 1.25;
   const RunReport& report = profile.timings.report;
   const std::vector<TimelineEvent>& events = report.timeline.events;
-  if (events.empty() || report.arena_bytes == 0) return {.finding = "The model keeps nothing in an arena"};
+  const std::string memory = "all memory: " + memory_text(report.memory);
+  if (events.empty() || report.arena_bytes == 0)
+    return {.finding = "The model keeps nothing in an arena · " + memory};
   const auto size = static_cast<double>(report.arena_bytes);
   Figure figure{.x = run_axis(report.timeline),
                 .y = {0, size * kRoomAbove, Unit::Bytes},
@@ -290,7 +294,7 @@ Figure arena_figure(const NamedProfile& profile) {
   const SpanId where =
       peak.is_copy ? report.copies[peak.index].spans.at(0) : chief_span(report.kernels[peak.index]);
   figure.finding = cat("At most ", bytes_text(peak.arena_bytes), " in use, in ",
-                       profile.origins.name(where, profile.naming), " · without weights, inputs and outputs");
+                       profile.origins.name(where, profile.naming), " · ", memory);
   return figure;
 }
 
@@ -312,7 +316,7 @@ Figure latency_figure(const RunReport& report) {
     const double place = bins > 1 ? (run - fastest) / (high - fastest) * static_cast<double>(bins) : 0;
     ++(run > high ? beyond : counts[std::min(static_cast<size_t>(place), bins - 1)]);
   }
-  Figure figure = histogram_figure(counts, fastest, high, time_text, "run");
+  Figure figure = histogram_figure(counts, fastest, high, [](double time) { return time_text(time); }, "run");
   figure.x.unit = Unit::Time;
   figure.y.high *= 1.1;
   const auto mark = [&](const char* name, double time, double height) {

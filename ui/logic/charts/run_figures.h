@@ -1,7 +1,6 @@
 // The charts of a profile but that of its layers. Their items are those of `step_items`, unless said.
 #pragma once
 
-#include "core/protocol/reports.h"
 #include "ui/logic/charts/layer_figure.h"
 
 namespace spanlight::ui {
@@ -11,7 +10,7 @@ Figure timeline_figure(const NamedProfile& profile, const LayerBars& layers);
 Items timeline_items(const NamedProfile& profile, const LayerBars& layers);
 
 /// Each kernel's rate against its arithmetic per byte, under a roof for each device and precision in use.
-Figure roofline_figure(const NamedProfile& profile, const PeaksReport& peaks);
+Figure roofline_figure(const NamedProfile& profile);
 
 /// The bytes of the arena that are in use over the typical run.
 Figure arena_figure(const NamedProfile& profile);

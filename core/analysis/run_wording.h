@@ -1,0 +1,19 @@
+// What the window and the command line both say of a run.
+#pragma once
+
+#include <string>
+
+#include "core/analysis/findings.h"
+
+namespace spanlight {
+
+/// `630 MB = weights 538 MB + inputs and outputs 92.0 MB + arena 16.9 kB`
+std::string memory_text(const MemoryBytes& memory);
+/// A sentence with the run's disturbances.
+std::string unsteadiness_text(const RunReport& report);
+/// `9.10 ms, 91% of the run, most in layers.*.mlp`
+std::string extent_text(const Finding& finding, const RunReport& profile);
+/// `saves ≈6.50 ms (65%)`
+std::string gain_text(const Suggestion& suggestion, const RunReport& profile);
+
+}  // namespace spanlight

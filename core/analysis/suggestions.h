@@ -1,0 +1,29 @@
+// The changes of rules that a finding can offer to try.
+#pragma once
+
+#include <string>
+
+#include "core/options/options.h"
+
+namespace spanlight {
+
+struct Suggestion {
+  /// What follows "Try": `w8`, `native`, `cpu:0`.
+  std::string label;
+  /// What to add to the command line: `--precision w8`.
+  std::string flags;
+  /// The profile's options with that change.
+  ModelOptions options;
+  /// What a run is estimated to save.
+  double gain_ms = 0;
+};
+
+// Each takes the place of any rule of its kind for the same glob. The empty glob is the whole model.
+
+/// The rules for other layers still win, since someone chose them for their accuracy.
+Suggestion suggest_precision(ModelOptions options, const std::string& glob, Precision precision);
+Suggestion suggest_native(ModelOptions options, const std::string& glob);
+Suggestion suggest_device(ModelOptions options, const std::string& glob, const VirtualDevice& device);
+Suggestion suggest_fusion(ModelOptions options);
+
+}  // namespace spanlight

@@ -1,0 +1,128 @@
+#include "core/runtime/step_profile.h"
+
+#include <algorithm>
+
+#include "core/ops/builder.h"
+#include "core/ops/cost.h"
+#include "core/ops/precisions.h"
+#include "core/ops/window.h"
+#include "core/ops/winograd.h"
+
+namespace spanlight {
+namespace {
+
+int64_t known_bytes(const TensorType& type) { return type.is_static() ? type.bytes() : 0; }
+
+/// A gather or a slice reads only what it gives, and Winograd's method only the transformed filters.
+int64_t bytes_read(const Graph& graph, const Node& node, Value operand) {
+  if (std::ranges::count(node.inputs, operand) == 0) return 0;
+  if ((node.is("gather") || node.is("slice")) && node.inputs[0] == operand) return node.type().bytes();
+  if (node.is("conv2d") && winograd_tile(node.attributes) > 0 && node.inputs[1] == operand) return 0;
+  return known_bytes(graph.type(operand));
+}
+
+int64_t bytes_read(const Graph& graph, const Group& kernel, Value operand) {
+  int64_t read = 0;
+  for (const NodeId id : kernel.nodes) read += bytes_read(graph, graph[id], operand);
+  return std::min(read, known_bytes(graph.type(operand)));
+}
+
+/// A depthwise convolution is none: it has no micro-kernel, and no precision makes it faster.
+bool is_product(const Graph& graph, const Node& node) {
+  return node.op->op_class == OpClass::Contraction && !is_window(graph, node);
+}
+
+std::string kind_of(const Graph& graph, const Group& kernel) {
+  const auto has = [&](const auto& holds) {
+    return std::ranges::any_of(kernel.nodes, [&](NodeId id) { return holds(graph[id]); });
+  };
+  if (!has([](const Node& node) { return node.op->op_class != OpClass::Movement; })) {
+    const auto is_more_than_layout = [](const Node& node) {
+      return !node.is("relayout") && !node.is("transpose") && !node.is("reshape");
+    };
+    return has(is_more_than_layout) ? "copy" : "layout";
+  }
+  if (kernel.plan.kind == KernelKind::Attention) return "attention";
+  const auto rank = [&](NodeId id) {
+    const OpClass op_class = graph[id].op->op_class;
+    const bool is_map = op_class == OpClass::Elementwise || op_class == OpClass::Movement;
+    return std::pair(!is_map, estimated_cost(graph, graph[id]));
+  };
+  const Node& chief = graph[std::ranges::max(kernel.nodes, {}, rank)];
+  if (chief.is("opaque") && chief.attributes.find(kReplacedFlops) == nullptr) return "fallback";
+  if (chief.is("conv2d")) return is_window(graph, chief) ? "depthwise convolution" : "convolution";
+  return chief.is("packed_matmul") ? "matmul" : chief.label();
+}
+
+int64_t weight_elements(const Graph& graph, const Node& product) {
+  const Value weight = product.inputs[1];
+  if (!graph.producer(weight).is("constant")) return 0;
+  const int64_t codes_in_word = product.is("packed_matmul") ? 32 / product.attributes["bits"].integer() : 1;
+  return graph.type(weight).elements() * codes_in_word;
+}
+
+KernelWork work_of(const Graph& graph, const Group& kernel) {
+  KernelWork work{.kind = kind_of(graph, kernel), .is_map = kernel.plan.kind == KernelKind::Map};
+  for (const NodeId id : kernel.nodes) {
+    const Node& node = graph[id];
+    if (is_product(graph, node) || node.is("opaque")) {
+      work.product_flops += performed_flops(graph, node);
+      work.direct_flops += flops(graph, node);
+      if (!node.is("opaque")) work.weight_elements += weight_elements(graph, node);
+    } else if (node.op->op_class != OpClass::Movement) {
+      work.other_cost += arithmetic_cost(graph, node);
+    }
+  }
+  return work;
+}
+
+}  // namespace
+
+KernelProfile describe_kernel(const Graph& graph, const PlanStep& step, const Artifact& artifact) {
+  const Node& last = *step.node;
+  KernelProfile kernel{.name = step.group->name,
+                       .device = to_string(last.device),
+                       .backend = last.backend,
+                       .nodes = step.group->nodes,
+                       .spans = spans_of(graph, *step.group),
+                       .shares = share_by_cost(graph, step.group->nodes),
+                       .precision = precision_of(graph, *step.group),
+                       .work = work_of(graph, *step.group)};
+  if (last.backend != kNative) {
+    kernel.instructions = to_string(last.backend);
+  } else if (const auto number = artifact.kernel_numbers.find(step.group);
+             number != artifact.kernel_numbers.end()) {
+    kernel.instructions = artifact.kernels[number->second].source.plan.instructions;
+  }
+  for (const NodeId id : kernel.nodes) {
+    kernel.flops += performed_flops(graph, graph[id]);
+    kernel.ops.push_back(graph[id].label());
+  }
+  const bool is_whole_model = &graph == artifact.graph.get();
+  for (const Value operand : step.operands) {
+    const int64_t bytes = bytes_read(graph, *step.group, operand);
+    kernel.bytes += bytes;
+    if (graph.producer(operand).is("constant")) kernel.weight_bytes += bytes;
+    if (is_whole_model && graph.producer(operand).is("input")) kernel.work.io_bytes += bytes;
+    kernel.operand_types.push_back(to_string(graph.type(operand).plain()));
+  }
+  for (const Result& result : last.results) {
+    kernel.bytes += known_bytes(result.type);
+    kernel.result_types.push_back(to_string(result.type.plain()));
+  }
+  if (is_whole_model && std::ranges::count(graph.outputs(), last.value()) > 0)
+    kernel.work.io_bytes += known_bytes(last.type());
+  return kernel;
+}
+
+CopyProfile describe_copy(const Graph& graph, const Node& copy) {
+  const Node& source = graph.producer(copy.inputs[0]);
+  return {.node = copy.id,
+          .from = to_string(source.device),
+          .to = to_string(copy.device),
+          .spans = copy.spans,
+          .bytes = copy.type().bytes(),
+          .source = source.home()};
+}
+
+}  // namespace spanlight
