@@ -24,8 +24,6 @@ class GraphFigure : public Window {
     start_with({.model = std::move(options)});
     window->resize(1920, 1080);
     settle();
-    press("Ctrl+Shift+E");
-    settle();
   }
 
   const Scene& scene() const { return *graph().scene(); }

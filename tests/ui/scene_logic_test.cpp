@@ -149,6 +149,16 @@ TEST(Scene, AValueThatGoesFarHasTagsAndAResidualOneAWire) {
   }
 }
 
+TEST(Scene, AValueThatManyRowsReadHasAWireOnlyToTheNext) {
+  ModelMaker maker;
+  const Value first = maker.layer("first", "tanh", {maker.input("x")});
+  Value y = maker.op("exp", {first});
+  for (const char* op : {"add", "mul", "sub"}) y = maker.op(op, {y, first});
+  const Scene scene = scene_of(maker.finish({y}), {});
+  EXPECT_EQ(tags_beside(scene, titled(scene, "exp").rect), "");
+  for (const char* op : {"add", "sub"}) EXPECT_EQ(tags_beside(scene, titled(scene, op).rect), "tanh(x)>");
+}
+
 TEST(Scene, ViewsAreMarksInOneRowUnlessTheyCopy) {
   ModelMaker maker;
   const auto transposed = [&](Value value) {
@@ -204,7 +214,7 @@ TEST(Scene, OnlyWhatDiffersFromTheDefaultIsSaid) {
   EXPECT_EQ(mixed.unusual_text(), "");
   EXPECT_EQ(Defaults(gpu).placement_of(gpu), "");
   EXPECT_FALSE(Defaults(gpu).is_said("bfloat16"));
-  EXPECT_EQ(Defaults(gpu).unusual_text(), "cuda:0 · bfloat16");
+  EXPECT_EQ(Defaults(gpu).unusual_text(), "cuda:0 · products in bfloat16");
 }
 
 }  // namespace

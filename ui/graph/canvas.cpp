@@ -88,10 +88,14 @@ void Canvas::fit() {
 }
 
 void Canvas::show_first(QPointF body) {
-  if (fits_legibly(QRectF({}, extent_))) return fit();
-  zoom_ = std::clamp(zoom_to_show({extent_.width(), 0}), kLegibleZoom, 1.0);
-  const bool fits_across = extent_.width() * zoom_ <= viewport()->width();
-  hold({fits_across ? extent_.width() / 2 : body.x(), 0}, {viewport()->width() / 2.0, 0});
+  if (fits_legibly(QRectF({}, extent_))) {
+    fit();
+  } else {
+    zoom_ = std::clamp(zoom_to_show({extent_.width(), 0}), kLegibleZoom, 1.0);
+    const bool fits_across = extent_.width() * zoom_ <= viewport()->width();
+    hold({fits_across ? extent_.width() / 2 : body.x(), 0}, {viewport()->width() / 2.0, 0});
+  }
+  first_body_ = body;
 }
 
 bool Canvas::fits_legibly(const QRectF& area) const { return zoom_to_show(area.size()) >= kLegibleZoom; }
@@ -118,6 +122,7 @@ void Canvas::hold(QPointF point, QPointF position) { move_to(position - (point *
 QRectF Canvas::visible_area() const { return transform().inverted().mapRect(QRectF(viewport()->rect())); }
 
 void Canvas::move_to(QPointF origin) {
+  first_body_.reset();
   const QSizeF size = extent_ * zoom_;
   const auto keep_in_view = [](double start, double length, int view) {
     const double kept = std::min({kKeptInView, length, view / 2.0});
@@ -135,12 +140,14 @@ void Canvas::move_to(QPointF origin) {
 
 void Canvas::scrollContentsBy(int /*dx*/, int /*dy*/) {
   if (is_setting_bars_) return;
+  first_body_.reset();
   origin_ = QPointF(-horizontalScrollBar()->value(), -verticalScrollBar()->value());
   viewport()->update();
   view_moved();
 }
 
 void Canvas::resizeEvent(QResizeEvent* event) {
+  if (first_body_) return show_first(*first_body_);
   // What was in the middle stays there, unless it is only a scroll bar that came or went.
   const int growth = event->oldSize().isValid() ? event->size().width() - event->oldSize().width() : 0;
   const bool is_bar = std::abs(growth) <= verticalScrollBar()->sizeHint().width();

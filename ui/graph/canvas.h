@@ -33,7 +33,8 @@ class Canvas : public QAbstractScrollArea {
   /// Puts a point of the drawing at a position in the viewport.
   void hold(QPointF point, QPointF position);
   /// Fills the view with all of the drawing where it stays legible. Otherwise it shows the top, as large as
-  /// the view's width allows, and where that is too narrow, the part around `body`.
+  /// the view's width allows, and where that is too narrow, the part around `body`. It does so again at each
+  /// new size of the view, until anything else moves it.
   void show_first(QPointF body);
   bool fits_legibly(const QRectF& area) const;
   /// Moves and zooms no more than it takes to show an area legibly.
@@ -62,6 +63,8 @@ class Canvas : public QAbstractScrollArea {
   /// Where the drawing's top left corner is in the viewport.
   QPointF origin_;
   double zoom_ = 1;
+  /// The `body` of `show_first`, for as long as that decides the view.
+  std::optional<QPointF> first_body_;
   /// Where the button went down or, while dragging, where the pointer last was.
   std::optional<QPointF> grip_;
   bool is_dragging_ = false;

@@ -123,7 +123,9 @@ void CardPainter::draw_listed_op(const PlacedItem& card, const ListedOp& op, QRe
   if (!area_.intersects(rect)) return;
   const bool is_chosen = stands_out(card, op.id);
   const bool is_hovered = op.id != card.id && picture_.hovered != nullptr && picture_.hovered->id == op.id;
-  const QColor fill = theme_.tint(chief_colour(op.id), is_hovered ? 0.45 : 0.24);
+  // In any other colouring the card itself is tinted more.
+  const double strength = picture_.marks.colouring == ColourBy::OpClass ? 0.24 : 0.36;
+  const QColor fill = theme_.tint(chief_colour(op.id), is_hovered ? strength + 0.2 : strength);
   painter_.fillPath(rounded(rect, 4), is_chosen ? theme_.accent : fill);
   if (op.id != card.id && picture_.cursor != nullptr && picture_.cursor->id == op.id)
     draw_cursor(*picture_.cursor);

@@ -57,7 +57,7 @@ std::string Defaults::unusual_text() const {
   if (device_ != to_string(VirtualDevice::host()) && device_ != to_string(VirtualDevice()))
     parts.push_back(device_);
   if (backend_ != kNative) parts.push_back(to_string(backend_));
-  if (precision_ != kPlainPrecision) parts.push_back(precision_);
+  if (precision_ != kPlainPrecision) parts.push_back("products in " + precision_);
   return join(parts, " · ");
 }
 

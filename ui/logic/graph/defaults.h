@@ -17,7 +17,7 @@ class Defaults {
   /// Only what differs: `cuda:0`, `dnnl`, `cpu:0 + cuda:0`, or nothing.
   std::string placement_of(const Tally& ops) const;
   bool is_said(std::string_view precision) const;
-  /// For the legend: `cuda:0 · bfloat16`. Empty where they are the usual three.
+  /// For the legend: `cuda:0 · products in bfloat16`. Empty where they are the usual three.
   std::string unusual_text() const;
 
  private:

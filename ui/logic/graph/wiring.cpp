@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ui/logic/graph/value_names.h"
 #include "ui/logic/layout/rows.h"
@@ -17,6 +18,7 @@ constexpr size_t kThinnestBundle = 3;
 /// A residual wire passes fewer rows, and a list with more wires than this would be a comb.
 constexpr int kMostRowsPassed = 10;
 constexpr int kMostWiresOfList = 3;
+constexpr size_t kMostRowsFed = 3;
 
 struct Signal {
   std::vector<Value> values;
@@ -143,6 +145,14 @@ bool goes_from_block_to_block(const std::vector<Distance>& readers) {
   });
 }
 
+/// Whether it is read in many rows, as the result of each layer of a DenseNet is.
+bool goes_to_many(const std::vector<Distance>& readers) {
+  if (readers.size() <= kMostRowsFed) return false;
+  std::set<int> rows;
+  for (const Distance& reader : readers) rows.insert(reader.rows_to_block);
+  return rows.size() > kMostRowsFed;
+}
+
 }  // namespace
 
 class Wiring::Builder {
@@ -188,10 +198,11 @@ class Wiring::Builder {
     distances.reserve(signal.targets.size());
     for (const ItemId target : signal.targets) distances.push_back(ranks_.between(signal.source, target));
     const bool is_shared = goes_from_block_to_block(distances);
+    const int most_rows = goes_to_many(distances) ? 0 : kMostRowsPassed;
     std::vector<ItemId> tagged;
     for (size_t index = 0; index < distances.size(); ++index) {
       const ItemId target = signal.targets[index];
-      const bool is_far = distances[index].rows > kMostRowsPassed || (is_shared && distances[index].block);
+      const bool is_far = distances[index].rows > most_rows || (is_shared && distances[index].block);
       if (is_far || is_scattered_list(signal.source, target) || is_scattered_list(target, signal.source)) {
         if (tagged.empty() || tagged.back() != target) tagged.push_back(target);
       } else {

@@ -32,8 +32,8 @@ struct Tags {
   std::vector<Tag> given;
 };
 
-/// A value gets tags in place of a wire where it goes far, or to one block after another, or is one of many
-/// in a list of inputs or outputs. An input or output is its own tag.
+/// A value gets tags in place of a wire where it goes far, or to many, or to one block after another, or is
+/// one of many in a list of inputs or outputs. An input or output is its own tag.
 class Wiring {
  public:
   Wiring(const BoxTree& tree, const OpenBoxes& open);
