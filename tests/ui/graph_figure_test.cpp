@@ -164,6 +164,16 @@ TEST_F(GraphFigure, OnlyWhatRunsElsewhereSaysWhere) {
   EXPECT_EQ(graph().marks().legend.at("cuda:0 · native"), Hue::Green);
 }
 
+TEST_F(GraphFigure, AFusedOpsTimeIsAnEstimateAndItsKernelsIsNot) {
+  start("net.pt2");
+  press("Ctrl+Shift+R");
+  settle();
+  click_layer("blocks/1");
+  EXPECT_TRUE(graph().marks().items[shown("conv, norm").id].is_estimate);
+  EXPECT_GT(graph().marks().items[shown("2").id].milliseconds, 0);
+  EXPECT_FALSE(graph().marks().items[shown("2").id].is_estimate);
+}
+
 TEST_F(GraphFigure, WorksOnWhileAGraphIsExported) {
   start_decoder();
   // Nothing can be written to a pipe until it is read.

@@ -198,6 +198,16 @@ TEST(Scene, AClosedKernelListsItsOpsAndMarksThoseOfALayer) {
   EXPECT_TRUE(tree->is_open(kernel.id, opened_further(*tree, layers)));
 }
 
+TEST(Scene, AWholeKernelsTimeIsMeasuredAndItsOpsHaveShares) {
+  const auto tree = residual_model();
+  const Timings timings(tree->model().origins, profile_of(tree->stage()));
+  const Marks marks(*tree, {}, ColourBy::Time, &timings);
+  const Scene scene = scene_of(tree, opened_further(*tree, {}));
+  for (const char* title : {"fc", "0", "head"})
+    EXPECT_FALSE(marks.items[titled(scene, title).id].is_estimate) << title;
+  EXPECT_TRUE(marks.items[titled(scene, "add").id].is_estimate);
+}
+
 TEST(Scene, OnlyWhatDiffersFromTheDefaultIsSaid) {
   const Tally host{.places = {{"cpu:0", kNative}}, .products = {{"float32", 1}}};
   const Tally gpu{.places = {{"cuda:0", kNative}}, .products = {{"bfloat16", 9}}};

@@ -193,7 +193,7 @@ void CardPainter::draw_time(const PlacedItem& placed, QRectF& line) const {
   const ItemMarks& marks = marks_of(placed);
   if (marks.milliseconds <= 0) return;
   const double right = line.right();
-  draw_text(line, time_text(marks.milliseconds), fonts_.time,
+  draw_text(line, time_text(marks.milliseconds, marks.is_estimate), fonts_.time,
             picture_.times_outdated ? theme_.muted : theme_.text, Qt::AlignRight);
   if (picture_.times_outdated)
     painter_.drawLine(QLineF(line.right() + kWordGap, line.center().y() + 1, right, line.center().y() + 1));

@@ -1,9 +1,26 @@
 #include "ui/logic/graph/marks.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace spanlight::ui {
+namespace {
+
+/// A layer's answer is the scope tree's.
+bool has_estimated_time(const BoxTree& tree, ItemId id, const Timings& timings) {
+  const Item& item = tree[id];
+  if (item.kind() == ItemKind::Node) return timings.is_estimate(tree.stage(), *item.entry);
+  if (item.kind() == ItemKind::Call) return timings.estimates.by_call.at(item.key.id);
+  if (item.kind() == ItemKind::Container) return timings.estimates.by_scope.at(item.key.id);
+  if (item.kind() == ItemKind::Kernel && timings.kernel(*item.entry->group) != nullptr)
+    return item.tally.ops < std::ssize(item.entry->group->nodes);
+  std::set<SpanId> homes;
+  for (const ItemId node : tree.nodes_within(id)) homes.insert(tree[node].entry->home);
+  return timings.is_estimate({homes.begin(), homes.end()});
+}
+
+}  // namespace
 
 Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings,
              const VerifyReport* verification, const PlacementHues& hues)
@@ -31,6 +48,7 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
         legend.try_emplace(category.name, category.hue);
       }
     }
+    if (marks.milliseconds > 0) marks.is_estimate = has_estimated_time(tree, id, *timings);
     parents[id] = tree[id].parent;
     ItemMarks& box = items[parents[id]];
     // A copy's time is no layer's.

@@ -18,6 +18,8 @@ struct ItemMarks {
   /// Ops of each hue or, while the colour is by precision, their arithmetic.
   std::array<int64_t, kHueCount> hues{};
   double milliseconds = 0;
+  /// Whether that rests on a share of a kernel.
+  bool is_estimate = false;
   /// The worst, while the colour is by error.
   const Comparison* comparison = nullptr;
 };
