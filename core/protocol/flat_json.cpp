@@ -1,17 +1,33 @@
 #include "core/protocol/flat_json.h"
 
 #include <array>
-#include <charconv>
 
 #include "core/support/error.h"
 
 namespace spanlight {
+namespace {
+
+constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+constexpr unsigned kDigitBits = 5;
+constexpr unsigned kMoreDigits = 1U << kDigitBits;
+constexpr uint8_t kNoDigit = UINT8_MAX;
+
+/// By letter.
+constexpr auto kDigitValues = [] {
+  std::array<uint8_t, UINT8_MAX + 1> values{};
+  values.fill(kNoDigit);
+  for (size_t value = 0; value < kDigits.size(); ++value)
+    values[static_cast<uint8_t>(kDigits[value])] = static_cast<uint8_t>(value);
+  return values;
+}();
+
+}  // namespace
 
 void FlatWriter::number(int64_t value) {
-  std::array<char, 24> digits{};
-  char* end = std::to_chars(digits.begin(), digits.end() - 1, value).ptr;
-  *end = ' ';
-  numbers_.append(digits.data(), end + 1 - digits.data());
+  const auto bits = static_cast<uint64_t>(value);
+  uint64_t rest = value < 0 ? (~bits << 1U) | 1U : bits << 1U;
+  for (; rest >= kMoreDigits; rest >>= kDigitBits) numbers_ += kDigits[kMoreDigits + (rest % kMoreDigits)];
+  numbers_ += kDigits[rest];
 }
 
 void FlatWriter::text(std::string_view value) {
@@ -56,12 +72,15 @@ FlatReader::FlatReader(const Json& json)
       texts_(&json.at("texts").get_ref<const Json::array_t&>()) {}
 
 int64_t FlatReader::number() {
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
-  if (error != std::errc() || end == rest_.end() || *end != ' ')
-    fail("A message is malformed: it lacks a number");
-  rest_.remove_prefix(end + 1 - rest_.begin());
-  return value;
+  uint64_t bits = 0;
+  for (unsigned shift = 0; shift < 64 && !rest_.empty(); shift += kDigitBits) {
+    const uint64_t digit = kDigitValues[static_cast<uint8_t>(rest_.front())];
+    if (digit == kNoDigit) break;
+    rest_.remove_prefix(1);
+    bits |= (digit % kMoreDigits) << shift;
+    if (digit < kMoreDigits) return static_cast<int64_t>(bits % 2 == 0 ? bits >> 1U : ~(bits >> 1U));
+  }
+  fail("A message is malformed: it lacks a number");
 }
 
 int64_t FlatReader::number_up_to(int64_t most) {

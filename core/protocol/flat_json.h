@@ -2,7 +2,10 @@
 // texts that they refer to. With a JSON value for each part, a large model took more time and memory to send
 // than to compile.
 //
-//     {"texts": ["matmul", "cpu"], "numbers": "7 0 2 5 0 6 0 1 "}
+// A number is written in digits of five bits, the lowest first, with its sign as the lowest bit of all. Each
+// digit is a letter of base64's alphabet, from the upper half where another follows. So 0, -1, 1 and 16 are:
+//
+//     {"texts": [], "numbers": "ABCgB"}
 #pragma once
 
 #include <cstdint>

@@ -167,7 +167,7 @@ class MemoryCounter {
     if (name == nullptr || !constant.device.is_host()) return fresh;
     const Contents contents{key_of(name->text()), constant.type().dtype, constant.type().elements()};
     const size_t first = host_blocks_.emplace(contents, fresh).first->second;
-    return has_own_memory(constant) ? fresh : first;
+    return has_own_memory(constant) || first == fresh ? fresh : *shared_blocks_.insert(first).first;
   }
 
   void count_constants() {
@@ -178,12 +178,16 @@ class MemoryCounter {
         constants, [](const Node* node) { return node->is("opaque") && node->attributes.find("module"); });
     std::erase_if(constants, [](const Node* node) { return !node->is("constant") || node->uniform_value(); });
     std::ranges::stable_partition(constants, [](const Node* node) { return has_own_memory(*node); });
-    for (const Node* constant : constants) {
+    std::vector<size_t> numbers;
+    numbers.reserve(constants.size());
+    for (const Node* constant : constants) numbers.push_back(block_number(*constant));
+    for (size_t index = 0; index < constants.size(); ++index) {
+      const Node* constant = constants[index];
       const auto bits = code_bits.find(constant->id);
       const std::string dtype =
           bits == code_bits.end() ? to_string(constant->type().dtype) : cat('i', bits->second);
-      add_block(scope_of(*constant), {block_number(*constant), to_string(constant->device),
-                                      bytes_of(constant->type()), dtype, is_state(*constant)});
+      add_block(scope_of(*constant), {numbers[index], to_string(constant->device), bytes_of(constant->type()),
+                                      dtype, is_state(*constant)});
     }
     // The TorchScript interpreter holds the whole module, and the graph none of its weights.
     if (runs_whole) count_parameters();
@@ -195,15 +199,17 @@ class MemoryCounter {
         const TensorType& type = parameter.type;
         const Contents contents{key_of(parameter.name), type.dtype, type.elements()};
         const size_t number = host_blocks_.emplace(contents, block_count_++).first->second;
+        shared_blocks_.insert(number);
         add_block({scope}, {number, host_name(), bytes_of(type), to_string(type.dtype)});
       }
     }
   }
 
   void add_block(ScopeId owner, const Block& block) {
+    const bool is_shared = shared_blocks_.contains(block.number);
     const auto part = block.is_state ? &MemoryBytes::state : &MemoryBytes::weights;
     climb(*origins_, owner, [&](ScopeId scope) {
-      if (!counted_.insert((block.number << 32U) | scope.value).second) return false;
+      if (is_shared && !counted_.insert((block.number << 32U) | scope.value).second) return false;
       LayerMemory& layer = use_.by_scope[scope.value];
       layer.bytes.*part += block.bytes;
       layer.by_dtype[block.dtype] += block.bytes;
@@ -275,7 +281,9 @@ class MemoryCounter {
   std::unordered_map<std::string_view, std::string_view> keys_;
   std::map<Contents, size_t> host_blocks_;
   size_t block_count_ = 0;
-  /// Each block's number, above the id of each scope that has counted it.
+  /// Those that several layers may hold.
+  std::unordered_set<size_t> shared_blocks_;
+  /// The number of each of those, above the id of each scope that has counted it.
   std::unordered_set<uint64_t> counted_;
   /// By scope, the bytes of its results that are in use. All are 0 between two plans.
   std::vector<int64_t> filled_;

@@ -53,8 +53,8 @@ TEST(Protocol, RefusesAGraphThatIsCutShortOrOutOfRange) {
     return decode_reply(
         cat(R"({"number":1,"stage":{"name":"final","graph":{"texts":["neg"],"numbers":")", numbers, "\"}}}"));
   };
-  EXPECT_TRUE(std::get<StageGraph>(decode_graph("0 0 0 ").body).graph.nodes().empty());
-  for (const char* numbers : {"", "0 0 ", "0 0 0", "99999999999 ", "1 0 1 0 0 0 ", "1 -1 0 0 0 "})
+  EXPECT_TRUE(std::get<StageGraph>(decode_graph("AAA").body).graph.nodes().empty());
+  for (const char* numbers : {"", "AA", "AAg", "AA!", "ggggggC", "CACAAA", "CBAAA", "ggggggggggggggAAA"})
     EXPECT_THROW(decode_graph(numbers), Error) << numbers;
 }
 
