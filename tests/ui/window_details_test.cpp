@@ -19,6 +19,7 @@
 #include "tests/support/paths.h"
 #include "tests/support/rule_texts.h"
 #include "tests/ui/window_driver.h"
+#include "ui/models/scope_model.h"
 
 namespace spanlight::ui {
 namespace {
@@ -102,6 +103,20 @@ TEST_F(WindowDetails, PathsThatDifferOnlyAtTheirEndsLookDifferent) {
   auto& matches = part<QListView>("matches");
   wait_until([&] { return matches.isVisible() && matches.model()->rowCount() >= 5; });
   expect_rows_to_differ(matches, 0, 1, 0);
+}
+
+TEST_F(WindowDetails, TheTreeMarksATimeThatIsAShareOfAKernel) {
+  start("net.pt2");
+  press("Ctrl+Shift+R");
+  settle();
+  const auto time_of = [this](const char* layer, int role = Qt::DisplayRole) {
+    return row(layer).siblingAtColumn(ScopeModel::kTime).data(role).toString().toStdString();
+  };
+  EXPECT_TRUE(time_of("blocks/2/conv").starts_with("≈")) << time_of("blocks/2/conv");
+  EXPECT_TRUE(time_of("blocks/2/act/call 1").starts_with("≈"));
+  EXPECT_TRUE(has(time_of("blocks/2/conv", Qt::ToolTipRole), "An estimate"));
+  EXPECT_TRUE(time_of("blocks/2").ends_with("s"));
+  EXPECT_FALSE(has(time_of("blocks/2"), "≈"));
 }
 
 TEST_F(WindowDetails, ALayersMenuCopiesItsName) {

@@ -28,7 +28,7 @@ constexpr std::array<Heading, ScopeModel::kColumnCount> kHeadings{{
     {"Ops", "The ops of this stage that came from the layer"},
     {"On", "A dot for each device and backend; several mean that the layer is mixed"},
     {"Precision", "What the layer's matrix products and convolutions multiply in"},
-    {"Time", "The layer's share of the kernels' median times"},
+    {"Time", "The median times of the layer's kernels. ≈ marks an estimated share of a kernel."},
 }};
 
 QVariant alignment_of(int column) {
@@ -97,6 +97,10 @@ void ScopeModel::set_figures(std::shared_ptr<const Statistics> statistics, const
   statistics_ = std::move(statistics);
   time_by_scope_ = timings != nullptr ? timings->by_scope : std::vector<double>{};
   time_by_call_ = timings != nullptr ? timings->by_call : std::vector<double>{};
+  if (timings != nullptr) {
+    is_estimate_by_scope_ = timings->estimates.by_scope;
+    is_estimate_by_call_ = timings->estimates.by_call;
+  }
   times_outdated_ = outdated;
   hues_ = hues;
   emit layoutChanged();
@@ -199,6 +203,10 @@ double ScopeModel::figure(const Row& row, int column) const {
   }
 }
 
+bool ScopeModel::has_estimated_time(const Row& row) const {
+  return row.call ? is_estimate_by_call_[row.call->value] : is_estimate_by_scope_[row.scope.value];
+}
+
 std::string ScopeModel::text(const Row& row, int column) const {
   if (column == kName && row.call) return cat("call ", model_->origins[*row.call].index + 1);
   if (column == kName) return row.scope == kRootScope ? "model" : model_->origins[row.scope].name;
@@ -206,7 +214,7 @@ std::string ScopeModel::text(const Row& row, int column) const {
   if (column == kDtype) return dtype_text(memory_of(row));
   const double value = figure(row, column);
   if (column == kPlacement || value <= 0) return {};
-  if (column == kTime) return time_text(value);
+  if (column == kTime) return time_text(value, has_estimated_time(row));
   if (column == kBytes) return quantity_text(value, "B");
   return column == kOps ? cat(tally_of(row).ops) : quantity_text(value, "");
 }
@@ -214,6 +222,10 @@ std::string ScopeModel::text(const Row& row, int column) const {
 std::string ScopeModel::tooltip(const Row& row, int column) const {
   if (column == kPlacement) return placement_text(tally_of(row));
   if (column == kPrecision) return precision_shares_text(tally_of(row));
+  if (column == kTime && figure(row, column) > 0) {
+    return with_note(share_text(figure(row, column), time_by_scope_.front()) + " of the model's time", '\n',
+                     has_estimated_time(row) ? "An estimate: the layer shares a kernel with another" : "");
+  }
   if (column == kBytes) return layer_bytes_explanation(memory_of(row), row.scope == kRootScope);
   if (column == kDtype) return dtype_shares_text(memory_of(row));
   const Scope& scope = model_->origins[row.scope];
@@ -241,8 +253,6 @@ QVariant ScopeModel::data(const QModelIndex& index, int role) const {
     case Qt::ForegroundRole:
       return column == kName || (has_time && !times_outdated_) ? theme().text : theme().muted;
     case Qt::ToolTipRole:
-      if (has_time)
-        return to_qt(share_text(figure(row, column), time_by_scope_.front()) + " of the model's time");
       return plain_tooltip(to_qt(tooltip(row, column)));
     case Qt::BackgroundRole:
       return is_highlighted_[index.internalId()] ? QBrush(theme().selected()) : QVariant();

@@ -72,6 +72,7 @@ class ScopeModel final : public QAbstractItemModel {
   /// Empty for a call, since memory belongs to its module.
   const LayerMemory& memory_of(const Row& row) const;
   double figure(const Row& row, int column) const;
+  bool has_estimated_time(const Row& row) const;
   std::string text(const Row& row, int column) const;
   std::string tooltip(const Row& row, int column) const;
   QVariantList marks(const Row& row) const;
@@ -88,6 +89,9 @@ class ScopeModel final : public QAbstractItemModel {
   PlacementHues hues_;
   std::vector<double> time_by_scope_;
   std::vector<double> time_by_call_;
+  /// Which of those rest on a share of a fused kernel.
+  std::vector<bool> is_estimate_by_scope_;
+  std::vector<bool> is_estimate_by_call_;
   bool times_outdated_ = false;
 };
 

@@ -30,7 +30,7 @@ constexpr std::array<FigureColumn, ScopeModel::kColumnCount - 1> kFigureColumns{
     {ScopeModel::kBytes, "bytes", 62, true},
     {ScopeModel::kPlacement, "placement", 28, false},
     {ScopeModel::kPrecision, "precision", 66, false},
-    {ScopeModel::kTime, "time", 76, false},
+    {ScopeModel::kTime, "time", 82, false},
 }};
 
 QString setting_of(const FigureColumn& figure) { return QString("scope_columns/") + figure.key; }
