@@ -143,7 +143,7 @@ TEST_F(WindowDetails, SearchStaysInANarrowWindow) {
   EXPECT_TRUE(part<QWidget>("colourings").isVisible());
   window->resize(1, 600);
   settle();
-  EXPECT_LE(window->width(), 720);
+  EXPECT_FALSE(part<QWidget>("colourings").isVisible());
   auto& search = part<QLineEdit>("search");
   ASSERT_TRUE(search.isVisible());
   EXPECT_TRUE(window->rect().contains(QRect(search.mapTo(window.get(), QPoint()), search.size())));
