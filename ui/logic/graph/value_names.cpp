@@ -68,7 +68,7 @@ std::string ValueNames::name_of(Value value) const {
   if (const auto output = outputs_.find(value); output != outputs_.end())
     return terminal_name(tree_.model(), stage, {ItemKind::Output, output->second});
   const Entry& origin = before_views(stage, entry);
-  const std::string op = split(origin.node->label(), ':').back();
+  std::string op = split(origin.node->label(), ':').back();
   if (const Entry* input = sole_input(stage, origin))
     return cat(input == &origin ? split(entry.node->label(), ':').back() : op, '(', input_name(*input), ')');
   const std::optional<ItemId> item = tree_.find(origin);
