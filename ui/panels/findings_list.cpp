@@ -86,6 +86,8 @@ QAbstractButton* FindingsList::make_try_button(const Suggestion& suggestion, con
                                              "and without it in turn. Undo takes it back."))));
   button->setFont(text_font(12));
   button->setProperty("slim", true);
+  // A click disables it, which would send the keyboard to the search box, and Undo with it.
+  button->setFocusPolicy(Qt::TabFocus);
   connect(button, &QPushButton::clicked, this, [this, suggestion] { emit remedy_chosen(suggestion); });
   return try_buttons_.emplace_back(button);
 }

@@ -18,6 +18,7 @@ UnsteadyNotice::UnsteadyNotice(Results& results)
   text_->setFont(text_font(12));
   again_->setFont(text_font(12));
   again_->setProperty("slim", true);
+  again_->setFocusPolicy(Qt::TabFocus);
   auto* row = new QHBoxLayout(this);
   row->setContentsMargins(10, 2, 8, 3);
   row->addWidget(text_, 1);
