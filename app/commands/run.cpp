@@ -8,6 +8,7 @@
 #include "app/commands/run_text.h"
 #include "app/session/session.h"
 #include "app/tensors/tensor_values.h"
+#include "core/passes/scope_rules.h"
 #include "core/protocol/profile_files.h"
 #include "core/support/atomic_file.h"
 #include "importer/formats/npz.h"
@@ -45,6 +46,14 @@ AlternateRequest alternation(const RunRequest& request, const RunRequest& baseli
           .baseline_threads = baseline.threads > 0 ? baseline.threads : request.threads,
           .profile = request.profile,
           .seconds = request.seconds};
+}
+
+/// Those that the command's own rules share have been told already.
+void tell_unmatched_rules(const ModelInfo& info, const ModelOptions& baseline) {
+  for (const Problem& problem : unmatched_rules(info.origins, baseline)) {
+    if (std::ranges::count(info.problems, problem.message, &Problem::message) == 0)
+      tell("warning: --against: " + problem.message);
+  }
 }
 
 Outcome measure_request(Session& session, const RunRequest& request,
@@ -133,6 +142,7 @@ std::string execute(const RunCommand& command, const FileWatch& watch) {
   // A copy, since the session opens the model again for other rules.
   const ModelInfo info = session.open(command.request.model).info;
   tell_problems(info, session.conversion_error());
+  if (command.against) tell_unmatched_rules(info, command.against->model);
   RunRequest request = command.request;
   request.profile = prints_profile(command) || !command.trace_path.empty() || !command.csv_path.empty();
   Outcome outcome = measure_request(session, request, command.against);

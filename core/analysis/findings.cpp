@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <set>
 
 #include "core/analysis/floors.h"
@@ -55,10 +56,9 @@ struct Totals {
   std::string rate_text(double amount, std::string_view unit) const {
     return quantity_text(1000 * amount / time_ms, unit);
   }
-  /// `at 24.4 GB/s of a possible 31.0 GB/s`
-  std::string efficiency_text(double amount, std::string_view unit) const {
-    return cat("at ", rate_text(amount, unit), " of a possible ",
-               quantity_text(1000 * amount / floor_ms, unit));
+  /// `at 24.4 GB/s against a measured peak of 31.0 GB/s`
+  std::string efficiency_text(double amount, double peak, std::string_view unit) const {
+    return cat("at ", rate_text(amount, unit), " against a measured peak of ", quantity_text(peak, unit));
   }
   double room_ms() const { return std::max(time_ms - practical_ms(floor_ms), 0.0); }
 };
@@ -259,7 +259,7 @@ class Finder {
     };
     const Candidates found = unclaimed([&](const KernelProfile& kernel) {
       return kernel.tasks > 0 && kernel.median_ms > kShortestWorthSharingMs * kernel.rounds &&
-             use(kernel) < kLeastUseOfThreads;
+             use(kernel) < kLeastUseOfThreads && !is_bound_by_weights(kernel);
     });
     if (!matters(found.time_ms)) return;
     double gain = 0;
@@ -287,19 +287,28 @@ class Finder {
                   .gain_ms = found.room_ms()});
   }
 
+  const DevicePeaks& peaks_of(const KernelProfile& kernel) const {
+    return *find_peaks(profile_, kernel.device);
+  }
+
+  bool is_bound_by_weights(const KernelProfile& kernel) const {
+    if (kernel.bound != Bound::Memory) return false;
+    const Floor floor = floor_of(kernel, peaks_of(kernel), between_runs_);
+    return 2 * floor.weights_ms > floor.memory_ms;
+  }
+
   void find_weights() {
-    const Candidates found = unclaimed([&](const KernelProfile& kernel) {
-      if (kernel.bound != Bound::Memory) return false;
-      const Floor floor = floor_of(kernel, *find_peaks(profile_, kernel.device), between_runs_);
-      return 2 * floor.weights_ms > floor.memory_ms;
-    });
+    const Candidates found =
+        unclaimed([&](const KernelProfile& kernel) { return is_bound_by_weights(kernel); });
     if (!matters(found.time_ms)) return;
+    const double peak =
+        peak_bandwidth(peaks_of(*found.slowest), bytes_between_uses(*found.slowest, between_runs_));
     const bool are_matrices = found.slowest->work.kind == "matmul";
     claim(found, {.kind = "weights",
                   .title = "Bound by reading weights",
                   .cause = cat(found.subject("kernel", "read"), ' ', quantity_text(found.weight_bytes, "B"),
                                " of ", found.slowest->precision, " weights on every run, ",
-                               found.efficiency_text(found.bytes, "B/s"),
+                               found.efficiency_text(found.weight_bytes, peak, "B/s"),
                                ", with little to compute for each weight."),
                   .gain_ms = found.room_ms(),
                   .suggestions = are_matrices ? precisions(found, {Precision::W8, Precision::W4})
@@ -312,11 +321,12 @@ class Finder {
              kernel.work.kind != "attention";
     });
     if (!matters(found.time_ms)) return;
+    const double peak = peak_flops(peaks_of(*found.slowest), found.slowest->precision);
     claim(found,
           {.kind = "arithmetic",
            .title = cat("Bound by ", found.slowest->precision, " arithmetic"),
            .cause = cat(found.subject("kernel", "compute"), ' ', quantity_text(found.product_flops, "FLOP"),
-                        " of products, ", found.efficiency_text(found.product_flops, "FLOP/s"), '.'),
+                        " of products, ", found.efficiency_text(found.product_flops, peak, "FLOP/s"), '.'),
            .gain_ms = found.room_ms(),
            .suggestions = precisions(found, {Precision::BFloat16, Precision::Int8})});
   }
@@ -358,6 +368,20 @@ class Finder {
     return matters(outside_ms) ? origins_[around].path : "";
   }
 
+  /// Where a rule for some layers has the largest part of the kernels' time, it is the one to change, since
+  /// it would override a new one.
+  std::string glob_to_change(const Candidates& found) const {
+    std::map<std::string, double> time_by_glob;
+    for (const size_t index : found.kernels) {
+      const KernelProfile& kernel = profile_.kernels[index];
+      const PrecisionRule* rule = rules_.precision(chief_span(kernel));
+      time_by_glob[rule != nullptr ? rule->glob : ""] += kernel.median_ms;
+    }
+    const auto chief =
+        std::ranges::max_element(time_by_glob, {}, [](const auto& entry) { return entry.second; });
+    return chief->first.empty() ? glob_around(found) : chief->first;
+  }
+
   /// Whether a rule, and not the file, has the kernel in integers. A quantized file has no floats to go back
   /// to.
   bool has_floats(const KernelProfile& kernel) const {
@@ -370,7 +394,7 @@ class Finder {
                                      std::initializer_list<Precision> choices) const {
     // Otherwise every conversion is a kernel, or the weights are converted on every run.
     if (!is_on("fuse") || !is_on("fold_constants")) return {};
-    const std::string glob = glob_around(found);
+    const std::string glob = glob_to_change(found);
     std::vector<Suggestion> suggestions;
     for (const Precision precision : choices) {
       Suggestion suggestion = suggest_precision(options_, glob, precision);

@@ -1,6 +1,7 @@
 #include "core/analysis/floors.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace spanlight {
 namespace {
@@ -45,6 +46,24 @@ double peak_bandwidth(const DevicePeaks& peaks, int64_t bytes) {
   return (larger == peaks.cache_rates.begin() ? larger : larger - 1)->bytes_per_second;
 }
 
+double likely_bandwidth(const DevicePeaks& peaks, int64_t bytes) {
+  const auto larger = std::ranges::upper_bound(peaks.cache_rates, bytes, {}, &CacheRate::bytes);
+  if (larger == peaks.cache_rates.begin() || larger == peaks.cache_rates.end())
+    return peak_bandwidth(peaks, bytes);
+  const CacheRate& smaller = *(larger - 1);
+  // The part of the data that stays in a cache falls as the inverse of its size.
+  const auto missed = [&](int64_t size) {
+    return 1 - (static_cast<double>(smaller.bytes) / static_cast<double>(size));
+  };
+  return 1 / std::lerp(1 / smaller.bytes_per_second, 1 / larger->bytes_per_second,
+                       missed(bytes) / missed(larger->bytes));
+}
+
+int64_t bytes_between_uses(const KernelProfile& kernel, int64_t bytes_between_runs) {
+  // A loop comes back to its weights sooner.
+  return kernel.rounds > 1 ? kernel.bytes : bytes_between_runs;
+}
+
 int64_t bytes_between_runs(const RunReport& profile) {
   int64_t read = 0;
   for (const KernelProfile& kernel : profile.kernels) read += kernel.weight_bytes;
@@ -54,8 +73,7 @@ int64_t bytes_between_runs(const RunReport& profile) {
 
 Floor floor_of(const KernelProfile& kernel, const DevicePeaks& peaks, int64_t bytes_between_runs) {
   const int64_t activations = kernel.bytes - kernel.weight_bytes - kernel.work.io_bytes;
-  // A loop comes back to its weights sooner.
-  const int64_t between_uses = kernel.rounds > 1 ? kernel.bytes : bytes_between_runs;
+  const int64_t between_uses = bytes_between_uses(kernel, bytes_between_runs);
   const double weights_ms =
       milliseconds_for(static_cast<double>(kernel.weight_bytes), peak_bandwidth(peaks, between_uses));
   const double io_ms =
@@ -64,6 +82,16 @@ Floor floor_of(const KernelProfile& kernel, const DevicePeaks& peaks, int64_t by
       milliseconds_for(static_cast<double>(activations), peak_bandwidth(peaks, activations));
   return {product_ms(kernel, peaks) + milliseconds_for(kernel.work.other_cost, peaks.flops_per_second),
           weights_ms + io_ms + activations_ms, weights_ms, peaks.launch_ms};
+}
+
+Floor likely_floor_of(const KernelProfile& kernel, const DevicePeaks& peaks, int64_t bytes_between_runs) {
+  Floor floor = floor_of(kernel, peaks, bytes_between_runs);
+  const double weights_ms =
+      milliseconds_for(static_cast<double>(kernel.weight_bytes),
+                       likely_bandwidth(peaks, bytes_between_uses(kernel, bytes_between_runs)));
+  floor.memory_ms += weights_ms - floor.weights_ms;
+  floor.weights_ms = weights_ms;
+  return floor;
 }
 
 void set_floors(RunReport& profile) {

@@ -29,13 +29,20 @@ const DevicePeaks* find_peaks(const RunReport& profile, const std::string& devic
 double peak_flops(const DevicePeaks& peaks, const std::string& precision);
 /// The rate of data of which `bytes` are in use.
 double peak_bandwidth(const DevicePeaks& peaks, int64_t bytes);
+/// What such data is likely to reach. Between two measured sizes, that is less than `peak_bandwidth`.
+double likely_bandwidth(const DevicePeaks& peaks, int64_t bytes);
 /// All the weights that a run reads, with its inputs, outputs, state and arena.
 int64_t bytes_between_runs(const RunReport& profile);
 
 /// The kernel need not be on that device, or be one that ever ran.
 Floor floor_of(const KernelProfile& kernel, const DevicePeaks& peaks, int64_t bytes_between_runs);
+/// The same for predictions, with the weights read at their `likely_bandwidth`.
+Floor likely_floor_of(const KernelProfile& kernel, const DevicePeaks& peaks, int64_t bytes_between_runs);
+/// All that is touched until the kernel reads a weight again.
+int64_t bytes_between_uses(const KernelProfile& kernel, int64_t bytes_between_runs);
 
-/// Sets `floor_ms` and `bound` from the profile's peaks. No floor lies above the kernel's own time.
+/// Sets `floor_ms` and `bound` from the profile's peaks. A kernel that beats the peaks gets its own time
+/// as its floor, so a floor tells no peak.
 void set_floors(RunReport& profile);
 
 /// How many times as fast as the peaks allow the device's fastest kernel was, by the work that is known

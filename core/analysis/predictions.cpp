@@ -48,7 +48,7 @@ double practical_ms(double floor_ms) { return floor_ms / kPracticalEfficiency; }
 
 double predicted_native_ms(const KernelProfile& kernel, const DevicePeaks& peaks,
                            int64_t bytes_between_runs) {
-  return practical_ms(floor_of(kernel, peaks, bytes_between_runs).milliseconds()) * kernel.rounds;
+  return practical_ms(likely_floor_of(kernel, peaks, bytes_between_runs).milliseconds()) * kernel.rounds;
 }
 
 bool takes_precision(const KernelProfile& kernel, Precision precision) {
@@ -67,20 +67,24 @@ double predicted_gain_ms(const RunReport& profile, const std::vector<const Kerne
   const bool needs_instructions = precision == BFloat16 || precision == Int8;
   if (peaks == nullptr || (needs_instructions && !peaks->flops_by_precision.contains(to_string(precision))))
     return 0;
-  int64_t between_runs = bytes_between_runs(profile);
+  const int64_t between_runs_now = bytes_between_runs(profile);
+  int64_t between_runs = between_runs_now;
   for (const KernelProfile* kernel : kernels)
     between_runs += in_precision(*kernel, precision).weight_bytes - kernel->weight_bytes;
   double gain = 0;
   for (const KernelProfile* kernel : kernels) {
     if (kernel->floor_ms <= 0) continue;
+    const double floor_now =
+        std::min(likely_floor_of(*kernel, *peaks, between_runs_now).milliseconds() * kernel->rounds,
+                 kernel->median_ms);
     const double floor =
-        floor_of(in_precision(*kernel, precision), *peaks, between_runs).milliseconds() * kernel->rounds;
+        likely_floor_of(in_precision(*kernel, precision), *peaks, between_runs).milliseconds() *
+        kernel->rounds;
     // Much of a Winograd kernel's rest is its transforms, which go with it.
     const double kept = std::min(
         static_cast<double>(kernel->work.product_flops) / static_cast<double>(kernel->work.direct_flops),
         1.0);
-    const double rest =
-        (kernel->median_ms - kernel->floor_ms) * kept * std::pow(floor / kernel->floor_ms, kRestExponent);
+    const double rest = (kernel->median_ms - floor_now) * kept * std::pow(floor / floor_now, kRestExponent);
     gain += kernel->median_ms - floor - rest;
   }
   return gain;

@@ -134,12 +134,18 @@ void Roles::find_names() {
     const std::vector<std::string> segments = split(role.glob, '.');
     for (size_t count = 1; count <= segments.size(); ++count) ++roles_with_ending[ending_of(segments, count)];
   }
+  const auto distinct_length = [&](const std::vector<std::string>& segments) {
+    size_t count = shortest_name(segments);
+    while (count < segments.size() && roles_with_ending[ending_of(segments, count)] > 1) ++count;
+    return count;
+  };
   for (Role& role : roles_) {
     if (role.glob.empty()) continue;
     const std::vector<std::string> segments = split(role.glob, '.');
-    size_t count = shortest_name(segments);
-    while (count < segments.size() && roles_with_ending[ending_of(segments, count)] > 1) ++count;
-    role.name = ending_of(segments, count);
+    // A role within a block goes by that block's name, which tells a decoder's layers from an encoder's.
+    auto within = std::ranges::find_if(segments, [](const std::string& part) { return part.ends_with('*'); });
+    if (within != segments.end()) ++within;
+    role.name = ending_of(segments, distinct_length({segments.begin(), within}) + (segments.end() - within));
   }
 }
 

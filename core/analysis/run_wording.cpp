@@ -14,8 +14,9 @@ std::string part_of_run(double milliseconds, const RunReport& profile) {
 
 }  // namespace
 
+std::string bytes_text(int64_t bytes) { return quantity_text(static_cast<double>(bytes), "B"); }
+
 std::string memory_text(const MemoryBytes& memory) {
-  const auto bytes_text = [](int64_t bytes) { return quantity_text(static_cast<double>(bytes), "B"); };
   std::vector<std::string> parts;
   for (const auto& [name, bytes] : {std::pair{"weights ", memory.weights},
                                     {"state ", memory.state},
@@ -35,9 +36,14 @@ std::string extent_text(const Finding& finding, const RunReport& profile) {
              finding.kernels.size() > 1 ? "most in " : "in ", finding.place);
 }
 
+std::string predicted_run_text(const Suggestion& suggestion, const RunReport& profile) {
+  return time_text(profile.median_ms * (1 - (suggestion.gain_ms / accounted_ms(profile))), true);
+}
+
 std::string gain_text(const Suggestion& suggestion, const RunReport& profile) {
-  return cat("saves ", time_text(suggestion.gain_ms, true), " (", part_of_run(suggestion.gain_ms, profile),
-             ')');
+  return cat("takes the whole run from ", time_text(profile.median_ms), " to ",
+             predicted_run_text(suggestion, profile), " (", part_of_run(suggestion.gain_ms, profile),
+             " less)");
 }
 
 }  // namespace spanlight

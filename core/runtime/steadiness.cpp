@@ -21,6 +21,8 @@ namespace spanlight {
 namespace {
 
 constexpr double kMostLost = 0.1;
+/// In a shorter span, one tick, or a wait while the counters are read, is more than `kMostLost`.
+constexpr double kFewestTicks = 10;
 constexpr double kMostSpread = 0.15;
 /// Of the time of all equal kernels, the part by which they may differ from their own medians.
 constexpr double kMostDisagreement = 0.15;
@@ -126,12 +128,13 @@ CpuTimes read_cpu_times(const std::string& root) {
 }
 
 double lost_fraction(const CpuTimes& before, const CpuTimes& after, double elapsed_ms, int threads) {
+  if (elapsed_ms < kFewestTicks * tick_ms()) return 0;
   // The system counts in whole ticks, so one of them may have passed before the first reading.
   const auto beyond_a_tick = [](double milliseconds) { return std::max(milliseconds - tick_ms(), 0.0); };
   const double crowded_out =
       std::clamp(after.waited - before.waited, 0.0, beyond_a_tick(after.others - before.others));
   const double lost = crowded_out + beyond_a_tick(after.stolen - before.stolen);
-  return elapsed_ms > 0 ? std::min(lost / (elapsed_ms * threads), 1.0) : 0;
+  return std::min(lost / (elapsed_ms * threads), 1.0);
 }
 
 double LoadWatch::lost_fraction(int threads) const {

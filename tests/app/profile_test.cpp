@@ -69,13 +69,14 @@ TEST(Profile, GivesFloorsGroupsFindingsAndMemory) {
 }
 
 TEST(Profile, PrintsItsFindingsAndTriesTheirRemedies) {
-  const Outcome outcome = spanlight("run " + blocks_file() + " --repeat 3 --group-by class");
+  const Outcome outcome = spanlight("run " + blocks_file() + " --repeat 3 --threads 1 --group-by class");
   EXPECT_THAT(outcome.out, testing::ContainsRegex("12 +memory +Linear"));
   EXPECT_THAT(outcome.out, HasSubstr("Bound by reading weights"));
   EXPECT_THAT(outcome.out, HasSubstr("weights 12.6 MB"));
   const std::string tiny = fixture_dir("profile_models") + "/tiny.pt2";
   EXPECT_THAT(spanlight("run " + tiny + " --offload libtorch --try --repeat 9").out,
-              testing::ContainsRegex("Try --offload native, which saves ≈[^\n]*\n +Measured: .* → "));
+              testing::ContainsRegex(
+                  "Try --offload native, which takes the whole run from [^\n]*\n +Measured: .* → "));
 }
 
 TEST(Profile, ComparesWithOtherRulesInTurn) {
@@ -84,6 +85,8 @@ TEST(Profile, ComparesWithOtherRulesInTurn) {
   EXPECT_EQ(both["against"]["baseline_runs_ms"].size(), 4U);
   EXPECT_EQ(both["against"]["median_ms"], both["median_ms"]);
   EXPECT_THAT(spanlight(run + "--against ''").out, HasSubstr("against the baseline: "));
+  EXPECT_THAT(spanlight(run + "--against '--precision nosuch=w8'").err,
+              HasSubstr("warning: --against: The rule 'nosuch=w8' matches no scope"));
   for (const char* misuse :
        {"--against '--seed 3'", "--against '--precision w3'", "--against other.pt2", "--seconds 2"})
     EXPECT_EQ(spanlight(run + misuse).status, 2) << misuse;

@@ -3,6 +3,7 @@
 
 #include "core/analysis/findings.h"
 #include "core/analysis/floors.h"
+#include "core/analysis/run_wording.h"
 #include "core/analysis/time_groups.h"
 #include "core/ops/cost.h"
 #include "core/options/values.h"
@@ -135,7 +136,7 @@ TEST_F(Analysis, OnlyAlikeSiblingsShareARoleAndEqualEndsAreToldApart) {
   const Roles roles(origins);
   const auto name_of = [&](const char* path) { return roles[roles.of(*origins.find_scope(path))].name; };
   EXPECT_EQ(name_of("encoder.block.1.fc1"), "encoder.block.*.fc1");
-  EXPECT_EQ(name_of("encoder.block.1.fc2"), "block.*.fc2");
+  EXPECT_EQ(name_of("encoder.block.1.fc2"), "encoder.block.*.fc2");
   EXPECT_EQ(name_of("stage2.conv"), "stage*.conv");
   EXPECT_EQ(name_of("head.1"), "head.1");
 }
@@ -162,6 +163,38 @@ TEST_F(Analysis, ADecodingStepIsBoundByItsWeights) {
   EXPECT_GT(finding.gain_ms, 0.5 * 15);
   EXPECT_LT(finding.suggestions[0].gain_ms, 0.75 * 15)
       << "The other thirty still read a quarter of their bytes";
+}
+
+TEST_F(Analysis, APredictionCountsOnLessThanTheNextSmallerCachesRate) {
+  const DevicePeaks& peaks = report.peaks[0];
+  EXPECT_DOUBLE_EQ(likely_bandwidth(peaks, 1 << 20), 1e11);
+  EXPECT_NEAR(likely_bandwidth(peaks, (16 << 20) - 1), 1e10, 1e4);
+  for (int layer = 0; layer < 10; ++layer) add_product(cat("layers.", layer), 1, 0.4);
+  // 10 MB of w8 lie far beyond the cache, and so take most of the 1 ms that memory needs for them.
+  EXPECT_NEAR(findings().at(0).suggestions.at(0).gain_ms, 3, 0.1);
+}
+
+TEST_F(Analysis, AFindingStatesTheMeasuredPeakEvenWhereItsKernelsBeatIt) {
+  add_blocks("layers", 1, 0.2);
+  EXPECT_THAT(findings().at(0).cause, HasSubstr("at 20.0 GB/s against a measured peak of 10.0 GB/s"));
+}
+
+TEST_F(Analysis, ASavingIsOfTheWholeRun) {
+  add_product("body", 1, 10);
+  report.median_ms = 10;
+  EXPECT_EQ(gain_text({.gain_ms = 6.5}, report), "takes the whole run from 10.0 ms to ≈3.50 ms (65% less)");
+}
+
+TEST_F(Analysis, ARuleThatHoldsMostOfAFindingIsTheOneToChange) {
+  add_blocks("model.layers", 1, 0.5);
+  options.precisions = {parse_precision_rule("model=float32")};
+  EXPECT_EQ(flags_of(findings().at(0)), "--precision model=w8 | --precision model=w4");
+}
+
+TEST_F(Analysis, IdleThreadsAreNotBlamedForReadingWeights) {
+  add_blocks("layers", 1, 0.5);
+  report.threads = 256;
+  EXPECT_EQ(findings().at(0).kind, "weights");
 }
 
 TEST_F(Analysis, EachPartOfAModelGetsItsOwnRemedyAndTheGreaterGainComesFirst) {

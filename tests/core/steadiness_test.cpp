@@ -39,6 +39,7 @@ TEST(Steadiness, OnlyWaitingForOtherProcessesIsLostTime) {
   EXPECT_NEAR(lost_fraction({}, {.stolen = 500}, 1000, 2), 0.25, 0.01);
   EXPECT_EQ(lost_fraction({}, {.waited = 1000}, 1000, 2), 0) << "Our own threads crowd one another";
   EXPECT_EQ(lost_fraction({}, {.others = 9000}, 1000, 2), 0) << "There are cores enough";
+  EXPECT_EQ(lost_fraction({}, {.waited = 4, .others = 20}, 1.9, 2), 0) << "Too short to tell";
 }
 
 TEST(Steadiness, NamesEachSignOfADisturbance) {

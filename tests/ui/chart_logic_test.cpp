@@ -249,6 +249,20 @@ TEST_F(Charts, ARulesFusedLayersAreJudgedWithWhatTheyAreFusedTo) {
             "*.fc (2 layers) + fused ops: 14.0 ms → 21.0 ms, 50% slower");
 }
 
+TEST_F(Charts, APinThatRecordsNoFusionGetsVerdictsOnlyOnWholeBlocks) {
+  RunReport after = timings.report;
+  after.kernels[3].median_ms = 40;
+  RunReport pin = summarised(origins, timings.report);
+  pin.fused_kernels.clear();
+  for (LayerTime& layer : pin.layers) layer.is_estimate = false;
+  const RunComparison comparison(pin, summarised(origins, after), {});
+  EXPECT_TRUE(comparison[*comparison.find_layer("blocks.1.act")].is_before_estimate);
+  EXPECT_TRUE(comparison[*comparison.find_layer("blocks.1")].is_significant());
+  pin.file_digest = "1";
+  const RunComparison unfused(pin, summarised(origins, after), {});
+  EXPECT_FALSE(unfused[*unfused.find_layer("blocks.1.act")].is_before_estimate);
+}
+
 TEST(Differences, TellAnotherFileByItsContent) {
   const PinnedRun before{"", {.path = "/a/net.pt2"}, {.file_digest = "1"}};
   PinnedRun after{"", {.path = "/moved/net.pt2", .optimization = 1}, {.file_digest = "1"}};

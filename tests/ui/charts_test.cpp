@@ -48,13 +48,6 @@ class ChartPanels : public Window {
     require(document().results.verification() != nullptr, text_of("reason"));
   }
 
-  void add_rule(const std::string& rule) {
-    ModelOptions edited = document().rules.current();
-    add_typed_rule(edited, rule, document().catalog.backends());
-    document().rules.set(edited);
-    settle();
-  }
-
   void show_panel_of(const char* name) {
     for (QWidget* widget = &part<QWidget>(name); widget != nullptr; widget = widget->parentWidget()) {
       for (QTabWidget* tabs : window->findChildren<QTabWidget*>()) {

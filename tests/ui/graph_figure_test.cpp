@@ -12,6 +12,7 @@
 #include "tests/ui/test_model.h"
 #include "tests/ui/window_driver.h"
 #include "ui/graph/legend.h"
+#include "ui/logic/details.h"
 #include "ui/models/scope_model.h"
 
 namespace spanlight::ui {
@@ -141,6 +142,14 @@ TEST_F(GraphFigure, ConstantsFoldedFromOneWeightAreNamedApart) {
     }
   }
   EXPECT_EQ(names, (std::set<std::string>{"cos(inv_freq) 4×8", "sin(inv_freq) 4×8"}));
+  std::set<std::string> titles;
+  const StageIndex& stage = *document().model.stage();
+  for (const StageIndex::Entry& entry : stage.entries()) {
+    if (!node_title(*entry.node).ends_with("inv_freq")) continue;
+    const DetailSources known{*document().model.info(), document().model.statistics(), &stage};
+    titles.insert(describe(known, Selection::of(stage, *entry.node)).title);
+  }
+  EXPECT_EQ(titles, (std::set<std::string>{"cos(inv_freq)", "sin(inv_freq)"}));
 }
 
 TEST_F(GraphFigure, ACardCountsTheOpsThatTheTreeDoes) {
@@ -162,6 +171,22 @@ TEST_F(GraphFigure, OnlyWhatRunsElsewhereSaysWhere) {
   EXPECT_EQ(card(shown("4")).placement, "opencl:0");
   EXPECT_TRUE(has(card(shown("device_copy")).placement, " → "));
   EXPECT_EQ(graph().marks().legend.at("cuda:0 · native"), Hue::Green);
+}
+
+TEST_F(GraphFigure, WhereMostRunsOnAGpuTheHostIsWhatIsSaid) {
+  start_decoder({.placements = placements({"layers=cuda:0", "layers.2=cpu:0"})});
+  EXPECT_EQ(card(shown("1")).placement, "");
+  EXPECT_EQ(card(shown("2")).placement, "cpu:0");
+}
+
+TEST_F(GraphFigure, APrecisionIsSaidOnlyWhereItDiffersFromMost) {
+  start_decoder({.precisions = {{"head", Precision::BFloat16}}});
+  EXPECT_EQ(card(shown("layers")).precision, "");
+  EXPECT_EQ(card(shown("head")).precision, "bfloat16");
+  add_rule("bfloat16");
+  EXPECT_EQ(card(shown("head")).precision, "");
+  add_rule("head=float32");
+  EXPECT_EQ(card(shown("head")).precision, "float32");
 }
 
 TEST_F(GraphFigure, AFusedOpsTimeIsAnEstimateAndItsKernelsIsNot) {

@@ -215,16 +215,20 @@ TEST(Scene, OnlyWhatDiffersFromTheDefaultIsSaid) {
   Tally all = host;
   all.add(gpu);
   all.add(library);
-  const Defaults mixed(all);
+  const Defaults mixed({&host, &gpu, &library});
   EXPECT_EQ(mixed.placement_of(host), "");
   EXPECT_EQ(mixed.placement_of(gpu), "cuda:0");
   EXPECT_EQ(mixed.placement_of(library), "dnnl");
   EXPECT_EQ(mixed.placement_of(all), "cpu:0 + cuda:0 · native + dnnl");
   EXPECT_TRUE(mixed.is_said("bfloat16"));
   EXPECT_EQ(mixed.unusual_text(), "");
-  EXPECT_EQ(Defaults(gpu).placement_of(gpu), "");
-  EXPECT_FALSE(Defaults(gpu).is_said("bfloat16"));
-  EXPECT_EQ(Defaults(gpu).unusual_text(), "cuda:0 · products in bfloat16");
+  const Defaults mostly_gpu({&host, &gpu, &gpu, &gpu});
+  EXPECT_EQ(mostly_gpu.placement_of(gpu), "");
+  EXPECT_EQ(mostly_gpu.placement_of(host), "cpu:0");
+  EXPECT_FALSE(mostly_gpu.is_said("bfloat16"));
+  EXPECT_TRUE(mostly_gpu.is_said("float32"));
+  EXPECT_EQ(mostly_gpu.unusual_text(), "cuda:0 · products in bfloat16");
+  EXPECT_EQ(Defaults({&host, &library, &library}).placement_of(host), "native");
 }
 
 }  // namespace

@@ -114,6 +114,15 @@ TEST_F(State, NamesAnOpsHomeInARule) {
   EXPECT_EQ(globs_of(origins, Selection::of(stage, folded), &stage), std::vector<std::string>{"stem"});
 }
 
+TEST_F(State, TheModelsNumberedInputsAreListedOnce) {
+  ModelInfo model = tree->model();
+  model.inputs = {{.name = "x1"}, {.name = "x2"}};
+  for (int layer = 0; layer < 30; ++layer) model.inputs.push_back({.name = cat("past.", layer, ".key")});
+  const std::vector<Fact> facts = describe({model, statistics, &stage}, {}).sections.at(2).facts;
+  ASSERT_EQ(facts.size(), 6U);
+  EXPECT_EQ(cat(facts[0].text, ' ', facts[2].text, ' ', facts[4].text), "x1 x2 past.*.key ×30");
+}
+
 TEST(Rules, ReplaceTheRuleOfTheSameGlobAndKeepDefaultsFirst) {
   ModelOptions options;
   const auto add = [&](const char* text) { add_typed_rule(options, text, usual_backends()); };

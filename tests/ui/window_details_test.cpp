@@ -35,11 +35,6 @@ class WindowDetails : public Window {
   std::string problem_cell(int row, int column) const {
     return part<QTableView>("problems").model()->index(row, column).data().toString().toStdString();
   }
-  void add_rule(const QString& rule) {
-    press("Ctrl+L");
-    QTest::keyClicks(window->focusWidget(), rule + '\r');
-    settle();
-  }
   void copy_by_menu(const char* layer) {
     auto& tree = part<QTreeView>("scopes");
     click_layer(layer);
@@ -52,10 +47,10 @@ class WindowDetails : public Window {
   /// Saves a workspace, changes a rule, and starts again as after a crash.
   void crash_with_unsaved_work_in(const QString& workspace) {
     start("net.pt2");
-    add_rule("stem=dnnl");
+    type_rule("stem=dnnl");
     press("Ctrl+S");
     choose_file(workspace);
-    add_rule("head=dnnl");
+    type_rule("head=dnnl");
     start("");
   }
   void restore() {

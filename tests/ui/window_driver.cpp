@@ -16,6 +16,7 @@
 
 #include "tests/support/paths.h"
 #include "ui/logic/graph/card.h"
+#include "ui/logic/rules.h"
 #include "ui/state/recovery.h"
 
 namespace spanlight::ui {
@@ -122,6 +123,19 @@ void Window::choose_file(const QString& path) {
   auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
   name->setText(path);
   QTest::keyClick(name, Qt::Key_Return);
+  settle();
+}
+
+void Window::add_rule(const std::string& rule) {
+  ModelOptions edited = document().rules.current();
+  add_typed_rule(edited, rule, document().catalog.backends());
+  document().rules.set(edited);
+  settle();
+}
+
+void Window::type_rule(const QString& rule) {
+  press("Ctrl+L");
+  QTest::keyClicks(window->focusWidget(), rule + '\r');
   settle();
 }
 

@@ -48,6 +48,9 @@ class Window : public testing::Test {
   /// A row of the scope tree, by the texts from the model down: `blocks/0/act/call 2`.
   QModelIndex row(const QString& path) const;
   void click_layer(const QString& path);
+  /// These wait for the new plan. To type a rule brings up the Offloads tab.
+  void add_rule(const std::string& rule);
+  void type_rule(const QString& rule);
   /// `waits` until the window has settled.
   void drop(const std::string& model, bool waits = true);
   /// Types the path into the file dialog that is open.

@@ -38,11 +38,6 @@ class Keeping : public Window {
     QFile opened(to_qt(file(name)));
     return opened.open(QIODevice::ReadOnly) ? opened.readAll().toStdString() : "";
   }
-  void add_rule(const QString& rule) {
-    press("Ctrl+L");
-    QTest::keyClicks(window->focusWidget(), rule + '\r');
-    settle();
-  }
   void save_as(const char* name) {
     press("Ctrl+Shift+S");
     choose_file(folder.filePath(name));
@@ -75,7 +70,7 @@ TEST_F(Keeping, AWorkspaceBringsBackRulesBoxesSelectionAndPinnedRuns) {
   settle();
   document().results.pin_run("before");
   const double median = document().results.pinned_runs().front().report.median_ms;
-  add_rule("blocks.2=dnnl");
+  type_rule("blocks.2=dnnl");
   click_layer("blocks");
   click(*graph().viewport(), corner_of(*item("1")) + QPoint(12, 10));
   click_layer("blocks/4/act/call 2");
@@ -146,7 +141,7 @@ TEST_F(Keeping, AMovedModelCanBeLocatedAndLostInputsLeftOut) {
 
 TEST_F(Keeping, UnsavedRulesAreAskedAboutBeforeClosingOrOpeningAnother) {
   start(copy_of("net.pt2", "net.pt2"));
-  add_rule("head=dnnl");
+  type_rule("head=dnnl");
   EXPECT_FALSE(window->close());
   answer("Cancel");
   drop("training.pt2");
@@ -156,7 +151,7 @@ TEST_F(Keeping, UnsavedRulesAreAskedAboutBeforeClosingOrOpeningAnother) {
   write_workspace({.options = {.path = path_of("net.pt2"), .inputs_path = file("gone.npz")}}, file("b"));
   drop(file("b"));
   answer("&Don't Save");
-  add_rule("stem=dnnl");
+  type_rule("stem=dnnl");
   answer("Open Without Them");
   answer("Cancel");
   press("Ctrl+Z");
@@ -168,7 +163,7 @@ TEST_F(Keeping, UnsavedRulesAreAskedAboutBeforeClosingOrOpeningAnother) {
   EXPECT_EQ(title(), "training.pt2 – Spanlight");
   EXPECT_EQ(spellings(read_workspace(file("kept.spanlight")).options.offloads), Texts{"head=dnnl"});
 
-  add_rule("0=dnnl");
+  type_rule("0=dnnl");
   window->close();
   answer("&Don't Save");
   EXPECT_FALSE(window->isVisible());
@@ -178,7 +173,7 @@ TEST_F(Keeping, UnsavedRulesAreAskedAboutBeforeClosingOrOpeningAnother) {
 
 TEST_F(Keeping, UnsavedRulesOutlastAWindowThatNeverClosed) {
   start("net.pt2");
-  add_rule("head=dnnl");
+  type_rule("head=dnnl");
   {
     const MainWindow second({.make_transport = local_worker("none")});
     EXPECT_EQ(second.findChild<QObject*>("recovery"), nullptr);
@@ -198,7 +193,7 @@ TEST_F(Keeping, ASaveThatFailsLeavesTheOldWorkspaceAndTheWindowOpen) {
   start("net.pt2");
   save_as("a");
   const std::string old = content_of("a.spanlight");
-  add_rule("head=dnnl");
+  type_rule("head=dnnl");
   window->close();
   // A limit on the size of files fails a write half way, as a full disk does.
   rlimit usual{};
@@ -246,7 +241,7 @@ TEST_F(Keeping, AModelThatIsReplacedWhileItOpensIsReadAgain) {
 TEST_F(Keeping, AWorkspaceBringsBackPrecisionRulesTheirColouringAndTheirSamples) {
   start_with(
       {.model = {.path = copy_of("net.pt2", "net.pt2"), .samples_path = copy_of("samples.npz", "some.npz")}});
-  add_rule("blocks=int8");
+  type_rule("blocks=int8");
   save_as("study");
   const ModelOptions saved = document().model.options();
   EXPECT_EQ(read_workspace(file("study.spanlight")).colour_by, "precision");
@@ -267,7 +262,7 @@ TEST_F(Keeping, AWorkspaceBringsBackPrecisionRulesTheirColouringAndTheirSamples)
 
 TEST_F(Keeping, SamplesFromTheDialogCalibrateAndAreWatched) {
   start("net.pt2");
-  add_rule("int8");
+  type_rule("int8");
   const auto first_scale = [this] {
     const Graph& planned = document().model.stage()->graph();
     for (const NodePtr& node : planned.nodes()) {
@@ -317,7 +312,7 @@ TEST_F(Keeping, NewInputsOrThreadsOutdateARun) {
 TEST_F(Keeping, ARuleKeepsAChangeThatIsStillBeingPlanned) {
   start("training.pt2");
   part<QAction>("model.treat_as_eval").trigger();
-  add_rule("0=dnnl");
+  type_rule("0=dnnl");
   EXPECT_TRUE(document().model.options().treat_as_eval);
   EXPECT_EQ(spellings(document().model.options().offloads), Texts{"0=dnnl"});
 }
@@ -327,7 +322,7 @@ TEST_F(Keeping, OpeningAWorkspacesModelByItselfLeavesTheWorkspace) {
   const QString example = qEnvironmentVariable("SPANLIGHT_CACHE") + "/examples/small_bert.pt2";
   QFile::copy(to_qt(path_of("net.pt2")), example);
   start(example.toStdString());
-  add_rule("head=dnnl");
+  type_rule("head=dnnl");
   save_as("a");
   part<QAction>("file.example.small_bert").trigger();
   settle();

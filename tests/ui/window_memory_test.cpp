@@ -39,11 +39,6 @@ class WindowMemory : public Window {
   std::string shown(const char* layer, int column, int role = Qt::DisplayRole) const {
     return cell(layer, column).data(role).toString().toStdString();
   }
-  void add_rule(const QString& rule) {
-    press("Ctrl+L");
-    QTest::keyClicks(window->focusWidget(), rule + '\r');
-    settle();
-  }
   /// The cells of a row of the table of devices.
   std::string device_row(int number) const {
     const QAbstractItemModel& rows = *part<QTableView>("device_loads").model();
@@ -77,13 +72,13 @@ TEST_F(WindowMemory, APrecisionRuleChangesBytesAndDtypeInEveryStage) {
   start(file("decoder.pt2"));
   document().model.show_stage(kImportedStage);
   settle();
-  add_rule("head=w8");
+  type_rule("head=w8");
   EXPECT_EQ(document().model.stage()->name(), kImportedStage);
   EXPECT_EQ(shown("head", ScopeModel::kDtype), "i8");
   EXPECT_TRUE(has(shown("", ScopeModel::kDtype, Qt::ToolTipRole), "i8 16.4 kB"));
   // A float32 scale for each column.
   EXPECT_EQ(bytes_of("head"), (kTable / 4) + (256 * 4) + kLogits);
-  add_rule("head=w4");
+  type_rule("head=w4");
   EXPECT_EQ(shown("head", ScopeModel::kDtype), "i4");
   EXPECT_EQ(shown("embed", ScopeModel::kDtype), "f32");
 }
@@ -116,7 +111,7 @@ TEST_F(WindowMemory, ColumnsGiveWayToTheNamesUnlessTheUserAsksForThem) {
 
 TEST_F(WindowMemory, OffloadsGivesEachDevicesLoadAndTheCopies) {
   start(file("decoder.pt2"));
-  add_rule("head=cuda:7");
+  type_rule("head=cuda:7");
   auto& devices = part<QTableView>("device_loads");
   ASSERT_EQ(devices.model()->rowCount(), 4);
   EXPECT_TRUE(has(device_row(0), "|yes, "));

@@ -5,6 +5,7 @@
 #include <QAction>
 #include <QComboBox>
 #include <QFile>
+#include <QGraphicsEffect>
 #include <QPushButton>
 #include <QTemporaryDir>
 #include <QTextBrowser>
@@ -30,13 +31,6 @@ class WhySlow : public Window {
     press("Ctrl+Shift+R");
     settle();
     require(document().results.timings() != nullptr, text_of("reason"));
-  }
-
-  void add_rule(const QString& rule) {
-    ModelOptions edited = document().rules.current();
-    add_typed_rule(edited, rule.toStdString(), document().catalog.backends());
-    document().rules.set(edited);
-    settle();
   }
 
   void click_on(const char* name) {
@@ -108,7 +102,7 @@ TEST_F(WhySlow, ARemedysButtonSetsItsRuleAndRunsBothInTurn) {
   add_rule("*.mlp=libtorch");
   EXPECT_EQ(document().model.statistics().by_scope.front().flops, flops) << "A call keeps its FLOPs";
   profile();
-  EXPECT_TRUE(part<QPushButton>("try_remedy").text().startsWith("Try native: saves ≈"));
+  EXPECT_TRUE(part<QPushButton>("try_remedy").text().startsWith("Try native: run in ≈"));
   click_on("try_remedy");
   EXPECT_EQ(scope_rule_texts(document().rules.current()), std::vector<std::string>{"*.mlp=native"});
   EXPECT_EQ(std::ranges::count(report().kernels, kLibTorch, &KernelProfile::backend), 0);
@@ -116,10 +110,34 @@ TEST_F(WhySlow, ARemedysButtonSetsItsRuleAndRunsBothInTurn) {
   EXPECT_TRUE(has(text_of("differences"), "− offload *.mlp=libtorch"));
   EXPECT_TRUE(text_of("finding").starts_with("*.mlp (6 layers)")) << text_of("finding");
   EXPECT_EQ(part<Plot>("comparison_chart").figure().x.names.size(), 6U);
+  EXPECT_FALSE(part<QWidget>("findings").graphicsEffect()->isEnabled());
   press("Ctrl+Z");
   settle();
   click_on("why_view");
   EXPECT_TRUE(part<QToolButton>("outdated").isVisible());
+  EXPECT_TRUE(part<QWidget>("findings").graphicsEffect()->isEnabled()) << "It fades";
+}
+
+TEST_F(WhySlow, TryingW8ReplacesTheRuleThatKeptTheWeightsInFloat32) {
+  start(file("blocks.pt2"));
+  part<QAction>("run.threads.1").trigger();
+  add_rule("model=float32");
+  profile();
+  ASSERT_TRUE(part<QPushButton>("try_remedy").text().startsWith("Try w8: run in ≈"));
+  click_on("try_remedy");
+  EXPECT_EQ(scope_rule_texts(document().rules.current()), std::vector<std::string>{"model=w8"});
+  EXPECT_EQ(std::ranges::count(report().kernels, "w8", &KernelProfile::precision), 12);
+}
+
+TEST_F(WhySlow, MoreTimeToMeasureGivesMoreRuns) {
+  start(file("tiny.pt2"));
+  part<QAction>("run.threads.1").trigger();
+  profile();
+  // So small a model stops at the most runs that a second may have, however busy the machine is.
+  const size_t in_one_second = report().runs_ms.size();
+  part<QAction>("run.seconds.3").trigger();
+  profile();
+  EXPECT_GT(report().runs_ms.size(), 2 * in_one_second);
 }
 
 TEST_F(WhySlow, AFusedOpsShareIsMarkedAndGetsNoVerdict) {
@@ -180,6 +198,9 @@ TEST_F(WhySlow, ABusyMachineIsNoticedAndTheTimeToMeasureCanBeSet) {
   if (!QFile::exists("/proc/self/schedstat")) GTEST_SKIP() << "This system does not count a thread's waits";
   const CrowdedCore crowded;
   start(file("blocks.pt2"));
+  press("Ctrl+R");
+  settle();
+  EXPECT_TRUE(has(text_of("summary"), ", unsteady"));
   profile();
   EXPECT_TRUE(has(text_of("unsteady"), "These times are unsteady: other work took"));
   EXPECT_TRUE(part<QAction>("run.seconds.1").isChecked());

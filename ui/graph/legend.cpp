@@ -71,7 +71,7 @@ void Legend::add_symbols(const Scene& scene) {
   }
   if (std::ranges::any_of(scene.annexes, [](const Annex& annex) { return annex.kind != Annex::Kind::Label; }))
     entries_.push_back({.text = "joined by name", .symbol = Symbol::Tag});
-  if (const std::string unusual = Defaults(tree[kRootItem].tally).unusual_text(); !unusual.empty())
+  if (const std::string unusual = Defaults(tree).unusual_text(); !unusual.empty())
     entries_.push_back({.text = to_qt(unusual + " unless marked"), .symbol = Symbol::None});
 }
 

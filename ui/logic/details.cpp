@@ -1,6 +1,8 @@
 #include "ui/logic/details.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
@@ -8,7 +10,9 @@
 #include "core/support/text.h"
 #include "ui/logic/charts/profile_text.h"
 #include "ui/logic/deviation.h"
+#include "ui/logic/graph/constant_names.h"
 #include "ui/logic/precisions.h"
+#include "ui/logic/repeats.h"
 #include "ui/logic/wording.h"
 
 namespace spanlight::ui {
@@ -16,6 +20,7 @@ namespace {
 
 /// The panel is for reading. The IR text has everything.
 constexpr size_t kLongestList = 40;
+constexpr size_t kFewestGroupedPorts = 3;
 
 /// Lists `items` through `add`, and counts those past the limit.
 template <typename Items, typename Add>
@@ -151,6 +156,14 @@ Section placement_section(const DetailSources& known, const StageIndex& stage,
   return section;
 }
 
+/// Constants that were folded from one weight are told apart as on their cards.
+std::string distinct_title(const Origins& origins, const StageIndex& stage, const Node& node) {
+  std::string title = node_title(node);
+  if (node.attributes.find("folded") == nullptr || node.attributes.find("name") == nullptr) return title;
+  std::string name = ConstantNames(origins, stage).of(node);
+  return title.ends_with(name) ? title : name;
+}
+
 Details describe_node(const DetailSources& known, const StageIndex& stage, const StageIndex::Entry& entry) {
   const Node& node = *entry.node;
   const Comparison* comparison =
@@ -159,7 +172,7 @@ Details describe_node(const DetailSources& known, const StageIndex& stage, const
   for (const auto& [name, value] : node.attributes) {
     attributes.facts.push_back({.text = cat(name, " = ", value)});
   }
-  return {node_title(node),
+  return {distinct_title(known.model.origins, stage, node),
           stage.is_source() ? "in the source graph" : cat('%', node.id, " · ", node.op->op_class),
           {accuracy_section(known, comparison, "Kernel"), origins_section(known, node.spans),
            placement_section(known, stage, entry), values_section(stage, entry), attributes,
@@ -244,12 +257,28 @@ Details describe_layer(const DetailSources& known, const Coverage& coverage, Sco
            parameters_section(known, id)}};
 }
 
+/// Ports of one type whose names differ only in their numbers are listed once: `past.*.key ×30`.
 Section ports_section(std::string heading, const std::vector<Port>& ports) {
-  return list(std::move(heading), ports, [](const Port& port, std::vector<Fact>& facts) {
-    facts.push_back({.text = port.name});
-    facts.push_back(
-        {.text = port.type ? type_text({.type = *port.type, .labels = port.labels}) : "shape not known",
-         .tone = Tone::Quiet});
+  using Row = std::pair<std::string, std::string>;
+  const auto likeness = [](const Port& port) {
+    return Row(with_numbers_starred(port.name),
+               port.type ? type_text({.type = *port.type, .labels = port.labels}) : "shape not known");
+  };
+  std::map<Row, size_t> counts;
+  for (const Port& port : ports) ++counts[likeness(port)];
+  std::vector<Row> rows;
+  for (const Port& port : ports) {
+    const Row alike = likeness(port);
+    size_t& count = counts[alike];
+    if (count >= kFewestGroupedPorts) {
+      rows.emplace_back(cat(alike.first, " ×", std::exchange(count, 0)), alike.second);
+    } else if (count > 0) {
+      rows.emplace_back(port.name, alike.second);
+    }
+  }
+  return list(std::move(heading), rows, [](const Row& row, std::vector<Fact>& facts) {
+    facts.push_back({.text = row.first});
+    facts.push_back({.text = row.second, .tone = Tone::Quiet});
   });
 }
 

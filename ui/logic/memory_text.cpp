@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/analysis/run_wording.h"
 #include "core/support/text.h"
 #include "ui/logic/wording.h"
 
@@ -21,10 +22,6 @@ std::vector<DTypeBytes> largest_first(const LayerMemory& layer) {
 }
 
 }  // namespace
-
-std::string bytes_text(int64_t bytes) {
-  return bytes > 0 ? quantity_text(static_cast<double>(bytes), "B") : "";
-}
 
 int64_t layer_bytes(const LayerMemory& layer, bool is_model) {
   return layer.bytes.total() - (is_model ? 0 : layer.bytes.arena);

@@ -7,9 +7,6 @@
 
 namespace spanlight::ui {
 
-/// `393 kB`. Empty for none.
-std::string bytes_text(int64_t bytes);
-
 /// What the tree shows. The layers reuse one arena, so only the model counts it.
 int64_t layer_bytes(const LayerMemory& layer, bool is_model);
 /// A line for each part of that, and for a layer's use of the arena.

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/analysis/run_wording.h"
 #include "core/support/text.h"
 #include "ui/logic/charts/owned_listing.h"
 #include "ui/logic/memory_text.h"
@@ -23,7 +24,9 @@ std::string latest_first(const std::string& reason) {
   return cat(latest_first(reason.substr(gap + kGap.size())), kGap, reason.substr(0, gap));
 }
 
-TableCell bytes_cell(int64_t bytes) { return {bytes_text(bytes), static_cast<double>(bytes)}; }
+TableCell bytes_cell(int64_t bytes) {
+  return {bytes > 0 ? bytes_text(bytes) : "", static_cast<double>(bytes)};
+}
 
 TableCell fit_cell(int64_t bytes, std::optional<int64_t> capacity) {
   TableCell cell{fit_text(bytes, capacity)};

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/analysis/run_wording.h"
-#include "core/support/quantities.h"
 #include "core/support/text.h"
 #include "ui/state/shared_selection.h"
 #include "ui/style/theme.h"
@@ -80,7 +79,7 @@ QWidget* FindingsList::make_row(size_t index, const RunReport& profile) {
 
 QAbstractButton* FindingsList::make_try_button(const Suggestion& suggestion, const RunReport& profile) {
   auto* button = named(new QPushButton, "try_remedy");
-  button->setText(to_qt(cat("Try ", suggestion.label, ": saves ", time_text(suggestion.gain_ms, true))));
+  button->setText(to_qt(cat("Try ", suggestion.label, ": run in ", predicted_run_text(suggestion, profile))));
   button->setToolTip(plain_tooltip(to_qt(cat(suggestion.flags, ' ', gain_text(suggestion, profile),
                                              ", by estimate.\nThis sets the rule, and runs the model with "
                                              "and without it in turn. Undo takes it back."))));

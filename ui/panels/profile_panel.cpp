@@ -2,6 +2,7 @@
 
 #include <QButtonGroup>
 #include <QComboBox>
+#include <QGraphicsOpacityEffect>
 #include <QMenu>
 #include <QTime>
 #include <QToolButton>
@@ -85,6 +86,10 @@ ProfilePanel::ProfilePanel(const OpenModel& model, RuleEditor& rules, Results& r
   addWidget(empty_page(results_, "Compile the model and time each kernel, to see where the time goes.",
                        "Profile", [this] { results_.run(true); }));
   addWidget(make_results());
+  auto* fading = new QGraphicsOpacityEffect(findings_);
+  fading->setOpacity(0.5);
+  fading->setEnabled(false);
+  findings_->setGraphicsEffect(fading);
   kernels_->sortByColumn(kMedianColumn, Qt::DescendingOrder);
   connect(kernels_, &LinkedTable::opened, this, &ProfilePanel::show_step);
   connect(plot_, &Plot::opened, this, &ProfilePanel::open_item);
@@ -206,6 +211,7 @@ void ProfilePanel::take_profile() {
   const Timings* timings = results_.timings();
   const bool outdated = timings != nullptr && results_.are_timings_outdated();
   outdated_->setVisible(outdated);
+  findings_->graphicsEffect()->setEnabled(outdated);
   plot_->set_outdated(outdated);
   kernels_->set_outdated(outdated);
   group_table_->set_outdated(outdated);

@@ -41,7 +41,8 @@ void describe_stage(const StageIndex& stage, const Tally& tally, std::vector<std
 void describe_run(const RunReport& run, bool outdated, std::vector<std::string>& parts) {
   parts.push_back("compiled in " + time_text(run.compile_ms + run.prepare_ms));
   parts.push_back(cat("median ", time_text(run.median_ms), " of ", plural(std::ssize(run.runs_ms), "run"),
-                      " on ", plural(run.threads, "thread"), outdated ? " (outdated)" : ""));
+                      " on ", plural(run.threads, "thread"), run.is_steady() ? "" : ", unsteady",
+                      outdated ? " (outdated)" : ""));
 }
 
 }  // namespace

@@ -55,6 +55,35 @@ bool add_partners(const std::vector<std::vector<FusedPart>>& kernels, double tim
   return parts.size() > known;
 }
 
+/// An earlier version's pin shared out fused kernels too, and kept no record of them. So within each layer,
+/// its own ops and its childless layers are taken to have been one kernel.
+RunReport with_assumed_fusion(RunReport pin) {
+  const auto count = static_cast<uint32_t>(pin.layers.size());
+  std::vector<std::vector<uint32_t>> children(count);
+  for (uint32_t layer = 1; layer < count; ++layer) {
+    if (pin.layers[layer].parent < layer) children[pin.layers[layer].parent].push_back(layer);
+  }
+  for (uint32_t layer = 0; layer < count; ++layer) {
+    std::vector<FusedPart> kernel;
+    double own_ms = pin.layers[layer].median_ms;
+    for (const uint32_t child : children[layer]) {
+      LayerTime& time = pin.layers[child];
+      own_ms -= time.median_ms;
+      if (!children[child].empty() || time.median_ms <= 0) continue;
+      time.is_estimate = true;
+      kernel.push_back({child, time.median_ms});
+    }
+    if (kernel.empty()) continue;
+    if (own_ms > 0) kernel.push_back({layer, own_ms});
+    pin.fused_kernels.push_back(std::move(kernel));
+  }
+  return pin;
+}
+
+bool is_from_earlier_version(const RunReport& pin) {
+  return pin.file_digest.empty() && pin.fused_kernels.empty();
+}
+
 }  // namespace
 
 RunComparison::RunComparison(const RunReport& before, const RunReport& after,
@@ -70,7 +99,8 @@ RunComparison::RunComparison(const RunReport& before, const RunReport& after,
               part("Outside kernels", &RunReport::outside_ms), Entry{{"All kernels"}}};
   by_path_[""] = kKernels;
   fused_after_ = add_layers(after, &Change::after, &Change::is_after_estimate);
-  fused_before_ = add_layers(before, &Change::before, &Change::is_before_estimate);
+  fused_before_ = add_layers(is_from_earlier_version(before) ? with_assumed_fusion(before) : before,
+                             &Change::before, &Change::is_before_estimate);
   add_own_parts();
   add_subject(globs);
 }

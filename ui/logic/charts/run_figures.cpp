@@ -38,8 +38,6 @@ std::vector<Hue> hues_of_steps(const NamedProfile& profile, Figure& figure) {
 
 Axis run_axis(const Timeline& timeline) { return {0, std::max(timeline.length_ms, 1e-6), Unit::Time}; }
 
-std::string bytes_text(int64_t bytes) { return quantity_text(static_cast<double>(bytes), "B"); }
-
 std::string step_name(const NamedProfile& profile, ChartItem step) {
   const RunReport& report = profile.timings.report;
   if (step >= report.kernels.size()) return bytes_text(report.copies[step - report.kernels.size()].bytes);

@@ -49,7 +49,7 @@ OpClass class_of(const Item& op) { return op.entry->node->op->op_class; }
 class CardWriter {
  public:
   CardWriter(const BoxTree& tree, SpanNaming naming)
-      : tree_(tree), origins_(tree.model().origins), naming_(naming), defaults_(tree[kRootItem].tally) {}
+      : tree_(tree), origins_(tree.model().origins), naming_(naming), defaults_(tree) {}
 
   Card card(ItemId id) const {
     Card card = words(id);
@@ -134,7 +134,9 @@ class CardWriter {
                                          : defaults_.placement_of(item.tally);
     // A conversion's note names both its ends.
     const std::string precision = precision_of(graph, node);
-    if (is_notable_precision(precision) && defaults_.is_said(precision) && !is_conversion(graph, node))
+    const bool is_product = !item.tally.products.empty();
+    if ((is_product || is_notable_precision(precision)) && defaults_.is_said(precision) &&
+        !is_conversion(graph, node))
       card.precision = precision;
     if (layers.is_own && form_of(tree_, id) == CardForm::Major) {
       card.ops.push_back({id, std::exchange(card.title, std::exchange(card.caption, {}))});

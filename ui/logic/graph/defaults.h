@@ -3,16 +3,21 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ui/logic/statistics.h"
 
 namespace spanlight::ui {
 
-/// They are `cpu:0`, `native` and `float32`, unless the whole model is on another device or backend, or none
-/// of its products is float32.
+class BoxTree;
+
+/// They are `cpu:0`, `native` and `float32`, unless more ops have another device or backend, or more
+/// products another precision.
 class Defaults {
  public:
-  explicit Defaults(const Tally& model);
+  explicit Defaults(const BoxTree& tree);
+  /// Each of `ops` has one vote.
+  explicit Defaults(const std::vector<const Tally*>& ops);
 
   /// Only what differs: `cuda:0`, `dnnl`, `cpu:0 + cuda:0`, or nothing.
   std::string placement_of(const Tally& ops) const;
@@ -22,7 +27,7 @@ class Defaults {
 
  private:
   std::string device_;
-  Backend backend_ = kNative;
+  std::string backend_;
   std::string precision_;
 };
 
