@@ -268,7 +268,8 @@ class MemoryCounter {
     for (const auto& [step, change, owner] : changes) {
       climb(*origins_, owner, [&](ScopeId scope) {
         int64_t& most = use_.by_scope[scope.value].bytes.arena;
-        most = std::max(most, filled_[scope.value] += change);
+        filled_[scope.value] += change;
+        most = std::max(most, filled_[scope.value]);
         return true;
       });
     }

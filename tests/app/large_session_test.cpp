@@ -1,6 +1,8 @@
 // A session that keeps only the final stage of a model, as the worker does with a very large one.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "app/session/session.h"
 #include "core/ir/text.h"
 #include "tests/app/shell.h"

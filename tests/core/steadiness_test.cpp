@@ -85,7 +85,8 @@ class TwoPrograms : public testing::Test {
     const auto device = std::make_shared<LoggingDevice>(letter, log);
     return {make_artifact(final_graph(parsed)),
             parsed.origins,
-            {.threads = 1, .devices = [device](const VirtualDevice&, Backend) { return device; }}};
+            {.threads = 1,
+             .devices = [device](const VirtualDevice&, Backend) { return std::shared_ptr<Device>(device); }}};
   }
 
   ParsedGraph parsed = parse_graph("%x = input(name=x) : f32[2]  %y = neg(%x)  return %y");

@@ -2,6 +2,7 @@
 
 #include <QEvent>
 #include <QScrollBar>
+#include <QShowEvent>
 #include <QTextCursor>
 
 #include "ui/logic/details.h"

@@ -60,7 +60,7 @@ class JsonValue {
   friend class JsonParser;
   static constexpr int kExtentBits = 29;
 
-  void expect(Kind kind, std::string_view what) const;
+  void expect(Kind wanted, std::string_view what) const;
 
   // A large model has millions of values, so each is kept small. The limits on JSON keep these in range.
   const char* raw_start_ = nullptr;
