@@ -20,7 +20,8 @@ set_target_properties(portable_worker PROPERTIES
   EXPORT_COMPILE_COMMANDS OFF)
 
 set(bundle "${PROJECT_BINARY_DIR}/bundle/spanlight-worker-linux-x86_64.tar.gz")
-file(GLOB_RECURSE bundled CONFIGURE_DEPENDS importer/python/*.py resources/examples/*.py packaging/licences/*)
+file(GLOB_RECURSE bundled CONFIGURE_DEPENDS importer/python/*.py resources/examples/*.py packaging/licences/*
+  tests/gpu_trial/*.py tests/importer/op_tables.py)
 add_custom_command(OUTPUT "${bundle}"
   COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/packaging/bundle.py" $<TARGET_FILE:portable_worker> "${bundle}"
   DEPENDS portable_worker packaging/bundle.py ${bundled} VERBATIM)

@@ -1,8 +1,8 @@
 # The functions with which each folder under tests/ declares its tests.
 
-# Tests neither read the user's compiled kernels nor add to them.
-set(SPANLIGHT_TEST_VARIABLES QT_QPA_PLATFORM=offscreen "SPANLIGHT_BUILD=${PROJECT_BINARY_DIR}"
-  "SPANLIGHT_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernel-cache")
+# Tests neither read the user's compiled kernels nor add to them. Nor do they time kernels on a stand-in.
+set(SPANLIGHT_TEST_VARIABLES QT_QPA_PLATFORM=offscreen SPANLIGHT_GPU_TUNING=off
+  "SPANLIGHT_BUILD=${PROJECT_BINARY_DIR}" "SPANLIGHT_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernel-cache")
 
 # Makes fixtures_STEM, which leaves the script's output at fixtures/STEM. Several tests may name one script.
 function(spanlight_fixture script inputs result)

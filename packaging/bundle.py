@@ -1,4 +1,4 @@
-"""Packs the portable worker with the few libraries that it needs, and the export helper.
+"""Packs the portable worker with the few libraries that it needs, the export helper, and the trial for GPUs.
 
 Usage: bundle.py WORKER ARCHIVE
 """
@@ -90,10 +90,12 @@ def fill(tree: Path, worker: Path) -> None:
     libraries = needed_by(worker)
     for name in libraries:
         add_library(name, tree / "lib")
-    for source, name in (("importer/python", "python"), ("resources/examples", "examples")):
+    folders = {"importer/python": "python", "resources/examples": "examples", "tests/gpu_trial": "gpu_trial"}
+    for source, name in folders.items():
         shutil.copytree(
             ROOT / source, tree / "share/spanlight" / name, ignore=shutil.ignore_patterns("__pycache__")
         )
+    shutil.copy(ROOT / "tests/importer/op_tables.py", tree / "share/spanlight/gpu_trial")
     add_licences({*COMPILED_IN, *(f"lib/{name}" for name in libraries)}, tree / "share/licenses")
 
 

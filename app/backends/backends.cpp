@@ -1,5 +1,8 @@
 #include "app/backends/backends.h"
 
+#include <algorithm>
+#include <set>
+
 #include "app/backends/modules.h"
 #include "app/backends/registered.h"
 #include "app/program/memory.h"
@@ -44,9 +47,26 @@ Machine this_machine() {
 }
 
 std::vector<Problem> machine_problems(const Graph& graph) {
-  if (!host_target().has_amx || !could_use_amx(graph) || amx_refusal().empty()) return {};
-  return {{Severity::Warning, cat("This processor's AMX is not used, since ", amx_refusal(),
-                                  ". Vector instructions take its place.")}};
+  std::vector<Problem> problems;
+  if (host_target().has_amx && could_use_amx(graph) && !amx_refusal().empty()) {
+    problems.push_back({Severity::Warning, cat("This processor's AMX is not used, since ", amx_refusal(),
+                                               ". Vector instructions take its place.")});
+  }
+  std::set<std::string> asked;
+  for (const Node* node : graph.all_nodes()) {
+    const VirtualDevice& device = node->device;
+    if (!device.kind || device.is_host() || !asked.insert(to_string(device)).second) continue;
+    const auto warning = functions_of(device, kNative).warning;
+    if (std::string text = warning ? warning(device.index.value_or(0), graph) : ""; !text.empty())
+      problems.push_back({Severity::Warning, std::move(text)});
+  }
+  return problems;
+}
+
+bool needs_new_process() {
+  return std::ranges::any_of(all_functions(), [](const BackendFunctions& functions) {
+    return functions.needs_new_process && functions.needs_new_process();
+  });
 }
 
 std::vector<DeviceStatus> survey_devices(DeviceKind kind) {

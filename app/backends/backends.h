@@ -27,4 +27,7 @@ std::vector<DeviceStatus> survey_devices();
 /// Loads the driver of that kind alone.
 std::vector<DeviceStatus> survey_devices(DeviceKind kind);
 
+/// Whether a failure has left some driver unusable until the process ends.
+bool needs_new_process();
+
 }  // namespace spanlight

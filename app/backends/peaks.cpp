@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <set>
 
 #include "app/backends/backends.h"
@@ -19,6 +20,8 @@ namespace {
 /// The first trial may pay for page faults or for a driver's compiler.
 constexpr int kFewestTrials = 4;
 constexpr double kTrialMilliseconds = 20;
+/// Once a whole run takes so long, a larger one is not tried. That ends the measuring of a very slow device.
+constexpr double kLongestRunMilliseconds = 100;
 /// A kernel may be this much faster than the peaks allow by the chance of the clock alone.
 constexpr double kLeastExcess = 1.05;
 
@@ -59,9 +62,15 @@ void add_host_roofs(int threads, DevicePeaks& peaks) {
   }
 }
 
-/// The time of the kernels that compute one op of `operand`, without the copies to and from the device.
-double seconds_of(const VirtualDevice& device, const ProgramOptions& options, const Tensor& operand,
-                  const std::function<Value(Builder&, Value)>& compute) {
+struct Timing {
+  /// Of the kernels, without the copies to and from the device.
+  double seconds = 0;
+  bool is_too_slow_to_grow = false;
+};
+
+/// Of one op of `operand`.
+Timing timing_of(const VirtualDevice& device, const ProgramOptions& options, const Tensor& operand,
+                 const std::function<Value(Builder&, Value)>& compute) {
   Origins origins;
   NodeIds ids;
   Builder builder(ids);
@@ -70,12 +79,20 @@ double seconds_of(const VirtualDevice& device, const ProgramOptions& options, co
   const Lowering lowering = lower(
       {std::make_shared<Graph>(builder.finish({result})), origins, {.device = device}, {host_target()}});
   Program program(make_artifact(lowering.stages.back().graph), origins, options);
-  return shortest_seconds([&] {
+  double quickest_run = INFINITY;
+  const double seconds = shortest_seconds([&] {
+    const Stopwatch run;
     double total = 0;
-    program.run({operand}, [&](const Graph&, const PlanStep& step, std::span<const Tensor>,
-                               double milliseconds) { total += step.group ? milliseconds : 0; });
+    program.run(
+        {operand},
+        [&](const Graph&, const PlanStep& step, std::span<const Tensor>, double milliseconds) {
+          total += step.group ? milliseconds : 0;
+        },
+        Watching::Times);
+    quickest_run = std::min(quickest_run, run.milliseconds());
     return total;
   });
+  return {seconds, quickest_run > kLongestRunMilliseconds};
 }
 
 Tensor ones(const Shape& shape) {
@@ -84,23 +101,24 @@ Tensor ones(const Shape& shape) {
   return tensor;
 }
 
-double seconds_to_add(const VirtualDevice& device, const ProgramOptions& options, const Tensor& operand) {
-  return seconds_of(device, options, operand,
-                    [](Builder& builder, Value x) { return builder.op("add", {x, x}); });
+Timing timing_of_adding(const VirtualDevice& device, const ProgramOptions& options, const Tensor& operand) {
+  return timing_of(device, options, operand,
+                   [](Builder& builder, Value x) { return builder.op("add", {x, x}); });
 }
 
 /// Reading alone is the faster on some machines, and reading with writing on others. Either touches `bytes`
 /// of `memory`.
-double bandwidth(const VirtualDevice& device, const ProgramOptions& options, const Tensor& memory,
-                 int64_t bytes) {
+Timing timing_of_touching(const VirtualDevice& device, const ProgramOptions& options, const Tensor& memory,
+                          int64_t bytes) {
   constexpr int64_t kRow = 4096;
   const auto first = [&](int64_t length) {
     return Tensor{{DType::Float32, {length / kRow / size_of(DType::Float32), kRow}, {}}, memory.data, {}};
   };
-  const double reading = seconds_of(device, options, first(bytes), [](Builder& builder, Value x) {
+  const Timing reading = timing_of(device, options, first(bytes), [](Builder& builder, Value x) {
     return builder.op("sum", {x}, {{"axes", Axes{1}}, {"keep", false}});
   });
-  return static_cast<double>(bytes) / std::min(reading, seconds_to_add(device, options, first(bytes / 2)));
+  return std::ranges::min({reading, timing_of_adding(device, options, first(bytes / 2))}, {},
+                          &Timing::seconds);
 }
 
 /// From a size that fits a core's own cache to one that fits none.
@@ -113,24 +131,45 @@ std::vector<CacheRate> cache_rates(const VirtualDevice& device, const ProgramOpt
   while (bytes > room && bytes > kSmallest) bytes /= kGrowth;
   const Tensor memory = ones({bytes / size_of(DType::Float32)});
   std::vector<CacheRate> rates;
-  for (double fastest = 0; bytes >= kSmallest; bytes /= kGrowth) {
+  for (int64_t size = kSmallest; size <= bytes; size *= kGrowth) {
+    const Timing timing = timing_of_touching(device, options, memory, size);
+    rates.push_back({size, static_cast<double>(size) / timing.seconds});
     // Less data is never slower to move, though starting its kernel may hide that.
-    fastest = std::max(fastest, bandwidth(device, options, memory, bytes));
-    rates.insert(rates.begin(), {bytes, fastest});
+    for (CacheRate& rate : rates)
+      rate.bytes_per_second = std::max(rate.bytes_per_second, rates.back().bytes_per_second);
+    if (timing.is_too_slow_to_grow) break;
   }
   return rates;
 }
 
 /// The matrices grow until a product takes long enough to fill the device.
-double product_flops(const VirtualDevice& device, const ProgramOptions& options) {
+double product_flops(const VirtualDevice& device, const ProgramOptions& options, DType dtype) {
   constexpr double kLongEnough = 5e-3;
   constexpr int64_t kLongestSide = 4096;
-  for (int64_t side = 256;; side *= 2) {
-    const double seconds = seconds_of(device, options, ones({side, side}),
-                                      [](Builder& builder, Value x) { return builder.op("matmul", {x, x}); });
-    if (seconds >= kLongEnough || side == kLongestSide)
+  for (int64_t side = 128;; side *= 2) {
+    Tensor matrix = Tensor::allocate({dtype, {side, side}, {}});
+    std::memset(matrix.data.get(), 0, matrix.type.bytes());
+    // The right operand lies as a weight would.
+    const auto [seconds, is_too_slow_to_grow] =
+        timing_of(device, options, matrix, [](Builder& builder, Value x) {
+          return builder.op("matmul", {x, builder.transpose(x, {1, 0})}, {{"wide", true}});
+        });
+    if (seconds >= kLongEnough || is_too_slow_to_grow || side == kLongestSide)
       return static_cast<double>(2 * side * side * side) / seconds;
   }
+}
+
+void add_gpu_roofs(const VirtualDevice& device, const ProgramOptions& options, DevicePeaks& peaks) {
+  peaks.flops_per_second = product_flops(device, options, DType::Float32);
+  peaks.method = "Spanlight's own matrix product, which the hardware may beat";
+  const Target target = open_device(device, kNative)->target();
+  const auto add = [&](Precision precision, DType dtype) {
+    peaks.flops_by_precision[to_string(precision)] = product_flops(device, options, dtype);
+  };
+  if (target.has_bfloat16_mma) add(Precision::BFloat16, DType::BFloat16);
+  if (!target.has_mma) return;
+  add(Precision::Float16, DType::Float16);
+  add(Precision::Int8, DType::Int8);
 }
 
 /// Both are of one device.
@@ -155,14 +194,13 @@ DevicePeaks measure_peaks(const std::string& device, int threads) {
   if (parsed.is_host()) add_host_roofs(threads, early);
   DevicePeaks peaks{.device = to_string(parsed),
                     .cache_rates = cache_rates(parsed, options),
-                    .launch_ms = 1000 * seconds_to_add(parsed, options, ones({1}))};
+                    .launch_ms = 1000 * timing_of_adding(parsed, options, ones({1})).seconds};
   peaks.bytes_per_second = peaks.cache_rates.back().bytes_per_second;
   if (parsed.is_host()) {
     add_host_roofs(threads, peaks);
     keep_higher(peaks, early);
   } else {
-    peaks.flops_per_second = product_flops(parsed, options);
-    peaks.method = "Spanlight's own matrix product, which the hardware may beat";
+    add_gpu_roofs(parsed, options, peaks);
   }
   peaks.method += cat("; the faster of summing and copying ", peaks.cache_rates.back().bytes >> 20U, " MB.");
   return peaks;

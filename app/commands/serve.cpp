@@ -58,6 +58,8 @@ class Server {
     try {
       std::visit([this](const auto& request) { send(handle_watched(request)); }, decode_request(line).body);
     } catch (const std::exception& error) {
+      // The window tells what a worker said last as it ended, and starts another for the next request.
+      if (needs_new_process()) throw;
       send(Failure{error.what()});
     }
   }

@@ -1,5 +1,5 @@
 spanlight_library(cuda_driver
-  SOURCES driver/context.cpp driver/driver.cpp driver/module.cpp
+  SOURCES driver/context.cpp driver/driver.cpp driver/graph.cpp driver/module.cpp
   PUBLIC spanlight_core
   PRIVATE ${CMAKE_DL_LIBS})
 
@@ -12,8 +12,10 @@ spanlight_library(cuda
     math/library.cpp
     math/special.cpp
     math/trigonometric.cpp
+    mma_check.cpp
     nvptx_module.cpp
     ptx.cpp
+    tensor_cores.cpp
   PUBLIC spanlight_cuda_driver spanlight_codegen
   PRIVATE deps::llvm)
 target_link_libraries(spanlight_backends INTERFACE spanlight_cuda)

@@ -22,6 +22,12 @@ Target target_for(int architecture) {
   // Constants stay in global memory and are read through the read-only cache, so any amount fits.
   target.constant_bytes = std::numeric_limits<int64_t>::max();
   target.constant_buffers = target.parameters;
+  // An A100 and an H100. The default is a T4's.
+  if (architecture == 80) target.compute_units = 108;
+  if (architecture == 90) target.compute_units = 132;
+  target.has_warps = true;
+  target.has_mma = architecture >= kFirstWithMma;
+  target.has_bfloat16_mma = architecture >= kFirstWithWideMma;
   return target;
 }
 

@@ -1,13 +1,19 @@
 #include "codegen/cuda/cuda_device.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
+#include <optional>
 
 #include "codegen/cuda/architecture.h"
 #include "codegen/cuda/backend.h"
+#include "codegen/cuda/mma_check.h"
 #include "codegen/cuda/ptx.h"
 #include "codegen/schedule/common/compile_each.h"
 #include "codegen/schedule/common/faults.h"
 #include "codegen/schedule/gpu/schedule.h"
+#include "core/ir/op_definition.h"
+#include "core/runtime/thread_pool.h"
 
 namespace spanlight {
 namespace {
@@ -18,19 +24,36 @@ using namespace cuda;
 class CudaKernel : public Kernel {
  public:
   CudaKernel(std::shared_ptr<Context> context, const LoopProgram& program, int architecture)
-      : module_(std::move(context), compile_to_ptx(program, architecture)), checks_(program.checks) {}
+      : module_(std::move(context), compile_to_ptx(program, architecture)),
+        checks_(program.checks),
+        first_scratch_(std::ranges::find(program.buffers, AddressSpace::Output, &Buffer::space) -
+                       program.buffers.begin() + 1) {}
 
-  void run(std::span<std::byte* const> buffers, ThreadPool& /*pool*/) const override {
-    const std::optional<Module::Fault> fault = module_.run(buffers);
+  void run(std::span<std::byte* const> buffers, ThreadPool& /*pool*/) const override { module_.run(buffers); }
+
+  void raise_fault() const override {
+    const std::optional<Module::Fault> fault = module_.take_fault();
     for (const IndexCheck& check : checks_) {
-      if (fault && fault->buffer == check.buffer) raise_if_faulty(check, fault->record);
+      if (fault && first_scratch_ + fault->scratch == check.buffer) raise_if_faulty(check, fault->record);
     }
   }
 
  private:
   Module module_;
   std::vector<IndexCheck> checks_;
+  /// The number of the program's buffer after its output.
+  size_t first_scratch_;
 };
+
+bool could_use_mma(const Graph& graph) {
+  const auto is_narrow = [](const Node* node) {
+    return !node->results.empty() && node->type().dtype != DType::Bool &&
+           size_of(node->type().dtype) < size_of(DType::Float32);
+  };
+  const auto is_product = [](const Node* node) { return node->op->op_class == OpClass::Contraction; };
+  return std::ranges::any_of(graph.all_nodes(), is_narrow) &&
+         std::ranges::any_of(graph.all_nodes(), is_product);
+}
 
 class CudaDevice : public Device {
  public:
@@ -46,8 +69,39 @@ class CudaDevice : public Device {
   DeviceQueue* queue() override { return context_.get(); }
   Target target() const override { return target_; }
 
+  bool limits_depend_on_code() const override { return true; }
+
   std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& pool,
                                                   const Progress& progress) override {
+    for (KernelArtifact& artifact : artifacts) {
+      if (could_use_mma(artifact.source.body) && !mma_refusal().empty())
+        artifact.target = without_mma(artifact.target);
+    }
+    if (is_tuning_wanted()) {
+      tune_kernels(artifacts, {*context_, context_->properties().name, KernelCache::of_user()}, pool,
+                   [&](std::span<KernelArtifact> trials) { return compile(trials, pool, {}); });
+    }
+    return compile(artifacts, pool, progress);
+  }
+
+  /// Why its tensor cores are not used, as a clause; empty where they are, or where it has none.
+  /// A process checks each device once.
+  std::string mma_refusal() const {
+    static std::mutex mutex;
+    static std::map<std::pair<DeviceHandle, std::string>, std::string> refusals;
+    const std::scoped_lock lock(mutex);
+    const std::pair key(context_->properties().handle, target_.name);
+    if (!refusals.contains(key)) {
+      ThreadPool pool(1);
+      refusals[key] = mma_difference(
+          target_, *context_, [&](std::span<KernelArtifact> trials) { return compile(trials, pool, {}); });
+    }
+    return refusals.at(key);
+  }
+
+ private:
+  std::vector<std::shared_ptr<const Kernel>> compile(std::span<KernelArtifact> artifacts, ThreadPool& pool,
+                                                     const Progress& progress) const {
     return compile_each(artifacts, pool, progress, [&](KernelArtifact& artifact) {
       const LoopProgram program = schedule_for_gpu(artifact.source, artifact.target);
       record_schedule(program, artifact.source.plan);
@@ -55,10 +109,13 @@ class CudaDevice : public Device {
     });
   }
 
- private:
   std::shared_ptr<Context> context_;
   Target target_;
 };
+
+std::shared_ptr<CudaDevice> open_device(int index, const std::string& library) {
+  return std::make_shared<CudaDevice>(std::make_shared<Context>(std::make_shared<Driver>(library), index));
+}
 
 std::string write_code(const KernelArtifact& kernel, std::string_view form) {
   const LoopProgram program = schedule_for_gpu(kernel.source, kernel.target);
@@ -87,12 +144,27 @@ DeviceStatus survey(const Driver& driver, int index) {
 }  // namespace
 
 BackendFunctions CudaBackend::functions() {
-  return {[](int index) { return open_cuda_device(index); }, [] { return survey_cuda_devices(); },
-          [] { return target_for(); }, write_code};
+  return {.open = [](int index) { return open_cuda_device(index); },
+          .survey = [] { return survey_cuda_devices(); },
+          .typical_target = [] { return target_for(); },
+          .write_code = write_code,
+          .warning = [](int index, const Graph& graph) { return cuda_warning(index, graph); },
+          .needs_new_process = has_failed_fatally};
 }
 
 std::shared_ptr<Device> open_cuda_device(int index, const std::string& library) {
-  return std::make_shared<CudaDevice>(std::make_shared<Context>(std::make_shared<Driver>(library), index));
+  return open_device(index, library);
+}
+
+std::string cuda_warning(int index, const Graph& graph, const std::string& library) {
+  try {
+    const std::string refusal = could_use_mma(graph) ? open_device(index, library)->mma_refusal() : "";
+    if (refusal.empty()) return {};
+    return cat("The tensor cores of cuda:", index, " are not used, since ", refusal,
+               ". Plain multiply-adds take their place.");
+  } catch (const Error&) {
+    return {};  // A run says why the device cannot be used.
+  }
 }
 
 std::vector<DeviceStatus> survey_cuda_devices(const std::string& library) {

@@ -10,8 +10,10 @@
 #include <limits>
 
 #include "codegen/cuda/math/library.h"
+#include "codegen/cuda/tensor_cores.h"
 #include "codegen/llvm/emitter.h"
 #include "codegen/loops/operations.h"
+#include "codegen/loops/warps.h"
 #include "core/support/error.h"
 
 namespace spanlight::cuda {
@@ -60,10 +62,10 @@ llvm::Value* add_shared_memory(llvm::Module& module, const Buffer& buffer, const
 void describe_parameter(llvm::Argument& parameter, const Buffer& buffer) {
   parameter.setName(buffer.name);
   parameter.addAttr(llvm::Attribute::getWithAlignment(parameter.getContext(), llvm::Align(kBufferAlignment)));
-  if (buffer.space != AddressSpace::Constant) return;
-  // The driver allocates only global memory. These two make its loads `ld.global.nc`, which is next best.
+  // These let loads pass stores, join into wide ones, and go through the read-only cache.
   parameter.addAttr(llvm::Attribute::NoAlias);
-  parameter.addAttr(llvm::Attribute::ReadOnly);
+  if (buffer.space == AddressSpace::Input || buffer.space == AddressSpace::Constant)
+    parameter.addAttr(llvm::Attribute::ReadOnly);
 }
 
 bool calls_functions(const LoopProgram& program) {
@@ -71,7 +73,7 @@ bool calls_functions(const LoopProgram& program) {
                      [](const Instruction& instruction) { return instruction.opcode == Opcode::Call; });
 }
 
-void emit_launch(const LoopProgram& program, const Phase& phase, const std::string& name,
+void emit_launch(const LoopProgram& program, const Phase& phase, const std::string& name, int architecture,
                  llvm::Module& module) {
   require(phase.tasks <= std::numeric_limits<int32_t>::max(), "The kernel ", program.name, " needs ",
           phase.tasks, " blocks, which is more than CUDA can launch.");
@@ -95,7 +97,8 @@ void emit_launch(const LoopProgram& program, const Phase& phase, const std::stri
     if (program.buffers[number].space == AddressSpace::Local)
       addresses[number] = add_shared_memory(module, program.buffers[number], cat(name, "_shared", number));
   }
-  const Platform platform = [&](const Instruction& instruction, llvm::IRBuilderBase& ir) -> llvm::Value* {
+  const Platform platform = [&](const Instruction& instruction, std::span<llvm::Value* const> operands,
+                                llvm::IRBuilderBase& ir) -> llvm::Value* {
     switch (instruction.opcode) {
       case Opcode::Group:
         return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x, phase.tasks);
@@ -103,6 +106,13 @@ void emit_launch(const LoopProgram& program, const Phase& phase, const std::stri
         return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x, phase.group_size);
       case Opcode::Barrier:
         return ir.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier0, {}, {});
+      case Opcode::Shuffle:
+        // The whole warp takes part, as one segment.
+        return ir.CreateIntrinsic(
+            llvm::Intrinsic::nvvm_shfl_sync_bfly_i32, {},
+            {ir.getInt32(~0U), operands[0], ir.getInt32(instruction.integer), ir.getInt32(kWarp - 1)});
+      case Opcode::Mma:
+        return emit_mma(static_cast<DType>(instruction.integer), operands, architecture, ir);
       default:
         return addresses[instruction.integer];
     }
@@ -137,9 +147,8 @@ void define_math_function(llvm::Function& function) {
   std::vector<llvm::Value*> slots;
   while (slots.size() < routine.buffers.size()) slots.push_back(ir.CreateAlloca(type));
   for (llvm::Argument& argument : function.args()) ir.CreateStore(&argument, slots[argument.getArgNo()]);
-  const Platform platform = [&](const Instruction& buffer, llvm::IRBuilderBase&) {
-    return slots.at(buffer.integer);
-  };
+  const Platform platform = [&](const Instruction& buffer, std::span<llvm::Value* const>,
+                                llvm::IRBuilderBase&) { return slots.at(buffer.integer); };
   ir.SetInsertPoint(emit_work_item(routine, routine.phases.front(), *entry, platform));
   ir.CreateRet(ir.CreateLoad(type, slots.back()));
 }
@@ -150,10 +159,10 @@ std::string entry_name(const LoopProgram& program, size_t phase) {
   return identifier(cat(program.name, "_phase", phase));
 }
 
-void emit_launches(const LoopProgram& program, LLVMModuleRef handle) {
+void emit_launches(const LoopProgram& program, int architecture, LLVMModuleRef handle) {
   llvm::Module& module = *llvm::unwrap(handle);
   for (size_t phase = 0; phase < program.phases.size(); ++phase)
-    emit_launch(program, program.phases[phase], entry_name(program, phase), module);
+    emit_launch(program, program.phases[phase], entry_name(program, phase), architecture, module);
   for (llvm::Function& function : module) {
     if (function.isDeclaration() && !function.isIntrinsic()) define_math_function(function);
   }

@@ -13,6 +13,6 @@ namespace spanlight::cuda {
 std::string entry_name(const codegen::LoopProgram& program, size_t phase);
 
 /// Adds a kernel function for each phase, and defines every math function that they call.
-void emit_launches(const codegen::LoopProgram& program, LLVMModuleRef handle);
+void emit_launches(const codegen::LoopProgram& program, int architecture, LLVMModuleRef handle);
 
 }  // namespace spanlight::cuda

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "codegen/cuda/architecture.h"
 #include "codegen/cuda/nvptx_module.h"
 
 namespace spanlight::cuda {
@@ -38,8 +39,10 @@ LLVMTargetMachineRef make_machine(int architecture) {
     LLVMInitializeNVPTXAsmPrinter();
   });
   // With no feature named, LLVM picks the oldest PTX that has the architecture, which the most drivers read.
+  // Shuffles and Turing's tensor instructions need a later one than the older architectures would get.
+  const char* features = architecture <= kFirstWithMma ? "+ptx65" : "";
   return LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), kTriple, cat("sm_", architecture).c_str(),
-                                 "", LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
+                                 features, LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
 }
 
 class Compilation {
@@ -52,7 +55,7 @@ class Compilation {
                                              LLVMDisposeTargetData);
     LLVMSetModuleDataLayout(module_.get(), layout.get());
     LLVMSetTarget(module_.get(), kTriple);
-    emit_launches(program, module_.get());
+    emit_launches(program, architecture, module_.get());
     char* message = nullptr;
     const bool is_malformed = LLVMVerifyModule(module_.get(), LLVMReturnStatusAction, &message) != 0;
     require(!is_malformed, "The code of ", program.name, " is malformed: ", take(message));

@@ -109,7 +109,7 @@ class PhaseEmitter {
         emit_branch(instruction, in[0]);
         break;
       case Opcode::Barrier:
-        (*platform_)(instruction, ir_);
+        (*platform_)(instruction, in, ir_);
         break;
       case Opcode::Tile:
         emit_tile(instruction, in, ir_);
@@ -202,7 +202,7 @@ class PhaseEmitter {
 
   llvm::Value* emit_access(const Instruction& instruction, Operands in) {
     llvm::Type* type = type_of(instruction.type);
-    const llvm::Align alignment(size_of(instruction.type.dtype));
+    const llvm::Align alignment(std::max(size_of(instruction.type.dtype), instruction.integer));
     const bool is_load = instruction.opcode == Opcode::Load;
     llvm::Value* address = ir_.CreateGEP(type->getScalarType(), in[0], in[1]);
     llvm::Value* mask = in[2];
@@ -350,8 +350,8 @@ class PhaseEmitter {
     // clang-format off
     switch (instruction.opcode) {
       case Constant: return emit_constant(instruction);
-      case Buffer: return platform_ ? (*platform_)(instruction, ir_) : emit_buffer(instruction.integer);
-      case Group: case Item: return (*platform_)(instruction, ir_);
+      case Buffer: return platform_ ? (*platform_)(instruction, in, ir_) : emit_buffer(instruction.integer);
+      case Group: case Item: case Mma: case Shuffle: return (*platform_)(instruction, in, ir_);
       case Lanes: return emit_lanes(type);
       case Splat: return ir_.CreateVectorSplat(type.lanes, in[0]);
       case Spread: return emit_spread(instruction, in[0]);

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 
 #include "codegen/loops/program.h"
@@ -31,8 +32,9 @@ using PhaseFunction = void(std::byte* const* buffers, int64_t begin, int64_t end
 void emit_phase(const LoopProgram& program, const Phase& phase, const std::string& name,
                 llvm::Module& module);
 
-/// Emits the instructions that each GPU spells in its own way: Buffer, Group, Item and Barrier.
-using Platform = std::function<llvm::Value*(const Instruction&, llvm::IRBuilderBase&)>;
+/// Emits the instructions that each GPU spells in its own way: Buffer, Group, Item, Barrier, Mma and Shuffle.
+using Platform = std::function<llvm::Value*(const Instruction&, std::span<llvm::Value* const> operands,
+                                            llvm::IRBuilderBase&)>;
 
 /// Writes what one work-item of a launch does, from the end of a function's `entry` on. Gives the last block,
 /// which the caller must end. Variables are left on the stack.

@@ -203,6 +203,12 @@ Index operator%(const Index& index, int64_t divisor) {
   return divided(Kind::Remainder, rest, divisor, {0, divisor - 1});
 }
 
+int64_t common_factor(const Index& index, int64_t limit) {
+  int64_t factor = std::gcd(limit, index.constant());
+  for (const Term& term : index.terms()) factor = std::gcd(factor, term.factor);
+  return factor;
+}
+
 Index dot(const Coordinates& coordinates, const std::vector<int64_t>& strides) {
   Index sum;
   for (size_t axis = 0; axis < coordinates.size(); ++axis) sum += coordinates[axis] * strides[axis];

@@ -81,6 +81,9 @@ Index operator*(const Index& index, int64_t factor);
 Index operator/(const Index& index, int64_t divisor);
 Index operator%(const Index& index, int64_t divisor);
 
+/// The greatest divisor of `limit` that the index is always a multiple of.
+int64_t common_factor(const Index& index, int64_t limit);
+
 /// The sum of each coordinate times its stride, with the digits of one number put together again.
 Index dot(const Coordinates& coordinates, const std::vector<int64_t>& strides);
 /// A row-major position and its coordinates. The outermost coordinate is not wrapped.

@@ -24,6 +24,13 @@ const Buffer* buffer_at(Expr pointer) {
                                               : nullptr;
 }
 
+/// In bytes. Only a GPU's buffers are known to start at a multiple of its widest access.
+int64_t alignment_of(Expr pointer, const Index& index) {
+  constexpr int64_t kWidestAccess = 16;
+  if (!pointer.builder().is_in_launch() || buffer_at(pointer) == nullptr) return 0;
+  return common_factor(index * size_of(pointer.dtype()), kWidestAccess);
+}
+
 /// A load, or a store without its value.
 Instruction access(Opcode opcode, Expr pointer, const Index& index, Expr mask) {
   ProgramBuilder& builder = pointer.builder();
@@ -39,7 +46,8 @@ Instruction access(Opcode opcode, Expr pointer, const Index& index, Expr mask) {
   return {
       .opcode = opcode,
       .type = {pointer.dtype(), lanes},
-      .operands = {base.id(), builder.value(last).id(), (lanes == 1 ? any(mask) : splat(mask, lanes)).id()}};
+      .operands = {base.id(), builder.value(last).id(), (lanes == 1 ? any(mask) : splat(mask, lanes)).id()},
+      .integer = alignment_of(pointer, index)};
 }
 
 /// As `access`, for whole int32 words.
@@ -50,7 +58,8 @@ Instruction access_words(Opcode opcode, Expr pointer, const Index& index, int64_
   return {.opcode = opcode,
           .type = {DType::Int32, lanes},
           .operands = {offset(pointer, index - (words * elements_in_word)).id(), builder.integer(words).id(),
-                       splat(builder.truth(true), lanes).id()}};
+                       splat(builder.truth(true), lanes).id()},
+          .integer = alignment_of(pointer, index)};
 }
 
 }  // namespace

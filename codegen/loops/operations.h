@@ -48,7 +48,7 @@ Expr offset(Expr pointer, const Index& index);
 /// A scalar where the index does not vary, a vector load where it is consecutive, and otherwise a gather.
 Expr load(Expr pointer, const Index& index, Expr mask);
 Expr load(Expr pointer, const Index& index);
-/// So many int32 words of narrower elements, from the element at an index that does not vary. Only for a CPU.
+/// So many int32 words of narrower elements, from the element at an index that does not vary. Not for OpenCL.
 Expr load_words(Expr pointer, const Index& index, int64_t lanes);
 void store_words(Expr pointer, const Index& index, Expr words);
 void store(Expr pointer, const Index& index, Expr value, Expr mask);

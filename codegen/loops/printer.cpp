@@ -9,13 +9,14 @@ namespace {
 
 std::string name_of(Opcode opcode) {
   static constexpr std::array kNames{
-      "constant",  "buffer",    "group",  "item",         "lanes",   "splat",    "slice",      "spread",
-      "zip",       "any",       "cast",   "bitcast",      "add",     "subtract", "multiply",   "divide",
-      "remainder", "quotient",  "modulo", "multiply_add", "negate",  "abs",      "sqrt",       "floor",
-      "ceil",      "truncate",  "round",  "and",          "or",      "xor",      "shift_left", "shift_right",
-      "equal",     "not_equal", "less",   "less_equal",   "select",  "call",     "dot",        "tile",
-      "offset",    "load",      "store",  "prefetch",     "barrier", "variable", "read",       "write",
-      "loop",      "if"};
+      "constant",   "buffer", "group",      "item",        "lanes",    "splat",        "slice",
+      "spread",     "zip",    "any",        "cast",        "bitcast",  "add",          "subtract",
+      "multiply",   "divide", "remainder",  "quotient",    "modulo",   "multiply_add", "negate",
+      "abs",        "sqrt",   "floor",      "ceil",        "truncate", "round",        "and",
+      "or",         "xor",    "shift_left", "shift_right", "equal",    "not_equal",    "less",
+      "less_equal", "select", "call",       "dot",         "tile",     "mma",          "shuffle",
+      "offset",     "load",   "store",      "prefetch",    "barrier",  "variable",     "read",
+      "write",      "loop",   "if"};
   static_assert(kNames.size() == static_cast<size_t>(Opcode::If) + 1);
   return kNames.at(static_cast<size_t>(opcode));
 }
@@ -65,7 +66,8 @@ class Printer {
     std::vector<std::string> operands;
     for (const InstructionId operand : instruction.operands) operands.push_back(names_[operand]);
     if (instruction.opcode == Opcode::Slice || instruction.opcode == Opcode::Spread ||
-        instruction.opcode == Opcode::Zip || instruction.opcode == Opcode::Prefetch)
+        instruction.opcode == Opcode::Zip || instruction.opcode == Opcode::Shuffle ||
+        instruction.opcode == Opcode::Prefetch)
       operands.push_back(cat(instruction.integer));
     return cat(!instruction.name.empty() ? instruction.name : name_of(instruction.opcode), '(',
                join(operands, ", "), ')');

@@ -58,9 +58,14 @@ enum class Opcode : uint8_t {
   Dot,
   /// The TileOperation `integer` on AMX's tile registers; codegen/loops/tiles.h gives its operands.
   Tile,
+  /// (4 words of the left, 2 of the right, 4 sums) A warp's tensor cores; see codegen/loops/warps.h. `integer` is the
+  /// left operand's DType.
+  Mma,
+  Shuffle,   ///< (int32) That of the item in this warp whose number differs by the bits of `integer`.
   Offset,    ///< (pointer, elements)
   /// (pointer, offset, mask) With a scalar offset the lanes are consecutive elements; with a vector, each
-  /// has its own. A lane that is masked off touches no memory, and loads some value.
+  /// has its own. A lane that is masked off touches no memory, and loads some value. On a GPU, the
+  /// address is a multiple of `integer` bytes, which lets neighbouring accesses become one wide one.
   Load,
   Store,     ///< (pointer, offset, mask, value) As Load.
   Prefetch,  ///< (pointer) Into cache level `integer`. Any address is allowed.

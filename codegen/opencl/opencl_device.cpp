@@ -8,6 +8,7 @@
 #include "codegen/opencl/context.h"
 #include "codegen/opencl/source.h"
 #include "codegen/schedule/common/faults.h"
+#include "codegen/schedule/gpu/tuning.h"
 
 namespace spanlight {
 namespace {
@@ -58,6 +59,9 @@ class OpenClKernel : public Kernel {
         arguments.push_back(number < buffers.size() ? buffers[number] : temporaries_[number].get());
       context_->launch(launch.kernel.get(), arguments, launch.groups, launch.group_size);
     }
+  }
+
+  void raise_fault() const override {
     for (const IndexCheck& index_check : checks_) {
       FaultRecord record{};
       context_->download(temporaries_[index_check.buffer].get(), reinterpret_cast<std::byte*>(record.data()),
@@ -96,8 +100,18 @@ class OpenClDevice : public Device {
   Target target() const override { return context_->hardware().target; }
   bool limits_depend_on_code() const override { return true; }
 
-  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& /*pool*/,
+  std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> artifacts, ThreadPool& pool,
                                                   const Progress& progress) override {
+    if (const Hardware& hardware = context_->hardware(); hardware.is_gpu && is_tuning_wanted()) {
+      tune_kernels(artifacts, {*context_, hardware.description, KernelCache::of_user()}, pool,
+                   [&](std::span<KernelArtifact> trials) { return compile(trials, {}); });
+    }
+    return compile(artifacts, progress);
+  }
+
+ private:
+  std::vector<std::shared_ptr<const Kernel>> compile(std::span<KernelArtifact> artifacts,
+                                                     const Progress& progress) const {
     std::vector<std::shared_ptr<const Kernel>> kernels;
     while (kernels.size() < artifacts.size()) {
       const std::span<KernelArtifact> rest = artifacts.subspan(kernels.size());
@@ -107,7 +121,6 @@ class OpenClDevice : public Device {
     return kernels;
   }
 
- private:
   void build(std::span<KernelArtifact> artifacts, std::vector<std::shared_ptr<const Kernel>>& kernels) const {
     std::vector<LoopProgram> programs;
     for (const KernelArtifact& artifact : artifacts)

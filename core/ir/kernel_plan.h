@@ -28,8 +28,7 @@ enum class KernelKind : uint8_t {
   Winograd,
   /// Pooling or a depthwise convolution.
   Window,
-  /// On the CPU: matmul, softmax of the last axis and matmul, each with an epilogue and read as the next
-  /// one's
+  /// A matmul, a softmax of the last axis and a matmul, each with an epilogue and read as the next one's
   /// first operand. The other operands of the products are inputs or maps.
   Attention,
   /// On the CPU: a window, with a convolution before it, a pointwise one after it, or both.

@@ -1,5 +1,5 @@
-// Joins kernels on the CPU whose work can be cut into the same pieces, so that what lies between them stays
-// in the cache. core/ir/kernel_plan.h lists the chains.
+// Joins kernels whose work can be cut into the same pieces, so that what lies between them stays
+// in the cache, or in a GPU's local memory. core/ir/kernel_plan.h lists the chains.
 #include <algorithm>
 #include <iterator>
 #include <optional>
@@ -25,6 +25,10 @@ constexpr int64_t kMostKeys = 8192;
 /// Attention is shared among threads by heads and by blocks of so many queries, and needs so many pieces.
 constexpr int64_t kQueriesInPiece = 24;
 constexpr int64_t kFewestPieces = 8;
+/// The queries, keys and values of a block must fit in local memory.
+constexpr int64_t kWidestHeadOnGpu = 128;
+/// A launch takes only so many buffers, so a long concatenation stays a kernel of its own.
+constexpr size_t kMostOperandsOnGpu = 8;
 
 /// Indices of groups, producers first.
 using Chain = std::vector<size_t>;
@@ -65,8 +69,8 @@ class Chainer {
 
   bool is_free(size_t group) const {
     const Node& last = last_of(group);
-    return !is_taken_[group] && last.backend == kNative && last.device.kind == kCpu &&
-           last.type().is_static() && last.type().elements() > 0;
+    return !is_taken_[group] && last.backend == kNative && last.type().is_static() &&
+           last.type().elements() > 0;
   }
 
   /// Null unless the kernel starts with its anchor, and may join a chain.
@@ -116,6 +120,19 @@ class Chainer {
     return group_of_.at(reader.id);
   }
 
+  /// `depth` is that of a query, and `width` that of a value.
+  bool suits_cache(const TensorType& scores, int64_t depth, int64_t width) const {
+    const Shape& shape = scores.shape;
+    if (std::max(depth, shape.back()) > kMostKeys) return false;
+    // Few rows through large matrices are a pair of layers, which plain products block and share better.
+    const int64_t head_bytes = shape.back() * (depth + width) * size_of(scores.dtype);
+    const int64_t pieces = element_count({shape.begin(), shape.end() - 2}) *
+                           std::max<int64_t>(1, shape.end()[-2] / kQueriesInPiece);
+    return head_bytes <= (pieces < kFewestPieces ? target_->l1_bytes : 4 * kMostHeldBytes);
+  }
+
+  static bool suits_gpu(int64_t depth, int64_t width) { return std::max(depth, width) <= kWidestHeadOnGpu; }
+
   Chain attention_around(size_t group) const {
     const Node& softmax = *anchor_of(group);
     const Shape& scores = softmax.type().shape;
@@ -127,22 +144,21 @@ class Chainer {
     const Node& weighting = *anchor_of(*last);
     const Shape& result = weighting.type().shape;
     const int64_t depth = graph_->type(scoring.inputs[0]).shape.back();
-    if (!std::equal(scores.begin(), scores.end() - 1, result.begin(), result.end() - 1) || depth == 0 ||
-        std::max(depth, scores.back()) > kMostKeys) {
+    if (!std::equal(scores.begin(), scores.end() - 1, result.begin(), result.end() - 1) || depth == 0)
       return {};
-    }
-    // Few rows through large matrices are a pair of layers, which plain products block and share better.
-    const int64_t head_bytes = scores.back() * (depth + result.back()) * size_of(softmax.type().dtype);
-    const int64_t pieces = element_count({scores.begin(), scores.end() - 2}) *
-                           std::max<int64_t>(1, scores.end()[-2] / kQueriesInPiece);
-    if (head_bytes > (pieces < kFewestPieces ? target_->l1_bytes : 4 * kMostHeldBytes)) return {};
+    const bool is_on_cpu = softmax.device.kind == kCpu;
+    if (is_on_cpu ? !suits_cache(softmax.type(), depth, result.back()) : !suits_gpu(depth, result.back()))
+      return {};
     Chain chain;
     for (const auto& [product, operand] : {std::pair{&scoring, 0}, {&scoring, 1}, {&weighting, 1}}) {
       const std::optional<size_t> map = feeder_behind_views(*product, operand);
       const TensorType& type = graph_->type(product->inputs[operand]);
-      const auto is_part_of_map = [&](NodeId id) { return is_map((*graph_)[id]); };
+      const auto is_part_of_map = [&](NodeId id) {
+        const Node& node = (*graph_)[id];
+        return is_map(node) && (is_on_cpu || node.inputs.size() <= kMostOperandsOnGpu);
+      };
       if (map && std::ranges::all_of(nodes_of(*map), is_part_of_map) &&
-          type.shape.back() * type.shape.end()[-2] * size_of(type.dtype) <= kMostHeldBytes) {
+          (!is_on_cpu || type.shape.back() * type.shape.end()[-2] * size_of(type.dtype) <= kMostHeldBytes)) {
         chain.push_back(*map);
       }
     }
@@ -170,7 +186,7 @@ class Chainer {
 
   Chain window_chain_around(size_t group) const {
     const Node& window = *anchor_of(group);
-    if (!is_window(*graph_, window)) return {};
+    if (!is_window(*graph_, window) || window.device.kind != kCpu) return {};
     Chain chain{group};
     const std::optional<size_t> before = producer_of(window, "conv2d");
     if (before && suits_lines(*anchor_of(*before)) &&

@@ -19,7 +19,7 @@ namespace {
 Layout channels_last() { return {.order = {0, 2, 3, 1}}; }
 Layout filters_last() { return {.order = {2, 3, 1, 0}}; }
 
-/// A GPU stages tiles in its local memory.
+/// A GPU stages tiles in its local memory, and reads a weight fastest where its terms lie along the sum.
 bool wants_panels(const Node& node) { return node.device.kind == kCpu; }
 
 class LayoutChooser {
@@ -74,13 +74,19 @@ class LayoutChooser {
         node.is("conv2d") && index + 1 == node.inputs.size() && winograd_tile(node.attributes) > 0;
     if (node.is("conv2d") && !is_transformed) {
       if (index > 1) return {};
-      return wants_panels(node) ? panelled_filters(node, type) : filters_last();
+      return wants_panels(node) ? panelled_filters(node, type) : filters_for_gpu(node);
     }
     if (wants_panels(node))
       return Layout{type.plain().order(), panel_of(node, type.shape.back()), type.rank() - 2,
                     interleave_of(node)};
-    return editor_.builder().producer(node.inputs[index]).is("constant") ? std::optional(Layout{})
-                                                                         : std::nullopt;
+    if (!editor_.builder().producer(node.inputs[index]).is("constant")) return {};
+    Axes order = type.plain().order();
+    std::swap(order.end()[-1], order.end()[-2]);
+    return Layout::permuted(std::move(order));
+  }
+
+  Layout filters_for_gpu(const Node& convolution) const {
+    return is_window(*graph_, (*graph_)[convolution.id]) ? filters_last() : channels_last();
   }
 
   /// A panel is as wide as a register tile of the product's sums.

@@ -24,6 +24,11 @@ struct BackendFunctions {
   Target (*typical_target)() = nullptr;
   /// One of its forms of code. It needs no device, and loads no driver.
   std::string (*write_code)(const KernelArtifact& kernel, std::string_view form) = nullptr;
+  /// What this machine's device must do without in running a graph, as a sentence; empty where all is well.
+  /// May be null, as may the next.
+  std::string (*warning)(int index, const Graph& graph) = nullptr;
+  /// Whether a failure has left its driver unusable until the process ends.
+  bool (*needs_new_process)() = nullptr;
 
   /// For an offload backend: the runs of ops that it takes. This loads no library.
   const PatternTable& (*patterns)() = nullptr;

@@ -30,12 +30,14 @@ class KernelFault : public Error {
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  /// `buffers` holds the body's inputs in order and then its output. That overlaps none of them, except where
-  /// the plan lets it take the very place of one. They are
-  /// aligned to their element only, and nothing past their ends may be touched. The output is never empty.
-  /// On a device with a queue they are its handles, and the kernel may still be running on return; one that
-  /// can fault waits.
+  /// `buffers` holds the body's inputs in order and then its output. That overlaps none of them, unless the
+  /// plan has it take the very place of one. They are aligned to their element only, and nothing past their
+  /// ends may be touched. The output is never empty. On a device with a queue they are its handles, and the
+  /// kernel may still be running on return.
   virtual void run(std::span<std::byte* const> buffers, ThreadPool& pool) const = 0;
+  /// On a device with a queue, `run` throws no KernelFault, and this does. It waits only where the kernel
+  /// checks indices, and covers all its runs since the last call.
+  virtual void raise_fault() const {}
 };
 
 class Device {
@@ -53,7 +55,7 @@ class Device {
   virtual std::vector<std::shared_ptr<const Kernel>> load(std::span<KernelArtifact> kernels, ThreadPool& pool,
                                                           const Progress& progress) = 0;
   /// Whether only `load` tells a kernel's final target, as when a driver limits the work-groups of one that
-  /// takes many registers.
+  /// takes many registers, or when its choices are timed.
   virtual bool limits_depend_on_code() const { return false; }
 };
 

@@ -53,6 +53,19 @@ Executor::Executor(std::shared_ptr<const Graph> graph, ExecutionContext& context
   }
   for (const PlanStep& planned : plan_->steps) steps_.push_back(prepare(planned));
   for (const ArenaBuffer& buffer : plan_->buffers) steps_[buffer.first_step].is_in_arena = true;
+  find_series();
+}
+
+void Executor::find_series() {
+  Step* first = nullptr;
+  for (Step& step : steps_) {
+    const bool is_queued = step.planned->kind == Kind::Kernel && step.queue;
+    const bool continues =
+        first && (step.planned->kind == Kind::View || (is_queued && step.queue == first->queue));
+    if (!continues) first = is_queued ? &step : nullptr;
+    if (first == &step) step.series = std::make_unique<KernelSeries>(*step.queue, context_->pool);
+    if (first) ++first->steps_in_series;
+  }
 }
 
 Executor::Step Executor::prepare(const PlanStep& planned) {
@@ -110,8 +123,13 @@ std::vector<Tensor> Executor::run(const std::vector<Tensor>& inputs, const Obser
       blame(input.home(), cat("expected ", input.type(), ", but got ", inputs[index].type));
     values_[slot(input.value())] = inputs[index];
   }
-  for (Step& step : steps_) {
-    if (observer && (step.planned->group || step.planned->kind == Kind::Copy)) {
+  const bool joins_series = !observer || context_->watching == Watching::Times;
+  for (size_t index = 0; index < steps_.size(); ++index) {
+    Step& step = steps_[index];
+    if (step.series && joins_series) {
+      run_series(std::span(steps_).subspan(index, step.steps_in_series), observer);
+      index += step.steps_in_series - 1;
+    } else if (observer && (step.planned->group || step.planned->kind == Kind::Copy)) {
       run_observed(step, observer);
     } else {
       run_step(step, observer);
@@ -123,6 +141,26 @@ std::vector<Tensor> Executor::run(const std::vector<Tensor>& inputs, const Obser
   }
   release_results();
   return outputs;
+}
+
+void Executor::run_series(std::span<Step> steps, const Observer& observer) {
+  context_->pool.rest();
+  std::vector<KernelSeries::Call> calls;
+  for (Step& step : steps) {
+    if (step.planned->kind == Kind::View) {
+      run_step(step, {});
+      continue;
+    }
+    KernelSeries::Call& call =
+        calls.emplace_back(step.kernel ? context_->kernels[*step.kernel].get() : nullptr);
+    for (const size_t operand : step.operands) call.buffers.push_back(values_[operand].data.get());
+    call.buffers.push_back(result_of(step).data.get());
+  }
+  const std::vector<double> times = steps.front().series->run(std::move(calls), static_cast<bool>(observer));
+  auto time = times.begin();
+  for (const Step& step : steps) {
+    if (observer && step.planned->kind == Kind::Kernel) observer(*graph_, *step.planned, {}, *time++);
+  }
 }
 
 void Executor::run_step(Step& step, const Observer& observer) {
@@ -184,6 +222,7 @@ void Executor::run_kernel(const Step& step) {
   pointers_.push_back(result.data.get());
   try {
     context_->kernels[*step.kernel]->run(pointers_, context_->pool);
+    context_->kernels[*step.kernel]->raise_fault();
   } catch (const KernelFault& fault) {
     // Equal kernels of other layers share the code, so the layer comes from this step's own source.
     blame(kernel_source(*graph_, *step.planned).body.nodes().at(fault.position())->home(), fault.what());

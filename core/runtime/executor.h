@@ -11,6 +11,7 @@
 #include "core/runtime/artifact.h"
 #include "core/runtime/devices.h"
 #include "core/runtime/foreign.h"
+#include "core/runtime/kernel_series.h"
 #include "core/runtime/plan.h"
 
 namespace spanlight {
@@ -19,6 +20,14 @@ namespace spanlight {
 /// are valid only during the call.
 using Observer = std::function<void(const Graph& graph, const PlanStep& step, std::span<const Tensor> results,
                                     double milliseconds)>;
+
+/// What an Observer looks at.
+enum class Watching : uint8_t {
+  /// It is told of each step before the next starts.
+  Results,
+  /// It is told of a GPU's kernels after the last of their series, and is given no results for them.
+  Times,
+};
 
 /// What the executors of one model share.
 struct ExecutionContext {
@@ -29,6 +38,8 @@ struct ExecutionContext {
   ThreadPool& pool;
   Devices& devices;
   ForeignProvider foreign;
+  /// Of the run under way.
+  Watching watching = Watching::Results;
 };
 
 /// A copy in the host's memory of a tensor that `queue` holds.
@@ -42,7 +53,9 @@ class Executor {
   /// Takes the value of every constant, those in regions too, uploads it where needed, and allocates the
   /// arena.
   void bind(const Constants& constants);
-  /// Inputs and outputs are row-major. No later run writes to an output that the caller still holds.
+  /// Inputs and outputs are row-major. No later run writes to an output that the caller still holds. A fault
+  /// in a series of kernels comes as a KernelFault, since only a run whose results are watched can name its
+  /// layer.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer);
 
   /// With those of its regions.
@@ -64,10 +77,16 @@ class Executor {
     bool is_in_arena = false;
     ForeignFunction foreign;
     std::vector<Executor> regions;
+    /// Where it is the first of a series of kernels, with only views between them: that, and how many steps
+    /// it has.
+    std::unique_ptr<KernelSeries> series;
+    size_t steps_in_series = 0;
   };
 
   size_t slot(Value value) const { return first_slot_[graph_->position(value.node)] + value.index; }
   Step prepare(const PlanStep& planned);
+  void find_series();
+  void run_series(std::span<Step> steps, const Observer& observer);
   void run_step(Step& step, const Observer& observer);
   void run_observed(Step& step, const Observer& observer);
   Tensor& result_of(const Step& step);

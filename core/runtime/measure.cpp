@@ -146,6 +146,11 @@ class Recorder {
     for (const Timed& timed : steps_) {
       if (graphs.insert(timed.graph).second) add_arena_use(*timed.graph, 0, arena_use);
     }
+    // A GPU's kernels are told of together, after the last of them.
+    for (size_t index = timeline.events.size(); index-- > 1;) {
+      TimelineEvent& earlier = timeline.events[index - 1];
+      earlier.start_ms = std::min(earlier.start_ms, timeline.events[index].start_ms - earlier.length_ms);
+    }
     // A device times itself, and its clock need not agree with the host's.
     double end = 0;
     for (TimelineEvent& event : timeline.events) {
@@ -194,7 +199,7 @@ class Timer {
     const Observer observer =
         options_.profile ? recorder_.observer_for_next_run(program_.pool()) : Observer{};
     const Stopwatch stopwatch;
-    measurement_.outputs = program_.run(inputs_, observer);
+    measurement_.outputs = program_.run(inputs_, observer, Watching::Times);
     spent_ms_ += measurement_.report.runs_ms.emplace_back(stopwatch.milliseconds());
   }
 

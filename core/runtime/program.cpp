@@ -111,8 +111,16 @@ void Program::compute_constants() {
   }
 }
 
-std::vector<Tensor> Program::run(const std::vector<Tensor>& inputs, const Observer& observer) {
-  return executor_->run(inputs, observer);
+std::vector<Tensor> Program::run(const std::vector<Tensor>& inputs, const Observer& observer,
+                                 Watching watching) {
+  context_.watching = watching;
+  try {
+    return executor_->run(inputs, observer);
+  } catch (const KernelFault&) {
+    // Equal layers share a kernel, so the run is repeated step by step to name the right one.
+    context_.watching = Watching::Results;
+    return executor_->run(inputs, [](auto&&...) {});
+  }
 }
 
 Tensor Program::on_host(const PlanStep& step, const Tensor& result) {

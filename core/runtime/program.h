@@ -32,7 +32,8 @@ class Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
-  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {});
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
+                          Watching watching = Watching::Results);
 
   /// What an Observer was given, in the host's memory and still in its layout. It lasts no longer than
   /// `result`.

@@ -64,6 +64,7 @@ void run_through(DeviceQueue& queue, const Kernel& kernel, const std::vector<Gua
     if (buffer.reach() > 0) queue.upload(buffer.data(), handles.back(), buffer.reach());
   }
   kernel.run(handles, pool);
+  kernel.raise_fault();
   queue.download(handles.back(), buffers.back().data(), buffers.back().reach());
 }
 
@@ -265,11 +266,12 @@ Tensor KernelCase::run(Value output, const Layout& layout, const ScheduleChoices
   return result;
 }
 
-void KernelCase::expect_as_libtorch(Value output, const Layout& layout, double scale) const {
+void KernelCase::expect_as_libtorch(Value output, const Layout& layout, double scale,
+                                    const ScheduleChoices& choices) const {
   const Graph body = source(output, layout).body;
   if (!take_sample(seed_, body)) return;
   const Tensor expected = run_graph(body, inputs_, Evaluation::AsTyped);
-  const Tensor actual = run(output, layout);
+  const Tensor actual = run(output, layout, choices);
   const DType dtype = expected.type.dtype;
   for (int64_t index = 0, count = expected.type.elements(); index < count; ++index) {
     const double got = actual.number(index);

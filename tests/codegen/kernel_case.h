@@ -54,7 +54,8 @@ class KernelCase {
   Tensor run(Value output, const Layout& layout = {}, const ScheduleChoices& choices = {}) const;
   /// The error allowed is the dtype's usual one times `scale + |expected|`. On a device that compiles
   /// slowly, only the cases that sampling.h picks are run.
-  void expect_as_libtorch(Value output, const Layout& layout = {}, double scale = 1) const;
+  void expect_as_libtorch(Value output, const Layout& layout = {}, double scale = 1,
+                          const ScheduleChoices& choices = {}) const;
 
  private:
   uint64_t seed_;

@@ -1,7 +1,7 @@
-// Maps that go by transposed squares give the bits that a plain map gives.
+// Maps that go by transposed squares, against LibTorch.
 #include <gmock/gmock.h>
 
-#include <cstring>
+#include <array>
 
 #include "codegen/schedule/common/sweep.h"
 #include "codegen/schedule/cpu/schedule.h"
@@ -17,16 +17,14 @@ bool transposes(const codegen::LoopProgram& program) {
 }
 
 /// Gives how many of the kernel's ways transpose.
-int expect_same_in_every_way(const KernelCase& kernel, Value result, const Layout& layout) {
+int expect_right_in_every_way(const KernelCase& kernel, Value result, const Layout& layout) {
   KernelSource source = kernel.source(result, layout);
-  const Tensor scalar = kernel.run(result, layout, {{codegen::kSweepChoice, {0}}});
   const codegen::LoopProgram usual = codegen::schedule(source, kernel.target());
   int count = 0;
   for (const ScheduleChoice& way : usual.candidates.at(codegen::kSweepChoice)) {
     source.plan.choices = {{codegen::kSweepChoice, way}};
     if (!transposes(codegen::schedule(source, kernel.target()))) continue;
-    const Tensor got = kernel.run(result, layout, source.plan.choices);
-    EXPECT_EQ(std::memcmp(got.data.get(), scalar.data.get(), got.type.bytes()), 0) << to_string(got.type);
+    kernel.expect_as_libtorch(result, layout, 0, source.plan.choices);
     ++count;
   }
   return count;
@@ -41,7 +39,7 @@ TEST(Transposition, OfRandomShapesAndLayouts) {
                       kernel.between(4, 19)};
     const Value x = kernel.input({dtype, shape, kernel.any_layout(4)}, -99, 99);
     const Value sum = kernel.op("add", {x, kernel.input({dtype, {shape[1], 1, 1}})});
-    count += expect_same_in_every_way(kernel, kernel.op("relayout", {sum}), kernel.any_layout(4));
+    count += expect_right_in_every_way(kernel, kernel.op("relayout", {sum}), kernel.any_layout(4));
   }
   EXPECT_GE(count, 12);
 }
@@ -54,7 +52,7 @@ TEST(Transposition, PacksPanelsOfWordsWithZeroPadding) {
     const Shape shape{2, interleave * kernel.between(8, 37), kernel.between(9, 150)};
     const Value x = kernel.input({dtype, shape, Layout::permuted({0, 2, 1})}, 1, 99);
     const Layout packed{{0, 1, 2}, panel_width(kernel.target(), Float32, shape[2]), 1, interleave};
-    EXPECT_GE(expect_same_in_every_way(kernel, kernel.op("relayout", {x}), packed), 1);
+    EXPECT_GE(expect_right_in_every_way(kernel, kernel.op("relayout", {x}), packed), 1);
   }
 }
 

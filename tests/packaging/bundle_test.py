@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPANLIGHT_BUILD", ROOT / "build"))
 ENVIRONMENT = Path(sys.prefix)
 MODELS = BUILD / "fixtures/command_models"
+STAND_IN = {"LD_LIBRARY_PATH": BUILD / "stand_in", "SPANLIGHT_GPU_TUNING": "off"}
 
 
 class BundleTest(unittest.TestCase):
@@ -48,11 +49,18 @@ class BundleTest(unittest.TestCase):
 
     def test_runs_on_the_drivers_of_cuda_and_opencl(self):
         expected = self.answer(self.worker)
-        on_cuda = self.answer(self.worker, device="cuda:0", LD_LIBRARY_PATH=BUILD / "stand_in")
+        on_cuda = self.answer(self.worker, device="cuda:0", **STAND_IN)
         pocl = {"OCL_ICD_VENDORS": ENVIRONMENT / "etc/OpenCL/vendors/pocl.icd", "HOME": self.home}
         on_opencl = self.answer(self.worker, device="opencl:0", PATH=ENVIRONMENT / "bin", **pocl)
         for answer in (on_cuda, on_opencl):
             np.testing.assert_allclose(answer, expected, rtol=1e-4, atol=1e-5)
+
+    def test_its_trial_for_gpus_passes_a_rehearsal_on_the_stand_in(self):
+        trial = self.tree / "share/spanlight/gpu_trial/trial.py"
+        output = self.call(sys.executable, "-B", trial, "--rehearse", HOME=self.home, **STAND_IN).stdout
+        self.assertIn("ok      ops arithmetic", output)
+        self.assertEqual(len(re.findall(r"^\w+ +(?:float32|bfloat16) ", output, re.MULTILINE)), 14)
+        self.assertRegex(output, r"\n0 failed")
 
     def test_knows_nothing_of_the_machine_that_built_it(self):
         result = self.call(self.worker, "run", MODELS / "model.pt2", "--repeat=1", LD_DEBUG="libs")

@@ -1,8 +1,17 @@
 #include "codegen/cuda/driver/context.h"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
+#include "codegen/cuda/driver/graph.h"
+
 namespace spanlight::cuda {
+namespace {
+
+constexpr int64_t kStagingBytes = int64_t{8} << 20U;
+
+}  // namespace
 
 Context::Current::Current(const Context& context) : driver_(&context.driver()) {
   driver_->push_context(context.handle_);
@@ -16,9 +25,33 @@ Context::Current::~Current() {
 Context::Context(std::shared_ptr<const Driver> driver, int index)
     : driver_(std::move(driver)), properties_(properties_of(*driver_, index)) {
   driver_->retain_context(&handle_, properties_.handle);
+  try {
+    const Current current(*this);
+    driver_->create_stream(&stream_, kNonBlockingStream);
+  } catch (const Error&) {
+    driver_->release_context.attempt(properties_.handle);
+    throw;
+  }
 }
 
-Context::~Context() { driver_->release_context.attempt(properties_.handle); }
+Context::~Context() {
+  if (driver_->push_context.attempt(handle_) == Result::Success) {
+    if (staging_ != nullptr) driver_->free_pinned.attempt(staging_);
+    driver_->destroy_stream.attempt(stream_);
+    ContextHandle popped = nullptr;
+    driver_->pop_context.attempt(&popped);
+  }
+  driver_->release_context.attempt(properties_.handle);
+}
+
+Context::Pinned Context::allocate_pinned(int64_t bytes) const {
+  const Current current(*this);
+  void* data = nullptr;
+  driver_->allocate_pinned(&data, bytes, kMappedMemory);
+  Pinned pinned{{static_cast<std::byte*>(data), releasing_with(driver_->free_pinned)}};
+  driver_->address_of_pinned(&pinned.address, data, 0);
+  return pinned;
+}
 
 std::shared_ptr<std::byte> Context::allocate(int64_t bytes) {
   const Current current(*this);
@@ -35,16 +68,32 @@ std::shared_ptr<std::byte> Context::allocate(int64_t bytes) {
   return {reinterpret_cast<std::byte*>(address), releasing_with(driver_->free)};
 }
 
-void Context::upload(const std::byte* host, std::byte* handle, int64_t bytes) {
+void Context::in_pieces(int64_t bytes, const std::function<void(int64_t offset, size_t length)>& copy) {
   const Current current(*this);
-  driver_->upload(address_of(handle), host, bytes);
-  // A copy from pageable memory returns once it is staged, which may be before it has arrived.
-  driver_->synchronise(nullptr);
+  if (staging_ == nullptr) driver_->allocate_pinned(&staging_, kStagingBytes, 0);
+  for (int64_t offset = 0; offset < bytes; offset += kStagingBytes)
+    copy(offset, std::min(kStagingBytes, bytes - offset));
+}
+
+void Context::upload(const std::byte* host, std::byte* handle, int64_t bytes) {
+  in_pieces(bytes, [&](int64_t offset, size_t length) {
+    std::memcpy(staging_, host + offset, length);
+    driver_->upload(address_of(handle) + offset, staging_, length, stream_);
+    wait();
+  });
 }
 
 void Context::download(std::byte* handle, std::byte* host, int64_t bytes) {
-  const Current current(*this);
-  driver_->download(host, address_of(handle), bytes);
+  in_pieces(bytes, [&](int64_t offset, size_t length) {
+    driver_->download(staging_, address_of(handle) + offset, length, stream_);
+    wait();
+    std::memcpy(host + offset, staging_, length);
+  });
+}
+
+std::unique_ptr<Recording> Context::record(size_t count, const std::function<void(size_t)>& launch,
+                                           bool is_timed) {
+  return std::make_unique<CapturedGraph>(shared_from_this(), count, launch, is_timed);
 }
 
 std::shared_ptr<OpaqueEvent> Context::create_event() const {
@@ -57,10 +106,10 @@ double Context::timed(const std::function<void()>& work) {
   const Current current(*this);
   const auto start = create_event();
   const auto end = create_event();
-  driver_->record_event(start.get(), nullptr);
+  driver_->record_event(start.get(), stream_, 0);
   work();
-  driver_->record_event(end.get(), nullptr);
-  driver_->await_event(end.get());
+  driver_->record_event(end.get(), stream_, 0);
+  wait();
   float milliseconds = 0;
   driver_->elapsed_time(&milliseconds, start.get(), end.get());
   return milliseconds;

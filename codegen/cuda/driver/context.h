@@ -1,4 +1,4 @@
-// One CUDA device's primary context: its memory, its default stream and its clock.
+// One CUDA device's primary context: its memory, its stream and its clock.
 #pragma once
 
 #include <memory>
@@ -36,6 +36,21 @@ class Context : public DeviceQueue, public std::enable_shared_from_this<Context>
   void upload(const std::byte* host, std::byte* handle, int64_t bytes) override;
   void download(std::byte* handle, std::byte* host, int64_t bytes) override;
   double timed(const std::function<void()>& work) override;
+  /// As a CUDA graph.
+  std::unique_ptr<Recording> record(size_t count, const std::function<void(size_t)>& launch,
+                                    bool is_timed) override;
+
+  /// Host memory that kernels can write, at `Pinned::address`.
+  struct Pinned {
+    std::shared_ptr<std::byte> data;
+    Address address = 0;
+  };
+  Pinned allocate_pinned(int64_t bytes) const;
+
+  // The context must be current for these.
+  StreamHandle stream() const { return stream_; }
+  void wait() const { driver_->synchronise(stream_); }
+  std::shared_ptr<OpaqueEvent> create_event() const;
 
   /// A deleter that hands a resource back. It ignores failures: after a kernel's fault every call has one,
   /// and the resource goes with the context.
@@ -51,11 +66,15 @@ class Context : public DeviceQueue, public std::enable_shared_from_this<Context>
   }
 
  private:
-  std::shared_ptr<OpaqueEvent> create_event() const;
+  /// Visits the pieces of a copy that each fit the staging memory.
+  void in_pieces(int64_t bytes, const std::function<void(int64_t offset, size_t length)>& copy);
 
   std::shared_ptr<const Driver> driver_;
   DeviceProperties properties_;
   ContextHandle handle_ = nullptr;
+  StreamHandle stream_ = nullptr;
+  /// Pinned, so that the device copies at the speed of its bus. It is allocated on first use.
+  void* staging_ = nullptr;
 };
 
 inline Address address_of(const std::byte* handle) { return reinterpret_cast<Address>(handle); }

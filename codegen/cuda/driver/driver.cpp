@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 
 namespace spanlight::cuda {
 namespace {
@@ -14,7 +16,23 @@ void* open_library(const std::string& name) {
   return library;
 }
 
+/// It is the process's state, as the driver's own is.
+std::atomic<bool>& fatal_failure() {
+  static std::atomic<bool> has_happened = false;
+  return has_happened;
+}
+
 }  // namespace
+
+bool has_failed_fatally() { return fatal_failure(); }
+
+Result note_if_fatal(Result result) {
+  // A contained error; a kernel's bad address, timeout, assertion, stack, instruction, alignment, address
+  // space, program counter, other exception or leak; and the ends of an MPS client and of an external device.
+  static constexpr std::array kFatal{226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+  if (std::ranges::count(kFatal, static_cast<int>(result)) > 0) fatal_failure() = true;
+  return result;
+}
 
 Driver::Driver(const std::string& library) : library_(open_library(library)) {
   const Result result = initialise.attempt(0);
@@ -24,7 +42,7 @@ Driver::Driver(const std::string& library) : library_(open_library(library)) {
 void* Driver::find(const char* symbol) const {
   void* address = dlsym(library_, symbol);
   require(address != nullptr, "NVIDIA's driver lacks ", symbol,
-          ". Spanlight needs one for CUDA 11.0 or later.");
+          ". Spanlight needs one for CUDA 11.4 or later.");
   return address;
 }
 

@@ -1,5 +1,4 @@
 // NVIDIA's driver library, loaded at run time, and the few of its functions that Spanlight calls.
-// This folder needs only the standard library and core/support, so that it builds without the rest.
 #pragma once
 
 #include <cstddef>
@@ -30,6 +29,20 @@ using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
+using GraphHandle = struct OpaqueGraph*;
+using ExecutableHandle = struct OpaqueExecutable*;
+enum class CaptureMode : int { ThreadLocal = 1 };
+/// It does not wait for the default stream, which other libraries may use.
+inline constexpr unsigned kNonBlockingStream = 1;
+/// Pinned memory that kernels can reach.
+inline constexpr unsigned kMappedMemory = 2;
+/// An event that a graph records as a node of its own, so that its time can be read.
+inline constexpr unsigned kExternalEvent = 1;
+
+/// Whether a call has failed in one of the ways after which cuda.h wants the process to be started again.
+bool has_failed_fatally();
+/// Gives `result` back.
+Result note_if_fatal(Result result);
 
 class Driver {
   // It comes first, since the functions are looked up in it as they are initialised.
@@ -45,7 +58,7 @@ class Driver {
           address_(reinterpret_cast<Result (*)(Parameters...)>(driver.find(symbol))) {}
 
     const char* symbol() const { return symbol_; }
-    Result attempt(Parameters... arguments) const { return address_(arguments...); }
+    Result attempt(Parameters... arguments) const { return note_if_fatal(address_(arguments...)); }
     /// Throws where the driver reports a failure.
     void operator()(Parameters... arguments) const { check(attempt(arguments...)); }
     void check(Result result) const {
@@ -69,7 +82,7 @@ class Driver {
   /// `CUDA_ERROR_OUT_OF_MEMORY (out of memory)`
   std::string explain(Result result) const;
 
-  // A suffix picks the version that cuda.h would. All exist from CUDA 11.0 on.
+  // A suffix picks the version that cuda.h would. All exist from CUDA 11.4 on.
   Function<Result, const char**> error_name{*this, "cuGetErrorName"};
   Function<Result, const char**> error_string{*this, "cuGetErrorString"};
   Function<unsigned> initialise{*this, "cuInit"};
@@ -83,13 +96,17 @@ class Driver {
   Function<DeviceHandle> release_context{*this, "cuDevicePrimaryCtxRelease_v2"};
   Function<ContextHandle> push_context{*this, "cuCtxPushCurrent_v2"};
   Function<ContextHandle*> pop_context{*this, "cuCtxPopCurrent_v2"};
+  Function<StreamHandle*, unsigned> create_stream{*this, "cuStreamCreate"};
+  Function<StreamHandle> destroy_stream{*this, "cuStreamDestroy_v2"};
   Function<StreamHandle> synchronise{*this, "cuStreamSynchronize"};
   Function<size_t*, size_t*> memory_left{*this, "cuMemGetInfo_v2"};
   Function<Address*, size_t> allocate{*this, "cuMemAlloc_v2"};
   Function<Address> free{*this, "cuMemFree_v2"};
-  Function<Address, const void*, size_t> upload{*this, "cuMemcpyHtoD_v2"};
-  Function<void*, Address, size_t> download{*this, "cuMemcpyDtoH_v2"};
-  Function<Address, unsigned char, size_t> fill{*this, "cuMemsetD8_v2"};
+  Function<void**, size_t, unsigned> allocate_pinned{*this, "cuMemHostAlloc"};
+  Function<void*> free_pinned{*this, "cuMemFreeHost"};
+  Function<Address*, void*, unsigned> address_of_pinned{*this, "cuMemHostGetDevicePointer_v2"};
+  Function<Address, const void*, size_t, StreamHandle> upload{*this, "cuMemcpyHtoDAsync_v2"};
+  Function<void*, Address, size_t, StreamHandle> download{*this, "cuMemcpyDtoHAsync_v2"};
   Function<ModuleHandle*, const void*, unsigned, JitOption*, void**> load_module{*this, "cuModuleLoadDataEx"};
   Function<ModuleHandle> unload_module{*this, "cuModuleUnload"};
   Function<FunctionHandle*, ModuleHandle, const char*> find_function{*this, "cuModuleGetFunction"};
@@ -99,10 +116,16 @@ class Driver {
       launch{*this, "cuLaunchKernel"};
   Function<EventHandle*, unsigned> create_event{*this, "cuEventCreate"};
   Function<EventHandle> destroy_event{*this, "cuEventDestroy_v2"};
-  Function<EventHandle, StreamHandle> record_event{*this, "cuEventRecord"};
-  Function<EventHandle> await_event{*this, "cuEventSynchronize"};
+  Function<EventHandle, StreamHandle, unsigned> record_event{*this, "cuEventRecordWithFlags"};
   /// Not its second version, which has the same parameters but exists only from CUDA 12.8 on.
   Function<float*, EventHandle, EventHandle> elapsed_time{*this, "cuEventElapsedTime"};
+  Function<StreamHandle, CaptureMode> begin_capture{*this, "cuStreamBeginCapture_v2"};
+  Function<StreamHandle, GraphHandle*> end_capture{*this, "cuStreamEndCapture"};
+  Function<GraphHandle> destroy_graph{*this, "cuGraphDestroy"};
+  Function<ExecutableHandle*, GraphHandle, unsigned long long> instantiate{*this,
+                                                                           "cuGraphInstantiateWithFlags"};
+  Function<ExecutableHandle> destroy_executable{*this, "cuGraphExecDestroy"};
+  Function<ExecutableHandle, StreamHandle> launch_graph{*this, "cuGraphLaunch"};
 
  private:
   void* find(const char* symbol) const;

@@ -1,5 +1,6 @@
 #include "codegen/cuda/driver/module.h"
 
+#include <cstring>
 #include <utility>
 
 namespace spanlight::cuda {
@@ -15,8 +16,17 @@ Module::Module(std::shared_ptr<Context> context, const PtxKernel& kernel)
             device.name, " allows ", device.max_grid_blocks, " of ", device.max_block_threads, '.');
     context_->driver().find_function(&functions_.emplace_back(), handle_.get(), launch.entry.c_str());
   }
-  for (const Scratch& scratch : scratch_)
-    memory_.push_back(scratch.bytes > 0 ? context_->allocate(scratch.bytes) : nullptr);
+  for (const Scratch& scratch : scratch_) {
+    if (scratch.is_record) {
+      const Context::Pinned record = context_->allocate_pinned(scratch.bytes);
+      std::memset(record.data.get(), 0, scratch.bytes);
+      memory_.push_back(record.data);
+      addresses_.push_back(record.address);
+    } else {
+      memory_.push_back(scratch.bytes > 0 ? context_->allocate(scratch.bytes) : nullptr);
+      addresses_.push_back(address_of(memory_.back().get()));
+    }
+  }
 }
 
 void Module::load(const std::string& ptx) {
@@ -41,27 +51,31 @@ void Module::launch(size_t step, std::vector<Address>& addresses) const {
   std::vector<void*> arguments;
   for (const size_t buffer : launch.parameters) arguments.push_back(&addresses.at(buffer));
   const Result result = driver.launch.attempt(functions_[step], launch.blocks, 1, 1, launch.threads, 1, 1, 0,
-                                              nullptr, arguments.data(), nullptr);
+                                              context_->stream(), arguments.data(), nullptr);
   if (result != Result::Success)
     fail("The kernel ", name_, " cannot be launched: ", driver.launch.describe(result));
 }
 
-std::optional<Module::Fault> Module::run(std::span<std::byte* const> buffers) const {
+void Module::run(std::span<std::byte* const> buffers) const {
   const Context::Current current(*context_);
   std::vector<Address> addresses;
   for (const std::byte* handle : buffers) addresses.push_back(address_of(handle));
-  for (size_t index = 0; index < scratch_.size(); ++index) {
-    addresses.push_back(address_of(memory_[index].get()));
-    if (scratch_[index].is_record) context_->driver().fill(addresses.back(), 0, scratch_[index].bytes);
-  }
+  addresses.insert(addresses.end(), addresses_.begin(), addresses_.end());
   for (size_t step = 0; step < launches_.size(); ++step) launch(step, addresses);
+}
+
+std::optional<Module::Fault> Module::take_fault() const {
+  std::optional<Fault> first;
   for (size_t index = 0; index < scratch_.size(); ++index) {
     if (!scratch_[index].is_record) continue;
-    Fault fault{buffers.size() + index};
-    context_->driver().download(fault.record.data(), addresses[fault.buffer], sizeof(fault.record));
-    if (fault.record[0] != 0) return fault;
+    const Context::Current current(*context_);
+    context_->wait();
+    Fault fault{index};
+    std::memcpy(fault.record.data(), memory_[index].get(), sizeof(fault.record));
+    std::memset(memory_[index].get(), 0, sizeof(fault.record));
+    if (fault.record[0] != 0 && !first) first = fault;
   }
-  return {};
+  return first;
 }
 
 }  // namespace spanlight::cuda

@@ -37,17 +37,19 @@ struct PtxKernel {
 class Module {
  public:
   struct Fault {
-    /// The number of the buffer that holds the record.
-    size_t buffer = 0;
+    /// The number of the record among the scratch buffers.
+    size_t scratch = 0;
     std::array<int64_t, 2> record{};
   };
 
   /// Throws with the driver's log where it refuses the code, and where a launch exceeds the device's limits.
   Module(std::shared_ptr<Context> context, const PtxKernel& kernel);
 
-  /// Takes the handles of the inputs and the output. It waits only where the kernel has records, and gives
-  /// the first of them that is not zero.
-  std::optional<Fault> run(std::span<std::byte* const> buffers) const;
+  /// Takes the handles of the inputs and the output, and does not wait.
+  void run(std::span<std::byte* const> buffers) const;
+  /// Gives the first record that is not zero, and clears them all. It waits only where the kernel has
+  /// records.
+  std::optional<Fault> take_fault() const;
 
  private:
   void load(const std::string& ptx);
@@ -59,7 +61,9 @@ class Module {
   std::vector<Scratch> scratch_;
   std::shared_ptr<OpaqueModule> handle_;
   std::vector<FunctionHandle> functions_;
+  /// Of each scratch buffer. A record lies in pinned memory, so that reading it takes no copy.
   std::vector<std::shared_ptr<std::byte>> memory_;
+  std::vector<Address> addresses_;
 };
 
 }  // namespace spanlight::cuda

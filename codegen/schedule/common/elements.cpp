@@ -32,7 +32,10 @@ void write_map_element(KernelWriter& writer, Value value, const Point& point) {
     writer.store_output(point, select(is_data, element, element.like(0)));
   };
   const auto write_masked = [&] {
-    write(as_index(builder.value(place), {0, size - 1}), builder.less(place, size));
+    // A scalar whose range lies within its buffer is loaded without its mask.
+    const Index known =
+        place.varies() ? as_index(builder.value(place), {0, size - 1}) : builder.minimum(place, size - 1);
+    write(known, builder.less(place, size));
   };
   const Index lane = place.varying_part();
   const int64_t lanes = lane.range().high + 1;

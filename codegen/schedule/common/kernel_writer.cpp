@@ -11,6 +11,20 @@
 #include "core/ops/op.h"
 
 namespace spanlight::codegen {
+namespace {
+
+/// The buffer of a check. All copies of it in unrolled code share one.
+size_t record_of(ProgramBuilder& builder, IndexCheck check) {
+  for (const IndexCheck& known : builder.program().checks) {
+    if (known.position == check.position && known.axis == check.axis) return known.buffer;
+  }
+  check.buffer = builder.add_buffer(
+      {cat("fault", builder.program().checks.size()), AddressSpace::Temporary, DType::Int64, 2});
+  builder.add_check(check);
+  return check.buffer;
+}
+
+}  // namespace
 
 std::vector<const Node*> anchors_of(const Graph& body) {
   std::vector<const Node*> anchors;
@@ -44,6 +58,11 @@ void KernelWriter::hold(Value value, const TensorType& part,
                         std::function<Coordinates(const Coordinates&)> within) {
   const Buffer buffer = buffer_for(cat("held", places_.size()), AddressSpace::Private, part);
   places_[value] = {builder_.add_buffer(buffer), part, std::move(within)};
+}
+
+void KernelWriter::hold_whole(Value value) {
+  const Buffer buffer = buffer_for(cat("held", places_.size()), AddressSpace::Temporary, type(value));
+  places_[value] = {builder_.add_buffer(buffer), type(value)};
 }
 
 const KernelWriter::Place& KernelWriter::place_of(Value value) const {
@@ -97,9 +116,7 @@ Index KernelWriter::checked(const Node& node, int64_t axis, Expr index, Expr mas
   const Expr is_valid = (wrapped.like(0) <= wrapped) & (wrapped < end);
   const Expr is_faulty = mask & !is_valid;
   builder_.branch(any(is_faulty), [&] {
-    const size_t buffer = builder_.add_buffer(
-        {cat("fault", builder_.program().checks.size()), AddressSpace::Temporary, DType::Int64, 2});
-    builder_.add_check({buffer, body_->position(node.id), axis, size});
+    const size_t buffer = record_of(builder_, {0, body_->position(node.id), axis, size});
     const Expr culprits = select(is_faulty, index, builder_.integer(std::numeric_limits<int64_t>::min()));
     store(builder_.address(buffer), 0, builder_.integer(1));
     store(builder_.address(buffer), 1, combine_lanes(Primitive::Max, culprits));
@@ -131,11 +148,16 @@ void KernelWriter::store_output(const Point& point, Expr value) {
         point.mask);
 }
 
-void KernelWriter::finish_element(const Node& anchor, const Point& point, Expr value) {
+Expr KernelWriter::element_after(const Node& anchor, const Point& point, Expr value, Value later) {
   const Point own = broadcast_source(point, anchor.type().shape);
   known_[anchor.id].push_back({own, round_to(value, anchor.type().dtype)});
-  store_output(point, element(destination_, own));
+  const Expr result = element(later, own);
   known_.clear();
+  return result;
+}
+
+void KernelWriter::finish_element(const Node& anchor, const Point& point, Expr value) {
+  store_output(point, element_after(anchor, point, value, destination_));
 }
 
 }  // namespace spanlight::codegen

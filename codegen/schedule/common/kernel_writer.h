@@ -38,6 +38,8 @@ class KernelWriter {
 
   /// Keeps a part of a value in the task's own memory, laid out as `part`. `within` gives the place there.
   void hold(Value value, const TensorType& part, std::function<Coordinates(const Coordinates&)> within);
+  /// Keeps all of a value in memory that every task shares.
+  void hold_whole(Value value);
   /// Makes a held value the output for now. Until this is called, that is the body's.
   void aim_at(Value value) { destination_ = value; }
 
@@ -55,6 +57,8 @@ class KernelWriter {
 
   Expr load_output(const Point& point);
   void store_output(const Point& point, Expr value);
+  /// An element of a later value, given that of the anchor's result.
+  Expr element_after(const Node& anchor, const Point& point, Expr value, Value later);
   /// Applies the epilogue to an element of the anchor's result, and stores it.
   void finish_element(const Node& anchor, const Point& point, Expr value);
 

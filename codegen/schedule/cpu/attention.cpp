@@ -76,7 +76,7 @@ class AttentionWriter {
     if (writer_->body().producer(value).is("input")) return;
     const TensorType part = hold(value, first, rows);
     const Point origin = broadcast_source(corner(head, first), writer_->type(value).shape);
-    if (const auto ways = transpositions_of(part, target_->lanes(DType::Float32));
+    if (const auto ways = transpositions_in_registers(part, target_->lanes(DType::Float32));
         transposes && !ways.empty()) {
       return builder_->loop(0, ways.front().squares(), [&](const Index& square) {
         write_square(*writer_, value, ways.front(), origin, square);

@@ -42,14 +42,6 @@ void write_map(KernelWriter& writer, Value value, const Transposition& way) {
   });
 }
 
-/// Whether an operand may lie in another order than the output.
-bool may_reorder(const Graph& body) {
-  return std::ranges::any_of(body.nodes(), [&](const NodePtr& node) {
-    const bool moves = node->is("transpose") || node->is("relayout");
-    return moves || (node->is("input") && node->type().layout != body.type(body.outputs().front()).layout);
-  });
-}
-
 /// One task applies all updates, since several may meet in one element and their order counts.
 void write_updates(KernelWriter& writer, const Node& scatter, const Target& target) {
   const Shape shape = updates_shape(writer.body(), scatter);
@@ -72,7 +64,7 @@ LoopProgram schedule_map(const KernelSource& source, const Target& target) {
   const std::vector<Sweep> sweeps = sweeps_over(source.body.type(output), target);
   std::vector<Transposition> transpositions;
   if (may_reorder(source.body))
-    transpositions = transpositions_of(source.body.type(output), target.lanes(DType::Float32));
+    transpositions = transpositions_in_registers(source.body.type(output), target.lanes(DType::Float32));
   return cheapest_of(source, sweeps.size() + transpositions.size(), [&](KernelWriter& writer, size_t way) {
     if (way < sweeps.size()) return write_map(writer, output, sweeps[way]);
     write_map(writer, output, transpositions[way - sweeps.size()]);

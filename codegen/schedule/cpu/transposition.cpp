@@ -7,10 +7,6 @@ namespace spanlight::codegen {
 namespace {
 
 constexpr int64_t kWordBytes = 4;
-/// An image's lines and pixels are two dimensions.
-constexpr int64_t kMostDimensionsInRun = 2;
-
-int64_t blocks_of(const Dimensions& run, int64_t lanes) { return ceil_divide(count_of(run), lanes); }
 
 class SquareWriter {
  public:
@@ -113,37 +109,12 @@ class SquareWriter {
   Expr square_;
 };
 
-/// The ways whose writing run is the last `written` of the dimensions.
-void add_ways(const Dimensions& dimensions, int64_t written, int64_t longest_run, Transposition way,
-              std::vector<Transposition>& ways) {
-  const auto writing = dimensions.end() - written;
-  way.writing.assign(writing, dimensions.end());
-  for (auto first = dimensions.begin(); first != writing; ++first) {
-    for (auto end = first + 1; end <= writing && end - first <= longest_run; ++end) {
-      way.reading.assign(first, end);
-      way.outer.assign(dimensions.begin(), first);
-      way.outer.insert(way.outer.end(), end, writing);
-      if (2 * std::min(count_of(way.reading), count_of(way.writing)) >= way.lanes) ways.push_back(way);
-    }
-  }
-}
-
 }  // namespace
 
-int64_t Transposition::squares() const {
-  return count_of(outer) * blocks_of(reading, lanes) * blocks_of(writing, lanes);
-}
-
-std::vector<Transposition> transpositions_of(const TensorType& output, int64_t lanes) {
+std::vector<Transposition> transpositions_in_registers(const TensorType& output, int64_t lanes) {
   const Layout& layout = output.layout;
-  std::vector<Transposition> ways;
-  if (size_of(output.dtype) * layout.interleave != kWordBytes || output.elements() <= kFewElements)
-    return ways;
-  Dimensions dimensions = dimensions_of(output);
-  if (layout.interleave > 1) dimensions.pop_back();
-  const int64_t longest_run = layout.panel > 0 ? 1 : kMostDimensionsInRun;
-  for (int64_t written = 1; written <= longest_run && written < std::ssize(dimensions); ++written)
-    add_ways(dimensions, written, longest_run, {.lanes = lanes, .interleave = layout.interleave}, ways);
+  if (size_of(output.dtype) * layout.interleave != kWordBytes) return {};
+  std::vector<Transposition> ways = transpositions_of(output, lanes);
   // A vector may hold neither several panels, nor only a part of each word.
   std::erase_if(ways, [&](const Transposition& way) {
     const int64_t axis = way.reading.back().axis;
@@ -155,8 +126,7 @@ std::vector<Transposition> transpositions_of(const TensorType& output, int64_t l
 
 void write_square(KernelWriter& writer, Value value, const Transposition& way, const Point& origin,
                   const Index& square) {
-  const Coordinates digits = unflatten(
-      square, {count_of(way.outer), blocks_of(way.reading, way.lanes), blocks_of(way.writing, way.lanes)});
+  const Coordinates digits = way.place_of(square);
   SquareWriter(writer, value, way).write(moved(origin, way.outer, digits[0]), digits[1], digits[2]);
 }
 

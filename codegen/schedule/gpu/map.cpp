@@ -1,12 +1,13 @@
-// The GPU schedules that give each work-item one element of the output, in the order of its memory: maps,
-// windows, and scatters, which start as a map.
+// The GPU schedules that give each work-item a few elements of the output, in the order of its memory: maps
+// and windows.
 #include <algorithm>
 
 #include "codegen/schedule/common/elements.h"
-#include "codegen/schedule/common/rows.h"
+#include "codegen/schedule/common/sweep.h"
 #include "codegen/schedule/common/window_tile.h"
 #include "codegen/schedule/gpu/schedules.h"
 #include "codegen/schedule/gpu/teams.h"
+#include "codegen/schedule/gpu/transposition.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -21,15 +22,12 @@ Part whole_output(const KernelWriter& writer) {
   return {Coordinates(writer.output_type().rank()), dimensions_of(writer.output_type())};
 }
 
-void launch_points(KernelWriter& writer, const Part& part, const Target& target,
-                   const std::function<void(const Point&)>& visit) {
-  launch_over(writer.builder(), count_of(part.dimensions), target, [&](const Index& position) {
-    visit(moved(writer.point(part.origin), part.dimensions, position));
+void launch_part(KernelWriter& writer, Value value, const Part& part, const Target& target) {
+  // Of narrower elements, twice as many fill an access.
+  const int64_t run = size_of(writer.output_type().dtype) < 4 ? 2 * kRun : kRun;
+  launch_over_runs(writer.builder(), count_of(part.dimensions), run, target, [&](const Index& position) {
+    write_map_element(writer, value, moved(writer.point(part.origin), part.dimensions, position));
   });
-}
-
-void launch_copy(KernelWriter& writer, Value value, const Part& part, const Target& target) {
-  launch_points(writer, part, target, [&](const Point& point) { write_map_element(writer, value, point); });
 }
 
 std::pair<Part, Part> halves_of(const Part& part, size_t cut) {
@@ -47,7 +45,7 @@ void cut_to_fit(const KernelSource& source, const Part& part, const Target& targ
                 std::vector<Part>& parts) {
   const auto parameters = [&](const Part& candidate) {
     KernelWriter trial(source);
-    launch_copy(trial, source.body.outputs().front(), candidate, target);
+    launch_part(trial, source.body.outputs().front(), candidate, target);
     const LoopProgram program = trial.builder().finish();
     return std::ssize(parameters_of(program, program.phases.front()));
   };
@@ -68,29 +66,18 @@ void cut_to_fit(const KernelSource& source, const Part& part, const Target& targ
 void launch_map(KernelWriter& writer, const KernelSource& source, const Target& target) {
   std::vector<Part> parts;
   cut_to_fit(source, whole_output(writer), target, parts);
-  for (const Part& part : parts) launch_copy(writer, source.body.outputs().front(), part, target);
+  if (parts.size() == 1 && launch_transposing(writer, source, target)) return;
+  for (const Part& part : parts) launch_part(writer, source.body.outputs().front(), part, target);
+}
+
+void launch_copy(KernelWriter& writer, Value value, const Target& target) {
+  launch_part(writer, value, whole_output(writer), target);
 }
 
 void launch_window(KernelWriter& writer, const Node& anchor, const Target& target) {
-  launch_points(writer, whole_output(writer), target,
-                [&](const Point& point) { write_window_tile(writer, anchor, point, 1, 1); });
-}
-
-/// Updates may meet in one element, and their order counts. So one item takes all those that differ only in
-/// the place of their indices.
-void launch_scatter(KernelWriter& writer, const Node& anchor, const Target& target) {
-  launch_copy(writer, anchor.inputs[0], whole_output(writer), target);
-  const TensorType updates{anchor.type().dtype, updates_shape(writer.body(), anchor), {}};
-  if (updates.elements() == 0) return;
-  const int64_t free_axes = anchor.type().rank() - (std::ssize(anchor.inputs) - 2);
-  Axes among_indices;
-  for (int64_t axis = 0; axis < updates.rank() - free_axes; ++axis)
-    among_indices.push_back(anchor.attributes["axis"].integer() + axis);
-  const RowDimensions rows = split_rows(updates, among_indices);
-  launch_points(writer, {Coordinates(updates.rank()), rows.across}, target, [&](const Point& row) {
-    writer.builder().loop(0, count_of(rows.along), [&](const Index& position) {
-      write_update(writer, anchor, moved(row, rows.along, position));
-    });
+  const Part whole = whole_output(writer);
+  launch_over(writer.builder(), count_of(whole.dimensions), target, [&](const Index& position) {
+    write_window_tile(writer, anchor, moved(writer.point(whole.origin), whole.dimensions, position), 1, 1);
   });
 }
 

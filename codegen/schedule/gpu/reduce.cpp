@@ -1,5 +1,6 @@
 // The GPU schedules of reductions and scans, in which a team of work-items shares each row.
 #include <algorithm>
+#include <numeric>
 
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/common/rows.h"
@@ -10,8 +11,8 @@
 namespace spanlight::codegen::gpu {
 namespace {
 
-/// A row is cut into pieces only while each member keeps this many elements, which pays for more launches.
-constexpr int64_t kElementsPerPiece = 64;
+/// A row is cut into pieces only while each member keeps this many steps, which pays for more launches.
+constexpr int64_t kStepsPerPiece = 4;
 constexpr int64_t kGroupsPerComputeUnit = 4;
 
 /// The rows of an anchor's operand, and the teams that work on them.
@@ -22,11 +23,15 @@ class Rows {
         type_(rows_in_memory(writer.body(), anchor)),
         dimensions_(split_rows(type_, axes)) {}
 
-  Teams teams(const Target& target) const {
-    const Dimensions& along = dimensions_.along;
-    const bool is_contiguous = !along.empty() && along.back().axis == dimensions_of(type_).back().axis;
-    return form_teams(count_of(dimensions_.across), count_of(along), is_contiguous, target);
+  int64_t count() const { return count_of(dimensions_.across); }
+  int64_t length() const { return count_of(dimensions_.along); }
+
+  bool is_contiguous() const {
+    return !dimensions_.along.empty() && dimensions_.along.back().axis == dimensions_of(type_).back().axis;
   }
+
+  /// How many neighbours a member takes at a time.
+  int64_t run() const { return is_contiguous() ? std::gcd(dimensions_.along.back().extent, kRun) : 1; }
 
   Point at(const Member& member, const Index& position) const {
     const Point row = moved(writer_->point(Coordinates(type_.rank())), dimensions_.across, member.row());
@@ -47,10 +52,11 @@ class ReduceWriter {
         anchor_(&anchor),
         program_(row_program_of(writer.body(), anchor)),
         rows_(writer, anchor, anchor.attributes["axes"].integers()),
-        teams_(rows_.teams(target)) {
+        run_(rows_.run()),
+        teams_(form_teams(rows_.count(), rows_.length() / run_, rows_.is_contiguous(), target)) {
+    if (2 * teams_.groups() > target.compute_units) return;
     const int64_t wanted = ceil_divide(kGroupsPerComputeUnit * target.compute_units, teams_.groups());
-    teams_.pieces = std::clamp<int64_t>(teams_.length / (teams_.size * kElementsPerPiece), 1,
-                                        std::min(wanted, teams_.size));
+    teams_.pieces = std::clamp<int64_t>(teams_.length / (teams_.size * kStepsPerPiece), 1, wanted);
   }
 
   void write() {
@@ -58,7 +64,9 @@ class ReduceWriter {
     if (teams_.pieces > 1) {
       for (const RowPass pass : passes_of(program_)) launch_pieces(pass);
     }
-    launch_teams(*builder_, teams_, [&](const Member& member) {
+    Teams finishing = teams_;
+    if (!program_.per_element) finishing.pieces = 1;
+    launch_teams(*builder_, finishing, [&](const Member& member) {
       RowFormulas formulas = with_pieces_joined(member);
       if (teams_.pieces == 1) {
         for (const Reduction& reduction : program_.reductions)
@@ -71,7 +79,13 @@ class ReduceWriter {
  private:
   Expr reduce(const Member& member, const RowFormulas& formulas, const Reduction& reduction) const {
     return member.reduce(reduction.combine, reduction.term->dtype, [&](const Index& position) {
-      return formulas.at(rows_.at(member, position))(reduction.term);
+      const auto term = [&](int64_t within) {
+        return formulas.at(rows_.at(member, (position * run_) + within))(reduction.term);
+      };
+      Expr total = term(0);
+      for (int64_t within = 1; within < run_; ++within)
+        total = combine(reduction.combine, total, term(within));
+      return total;
     });
   }
 
@@ -96,8 +110,11 @@ class ReduceWriter {
     for (size_t index = 0; index < piece_results_.size(); ++index) {
       const Reduction& reduction = program_.reductions[index];
       const Variable result(identity_of(*builder_, reduction.combine, reduction.term->dtype), 1);
-      if_below(*builder_, member.place(), teams_.pieces, [&](const Index& piece) {
-        result.set(piece_results_[index].get((member.row() * teams_.pieces) + piece));
+      builder_->loop(0, ceil_divide(teams_.pieces, teams_.size), [&](const Index& turn) {
+        if_below(*builder_, (turn * teams_.size) + member.place(), teams_.pieces, [&](const Index& piece) {
+          const Expr of_piece = piece_results_[index].get((member.row() * teams_.pieces) + piece);
+          result.set(combine(reduction.combine, result.get(), of_piece));
+        });
       });
       formulas.add_reduced(member.reduce(reduction.combine, result.get()));
     }
@@ -105,15 +122,13 @@ class ReduceWriter {
   }
 
   void finish(const Member& member, const RowFormulas& formulas) const {
-    if (program_.per_element) {
-      member.for_each([&](const Index& position) {
-        const Point point = rows_.at(member, position);
+    if (!program_.per_element) return member.once([&] { formulas.finish_row(rows_.at(member, 0)); });
+    member.for_each([&](const Index& position) {
+      for (int64_t within = 0; within < run_; ++within) {
+        const Point point = rows_.at(member, (position * run_) + within);
         writer_->finish_element(*anchor_, point, formulas.at(point)(program_.result));
-      });
-      return;
-    }
-    builder_->branch(builder_->less(member.piece(), 1),
-                     [&] { member.once([&] { formulas.finish_row(rows_.at(member, 0)); }); });
+      }
+    });
   }
 
   KernelWriter* writer_;
@@ -121,6 +136,8 @@ class ReduceWriter {
   const Node* anchor_;
   RowProgram program_;
   Rows rows_;
+  int64_t run_;
+  /// Their positions count runs.
   Teams teams_;
   std::vector<Scratch> piece_results_;
 };
@@ -138,9 +155,10 @@ void launch_scan(KernelWriter& writer, const Node& anchor, const Target& target)
   const DType dtype = reduction.term->dtype;
   const DType wide = anchor.type().dtype == DType::Float32 ? writer.widest_float() : dtype;
   const Rows rows(writer, anchor, {anchor.attributes["axis"].integer()});
-  Teams teams = rows.teams(target);
-  // The product of a stretch may overflow where the running product does not.
-  if (reduction.combine != Primitive::Add) teams.size = 1;
+  // The product of a stretch may overflow where the running product does not, so a product is not shared.
+  const bool is_shared = reduction.combine == Primitive::Add;
+  Teams teams = form_teams(rows.count(), is_shared ? rows.length() : 1, rows.is_contiguous(), target);
+  teams.length = rows.length();
   const int64_t stretch = ceil_divide(teams.length, teams.size);
 
   launch_teams(builder, teams, [&](const Member& member) {

@@ -27,6 +27,8 @@ void write_launches(KernelWriter& writer, const KernelSource& source, const Targ
     case KernelKind::Convolution:
     case KernelKind::Winograd:
       return gpu::launch_product(writer, anchor, target);
+    case KernelKind::Attention:
+      return gpu::launch_attention(writer, target);
     default:
       fail("There is no GPU schedule for a kernel such as ", source.name);
   }

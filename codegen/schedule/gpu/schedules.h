@@ -14,7 +14,11 @@ void launch_window(KernelWriter& writer, const Node& anchor, const Target& targe
 void launch_reduce(KernelWriter& writer, const Node& anchor, const Target& target);
 void launch_scan(KernelWriter& writer, const Node& anchor, const Target& target);
 void launch_sort(KernelWriter& writer, const Node& anchor, const Target& target);
-/// Matmul and all other convolutions.
-void launch_product(KernelWriter& writer, const Node& anchor, const Target& target);
+/// Matmul and all other convolutions. `choice` is the name of its tiling in the kernel's plan.
+void launch_product(KernelWriter& writer, const Node& anchor, const Target& target,
+                    const std::string& choice = "tile");
+void launch_attention(KernelWriter& writer, const Target& target);
+/// Computes all of a value, element by element, into the writer's output.
+void launch_copy(KernelWriter& writer, Value value, const Target& target);
 
 }  // namespace spanlight::codegen::gpu

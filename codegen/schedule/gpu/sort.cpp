@@ -1,5 +1,5 @@
-// The GPU schedule of argsort: a merge sort with a launch for each round. Every work-item takes one element,
-// and counts those that come before it in the sorted runs that the round merges.
+#include "codegen/schedule/gpu/sort.h"
+
 #include <algorithm>
 #include <bit>
 #include <optional>
@@ -8,7 +8,6 @@
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/common/rows.h"
 #include "codegen/schedule/gpu/schedules.h"
-#include "codegen/schedule/gpu/teams.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -28,16 +27,11 @@ struct Round {
 
 class Sorter {
  public:
-  Sorter(KernelWriter& writer, const Node& anchor)
-      : writer_(&writer),
-        builder_(&writer.builder()),
-        anchor_(&anchor),
-        axis_(anchor.attributes["axis"].integer()),
-        length_(anchor.type().shape[axis_]),
-        across_(split_rows(anchor.type(), {axis_}).across) {}
+  Sorter(ProgramBuilder& builder, const Sorting& sorting)
+      : builder_(&builder), sorting_(&sorting), length_(sorting.length) {}
 
   void write(const Target& target) const {
-    const int64_t elements = anchor_->type().elements();
+    const int64_t elements = sorting_->rows * length_;
     Round round;
     std::optional<Scratch> spare;
     do {
@@ -53,27 +47,8 @@ class Sorter {
   }
 
  private:
-  Point at(const Index& row, const Index& place) const {
-    Point point = moved(writer_->point(Coordinates(anchor_->type().rank())), across_, row);
-    point.at[axis_] = place;
-    return point;
-  }
-
   Index position_at(const Round& round, const Index& row, const Index& place) const {
     return round.from ? as_index(round.from->get((row * length_) + place), {0, length_ - 1}) : place;
-  }
-
-  /// Of equal elements, the one at the earlier position comes first.
-  Expr precedes(const Index& row, const Index& first, const Index& second) const {
-    Expr x = writer_->element(anchor_->inputs[0], at(row, first));
-    Expr y = writer_->element(anchor_->inputs[0], at(row, second));
-    if (anchor_->attributes["descending"].flag()) std::swap(x, y);
-    const auto is_less = [](Expr left, Expr right) {
-      return (left < right) | (is_nan(right) & !is_nan(left));
-    };
-    const Expr wins = is_less(x, y);
-    const Expr loses = is_less(y, x);
-    return wins | (builder_->less(first, second) & !loses);
   }
 
   /// How many elements of the run at `start` precede the one at position `own`, found bit by bit.
@@ -86,7 +61,7 @@ class Sorter {
       const Index last = start + as_index(more, {1, (2 * round.width) - 1}) - 1;
       builder_->branch(more <= width, [&] {
         if_below(*builder_, last, length_, [&](const Index& place) {
-          const Expr is_before = precedes(row, position_at(round, row, place), own);
+          const Expr is_before = sorting_->precedes(row, position_at(round, row, place), own);
           count.set(select(is_before, more, count.get()));
         });
       });
@@ -104,26 +79,45 @@ class Sorter {
       rank.set(rank.get() + count);
     });
     const Index new_place = as_index(rank.get(), {0, length_ - 1});
-    const Expr position = cast(builder_->value(own), DType::Int64);
-    if (round.to) {
-      round.to->set((row * length_) + new_place, position);
-    } else {
-      writer_->finish_element(*anchor_, at(row, new_place), position);
-    }
+    if (!round.to) return sorting_->finish(row, new_place, own);
+    round.to->set((row * length_) + new_place, cast(builder_->value(own), DType::Int64));
   }
 
-  KernelWriter* writer_;
   ProgramBuilder* builder_;
-  const Node* anchor_;
-  int64_t axis_;
+  const Sorting* sorting_;
   int64_t length_;
-  Dimensions across_;
 };
 
 }  // namespace
 
+void launch_merge_sort(ProgramBuilder& builder, const Sorting& sorting, const Target& target) {
+  Sorter(builder, sorting).write(target);
+}
+
 void launch_sort(KernelWriter& writer, const Node& anchor, const Target& target) {
-  Sorter(writer, anchor).write(target);
+  ProgramBuilder& builder = writer.builder();
+  const int64_t axis = anchor.attributes["axis"].integer();
+  const Dimensions across = split_rows(anchor.type(), {axis}).across;
+  const auto at = [&](const Index& row, const Index& place) {
+    Point point = moved(writer.point(Coordinates(anchor.type().rank())), across, row);
+    point.at[axis] = place;
+    return point;
+  };
+  const auto precedes = [&](const Index& row, const Index& first, const Index& second) {
+    Expr x = writer.element(anchor.inputs[0], at(row, first));
+    Expr y = writer.element(anchor.inputs[0], at(row, second));
+    if (anchor.attributes["descending"].flag()) std::swap(x, y);
+    const auto is_less = [](Expr left, Expr right) {
+      return (left < right) | (is_nan(right) & !is_nan(left));
+    };
+    const Expr wins = is_less(x, y);
+    const Expr loses = is_less(y, x);
+    return wins | (builder.less(first, second) & !loses);
+  };
+  const auto finish = [&](const Index& row, const Index& place, const Index& position) {
+    writer.finish_element(anchor, at(row, place), cast(builder.value(position), DType::Int64));
+  };
+  launch_merge_sort(builder, {count_of(across), anchor.type().shape[axis], precedes, finish}, target);
 }
 
 }  // namespace spanlight::codegen::gpu

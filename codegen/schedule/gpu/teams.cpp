@@ -2,16 +2,23 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "codegen/loops/operations.h"
+#include "codegen/loops/warps.h"
 #include "codegen/schedule/common/formula_lowering.h"
 #include "codegen/schedule/common/storage.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
 
-/// As many neighbours as a GPU serves with one memory transaction.
+/// As many neighbours as a GPU serves with one memory transaction, and with the least that it fetches.
 constexpr int64_t kCoalescedItems = 32;
+constexpr int64_t kItemsInSector = 8;
+/// A compute unit with fewer waits for memory most of the time.
+constexpr int64_t kItemsPerComputeUnit = 128;
+/// How many steps' loads a member has in flight.
+constexpr int64_t kStepsInFlight = 4;
 /// With fewer elements for each member, a team spends more time combining than reading.
 constexpr int64_t kElementsPerMember = 8;
 /// How many values one item combines between two barriers.
@@ -34,9 +41,19 @@ void if_below(ProgramBuilder& builder, const Index& position, int64_t end, const
 }
 
 void launch_over(ProgramBuilder& builder, int64_t count, const Target& target, const VisitPosition& visit) {
-  const int64_t group_size = std::min(target.group_size, power_of_two_from(count));
+  int64_t group_size = target.group_size;
+  while (group_size > kWarp && ceil_divide(count, group_size) < target.compute_units) group_size /= 2;
   builder.launch(ceil_divide(count, group_size), group_size, [&](const Index& group, const Index& item) {
     if_below(builder, (group * group_size) + item, count, visit);
+  });
+}
+
+void launch_over_runs(ProgramBuilder& builder, int64_t count, int64_t longest_run, const Target& target,
+                      const VisitPosition& visit) {
+  int64_t run = std::gcd(count, longest_run);
+  while (run > 1 && count / run < target.compute_units * kItemsPerComputeUnit) run /= 2;
+  launch_over(builder, count / run, target, [&](const Index& number) {
+    for (int64_t within = 0; within < run; ++within) visit((number * run) + within);
   });
 }
 
@@ -59,7 +76,21 @@ Teams form_teams(int64_t rows, int64_t length, bool is_contiguous, const Target&
       is_contiguous ? 1 : std::min({power_of_two_from(rows), kCoalescedItems, items});
   const int64_t size =
       std::min(items / side_by_side, power_of_two_from(ceil_divide(length, kElementsPerMember)));
-  return {rows, length, is_contiguous, size, std::min(items / size, power_of_two_from(rows))};
+  Teams teams{rows, length, is_contiguous, size, std::min(items / size, power_of_two_from(rows))};
+  const int64_t narrowest = std::min(side_by_side, kItemsInSector);
+  const auto has_idle_units = [&] { return teams.groups() < target.compute_units; };
+  while (has_idle_units() && teams.size < std::min(length, items / narrowest) &&
+         rows * teams.size < target.compute_units * kItemsPerComputeUnit) {
+    teams.size *= 2;
+    teams.per_group = std::min(teams.per_group, items / teams.size);
+  }
+  while (has_idle_units() && teams.per_group > narrowest) teams.per_group /= 2;
+  // Few short rows lie in a cache, where reading less than a sector at a time does no harm.
+  const bool are_short = length <= teams.size * kElementsPerMember;
+  while (are_short && 2 * teams.groups() < target.compute_units && teams.per_group > 1) teams.per_group /= 2;
+  teams.per_group = std::max(teams.per_group, std::min(kWarp, items) / teams.size);
+  teams.shuffles = target.has_warps && items >= kWarp;
+  return teams;
 }
 
 Member::Member(ProgramBuilder& builder, const Teams& teams, const Index& group, const Index& item)
@@ -92,6 +123,13 @@ void Member::once(const ProgramBuilder::Body& body) const {
   builder_->branch(has_row_ & builder_->less(place_, 1), body);
 }
 
+/// Past the row's end it reads the last element again, since a branch would keep loads from overlapping.
+Expr Member::term_at(const Index& step, Expr identity, const Term& term) const {
+  const Index position = position_at(step);
+  const Expr value = term(builder_->minimum(position, teams_.length - 1));
+  return select(builder_->less(position, teams_.length), value, identity);
+}
+
 Expr Member::reduce(Primitive reduction, DType dtype, const Term& term) const {
   const Expr identity = identity_of(*builder_, reduction, dtype);
   // Combines `count` steps from `first` on, in blocks of `block` steps.
@@ -99,9 +137,12 @@ Expr Member::reduce(Primitive reduction, DType dtype, const Term& term) const {
                                                                        int64_t block) {
     const Variable total(identity, 1);
     const auto add = [&](Expr value) { total.set(combine(reduction, total.get(), value)); };
-    builder_->loop(0, ceil_divide(count, block), [&](const Index& turn) {
+    const int64_t unrolled = block > 1 ? 1 : std::clamp<int64_t>(count, 1, kStepsInFlight);
+    builder_->loop(0, ceil_divide(count, block * unrolled), [&](const Index& turn) {
       if (block > 1) return add(fold(first + (turn * block), block, block / kLongestSum));
-      if_below(*builder_, position_at(first + turn), teams_.length, [&](const Index& at) { add(term(at)); });
+      builder_->unrolled_loop(unrolled, [&](const Index& step) {
+        add(term_at(first + (turn * unrolled) + step, identity, term));
+      });
     });
     return total.get();
   };
@@ -118,8 +159,23 @@ Scratch Member::publish(Expr value) const {
   return values;
 }
 
+Expr Member::reduce_by_shuffles(Primitive reduction, Expr value) const {
+  const int64_t stride = teams_.is_contiguous ? 1 : teams_.per_group;
+  const int64_t in_warp = std::clamp<int64_t>(kWarp / stride, 1, teams_.size);
+  for (int64_t distance = 1; distance < in_warp; distance *= 2)
+    value = combine(reduction, value, shuffle(value, distance * stride));
+  if (in_warp == teams_.size) return value;
+  const Scratch values = publish(value);
+  const Variable total(values.get(slot_of(0)), 1);
+  builder_->unrolled_loop((teams_.size / in_warp) - 1, [&](const Index& warp) {
+    total.set(combine(reduction, total.get(), values.get(slot_of((warp + 1) * in_warp))));
+  });
+  return total.get();
+}
+
 Expr Member::reduce(Primitive reduction, Expr value) const {
   if (teams_.size == 1) return value;
+  if (teams_.shuffles) return reduce_by_shuffles(reduction, value);
   const Scratch values = publish(value);
   for (int64_t count = teams_.size; count > 1;) {
     const int64_t fan_in = std::min(count, kFanIn);

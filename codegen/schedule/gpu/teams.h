@@ -10,12 +10,19 @@
 
 namespace spanlight::codegen::gpu {
 
+/// So many neighbours of 32 bits make the widest load or store.
+inline constexpr int64_t kRun = 4;
+
 using VisitPosition = ProgramBuilder::LoopBody;
 
 /// Visits a position that is not negative if it is below `end`, and lets index arithmetic know that it is.
 void if_below(ProgramBuilder& builder, const Index& position, int64_t end, const VisitPosition& visit);
 /// Adds a launch in which neighbouring items visit neighbouring positions.
 void launch_over(ProgramBuilder& builder, int64_t count, const Target& target, const VisitPosition& visit);
+/// The same, but where there are positions enough, an item takes up to `longest_run` neighbours, so that its
+/// accesses can be wide. That is a power of two.
+void launch_over_runs(ProgramBuilder& builder, int64_t count, int64_t longest_run, const Target& target,
+                      const VisitPosition& visit);
 
 /// Scratch memory for values of a compute type.
 class Scratch {
@@ -42,11 +49,14 @@ struct Teams {
   int64_t per_group = 1;
   /// How many teams work on each row.
   int64_t pieces = 1;
+  /// Whether the members that share a warp combine their values by shuffles.
+  bool shuffles = false;
 
   int64_t groups() const { return ceil_divide(rows, per_group) * pieces; }
 };
 
-/// One team for each row.
+/// One team for each row. Few rows get larger teams and smaller groups, so that they reach more compute
+/// units.
 Teams form_teams(int64_t rows, int64_t length, bool is_contiguous, const Target& target);
 
 /// One work-item as a member of its team.
@@ -80,6 +90,8 @@ class Member {
   int64_t steps() const { return ceil_divide(teams_.length, teams_.size * teams_.pieces); }
   Index position_at(const Index& step) const;
   Index slot_of(const Index& place) const;
+  Expr term_at(const Index& step, Expr identity, const Term& term) const;
+  Expr reduce_by_shuffles(Primitive reduction, Expr value) const;
   Scratch publish(Expr value) const;
 
   ProgramBuilder* builder_;

@@ -1,38 +1,35 @@
 // How a matrix product is cut into the tiles of work-groups and the registers of their items.
 #pragma once
 
-#include <cstdint>
 #include <optional>
+#include <string>
 
 #include "codegen/schedule/common/product.h"
-#include "codegen/schedule/gpu/schedule.h"
+#include "codegen/schedule/gpu/register_tile.h"
 
 namespace spanlight::codegen::gpu {
-
-/// An item's rows and columns come in runs of this many neighbours, which it reads with one instruction.
-inline constexpr int64_t kRun = 4;
-
-/// One side of a work-group's tile.
-struct TileSide {
-  int64_t items = 1;
-  /// The rows or columns of one item: a multiple of `kRun`.
-  int64_t per_item = kRun;
-
-  int64_t size() const { return items * per_item; }
-  /// A line of local memory is a little longer than the side, so that a column of it spreads over the banks.
-  int64_t pitch() const { return size() + kRun; }
-};
 
 struct Tiling {
   TileSide rows;
   TileSide columns;
-  /// How much of the sum lies in local memory at a time.
-  int64_t depth = 1;
+  /// The units of each line that lie in a slab.
+  int64_t depth = kChunk;
+  /// How many work-groups share the sum of a tile.
+  int64_t splits = 1;
 
   int64_t group_size() const { return rows.items * columns.items; }
+  /// Of both operands' slabs. Local memory holds two such pairs.
+  int64_t slab_units() const { return (rows.size() + columns.size()) * depth; }
+  /// How many tiles there are of batches, rows and columns.
+  Shape tiles(const ProductShape& shape) const;
+  /// How many slabs one work-group multiplies.
+  int64_t turns(const ProductShape& shape, const Arithmetic& arithmetic) const;
 };
 
-/// Nothing where the product is too thin or small for tiles, or none fits the target.
-std::optional<Tiling> choose_tiling(ProgramBuilder& builder, const ProductShape& shape, const Target& target);
+/// Nothing where the product is too thin or small for tiles, or none fits the target. `choice` is its name in
+/// the kernel's plan.
+std::optional<Tiling> choose_tiling(ProgramBuilder& builder, const std::string& choice,
+                                    const ProductShape& shape, const Arithmetic& arithmetic,
+                                    const Target& target);
 
 }  // namespace spanlight::codegen::gpu

@@ -138,6 +138,19 @@ constexpr const char* kNarrowWeights = R"(
   %by_fours = packed_matmul(%x, %words, %scales, %zeros, bits=4)
   return %by_bytes, %by_halves, %by_pairs, %by_fours)";
 
+constexpr const char* kTiles = R"(
+  %x = input(name=x) : T[8,40,64]  %w = constant(name=w) : T[64,64]  %keys = input(name=keys) : T[8,64,40]
+  %queries = matmul(%x, %w)  %scores = matmul(%x, %keys)  %weights = softmax(%scores, axes=[2], safe=true)
+  %mixed = matmul(%weights, %x)
+  %long = input(name=positive) : T[10,2048]  %deep = input(name=positive) : T[2048,36]  %split = matmul(%long, %deep)
+  return %queries, %mixed, %split)";
+
+constexpr const char* kTilesOfBytes = R"(
+  %x = input(name=x) : u8[1,32,9,9]  %w = input(name=w) : i8[40,32,3,3]  %rows = input(name=rows) : i8[40,96]
+  %columns = input(name=columns) : i8[96,40]  %exact = matmul(%rows, %columns, wide=true)
+  %sums = conv2d(%x, %w, stride=[1,1], padding=[1,1,1,1], dilation=[1,1], groups=1, wide=true, padding_value=131)
+  return %sums, %exact)";
+
 std::string with_type(const char* text, DType dtype) { return join(split(text, 'T'), to_string(dtype)); }
 
 std::vector<GraphCase> make_cases() {
@@ -156,6 +169,9 @@ std::vector<GraphCase> make_cases() {
     cases.push_back({cat("reductions_", dtype), with_type(kReductions, dtype)});
   for (const DType dtype : {Float32, Float64})
     cases.push_back({cat("network_", dtype), with_type(kNetwork, dtype)});
+  for (const DType dtype : {Float16, BFloat16, Float32})
+    cases.push_back({cat("tiles_", dtype), with_type(kTiles, dtype)});
+  cases.push_back({"tiles_of_bytes", kTilesOfBytes});
   return cases;
 }
 
@@ -203,6 +219,31 @@ std::unique_ptr<Program> PlacedCase::compile(const std::shared_ptr<Device>& gpu)
 
 std::string_view bytes_of(const Tensor& tensor) {
   return {reinterpret_cast<const char*>(tensor.data.get()), static_cast<size_t>(tensor.type.bytes())};
+}
+
+void require_agreement(const Tensor& actual, const Tensor& expected) {
+  static const std::map<DType, double> kTolerances{
+      {DType::Float16, 0x1p-9}, {DType::BFloat16, 0x1p-6}, {DType::Float32, 2e-5}, {DType::Float64, 1e-12}};
+  require(actual.type == expected.type, "It is ", actual.type, ", not ", expected.type, '.');
+  const DType dtype = expected.type.dtype;
+  for (int64_t index = 0; index < expected.type.elements(); ++index) {
+    const double got = actual.number(index);
+    const double wanted = expected.number(index);
+    const auto is_close = [&] {
+      return got == wanted || (std::isnan(got) && std::isnan(wanted)) ||
+             (std::isfinite(wanted) &&
+              std::abs(got - wanted) <= kTolerances.at(dtype) * (1 + std::abs(wanted)));
+    };
+    require(is_float(dtype) ? is_close() : actual.integer(index) == expected.integer(index), "Element ",
+            index, " is ", got, ", not ", wanted, '.');
+  }
+}
+
+void compare_with_cpu(const GraphCase& one, const std::shared_ptr<Device>& gpu) {
+  const std::vector<Tensor> actual = PlacedCase(one.text, one.device).run(gpu);
+  const std::vector<Tensor> expected = PlacedCase(one.text, "cpu:0").run();
+  for (size_t index = 0; index < expected.size(); ++index)
+    require_agreement(actual.at(index), expected[index]);
 }
 
 }  // namespace spanlight::test

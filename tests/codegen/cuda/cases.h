@@ -40,4 +40,9 @@ class PlacedCase {
 
 std::string_view bytes_of(const Tensor& tensor);
 
+/// Throws on the first element that is further from its expected value than sums in another order explain.
+void require_agreement(const Tensor& actual, const Tensor& expected);
+/// Runs a case on `gpu` and on the CPU, and throws where they differ.
+void compare_with_cpu(const GraphCase& one, const std::shared_ptr<Device>& gpu);
+
 }  // namespace spanlight::test

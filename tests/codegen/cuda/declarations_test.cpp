@@ -28,6 +28,9 @@ template <> struct Theirs<cuda::OpaqueModule> : std::remove_pointer<CUmodule> {}
 template <> struct Theirs<cuda::OpaqueFunction> : std::remove_pointer<CUfunction> {};
 template <> struct Theirs<cuda::OpaqueStream> : std::remove_pointer<CUstream> {};
 template <> struct Theirs<cuda::OpaqueEvent> : std::remove_pointer<CUevent> {};
+template <> struct Theirs<cuda::OpaqueGraph> : std::remove_pointer<CUgraph> {};
+template <> struct Theirs<cuda::OpaqueExecutable> : std::remove_pointer<CUgraphExec> {};
+template <> struct Theirs<cuda::CaptureMode> : std::type_identity<CUstreamCaptureMode> {};
 // clang-format on
 
 template <typename Declared, typename... Parameters>
@@ -59,17 +62,26 @@ TEST(CudaDeclarations, FunctionsAreThoseOfTheHeader) {
   EXPECT_DECLARED(driver.memory_left, cuMemGetInfo);
   EXPECT_DECLARED(driver.allocate, cuMemAlloc);
   EXPECT_DECLARED(driver.free, cuMemFree);
-  EXPECT_DECLARED(driver.upload, cuMemcpyHtoD);
-  EXPECT_DECLARED(driver.download, cuMemcpyDtoH);
-  EXPECT_DECLARED(driver.fill, cuMemsetD8);
+  EXPECT_DECLARED(driver.create_stream, cuStreamCreate);
+  EXPECT_DECLARED(driver.destroy_stream, cuStreamDestroy);
+  EXPECT_DECLARED(driver.allocate_pinned, cuMemHostAlloc);
+  EXPECT_DECLARED(driver.free_pinned, cuMemFreeHost);
+  EXPECT_DECLARED(driver.address_of_pinned, cuMemHostGetDevicePointer);
+  EXPECT_DECLARED(driver.upload, cuMemcpyHtoDAsync);
+  EXPECT_DECLARED(driver.download, cuMemcpyDtoHAsync);
   EXPECT_DECLARED(driver.load_module, cuModuleLoadDataEx);
   EXPECT_DECLARED(driver.unload_module, cuModuleUnload);
   EXPECT_DECLARED(driver.find_function, cuModuleGetFunction);
   EXPECT_DECLARED(driver.launch, cuLaunchKernel);
   EXPECT_DECLARED(driver.create_event, cuEventCreate);
   EXPECT_DECLARED(driver.destroy_event, cuEventDestroy);
-  EXPECT_DECLARED(driver.record_event, cuEventRecord);
-  EXPECT_DECLARED(driver.await_event, cuEventSynchronize);
+  EXPECT_DECLARED(driver.record_event, cuEventRecordWithFlags);
+  EXPECT_DECLARED(driver.begin_capture, cuStreamBeginCapture);
+  EXPECT_DECLARED(driver.end_capture, cuStreamEndCapture);
+  EXPECT_DECLARED(driver.destroy_graph, cuGraphDestroy);
+  EXPECT_DECLARED(driver.instantiate, cuGraphInstantiate);
+  EXPECT_DECLARED(driver.destroy_executable, cuGraphExecDestroy);
+  EXPECT_DECLARED(driver.launch_graph, cuGraphLaunch);
   expect_declared<decltype(cuEventElapsedTime)>(driver.elapsed_time, "cuEventElapsedTime");
 }
 
@@ -91,6 +103,10 @@ TEST(CudaDeclarations, ConstantsAreThoseOfTheHeader) {
   EXPECT_TRUE(is_same_constant(ComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   EXPECT_TRUE(is_same_constant(ErrorLogBuffer, CU_JIT_ERROR_LOG_BUFFER));
   EXPECT_TRUE(is_same_constant(ErrorLogBufferBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
+  EXPECT_TRUE(is_same_constant(cuda::CaptureMode::ThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+  EXPECT_TRUE(is_same_constant(cuda::kNonBlockingStream, CU_STREAM_NON_BLOCKING));
+  EXPECT_TRUE(is_same_constant(cuda::kMappedMemory, CU_MEMHOSTALLOC_DEVICEMAP));
+  EXPECT_TRUE(is_same_constant(cuda::kExternalEvent, CU_EVENT_RECORD_EXTERNAL));
   EXPECT_TRUE(is_same_constant(stand_in::kNoDevice, CUDA_ERROR_NO_DEVICE));
   EXPECT_TRUE(is_same_constant(stand_in::kInvalidPtx, CUDA_ERROR_INVALID_PTX));
   EXPECT_TRUE(is_same_constant(stand_in::kIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS));

@@ -1,14 +1,17 @@
 // The CUDA device against the stand-in for NVIDIA's driver.
-#include <dlfcn.h>
 #include <gmock/gmock.h>
+
+#include <cstdlib>
+#include <numeric>
+#include <utility>
 
 #include "codegen/cuda/cuda_device.h"
 #include "codegen/cuda/driver/module.h"
 #include "tests/codegen/cuda/cases.h"
-#include "tests/codegen/cuda/kit/replay.h"
 #include "tests/codegen/cuda/stand_in/controls.h"
 #include "tests/codegen/cuda/stand_in/location.h"
 #include "tests/support/error_of.h"
+#include "tests/support/scratch_folder.h"
 
 namespace spanlight::test {
 namespace {
@@ -26,12 +29,6 @@ class CudaDriver : public testing::Test {
     controls = {};
   }
 
-  static stand_in::Controls& find_controls() {
-    void* library = dlopen(stand_in_library().c_str(), RTLD_NOW);
-    require(library != nullptr, "The stand-in is not built.");
-    return *reinterpret_cast<decltype(&stand_in_controls)>(dlsym(library, "stand_in_controls"))();
-  }
-
   static std::shared_ptr<Device> open(int index = 0) { return open_cuda_device(index, stand_in_library()); }
   static std::vector<DeviceStatus> survey() { return survey_cuda_devices(stand_in_library()); }
   static std::string failure_of(const char* text) {
@@ -40,10 +37,10 @@ class CudaDriver : public testing::Test {
   static void expect_as_cpu(const char* text) {
     const Tensor actual = PlacedCase(text, "cuda:0").run(open())[0];
     const Tensor expected = PlacedCase(text, "cpu:0").run()[0];
-    EXPECT_NO_THROW(require_agreement("f32", bytes_of(actual), bytes_of(expected)));
+    EXPECT_NO_THROW(require_agreement(actual, expected));
   }
 
-  stand_in::Controls& controls = find_controls();
+  stand_in::Controls& controls = load_stand_in();
   bool expects_tidiness = true;
 };
 
@@ -89,17 +86,85 @@ TEST_F(CudaDriver, KernelsKeepToTheLimitsOfTheDevice) {
   expect_as_cpu(kLinear);
 }
 
-TEST_F(CudaDriver, WeightsUploadOnceAndTimesComeFromEvents) {
-  const PlacedCase placed(kLinear, "cuda:0");
+constexpr const char* kLookups = R"(
+  %table = input(name=table) : f32[5]  %index = input(name=index) : i64[3]  %other = input(name=positive) : i64[3]
+  %next = add(%index, %other)  %w = constant(name=w) : f32[3,3]
+  %picked = gather(%table, %index, axis=0, wrap=false) from first  %row = reshape(%picked, shape=[1,3])
+  %y = matmul(%row, %w)  %sum = cumsum(%y, axis=1)
+  return %sum, %next)";
+
+TEST_F(CudaDriver, ARepeatedRunIsOneGraphAndReadsNoCheckBack) {
+  const PlacedCase placed(kLookups, "cuda:0");
   const auto program = placed.compile(open());
-  EXPECT_EQ(controls.uploads, 1);
-  std::vector<double> times;
-  for (int run = 0; run < 2; ++run) {
-    program->run(placed.inputs(), [&](const Graph&, const PlanStep&, std::span<const Tensor>,
-                                      double milliseconds) { times.push_back(milliseconds); });
-  }
+  const Tensor first = program->run(placed.inputs())[0];
+  EXPECT_EQ(controls.replays, 0);
+  program->run(placed.inputs());
+  controls.launches = controls.uploads = controls.downloads = controls.replays = 0;
+  EXPECT_EQ(bytes_of(program->run(placed.inputs())[0]), bytes_of(first));
+  EXPECT_EQ(controls.launches, 0);
+  EXPECT_THAT(controls.replays, testing::AnyOf(1, 2));
   EXPECT_EQ(controls.uploads, 3);
-  EXPECT_EQ(times, std::vector(6, stand_in::kMillisecondsPerOperation));
+  EXPECT_EQ(controls.downloads, 2);
+}
+
+TEST_F(CudaDriver, TimesHoldNoLaunchAndTakeNoWaitBetweenKernels) {
+  const PlacedCase placed(
+      "%x = input(name=x) : f32[4,4]  %a = matmul(%x, %x)  %b = matmul(%a, %a)"
+      "  %c = cumsum(%b, axis=0)  return %c",
+      "cuda:0");
+  const auto program = placed.compile(open());
+  std::vector<double> times;
+  std::vector<int> waits;
+  const Observer observer = [&](const Graph&, const PlanStep&, std::span<const Tensor>, double milliseconds) {
+    times.push_back(milliseconds);
+    waits.push_back(controls.waits);
+  };
+  program->run(placed.inputs(), observer, Watching::Times);
+  EXPECT_EQ(times, std::vector(5, stand_in::kMillisecondsPerOperation));
+  EXPECT_EQ(waits.at(3), waits[0] + 1);
+}
+
+TEST_F(CudaDriver, ACopyLargerThanItsStagingArrivesWhole) {
+  const auto device = open();
+  std::vector<int32_t> numbers(5'000'001);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const auto bytes = std::as_writable_bytes(std::span(numbers));
+  const auto handle = device->queue()->allocate(std::ssize(bytes));
+  device->queue()->upload(bytes.data(), handle.get(), std::ssize(bytes));
+  std::vector<std::byte> back(bytes.size());
+  device->queue()->download(handle.get(), back.data(), std::ssize(back));
+  EXPECT_TRUE(std::ranges::equal(back, bytes));
+}
+
+TEST_F(CudaDriver, FaultyTensorCoresGiveWayAndSaySo) {
+  const PlacedCase placed(
+      "%x = input(name=x) : bf16[40,64]  %w = constant(name=w) : bf16[64,40]  %y = matmul(%x, %w, wide=true) "
+      " return %y",
+      "cuda:0");
+  for (const bool is_faulty : {false, true}) {
+    controls.has_faulty_mma = is_faulty;
+    const int index = is_faulty ? 1 : 0;
+    const auto program = placed.compile(open(index));
+    const auto on_gpu = [](const KernelArtifact& kernel) { return !kernel.device.is_host(); };
+    EXPECT_EQ(std::ranges::find_if(program->artifact().kernels, on_gpu)->source.plan.instructions,
+              is_faulty ? "fma" : "mma");
+    const std::string warning = cuda_warning(index, placed.graph(), stand_in_library());
+    EXPECT_EQ(warning.starts_with("The tensor cores of cuda:1 are not used"), is_faulty) << warning;
+  }
+}
+
+TEST_F(CudaDriver, TuningTimesTheCandidatesOnceAndKeepsTheAnswer) {
+  const ScratchFolder folder;
+  const std::string usual_cache =
+      std::getenv("SPANLIGHT_KERNEL_CACHE") ? std::getenv("SPANLIGHT_KERNEL_CACHE") : "";
+  setenv("SPANLIGHT_KERNEL_CACHE", folder.root().c_str(), 1);
+  unsetenv("SPANLIGHT_GPU_TUNING");
+  expect_as_cpu(kLinear);
+  EXPECT_EQ(std::exchange(controls.replays, 0), 4);
+  expect_as_cpu(kLinear);
+  EXPECT_EQ(controls.replays, 0);
+  setenv("SPANLIGHT_GPU_TUNING", "off", 1);
+  setenv("SPANLIGHT_KERNEL_CACHE", usual_cache.c_str(), 1);
 }
 
 TEST_F(CudaDriver, RunningOutOfMemorySaysHowMuchIsLeft) {
@@ -129,32 +194,44 @@ TEST_F(CudaDriver, EveryCallThatFailsIsReportedAndLeaksNothing) {
                              "cuCtxPushCurrent_v2",
                              "cuStreamSynchronize",
                              "cuMemAlloc_v2",
-                             "cuMemcpyHtoD_v2",
-                             "cuMemcpyDtoH_v2",
-                             "cuMemsetD8_v2",
+                             "cuStreamCreate",
+                             "cuMemHostAlloc",
+                             "cuMemHostGetDevicePointer_v2",
+                             "cuMemcpyHtoDAsync_v2",
+                             "cuMemcpyDtoHAsync_v2",
                              "cuModuleLoadDataEx",
                              "cuModuleGetFunction",
                              "cuLaunchKernel",
                              "cuEventCreate",
-                             "cuEventRecord",
-                             "cuEventSynchronize",
+                             "cuEventRecordWithFlags",
+                             "cuStreamBeginCapture_v2",
+                             "cuStreamEndCapture",
+                             "cuGraphInstantiateWithFlags",
+                             "cuGraphLaunch",
                              "cuEventElapsedTime"}) {
     controls.failures = {{symbol, stand_in::kInvalidValue}};
-    EXPECT_THAT(error_of([&] { placed.compile(open())->run(placed.inputs(), [](auto&&...) {}); }),
-                HasSubstr(cat(symbol, " failed with CUDA_ERROR_INVALID_VALUE")));
+    EXPECT_THAT(
+        error_of([&] { placed.compile(open())->run(placed.inputs(), [](auto&&...) {}, Watching::Times); }),
+        HasSubstr(cat(symbol, " failed with CUDA_ERROR_INVALID_VALUE")));
     EXPECT_EQ(controls.resources, 0) << symbol;
   }
 }
 
 TEST_F(CudaDriver, AnIndexOutOfRangeBlamesItsLayerAndOnlyItsRun) {
-  const PlacedCase placed(R"(%x = input(name=x) : f32[5]  %index = input(name=index) : i64[3]
-                             %y = gather(%x, %index, axis=0, wrap=false) from table  return %y)",
+  const PlacedCase placed(R"(%x = input(name=x) : f32[5]  %first = input(name=index) : i64[3]
+                             %second = input(name=index) : i64[3]
+                             %y = gather(%x, %first, axis=0, wrap=false) from one
+                             %z = gather(%x, %second, axis=0, wrap=false) from other  return %y, %z)",
                           "cuda:0");
   const auto program = placed.compile(open());
   const Tensor bad = Tensor::from_values(DType::Int64, {3}, {0, 77, 1});
-  EXPECT_THAT(error_of([&] { program->run({placed.inputs()[0], bad}); }),
-              AllOf(HasSubstr("table"), HasSubstr("index 77 is out of range")));
-  EXPECT_NO_THROW(program->run(placed.inputs()));
+  for (const size_t input : {2, 1, 2}) {
+    std::vector<Tensor> inputs = placed.inputs();
+    inputs[input] = bad;
+    EXPECT_THAT(error_of([&] { program->run(inputs); }),
+                AllOf(HasSubstr(input == 1 ? "In one" : "In other"), HasSubstr("index 77 is out of range")));
+    EXPECT_NO_THROW(program->run(placed.inputs()));
+  }
 }
 
 TEST_F(CudaDriver, RefusedCodeQuotesTheLogAndAFaultSurfacesAtTheNextWait) {
@@ -164,9 +241,11 @@ TEST_F(CudaDriver, RefusedCodeQuotesTheLogAndAFaultSurfacesAtTheNextWait) {
   const std::string ptx = ".version 6.3 .entry stray() .reqntid 1 { st.global.u32 [64], 1; ret; }";
   EXPECT_THAT(error_of([&] { cuda::Module(context, {"wide", ptx, {{"stray", 1, 2048}}}); }),
               HasSubstr("needs 1 blocks of 2048 threads"));
+  EXPECT_FALSE(cuda::has_failed_fatally());
   const cuda::Module module(context, {"stray", ptx, {{"stray", 1, 1}}});
   EXPECT_THAT(error_of([&] { context->timed([&] { module.run({}); }); }),
               HasSubstr("CUDA_ERROR_ILLEGAL_ADDRESS"));
+  EXPECT_TRUE(cuda::has_failed_fatally());
   expects_tidiness = false;
 }
 

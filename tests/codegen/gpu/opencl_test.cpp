@@ -65,6 +65,7 @@ TEST(OpenCl, AKernelRunsAndIsTimedAfterAFault) {
     queue.upload(reinterpret_cast<std::byte*>(values.data()), input.get(), sizeof(Pair));
     EXPECT_GT(queue.timed([&] { compiled->run(std::array{input.get(), input.get(), output.get()}, pool); }),
               0);
+    compiled->raise_fault();
     queue.download(output.get(), reinterpret_cast<std::byte*>(values.data()), sizeof(Pair));
     return values;
   };

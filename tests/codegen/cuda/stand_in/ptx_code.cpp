@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <utility>
 
 #include "core/support/error.h"
 
@@ -38,7 +39,7 @@ Operation operation_named(const std::string& name) {
       {"max", Max},        {"sqrt", Root},       {"rcp", Reciprocal},  {"copysign", CopySign},
       {"and", And},        {"or", Or},           {"xor", Xor},         {"not", Not},
       {"shl", ShiftLeft},  {"shr", ShiftRight},  {"shf", FunnelLeft},  {"bfe", ExtractBits},
-      {"bfi", InsertBits}, {"prmt", Permute}};
+      {"bfi", InsertBits}, {"prmt", Permute},    {"shfl", Shuffle},    {"mma", Mma}};
   require(kOperations.contains(name), "unknown instruction ", name);
   return kOperations.at(name);
 }
@@ -54,7 +55,7 @@ void apply_modifier(Statement& statement, const std::string& word) {
                                                   {"nan", kUnordered}};
   // Approximate and flushing forms are missing on purpose: the compiler must never ask for them.
   static const std::set<std::string> kWithoutEffect{"rn", "lo", "uni", "sync", "param", "global",
-                                                    "nc", "v2", "v4",  "wrap", "l"};
+                                                    "nc", "v2", "v4",  "wrap", "l",     "bfly"};
   if (word == "pred" || (word.size() > 1 && word[0] != 'v' && std::isdigit(word[1]) != 0)) {
     require(word.find('x') == std::string::npos, "unknown type ", word);
     statement.source = word == "pred" ? ScalarType{'u', 1} : ScalarType{word[0], std::stoi(word.substr(1))};
@@ -164,8 +165,9 @@ class Reader {
       statement.is_guard_negated = accept("!");
       statement.guard = slot_of(take());
     }
-    const std::vector<std::string> words = split(take(), '.');
+    std::vector<std::string> words = split(take(), '.');
     statement.operation = operation_named(words[0]);
+    if (statement.operation == Operation::Mma) statement.target = join(std::exchange(words, {}), ".");
     for (size_t index = 1; index < words.size(); ++index) apply_modifier(statement, words[index]);
     if (std::find(words.begin(), words.end(), "param") != words.end()) statement.operation = Operation::Move;
     while (!accept(";")) read_operand(statement);

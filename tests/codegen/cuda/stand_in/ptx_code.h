@@ -13,6 +13,7 @@ enum class Operation : uint8_t {
   Move, Pack, Unpack, Load, Store, Branch, Call, Return, Barrier, Convert, Compare, Select,
   Add, Subtract, Multiply, MultiplyAdd, Divide, Remainder, Negate, Abs, Min, Max, Root, Reciprocal, CopySign,
   And, Or, Xor, Not, ShiftLeft, ShiftRight, FunnelLeft, FunnelRight, ExtractBits, InsertBits, Permute,
+  Shuffle, Mma,
 };
 // clang-format on
 
@@ -45,7 +46,7 @@ struct Statement {
   /// In the order of the text, with lists spread out.
   std::vector<Slot> operands;
   int64_t offset = 0;
-  /// A label or a function.
+  /// A label or a function, or all the modifiers of an mma.
   std::string target;
 };
 

@@ -5,6 +5,7 @@
 
 #include "core/support/error.h"
 #include "tests/codegen/cuda/stand_in/ptx_arithmetic.h"
+#include "tests/codegen/cuda/stand_in/ptx_warps.h"
 
 namespace spanlight::stand_in {
 namespace {
@@ -21,13 +22,39 @@ class Block {
     for (const auto& [start, end] : code.shared_arrays) shared_[start].assign(end - start, std::byte{0xff});
   }
 
-  /// Gives whether the thread stopped at a barrier rather than at its end.
-  bool advance(const Routine& routine, Thread& thread) {
+  /// Gives whether the threads stopped at a barrier rather than at their end.
+  bool advance(const Routine& routine, std::span<Thread> warp) {
+    while (true) {
+      for (Thread& thread : warp) advance(routine, thread);
+      const Statement& last = routine.statements[warp.front().next - 1];
+      const auto is_with_first = [&](const Thread& thread) {
+        return last.operation == Operation::Return
+                   ? routine.statements[thread.next - 1].operation == last.operation
+                   : thread.next == warp.front().next;
+      };
+      require(std::ranges::all_of(warp, is_with_first),
+              "only some threads of a warp reach an instruction for all");
+      if (!is_for_warp(last)) return last.operation == Operation::Barrier;
+      require(warp.size() == kWarp, "a warp is not whole");
+      std::array<std::vector<uint64_t>*, kWarp> values{};
+      for (size_t thread = 0; thread < kWarp; ++thread) values.at(thread) = &warp[thread].values;
+      execute_in_warp(last, values);
+    }
+  }
+
+ private:
+  static bool is_for_warp(const Statement& statement) {
+    return statement.operation == Operation::Shuffle || statement.operation == Operation::Mma;
+  }
+
+  /// Until the thread ends, or must wait for others.
+  void advance(const Routine& routine, Thread& thread) {
     while (true) {
       const Statement& statement = routine.statements.at(thread.next++);
       if ((thread.values[statement.guard] != 0) == statement.is_guard_negated) continue;
-      if (statement.operation == Operation::Barrier) return true;
-      if (statement.operation == Operation::Return) return false;
+      if (statement.operation == Operation::Barrier || statement.operation == Operation::Return ||
+          is_for_warp(statement))
+        return;
       if (statement.operation == Operation::Branch) {
         thread.next = routine.labels.at(statement.target);
       } else {
@@ -36,7 +63,6 @@ class Block {
     }
   }
 
- private:
   void execute(const Statement& statement, std::vector<uint64_t>& values) {
     const std::vector<Slot>& slots = statement.operands;
     if (statement.operation == Operation::Load || statement.operation == Operation::Store)
@@ -122,7 +148,9 @@ void run_launch(const PtxCode& code, const Routine& entry, const std::vector<uin
     }
     for (unsigned waiting = threads; waiting > 0;) {
       waiting = 0;
-      for (Thread& state : states) waiting += block.advance(entry, state) ? 1 : 0;
+      for (size_t first = 0; first < threads; first += kWarp)
+        waiting +=
+            block.advance(entry, std::span(states).subspan(first, std::min(kWarp, threads - first))) ? 1 : 0;
       const auto is_with_first = [&](const Thread& state) { return state.next == states.front().next; };
       require(waiting == 0 || std::all_of(states.begin(), states.end(), is_with_first),
               "only some threads reach a barrier");

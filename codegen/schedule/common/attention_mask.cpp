@@ -1,0 +1,58 @@
+#include "codegen/schedule/common/attention_mask.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "codegen/loops/operations.h"
+
+namespace spanlight::codegen {
+namespace {
+
+/// Many models mask with the lowest finite number. That hides a score only beside one that is not so masked.
+constexpr double kNearlyLowest = -1e38;
+constexpr double kFarAboveLowest = -1e30;
+
+bool depends_on(const Graph& body, Value value, const Node& scoring) {
+  const Node& node = body.producer(value);
+  return node.id == scoring.id ||
+         std::ranges::any_of(node.inputs, [&](Value input) { return depends_on(body, input, scoring); });
+}
+
+}  // namespace
+
+AttentionMask::AttentionMask(KernelWriter& writer, const Node& scoring, const Node& softmax)
+    : writer_(&writer) {
+  const Graph& body = writer.body();
+  const auto has_scores = [&](Value value) { return depends_on(body, value, scoring); };
+  for (const Node* node = &body.producer(softmax.inputs[0]);
+       node->is("add") || node->is("where") || node->is("cast");) {
+    if (std::ranges::count_if(node->inputs, has_scores) != 1) break;
+    const auto scores =
+        static_cast<size_t>(std::ranges::find_if(node->inputs, has_scores) - node->inputs.begin());
+    if (compute_type(body.type(node->inputs[scores]).dtype) != DType::Float32) break;
+    if (!node->is("cast")) masks_.push_back({node, scores});
+    // A choice may put something else in the place of what an earlier mask has hidden.
+    if (node->is("where")) break;
+    node = &body.producer(node->inputs[scores]);
+  }
+}
+
+Expr AttentionMask::penalty_of(const Mask& mask, const Point& point) const {
+  const auto operand = [&](size_t index) {
+    const Value value = mask.node->inputs[index];
+    return writer_->element(value, broadcast_source(point, writer_->type(value).shape));
+  };
+  if (mask.node->is("add")) return operand(1 - mask.scores);
+  const Expr keeps_score = mask.scores == 1 ? operand(0) : !operand(0);
+  const Expr other = operand(3 - mask.scores);
+  return select(keeps_score, other.like(0), other);
+}
+
+Expr AttentionMask::hides(const Point& point, Expr peak) const {
+  Expr penalty = peak.like(0);
+  for (const Mask& mask : masks_) penalty = penalty + penalty_of(mask, point);
+  return equal(penalty, peak.like(-std::numeric_limits<double>::infinity())) |
+         ((penalty < peak.like(kNearlyLowest)) & (peak.like(kFarAboveLowest) < peak));
+}
+
+}  // namespace spanlight::codegen
