@@ -266,9 +266,10 @@ class MemoryCounter {
     std::ranges::sort(changes);
     filled_.resize(use_.by_scope.size());
     for (const auto& [step, change, owner] : changes) {
+      const int64_t added = change;
       climb(*origins_, owner, [&](ScopeId scope) {
         int64_t& most = use_.by_scope[scope.value].bytes.arena;
-        filled_[scope.value] += change;
+        filled_[scope.value] += added;
         most = std::max(most, filled_[scope.value]);
         return true;
       });
