@@ -1,5 +1,6 @@
 #include "codegen/llvm/jit.h"
 
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -11,8 +12,11 @@
 #include <llvm/TargetParser/Host.h>
 
 #include <atomic>
+#include <map>
 #include <mutex>
+#include <thread>
 
+#include "core/runtime/brief_kernels.h"
 #include "core/support/error.h"
 
 namespace spanlight::codegen {
@@ -54,15 +58,33 @@ llvm::orc::JITTargetMachineBuilder describe_machine(const Target& target, const 
 
 std::string symbol_of(const std::string& prefix, size_t phase) { return cat(prefix, "_phase", phase); }
 
+/// Making LLVM's description of a processor takes as long as compiling a small kernel. So each thread keeps
+/// one for each level of optimisation.
+class Machines {
+ public:
+  explicit Machines(llvm::orc::JITTargetMachineBuilder description) : description_(std::move(description)) {}
+
+  /// Only for the calling thread.
+  llvm::TargetMachine& suited_to(const LoopProgram& program) {
+    const bool optimises = !is_brief(program.choices) && estimate_cost(program) >= kCostWorthOptimising;
+    const auto level = optimises ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None;
+    const std::scoped_lock lock(mutex_);
+    std::unique_ptr<llvm::TargetMachine>& machine = machines_[{std::this_thread::get_id(), level}];
+    if (!machine) machine = take(description_.setCodeGenOptLevel(level).createTargetMachine());
+    return *machine;
+  }
+
+ private:
+  std::mutex mutex_;
+  llvm::orc::JITTargetMachineBuilder description_;
+  std::map<std::pair<std::thread::id, llvm::CodeGenOptLevel>, std::unique_ptr<llvm::TargetMachine>> machines_;
+};
+
 /// A program as LLVM IR, and the machine that it is for.
 class Translation {
  public:
-  Translation(const LoopProgram& program, const std::string& name,
-              llvm::orc::JITTargetMachineBuilder description)
-      : module_(name, context_) {
-    const bool optimises = estimate_cost(program) >= kCostWorthOptimising;
-    description.setCodeGenOptLevel(optimises ? llvm::CodeGenOptLevel::Default : llvm::CodeGenOptLevel::None);
-    machine_ = take(description.createTargetMachine());
+  Translation(const LoopProgram& program, const std::string& name, Machines& machines)
+      : module_(name, context_), machine_(&machines.suited_to(program)) {
     context_.setOptPassGate(filter_);
     module_.setDataLayout(machine_->createDataLayout());
     module_.setTargetTriple(machine_->getTargetTriple().str());
@@ -82,9 +104,12 @@ class Translation {
 
   /// All that the machine code depends on. It holds the IR itself, so no change of a schedule can go unseen.
   std::string recipe() const {
+    std::string bitcode;
+    llvm::raw_string_ostream stream(bitcode);
+    llvm::WriteBitcodeToFile(module_, stream);
     return cat(SPANLIGHT_VERSION " " LLVM_VERSION_STRING " ", machine_->getTargetCPU().str(), ' ',
                machine_->getTargetFeatureString().str(), ' ', static_cast<int>(machine_->getOptLevel()), '\n',
-               text());
+               bitcode);
   }
 
   std::string compile(llvm::CodeGenFileType form) && {
@@ -101,21 +126,21 @@ class Translation {
   PassFilter filter_;
   llvm::LLVMContext context_;
   llvm::Module module_;
-  std::unique_ptr<llvm::TargetMachine> machine_;
+  llvm::TargetMachine* machine_;
 };
 
 }  // namespace
 
 struct Jit::State {
   State(const Target& target, KernelCache kernels)
-      : machine(describe_machine(target)),
+      : machines(describe_machine(target)),
         cache(std::move(kernels)),
         linker(take(llvm::orc::LLJITBuilder()
-                        .setJITTargetMachineBuilder(machine)
+                        .setJITTargetMachineBuilder(describe_machine(target))
                         .setPlatformSetUp(llvm::orc::setUpInactivePlatform)
                         .create())) {}
 
-  llvm::orc::JITTargetMachineBuilder machine;
+  Machines machines;
   KernelCache cache;
   std::unique_ptr<llvm::orc::LLJIT> linker;
   std::mutex linking;
@@ -132,7 +157,7 @@ int Jit::compiled_count() const { return state_->compiled; }
 std::vector<PhaseFunction*> Jit::load(const LoopProgram& program) {
   // Equal code has one name in every model, and so each program is a library of its own.
   const std::string name = "kernel";
-  Translation translation(program, name, state_->machine);
+  Translation translation(program, name, state_->machines);
   const std::string recipe = translation.recipe();
   std::optional<std::string> object = state_->cache.find(recipe);
   if (!object) {
@@ -154,12 +179,13 @@ std::vector<PhaseFunction*> Jit::load(const LoopProgram& program) {
 }
 
 std::string assembly_of(const LoopProgram& program, const Target& target, const std::string& triple) {
-  return Translation(program, program.name, describe_machine(target, triple))
-      .compile(llvm::CodeGenFileType::AssemblyFile);
+  Machines machines(describe_machine(target, triple));
+  return Translation(program, program.name, machines).compile(llvm::CodeGenFileType::AssemblyFile);
 }
 
 std::string llvm_ir_of(const LoopProgram& program, const Target& target) {
-  return Translation(program, program.name, describe_machine(target)).text();
+  Machines machines(describe_machine(target));
+  return Translation(program, program.name, machines).text();
 }
 
 }  // namespace spanlight::codegen

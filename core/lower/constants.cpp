@@ -1,6 +1,7 @@
 #include "core/lower/constants.h"
 
 #include "core/lower/lowering.h"
+#include "core/support/text.h"
 
 namespace spanlight {
 namespace {
@@ -27,9 +28,24 @@ class Definitions {
     if (const auto known = copies_.find(original.id); known != copies_.end()) return known->second;
     Node node = original;
     node.results[0].type.layout = {};
-    for (Value& input : node.inputs) input = copies_.at(input.node);
     builder_.stamp({original.spans, VirtualDevice::host(), {}});
+    for (Value& input : node.inputs) {
+      input = copies_.at(input.node);
+      if (node.is("mul")) input = in_memory(input);
+    }
     return copies_[original.id] = builder_.add(original.op_name(), std::move(node)).value();
+  }
+
+  /// Each calibrated layer multiplies by numbers of its own. As literals they would need a kernel each, where
+  /// from memory one serves all layers of a shape.
+  Value in_memory(Value factor) {
+    const Node& literal = builder_.producer(factor);
+    const DType dtype = literal.type().dtype;
+    const bool is_exact_as_double = dtype == DType::Float32 || dtype == DType::Int32;
+    if (!literal.is("constant") || !literal.uniform_value() || !is_exact_as_double) return factor;
+    const double number = literal.uniform_value()->number();
+    const auto load = [=] { return Tensor::from_values(dtype, {}, {number}); };
+    return builder_.weight("factor", std::make_shared<StoredTensor>(cat(number), literal.type(), load));
   }
 
   Builder builder_;

@@ -1,6 +1,9 @@
 #include "core/runtime/artifact.h"
 
+#include <algorithm>
+
 #include "core/ops/builder.h"
+#include "core/runtime/brief_kernels.h"
 #include "core/support/text.h"
 
 namespace spanlight {
@@ -18,6 +21,22 @@ std::string key_of(const KernelArtifact& kernel) {
     key += '\n';
   }
   return key;
+}
+
+/// The kernels from `first` on compute only constants, and so each of their groups runs once.
+void mark_brief_kernels(Artifact& artifact, size_t first) {
+  constexpr int64_t kMostElements = int64_t{1} << 20U;
+  std::vector<int64_t> runs(artifact.kernels.size());
+  for (const auto& [group, number] : artifact.kernel_numbers) ++runs[number];
+  for (size_t number = first; number < runs.size(); ++number) {
+    KernelSource& source = artifact.kernels[number].source;
+    const auto is_small = [&](const NodePtr& node) {
+      return node->type().elements() <= kMostElements / runs[number];
+    };
+    const bool is_linear = source.plan.kind == KernelKind::Map || source.plan.kind == KernelKind::Reduce;
+    if (is_linear && std::ranges::all_of(source.body.nodes(), is_small))
+      source.plan.choices[kBriefChoice] = {1};
+  }
 }
 
 }  // namespace
@@ -72,7 +91,10 @@ Artifact make_artifact(std::shared_ptr<const Graph> graph, ConstantPlan constant
     artifact.kernel_numbers.emplace(step.group, entry->second);
   };
   for_each_step(*artifact.graph, add);
-  if (artifact.constants.graph) for_each_step(*artifact.constants.graph, add);
+  if (!artifact.constants.graph) return artifact;
+  const size_t first_of_constants = artifact.kernels.size();
+  for_each_step(*artifact.constants.graph, add);
+  mark_brief_kernels(artifact, first_of_constants);
   return artifact;
 }
 

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "core/lower/constants.h"
+#include "core/runtime/brief_kernels.h"
 #include "tests/support/lowering.h"
 
 namespace spanlight::test {
@@ -66,6 +67,36 @@ TEST(Artifact, PlansOnlyTheConstantsThatAreNotKnown) {
   const ConstantPlan rest = plan_constants(*graph, parsed.origins, {}, known);
   EXPECT_EQ(rest.computed, std::vector{all.computed[1]});
   EXPECT_EQ(make_artifact(graph, rest).kernels.size(), 2U);
+}
+
+Artifact with_constants(const ParsedGraph& parsed) {
+  const auto graph = final_graph(parsed);
+  return make_artifact(graph, plan_constants(*graph, parsed.origins, {}));
+}
+
+TEST(Artifact, WeightsThatAreScaledByDifferentNumbersShareAKernel) {
+  const ParsedGraph parsed = parse_graph(R"(
+    %x = input(name=x) : f32[4]  %v = constant(name=v) : f32[4]  %w = constant(name=w) : f32[4]
+    %a = mul(%v, 3)  %b = mul(%w, 5)  %c = add(%x, %a)  %d = mul(%c, %b)
+    return %d)");
+  const Artifact artifact = with_constants(parsed);
+  EXPECT_EQ(artifact.constants.graph->groups().size(), 2U);
+  EXPECT_EQ(artifact.kernels.size(), 2U);
+}
+
+TEST(Artifact, OnlyKernelsThatComputeFewConstantsInAllAreBrief) {
+  const ParsedGraph parsed = parse_graph(R"(
+    %x = input(name=x) : f32[800000]  %u = constant(name=u) : f32[800000]
+    %v = constant(name=v) : f32[800000]  %w = constant(name=w) : f32[800000]
+    %a = exp(%u)  %b = neg(%v)  %c = neg(%w)  %d = add(%x, %a)  %e = mul(%d, %b)  %f = sub(%e, %c)
+    return %f)");
+  std::vector<std::string_view> brief;
+  const Artifact artifact = with_constants(parsed);
+  for (const KernelArtifact& kernel : artifact.kernels) {
+    if (is_brief(kernel.source.plan.choices)) brief.push_back(kernel.source.anchor().op_name());
+  }
+  EXPECT_EQ(artifact.kernels.size(), 3U);
+  EXPECT_EQ(brief, std::vector<std::string_view>{"exp"});
 }
 
 TEST(KernelPlan, AFusedReductionIsAnchoredAtTheReduction) {

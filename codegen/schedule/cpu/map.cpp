@@ -3,6 +3,7 @@
 #include "codegen/schedule/common/sweep.h"
 #include "codegen/schedule/cpu/schedules.h"
 #include "codegen/schedule/cpu/transposition.h"
+#include "core/runtime/brief_kernels.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -63,7 +64,7 @@ LoopProgram schedule_map(const KernelSource& source, const Target& target) {
   const Value output = source.body.outputs().front();
   const std::vector<Sweep> sweeps = sweeps_over(source.body.type(output), target);
   std::vector<Transposition> transpositions;
-  if (may_reorder(source.body))
+  if (may_reorder(source.body) && !is_brief(source.plan.choices))
     transpositions = transpositions_in_registers(source.body.type(output), target.lanes(DType::Float32));
   return cheapest_of(source, sweeps.size() + transpositions.size(), [&](KernelWriter& writer, size_t way) {
     if (way < sweeps.size()) return write_map(writer, output, sweeps[way]);
