@@ -67,15 +67,15 @@ std::vector<Trial> try_remedies(Session& session, const RunRequest& own,
                                 const std::vector<Finding>& findings) {
   std::vector<Trial> trials;
   for (const Finding& finding : findings) {
-    for (const Suggestion& suggestion : finding.suggestions) {
-      if (std::ranges::count(trials, suggestion.flags, &Trial::flags) > 0) continue;
+    for (const RuleEdit& edit : finding.edits) {
+      if (std::ranges::count(trials, edit.flags, &Trial::flags) > 0) continue;
       RunRequest request = own;
-      request.model = suggestion.options;
+      request.model = edit.options;
       request.profile = false;
       const auto [before, after] = session.alternate(alternation(request, own));
       Change change = whole_run_change(before, after.report);
       change.name = "Measured";
-      trials.push_back({suggestion.flags, change, before.is_steady() && after.report.is_steady()});
+      trials.push_back({edit.flags, change, before.is_steady() && after.report.is_steady()});
     }
   }
   return trials;

@@ -62,9 +62,9 @@ std::string findings_text(const std::vector<Finding>& findings, const RunReport&
     const Finding& finding = findings[index];
     text += cat('\n', index + 1, ". ", finding.title, ": ", extent_text(finding, report), "\n   ",
                 finding.cause, '\n');
-    for (const Suggestion& suggestion : finding.suggestions) {
-      text += cat("   Try ", suggestion.flags, ", which ", gain_text(suggestion, report), '\n');
-      const auto trial = std::ranges::find(trials, suggestion.flags, &Trial::flags);
+    for (const RuleEdit& edit : finding.edits) {
+      text += cat("   Try ", edit.flags, ", which ", gain_text(edit, report), '\n');
+      const auto trial = std::ranges::find(trials, edit.flags, &Trial::flags);
       if (trial != trials.end())
         text += cat("     ", trial->change.sentence(), trial->is_steady ? "" : " (unsteady)", '\n');
     }

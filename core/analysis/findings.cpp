@@ -128,8 +128,8 @@ class Finder {
     for (const size_t index : found.kernels) is_claimed_[index] = true;
     finding.kernels = found.kernels;
     finding.time_ms += found.time_ms;
-    if (!finding.suggestions.empty())
-      finding.gain_ms = std::ranges::max_element(finding.suggestions, {}, &Suggestion::gain_ms)->gain_ms;
+    if (!finding.edits.empty())
+      finding.gain_ms = std::ranges::max_element(finding.edits, {}, &RuleEdit::gain_ms)->gain_ms;
     findings_.push_back(std::move(finding));
   }
 
@@ -138,6 +138,12 @@ class Finder {
     for (const size_t index : found.kernels)
       time += predicted_native_ms(profile_.kernels[index], peaks, between_runs_);
     return time;
+  }
+
+  /// A GPU times its own work, so the host's waits for it lie outside all kernels. The host waits where it
+  /// copies.
+  double wait_for_copy_ms() const {
+    return profile_.copies.empty() ? 0 : profile_.outside_ms / static_cast<double>(profile_.copies.size());
   }
 
   /// Weighs a rule against the default device or, where `rule` is null, the default device against the host.
@@ -155,24 +161,25 @@ class Finder {
     double copied = 0;
     for (const CopyProfile& copy : profile_.copies) {
       if (!is_placed(copy.spans.front(), copy.to) && !is_placed(copy.source, copy.from)) continue;
-      copies_ms += copy.median_ms;
+      copies_ms += copy.median_ms + wait_for_copy_ms();
       copied += static_cast<double>(copy.bytes);
     }
     const double elsewhere_ms = native_ms(found, *peaks);
     const std::string glob = rule != nullptr ? rule->glob : "";
-    Suggestion suggestion = suggest_device(options_, glob, other);
-    suggestion.gain_ms = found.time_ms + copies_ms - elsewhere_ms;
-    if (!is_worth_trying(suggestion.gain_ms)) return;
+    RuleEdit edit = edit_to_device(options_, glob, other);
+    edit.gain_ms = found.time_ms + copies_ms - elsewhere_ms;
+    if (!is_worth_trying(edit.gain_ms)) return;
     const std::string& device = found.slowest->device;
     const bool is_for_copies = copies_ms > found.time_ms - elsewhere_ms;
     claim(found,
           {.kind = "placement",
            .title = is_for_copies ? cat("Copies cost more than ", device, " gains") : "Slower on " + device,
            .cause = cat("On ", device, ", ", layers_text(glob), " takes ", time_text(found.time_ms),
-                        " and needs ", time_text(copies_ms), " to copy ", quantity_text(copied, "B"),
-                        ", where on ", peaks->device, " it would take ", time_text(elsewhere_ms, true), '.'),
+                        " and needs ", time_text(copies_ms, wait_for_copy_ms() > 0), " to copy ",
+                        quantity_text(copied, "B"), " and wait for it, where on ", peaks->device,
+                        " it would take ", time_text(elsewhere_ms, true), '.'),
            .time_ms = copies_ms,
-           .suggestions = {std::move(suggestion)}});
+           .edits = {std::move(edit)}});
   }
 
   void find_library(const OffloadRule& rule) {
@@ -192,9 +199,9 @@ class Finder {
     const Candidates calls = unclaimed(is_call);
     const Candidates found = unclaimed(is_for_call);
     const double generated_ms = native_ms(calls, *host);
-    Suggestion suggestion = suggest_native(options_, rule.glob);
-    suggestion.gain_ms = found.time_ms - generated_ms;
-    if (!is_worth_trying(suggestion.gain_ms)) return;
+    RuleEdit edit = edit_to_native(options_, rule.glob);
+    edit.gain_ms = found.time_ms - generated_ms;
+    if (!is_worth_trying(edit.gain_ms)) return;
     const std::string layouts =
         found.count > calls.count ? cat(", and its layouts ", time_text(found.time_ms - calls.time_ms)) : "";
     claim(found, {.kind = "library",
@@ -202,7 +209,7 @@ class Finder {
                   .cause = cat(calls.subject("call", "take"), ' ', time_text(calls.time_ms), " in ",
                                rule.backend, layouts, ", where generated code for ", layers_text(rule.glob),
                                " would take ", time_text(generated_ms, true), '.'),
-                  .suggestions = {std::move(suggestion)}});
+                  .edits = {std::move(edit)}});
   }
 
   void find_fallbacks() {
@@ -222,14 +229,14 @@ class Finder {
     if (is_on("fuse")) return;
     const Candidates found = unclaimed(
         [](const KernelProfile& kernel) { return kernel.backend == kNative && kernel.work.is_map; });
-    Suggestion suggestion = suggest_fusion(options_);
-    suggestion.gain_ms = found.time_ms;
-    if (!is_worth_trying(suggestion.gain_ms)) return;
+    RuleEdit edit = edit_to_fuse(options_);
+    edit.gain_ms = found.time_ms;
+    if (!is_worth_trying(edit.gain_ms)) return;
     claim(found, {.kind = "unfused",
                   .title = "Fusion is off",
                   .cause = cat(found.subject("kernel", "move"), ' ', quantity_text(found.bytes, "B"),
                                " for ops that would otherwise be part of their neighbours."),
-                  .suggestions = {std::move(suggestion)}});
+                  .edits = {std::move(edit)}});
   }
 
   void find_moves() {
@@ -311,8 +318,8 @@ class Finder {
                                found.efficiency_text(found.weight_bytes, peak, "B/s"),
                                ", with little to compute for each weight."),
                   .gain_ms = found.room_ms(),
-                  .suggestions = are_matrices ? precisions(found, {Precision::W8, Precision::W4})
-                                              : precisions(found, {Precision::BFloat16, Precision::Int8})});
+                  .edits = are_matrices ? precisions(found, {Precision::W8, Precision::W4})
+                                        : precisions(found, {Precision::BFloat16, Precision::Int8})});
   }
 
   void find_arithmetic() {
@@ -328,7 +335,7 @@ class Finder {
            .cause = cat(found.subject("kernel", "compute"), ' ', quantity_text(found.product_flops, "FLOP"),
                         " of products, ", found.efficiency_text(found.product_flops, peak, "FLOP/s"), '.'),
            .gain_ms = found.room_ms(),
-           .suggestions = precisions(found, {Precision::BFloat16, Precision::Int8})});
+           .edits = precisions(found, {Precision::BFloat16, Precision::Int8})});
   }
 
   void find_other_ops() {
@@ -390,15 +397,14 @@ class Finder {
            (rule != nullptr && to_string(rule->precision) == kernel.precision);
   }
 
-  std::vector<Suggestion> precisions(const Candidates& found,
-                                     std::initializer_list<Precision> choices) const {
+  std::vector<RuleEdit> precisions(const Candidates& found, std::initializer_list<Precision> choices) const {
     // Otherwise every conversion is a kernel, or the weights are converted on every run.
     if (!is_on("fuse") || !is_on("fold_constants")) return {};
     const std::string glob = glob_to_change(found);
-    std::vector<Suggestion> suggestions;
+    std::vector<RuleEdit> edits;
     for (const Precision precision : choices) {
-      Suggestion suggestion = suggest_precision(options_, glob, precision);
-      const ScopeRules rules(origins_, suggestion.options);
+      RuleEdit edit = edit_to_precision(options_, glob, precision);
+      const ScopeRules rules(origins_, edit.options);
       std::vector<const KernelProfile*> changed;
       for (const KernelProfile& kernel : profile_.kernels) {
         const PrecisionRule* rule = rules.precision(chief_span(kernel));
@@ -406,10 +412,10 @@ class Finder {
         if (is_covered && takes_precision(kernel, precision) && has_floats(kernel))
           changed.push_back(&kernel);
       }
-      suggestion.gain_ms = predicted_gain_ms(profile_, changed, precision);
-      if (is_worth_trying(suggestion.gain_ms)) suggestions.push_back(std::move(suggestion));
+      edit.gain_ms = predicted_gain_ms(profile_, changed, precision);
+      if (is_worth_trying(edit.gain_ms)) edits.push_back(std::move(edit));
     }
-    return suggestions;
+    return edits;
   }
 
   void locate(Finding& finding) const {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/analysis/suggestions.h"
+#include "core/analysis/rule_edits.h"
 #include "core/runtime/profile.h"
 
 namespace spanlight {
@@ -21,13 +21,13 @@ struct Finding {
   std::string place;
   /// What its kernels and copies take.
   double time_ms = 0;
-  /// That of its best suggestion. Without one, what better kernels could save. Either is an estimate.
+  /// That of its best edit. Without one, what better kernels could save. Either is an estimate.
   double gain_ms = 0;
   /// Among the profile's.
   std::vector<size_t> kernels;
   std::vector<SpanId> spans;
   /// The one that changes the answer least comes first.
-  std::vector<Suggestion> suggestions;
+  std::vector<RuleEdit> edits;
 };
 
 /// A few, by falling gain. No kernel is in two. `profile` has its floors, and was made with `options`.

@@ -36,14 +36,13 @@ std::string extent_text(const Finding& finding, const RunReport& profile) {
              finding.kernels.size() > 1 ? "most in " : "in ", finding.place);
 }
 
-std::string predicted_run_text(const Suggestion& suggestion, const RunReport& profile) {
-  return time_text(profile.median_ms * (1 - (suggestion.gain_ms / accounted_ms(profile))), true);
+std::string predicted_run_text(const RuleEdit& edit, const RunReport& profile) {
+  return time_text(profile.median_ms * (1 - (edit.gain_ms / accounted_ms(profile))), true);
 }
 
-std::string gain_text(const Suggestion& suggestion, const RunReport& profile) {
+std::string gain_text(const RuleEdit& edit, const RunReport& profile) {
   return cat("takes the whole run from ", time_text(profile.median_ms), " to ",
-             predicted_run_text(suggestion, profile), " (", part_of_run(suggestion.gain_ms, profile),
-             " less)");
+             predicted_run_text(edit, profile), " (", part_of_run(edit.gain_ms, profile), " less)");
 }
 
 }  // namespace spanlight

@@ -16,8 +16,8 @@ std::string unsteadiness_text(const RunReport& report);
 /// `9.10 ms, 91% of the run, most in layers.*.mlp`
 std::string extent_text(const Finding& finding, const RunReport& profile);
 /// `≈3.50 ms`, for the whole run: a rule may cover more kernels than its finding has.
-std::string predicted_run_text(const Suggestion& suggestion, const RunReport& profile);
+std::string predicted_run_text(const RuleEdit& edit, const RunReport& profile);
 /// `takes the whole run from 10.0 ms to ≈3.50 ms (65% less)`
-std::string gain_text(const Suggestion& suggestion, const RunReport& profile);
+std::string gain_text(const RuleEdit& edit, const RunReport& profile);
 
 }  // namespace spanlight

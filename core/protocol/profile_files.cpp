@@ -48,8 +48,8 @@ Json finding_json(const Finding& finding, const RunReport& report) {
             {"place", finding.place},   {"time_ms", finding.time_ms}, {"gain_ms", finding.gain_ms},
             {"kernels", Json::array()}, {"remedies", Json::array()}};
   for (const size_t kernel : finding.kernels) json["kernels"].push_back(report.kernels[kernel].name);
-  for (const Suggestion& suggestion : finding.suggestions)
-    json["remedies"].push_back({{"flags", suggestion.flags}, {"gain_ms", suggestion.gain_ms}});
+  for (const RuleEdit& edit : finding.edits)
+    json["remedies"].push_back({{"flags", edit.flags}, {"gain_ms", edit.gain_ms}});
   return json;
 }
 

@@ -36,7 +36,10 @@ std::string kind_of(const Graph& graph, const Group& kernel) {
   const auto has = [&](const auto& holds) {
     return std::ranges::any_of(kernel.nodes, [&](NodeId id) { return holds(graph[id]); });
   };
-  if (!has([](const Node& node) { return node.op->op_class != OpClass::Movement; })) {
+  const auto computes = [](const Node& node) {
+    return node.op->op_class != OpClass::Movement && !node.is("relayout");
+  };
+  if (!has(computes)) {
     const auto is_more_than_layout = [](const Node& node) {
       return !node.is("relayout") && !node.is("transpose") && !node.is("reshape");
     };

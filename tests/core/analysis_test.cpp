@@ -86,7 +86,7 @@ class Analysis : public testing::Test {
 
   static std::string flags_of(const Finding& finding) {
     std::vector<std::string> flags;
-    for (const Suggestion& suggestion : finding.suggestions) flags.push_back(suggestion.flags);
+    for (const RuleEdit& edit : finding.edits) flags.push_back(edit.flags);
     return join(flags, " | ");
   }
 
@@ -161,8 +161,7 @@ TEST_F(Analysis, ADecodingStepIsBoundByItsWeights) {
   EXPECT_EQ(flags_of(finding),
             "--precision w8 --precision '*.head=float32' | --precision w4 --precision '*.head=float32'");
   EXPECT_GT(finding.gain_ms, 0.5 * 15);
-  EXPECT_LT(finding.suggestions[0].gain_ms, 0.75 * 15)
-      << "The other thirty still read a quarter of their bytes";
+  EXPECT_LT(finding.edits[0].gain_ms, 0.75 * 15) << "The other thirty still read a quarter of their bytes";
 }
 
 TEST_F(Analysis, APredictionCountsOnLessThanTheNextSmallerCachesRate) {
@@ -171,7 +170,7 @@ TEST_F(Analysis, APredictionCountsOnLessThanTheNextSmallerCachesRate) {
   EXPECT_NEAR(likely_bandwidth(peaks, (16 << 20) - 1), 1e10, 1e4);
   for (int layer = 0; layer < 10; ++layer) add_product(cat("layers.", layer), 1, 0.4);
   // 10 MB of w8 lie far beyond the cache, and so take most of the 1 ms that memory needs for them.
-  EXPECT_NEAR(findings().at(0).suggestions.at(0).gain_ms, 3, 0.1);
+  EXPECT_NEAR(findings().at(0).edits.at(0).gain_ms, 3, 0.1);
 }
 
 TEST_F(Analysis, AFindingStatesTheMeasuredPeakEvenWhereItsKernelsBeatIt) {
@@ -222,11 +221,14 @@ TEST_F(Analysis, APlacementIsBlamedOnlyWhereItAndItsCopiesCostMoreThanTheHost) {
       {.from = "cpu:0", .to = "opencl:0", .spans = head.spans, .bytes = 800'000, .median_ms = 0.1},
       {.from = "opencl:0", .to = "cpu:0", .spans = {SpanId{0}}, .source = head.spans[0]}};
   EXPECT_EQ(std::ranges::count(findings(), "placement", &Finding::kind), 0);
+  report.outside_ms = 60;
+  EXPECT_EQ(findings().at(0).kind, "placement") << "The host waits for the device";
+  report.outside_ms = 0;
   report.copies[1].median_ms = 60;
   const Finding finding = findings().at(0);
   EXPECT_EQ(finding.title, "Copies cost more than opencl:0 gains");
   EXPECT_EQ(flags_of(finding), "--place head=cpu:0");
-  EXPECT_EQ(finding.suggestions[0].options.placements, std::vector{parse_placement_rule("head=cpu:0")});
+  EXPECT_EQ(finding.edits[0].options.placements, std::vector{parse_placement_rule("head=cpu:0")});
 }
 
 TEST_F(Analysis, ALibraryIsChargedWithItsLayoutsAndAFallbackHasNoRemedy) {
@@ -255,7 +257,7 @@ TEST_F(Analysis, WithoutFusionItsRemedyIsOffered) {
   add("act", "relu", 1, 1'000'000).work.is_map = true;
   EXPECT_EQ(flags_of(findings().at(0)), "");
   options.disabled_passes = {"fuse"};
-  EXPECT_EQ(findings().at(0).suggestions.at(0).options, ModelOptions{});
+  EXPECT_EQ(findings().at(0).edits.at(0).options, ModelOptions{});
   add_product("wide", 1000, 25);
   const std::vector<Finding> found = findings();
   EXPECT_EQ(flags_of(*std::ranges::find(found, "arithmetic", &Finding::kind)), "")

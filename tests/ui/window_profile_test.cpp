@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <QAction>
+#include <QApplication>
 #include <QComboBox>
 #include <QFile>
 #include <QGraphicsEffect>
@@ -12,6 +13,8 @@
 #include <QToolButton>
 #include <thread>
 
+#include "core/analysis/floors.h"
+#include "core/support/quantities.h"
 #include "core/support/text.h"
 #include "tests/support/paths.h"
 #include "tests/ui/window_driver.h"
@@ -129,6 +132,45 @@ TEST_F(WhySlow, TryingW8ReplacesTheRuleThatKeptTheWeightsInFloat32) {
   EXPECT_EQ(std::ranges::count(report().kernels, "w8", &KernelProfile::precision), 12);
 }
 
+TEST_F(WhySlow, ACauseThatNoRuleMendsIsNamedWithoutAButton) {
+  struct Case {
+    const char* model;
+    const char* title;
+    const char* cause;
+  };
+  start("");
+  document().model.set_threads(2);
+  for (const auto& [model, title, cause] :
+       {Case{"fallback.pt2", "1. Falls back to LibTorch",
+             "1 call runs in LibTorch, namely aten::special_airy_ai"},
+        Case{"layout.pt2", "1. Changes of layout",
+             "1 kernel moves 2.10 MB only to put elements in the order"},
+        Case{"copy.pt2", "1. Copies that compute nothing", "and the slowest is concat"},
+        Case{"tasks.pt2", "1. Too few tasks", "has 1 task for 2 threads"}}) {
+    SCOPED_TRACE(model);
+    drop(file(model));
+    profile();
+    QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
+    EXPECT_EQ(part<QToolButton>("finding_title").text().toStdString(), title);
+    EXPECT_TRUE(has(text_of("finding_cause"), cause));
+    EXPECT_EQ(window->findChild<QPushButton*>("try_remedy"), nullptr);
+    click_on("finding_title");
+    EXPECT_EQ(document().selection.current().spans.size(), 1U);
+  }
+}
+
+TEST_F(WhySlow, ALayerThatIsNotWorthItsCopiesCanGoBackToTheHost) {
+  start(file("tiny.pt2"));
+  add_rule("*.norm=opencl");
+  profile();
+  EXPECT_EQ(part<QToolButton>("finding_title").text(), "1. Copies cost more than opencl:0 gains");
+  EXPECT_TRUE(has(text_of("finding_cause"), "to copy 384 B and wait for it, where on cpu:0 it would take ≈"));
+  ASSERT_TRUE(part<QPushButton>("try_remedy").text().startsWith("Try cpu:0: run in ≈"));
+  click_on("try_remedy");
+  EXPECT_EQ(scope_rule_texts(document().rules.current()), std::vector<std::string>{"*.norm=cpu:0"});
+  EXPECT_TRUE(report().copies.empty());
+}
+
 TEST_F(WhySlow, MoreTimeToMeasureGivesMoreRuns) {
   start(file("tiny.pt2"));
   part<QAction>("run.threads.1").trigger();
@@ -193,6 +235,36 @@ class CrowdedCore {
   cpu_set_t usual_{};
   std::jthread spinner_;
 };
+
+/// Two threads on one core find half the peaks. Whether a product on all cores then beats them is up to the
+/// machine, and either way the window must show what follows from it.
+TEST_F(WhySlow, PeaksAreMeasuredAgainExactlyWhenAKernelBeatsThem) {
+  cpu_set_t all_cores{};
+  sched_getaffinity(0, sizeof all_cores, &all_cores);
+  {
+    const CrowdedCore crowded;
+    start("");
+    document().model.set_threads(2);
+    drop(file("tiny.pt2"));
+    profile();
+  }
+  const DevicePeaks crowded_peaks = report().peaks.at(0);
+  ASSERT_EQ(sched_setaffinity(static_cast<pid_t>(worker_process()), sizeof all_cores, &all_cores), 0);
+  bool has_measured = false;
+  const QObject listener;
+  QObject::connect(&document().jobs, &Jobs::activity_changed, &listener, [&] {
+    const Progress* progress = document().jobs.activity();
+    if (progress != nullptr && progress->activity == "Measuring the peaks of cpu:0") has_measured = true;
+  });
+  drop(file("product.pt2"));
+  profile();
+  const double excess = excess_over(crowded_peaks, report());
+  RecordProperty("excess", cat(excess));
+  EXPECT_EQ(has_measured, excess > 1.05) << excess;
+  const double peak = report().peaks.at(0).flops_per_second;
+  EXPECT_TRUE(has_measured ? peak >= crowded_peaks.flops_per_second : peak == crowded_peaks.flops_per_second);
+  EXPECT_TRUE(has(text_of("finding_cause"), "a measured peak of " + quantity_text(peak, "FLOP/s")));
+}
 
 TEST_F(WhySlow, ABusyMachineIsNoticedAndTheTimeToMeasureCanBeSet) {
   if (!QFile::exists("/proc/self/schedstat")) GTEST_SKIP() << "This system does not count a thread's waits";

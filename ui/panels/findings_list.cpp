@@ -65,8 +65,7 @@ QWidget* FindingsList::make_row(size_t index, const RunReport& profile) {
   heading->setSpacing(6);
   heading->addWidget(title);
   heading->addWidget(extent, 1);
-  for (const Suggestion& suggestion : finding.suggestions)
-    heading->addWidget(make_try_button(suggestion, profile));
+  for (const RuleEdit& edit : finding.edits) heading->addWidget(make_try_button(edit, profile));
   auto* row = new QFrame;
   row->setProperty("heading", true);
   auto* lines = new QVBoxLayout(row);
@@ -77,17 +76,17 @@ QWidget* FindingsList::make_row(size_t index, const RunReport& profile) {
   return row;
 }
 
-QAbstractButton* FindingsList::make_try_button(const Suggestion& suggestion, const RunReport& profile) {
+QAbstractButton* FindingsList::make_try_button(const RuleEdit& edit, const RunReport& profile) {
   auto* button = named(new QPushButton, "try_remedy");
-  button->setText(to_qt(cat("Try ", suggestion.label, ": run in ", predicted_run_text(suggestion, profile))));
-  button->setToolTip(plain_tooltip(to_qt(cat(suggestion.flags, ' ', gain_text(suggestion, profile),
+  button->setText(to_qt(cat("Try ", edit.label, ": run in ", predicted_run_text(edit, profile))));
+  button->setToolTip(plain_tooltip(to_qt(cat(edit.flags, ' ', gain_text(edit, profile),
                                              ", by estimate.\nThis sets the rule, and runs the model with "
                                              "and without it in turn. Undo takes it back."))));
   button->setFont(text_font(12));
   button->setProperty("slim", true);
   // A click disables it, which would send the keyboard to the search box, and Undo with it.
   button->setFocusPolicy(Qt::TabFocus);
-  connect(button, &QPushButton::clicked, this, [this, suggestion] { emit remedy_chosen(suggestion); });
+  connect(button, &QPushButton::clicked, this, [this, edit] { emit remedy_chosen(edit); });
   return try_buttons_.emplace_back(button);
 }
 

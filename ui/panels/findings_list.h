@@ -24,11 +24,11 @@ class FindingsList final : public QScrollArea {
   const std::vector<Finding>& findings() const { return findings_; }
 
  signals:
-  void remedy_chosen(const spanlight::Suggestion& suggestion);
+  void remedy_chosen(const spanlight::RuleEdit& edit);
 
  private:
   QWidget* make_row(size_t index, const RunReport& profile);
-  QAbstractButton* make_try_button(const Suggestion& suggestion, const RunReport& profile);
+  QAbstractButton* make_try_button(const RuleEdit& edit, const RunReport& profile);
   void follow_selection();
 
   SharedSelection& selection_;

@@ -99,9 +99,9 @@ ProfilePanel::ProfilePanel(const OpenModel& model, RuleEditor& rules, Results& r
   });
   connect(group_table_, &LinkedTable::opened, this, &ProfilePanel::open_group);
   connect(groupings_, &QComboBox::activated, this, &ProfilePanel::show_chart);
-  connect(findings_, &FindingsList::remedy_chosen, this, [this, &rules](const Suggestion& suggestion) {
+  connect(findings_, &FindingsList::remedy_chosen, this, [this, &rules](const RuleEdit& edit) {
     const ModelOptions before = model_.options();
-    rules.set(suggestion.options);
+    rules.set(edit.options);
     results_.profile_against(before, model_.threads());
   });
   connect(&results, &Results::can_run_changed, this, &ProfilePanel::follow_can_run);

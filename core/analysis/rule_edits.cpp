@@ -1,4 +1,4 @@
-#include "core/analysis/suggestions.h"
+#include "core/analysis/rule_edits.h"
 
 #include <algorithm>
 #include <utility>
@@ -44,17 +44,17 @@ std::string put_rule(std::vector<Rule>& rules, const Rule& rule, const char* fla
 
 }  // namespace
 
-Suggestion suggest_precision(ModelOptions options, const std::string& glob, Precision precision) {
+RuleEdit edit_to_precision(ModelOptions options, const std::string& glob, Precision precision) {
   std::string flags = put_rule(options.precisions, {glob, precision}, "--precision");
   return {to_string(precision), std::move(flags), std::move(options)};
 }
 
-Suggestion suggest_native(ModelOptions options, const std::string& glob) {
+RuleEdit edit_to_native(ModelOptions options, const std::string& glob) {
   std::string flags = put_rule(options.offloads, {glob, kNative}, "--offload");
   return {to_string(kNative), std::move(flags), std::move(options)};
 }
 
-Suggestion suggest_device(ModelOptions options, const std::string& glob, const VirtualDevice& device) {
+RuleEdit edit_to_device(ModelOptions options, const std::string& glob, const VirtualDevice& device) {
   std::string flags = flag_text("--device", spelling(device));
   if (glob.empty()) {
     options.device = device;
@@ -64,7 +64,7 @@ Suggestion suggest_device(ModelOptions options, const std::string& glob, const V
   return {to_string(device), std::move(flags), std::move(options)};
 }
 
-Suggestion suggest_fusion(ModelOptions options) {
+RuleEdit edit_to_fuse(ModelOptions options) {
   const bool was_disabled = std::erase(options.disabled_passes, "fuse") > 0;
   options.optimization = ModelOptions().optimization;
   return {"fusion", was_disabled ? "-O2, without --disable-pass fuse" : "-O2", std::move(options)};

@@ -1,4 +1,4 @@
-// The changes of rules that a finding can offer to try.
+// The edits of the rules that a finding can offer as its remedy.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace spanlight {
 
-struct Suggestion {
+struct RuleEdit {
   /// What follows "Try": `w8`, `native`, `cpu:0`.
   std::string label;
   /// What to add to the command line: `--precision w8`.
@@ -21,9 +21,9 @@ struct Suggestion {
 // Each takes the place of any rule of its kind for the same glob. The empty glob is the whole model.
 
 /// The rules for other layers still win, since someone chose them for their accuracy.
-Suggestion suggest_precision(ModelOptions options, const std::string& glob, Precision precision);
-Suggestion suggest_native(ModelOptions options, const std::string& glob);
-Suggestion suggest_device(ModelOptions options, const std::string& glob, const VirtualDevice& device);
-Suggestion suggest_fusion(ModelOptions options);
+RuleEdit edit_to_precision(ModelOptions options, const std::string& glob, Precision precision);
+RuleEdit edit_to_native(ModelOptions options, const std::string& glob);
+RuleEdit edit_to_device(ModelOptions options, const std::string& glob, const VirtualDevice& device);
+RuleEdit edit_to_fuse(ModelOptions options);
 
 }  // namespace spanlight
