@@ -1,12 +1,17 @@
 // The graph as a figure, in the real window: a 30-layer decoding step on a screen of 1920×1080.
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <QAction>
-#include <QFile>
 #include <QFileDialog>
 #include <QTemporaryDir>
 #include <QThread>
 #include <algorithm>
+#include <array>
+#include <future>
+#include <semaphore>
 
 #include "tests/support/paths.h"
 #include "tests/ui/test_model.h"
@@ -199,21 +204,62 @@ TEST_F(GraphFigure, AFusedOpsTimeIsAnEstimateAndItsKernelsIsNot) {
   EXPECT_FALSE(graph().marks().items[shown("2").id].is_estimate);
 }
 
+/// A named pipe that holds up its writer until the test lets it be read.
+class SlowPipe {
+ public:
+  explicit SlowPipe(const std::string& path) {
+    require(mkfifo(path.c_str(), S_IRUSR | S_IWUSR) == 0, "There is no pipe");
+    content_ = std::async(std::launch::async, [this, path] {
+      // A window that waits for the pipe cannot release it, so the wait has an end.
+      was_released_ = release_.try_acquire_for(kPatience);
+      return read_all(path);
+    });
+  }
+  SlowPipe(const SlowPipe&) = delete;
+  SlowPipe& operator=(const SlowPipe&) = delete;
+  ~SlowPipe() { release_.release(); }
+
+  std::string release_and_read() {
+    release_.release();
+    std::string content = content_.get();
+    EXPECT_TRUE(was_released_) << "The window was blocked until the pipe was read";
+    return content;
+  }
+
+ private:
+  static constexpr std::chrono::milliseconds kPatience = std::chrono::minutes(1);
+
+  /// Empty where nothing ever writes.
+  static std::string read_all(const std::string& path) {
+    pollfd pipe{.fd = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), .events = POLLIN};
+    std::string content;
+    std::array<char, 4096> buffer{};
+    for (ssize_t count = 1; count > 0 && poll(&pipe, 1, kPatience.count()) > 0;) {
+      count = read(pipe.fd, buffer.data(), buffer.size());
+      content.append(buffer.data(), std::max<ssize_t>(count, 0));
+    }
+    close(pipe.fd);
+    return content;
+  }
+
+  std::counting_semaphore<2> release_{0};
+  bool was_released_ = false;
+  std::future<std::string> content_;
+};
+
 TEST_F(GraphFigure, WorksOnWhileAGraphIsExported) {
   start_decoder();
-  // Nothing can be written to a pipe until it is read.
   const QTemporaryDir folder;
-  QFile pipe(folder.filePath("graph.svg"));
-  ASSERT_EQ(mkfifo(qPrintable(pipe.fileName()), S_IRUSR | S_IWUSR), 0);
+  const QString path = folder.filePath("graph.svg");
+  SlowPipe pipe(path.toStdString());
   part<QAction>("file.export_graph").trigger();
   window->findChild<QFileDialog*>()->setOption(QFileDialog::DontConfirmOverwrite);
-  choose_file(pipe.fileName());
+  choose_file(path);
   ASSERT_NE(graph().findChild<QThread*>("export"), nullptr);
   click_layer("layers/1/attn");
   EXPECT_TRUE(shown("attn").is_open);
   drop("net.pt2");
-  ASSERT_TRUE(pipe.open(QIODevice::ReadOnly));
-  const std::string picture = pipe.readAll().toStdString();
+  const std::string picture = pipe.release_and_read();
   EXPECT_TRUE(has(picture, ">embed<") && has(picture, "</svg>"));
   EXPECT_FALSE(has(picture, "q_proj"));
   wait_until([this] { return graph().findChild<QThread*>("export") == nullptr; });

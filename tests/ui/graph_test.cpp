@@ -9,6 +9,7 @@
 #include <QListView>
 #include <QMenu>
 #include <QProcess>
+#include <QScrollBar>
 #include <QTemporaryDir>
 #include <QTextBrowser>
 #include <QThread>
@@ -21,6 +22,7 @@
 #include "ui/graph/legend.h"
 #include "ui/graph/minimap.h"
 #include "ui/models/roles.h"
+#include "ui/style/theme.h"
 
 namespace spanlight::ui {
 namespace {
@@ -279,6 +281,37 @@ TEST_F(GraphWindow, AnUnrolledLoopRunsDownThePage) {
   for (const PlacedWire& wire : graph().scene()->wires) {
     for (const Curve& curve : wire.curves) EXPECT_LE(curve.from.y, curve.to.y);
   }
+}
+
+TEST_F(GraphWindow, ASelectedBoxThatIsWiderThanTheViewShowsItsTitle) {
+  start("net.pt2");
+  open_everything_and_go_to_the_top();
+  graph().setFixedWidth(260);
+  click_layer("blocks/1");
+  settle();
+  const QRectF box = to_qt(item("1")->rect);
+  ASSERT_GT(box.width(), graph().visible_area().width());
+  EXPECT_TRUE(graph().visible_area().contains(QRectF(box.topLeft(), QSizeF(100, kHeaderHeight))));
+}
+
+TEST_F(GraphWindow, TheLabelOfTheBoxAroundTheViewNeverCoversAHeader) {
+  start("net.pt2");
+  open_everything_and_go_to_the_top();
+  graph().setFixedWidth(420);
+  click_layer("blocks/1");
+  settle();
+  const QRectF box = to_qt(item("1")->rect);
+  const auto is_label_at = [&](double y) {
+    const QPoint in_label(24, 13);
+    graph().horizontalScrollBar()->setValue(qRound(box.left() * graph().zoom()));
+    graph().verticalScrollBar()->setValue(qRound(y * graph().zoom()) - in_label.y());
+    return graph().viewport()->grab().toImage().pixelColor(in_label) == theme().surface;
+  };
+  EXPECT_FALSE(is_label_at(box.top() + 3));
+  EXPECT_FALSE(is_label_at(box.top() + (kHeaderHeight / 2.0)));
+  int labelled = 0;
+  for (int y = kHeaderHeight; y < box.height(); y += 4) labelled += is_label_at(box.top() + y) ? 1 : 0;
+  EXPECT_GT(labelled, 0);
 }
 
 TEST_F(GraphWindow, ExportsAllOfTheGraphInEachFormat) {

@@ -123,5 +123,19 @@ TEST_F(WindowMemory, OffloadsGivesEachDevicesLoadAndTheCopies) {
   EXPECT_EQ(selected_rows(), "head");
 }
 
+TEST_F(WindowMemory, OffloadsShowsAllItsColumnsInASmallWindowAndALargeOne) {
+  start("net.pt2");
+  type_rule("head=opencl");
+  for (const QSize size : {QSize(1350, 720), QSize(1920, 1080)}) {
+    window->resize(size);
+    settle();
+    for (const char* name : {"device_loads", "offload_totals", "offloads"}) {
+      const auto& table = part<QTableView>(name);
+      EXPECT_LE(table.horizontalHeader()->length(), table.viewport()->width()) << name << size.width();
+    }
+    EXPECT_GE(part<QTableView>("offloads").columnWidth(4), 300) << size.width();
+  }
+}
+
 }  // namespace
 }  // namespace spanlight::ui

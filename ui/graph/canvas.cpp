@@ -31,10 +31,11 @@ void set_bar(QScrollBar& bar, double origin, double extent, int view) {
   bar.setValue(value);
 }
 
-/// Where a span's start should be: unmoved if it is in view, else centred, or at the start if it is too long.
-double start_in_view(double start, double length, double view) {
+/// Where a span's start should be: unmoved if it is in view, else centred. One that is too long starts after
+/// `room`, since a title lies at the top left.
+double start_in_view(double start, double length, double view, double room) {
   if (start >= 0 && start + length <= view) return start;
-  return std::max((view - length) / 2, length > view ? kOverlayRoom : 0);
+  return std::max((view - length) / 2, length > view ? room : 0);
 }
 
 }  // namespace
@@ -106,10 +107,8 @@ void Canvas::bring_into_view(const QRectF& area) {
     zoom_at(transform().map(area.center()), std::clamp(fitting, kLegibleZoom, std::max(zoom_, 1.0)));
   }
   const QRectF shown = transform().mapRect(area);
-  const double left = shown.width() > viewport()->width()
-                          ? (viewport()->width() - shown.width()) / 2
-                          : start_in_view(shown.left(), shown.width(), viewport()->width());
-  hold(area.topLeft(), {left, start_in_view(shown.top(), shown.height(), viewport()->height())});
+  hold(area.topLeft(), {start_in_view(shown.left(), shown.width(), viewport()->width(), kMargin),
+                        start_in_view(shown.top(), shown.height(), viewport()->height(), kOverlayRoom)});
 }
 
 void Canvas::set_extent(QSizeF extent) {

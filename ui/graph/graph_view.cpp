@@ -39,6 +39,17 @@ std::optional<ItemKey> nearest_common(const Scene& before, const Scene& after, Q
   return nearest;
 }
 
+/// Whether the area meets a box's header, or the first line of a card.
+bool has_title_within(const Scene& scene, const QRectF& area) {
+  for (size_t index = 0; index < scene.items.size();) {
+    const PlacedItem& item = scene.items[index];
+    const bool is_met = to_qt(item.rect).intersects(area);
+    if (is_met && area.top() < item.rect.top + kHeaderHeight) return true;
+    index = is_met && item.is_open ? index + 1 : item.end;
+  }
+  return false;
+}
+
 }  // namespace
 
 GraphView::GraphView(OpenModel& model, const Results& results, SharedSelection& selection,
@@ -314,7 +325,7 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
   paint_trail(painter);
 }
 
-/// Names the innermost box whose header has scrolled out of view.
+/// Names the innermost box whose header has scrolled out of view, in a top corner where that hides no title.
 void GraphView::paint_trail(QPainter& painter) const {
   const QRectF view = visible_area();
   const PlacedItem* around = scene_->item_at({view.center().x(), view.top()});
@@ -325,8 +336,11 @@ void GraphView::paint_trail(QPainter& painter) const {
   painter.setFont(text_font(11));
   const QString path = painter.fontMetrics().elidedText("in " + printable(tree.model().origins[scope].path),
                                                         Qt::ElideMiddle, viewport()->width() / 2);
-  const QRectF frame(kOverlayInset + 0.5, kOverlayInset + 0.5,
-                     painter.fontMetrics().horizontalAdvance(path) + 18, 22);
+  QRectF frame(kOverlayInset + 0.5, kOverlayInset + 0.5, painter.fontMetrics().horizontalAdvance(path) + 18,
+               22);
+  const auto hides_title = [&] { return has_title_within(*scene_, transform().inverted().mapRect(frame)); };
+  if (hides_title()) frame.moveRight(viewport()->width() - kOverlayInset - 0.5);
+  if (hides_title()) return;
   painter.setPen(theme().border);
   painter.setBrush(theme().surface);
   painter.drawRoundedRect(frame, 6, 6);

@@ -172,17 +172,20 @@ OffloadsPanel::OffloadsPanel(OpenModel& model, const Footprint& footprint, RuleE
       devices_(new LinkedTable(selection, "device_loads", LinkedTable::Look::Compact)),
       totals_(new LinkedTable(selection, "offload_totals", LinkedTable::Look::Compact)),
       ops_(new LinkedTable(selection, "offloads", LinkedTable::Look::Roomy)),
+      summary_(new QSplitter(Qt::Vertical)),
+      tables_(new QSplitter(Qt::Horizontal)),
       report_(model) {
   addWidget(new RuleList(model, rules, catalog, feedback));
-  auto* summary = new QSplitter(Qt::Vertical);
-  summary->setChildrenCollapsible(false);
-  summary->addWidget(devices_);
-  summary->addWidget(totals_);
-  addWidget(summary);
-  addWidget(ops_);
-  setChildrenCollapsible(false);
+  summary_->addWidget(devices_);
+  summary_->addWidget(totals_);
+  tables_->addWidget(summary_);
+  tables_->addWidget(ops_);
+  addWidget(tables_);
+  for (QSplitter* splitter : {static_cast<QSplitter*>(this), summary_, tables_})
+    splitter->setChildrenCollapsible(false);
   setFocusProxy(findChild<QLineEdit*>());
-  setSizes({1700, 3300, 5000});
+  setSizes({1700, 8300});
+  tables_->setSizes({4200, 5800});
   connect(&model, &OpenModel::changed, this, &OffloadsPanel::refresh);
   connect(&report_, &QueryBase::finished, this, &OffloadsPanel::show_report);
   connect(&footprint, &Footprint::changed, this, &OffloadsPanel::show_devices);
@@ -191,6 +194,23 @@ OffloadsPanel::OffloadsPanel(OpenModel& model, const Footprint& footprint, RuleE
 }
 
 void OffloadsPanel::showEvent(QShowEvent* /*event*/) { refresh(); }
+
+void OffloadsPanel::resizeEvent(QResizeEvent* event) {
+  QSplitter::resizeEvent(event);
+  arrange_tables();
+}
+
+/// Where the tables' columns do not fit side by side, the summary goes above the ops.
+void OffloadsPanel::arrange_tables() {
+  constexpr int kLeastWidthSideBySide = 1850;
+  const bool is_wide = width() >= kLeastWidthSideBySide;
+  const Qt::Orientation orientation = is_wide ? Qt::Horizontal : Qt::Vertical;
+  if (tables_->orientation() == orientation) return;
+  tables_->setOrientation(orientation);
+  summary_->setOrientation(is_wide ? Qt::Vertical : Qt::Horizontal);
+  tables_->setSizes(is_wide ? QList{4200, 5800} : QList{4400, 5600});
+  summary_->setSizes(is_wide ? QList{5000, 5000} : QList{7000, 3000});
+}
 
 void OffloadsPanel::refresh() {
   if (!isVisible()) return;

@@ -63,7 +63,9 @@ class OffloadsPanel final : public QSplitter {
   void refresh();
   void show_report();
   void show_devices();
+  void arrange_tables();
   void showEvent(QShowEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
 
   OpenModel& model_;
   const Footprint& footprint_;
@@ -72,6 +74,9 @@ class OffloadsPanel final : public QSplitter {
   LinkedTable* devices_;
   LinkedTable* totals_;
   LinkedTable* ops_;
+  /// `summary_` holds the first two tables, and `tables_` holds it and the third.
+  QSplitter* summary_;
+  QSplitter* tables_;
   Query<OffloadsRequest> report_;
 };
 
