@@ -19,6 +19,8 @@ struct ConvertOptions {
   /// Converts dropout and batch norm as in eval mode, whatever the file says.
   bool treat_as_eval = false;
   ForeignProvider foreign;
+  /// Whether to give the `source_calls`, which only a rule for LibTorch needs.
+  bool records_calls = true;
 };
 
 struct Conversion {

@@ -119,14 +119,17 @@ void Session::convert_body(Imported& imported) const {
     require(inputs_->error.empty(), inputs_->error);
     report("Converting");
     const Stopwatch stopwatch;
-    Conversion conversion = convert(read_->model, {values, options.treat_as_eval, libtorch});
+    const auto keeps_calls = [&](size_t nodes) {
+      return nodes <= most_nodes_kept_ || asks_for_libtorch(options);
+    };
+    const bool records_calls = keeps_calls(read_->model.body.value().nodes.size());
+    Conversion conversion = convert(read_->model, {values, options.treat_as_eval, libtorch, records_calls});
     imported.stage = {
         kImportedStage, std::make_shared<Graph>(std::move(conversion.graph)), {}, stopwatch.milliseconds()};
     imported.stage.nodes = std::ssize(imported.stage.graph->all_nodes());
     if (!conversion.depends_on_input_values) imported.input_types = types_of(values);
     imported.source_calls = std::move(conversion.source_calls);
-    if (imported.stage.graph->nodes().size() > most_nodes_kept_ && !asks_for_libtorch(options))
-      imported.source_calls.reset();
+    if (!records_calls || !keeps_calls(imported.stage.graph->nodes().size())) imported.source_calls.reset();
     info.inputs = std::move(conversion.inputs);
     info.outputs = std::move(conversion.outputs);
     add_problems(info, conversion.problems);

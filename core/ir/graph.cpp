@@ -1,6 +1,7 @@
 #include "core/ir/graph.h"
 
 #include "core/ir/op_definition.h"
+#include "core/ir/prefetch.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -49,13 +50,15 @@ std::vector<TensorType> Graph::types(const std::vector<Value>& values) const {
 
 std::vector<const Node*> Graph::all_nodes() const {
   std::vector<const Node*> nodes;
+  nodes.reserve(nodes_.size());
   collect_nodes(*this, nodes);
   return nodes;
 }
 
 Uses::Uses(const Graph& graph)
     : graph_(&graph), readers_(graph.nodes().size()), is_output_(graph.nodes().size()) {
-  for (const NodePtr& node : graph.nodes()) {
+  for (size_t position = 0; const NodePtr& node : graph.nodes()) {
+    prefetch_after(graph.nodes(), position++);
     for (const Value input : node->inputs) {
       std::vector<NodeId>& readers = readers_[graph.position(input.node)];
       if (readers.empty() || readers.back() != node->id) readers.push_back(node->id);

@@ -19,9 +19,9 @@ Origins::Tables& Origins::own_tables() {
 
 ScopeId Origins::add_scope(std::string_view path) {
   if (const auto known = find_scope(path)) return *known;
-  ScopeId scope = kRootScope;
-  for (const std::string& name : split(path, '.')) scope = add_child(scope, name);
-  return scope;
+  const size_t dot = path.rfind('.');
+  if (dot == std::string_view::npos) return add_child(kRootScope, path);
+  return add_child(add_scope(path.substr(0, dot)), path.substr(dot + 1));
 }
 
 ScopeId Origins::add_child(ScopeId parent, std::string_view name) {

@@ -38,14 +38,15 @@ class Chainer {
   Chainer(const Graph& graph, const Target& target)
       : graph_(&graph), target_(&target), uses_(graph), is_taken_(graph.groups().size()) {
     for (size_t index = 0; index < graph.groups().size(); ++index) {
-      for (const NodeId id : graph.groups()[index].nodes) group_of_.emplace(id, index);
+      for (const NodeId id : graph.groups()[index].nodes) group_of_.add(id, index);
     }
   }
 
   std::vector<Group> run() {
     std::vector<Group> groups = graph_->groups();
     for (size_t index = 0; index < groups.size(); ++index) {
-      const Node* anchor = anchor_of(index);
+      const Node& first = (*graph_)[nodes_of(index).front()];
+      const Node* anchor = first.is("softmax") || is_window(*graph_, first) ? anchor_of(index) : nullptr;
       if (anchor == nullptr) continue;
       const bool is_softmax = anchor->is("softmax");
       const Chain chain = is_softmax ? attention_around(index) : window_chain_around(index);
@@ -82,12 +83,12 @@ class Chainer {
   /// The kernel whose result nothing reads but this one operand.
   std::optional<size_t> feeder_of(const Node& reader, size_t operand) const {
     const Value value = reader.inputs[operand];
-    const auto found = group_of_.find(value.node);
-    if (found == group_of_.end() || !is_free(found->second) || !uses_.is_private(value.node) ||
+    const std::optional<size_t> group = group_of_.find(value.node);
+    if (!group || !is_free(*group) || !uses_.is_private(value.node) ||
         std::ranges::count(reader.inputs, value) != 1 || graph_->producer(value).device != reader.device) {
       return {};
     }
-    return found->second;
+    return group;
   }
 
   /// The kernel whose result reaches this operand through views, where nothing else reads the result or a
@@ -228,16 +229,16 @@ class Chainer {
   const Graph* graph_;
   const Target* target_;
   Uses uses_;
-  std::unordered_map<NodeId, size_t> group_of_;
+  /// By node, the index of its group.
+  NodePositions group_of_;
   std::vector<bool> is_taken_;
 };
 
 }  // namespace
 
 Graph chain_kernels(const Graph& graph, LoweringContext& context) {
-  GraphEditor editor(graph, context, [&](const Graph& region) { return chain_kernels(region, context); });
-  for (const NodePtr& node : graph.nodes()) editor.builder().keep(editor.updated(node));
-  Graph chained = editor.finish();
+  Graph chained = with_regions_edited(graph, context,
+                                      [&](const Graph& region) { return chain_kernels(region, context); });
   chained.set_groups(Chainer(graph, context.machine.host).run());
   return chained;
 }

@@ -10,7 +10,6 @@
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
-#include "core/support/text.h"
 #include "core/target/micro_kernels.h"
 
 namespace spanlight {
@@ -33,15 +32,7 @@ class LayoutChooser {
   }
 
   Graph run(const std::vector<Layout>& output_layouts) {
-    for (const NodePtr& node : graph_->nodes()) {
-      Node laid = *editor_.updated(node);
-      for (size_t index = 0; index < laid.inputs.size(); ++index) {
-        if (const auto layout = operand_layout(laid, index))
-          laid.inputs[index] = in_layout(laid.inputs[index], *layout, laid);
-      }
-      if (laid.op->type_rule) laid.results[0].type.layout = result_layout(laid);
-      editor_.keep(node, std::move(laid));
-    }
+    for (const NodePtr& node : graph_->nodes()) editor_.builder().keep(laid_out(editor_.updated(node)));
     std::vector<Value> outputs = graph_->outputs();
     for (size_t index = 0; index < outputs.size(); ++index) {
       outputs[index] = in_layout(outputs[index], output_layouts[index], graph_->producer(outputs[index]));
@@ -51,6 +42,24 @@ class LayoutChooser {
 
  private:
   const TensorType& type_of(Value value) const { return editor_.builder().type(value); }
+
+  /// The same pointer where nothing changes.
+  NodePtr laid_out(NodePtr node) {
+    std::shared_ptr<Node> copy;
+    const auto edited = [&]() -> Node& {
+      if (!copy) node = copy = std::make_shared<Node>(*node);
+      return *copy;
+    };
+    for (size_t index = 0; index < node->inputs.size(); ++index) {
+      const std::optional<Layout> layout = operand_layout(*node, index);
+      const Value operand = layout ? in_layout(node->inputs[index], *layout, *node) : node->inputs[index];
+      if (operand != node->inputs[index]) edited().inputs[index] = operand;
+    }
+    if (!node->op->type_rule) return node;
+    if (Layout layout = result_layout(*node); layout != node->type().layout)
+      edited().results[0].type.layout = std::move(layout);
+    return node;
+  }
 
   /// A copy needs it on behalf of its readers, so that the device that chose a layout also undoes it.
   bool needs_row_major(const Node& node) const {
@@ -176,11 +185,15 @@ class LayoutChooser {
   Value in_layout(Value value, const Layout& layout, const Node& reader) {
     Builder& builder = editor_.builder();
     const Node& producer = builder.producer(value);
+    if (type_of(value).layout == layout) return value;
     Result result = producer.results[value.index];
     result.type.layout = layout;
     if (same_arrangement(type_of(value), result.type)) return value;
-    const auto [entry, is_new] = copies_.try_emplace({value, to_string(result.type)});
-    Value& copy = entry->second;
+    const auto [first, end] = copies_.equal_range(value);
+    const auto known =
+        std::find_if(first, end, [&](const auto& entry) { return type_of(entry.second) == result.type; });
+    const bool is_new = known == end;
+    Value& copy = is_new ? copies_.emplace_hint(end, value, Value())->second : known->second;
     if (producer.is("constant") && !packs_constants_) {
       // A constant is evaluated straight into its layout before the first run.
       Node packed = producer;
@@ -202,7 +215,8 @@ class LayoutChooser {
   bool packs_constants_;
   Uses uses_;
   GraphEditor editor_;
-  std::map<std::pair<Value, std::string>, Value> copies_;
+  /// Of each value, those in other layouts.
+  std::multimap<Value, Value> copies_;
 };
 
 }  // namespace

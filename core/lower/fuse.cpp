@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "core/ir/prefetch.h"
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
 #include "core/ops/kernel_kind.h"
@@ -41,11 +42,13 @@ class Fuser {
     take_matches();
     // Backwards, so that a sum of two convolutions joins the later one.
     for (size_t position = taken_.size(); position-- > 0;) {
+      prefetch_before(graph_->nodes(), position);
       if (taken_[position] || !is_anchor(at(position))) continue;
       Members members = merges_ && takes_epilogue(at(position)) ? with_epilogue(position) : Members{position};
       take_operands(members);
       for (const size_t member : members) taken_[member] = true;
-      kernels_.emplace(*members.rbegin(), members);
+      const size_t last = *members.rbegin();
+      kernels_.emplace_hint(kernels_.begin(), last, std::move(members));
     }
     for (auto& [last, members] : kernels_) {
       if (at(*members.begin()).op->op_class == OpClass::Reduce) take_producers(members);
@@ -56,7 +59,10 @@ class Fuser {
     }
     std::vector<Group> groups;
     groups.reserve(kernels_.size());
-    for (const auto& [last, members] : kernels_) groups.push_back(describe(members));
+    for (const auto& [last, members] : kernels_) {
+      for (const size_t member : members) prefetch_after(graph_->nodes(), member);
+      groups.push_back(describe(members));
+    }
     return groups;
   }
 
@@ -177,13 +183,15 @@ class Fuser {
     constexpr size_t kMostNames = 4;
     const Node& last = at(*members.rbegin());
     Group group{.reason = why_it_ends(last)};
-    std::vector<std::string> names;
+    group.nodes.reserve(members.size());
     for (const size_t member : members) {
+      if (group.nodes.size() < kMostNames || is_anchor(at(member))) {
+        const std::string label = at(member).label();
+        group.name.append(label, label.rfind(':') + 1).push_back('_');
+      }
       group.nodes.push_back(at(member).id);
-      if (names.size() < kMostNames || is_anchor(at(member)))
-        names.push_back(split(at(member).label(), ':').back());
     }
-    group.name = cat(join(names, "_"), '_', last.id);
+    append(group.name, last.id);
     const auto anchor = std::ranges::find_if(members, [&](size_t member) { return is_anchor(at(member)); });
     const Node& leader = at(anchor == members.end() ? *members.begin() : *anchor);
     group.plan = {kernel_kind(*graph_, leader), leader.id};
@@ -216,10 +224,8 @@ class Fuser {
 };
 
 Graph with_groups(const Graph& graph, PassContext& context, bool merges) {
-  GraphEditor editor(graph, context,
-                     [&](const Graph& region) { return with_groups(region, context, merges); });
-  for (const NodePtr& node : graph.nodes()) editor.builder().keep(editor.updated(node));
-  Graph grouped = editor.finish();
+  Graph grouped = with_regions_edited(
+      graph, context, [&](const Graph& region) { return with_groups(region, context, merges); });
   grouped.set_groups(Fuser(grouped, merges).run());
   return grouped;
 }

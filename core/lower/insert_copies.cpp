@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
@@ -25,13 +26,22 @@ std::string memory_of(const VirtualDevice& device) {
   return cat(device, is_in_constant_memory(device) ? "/constant" : "");
 }
 
+/// By position; null for a node that nothing reads.
+std::vector<const Node*> first_readers(const Graph& graph) {
+  std::vector<const Node*> readers(graph.nodes().size());
+  for (const NodePtr& node : std::views::reverse(graph.nodes())) {
+    for (const Value input : node->inputs) readers[graph.position(input.node)] = node.get();
+  }
+  return readers;
+}
+
 class CopyInserter {
  public:
   /// `home` is where the graph's outputs are wanted: the host, or the device of a region's node.
   CopyInserter(const Graph& graph, PassContext& context, VirtualDevice home)
       : graph_(&graph),
         home_(std::move(home)),
-        uses_(graph),
+        first_readers_(first_readers(graph)),
         editor_(graph, context, [this, &context](const Graph& region) {
           return CopyInserter(region, context, current_->device).run();
         }) {}
@@ -65,8 +75,8 @@ class CopyInserter {
   }
 
   const VirtualDevice& first_reader_device(const Node& constant) const {
-    const std::vector<NodeId>& readers = uses_.readers(constant.id);
-    return readers.empty() ? home_ : (*graph_)[readers.front()].device;
+    const Node* reader = first_readers_[graph_->position(constant.id)];
+    return reader != nullptr ? reader->device : home_;
   }
 
   /// The value on `device`, for a reader with `spans`.
@@ -89,6 +99,7 @@ class CopyInserter {
 
   /// Each device and memory scope gets its own constant, which is uploaded once and never copied.
   Value repeat(const Node& constant, const VirtualDevice& reader) {
+    if (constant.device == reader && !is_in_constant_memory(reader)) return constant.value();
     Node twin = constant;
     settle(twin, reader);
     if (memory_of(twin.device) == memory_of(constant.device)) return constant.value();
@@ -102,7 +113,7 @@ class CopyInserter {
 
   const Graph* graph_;
   VirtualDevice home_;
-  Uses uses_;
+  std::vector<const Node*> first_readers_;
   const Node* current_ = nullptr;
   GraphEditor editor_;
   std::map<std::pair<Value, std::string>, Value> copies_;

@@ -159,7 +159,6 @@ Stage run_step(std::string_view name, const std::function<LoweringPass>& pass,
 }
 
 LoweringContext context_of(const LoweringJob& job) {
-  verify(*job.graph, job.origins);
   return {{job.origins, job.options, NodeIds(*job.graph), job.source_calls}, job.machine, job.calibrate};
 }
 
@@ -176,8 +175,9 @@ std::vector<PassRecord> list_passes(const ModelOptions& options, const Machine& 
 
 Lowering lower(const LoweringJob& job) {
   check_disabled(job.options.disabled_passes);
-  LoweringContext context = context_of(job);
   StageChecker checker(job.origins);
+  checker.check_first(job.graph);
+  LoweringContext context = context_of(job);
   const bool keeps_graphs = job.graph->nodes().size() <= job.most_nodes_kept;
   std::vector<Stage> stages;
   std::shared_ptr<const Graph> graph = job.graph;
@@ -189,16 +189,17 @@ Lowering lower(const LoweringJob& job) {
   const bool is_fused = std::ranges::find(stages, "fuse", &Stage::name) != stages.end();
   stages.push_back(is_fused ? Stage{.name = kFinalStage, .graph = graph, .nodes = stages.back().nodes}
                             : run_step(kFinalStage, keep_apart, graph, context, checker));
-  checker.finish();
   verify_placement(*stages.back().graph);
+  checker.finish();
   return {std::move(stages), std::move(context.problems)};
 }
 
 Stage run_pass(std::string_view name, const LoweringJob& job) {
   const auto step = std::ranges::find(steps(), name, &Step::name);
   require(step != steps().end(), "There is no pass '", name, "'.");
-  LoweringContext context = context_of(job);
   StageChecker checker(job.origins);
+  checker.check_first(job.graph);
+  LoweringContext context = context_of(job);
   Stage stage = run_step(name, step->pass, job.graph, context, checker);
   checker.finish();
   return stage;

@@ -13,6 +13,12 @@ constexpr size_t kFewestNodesForThread = 20'000;
 
 }  // namespace
 
+void StageChecker::check_first(std::shared_ptr<const Graph> graph) {
+  if (graph->nodes().size() < kFewestNodesForThread) return verify(*graph, *origins_);
+  pending_ = std::async(std::launch::async | std::launch::deferred,
+                        [origins = origins_, first = std::move(graph)] { verify(*first, *origins); });
+}
+
 void StageChecker::check(std::string_view pass, std::shared_ptr<const Graph> before,
                          std::shared_ptr<const Graph> after, std::vector<Removal> removals) {
   finish();

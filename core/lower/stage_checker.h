@@ -14,6 +14,8 @@ class StageChecker {
  public:
   explicit StageChecker(const Origins& origins) : origins_(&origins) {}
 
+  /// The graph that the first pass gets.
+  void check_first(std::shared_ptr<const Graph> graph);
   /// `before` has been verified. Throws for a fault of this pass or of the one before.
   void check(std::string_view pass, std::shared_ptr<const Graph> before, std::shared_ptr<const Graph> after,
              std::vector<Removal> removals);

@@ -4,9 +4,8 @@
 namespace spanlight {
 
 Graph dead_code(const Graph& graph, PassContext& context) {
-  GraphEditor editor(graph, context, [&](const Graph& region) { return dead_code(region, context); });
-  for (const NodePtr& node : graph.nodes()) editor.builder().keep(editor.updated(node));
-  return sweep(editor.finish(), context, [](const Node&) { return false; });
+  const auto in_region = [&](const Graph& region) { return dead_code(region, context); };
+  return sweep(with_regions_edited(graph, context, in_region), context, [](const Node&) { return false; });
 }
 
 }  // namespace spanlight

@@ -39,6 +39,8 @@ size_t hash_of(const Node& node, const Builder& builder) {
 /// Finds the first node with another's structure.
 class EarliestNodes {
  public:
+  explicit EarliestNodes(size_t nodes) { by_hash_.reserve(nodes); }
+
   /// `node` itself where it is the first.
   NodePtr like(const NodePtr& node, const Builder& builder) {
     const auto [first, is_first] = by_hash_.try_emplace(hash_of(*node, builder), node);
@@ -59,7 +61,7 @@ class EarliestNodes {
 Graph deduplicate(const Graph& graph, PassContext& context) {
   GraphEditor editor(graph, context, [&](const Graph& region) { return deduplicate(region, context); });
   Builder& builder = editor.builder();
-  EarliestNodes earliest;
+  EarliestNodes earliest(graph.nodes().size());
   for (const NodePtr& original : graph.nodes()) {
     const NodePtr node = editor.updated(original);
     const NodePtr twin = can_merge(*node) ? earliest.like(node, builder) : node;

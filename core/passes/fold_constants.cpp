@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/ir/prefetch.h"
 #include "core/ir/state.h"
 #include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
@@ -31,6 +32,7 @@ std::vector<bool> foldable_nodes(const Graph& graph, bool is_region) {
   // For each of those, the longest chain of ops that leads to it.
   std::vector<int> depths(foldable.size());
   for (size_t position = 0; position < foldable.size(); ++position) {
+    prefetch_after(graph.nodes(), position);
     const Node& node = *graph.nodes()[position];
     if (is_region && (node.is("gather") || node.is("scatter"))) continue;
     if (!node.is("constant") && !node.op->type_rule) continue;
@@ -52,6 +54,7 @@ std::vector<bool> frontier_of(const Graph& graph, bool is_region) {
   std::vector<bool> frontier(foldable.size());
   for (const Value output : graph.outputs()) read[graph.position(output.node)] = true;
   for (size_t position = foldable.size(); position-- > 0;) {
+    prefetch_before(graph.nodes(), position);
     const Node& node = *graph.nodes()[position];
     if (foldable[position]) {
       if (!read[position]) continue;

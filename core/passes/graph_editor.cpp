@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ir/prefetch.h"
 #include "core/ops/assertion.h"
 
 namespace spanlight {
@@ -31,6 +32,7 @@ std::vector<bool> live_nodes(const Nodes& graph, const std::vector<Value>& outpu
   std::vector<bool> live(nodes.size());
   for (const Value output : outputs) live[graph.position(output.node)] = true;
   for (size_t position = nodes.size(); position-- > 0;) {
+    prefetch_before(nodes, position);
     const Node& node = *nodes[position];
     const bool is_live = live[position] || node.is("input") || holds_assertion(node) || is_root(node);
     if (!is_live) continue;
@@ -44,6 +46,7 @@ Graph only_live(const std::vector<NodePtr>& nodes, std::vector<Value> outputs, c
                 PassContext& context) {
   Graph result;
   for (size_t position = 0; position < nodes.size(); ++position) {
+    prefetch_after(nodes, position);
     if (live[position]) {
       result.add(nodes[position]);
     } else {
@@ -74,15 +77,26 @@ Graph without_groups(Graph graph) {
 GraphEditor::GraphEditor(const Graph& graph, PassContext& context, std::function<Graph(const Graph&)> pass)
     : graph_(&graph), context_(&context), pass_(std::move(pass)), builder_(context.ids) {}
 
+void GraphEditor::redirect(Value old, Value replacement) {
+  redirected_.add(old.node, 0);
+  redirects_[old] = replacement;
+}
+
+const Value* GraphEditor::replacement_of(Value old) const {
+  const auto found = redirected_.contains(old.node) ? redirects_.find(old) : redirects_.end();
+  return found == redirects_.end() ? nullptr : &found->second;
+}
+
 std::vector<Value> GraphEditor::current(std::vector<Value> values) const {
   for (Value& value : values) {
-    if (const auto found = redirects_.find(value); found != redirects_.end()) value = found->second;
+    if (const Value* replacement = replacement_of(value)) value = *replacement;
   }
   return values;
 }
 
 NodePtr GraphEditor::updated(const NodePtr& node) {
-  const auto is_redirected = [&](Value input) { return redirects_.contains(input); };
+  if (graph_->contains(node->id)) prefetch_after(graph_->nodes(), graph_->position(node->id));
+  const auto is_redirected = [&](Value input) { return replacement_of(input) != nullptr; };
   if (node->regions.empty() && (redirects_.empty() || std::ranges::none_of(node->inputs, is_redirected)))
     return node;
   std::vector<Value> inputs = current(node->inputs);
@@ -117,6 +131,14 @@ Graph GraphEditor::finish(std::vector<Value> outputs) {
   };
   const std::vector<bool> live = live_nodes(builder_, outputs, was_dead);
   return only_live(builder_.nodes(), std::move(outputs), live, *context_);
+}
+
+Graph with_regions_edited(const Graph& graph, PassContext& context, std::function<Graph(const Graph&)> pass) {
+  if (std::ranges::all_of(graph.nodes(), [](const NodePtr& node) { return node->regions.empty(); }))
+    return without_groups(graph);
+  GraphEditor editor(graph, context, std::move(pass));
+  for (const NodePtr& node : graph.nodes()) editor.builder().keep(editor.updated(node));
+  return editor.finish();
 }
 
 Graph sweep(Graph graph, PassContext& context, const std::function<bool(const Node&)>& is_root) {

@@ -78,8 +78,13 @@ Rewriter::Rewriter(const Graph& graph, PassContext& context, std::span<const Rul
       editor_(graph, context,
               [&context, rules](const Graph& region) { return rewrite(region, context, rules); }) {}
 
+Builder& Rewriter::build() {
+  if (!std::exchange(is_stamped_, true)) editor_.builder().stamp(stamp_of(*root_));
+  return editor_.builder();
+}
+
 const Node* Rewriter::match(Value value, OpName op) {
-  const Node& node = build().producer(value);
+  const Node& node = editor_.builder().producer(value);
   if (!node.is(op)) return nullptr;
   const bool is_local = !node.device.is_constrained() || node.device == root_->device;
   if (!is_local || node.backend != root_->backend) return nullptr;
@@ -88,7 +93,7 @@ const Node* Rewriter::match(Value value, OpName op) {
 }
 
 const Node* Rewriter::match_private(Value value, OpName op) {
-  return build().producer(value).is(op) && readers_of(value.node) <= 1 ? match(value, op) : nullptr;
+  return editor_.builder().producer(value).is(op) && readers_of(value.node) <= 1 ? match(value, op) : nullptr;
 }
 
 size_t Rewriter::readers_of(NodeId id) {
@@ -117,12 +122,12 @@ bool Rewriter::reaches(Magnifier kind) {
 Graph Rewriter::sweep_once() {
   for (const NodePtr& original : graph_->nodes()) {
     NodePtr node = editor_.updated(original);
-    if (node->op->type_rule) build().stamp(stamp_of(*node));
+    is_stamped_ = false;
     const auto applies = [&](Rule rule) { return apply(rule, *node); };
     if (node->op->type_rule && std::any_of(rules_.begin(), rules_.end(), applies)) {
       last_rewritten_ = node->op;
     } else {
-      build().keep(std::move(node));
+      editor_.builder().keep(std::move(node));
     }
   }
   return editor_.finish();
@@ -131,7 +136,7 @@ Graph Rewriter::sweep_once() {
 /// Runs one rule on one node. If it gives a replacement, the nodes that it built get the spans of all the
 /// nodes that they consume, and the node's readers are redirected.
 bool Rewriter::apply(Rule rule, const Node& node) {
-  Builder& builder = build();
+  Builder& builder = editor_.builder();
   root_ = &node;
   matched_.clear();
   const size_t first_new = builder.size();

@@ -38,7 +38,7 @@ class Rewriter {
 
   const TensorType& type(Value value) const { return editor_.builder().type(value); }
   const Shape& shape(Value value) const { return type(value).shape; }
-  Builder& build() { return editor_.builder(); }
+  Builder& build();
 
  private:
   friend Graph rewrite(const Graph& graph, PassContext& context, std::span<const Rule> rules);
@@ -57,6 +57,8 @@ class Rewriter {
   /// Found when a rule first asks.
   std::optional<Magnifiers> magnifiers_;
   const Node* root_ = nullptr;
+  /// Whether the builder has the root's stamp. Most roots never need it.
+  bool is_stamped_ = false;
   std::vector<NodeId> matched_;
   /// The readers of the graph's nodes by position, counted when a rule first asks; and the counts that have
   /// changed since. A wrong count can cost a match or repeat some work, but never changes a result.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/ir/prefetch.h"
 #include "core/ops/op.h"
 #include "core/support/error.h"
 
@@ -62,6 +63,7 @@ void verify_types(const Graph& graph, const Graph& verified) {
   std::vector<bool> keeps_types(graph.nodes().size());
   const auto has_kept_type = [&](Value operand) -> bool { return keeps_types[graph.position(operand.node)]; };
   for (size_t position = 0; position < keeps_types.size(); ++position) {
+    prefetch_after(graph.nodes(), position);
     const Node& node = *graph.nodes()[position];
     const Node* earlier = verified.contains(node.id) ? &verified[node.id] : nullptr;
     keeps_types[position] = earlier && has_same_result_types(*earlier, node);
@@ -76,7 +78,8 @@ void verify_types(const Graph& graph, const Graph& verified) {
 }
 
 void verify_nodes(const Graph& graph, const Origins& origins, const Graph& verified, NodePositions& ids) {
-  for (const NodePtr& node : graph.nodes()) {
+  for (size_t position = 0; const NodePtr& node : graph.nodes()) {
+    prefetch_after(graph.nodes(), position++);
     check(ids.add(node->id, 0), *node, "repeats an id");
     check(!node->spans.empty(), *node, "has no span");
     for (const SpanId span : node->spans)
@@ -91,6 +94,7 @@ void verify_nodes(const Graph& graph, const Origins& origins, const Graph& verif
 }  // namespace
 
 void verify(const Graph& graph, const Origins& origins, const Graph& verified) {
+  if (graph.nodes() == verified.nodes()) return verify_groups(graph);
   NodePositions ids;
   verify_nodes(graph, origins, verified, ids);
 }
@@ -110,7 +114,8 @@ void verify_spans_survive(const Graph& before, const Graph& after, const std::ve
 }
 
 void verify_placement(const Graph& graph) {
-  for (const NodePtr& node : graph.nodes()) {
+  for (size_t position = 0; const NodePtr& node : graph.nodes()) {
+    prefetch_after(graph.nodes(), position++);
     check(node->device.is_constrained(), *node, "has no device");
     for (const Value input : node->inputs) {
       const VirtualDevice& source = graph.producer(input).device;

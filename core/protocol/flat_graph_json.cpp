@@ -2,6 +2,7 @@
 // it.
 #include <bit>
 
+#include "core/ir/prefetch.h"
 #include "core/ops/op.h"
 #include "core/protocol/flat_json.h"
 
@@ -67,7 +68,7 @@ Attribute read_attribute(FlatReader& in) {
     case AttributeKind::Real:
       return real();
     case AttributeKind::Text:
-      return in.text();
+      return in.name();
     case AttributeKind::DType:
       return in.choice(DType::QInt32);
     case AttributeKind::Operand:
@@ -100,7 +101,7 @@ void write_result(FlatWriter& out, const Result& result) {
 }
 
 Result read_result(FlatReader& in) {
-  return {in.type(), in.text(), in.list([&] { return in.text(); })};
+  return {in.type(), in.name(), in.list([&] { return in.text(); })};
 }
 
 void write_placement(FlatWriter& out, const Node& node) {
@@ -174,7 +175,7 @@ void write_group(FlatWriter& out, const Group& group) {
 }
 
 Group read_group(FlatReader& in) {
-  Group group{in.text(),
+  Group group{in.name(),
               in.list([&] { return in.id<NodeId>(); }),
               in.text(),
               {in.choice(KernelKind::Call), in.id<NodeId>()}};
@@ -186,7 +187,11 @@ Group read_group(FlatReader& in) {
 }
 
 void write_graph(FlatWriter& out, const Graph& graph) {
-  out.list(graph.nodes(), [&](const NodePtr& node) { write_node(out, *node); });
+  size_t position = 0;
+  out.list(graph.nodes(), [&](const NodePtr& node) {
+    prefetch_after(graph.nodes(), position++);
+    write_node(out, *node);
+  });
   write_values(out, graph.outputs());
   out.list(graph.groups(), [&](const Group& group) { write_group(out, group); });
 }

@@ -1,5 +1,6 @@
 #include "core/protocol/flat_json.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/support/error.h"
@@ -11,6 +12,8 @@ constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnop
 constexpr unsigned kDigitBits = 5;
 constexpr unsigned kMoreDigits = 1U << kDigitBits;
 constexpr uint8_t kNoDigit = UINT8_MAX;
+/// In place of the length of a name that stands in the table of texts.
+constexpr int64_t kInTable = -1;
 
 /// By letter.
 constexpr auto kDigitValues = [] {
@@ -20,6 +23,10 @@ constexpr auto kDigitValues = [] {
     values[static_cast<uint8_t>(kDigits[value])] = static_cast<uint8_t>(value);
   return values;
 }();
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return static_cast<uint8_t>(letter) < 0x80; });
+}
 
 }  // namespace
 
@@ -39,9 +46,17 @@ void FlatWriter::text(std::string_view value) {
 }
 
 void FlatWriter::name(std::string_view value) {
-  if (value.empty()) return text(value);
-  number(std::ssize(texts_));
-  texts_.emplace_back(value);
+  const int64_t shared = std::ranges::mismatch(value, last_name_).in1 - value.begin();
+  const std::string_view own = value.substr(shared);
+  // What is not UTF-8 is replaced on the way, which would change the length.
+  if (!is_ascii(own)) {
+    number(kInTable);
+    return text(value);
+  }
+  number(std::ssize(own));
+  number(shared);
+  names_ += own;
+  last_name_ = value;
 }
 
 void FlatWriter::numbers(const std::vector<int64_t>& values) {
@@ -60,15 +75,17 @@ void FlatWriter::type(const TensorType& value) {
 }
 
 Json FlatWriter::finish() && {
-  // An ordered object copies its values as it grows, so both keys go in before either value.
-  Json json{{"texts", nullptr}, {"numbers", nullptr}};
+  // An ordered object copies its values as it grows, so all keys go in before any value.
+  Json json{{"texts", nullptr}, {"names", nullptr}, {"numbers", nullptr}};
   json["texts"] = std::move(texts_);
+  json["names"] = std::move(names_);
   json["numbers"] = std::move(numbers_);
   return json;
 }
 
 FlatReader::FlatReader(const Json& json)
     : rest_(json.at("numbers").get_ref<const std::string&>()),
+      names_(json.at("names").get_ref<const std::string&>()),
       texts_(&json.at("texts").get_ref<const Json::array_t&>()) {}
 
 int64_t FlatReader::number() {
@@ -91,6 +108,16 @@ int64_t FlatReader::number_up_to(int64_t most) {
 
 const std::string& FlatReader::text() {
   return (*texts_)[number_up_to(std::ssize(*texts_) - 1)].get_ref<const std::string&>();
+}
+
+std::string FlatReader::name() {
+  const int64_t own = number();
+  if (own == kInTable) return text();
+  if (own < 0 || own > std::ssize(names_)) fail("A message is malformed: it lacks a name");
+  last_name_.resize(number_up_to(std::ssize(last_name_)));
+  last_name_ += names_.substr(0, own);
+  names_.remove_prefix(own);
+  return last_name_;
 }
 
 std::vector<int64_t> FlatReader::numbers() {

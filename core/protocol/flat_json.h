@@ -1,11 +1,14 @@
-// A form of JSON for values with very many parts, such as a graph: one string of numbers, and a table of the
-// texts that they refer to. With a JSON value for each part, a large model took more time and memory to send
-// than to compile.
+// A form of JSON for values with very many parts, such as a graph: one string of numbers, one of names, and a
+// table of the texts that repeat. With a JSON value for each part, a large model took more time and memory to
+// send than to compile.
 //
 // A number is written in digits of five bits, the lowest first, with its sign as the lowest bit of all. Each
 // digit is a letter of base64's alphabet, from the upper half where another follows. So 0, -1, 1 and 16 are:
 //
-//     {"texts": [], "numbers": "ABCgB"}
+//     {"texts": [], "names": "", "numbers": "ABCgB"}
+//
+// A name is two numbers: how many of its letters come next in `names`, and how many before those it shares
+// with the last name. `fc.weight` and `fc.bias` are 9, 0, 4 and 3, with "fc.weightbias".
 #pragma once
 
 #include <cstdint>
@@ -32,7 +35,7 @@ class FlatWriter {
   }
   /// Equal texts stand in the table once.
   void text(std::string_view value);
-  /// The same for a name that hardly repeats, and so is not worth looking for.
+  /// For a text that hardly repeats, and so is not worth looking for.
   void name(std::string_view value);
   /// Writes how many there are, and then has `write` write each.
   template <typename Items, typename Write>
@@ -47,6 +50,8 @@ class FlatWriter {
 
  private:
   std::string numbers_;
+  std::string names_;
+  std::string last_name_;
   Json texts_ = Json::array();
   /// The keys point into `texts_`, whose strings never move.
   std::unordered_map<std::string_view, int64_t> text_numbers_;
@@ -70,6 +75,7 @@ class FlatReader {
     return {static_cast<uint32_t>(number_up_to(UINT32_MAX))};
   }
   const std::string& text();
+  std::string name();
   /// The length of a list.
   size_t count() { return number_up_to(std::ssize(rest_)); }
   template <typename Read>
@@ -85,6 +91,8 @@ class FlatReader {
 
  private:
   std::string_view rest_;
+  std::string_view names_;
+  std::string last_name_;
   const Json::array_t* texts_;
 };
 

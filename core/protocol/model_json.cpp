@@ -67,7 +67,7 @@ void from_json(const Json& json, Origins& origins) {
     const ScopeId scope = index == 0 ? kRootScope : origins.add_child(parent, name);
     origins.set_class_name(scope, in.text());
     for (size_t left = in.count(); left > 0; --left)
-      origins.add_parameter(scope, {in.text(), in.type(), in.text(), in.number() != 0});
+      origins.add_parameter(scope, {in.name(), in.type(), in.name(), in.number() != 0});
   }
   for (size_t left = in.count(); left > 0; --left) {
     const auto scope = in.id<ScopeId>();
@@ -76,7 +76,7 @@ void from_json(const Json& json, Origins& origins) {
   for (size_t left = in.count(); left > 0; --left) {
     origins.add_span({in.id<ScopeId>(),
                       in.id<CallId>(),
-                      in.text(),
+                      in.name(),
                       {in.text(), static_cast<int>(in.number()), in.text()}});
   }
 }

@@ -1,6 +1,7 @@
 #include "importer/formats/model_builder.h"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include "importer/limits.h"
@@ -39,14 +40,25 @@ ScopeId add_checked_scope(Origins& origins, std::string_view path) {
 
 std::string ModelBuilder::unique(const std::string& name) {
   std::string candidate = name;
-  while (!name_uses_.emplace(candidate, 0).second) candidate = cat(name, '_', ++name_uses_[name]);
+  while (!name_uses_.emplace(candidate, 0).second || is_op_source(candidate))
+    candidate = cat(name, '_', ++name_uses_[name]);
   return candidate;
+}
+
+bool ModelBuilder::is_op_source(const std::string& name) const {
+  const size_t underscore = name.rfind('_');
+  const auto uses =
+      underscore == std::string::npos ? target_uses_.end() : target_uses_.find(name.substr(0, underscore));
+  if (uses == target_uses_.end()) return false;
+  int number = 0;
+  const char* end = name.data() + name.size();
+  return std::from_chars(name.data() + underscore + 1, end, number).ptr == end && number < uses->second;
 }
 
 void ModelBuilder::expect_values(size_t count) {
   count = std::min<size_t>(count, limits::kNodes.most);
   model_.values.reserve(count + (count / 8));
-  name_uses_.reserve(2 * count);
+  name_uses_.reserve(count);
 }
 
 Operand ModelBuilder::add_value(const std::string& name, std::optional<SourceType> type) {
@@ -83,7 +95,8 @@ Operand ModelBuilder::add_input(const std::string& name, std::optional<SourceTyp
 
 SpanId ModelBuilder::add_op_span(const std::string& target, CallId call, SourceLine line) {
   limits::kNodes.check(++nodes_);
-  std::string source = unique(cat(target, '_', target_uses_[target]++));
+  std::string source = cat(target, '_', target_uses_[target]++);
+  while (name_uses_.contains(source)) source = cat(target, '_', target_uses_[target]++);
   return origins().add_span({origins()[call].scope, call, std::move(source), std::move(line)});
 }
 

@@ -48,8 +48,10 @@ class ModelBuilder {
 
  private:
   std::string unique(const std::string& name);
+  bool is_op_source(const std::string& name) const;
 
   SourceModel model_;
+  /// The names of values. Those of ops follow from `target_uses_`.
   std::unordered_map<std::string, int> name_uses_;
   std::unordered_map<std::string, int> target_uses_;
   uint64_t nodes_ = 0;

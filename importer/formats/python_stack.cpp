@@ -76,7 +76,8 @@ bool is_torch_file(std::string_view file) {
   constexpr std::array kFolders = {"-packages/torch/", "/torch/nn/",          "/torch/_",
                                    "/torch/fx/",       "/torch/ao/",          "/torch/jit/",
                                    "/torch/export/",   "/torch/functional.py"};
-  return std::ranges::any_of(kFolders, [file](const char* folder) { return lies_in(file, folder); });
+  return file.find("torch") != kNowhere &&
+         std::ranges::any_of(kFolders, [file](const char* folder) { return lies_in(file, folder); });
 }
 
 SourceLine line_of_traceback(std::string_view traceback) {

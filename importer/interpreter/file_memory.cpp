@@ -55,6 +55,7 @@ std::vector<std::pair<uint32_t, uint32_t>> overlaps_among(const SourceModel& mod
     int64_t end = 0;
     uint32_t weight = 0;
   };
+  if (weights.size() < 2) return {};
   std::vector<Range> ranges;
   std::unordered_set<std::string_view> keys;
   for (const uint32_t index : weights) {
@@ -120,8 +121,9 @@ Attribute FileMemory::add_input(const SourceInput& input, Value value) {
 }
 
 void FileMemory::add_weights(std::vector<Attribute>& environment) {
-  const std::unordered_set<std::string> attributes = module_attributes(model_.info);
-  std::map<std::string, std::vector<uint32_t>> by_storage;
+  const std::unordered_set<std::string> attributes =
+      interpreter_.is_torchscript() ? module_attributes(model_.info) : std::unordered_set<std::string>();
+  std::map<std::string_view, std::vector<uint32_t>> by_storage;
   for (uint32_t index = 0; index < model_.values.size(); ++index) {
     const SourceValue& value = model_.values[index];
     if (!value.weight) continue;

@@ -117,7 +117,9 @@ class NativeCall {
       check_against_file(results);
     if (is_view(match_.gives) && !op_call.is_copy()) find_viewed(op_call, results.terms.size());
 
-    SourceCall record = record_call(heap_, call_, op_call, match_.converter->gives);
+    std::optional<SourceCall> record;
+    if (interpreter_.options().records_calls)
+      record = record_call(heap_, call_, op_call, match_.converter->gives);
     for (const auto& [tensor, value] : op_call.writes()) interpreter_.write(tensor, value);
     Attribute::List values;
     for (size_t index = 0; index < results.terms.size(); ++index)
@@ -127,8 +129,8 @@ class NativeCall {
                                                heap_.tensor(values[0]).storage);
     if (values.size() == 1 && is_folded_) {
       builder_.truncate(first_node);
-    } else {
-      record_returns(std::move(record), results, wanted);
+    } else if (record) {
+      record_returns(*std::move(record), results, wanted);
     }
     if (match_.rebinds && !call_.arguments.empty()) {
       const Attribute& self = call_.arguments.begin()->value;

@@ -48,10 +48,24 @@ TEST(Protocol, KeepsTheKindOfEachAttribute) {
   EXPECT_TRUE(sent(StageGraph{"source", graph}).graph.nodes()[0]->attributes == attributes);
 }
 
+TEST(Protocol, CarriesNamesThatShareTheirStartOrAreNotAscii) {
+  const std::vector<std::string> names{"fc.weight", "fc.bias", "fc.bias", "fc",       "",     "fc.слой",
+                                       "fc.след",   "fc.\"\n", "fc.\xff", "fc.after", "other"};
+  Graph graph;
+  const Attribute list = Attribute::List(names.begin(), names.end());
+  graph.add(std::make_shared<Node>(Node{.op = &find_op("opaque"), .attributes = {{"name", list}}}));
+  const Graph received = sent(StageGraph{"source", graph}).graph;
+  const Attribute::List& items = received.nodes()[0]->attributes["name"].list();
+  ASSERT_EQ(items.size(), names.size());
+  for (size_t index = 0; index < names.size(); ++index)
+    EXPECT_EQ(items[index].text(), names[index] == "fc.\xff" ? "fc.\uFFFD" : names[index]);
+}
+
 TEST(Protocol, RefusesAGraphThatIsCutShortOrOutOfRange) {
   const auto decode_graph = [](const char* numbers) {
     return decode_reply(
-        cat(R"({"number":1,"stage":{"name":"final","graph":{"texts":["neg"],"numbers":")", numbers, "\"}}}"));
+        cat(R"({"number":1,"stage":{"name":"final","graph":{"texts":["neg"],"names":"","numbers":")", numbers,
+            "\"}}}"));
   };
   EXPECT_TRUE(std::get<StageGraph>(decode_graph("AAA").body).graph.nodes().empty());
   for (const char* numbers : {"", "AA", "AAg", "AA!", "ggggggC", "CACAAA", "CBAAA", "ggggggggggggggAAA"})

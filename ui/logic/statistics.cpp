@@ -1,6 +1,7 @@
 #include "ui/logic/statistics.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/analysis/roles.h"
 #include "core/ops/cost.h"
@@ -47,15 +48,20 @@ std::vector<Tally> tally(const Origins& origins, const StageIndex* stage, size_t
 }
 
 std::vector<int64_t> count_parameters(const Origins& origins) {
-  std::vector<int64_t> counts(origins.scopes().size());
-  std::set<std::pair<size_t, std::string_view>> counted;
-  for (uint32_t scope = 0; scope < counts.size(); ++scope) {
+  std::unordered_map<std::string_view, std::vector<std::pair<ScopeId, const Parameter*>>> holders_by_key;
+  for (uint32_t scope = 0; scope < origins.scopes().size(); ++scope) {
     for (const Parameter& parameter : origins.scopes()[scope].parameters) {
-      if (parameter.is_buffer) continue;
       const std::string& key = parameter.key.empty() ? parameter.name : parameter.key;
-      climb(origins, ScopeId{scope}, [&](size_t index) {
-        const bool is_new = counted.emplace(index, key).second;
-        if (is_new) counts[index] += parameter.type.elements();
+      if (!parameter.is_buffer) holders_by_key[key].emplace_back(ScopeId{scope}, &parameter);
+    }
+  }
+  std::vector<int64_t> counts(origins.scopes().size());
+  std::vector<const void*> last_counted(counts.size());
+  for (const auto& [key, holders] : holders_by_key) {
+    for (const auto& [scope, parameter] : holders) {
+      climb(origins, scope, [&](size_t index) {
+        const bool is_new = std::exchange(last_counted[index], &holders) != &holders;
+        if (is_new) counts[index] += parameter->type.elements();
         return is_new;
       });
     }

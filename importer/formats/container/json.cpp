@@ -1,6 +1,6 @@
 #include "importer/formats/container/json.h"
 
-#include <algorithm>
+#include <array>
 #include <charconv>
 #include <utility>
 
@@ -62,6 +62,15 @@ std::string unescape(std::string_view rest) {
   return text;
 }
 
+/// Each value follows one of three letters. A table spares the loop a branch that cannot be predicted.
+uint64_t most_values_in(std::string_view text) {
+  std::array<uint8_t, UINT8_MAX + 1> leads_value{};
+  leads_value[','] = leads_value['['] = leads_value['{'] = 1;
+  uint64_t count = 0;
+  for (const char letter : text) count += leads_value[static_cast<uint8_t>(letter)];
+  return count;
+}
+
 Bytes owning(std::string text) {
   const auto owner = std::make_shared<const std::string>(std::move(text));
   return {*owner, owner};
@@ -75,10 +84,8 @@ class JsonParser {
 
   std::vector<JsonValue> parse_document() && {
     limits::kJsonBytes.check(text_.size());
-    // Counting first refuses a flood of tiny values before they take memory. Each follows one of these.
-    const auto leads_value = [](char letter) { return letter == ',' || letter == '[' || letter == '{'; };
-    if (text_.size() > limits::kJsonValues.most)
-      limits::kJsonValues.check(std::ranges::count_if(text_, leads_value));
+    // Counting first refuses a flood of tiny values before they take memory.
+    if (text_.size() > limits::kJsonValues.most) limits::kJsonValues.check(most_values_in(text_));
     values_.reserve(text_.size() / 16);
     parse_value({}, 0);
     skip_space();

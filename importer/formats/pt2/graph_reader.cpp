@@ -31,20 +31,19 @@ GraphReader::GraphReader(ProgramContext& context, const JsonValue& graph, Source
     : context_(context), builder_(context.builder), graph_(graph), block_(block) {
   const size_t nodes = graph["nodes"].size();
   limits::kNodes.check(nodes);
-  metas_.reserve(nodes);
-  values_.reserve(nodes);
+  names_.reserve(nodes + graph["inputs"].size());
   if (block.nodes.empty()) block.nodes.reserve(nodes);
-  for (const JsonValue& meta : graph["tensor_values"]) metas_.emplace(meta.raw_key(), &meta);
+  for (const JsonValue& meta : graph["tensor_values"]) names_.emplace(meta.raw_key(), Named{&meta});
 }
 
 void GraphReader::bind(const JsonValue& input, Attribute value) {
-  if (const JsonValue* name = name_in(input)) values_[name->raw()] = std::move(value);
+  if (const JsonValue* name = name_in(input)) names_[name->raw()].value = std::move(value);
 }
 
 const JsonValue* GraphReader::meta_of(const JsonValue& argument) const {
   const JsonValue* name = name_in(argument);
-  const auto found = name == nullptr ? metas_.end() : metas_.find(name->raw());
-  return found == metas_.end() ? nullptr : found->second;
+  const auto found = name == nullptr ? names_.end() : names_.find(name->raw());
+  return found == names_.end() ? nullptr : found->second.meta;
 }
 
 std::vector<Attribute> GraphReader::read() {
@@ -72,9 +71,10 @@ Attribute GraphReader::use_names(const JsonValue& value) {
   }
   const JsonValue* name = value.kind() == JsonValue::Kind::Text ? &value : value.find("name");
   if (name == nullptr) return use(value);
-  const auto found = values_.find(name->raw());
-  if (found == values_.end()) damaged("its graph reads '", name->raw(), "', which nothing defines");
-  return found->second;
+  const auto found = names_.find(name->raw());
+  const std::optional<Attribute> known = found == names_.end() ? std::nullopt : found->second.value;
+  if (!known) damaged("its graph reads '", name->raw(), "', which nothing defines");
+  return *known;
 }
 
 Attribute GraphReader::define(const JsonValue& argument) {
@@ -86,9 +86,10 @@ Attribute GraphReader::define(const JsonValue& argument) {
 }
 
 Attribute GraphReader::define_name(const JsonValue& name) {
+  Named& named = names_[name.raw()];
   std::optional<SourceType> type;
-  if (const auto meta = metas_.find(name.raw()); meta != metas_.end()) type = read_type(*meta->second);
-  return values_[name.raw()] = builder_.add_value(name.text(), std::move(type));
+  if (named.meta != nullptr) type = read_type(*named.meta);
+  return named.value.emplace(builder_.add_value(name.text(), std::move(type)));
 }
 
 GraphReader::Arguments GraphReader::read_arguments(const JsonValue& node) {
@@ -119,11 +120,8 @@ GraphReader::Place GraphReader::place_of(const JsonValue& node, const Arguments&
     if (!known->second.file.empty()) place.line = known->second;
   }
   std::optional<CallId> call = context_.quantizer_scopes.call_of_node(node);
-  if (const JsonValue* stack = call ? nullptr : metadata.find("nn_module_stack")) {
-    const auto [known, is_new] = context_.calls.try_emplace(stack->raw());
-    if (is_new) known->second = context_.stacks.innermost_call(stack->text());
-    call = known->second;
-  }
+  if (const JsonValue* stack = call ? nullptr : metadata.find("nn_module_stack"))
+    call = context_.stacks.innermost_call(stack->text());
   if (call) {
     // A stack within a branch may stop short of the layer that holds the branch.
     if (*call != kRootCall) place.call = *call;

@@ -23,9 +23,8 @@ struct ProgramContext {
   std::unordered_map<std::string, std::vector<Operand>> tied;
   /// For a parameter, and a value made from parameters alone: the scope that owns it.
   std::unordered_map<uint32_t, ScopeId> owners;
-  /// By the spelling of a node's stack, which most nodes share with others.
+  /// By the spelling of a node's traceback, which most nodes share with others.
   std::unordered_map<std::string_view, SourceLine> lines;
-  std::unordered_map<std::string_view, std::optional<CallId>> calls;
   /// Whether any op got its layer from its parameters.
   bool has_inferred_calls = false;
   QuantizerScopes quantizer_scopes;
@@ -56,6 +55,13 @@ class GraphReader {
   struct Place {
     CallId call;
     SourceLine line;
+  };
+  /// What the graph says of a name.
+  struct Named {
+    /// Null unless it is a tensor's.
+    const JsonValue* meta = nullptr;
+    /// Absent until something defines it.
+    std::optional<Attribute> value;
   };
 
   Attribute use(const JsonValue& argument);
@@ -91,8 +97,7 @@ class GraphReader {
   ModelBuilder& builder_;
   const JsonValue& graph_;
   SourceBlock& block_;
-  std::unordered_map<std::string_view, const JsonValue*> metas_;
-  std::unordered_map<std::string_view, Attribute> values_;
+  std::unordered_map<std::string_view, Named> names_;
   /// Where the node that owns this graph is, for nodes that do not say.
   std::optional<Place> outer_;
   std::optional<CallId> inferred_call_;

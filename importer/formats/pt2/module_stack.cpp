@@ -64,12 +64,18 @@ std::string module_path(std::string_view expression) {
 std::optional<CallId> ModuleStacks::innermost_call(std::string_view stack) {
   if (stack.empty() || stack.starts_with("_empty_nn_module_stack")) return std::nullopt;
   CallId call = kRootCall;
-  std::vector<std::string> frames = split(stack, ';');
-  limits::kNesting.check(frames.size());
-  for (std::string& frame : frames) {
-    auto key = std::pair(call, std::move(frame));
-    const auto known = calls_.find(key);
-    call = known != calls_.end() ? known->second : calls_.emplace(key, enter(call, key.second)).first->second;
+  for (size_t depth = 0, start = 0; start <= stack.size(); ++depth) {
+    limits::kNesting.check(depth + 1);
+    const std::string_view frame = stack.substr(start, stack.find(';', start) - start);
+    start += frame.size() + 1;
+    if (depth == last_frames_.size() || last_frames_[depth].first != frame) {
+      std::pair key(call, std::string(frame));
+      auto known = calls_.find(key);
+      if (known == calls_.end()) known = calls_.emplace(std::move(key), enter(call, frame)).first;
+      last_frames_.resize(depth);
+      last_frames_.emplace_back(known->first.second, known->second);
+    }
+    call = last_frames_[depth].second;
   }
   return call;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/ir/origins.h"
 
@@ -28,6 +29,9 @@ class ModuleStacks {
   Origins& origins_;
   /// By caller and frame. A frame's key tells a module's calls apart.
   std::map<std::pair<CallId, std::string>, CallId> calls_;
+  /// The frames of the last stack, each with its call. The next one mostly starts with the same. They point
+  /// into `calls_`.
+  std::vector<std::pair<std::string_view, CallId>> last_frames_;
 };
 
 }  // namespace spanlight::formats

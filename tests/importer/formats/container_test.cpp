@@ -6,6 +6,7 @@
 
 #include "importer/formats/container/json.h"
 #include "importer/formats/container/pickle.h"
+#include "importer/formats/model_builder.h"
 #include "importer/formats/pt2/module_stack.h"
 #include "importer/formats/python_stack.h"
 #include "importer/formats/stored_view.h"
@@ -91,6 +92,29 @@ TEST(ModulePath, ReadsStrictExportsExpressions) {
   EXPECT_EQ(module_path("L['self'].heads['box'].layers[2]"), "heads.box.layers.2");
   EXPECT_EQ(module_path("L['s'].layers[slice(2, None, None)]._modules['1'].mlp"), "layers.3.mlp");
   EXPECT_EQ(module_path("layers.slice(None, 4, None).3"), "layers.3");
+}
+
+TEST(ModuleStacks, FindsACallAgainAfterOthersAndTellsEqualFramesUnderTwoCallersApart) {
+  Origins origins;
+  ModuleStacks stacks(origins);
+  const auto first = stacks.innermost_call("a,a,A;act,act,ReLU");
+  const auto outer = stacks.innermost_call("a,a,A");
+  EXPECT_EQ(origins[first.value()].parent, outer);
+  EXPECT_EQ(stacks.innermost_call("a,a,A;act,act,ReLU"), first);
+  EXPECT_NE(stacks.innermost_call("b,b,B;act,act,ReLU"), first);
+  EXPECT_EQ(stacks.innermost_call("a,a,A;act,act,ReLU"), first);
+  EXPECT_EQ(origins.calls().size(), 5U);
+}
+
+TEST(ModelBuilder, NamesAValueAndAnOpApartWhicheverComesFirst) {
+  ModelBuilder builder;
+  const auto add_op = [&] {
+    return builder.origins()[builder.add_op_span("aten::neg", kRootCall, {})].source;
+  };
+  EXPECT_EQ(add_op(), "aten::neg_0");
+  EXPECT_EQ(builder[builder.add_value("aten::neg_0")].name, "aten::neg_0_1");
+  EXPECT_EQ(builder[builder.add_value("aten::neg_1")].name, "aten::neg_1");
+  EXPECT_EQ(add_op(), "aten::neg_2");
 }
 
 TEST(ModuleStacks, TellsKeysFromPathsThatHoldCommas) {

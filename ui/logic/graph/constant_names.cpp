@@ -12,14 +12,14 @@ namespace {
 
 using Namesakes = std::vector<const Node*>;
 
-std::string full_name(const Node& constant) {
+std::string_view full_name(const Node& constant) {
   const Attribute* name = constant.attributes.find("name");
-  return name != nullptr ? name->text() : "folded";
+  return name != nullptr ? std::string_view(name->text()) : "folded";
 }
 
 std::string short_name(const Node& constant) {
-  const std::string name = full_name(constant);
-  return name.substr(name.rfind('.') + 1);
+  const std::string_view name = full_name(constant);
+  return std::string(name.substr(name.rfind('.') + 1));
 }
 
 /// `cos` of `aten::cos_3`. Empty for the span of a weight.
@@ -43,7 +43,7 @@ std::map<std::string_view, const Node*> sole_owners(const Origins& origins, cons
 }  // namespace
 
 ConstantNames::ConstantNames(const Origins& origins, const StageIndex& stage) {
-  std::map<std::pair<std::string, Shape>, Namesakes> by_name;
+  std::map<std::pair<std::string_view, Shape>, Namesakes> by_name;
   for (const StageIndex::Entry& entry : stage.entries()) {
     if (!entry.is_op && entry.node->attributes.find("folded") != nullptr)
       by_name[{full_name(*entry.node), entry.node->type().shape}].push_back(entry.node);

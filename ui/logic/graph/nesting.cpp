@@ -14,6 +14,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/ir/prefetch.h"
 #include "core/ops/op.h"
 #include "ui/logic/graph/chains.h"
 #include "ui/logic/graph/grouping.h"
@@ -47,7 +48,7 @@ std::set<ItemKey> interrupted_containers(const Origins& origins, Chains& chains)
   std::map<ItemKey, size_t> last_seen;
   size_t step = 0;
   for (const Span& span : origins.spans()) {
-    if (weights.contains(span.source)) continue;
+    if (span.call == kRootCall && weights.contains(span.source)) continue;
     ++step;
     for (const ItemKey& key : chains.of(span)) {
       if (key.kind != ItemKind::Container) continue;
@@ -58,6 +59,10 @@ std::set<ItemKey> interrupted_containers(const Origins& origins, Chains& chains)
   }
   return interrupted;
 }
+
+struct KeyHash {
+  size_t operator()(const ItemKey& key) const { return (size_t{key.id} << 1U) + (size_t{key.detail} << 32U); }
+};
 
 class Nesting {
  public:
@@ -101,10 +106,11 @@ class Nesting {
 
   /// `around` is the chain of the node that owns this region, whose boxes are drawn outside it.
   void add_graph(const Graph& graph, Draft& top, const Chain& around, uint64_t region) {
-    std::map<ItemKey, Draft*> boxes;
+    std::unordered_map<ItemKey, Draft*, KeyHash> boxes;
     RepeatedOps repeated;
     size_t step = 0;
-    for (const NodePtr& node : graph.nodes()) {
+    for (size_t position = 0; const NodePtr& node : graph.nodes()) {
+      prefetch_after(graph.nodes(), position++);
       if (node->is("constant")) continue;
       const StageIndex::Entry& entry = *stage_.find(node->id);
       const bool is_shared = shared_.contains(node->id);
@@ -196,6 +202,7 @@ class Nesting {
                       .is_shared = draft.is_shared});
     if (id != kRootItem) items_[parent].children.push_back(id);
     if (draft.key.kind == ItemKind::Node && draft.entry->is_op) {
+      prefetch_after(draft.entry->graph->nodes(), draft.entry->graph->position(draft.entry->node->id));
       items_[id].tally.count(stage_, *draft.entry);
       items_[id].tally.flops = flops(*draft.entry->graph, *draft.entry->node);
     }
