@@ -1,5 +1,6 @@
 spanlight_library(command_line
-  SOURCES backend_list.cpp command_line.cpp descriptor.cpp install_paths.cpp version.cpp workspace_options.cpp
+  SOURCES backend_list.cpp command_line.cpp command_parts.cpp descriptor.cpp install_paths.cpp
+    progress_printer.cpp version.cpp workspace_options.cpp
   PUBLIC spanlight_core
   PRIVATE deps::cli11)
 # It reads what the backends' headers say of them, and links none.
@@ -29,8 +30,12 @@ spanlight_library(session
   PUBLIC spanlight_command_line spanlight_importer spanlight_formats spanlight_backends
   PRIVATE ${CMAKE_DL_LIBS})
 
+# LLVM is here for its hash function.
+spanlight_glob(remote remote/*.cpp)
+spanlight_library(remote JOINED SOURCES ${remote} PUBLIC spanlight_command_line PRIVATE deps::json deps::llvm)
+
 spanlight_glob(commands commands/*.cpp)
-spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_session PRIVATE deps::json)
+spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_remote spanlight_session PRIVATE deps::json)
 
 # It replaces `new` in each executable that names it. The tests keep the C library's.
 spanlight_library(allocator OBJECT PRECOMPILED none SOURCES allocator.cpp PUBLIC deps::mimalloc)

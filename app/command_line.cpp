@@ -152,7 +152,8 @@ CLI::App* add_run(CLI::App& app, RunCommand& run, std::optional<Baseline>& basel
       app, "run", "Compile, run and time a model",
       {"model.pt2 --profile --trace trace.json", "model.pt2 --inputs in.npz --outputs out.npz --repeat 1",
        "model.pt2 --precision int8 --against '--precision bfloat16' --seconds 5",
-       "bert.pt2 --inputs input_ids=ids.npy --inputs attention_mask=mask.npy"});
+       "bert.pt2 --inputs input_ids=ids.npy --inputs attention_mask=mask.npy",
+       "model.pt2 --host login1 --launcher 'srun --gres=gpu:1' --device cuda"});
   command->add_option("--outputs", run.outputs_path, "Write the outputs as arr_0, arr_1...")
       ->type_name("F.npz");
   CLI::Option* repeat = command
@@ -280,6 +281,13 @@ CLI::App* add_export(CLI::App& app, ExportRequest& request) {
   return command;
 }
 
+/// What one Spanlight says to another, and no help lists.
+void add_internal_options(CLI::App& app, ServeCommand& serve) {
+  app.add_option("--serve", serve.descriptor)->group("");
+  app.add_flag("--hosted", serve.is_hosted)->group("");
+  app.add_flag_callback("--protocol", [] { throw CLI::CallForVersion(worker_identity(), 0); })->group("");
+}
+
 /// Gives a command the model and whatever else a workspace holds for it.
 template <typename Kind>
 Kind completed(Kind command, const Workspace& workspace) {
@@ -326,7 +334,7 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   CLI::App* const emit_command = add_emit(app, emit);
   CLI::App* const render_command = add_render(app, render);
   CLI::App* const devices_command =
-      add_command(app, "devices", "List what this machine can run on", {"--json"});
+      add_command(app, "devices", "List what this machine, or a host, can run on", {"--json", "--host gpu1"});
   devices_command->add_flag("--json", devices.json, "Print JSON");
   const CLI::App* const export_command = add_export(app, to_export);
   app.footer(
@@ -336,7 +344,10 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   for (CLI::App* taker :
        {&app, inspect_command, offloads_command, run_command, verify_command, emit_command, render_command})
     add_model_options(*taker, typed);
-  app.add_option("--serve", serve.descriptor)->group("");
+  for (const Option& option : option_table()) {
+    if (option.key == "host" || option.key == "launcher") add_model_option(*devices_command, option, typed);
+  }
+  add_internal_options(app, serve);
 
   const CLI::App* chosen = &app;
   try {
@@ -350,13 +361,15 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   } catch (const CLI::ParseError& error) {
     return Finished{app.exit(error) == 0 ? 0 : kExitUsage};
   }
+  devices.machine = serve.machine = machine_of(typed.model);
   if (chosen == devices_command) return devices;
   if (chosen == export_command) return to_export;
   if (serve.descriptor >= 0) return serve;
   typed.has_span_names = chosen->count("--span-names") > 0;
   if (chosen == &app) return window_command(typed);
   const Workspace workspace = with_typed_options(typed);
-  if (warning) *warning = library_warning(workspace);
+  if (warning) *warning = library_warning(workspace) + machine_warning(typed, workspace);
+  require_machine_for_paths(typed, workspace);
   std::vector<NamedFile> in_use = files_in_use(typed, workspace);
   if (baseline) {
     const Workspace other = with_typed_options(baseline->typed);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/analysis/time_groups.h"
+#include "core/options/worker_machine.h"
 #include "core/protocol/messages.h"
 #include "core/protocol/render_options.h"
 #include "core/support/file_identity.h"
@@ -23,6 +24,8 @@ struct WindowCommand {
   SpanNaming naming;
   std::string workspace_path;
 };
+
+// The commands that can run on another machine have their fields listed in remote/host_messages.cpp too.
 
 struct InspectCommand {
   StageRequest request;
@@ -78,11 +81,16 @@ struct EmitCommand {
 
 struct DevicesCommand {
   bool json = false;
+  WorkerMachine machine;
 };
 
 /// The worker's part for the window.
 struct ServeCommand {
   int descriptor = -1;
+  /// The worker passes the requests on to this, unless it is local.
+  WorkerMachine machine;
+  /// Whether this is the worker at the far end, whose requests come on standard input.
+  bool is_hosted = false;
 };
 
 /// Help, the version or a usage error has been printed.
@@ -93,6 +101,12 @@ struct Finished {
 using Command =
     std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand, RenderCommand,
                  EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
+
+/// Standard output, and whether a comparison passed.
+struct Judgement {
+  std::string text;
+  bool passed = true;
+};
 
 /// Throws where a command's workspace cannot be read, or an output is a file in use or another output. Both
 /// executables parse the line, so a `warning` is left for the one that does the work to print.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <utility>
@@ -30,6 +31,20 @@ std::optional<std::string> LineReader::next() {
   std::string line = pending_.substr(0, pending_.find('\n'));
   pending_.erase(0, line.size() + 1);
   return line;
+}
+
+std::string LineReader::next_bytes(size_t most) {
+  constexpr size_t kMostAtOnce = size_t{1} << 16U;
+  if (!pending_.empty()) {
+    std::string bytes = pending_.substr(0, most);
+    pending_.erase(0, bytes.size());
+    return bytes;
+  }
+  std::string bytes(std::min(most, kMostAtOnce), '\0');
+  ssize_t count = read(descriptor_, bytes.data(), bytes.size());
+  while (count < 0 && errno == EINTR) count = read(descriptor_, bytes.data(), bytes.size());
+  bytes.resize(std::max<ssize_t>(count, 0));
+  return bytes;
 }
 
 }  // namespace spanlight

@@ -15,6 +15,8 @@ class LineReader {
   explicit LineReader(int descriptor) : descriptor_(descriptor) {}
   /// Waits for a line, and gives it without its end. Nothing once the other side has closed.
   std::optional<std::string> next();
+  /// Waits for some bytes, whatever they are. Empty once the other side has closed.
+  std::string next_bytes(size_t most);
 
  private:
   int descriptor_;

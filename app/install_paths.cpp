@@ -10,4 +10,8 @@ std::string installed_path(const std::string& relative) {
 
 std::string worker_path() { return installed_path("bin/spanlight-worker"); }
 
+std::string portable_worker_path() {
+  return installed_path("share/spanlight/spanlight-worker-linux-x86_64.tar.gz");
+}
+
 }  // namespace spanlight

@@ -11,4 +11,7 @@ std::string installed_path(const std::string& relative);
 /// The compiler's executable.
 std::string worker_path();
 
+/// The archive that is copied to a host without Spanlight. It is missing until the bundle has been built.
+std::string portable_worker_path();
+
 }  // namespace spanlight

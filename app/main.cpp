@@ -6,6 +6,7 @@
 
 #include "app/command_line.h"
 #include "app/install_paths.h"
+#include "app/progress_printer.h"
 #include "ui/graph/render_graph.h"
 #include "ui/window/run_window.h"
 
@@ -23,8 +24,10 @@ int main(int argc, char** argv) try {
   }
   if (const auto* render = std::get_if<RenderCommand>(&command)) {
     std::fputs(warning.c_str(), stderr);
-    for (const std::string& note : render_graph(ui::local_worker(worker), *render))
-      std::fprintf(stderr, "note: %s\n", note.c_str());
+    ProgressPrinter printer;
+    const std::vector<std::string> notes = render_graph(
+        ui::local_worker(worker), *render, [&printer](const Progress& progress) { printer.show(progress); });
+    for (const std::string& note : notes) std::fprintf(stderr, "note: %s\n", note.c_str());
     return 0;
   }
   execv(worker.c_str(), argv);

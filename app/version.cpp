@@ -5,11 +5,14 @@
 #include <oneapi/dnnl/dnnl_version.h>
 #include <torch/version.h>
 
+#include "core/protocol/messages.h"
 #include "core/support/text.h"
 
 namespace spanlight {
 
 std::string version_number() { return SPANLIGHT_VERSION; }
+
+std::string worker_identity() { return cat(SPANLIGHT_VERSION " protocol ", kProtocolVersion); }
 
 std::string version_text() {
   return cat("Spanlight " SPANLIGHT_VERSION "\nBuilt with LibTorch " TORCH_VERSION

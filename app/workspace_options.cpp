@@ -14,6 +14,15 @@ std::string workspace_path_of(const TypedOptions& typed) {
   return is_positional ? typed.model.path : typed.workspace_path;
 }
 
+/// The workspace's host and launcher, without what is typed. Its launcher is not meant for another host.
+WorkerMachine left_out_machine(const TypedOptions& typed, const Workspace& workspace) {
+  WorkerMachine machine = workspace.unconfirmed_machine;
+  if (typed.keys.contains("host") && typed.model.host != machine.host) return {};
+  if (typed.keys.contains("host")) machine.host.clear();
+  if (typed.keys.contains("launcher")) machine.launcher.clear();
+  return machine;
+}
+
 }  // namespace
 
 Workspace with_typed_options(const TypedOptions& typed) {
@@ -40,7 +49,7 @@ WindowCommand window_command(const TypedOptions& typed) {
     const Workspace workspace = with_typed_options(typed);
     return {workspace.options, workspace.naming, path};
   } catch (const Error&) {
-    return {{.path = path}, typed.naming, {}};
+    return {on_machine({.path = path}, machine_of(typed.model)), typed.naming, {}};
   }
 }
 
@@ -49,6 +58,24 @@ std::string library_warning(const Workspace& workspace) {
   return cat(
       "warning: A workspace loads no library, since that runs its code. If you trust it, add --load-ops ",
       join(workspace.unconfirmed_libraries, " --load-ops "), '\n');
+}
+
+std::string machine_warning(const TypedOptions& typed, const Workspace& workspace) {
+  const WorkerMachine left_out = left_out_machine(typed, workspace);
+  if (left_out.is_local()) return {};
+  return cat("warning: This runs on ", machine_of(workspace.options).name(),
+             ", since a workspace starts no host or launcher by itself. If you trust it, add ",
+             left_out.flags(), '\n');
+}
+
+void require_machine_for_paths(const TypedOptions& typed, const Workspace& workspace) {
+  try {
+    require_host_for_paths(workspace.options);
+  } catch (const Error& error) {
+    const WorkerMachine left_out = left_out_machine(typed, workspace);
+    fail(error.what(),
+         left_out.is_local() ? " Add --host." : " If you trust the workspace, add " + left_out.flags());
+  }
 }
 
 RenderCommand as_the_window_was(RenderCommand render, const Workspace& workspace) {

@@ -34,6 +34,11 @@ WindowCommand window_command(const TypedOptions& typed);
 /// A workspace's libraries would run code, so only a typed option loads them. Empty where none is left out.
 std::string library_warning(const Workspace& workspace);
 
+/// Likewise for its host and its launcher. Empty where each is typed, or the workspace has none.
+std::string machine_warning(const TypedOptions& typed, const Workspace& workspace);
+/// Throws where a file lies on a host that was not typed.
+void require_machine_for_paths(const TypedOptions& typed, const Workspace& workspace);
+
 /// With the workspace's stage, colours and open scopes, where none were typed.
 RenderCommand as_the_window_was(RenderCommand render, const Workspace& workspace);
 

@@ -26,3 +26,9 @@ add_custom_command(OUTPUT "${bundle}"
   COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/packaging/bundle.py" $<TARGET_FILE:portable_worker> "${bundle}"
   DEPENDS portable_worker packaging/bundle.py ${bundled} VERBATIM)
 add_custom_target(bundle DEPENDS "${bundle}")
+
+# `--host` copies it from share/spanlight. A tree that was installed without it can still use a host's own Spanlight.
+cmake_path(GET bundle FILENAME bundle_name)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/spanlight")
+file(CREATE_LINK "../../bundle/${bundle_name}" "${PROJECT_BINARY_DIR}/share/spanlight/${bundle_name}" SYMBOLIC)
+install(FILES "${bundle}" DESTINATION share/spanlight OPTIONAL)

@@ -31,6 +31,7 @@ dependencies:
   - gmock=1.17
   - benchmark=1.9
   - hypothesis
+  - openssh=10.5          # the tests of --host start its sshd
   - clang-format=19.1
   - ruff
   - mypy

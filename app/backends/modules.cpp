@@ -30,10 +30,11 @@ void* load_module(const std::string& name, const std::string& library) {
   // LLVM's OpenMP aborts on a value that we only warn of.
   if (!openmp_threads_warning().empty()) unsetenv("OMP_NUM_THREADS");
   const std::string path = installed_path(cat("lib/libspanlight_", name, ".so"));
-  require(
-      access(path.c_str(), F_OK) == 0, "This needs ", library,
-      ", which the portable worker leaves out. Install Spanlight's conda package here, and use its worker: "
-      "`packaging/dev package` in a checkout builds it.");
+  require(access(path.c_str(), F_OK) == 0, "This needs ", library,
+          ", which the portable worker leaves out. Install Spanlight's conda package on the machine that "
+          "runs the model, with its "
+          "spanlight-worker on the PATH or linked in ~/.local/bin: `packaging/dev package` in a checkout "
+          "builds it.");
   void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   void* entry = module ? dlsym(module, cat("spanlight_", name, "_module").c_str()) : nullptr;
   if (!entry) fail("This model needs ", library, ", which could not be loaded: ", dlerror());

@@ -8,11 +8,9 @@
 
 namespace spanlight {
 
-/// Standard output, and whether a comparison passed.
-struct Judgement {
-  std::string text;
-  bool passed = true;
-};
+Judgement execute_on_its_machine(Command command);
+/// Whatever machine it names.
+Judgement execute_here(const Command& command);
 
 std::string execute(const InspectCommand& command);
 std::string execute(const OffloadsCommand& command);

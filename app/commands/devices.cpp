@@ -5,6 +5,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "core/protocol/json.h"
+#include "core/protocol/profile_files.h"
 
 namespace spanlight {
 
@@ -12,6 +13,7 @@ std::string execute(const DevicesCommand& command) {
   std::vector<std::vector<std::string>> rows;
   Json json;
   json["format"] = kJsonFormat;
+  name_machine(json, command.machine);
   for (const DeviceStatus& device : survey_devices()) {
     rows.push_back({device.name, device.available ? "available" : "unavailable", device.description});
     Json& entry = json["devices"].emplace_back();

@@ -11,6 +11,7 @@
 #include "codegen/cuda/architecture.h"
 #include "codegen/cuda/backend.h"
 #include "core/ops/builder.h"
+#include "core/protocol/profile_files.h"
 #include "core/support/atomic_file.h"
 
 namespace spanlight {
@@ -158,6 +159,7 @@ std::string execute(const EmitCommand& command, const FileWatch& watch) {
   Texts texts;
   Json index;
   index["format"] = kJsonFormat;
+  name_machine(index, machine_of(command.model));
   index["form"] = command.form;
   index["kernels"] = Json::array();
   std::vector<std::vector<std::string>> rows{{"uses", "file", "on", "first from"}};

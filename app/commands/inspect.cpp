@@ -5,6 +5,7 @@
 #include "core/ir/text.h"
 #include "core/ops/precisions.h"
 #include "core/protocol/fields.h"
+#include "core/protocol/profile_files.h"
 
 namespace spanlight {
 namespace {
@@ -65,6 +66,7 @@ std::string as_json(const Opened& opened, const Graph& graph, const InspectComma
   const ModelInfo& info = opened.info;
   Json json;
   json["format"] = kJsonFormat;
+  name_machine(json, machine_of(command.request.model));
   json["stage"] = command.request.stage;
   json["stages"] = Json::array();
   for (const StageSummary& stage : opened.stages) json["stages"].push_back(stage.name);

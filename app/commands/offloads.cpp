@@ -10,6 +10,7 @@
 #include "app/commands/output.h"
 #include "app/session/session.h"
 #include "core/protocol/json.h"
+#include "core/protocol/profile_files.h"
 #include "core/runtime/device_loads.h"
 #include "core/support/quantities.h"
 
@@ -90,9 +91,11 @@ Json load_json(const DeviceLoad& load, std::optional<int64_t> capacity) {
 }
 
 std::string as_json(const OffloadReport& report, const Summary& summary, const Origins& origins,
-                    SpanNaming naming) {
+                    const OffloadsCommand& command) {
+  const SpanNaming naming = command.naming;
   Json json;
   json["format"] = kJsonFormat;
+  name_machine(json, machine_of(command.request.model));
   json["totals"] = Json::array();
   for (const auto& [place, total] : summary.totals) {
     Json& entry = json["totals"].emplace_back();
@@ -192,7 +195,7 @@ std::string execute(const OffloadsCommand& command) {
   const OffloadReport report = session.offloads(command.request);
   const Summary summary =
       summarise(report, session.stage({command.request.model, kFinalStage}), info.origins);
-  return command.json ? as_json(report, summary, info.origins, command.naming)
+  return command.json ? as_json(report, summary, info.origins, command)
                       : as_text(report, summary, info.origins, command.naming);
 }
 

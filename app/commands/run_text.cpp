@@ -78,7 +78,8 @@ std::string summary_text(const RunReport& report) {
              report.warm_up_ms > 0 ? cat(", warmed up in ", fixed(report.warm_up_ms, 1), " ms") : "", '\n',
              report.is_steady() ? "" : unsteadiness_text(report) + " --seconds measures for longer.\n",
              "median ", fixed(report.median_ms, 3), " ms of ", plural(std::ssize(report.runs_ms), "run"),
-             " on ", plural(report.threads, "thread"), '\n');
+             " on ", plural(report.threads, "thread"), report.machine.empty() ? "" : " of " + report.machine,
+             '\n');
 }
 
 }  // namespace spanlight

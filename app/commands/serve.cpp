@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -10,12 +11,16 @@
 #include "app/backends/backends.h"
 #include "app/backends/peaks.h"
 #include "app/commands/commands.h"
+#include "app/commands/relay.h"
 #include "app/descriptor.h"
 #include "app/python/exporter.h"
+#include "app/remote/host_service.h"
 #include "app/session/sessions.h"
 #include "app/version.h"
 #include "core/options/table.h"
 #include "core/protocol/json.h"
+#include "core/runtime/default_threads.h"
+#include "core/support/file_digest.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
@@ -25,11 +30,12 @@ namespace {
 constexpr double kProgressMilliseconds = 30;
 
 /// Ends the process as soon as the window has gone, even in the middle of a job that never ends.
-void exit_on_hang_up(int descriptor) {
-  std::thread([descriptor] {
+void exit_on_hang_up(int descriptor, std::function<void()> clean_up = {}) {
+  std::thread([descriptor, last_step = std::move(clean_up)] {
     pollfd watched{.fd = descriptor, .events = POLLRDHUP};
     while (poll(&watched, 1, -1) < 0) {
     }
+    if (last_step) last_step();
     _exit(0);
   }).detach();
 }
@@ -41,14 +47,32 @@ uint64_t number_of(const std::string& line) {
   return json.contains("number") && json["number"].is_number_unsigned() ? json["number"].get<uint64_t>() : 0;
 }
 
+std::vector<std::string> digests_of_files(const ModelOptions& model) {
+  std::vector<std::string> digests;
+  for (const NamedFile& file : files_read(model)) digests.push_back(file_digest(file.path));
+  return digests;
+}
+
+/// An answer about another file would be in ids that mean other ops.
+void require_same_files(const ModelOptions& model, const std::vector<std::string>& digests) {
+  const std::vector<NamedFile> files = files_read(model);
+  for (size_t index = 0; index < std::min(files.size(), digests.size()); ++index) {
+    require(file_digest(files[index].path) == digests[index],
+            std::filesystem::path(files[index].path).filename().string(), " has changed on ",
+            machine_of(model).name(), "; reload it (F5) first.");
+  }
+}
+
 class Server {
  public:
-  explicit Server(int descriptor)
-      : descriptor_(descriptor),
+  explicit Server(const ServeCommand& command)
+      : descriptor_(command.descriptor),
         progress_([this](const std::string& activity, int64_t done, int64_t total) {
           report({activity, done, total});
         }),
         sessions_(progress_) {
+    if (!command.machine.is_local())
+      relay_.emplace(command.machine, descriptor_, [this](const Progress& progress) { report(progress); });
     send(Hello{.version = version_number(), .backends = all_backends()});
   }
 
@@ -56,7 +80,11 @@ class Server {
     number_ = number_of(line);
     activity_.clear();
     try {
-      std::visit([this](const auto& request) { send(handle_watched(request)); }, decode_request(line).body);
+      Request request = decode_request(line);
+      // A model is made where its code and its Python are, and travels like any other.
+      if (relay_ && !std::holds_alternative<ExportRequest>(request.body))
+        return relay_->forward(std::move(request));
+      std::visit([&](const auto& asked) { send(handle_watched(asked, request.file_digests)); }, request.body);
     } catch (const std::exception& error) {
       // The window tells what a worker said last as it ended, and starts another for the next request.
       if (needs_new_process()) throw;
@@ -66,16 +94,22 @@ class Server {
 
  private:
   template <typename Kind>
-  Kind::Answer handle_watched(const Kind& request) {
+  Kind::Answer handle_watched(const Kind& request, const std::vector<std::string>& file_digests) {
     if constexpr (requires { request.model; }) {
-      return FileWatch(files_read(request.model)).checked([&] { return handle(request); });
+      return FileWatch(files_read(request.model)).checked([&] {
+        require_same_files(request.model, file_digests);
+        return handle(request);
+      });
     } else {
       return handle(request);
     }
   }
 
   Opened handle(const OpenRequest& request) {
-    return sessions_.of(request.model, request.closes_others).open(request.model);
+    require_host_for_paths(request.model);
+    Opened opened = sessions_.of(request.model, request.closes_others).open(request.model);
+    if (!machine_of(request.model).is_local()) opened.file_digests = digests_of_files(request.model);
+    return opened;
   }
   StageGraph handle(const StageRequest& request) {
     return {request.stage, sessions_.of(request.model).stage(request)};
@@ -90,7 +124,9 @@ class Server {
     if (request.profile) peaks_.add_floors(both.measurement.report, progress_);
     return {std::move(both.baseline), std::move(both.measurement.report)};
   }
-  static DeviceList handle(const DevicesRequest& /*request*/) { return {survey_devices()}; }
+  static DeviceList handle(const DevicesRequest& /*request*/) {
+    return {survey_devices(), default_threads()};
+  }
   OffloadReport handle(const OffloadsRequest& request) {
     return sessions_.of(request.model).offloads(request);
   }
@@ -117,11 +153,30 @@ class Server {
   ProgressSink progress_;
   Sessions sessions_;
   Peaks peaks_;
+  std::optional<Relay> relay_;
   uint64_t number_ = 0;
   std::mutex progress_mutex_;
   std::string activity_;
   Stopwatch since_progress_;
 };
+
+void serve_as_host(const ServeCommand& command) {
+  // The thread that waits for the hang-up may outlive this function.
+  const auto cache = std::make_shared<FileCache>();
+  exit_on_hang_up(STDIN_FILENO, [cache] { cache->remove_scratch_folder(); });
+  LineReader reader(STDIN_FILENO);
+  HostService host(reader, command.descriptor, *cache, execute_here);
+  Server server(command);
+  try {
+    while (const auto line = reader.next()) {
+      if (!host.answer(*line)) server.answer(*line);
+    }
+  } catch (const std::exception&) {
+    cache->remove_scratch_folder();
+    throw;
+  }
+  cache->remove_scratch_folder();
+}
 
 }  // namespace
 
@@ -129,8 +184,12 @@ std::string execute(const ServeCommand& command) {
   require(fcntl(command.descriptor, F_SETFD, FD_CLOEXEC) == 0, "The descriptor ", command.descriptor,
           " is not open.");
   fcntl(command.descriptor, F_SETFL, fcntl(command.descriptor, F_GETFL) & ~O_NONBLOCK);
+  if (command.is_hosted) {
+    serve_as_host(command);
+    return {};
+  }
   exit_on_hang_up(command.descriptor);
-  Server server(command.descriptor);
+  Server server(command);
   for (LineReader reader(command.descriptor); const auto line = reader.next();) server.answer(*line);
   return {};
 }

@@ -7,6 +7,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/session/session.h"
+#include "core/protocol/profile_files.h"
 #include "core/protocol/reports_json.h"
 
 namespace spanlight {
@@ -16,9 +17,11 @@ bool is_compared(const Comparison& one) {
   return one.verdict == Verdict::Matches || one.verdict == Verdict::Diverges;
 }
 
-std::string as_json(const VerifyReport& report, const Origins& origins, SpanNaming naming) {
+std::string as_json(const VerifyReport& report, const Origins& origins, const VerifyCommand& command) {
+  const SpanNaming naming = command.naming;
   Json json;
   json["format"] = kJsonFormat;
+  name_machine(json, machine_of(command.request.model));
   json["compared"] =
       std::ranges::count_if(report.kernels, is_compared) + std::ranges::count_if(report.outputs, is_compared);
   json.update(Json(report));
@@ -67,7 +70,7 @@ Judgement execute(const VerifyCommand& command) {
   const ModelInfo& info = session.open(command.request.model).info;
   tell_problems(info, session.conversion_error());
   const VerifyReport report = session.verify(command.request);
-  if (command.json) return {as_json(report, info.origins, command.naming), report.passed};
+  if (command.json) return {as_json(report, info.origins, command), report.passed};
   return {cat(comparison_table(report.kernels, "kernel", info.origins, command.naming),
               comparison_table(report.outputs, "output", info.origins, command.naming), report.summary, '\n'),
           report.passed};

@@ -15,6 +15,7 @@
 #include "app/tensors/tensor_lookup.h"
 #include "app/verify/verify.h"
 #include "core/lower/offload_report.h"
+#include "core/options/worker_machine.h"
 #include "core/support/file_digest.h"
 #include "core/support/stopwatch.h"
 #include "importer/convert.h"
@@ -292,6 +293,8 @@ Program& Session::program(const ModelOptions& options, int threads) {
 
 void Session::complete(RunReport& report, const Program& program) const {
   report.notes = inputs_->chosen.notes;
+  if (const WorkerMachine machine = machine_of(read_->options); !machine.is_local())
+    report.machine = machine.name();
   report.memory = memory_use(program.graph(), read_->model.info.origins).total;
   if (!report.kernels.empty()) report.file_digest = file_digest(read_->options.path);
 }

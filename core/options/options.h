@@ -59,6 +59,10 @@ struct ModelOptions {
   std::optional<uint64_t> seed;
   /// An .npz file of several inputs, in which each array has one more leading axis. They calibrate int8.
   std::string samples_path;
+  /// `[USER@]HOST`, on which `ssh` starts the worker. Empty for this machine; see worker_machine.h.
+  std::string host;
+  /// Words that are put before the worker's command: `srun --gres=gpu:1`.
+  std::string launcher;
 
   friend bool operator==(const ModelOptions&, const ModelOptions&) = default;
 };

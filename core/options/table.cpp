@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/options/values.h"
+#include "core/options/worker_machine.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -212,6 +213,22 @@ std::vector<Option> make_table() {
        .help = "Several inputs, with one more leading axis in each array. They calibrate int8",
        .file_role = "the file of samples",
        .since_format = 2},
+      {.key = "host",
+       .label = "host",
+       .affects = Reading,
+       .field = text_field(&Of::host, parse_host),
+       .flag = "--host",
+       .form = "[USER@]HOST",
+       .help = "Run there, through your ssh. Files are copied as needed; host:PATH names one that is there",
+       .since_format = 3},
+      {.key = "launcher",
+       .label = "launcher",
+       .affects = Reading,
+       .field = text_field(&Of::launcher, parse_launcher),
+       .flag = "--launcher",
+       .form = "COMMAND",
+       .help = "Start the worker through this, here or on the host: 'srun --gres=gpu:1'",
+       .since_format = 3},
   };
 }
 
@@ -278,6 +295,20 @@ std::vector<NamedFile> files_read(const ModelOptions& options) {
     }
   }
   return files;
+}
+
+ModelOptions with_paths(ModelOptions options, const std::function<std::string(const std::string&)>& replace) {
+  options.path = replace(options.path);
+  for (const Option& option : option_table()) {
+    if (option.file_role.empty()) continue;
+    OptionTexts texts = option.field.get(options);
+    for (std::string& text : texts) {
+      const std::string path = option.field.kind == Kind::InputFiles ? parse_input_file(text).path : text;
+      text = text.substr(0, text.size() - path.size()) + replace(path);
+    }
+    option.field.set(options, texts);
+  }
+  return options;
 }
 
 }  // namespace spanlight

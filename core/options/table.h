@@ -83,5 +83,7 @@ void check_names(const ModelOptions& options, std::span<const BackendInfo> backe
 
 /// The model, its inputs and its op libraries.
 std::vector<NamedFile> files_read(const ModelOptions& options);
+/// The options with another path in place of each of those.
+ModelOptions with_paths(ModelOptions options, const std::function<std::string(const std::string&)>& replace);
 
 }  // namespace spanlight

@@ -4,6 +4,7 @@
 
 #include "core/options/table.h"
 #include "core/protocol/fields.h"
+#include "core/protocol/messages_json.h"
 #include "core/protocol/reports_json.h"
 #include "core/support/error.h"
 
@@ -46,11 +47,11 @@ SPANLIGHT_JSON_FIELDS(AlternatedRuns, baseline, report)
 SPANLIGHT_JSON_FIELDS(OffloadEntry, node, op, span, backend, device, pattern, reason, precision)
 SPANLIGHT_JSON_FIELDS(OffloadReport, entries)
 SPANLIGHT_JSON_FIELDS(DeviceStatus, name, available, description, memory_bytes)
-SPANLIGHT_JSON_FIELDS(DeviceList, devices)
-SPANLIGHT_JSON_FIELDS(Progress, activity, done, total)
+SPANLIGHT_JSON_FIELDS(DeviceList, devices, threads)
+SPANLIGHT_JSON_FIELDS(Progress, activity, done, total, kind)
 SPANLIGHT_JSON_FIELDS(Failure, message)
 SPANLIGHT_JSON_FIELDS(StageSummary, name, nodes, milliseconds)
-SPANLIGHT_JSON_FIELDS(Opened, stages, info)
+SPANLIGHT_JSON_FIELDS(Opened, stages, info, file_digests)
 SPANLIGHT_JSON_FIELDS(StageGraph, name, graph)
 SPANLIGHT_JSON_FIELDS(Exported, path, notes)
 
@@ -78,6 +79,9 @@ std::string encode_message(const Message& message, const std::array<const char*,
   Json json;
   json["number"] = message.number;
   std::visit([&](const auto& body) { json[kinds[message.body.index()]] = body; }, message.body);
+  if constexpr (requires { message.file_digests; }) {
+    if (!message.file_digests.empty()) json["file_digests"] = message.file_digests;
+  }
   return dump(json);
 }
 
@@ -89,6 +93,8 @@ Message message_from(const Json& json, const std::array<const char*, Count>& kin
     if (!json.contains(kinds[Index])) return message_from<Message, Count, Index + 1>(json, kinds);
     Message message{.number = json.at("number").get<uint64_t>()};
     json[kinds[Index]].get_to(message.body.template emplace<Index>());
+    if constexpr (requires { message.file_digests; })
+      message.file_digests = json.value("file_digests", std::vector<std::string>());
     return message;
   }
 }

@@ -23,7 +23,7 @@
 namespace spanlight {
 
 /// Rises with every change to a message. A window works only with a worker that has the same.
-inline constexpr int kProtocolVersion = 4;
+inline constexpr int kProtocolVersion = 5;
 
 struct Hello {
   int protocol = kProtocolVersion;
@@ -34,10 +34,14 @@ struct Hello {
 };
 
 struct Progress {
+  /// A Transfer counts bytes, and a Wait for a login or a queue counts seconds.
+  enum class Kind : uint8_t { Work, Transfer, Wait };
+
   std::string activity;
   /// `total` is 0 where it is not known.
   int64_t done = 0;
   int64_t total = 0;
+  Kind kind = Kind::Work;
 };
 
 struct Failure {
@@ -55,6 +59,8 @@ struct Opened {
   /// `source`, `imported`, one for each pass, and `final`. Only `source` where the model could not be
   /// converted, as when it needs shapes, and none where the file holds no graph; a Problem then says so.
   std::vector<StageSummary> stages;
+  /// From another machine, whose files the window cannot watch: the `file_digest` of each of `files_read`.
+  std::vector<std::string> file_digests;
 };
 
 struct OpenRequest {
@@ -87,6 +93,8 @@ struct OffloadsRequest {
 
 struct DeviceList {
   std::vector<DeviceStatus> devices;
+  /// What a run uses unless it is given a number.
+  int threads = 0;
 };
 
 struct DevicesRequest {
@@ -199,6 +207,8 @@ using AnyReply = AllMessages::AnyReply;
 struct Request {
   uint64_t number = 0;
   AnyRequest body;
+  /// Those of Opened, or none. A request about a model fails where its files now have others.
+  std::vector<std::string> file_digests;
 };
 
 struct Reply {

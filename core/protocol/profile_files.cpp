@@ -55,6 +55,11 @@ Json finding_json(const Finding& finding, const RunReport& report) {
 
 }  // namespace
 
+void name_machine(Json& json, const WorkerMachine& machine) {
+  if (!machine.host.empty()) json["host"] = machine.host;
+  if (!machine.launcher.empty()) json["launcher"] = machine.launcher;
+}
+
 std::string profile_csv(const Origins& origins, const RunReport& report, SpanNaming naming) {
   constexpr int kDecimals = 6;
   double total = 0;
@@ -86,8 +91,9 @@ Json run_json(const Origins& origins, const RunReport& report, SpanNaming naming
               const ModelOptions& options) {
   Json json;
   json["format"] = kFormat;
+  name_machine(json, machine_of(options));
   json.update(Json(report));
-  for (const char* internal : {"layers", "fused_kernels", "file_digest"}) json.erase(internal);
+  for (const char* internal : {"layers", "fused_kernels", "file_digest", "machine"}) json.erase(internal);
   json["steady"] = report.is_steady();
   for (size_t index = 0; index < report.kernels.size(); ++index) {
     Json& entry = json["kernels"][index];
@@ -129,7 +135,8 @@ std::string profile_json(const Origins& origins, const RunReport& report, SpanNa
 
 std::string profile_trace(const Origins& origins, const RunReport& report, SpanNaming naming) {
   std::string text = "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n";
-  text += dump({{"name", "process_name"}, {"ph", "M"}, {"pid", 1}, {"args", {{"name", "Spanlight"}}}});
+  const std::string process = report.machine.empty() ? "Spanlight" : "Spanlight on " + report.machine;
+  text += dump({{"name", "process_name"}, {"ph", "M"}, {"pid", 1}, {"args", {{"name", process}}}});
   const auto add = [&](const Json& event) { text += ",\n" + dump(event); };
   std::map<std::string, int> tracks;
   const auto track_of = [&](const std::string& name) {

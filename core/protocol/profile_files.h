@@ -4,9 +4,13 @@
 #include <string>
 
 #include "core/analysis/findings.h"
+#include "core/options/worker_machine.h"
 #include "core/protocol/json.h"
 
 namespace spanlight {
+
+/// Adds `host` and `launcher` to a result that does not come from the user's own machine.
+void name_machine(Json& json, const WorkerMachine& machine);
 
 /// One row for each kernel and copy. A spreadsheet reads every name as text, never as a formula.
 std::string profile_csv(const Origins& origins, const RunReport& report, SpanNaming naming = {});

@@ -65,6 +65,6 @@ SPANLIGHT_OPTIONAL_FIELDS(KernelProfile, name, device, backend, nodes, spans, sh
                           instructions, weight_bytes, tasks, work, floor_ms, bound)
 SPANLIGHT_OPTIONAL_FIELDS(RunReport, compile_ms, prepare_ms, median_ms, runs_ms, threads, arena_bytes,
                           kernels, notes, copies, warm_up_ms, copies_ms, outside_ms, timeline, layers,
-                          fused_kernels, disturbances, memory, file_digest, peaks)
+                          fused_kernels, disturbances, memory, file_digest, peaks, machine)
 
 }  // namespace spanlight

@@ -178,6 +178,8 @@ struct RunReport {
   std::string file_digest;
   /// Of the host and of each device in use. Empty unless profiled.
   std::vector<DevicePeaks> peaks;
+  /// As `WorkerMachine::name` gives it. Empty for the user's own.
+  std::string machine;
 
   bool is_steady() const { return disturbances.empty(); }
 };

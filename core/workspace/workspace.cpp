@@ -31,14 +31,24 @@ class RelativePaths {
  public:
   explicit RelativePaths(const std::string& workspace) : folder_(resolved(workspace).parent_path()) {}
 
+  /// For one model's options. Only those with a host or launcher can have paths there, which stay as they
+  /// are.
+  RelativePaths with_host(bool has_host) const {
+    RelativePaths paths = *this;
+    paths.has_host_ = has_host;
+    return paths;
+  }
+
   /// A link keeps its own name, which may say more than its target's.
   std::string stored(const std::string& path) const {
-    if (path.empty()) return {};
+    if (path.empty() || is_on_host(path)) return path;
     const fs::path file = fs::absolute(path);
-    return (resolved(file.parent_path()) / file.filename()).lexically_proximate(folder_).string();
+    const std::string relative =
+        (resolved(file.parent_path()) / file.filename()).lexically_proximate(folder_);
+    return is_on_host(relative) ? "./" + relative : relative;
   }
   std::string usable(const std::string& path) const {
-    return path.empty() ? "" : (folder_ / path).lexically_normal().string();
+    return path.empty() || is_on_host(path) ? path : (folder_ / path).lexically_normal().string();
   }
 
  private:
@@ -49,7 +59,10 @@ class RelativePaths {
     return error ? whole : real;
   }
 
+  bool is_on_host(const std::string& path) const { return has_host_ && is_host_path(path); }
+
   fs::path folder_;
+  bool has_host_ = false;
 };
 
 /// One object of the file. A field that is absent or null keeps its default.
@@ -187,12 +200,16 @@ Json options_json(const ModelOptions& options, const RelativePaths& paths) {
   return json;
 }
 
-ModelOptions read_options(Fields& owner, const RelativePaths& paths) {
+ModelOptions read_options(Fields& owner, const RelativePaths& local_paths) {
   ModelOptions options;
   owner.read("model", options.path);
   require(!options.path.empty(), "it names no \"model\"");
-  options.path = paths.usable(options.path);
   Fields fields(owner["options"], "options");
+  WorkerMachine machine;
+  fields.read("host", machine.host);
+  fields.read("launcher", machine.launcher);
+  const RelativePaths paths = local_paths.with_host(!machine.is_local());
+  options.path = paths.usable(options.path);
   for (const Option& option : option_table()) {
     const OptionTexts texts = read_option(option, fields, paths);
     try {
@@ -240,10 +257,12 @@ void read_view(Fields view, Workspace& workspace) {
 
 Json without_ids(Json report) {
   for (const char* holds_ids : {"kernels", "copies", "timeline"}) report.erase(holds_ids);
+  if (report.contains("machine") && report["machine"] == "") report.erase("machine");
   return report;
 }
 
-Json pinned_run_json(const PinnedRun& run, const RelativePaths& paths) {
+Json pinned_run_json(const PinnedRun& run, const RelativePaths& local_paths) {
+  const RelativePaths paths = local_paths.with_host(!machine_of(run.options).is_local());
   return {{"name", run.name},
           {"model", paths.stored(run.options.path)},
           {"options", options_json(run.options, paths)},
@@ -363,6 +382,8 @@ Workspace parse_workspace(std::string_view text, const std::string& path) {
       const RelativePaths paths(path);
       Workspace workspace{.options = read_options(fields, paths)};
       workspace.unconfirmed_libraries = std::exchange(workspace.options.op_libraries, {});
+      workspace.unconfirmed_machine = machine_of(workspace.options);
+      workspace.options = on_machine(workspace.options, {});
       workspace.threads = static_cast<int>(fields.count("threads", kMostThreads).value_or(0));
       read_view({fields["view"], "view"}, workspace);
       for (Fields& run : fields.objects("pinned_runs"))
@@ -378,8 +399,9 @@ Workspace parse_workspace(std::string_view text, const std::string& path) {
 }
 
 std::string workspace_text(const Workspace& workspace, const std::string& path) {
-  const RelativePaths paths(path);
   ModelOptions options = workspace.options;
+  if (machine_of(options).is_local()) options = on_machine(options, workspace.unconfirmed_machine);
+  const RelativePaths paths = RelativePaths(path).with_host(!machine_of(options).is_local());
   for (const std::string& library : workspace.unconfirmed_libraries) {
     if (std::ranges::count(options.op_libraries, library) == 0) options.op_libraries.push_back(library);
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/options/options.h"
+#include "core/options/worker_machine.h"
 #include "core/runtime/profile.h"
 #include "core/support/file_identity.h"
 
@@ -15,7 +16,7 @@ namespace spanlight {
 
 /// The newest. A file is written in the oldest that holds all its options, so that an older Spanlight can
 /// open it.
-inline constexpr int kWorkspaceFormat = 2;
+inline constexpr int kWorkspaceFormat = 3;
 inline constexpr std::string_view kWorkspaceExtension = ".spanlight";
 inline constexpr int64_t kMostWorkspaceBytes = int64_t{64} << 20U;
 inline constexpr int kDeepestWorkspaceNesting = 32;
@@ -50,6 +51,9 @@ struct Workspace {
   /// Loading a library runs its code, so those that a file names are read into this list and never into
   /// `options`. Both lists are written.
   std::vector<std::string> unconfirmed_libraries;
+  /// A host gets the model and a launcher is a command, so those that a file names are read into this as
+  /// well. It is written where `options` have neither.
+  WorkerMachine unconfirmed_machine;
   /// 0 uses every core.
   int threads = 0;
   SpanNaming naming;

@@ -7,6 +7,8 @@
 #include "core/options/table.h"
 #include "core/options/values.h"
 #include "core/protocol/messages.h"
+#include "core/support/error.h"
+#include "core/support/shell_words.h"
 #include "core/workspace/workspace.h"
 #include "tests/support/error_of.h"
 
@@ -72,7 +74,9 @@ TEST(OptionTable, EachRowSurvivesAWorkspace) {
     const ModelOptions options = with_only(option);
     Workspace read = parse_workspace(workspace_text({.options = options}, place), place);
     EXPECT_TRUE(read.options.op_libraries.empty());
+    EXPECT_TRUE(machine_of(read.options).is_local());
     read.options.op_libraries = read.unconfirmed_libraries;
+    read.options = on_machine(read.options, read.unconfirmed_machine);
     EXPECT_TRUE(read.options == options) << option.key;
   }
 }
@@ -101,6 +105,33 @@ TEST(OptionTable, MergingKeepsWhatOnlyOneSideGives) {
     EXPECT_TRUE(merged(changed, plain, {}) == changed) << option.key;
     EXPECT_TRUE(merged(plain, changed, {}) == changed) << option.key;
   }
+}
+
+TEST(OptionTable, EachPathCanBeReplacedAndKeepsItsInput) {
+  for (const Option& option : option_table()) {
+    const ModelOptions options = with_only(option);
+    const ModelOptions moved = with_paths(options, [](const std::string& path) { return "/there" + path; });
+    const std::vector<NamedFile> before = files_read(options);
+    const std::vector<NamedFile> after = files_read(moved);
+    ASSERT_EQ(after.size(), before.size());
+    for (size_t index = 0; index < after.size(); ++index)
+      EXPECT_EQ(after[index].path, "/there" + before[index].path);
+    EXPECT_TRUE(with_paths(moved, [](const std::string& path) { return path.substr(6); }) == options)
+        << option.key;
+  }
+}
+
+TEST(ShellWords, QuotesGroupAndNothingIsExpanded) {
+  const std::vector<std::string> words{"srun", "a b", "", "it's", "$x;*", "\"\\n", "~"};
+  EXPECT_EQ(split_words(R"(  srun a\ b '' "it's" $x';*' "\"\n"	~)"), words);
+  std::string command;
+  for (const std::string& word : words) command += shell_quoted(word) + ' ';
+  EXPECT_EQ(split_words(command), words);
+  EXPECT_THROW(split_words("srun 'open"), Error);
+  EXPECT_THROW(parse_launcher("srun\nrm"), Error);
+  EXPECT_THROW(parse_launcher("-a name"), Error);
+  for (const char* host : {"me@corp@gpu-1.lab", "ssh://me@[::1]:2222", "fe80::1%eth0"})
+    EXPECT_EQ(parse_host(host), host);
 }
 
 TEST(OptionTable, ATypedValueFollowsAListAndReplacesAnyOther) {

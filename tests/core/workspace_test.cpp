@@ -90,6 +90,22 @@ TEST(Workspace, ReadsFormatTwoAndWhatItWrites) {
   }
 }
 
+TEST(Workspace, ReadsFormatThreeAndWhatItWritesButTrustsNoMachine) {
+  const ModelOptions options{.path = "host:~/models/net.pt2",
+                             .inputs_path = "/nowhere/studies/inputs.npz",
+                             .input_files = {"mask=host:/data/mask.npy"}};
+  const Workspace frozen = parse_workspace(frozen_text(3), kPlace);
+  for (const Workspace& workspace : {frozen, parse_workspace(workspace_text(frozen, kPlace), kPlace)}) {
+    EXPECT_TRUE(workspace.options == options);
+    EXPECT_TRUE(workspace.unconfirmed_machine ==
+                (WorkerMachine{"me@login1", "srun --gres=gpu:1 --comment 'a b'"}));
+    ASSERT_EQ(workspace.pinned_runs.size(), 1U);
+    EXPECT_TRUE(workspace.pinned_runs[0].options ==
+                (ModelOptions{.path = "/nowhere/models/net.pt2", .host = "gpu1"}));
+    EXPECT_EQ(workspace.pinned_runs[0].report.machine, "gpu1");
+  }
+}
+
 TEST(Workspace, IsWrittenInTheOldestFormatThatHoldsIt) {
   const auto holds = [](const Workspace& workspace, const char* text) {
     return workspace_text(workspace, kPlace).find(text) != std::string::npos;
@@ -102,6 +118,24 @@ TEST(Workspace, IsWrittenInTheOldestFormatThatHoldsIt) {
   newer[1].options.samples_path = "/nowhere/samples.npz";
   newer[2].pinned_runs[0].options.precisions = {{"", Precision::Int8}};
   for (const Workspace& workspace : newer) EXPECT_TRUE(holds(workspace, R"("format": 2)"));
+  for (const Workspace& workspace : {old, newer[0]})
+    EXPECT_FALSE(holds(workspace, R"("host")") || holds(workspace, R"("launcher")") ||
+                 holds(workspace, R"("machine")"));
+  newer[0].options.host = "gpu1";
+  newer[1].unconfirmed_machine.launcher = "srun";
+  newer[2].pinned_runs[0].options.host = "gpu1";
+  for (const Workspace& workspace : newer) EXPECT_TRUE(holds(workspace, R"("format": 3)"));
+}
+
+TEST(Workspace, TakesAPathForTheHostsOnlyWhereThereIsAHost) {
+  EXPECT_EQ(parse_workspace(R"({"format": 1, "model": "host:m.pt2"})", kPlace).options.path,
+            "/nowhere/studies/host:m.pt2");
+  const Workspace oddly_named{.options = {.path = "/nowhere/studies/host:m.pt2", .host = "gpu1"}};
+  EXPECT_EQ(parse_workspace(workspace_text(oddly_named, kPlace), kPlace).options.path,
+            oddly_named.options.path);
+  EXPECT_THROW(
+      parse_workspace(R"({"format": 3, "model": "m", "options": {"host": "-oProxyCommand=x"}})", kPlace),
+      Error);
 }
 
 TEST(Workspace, TakesAByteOrderMarkAndWindowsLineEnds) {
@@ -123,8 +157,8 @@ TEST(Workspace, NamesWhatIsWrongWithAFile) {
       {"", "it is empty"},
       {good.substr(0, good.size() / 2), "it is cut short"},
       {replaced(good, "\"seed\": 7,", "\"seed\": 7,,"), "line 10 is not valid JSON"},
-      {replaced(good, "\"format\": 1,", R"("format": 3, "options": 0,)"),
-       "has format 3, and this Spanlight reads up to 2; update"},
+      {replaced(good, "\"format\": 1,", R"("format": 4, "options": 0,)"),
+       "has format 4, and this Spanlight reads up to 3; update"},
       {replaced(good, "\"format\"", "\"version\""), "it gives no \"format\""},
       {replaced(good, "\"model\"", "\"file\""), "it names no \"model\""},
       {replaced(good, "\"placements\"", "\"placement\""), R"("placement" is no field of "options")"},

@@ -174,7 +174,7 @@ class DevTest(unittest.TestCase):
         self.mock(self.checkout / "build/bin/spanlight", 'echo "$2:$PATH"')
         self.dev("run", "inspect", "my model")
         self.assertEqual(self.output, f"my model:{self.tools}\n")
-        self.assertTrue(self.calls("ninja")[0].endswith(" product"))
+        self.assertTrue(self.calls("ninja")[0].endswith(" product bundle"))
         self.dev("run", status=1, BREAK_BUILD="1")
         self.assertEqual([len(self.calls(tool)) for tool in ("cmake", "spanlight")], [1, 1])
 

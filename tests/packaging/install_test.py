@@ -103,6 +103,12 @@ class InstalledTreeTest(unittest.TestCase):
         self.assertIn("Version 3", (self.tree / "share/licenses/spanlight/GPL-3.txt").read_text())
         self.assertIn("QCustomPlot", (self.tree / "share/licenses/spanlight/NOTICE.txt").read_text())
 
+    def test_has_the_portable_worker_for_other_machines(self):
+        (archive,) = BUILD.glob("bundle/*.tar.gz")
+        installed = self.tree / "share/spanlight" / archive.name
+        self.assertFalse(installed.is_symlink())
+        self.assertEqual(installed.stat().st_size, archive.stat().st_size)
+
     def test_the_desktop_entry_names_what_is_installed(self):
         entries = configparser.ConfigParser(interpolation=None)
         entries.read(self.tree / "share/applications/spanlight.desktop")

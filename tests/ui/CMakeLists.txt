@@ -8,8 +8,8 @@ spanlight_glob(sources *.cpp EXCEPT ${logic} test_model.cpp)
 spanlight_glob(fixtures *.py)
 spanlight_test(ui_window OWN_MAIN PRECOMPILED qt_tests
   SOURCES ${sources}
-  LIBRARIES spanlight_ui spanlight_ui_test_models Qt6::Widgets Qt6::Test
+  LIBRARIES spanlight_ssh_server spanlight_ui spanlight_ui_test_models Qt6::Widgets Qt6::Test
   FIXTURES ${fixtures} ../app/profile_models.py
-  DEPENDS spanlight)
+  DEPENDS bundle spanlight spanlight_cuda_stand_in spanlight_ssh_account)
 
 add_subdirectory(../bench/window bench EXCLUDE_FROM_ALL)

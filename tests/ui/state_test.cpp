@@ -158,9 +158,7 @@ TEST(Rules, OfferAndTakeWhateverTheWorkerLists) {
     for (const RuleChoice& choice : kind.choices(backends, devices))
       offered.push_back(cat(choice.value, ' ', choice.remark));
   }
-  EXPECT_EQ(
-      join(offered, "|"),
-      "cpu:0 Zen|tpu:0 not on this machine|tpu:0/vmem not on this machine|native generated code|xnn XNNPACK");
+  EXPECT_EQ(join(offered, "|"), "cpu:0 Zen|tpu:0 absent|tpu:0/vmem absent|native generated code|xnn XNNPACK");
   ModelOptions options;
   for (const char* text : {"a=tpu:0/vmem", "b=xnn"}) add_typed_rule(options, text, backends);
   EXPECT_EQ(join(scope_rule_texts(options), " "), "a=tpu:0/vmem b=xnn");

@@ -45,8 +45,8 @@ void Window::start_with(WindowOptions options) {
     QSettings().clear();
     QDir(RecoveryCopy::folder()).removeRecursively();
   }
-  options.make_transport = [this] {
-    auto local = std::make_unique<LocalTransport>(test::bin_dir() + '/' + worker_name);
+  options.make_transport = [this](const WorkerMachine& machine) {
+    auto local = std::make_unique<LocalTransport>(test::bin_dir() + '/' + worker_name, machine);
     transport = local.get();
     return local;
   };

@@ -49,7 +49,7 @@ class InMemory : public testing::Test {
   }
 
   QPointer<MemoryTransport> worker;
-  TransportFactory factory = [this] {
+  TransportFactory factory = [this](const WorkerMachine& /*machine*/) {
     auto transport = std::make_unique<MemoryTransport>();
     worker = transport.get();
     return transport;

@@ -1,9 +1,11 @@
-// The dialogs that ask for inputs, a model to import or a file. None blocks, and each deletes itself.
+// The dialogs that ask for inputs, a model to import, a machine or a file. None blocks, and each deletes
+// itself.
 #pragma once
 
 #include <QString>
 #include <functional>
 
+#include "core/options/worker_machine.h"
 #include "core/protocol/messages.h"
 
 class QLineEdit;
@@ -17,6 +19,13 @@ void ask_for_inputs(QWidget* parent, const ModelInfo& model, const ModelOptions&
 
 /// `weights` fills in that field, and may be empty.
 void ask_for_import(QWidget* parent, const QString& weights, std::function<void(const ExportRequest&)> then);
+
+/// `start` fills in the fields.
+void ask_for_machine(QWidget* parent, const WorkerMachine& start,
+                     std::function<void(const WorkerMachine&)> then);
+/// `then` gets a path with `kHostPrefix`.
+void ask_for_host_path(QWidget* parent, const WorkerMachine& machine,
+                       std::function<void(const QString&)> then);
 
 struct FileQuestion {
   QString title;

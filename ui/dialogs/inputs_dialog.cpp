@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "core/options/values.h"
+#include "core/options/worker_machine.h"
 #include "core/support/text.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/style/theme.h"
@@ -191,7 +192,9 @@ class InputsDialog final : public QDialog {
   }
 
   QString first_problem() const {
-    const auto is_missing = [](const QLineEdit* field) { return !QFileInfo(field->text()).isFile(); };
+    const auto is_missing = [](const QLineEdit* field) {
+      return !is_host_path(field->text().toStdString()) && !QFileInfo(field->text()).isFile();
+    };
     for (const Input& input : inputs_) {
       if (!input.file->text().isEmpty() && is_missing(input.file))
         return "There is no file " + input.file->text() + '.';

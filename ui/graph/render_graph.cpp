@@ -16,13 +16,17 @@ namespace {
 
 using namespace ui;
 
+using OnProgress = std::function<void(const Progress&)>;
+
 template <typename Asked>
-Asked::Answer ask(WorkerClient& worker, Asked request) {
+Asked::Answer ask(WorkerClient& worker, Asked request, const OnProgress& on_progress = {}) {
   QEventLoop waiting;
   AnyReply answer;
   worker.send(std::move(request), [&](AnyReply& reply) {
     answer = std::move(reply);
-    if (!std::holds_alternative<Progress>(answer)) waiting.quit();
+    const auto* progress = std::get_if<Progress>(&answer);
+    if (progress == nullptr) return waiting.quit();
+    if (on_progress) on_progress(*progress);
   });
   waiting.exec();
   if (const auto* failure = std::get_if<Failure>(&answer)) fail(failure->message);
@@ -41,8 +45,8 @@ ColourBy colouring_of(const RenderOptions& options) {
 }
 
 std::shared_ptr<const BoxTree> fetch_tree(WorkerClient& worker, const RenderOptions& options,
-                                          std::vector<std::string>& notes) {
-  auto opened = ask(worker, OpenRequest{options.model});
+                                          const OnProgress& on_progress, std::vector<std::string>& notes) {
+  auto opened = ask(worker, OpenRequest{options.model}, on_progress);
   const bool has_ir = !opened.stages.empty() && opened.stages.back().name != kSourceStage;
   for (const Problem& problem : opened.info.problems) {
     if (!problem.span && (!has_ir || problem.severity != Severity::Note)) notes.push_back(problem.message);
@@ -64,7 +68,8 @@ OpenBoxes boxes_to_open(const BoxTree& tree, const RenderOptions& options) {
 
 }  // namespace
 
-std::vector<std::string> render_graph(const TransportFactory& make_transport, const RenderOptions& options) {
+std::vector<std::string> render_graph(const TransportFactory& make_transport, const RenderOptions& options,
+                                      const OnProgress& on_progress) {
   // Both throw before a large model has been read in vain.
   format_of(options.output);
   const ColourBy colouring = colouring_of(options);
@@ -82,7 +87,8 @@ std::vector<std::string> render_graph(const TransportFactory& make_transport, co
 
   std::vector<std::string> notes;
   WorkerClient worker(make_transport);
-  const std::shared_ptr<const BoxTree> tree = fetch_tree(worker, options, notes);
+  worker.move_to(machine_of(options.model));
+  const std::shared_ptr<const BoxTree> tree = fetch_tree(worker, options, on_progress, notes);
   worker.stop();
   const CardFonts fonts;
   LayeredEngine engine;

@@ -20,7 +20,7 @@ std::vector<RuleChoice> device_choices(std::span<const BackendInfo> backends,
   std::vector<RuleChoice> choices;
   for (const DeviceStatus& device : devices) {
     const std::string headline = device.description.substr(0, device.description.find_first_of(":,"));
-    const std::string remark = device.available ? headline : "not on this machine";
+    const std::string remark = device.available ? headline : "absent";
     choices.push_back({device.name, remark, device.description});
     const BackendInfo* native = find_backend(backends, *parse_device(device.name).kind, kNative);
     if (native == nullptr) continue;

@@ -218,7 +218,8 @@ void KernelPanel::show_target(const KernelCode& code) {
   if (code.target.empty()) return target_->show_text({});
   if (!code.is_target_assumed) return target_->show_text("Target: " + code.target);
   target_->show_text("Assumed target: " + code.target,
-                     cat("This machine has no ", code.device, ", so the code is for a typical one."));
+                     cat("There is no ", code.device, " on ", machine_of(model_.options()).name(),
+                         ", so the code is for a typical one."));
 }
 
 void KernelPanel::fetch(const std::string& name) {

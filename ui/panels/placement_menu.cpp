@@ -49,6 +49,9 @@ void PlacementMenu::fill() {
     if (!isEmpty()) addSeparator();
     add_heading(to_qt(cat(kind.verb, ' ', subject.toStdString(), ' ', kind.preposition)));
     const std::vector<RuleChoice> choices = kind.choices(catalog_.backends(), catalog_.devices());
+    const bool lists_host = kind.key == "placements" && !catalog_.machine().is_local();
+    if (lists_host)
+      actions().back()->setText(actions().back()->text() + '\t' + to_qt(catalog_.machine().name()));
     if (choices.empty()) add_heading(to_qt(std::string(kind.placeholder)));
     for (const RuleChoice& choice : choices) add_choice(kind, choice);
   }

@@ -383,8 +383,9 @@ void ProfilePanel::pin() {
   if (std::ranges::any_of(results_.pinned_runs(), is_this))
     return feedback_.report_success("This run is pinned already");
   const std::vector<std::string> rules = scope_rule_texts(results_.timings_options());
+  const std::string& machine = timings_->report.machine;
   results_.pin_run(cat(QTime::currentTime().toString("HH:mm").toStdString(), " · ",
-                       time_text(timings_->report.median_ms), " · ",
+                       time_text(timings_->report.median_ms), machine.empty() ? "" : " on " + machine, " · ",
                        rules.empty() ? "no rules" : join(rules, ", ")));
   feedback_.report_success("Pinned. Change a rule and profile again to compare.");
 }

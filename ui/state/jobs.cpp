@@ -62,6 +62,14 @@ void Jobs::cancel_all(bool ends_worker) {
   }
 }
 
+void Jobs::move_to(const WorkerMachine& machine) {
+  if (machine == worker_.machine()) return;
+  worker_.move_to(machine);
+  cancel_all(false);
+  emit machine_changed();
+  emit activity_changed();
+}
+
 void Jobs::stop() {
   cancel_all(true);
   emit stopped();

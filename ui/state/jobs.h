@@ -54,7 +54,13 @@ class Jobs final : public QObject {
   void cancel_all(bool ends_worker);
   /// Cancels every job at the user's word, and ends the worker.
   void stop();
+  /// Where that is another machine, it cancels every job and ends the worker.
+  void move_to(const WorkerMachine& machine);
+  void expect_files(std::vector<std::string> digests) { worker_.expect_files(std::move(digests)); }
 
+  /// Where requests go.
+  const WorkerMachine& machine() const { return worker_.machine(); }
+  bool has_worker() const { return worker_.has_worker(); }
   /// Null while the worker is idle.
   const Progress* activity() const { return worker_.is_busy() ? &activity_ : nullptr; }
   bool has_long_job() const;
@@ -66,6 +72,7 @@ class Jobs final : public QObject {
   /// A job has been answered, or has failed.
   void finished();
   void stopped();
+  void machine_changed();
 
  private:
   struct Pending {

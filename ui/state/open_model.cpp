@@ -45,9 +45,12 @@ void OpenModel::open(const ModelOptions& options, const Then& then) {
   // This comes first, so that whoever hears that a job was cancelled does not ask again with the old options.
   planned_options_ = options;
   jobs_.cancel_all(is_busy_in_vain || has_new_library);
+  jobs_.move_to(machine_of(options));
+  jobs_.expect_files({});
   feedback_.dismiss_failure();
 
   const std::string name = base_name(options.path);
+  const WorkerMachine machine = machine_of(options);
   const Job job{"Opening " + name};
   const FileStamps stamps = file_stamps(files_read(options));
   // Across a change, the two answers may be about two different files, and a failure may come from the
@@ -60,7 +63,8 @@ void OpenModel::open(const ModelOptions& options, const Then& then) {
   const OnFailure give_up = [=, this](const std::string& reason) {
     if (reason.empty() || starts_over()) return;
     cancel_planning();
-    feedback_.report_failure(QString::fromStdString("Could not open " + name),
+    feedback_.report_failure(QString::fromStdString(cat("Could not open ", name,
+                                                        machine.is_local() ? "" : " on " + machine.name())),
                              QString::fromStdString(reason));
   };
   const auto finish = [=, this](Opened opened, std::shared_ptr<const StageIndex> stage) {
@@ -83,7 +87,15 @@ void OpenModel::open(const ModelOptions& options, const Then& then) {
 }
 
 void OpenModel::cancel_planning() {
-  if (std::exchange(planned_options_, std::nullopt)) emit planning_cancelled();
+  if (!planned_options_) return;
+  if (info_) jobs_.move_to(machine_of(options_));
+  jobs_.expect_files(file_digests_);
+  planned_options_.reset();
+  emit planning_cancelled();
+}
+
+void OpenModel::open_file(const std::string& path, const Then& then) {
+  open(on_machine({.path = path}, jobs_.machine()), then);
 }
 
 void OpenModel::import(const ExportRequest& request, const Then& then) {
@@ -91,13 +103,13 @@ void OpenModel::import(const ExportRequest& request, const Then& then) {
   jobs_.ask(request, {"Exporting " + request.spec, "import " + request.spec, true}, this,
             [this, then](const Exported& exported) {
               exported_ = exported;
-              open({.path = exported.path}, then);
+              open_file(exported.path, then);
             });
 }
 
 void OpenModel::open_example(const std::string& name, const Then& then) {
   const ModelOptions options{.path = cat(examples_folder().toStdString(), '/', name, ".pt2")};
-  if (file_of(options).exists()) return open(options, then);
+  if (file_of(options).exists()) return open_file(options.path, then);
   QDir().mkpath(examples_folder());
   import({.spec = "example:" + name, .output = options.path}, then);
 }
@@ -106,8 +118,10 @@ void OpenModel::adopt(const ModelOptions& options, const FileStamps& stamps, Ope
                       std::shared_ptr<const StageIndex> stage) {
   const bool same_file = info_ && options.path == options_.path && options.program == options_.program;
   const PreviousModel previous{same_file, info_, options_};
-  if (options != options_ || stamps != stamps_) ++revision_;
+  if (options != options_ || stamps != stamps_ || opened.file_digests != file_digests_) ++revision_;
   stamps_ = stamps;
+  file_digests_ = std::move(opened.file_digests);
+  jobs_.expect_files(file_digests_);
   has_noticed_change_ = false;
   options_ = options;
   planned_options_.reset();

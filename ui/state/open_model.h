@@ -33,9 +33,12 @@ class OpenModel final : public QObject {
 
   OpenModel(Jobs& jobs, Feedback& feedback);
 
-  /// Cancels all jobs. Reading the open file again, with the same or other options, keeps the stage.
-  /// `then` follows `changed`, unless the file is refused or another is asked for first.
+  /// Cancels all jobs, and moves them to the options' machine. Reading the open file again, with the same or
+  /// other options, keeps the stage. `then` follows `changed`, unless the file is refused or another is asked
+  /// for first.
   void open(const ModelOptions& options, const Then& then = {});
+  /// With no other options than the machine that is in use.
+  void open_file(const std::string& path, const Then& then = {});
   /// Makes a model file and opens it.
   void import(const ExportRequest& request, const Then& then = {});
   /// Opens `resnet18` or `small_bert` from the user's cache folder, making it first where it is missing.
@@ -81,6 +84,8 @@ class OpenModel final : public QObject {
   const QString& workspace_path() const { return workspace_path_; }
   QString file_name() const;
   bool is_example() const;
+  /// Whether the file lies in a folder of the user's on this machine, where they may want to save beside it.
+  bool has_own_folder() const { return !is_example() && !is_host_path(options_.path); }
   /// What the export said of the open file, if it was imported just now.
   std::vector<std::string> export_notes() const;
 
@@ -128,6 +133,8 @@ class OpenModel final : public QObject {
   uint64_t revision_ = 0;
 
   FileStamps stamps_;
+  /// What another machine knows the files by.
+  std::vector<std::string> file_digests_;
   /// Whether `revision_` already counts that the files differ from `stamps_`.
   bool has_noticed_change_ = false;
   Exported exported_;

@@ -85,7 +85,7 @@ QWidget* halves(QWidget* chart, QWidget* table) {
 
 QString suggested_path(const OpenModel& model, const QString& ending) {
   const QFileInfo file(to_qt(model.options().path));
-  return (model.is_example() ? QDir::home() : file.dir()).filePath(file.completeBaseName() + ending);
+  return (model.has_own_folder() ? file.dir() : QDir::home()).filePath(file.completeBaseName() + ending);
 }
 
 }  // namespace spanlight::ui

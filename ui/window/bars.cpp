@@ -6,6 +6,7 @@
 #include <QTimer>
 #include <QToolButton>
 
+#include "core/protocol/progress_text.h"
 #include "core/support/text.h"
 #include "ui/logic/wording.h"
 #include "ui/state/feedback.h"
@@ -41,8 +42,8 @@ void describe_stage(const StageIndex& stage, const Tally& tally, std::vector<std
 void describe_run(const RunReport& run, bool outdated, std::vector<std::string>& parts) {
   parts.push_back("compiled in " + time_text(run.compile_ms + run.prepare_ms));
   parts.push_back(cat("median ", time_text(run.median_ms), " of ", plural(std::ssize(run.runs_ms), "run"),
-                      " on ", plural(run.threads, "thread"), run.is_steady() ? "" : ", unsteady",
-                      outdated ? " (outdated)" : ""));
+                      " on ", plural(run.threads, "thread"), run.machine.empty() ? "" : " of " + run.machine,
+                      run.is_steady() ? "" : ", unsteady", outdated ? " (outdated)" : ""));
 }
 
 }  // namespace
@@ -180,8 +181,7 @@ void StatusLine::show_activity() {
   progress_->setVisible(progress != nullptr);
   if (progress == nullptr) return;
   const bool is_counted = progress->total > 0;
-  activity_->setText(
-      to_qt(progress->activity + (is_counted ? cat(": ", progress->done, " of ", progress->total) : "…")));
+  activity_->setText(fontMetrics().elidedText(to_qt(progress_text(*progress)), Qt::ElideMiddle, width() / 2));
   progress_->setRange(0, is_counted ? kProgressSteps : 0);
   if (is_counted) progress_->setValue(static_cast<int>(kProgressSteps * progress->done / progress->total));
 }

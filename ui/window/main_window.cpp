@@ -16,6 +16,7 @@
 #include "ui/dialogs/dialogs.h"
 #include "ui/style/theme.h"
 #include "ui/window/bars.h"
+#include "ui/window/host_menu.h"
 #include "ui/window/notices.h"
 #include "ui/window/start_page.h"
 #include "ui/window/workbench.h"
@@ -72,7 +73,7 @@ MainWindow::MainWindow(const WindowOptions& options)
   connect(&document_.model, &OpenModel::changed, this, &MainWindow::show_model);
   setStatusBar(new StatusLine(document_.model, document_.results, document_.jobs, document_.feedback));
 
-  pages_->addWidget(new StartPage(*keeper_, command("file.open"), command("file.import")));
+  pages_->addWidget(new StartPage(*keeper_, command("file.open"), command("file.import"), *hosts_));
   pages_->addWidget(workbench_);
   setCentralWidget(new QWidget);
   auto* layout = new QVBoxLayout(centralWidget());
@@ -94,6 +95,7 @@ MainWindow::MainWindow(const WindowOptions& options)
   connect(&document_.appearance, &Appearance::colouring_changed, this, &MainWindow::refresh_choices);
   connect(&document_.appearance, &Appearance::naming_changed, this, &MainWindow::refresh_commands);
   connect(&document_.jobs, &Jobs::activity_changed, this, &MainWindow::refresh_commands);
+  connect(&document_.jobs, &Jobs::machine_changed, this, &MainWindow::fit_tool_bar);
   connect(&document_.rules, &RuleEditor::changed, this, &MainWindow::refresh_commands);
   refresh_choices();
   auto* watch = new QTimer(this);
@@ -122,6 +124,8 @@ void MainWindow::show_title() {
   QString name = document_.model.file_name() + (document_.model.is_example() ? " (random weights)" : "");
   if (!document_.model.workspace_path().isEmpty())
     name = QFileInfo(document_.model.workspace_path()).fileName() + " · " + name;
+  if (const WorkerMachine machine = machine_of(document_.model.options()); !machine.is_local())
+    name += to_qt(" on " + machine.name());
   setWindowTitle((keeper_->has_unsaved_work() ? "*" : "") + name + " – Spanlight");
 }
 
@@ -146,7 +150,8 @@ void MainWindow::choose_file() {
 }
 
 void MainWindow::import_model() {
-  const bool holds_weights = document_.model.info() && !document_.model.stage();
+  const bool holds_weights =
+      document_.model.info() && !document_.model.stage() && !is_host_path(document_.model.options().path);
   ask_for_import(this, holds_weights ? to_qt(document_.model.options().path) : QString(),
                  [this](const ExportRequest& request) { keeper_->import(request); });
 }

@@ -13,6 +13,7 @@ class QToolBar;
 
 namespace spanlight::ui {
 
+class HostMenu;
 class MenuComboBox;
 class Notices;
 class SearchBox;
@@ -44,6 +45,7 @@ class MainWindow final : public QMainWindow {
   void add_graph_commands(QMenu* menu);
   void add_go_menu();
   void add_run_menu();
+  void add_thread_commands(QMenu* menu);
   void add_help_menu();
   QAction* command(const QString& id) const;
   int stage_index() const;
@@ -76,6 +78,7 @@ class MainWindow final : public QMainWindow {
   Workbench* workbench_;
   Notices* notices_;
   WorkspaceKeeper* keeper_;
+  HostMenu* hosts_ = nullptr;
   QToolBar* choice_bar_ = nullptr;
   QToolBar* run_bar_ = nullptr;
   SearchBox* search_ = nullptr;

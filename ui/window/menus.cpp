@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/support/text.h"
+#include "ui/dialogs/dialogs.h"
 #include "ui/graph/export_dialog.h"
 #include "ui/graph/graph_view.h"
 #include "ui/graph/navigator.h"
@@ -16,6 +17,7 @@
 #include "ui/style/theme.h"
 #include "ui/widgets/widgets.h"
 #include "ui/window/bars.h"
+#include "ui/window/host_menu.h"
 #include "ui/window/main_window.h"
 #include "ui/window/start_page.h"
 #include "ui/window/workbench.h"
@@ -76,6 +78,13 @@ QAction* MainWindow::command(const QString& id) const {
 void MainWindow::add_file_menu() {
   QMenu* menu = menu_bar_->addMenu("&File");
   add_command(menu, "file.open", "&Open…", QKeySequence::Open, [this] { choose_file(); });
+  add_command(
+      menu, "file.open_on_host", "Open on the &Host…", {},
+      [this] {
+        ask_for_host_path(this, document_.jobs.machine(),
+                          [this](const QString& path) { keeper_->open(path); });
+      },
+      [this] { return !document_.jobs.machine().is_local(); });
   QMenu* recent = menu->addMenu("Open &Recent");
   connect(menu, &QMenu::aboutToShow, this, [this, recent] {
     recent->clear();
@@ -299,14 +308,10 @@ void MainWindow::add_run_menu() {
       menu, "run.stop", "&Stop", {"Ctrl+."}, [this] { document_.jobs.stop(); },
       [this] { return document_.jobs.activity() != nullptr; });
   menu->addSeparator();
-  QMenu* threads = menu->addMenu("&Threads");
-  for (int count = 0; count <= QThread::idealThreadCount(); count = std::max(1, 2 * count)) {
-    add_switch(
-        threads, QString("run.threads.%1").arg(count),
-        count == 0 ? "Automatic" : to_qt(plural(count, "Thread")),
-        [this, count](bool /*on*/) { document_.model.set_threads(count); },
-        [this, count] { return document_.model.threads() == count; });
-  }
+  hosts_ = new HostMenu(document_.model, document_.jobs, document_.feedback, this);
+  menu->addMenu(hosts_);
+  hosts_->add_last(command("file.open_on_host"));
+  add_thread_commands(menu->addMenu("&Threads"));
   QMenu* lengths = menu->addMenu("&Measure For");
   for (const int seconds : kMeasuringSeconds) {
     add_switch(
@@ -316,6 +321,28 @@ void MainWindow::add_run_menu() {
   }
   menu->addSeparator();
   menu->addActions(workbench_->actions_of(Workbench::kProfile));
+}
+
+/// The counts go up to the cores of the machine in use, which a host tells with its devices.
+void MainWindow::add_thread_commands(QMenu* menu) {
+  constexpr int kMostThreads = 1024;
+  const auto cores = [this] {
+    if (document_.jobs.machine().is_local()) return QThread::idealThreadCount();
+    return document_.catalog.answer() != nullptr ? document_.catalog.answer()->threads : 0;
+  };
+  connect(menu, &QMenu::aboutToShow, this, [this] {
+    if (!document_.jobs.machine().is_local()) document_.catalog.fetch();
+  });
+  for (int count = 0; count <= kMostThreads; count = std::max(1, 2 * count)) {
+    const QString id = QString("run.threads.%1").arg(count);
+    add_switch(
+        menu, id, count == 0 ? "Automatic" : to_qt(plural(count, "Thread")),
+        [this, count](bool /*on*/) { document_.model.set_threads(count); },
+        [this, count] { return document_.model.threads() == count; });
+    refreshers_.emplace_back([action = command(id), cores, count] {
+      action->setVisible(count <= cores() || action->isChecked());
+    });
+  }
 }
 
 void MainWindow::add_help_menu() {

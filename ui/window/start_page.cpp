@@ -4,9 +4,11 @@
 #include <QFileInfo>
 #include <QGridLayout>
 #include <QPushButton>
+#include <QToolButton>
 
 #include "ui/style/theme.h"
 #include "ui/widgets/widgets.h"
+#include "ui/window/host_menu.h"
 #include "ui/window/workspace_keeper.h"
 
 namespace spanlight::ui {
@@ -74,7 +76,7 @@ QLayout* recent_file(WorkspaceKeeper& keeper, const QString& path) {
 
 }  // namespace
 
-StartPage::StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import) {
+StartPage::StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import, HostMenu& hosts) {
   const QStringList recent_files = WorkspaceKeeper::recent_files();
   auto* page = new QWidget;
   page->setFixedWidth(kPageWidth);
@@ -98,12 +100,16 @@ StartPage::StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import) {
     grid->addWidget(button, 3, column++);
   }
 
-  if (!recent_files.isEmpty()) grid->addWidget(heading("RECENT"), 4, 0, 1, 2);
+  grid->addWidget(heading("RUN ON"), 4, 0, 1, 2);
+  grid->addWidget(named(hosts.make_button(/*names_this_machine=*/true), "start_host_button"), 5, 0, 1, 2,
+                  Qt::AlignLeft);
+
+  if (!recent_files.isEmpty()) grid->addWidget(heading("RECENT"), 6, 0, 1, 2);
   auto* recent = new QVBoxLayout;
   recent->setSpacing(0);
   for (const QString& path : recent_files.mid(0, kMostRecentFiles))
     recent->addLayout(recent_file(keeper, path));
-  grid->addLayout(recent, 5, 0, 1, 2);
+  grid->addLayout(recent, 7, 0, 1, 2);
 
   auto* layout = new QVBoxLayout(this);
   layout->addStretch(2);

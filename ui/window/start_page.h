@@ -6,6 +6,7 @@
 
 namespace spanlight::ui {
 
+class HostMenu;
 class WorkspaceKeeper;
 
 struct Example {
@@ -22,7 +23,7 @@ inline constexpr std::array<Example, 2> kExamples{{
 class StartPage final : public QWidget {
  public:
   /// `open` and `import` are the File menu's actions.
-  StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import);
+  StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import, HostMenu& hosts);
 };
 
 }  // namespace spanlight::ui

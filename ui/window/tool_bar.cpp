@@ -10,6 +10,7 @@
 #include "ui/style/theme.h"
 #include "ui/widgets/widgets.h"
 #include "ui/window/bars.h"
+#include "ui/window/host_menu.h"
 #include "ui/window/main_window.h"
 
 namespace spanlight::ui {
@@ -66,6 +67,7 @@ void MainWindow::add_tool_bar() {
   choice_bar_->addWidget(colourings_);
   choice_bar_->addSeparator();
   run_bar_->addSeparator();
+  run_bar_->addWidget(named(hosts_->make_button(/*names_this_machine=*/false), "host_button"));
   add(run_bar_, "run.run", "run");
   add(run_bar_, "run.profile", "profile");
   add(run_bar_, "run.verify", "verify");

@@ -23,12 +23,34 @@ namespace {
 constexpr qsizetype kRecentFiles = 10;
 constexpr const char* kMissing = "missing_file";
 constexpr const char* kLibraries = "libraries";
+constexpr const char* kMachine = "machine";
 constexpr const char* kRecovery = "recovery";
 
 /// In the order of ColourBy. Times and errors are not kept, so neither is colouring by them.
 constexpr std::array<std::string_view, 5> kColourings{"op", "device", "backend", "placement", "precision"};
 
-bool exists(const std::string& path) { return QFileInfo::exists(to_qt(path)); }
+/// Only the host can tell of its own files.
+bool exists(const std::string& path) { return is_host_path(path) || QFileInfo::exists(to_qt(path)); }
+
+bool names_host_paths(const ModelOptions& options) {
+  return std::ranges::any_of(files_read(options), is_host_path, &NamedFile::path);
+}
+
+/// The user has spoken, so the workspace asks for nothing more.
+Workspace confirmed_on(Workspace workspace, const WorkerMachine& machine) {
+  workspace.options = on_machine(workspace.options, machine);
+  workspace.unconfirmed_machine = {};
+  return workspace;
+}
+
+std::string consent_text(const WorkerMachine& machine) {
+  if (machine.launcher.empty())
+    return cat("The workspace asks to run on ", machine.host,
+               ". That logs in with your ssh, and copies the model there.");
+  return cat("The workspace asks to run on ", machine.name(),
+             ". That copies the model there, and runs this command",
+             machine.host.empty() ? " here: " : " on the host: ", machine.launcher);
+}
 
 void remember(const QString& path) {
   QStringList recent = WorkspaceKeeper::recent_files();
@@ -65,12 +87,17 @@ QStringList WorkspaceKeeper::recent_files() {
 
 void WorkspaceKeeper::start(const WindowOptions& options) {
   offer_recovery();
+  document_.jobs.move_to(machine_of(options.model));
   if (options.model.path.empty()) return document_.jobs.start_worker();
   if (options.workspace_path.empty()) return open_now(options.model);
   try {
     Workspace workspace = read_workspace(options.workspace_path);
     workspace.options = options.model;
     workspace.naming = options.naming;
+    // What is typed wins, but the workspace's own host is no consent to its launcher.
+    const WorkerMachine typed = machine_of(options.model);
+    if (!typed.launcher.empty() || (!typed.host.empty() && typed.host != workspace.unconfirmed_machine.host))
+      workspace.unconfirmed_machine = {};
     restore(workspace, to_qt(options.workspace_path),
             Work::of(workspace.options, workspace.threads, workspace.pinned_runs));
   } catch (const Error& error) {
@@ -80,7 +107,8 @@ void WorkspaceKeeper::start(const WindowOptions& options) {
 }
 
 void WorkspaceKeeper::open(const QString& path) {
-  confirm_leaving([this, path] { open_now({.path = path.toStdString()}); });
+  confirm_leaving(
+      [this, path] { open_now(on_machine({.path = path.toStdString()}, document_.jobs.machine())); });
 }
 
 void WorkspaceKeeper::open_example(const std::string& name) {
@@ -100,10 +128,11 @@ void WorkspaceKeeper::import(const ExportRequest& request) {
 }
 
 void WorkspaceKeeper::open_now(const ModelOptions& options) {
-  notices_.withdraw(kMissing);
+  for (const char* topic : {kMissing, kMachine}) notices_.withdraw(topic);
   try {
     if (is_workspace(options.path)) {
-      const Workspace workspace = read_workspace(options.path);
+      Workspace workspace = read_workspace(options.path);
+      workspace.options = on_machine(workspace.options, machine_of(options));
       return restore(workspace, to_qt(options.path),
                      Work::of(workspace.options, workspace.threads, workspace.pinned_runs));
     }
@@ -119,8 +148,8 @@ void WorkspaceKeeper::begin_model() {
   document_.model.set_workspace_path({});
   unconfirmed_libraries_.clear();
   saved_ = Work::of(document_.model.options(), document_.model.threads(), {});
-  for (const char* topic : {kMissing, kLibraries}) notices_.withdraw(topic);
-  if (!document_.model.is_example()) remember(to_qt(document_.model.options().path));
+  for (const char* topic : {kMissing, kMachine, kLibraries}) notices_.withdraw(topic);
+  if (document_.model.has_own_folder()) remember(to_qt(document_.model.options().path));
   emit changed();
 }
 
@@ -131,16 +160,30 @@ void WorkspaceKeeper::restore(const Workspace& workspace, const QString& path, c
     const Then proceed = [=, this] { restore(mended, path, saved, then); };
     work() == confirmed ? proceed() : confirm_leaving(proceed);
   };
-  if (offer_missing_files(workspace, retry)) return;
+  if (offer_missing_files(workspace, retry) || offer_machine(workspace, retry)) return;
   document_.model.open(workspace.options, [=, this] {
     begin_model();
     adopt(workspace);
     document_.model.set_workspace_path(path);
     saved_ = saved;
+    saved_.options = on_machine(saved.options, machine_of(workspace.options));
     if (!path.isEmpty()) remember(path);
     note_change();
     if (then) then();
   });
+}
+
+bool WorkspaceKeeper::offer_machine(const Workspace& workspace,
+                                    const std::function<void(const Workspace&)>& retry) {
+  const WorkerMachine asked = workspace.unconfirmed_machine;
+  // The options have the machine that is in use, which the user has agreed to.
+  if (asked.is_local() || asked == machine_of(workspace.options)) return false;
+  std::vector<Offer> offers{{"Connect", [=] { retry(confirmed_on(workspace, asked)); }}};
+  if (!names_host_paths(workspace.options)) {
+    offers.push_back({"Open on This Machine", [=] { retry(confirmed_on(workspace, {})); }});
+  }
+  notices_.post(kMachine, to_qt(consent_text(asked)), offers);
+  return true;
 }
 
 bool WorkspaceKeeper::offer_missing_files(const Workspace& workspace,
@@ -296,7 +339,7 @@ void WorkspaceKeeper::save(const Then& then) {
 
 void WorkspaceKeeper::save_as(const Then& then) {
   const QFileInfo model(to_qt(document_.model.options().path));
-  const QDir folder = document_.model.is_example() ? QDir::current() : model.dir();
+  const QDir folder = document_.model.has_own_folder() ? model.dir() : QDir::current();
   const QString extension = to_qt(std::string(kWorkspaceExtension));
   const QString& saved_path = document_.model.workspace_path();
   ask_for_file(

@@ -59,6 +59,8 @@ class WorkspaceKeeper final : public QObject {
   void open_now(const ModelOptions& options);
   /// `path` is empty for work that has no file. `saved` is what counts as saved afterwards.
   void restore(const Workspace& workspace, const QString& path, const Work& saved, const Then& then = {});
+  /// Each of these two is true where the workspace must wait for the user, whose answer goes to `retry`.
+  bool offer_machine(const Workspace& workspace, const std::function<void(const Workspace&)>& retry);
   bool offer_missing_files(const Workspace& workspace, const std::function<void(const Workspace&)>& retry);
   void adopt(const Workspace& workspace);
   void offer_libraries();

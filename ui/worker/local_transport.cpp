@@ -23,14 +23,16 @@ constexpr std::string_view kErrorPrefix = "error: ";
 }  // namespace
 
 TransportFactory local_worker(std::string path) {
-  return [worker_path = std::move(path)] { return std::make_unique<LocalTransport>(worker_path); };
+  return [worker_path = std::move(path)](const WorkerMachine& machine) {
+    return std::make_unique<LocalTransport>(worker_path, machine);
+  };
 }
 
-LocalTransport::LocalTransport(const std::string& worker_path) {
+LocalTransport::LocalTransport(const std::string& worker_path, const WorkerMachine& machine) {
   std::array<int, 2> ends{};
   require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "No socket for the worker");
   socket_ = ends[0];
-  launch(worker_path, ends[1]);
+  launch(worker_path, machine, ends[1]);
   close(ends[1]);
   reader_ = std::thread([this] { read_replies(); });
 }
@@ -55,7 +57,7 @@ void LocalTransport::send(const std::string& line) {
   }
 }
 
-void LocalTransport::launch(const std::string& worker_path, int worker_end) {
+void LocalTransport::launch(const std::string& worker_path, const WorkerMachine& machine, int worker_end) {
   process_.setProcessChannelMode(QProcess::MergedChannels);
   process_.setStandardInputFile(QProcess::nullDevice());
   process_.setChildProcessModifier([worker_end] {
@@ -67,7 +69,10 @@ void LocalTransport::launch(const std::string& worker_path, int worker_end) {
           [this] { output_ = (output_ + process_.readAll()).right(kKeptOutput); });
   // A child of the worker may hold the socket open after the worker is gone.
   connect(&process_, &QProcess::finished, this, [this] { shutdown(socket_, SHUT_RD); });
-  process_.start(QString::fromStdString(worker_path), {"--serve", QString::number(worker_end)});
+  QStringList arguments{"--serve", QString::number(worker_end)};
+  if (!machine.host.empty()) arguments << "--host" << QString::fromStdString(machine.host);
+  if (!machine.launcher.empty()) arguments << "--launcher" << QString::fromStdString(machine.launcher);
+  process_.start(QString::fromStdString(worker_path), arguments);
   if (process_.waitForStarted()) process_group_ = process_.processId();
 }
 

@@ -4,6 +4,7 @@
 #include <QProcess>
 #include <thread>
 
+#include "core/options/worker_machine.h"
 #include "ui/worker/transport.h"
 
 namespace spanlight::ui {
@@ -11,7 +12,7 @@ namespace spanlight::ui {
 /// A thread reads and decodes the replies and posts them to this object, so they are dropped with it.
 class LocalTransport final : public Transport {
  public:
-  explicit LocalTransport(const std::string& worker_path);
+  explicit LocalTransport(const std::string& worker_path, const WorkerMachine& machine = {});
   ~LocalTransport() override;
 
   void send(const std::string& line) override;
@@ -19,7 +20,7 @@ class LocalTransport final : public Transport {
   qint64 process_id() const { return process_.processId(); }
 
  private:
-  void launch(const std::string& worker_path, int worker_end);
+  void launch(const std::string& worker_path, const WorkerMachine& machine, int worker_end);
   void read_replies();
   std::string exit_reason();
 

@@ -12,7 +12,7 @@ WorkerClient::~WorkerClient() = default;
 
 void WorkerClient::start() {
   if (transport_) return;
-  transport_ = make_transport_();
+  transport_ = make_transport_(machine_);
   has_hello_ = false;
   last_answered_ = last_number_;
   QObject::connect(
@@ -26,12 +26,17 @@ void WorkerClient::start() {
 void WorkerClient::send(AnyRequest request, Handler handler) {
   start();
   handlers_[++last_number_] = std::move(handler);
-  transport_->send(encode(Request{last_number_, std::move(request)}));
+  transport_->send(encode(Request{last_number_, std::move(request), file_digests_}));
 }
 
 void WorkerClient::stop() {
   handlers_.clear();
   transport_.reset();
+}
+
+void WorkerClient::move_to(WorkerMachine machine) {
+  stop();
+  machine_ = std::move(machine);
 }
 
 void WorkerClient::take_hello(const Reply& reply) {

@@ -29,7 +29,13 @@ class WorkerClient {
   void forget() { handlers_.clear(); }
   /// Ends the worker and all that it started. No pending request is answered.
   void stop();
+  /// Likewise, and starts the next worker there.
+  void move_to(WorkerMachine machine);
+  /// For every request from now on; see `Request::file_digests`.
+  void expect_files(std::vector<std::string> digests) { file_digests_ = std::move(digests); }
 
+  const WorkerMachine& machine() const { return machine_; }
+  bool has_worker() const { return transport_ != nullptr; }
   bool is_busy() const { return !handlers_.empty(); }
   /// From the latest Hello, which comes before any answer. Empty until then.
   const std::vector<BackendInfo>& backends() const { return backends_; }
@@ -40,6 +46,8 @@ class WorkerClient {
   void fail_pending(const std::string& message);
 
   TransportFactory make_transport_;
+  WorkerMachine machine_;
+  std::vector<std::string> file_digests_;
   std::unique_ptr<Transport> transport_;
   bool has_hello_ = false;
   std::vector<BackendInfo> backends_;

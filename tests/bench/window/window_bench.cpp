@@ -49,7 +49,8 @@ class Bench {
  public:
   Bench(const std::string& model, clockid_t clock)
       : clock_(clock),
-        window_({.make_transport = [this] { return connect_to_worker(); }, .model = {.path = model}}),
+        window_({.make_transport = [this](const WorkerMachine& /*machine*/) { return connect_to_worker(); },
+                 .model = {.path = model}}),
         document_(window_.document()),
         graph_(part<GraphView>("graph")) {
     QObject::connect(&document_.feedback, &Feedback::failed, &window_,

@@ -1,7 +1,7 @@
 # With LD_LIBRARY_PATH set to its folder, any program takes it for the driver.
 spanlight_library(cuda_stand_in MODULE PRECOMPILED none
   SOURCES stand_in/driver.cpp stand_in/ptx_arithmetic.cpp stand_in/ptx_code.cpp stand_in/ptx_machine.cpp
-    stand_in/ptx_warps.cpp stand_in/streams.cpp
+    stand_in/ptx_warps.cpp stand_in/streams.cpp stand_in/fault_on_request.cpp
   PRIVATE spanlight_core)
 set_target_properties(spanlight_cuda_stand_in PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/stand_in")

@@ -91,7 +91,9 @@ std::string accounts_text(const Timings& timings) {
   const RunReport& report = timings.report;
   // Medians do not add. What the parts' medians lack of the run's is named, and hidden in none of them.
   const double rest = report.median_ms - timings.total() - report.copies_ms - report.outside_ms;
-  std::string text = cat("Run ", time_text(report.median_ms), " = kernels ", time_text(timings.total()));
+  std::string text =
+      cat("Run ", time_text(report.median_ms), report.machine.empty() ? "" : " on " + report.machine,
+          " = kernels ", time_text(timings.total()));
   if (!report.copies.empty()) text += " + copies " + time_text(report.copies_ms);
   text += " + outside kernels " + time_text(report.outside_ms);
   if (std::abs(rest) > report.median_ms / 1000)

@@ -17,6 +17,7 @@ std::vector<std::string> missing_from(const std::vector<std::string>& others,
 }
 
 std::string value_text(const Option& option, const OptionTexts& texts) {
+  if (texts.empty() && option.key == "host") return "this machine";
   if (texts.empty()) return option.field.kind == OptionField::Kind::Switch ? "off" : "none";
   return option.file_role.empty() ? texts.front() : base_name(texts.front());
 }
