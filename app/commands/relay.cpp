@@ -21,10 +21,10 @@ void Relay::forward(Request request) {
     worker_.emplace(machine_, Audience{report_, [](const std::string& /*line*/) {}});
   try {
     exchange(std::move(request));
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     const std::string reason = worker_->with_local_paths(error.what());
-    // A scheduler's job is given up only where it must be.
-    if (!worker_->is_usable()) worker_.reset();
+    // A worker is kept where it can be, since a new one may have to wait in a queue.
+    if (std::exchange(is_answer_due_, false) || !worker_->is_usable()) worker_.reset();
     fail(reason);
   }
 }
@@ -38,8 +38,10 @@ void Relay::exchange(Request request) {
   auto* tensor = std::get_if<TensorRequest>(&request.body);
   const std::string saved_path = tensor != nullptr ? tensor->save_path : "";
   if (!saved_path.empty()) tensor->save_path = worker_->output_path(saved_path);
+  is_answer_due_ = true;
   worker_->write_line(encode(request));
   std::string answer = await_answer();
+  is_answer_due_ = false;
   if (!saved_path.empty() && std::holds_alternative<TensorReport>(decode_reply(answer).body))
     worker_->fetch_output(tensor->save_path, saved_path, {});
   write_all(descriptor_, worker_->with_local_paths(std::move(answer), /*is_json=*/true) + '\n');

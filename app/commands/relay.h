@@ -28,6 +28,7 @@ class Relay {
   int descriptor_;
   std::function<void(const Progress&)> report_;
   std::optional<RemoteWorker> worker_;
+  bool is_answer_due_ = false;
 };
 
 }  // namespace spanlight

@@ -10,7 +10,7 @@ namespace {
 
 /// `ssh` exits with this for any failure of its own.
 constexpr int kSshFailed = 255;
-constexpr int kFirstSignalStatus = 129;
+constexpr int kStatusBeforeSignals = 128;
 constexpr size_t kLongestQuotation = 300;
 
 bool mentions(const std::string& text, std::initializer_list<const char*> phrases) {
@@ -24,7 +24,11 @@ std::string in_brackets(std::string text) {
   return text.empty() ? "" : cat(" (", text, ')');
 }
 
+/// Slurm says why it ended a job before it says that it did.
 std::string last_words(const Ending& ending) {
+  const auto reason = std::ranges::find_if(
+      ending.lines, [](const std::string& line) { return mentions(line, {"CANCELLED"}); });
+  if (reason != ending.lines.end()) return in_brackets(*reason);
   return ending.lines.empty() ? "" : in_brackets(ending.lines.back());
 }
 
@@ -56,8 +60,8 @@ std::string launcher_sentence(const WorkerMachine& machine, const Ending& ending
 
 std::string worker_sentence(const WorkerMachine& machine, const Ending& ending) {
   const int status = *ending.worker_status;
-  if (status >= kFirstSignalStatus) {
-    return cat("The worker on ", machine.name(), " crashed (", strsignal(status - kFirstSignalStatus + 1),
+  if (status > kStatusBeforeSignals) {
+    return cat("The worker on ", machine.name(), " crashed (", strsignal(status - kStatusBeforeSignals),
                ").");
   }
   return cat("The worker on ", machine.name(), " exited with status ", status, last_words(ending), '.');
@@ -65,12 +69,12 @@ std::string worker_sentence(const WorkerMachine& machine, const Ending& ending) 
 
 }  // namespace
 
+/// A worker exits with 0 only when its input ends, which says nothing of why that did.
 std::string ending_sentence(const WorkerMachine& machine, const Ending& ending) {
-  if (ending.worker_status) return worker_sentence(machine, ending);
+  if (ending.worker_status.value_or(0) != 0) return worker_sentence(machine, ending);
   if (ending.step == ConnectionStep::LoggingIn) return login_sentence(machine.host, ending);
-  const bool has_ssh_ended =
-      !machine.host.empty() && ending.status.value_or(kSshFailed) >= kFirstSignalStatus;
-  if (!machine.launcher.empty() && !has_ssh_ended) return launcher_sentence(machine, ending);
+  const bool has_ssh_failed = !machine.host.empty() && ending.status.value_or(kSshFailed) == kSshFailed;
+  if (!machine.launcher.empty() && !has_ssh_failed) return launcher_sentence(machine, ending);
   return cat("The connection to ", machine.host, " was lost; try again once it can be reached.");
 }
 

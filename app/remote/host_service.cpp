@@ -1,6 +1,7 @@
 #include "app/remote/host_service.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
@@ -113,6 +114,8 @@ void HostService::carry_out(Command command) const {
   require_separate_outputs(outputs, in_use);
   if (auto* emit = std::get_if<EmitCommand>(&command)) emit->files_in_use = in_use;
   const Judgement judgement = execute_(command);
+  // The hang-up that follows ends the process at once, and would drop what a model has printed.
+  std::fflush(nullptr);
   reply({{"text", judgement.text}, {"passed", judgement.passed}});
 }
 

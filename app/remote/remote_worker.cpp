@@ -42,6 +42,11 @@ void replace_all(std::string& text, const std::string& old, const std::string& r
     text.replace(at, old.size(), replacement);
 }
 
+std::string within_quotes(std::string text) {
+  replace_all(text, "'", "'\\''");
+  return text;
+}
+
 /// The host names the files of a folder, and must not reach outside it.
 std::vector<NamedFile> targets_in(const std::string& folder, const std::vector<ResultFile>& files) {
   std::vector<NamedFile> targets;
@@ -212,9 +217,14 @@ void RemoteWorker::receive_file(const std::string& path, int64_t bytes) {
 }
 
 std::string RemoteWorker::with_local_paths(std::string text, bool is_json) const {
+  const auto replace = [&](const std::string& old, const std::string& local) {
+    replace_all(text, is_json ? as_in_json(old) : old, is_json ? as_in_json(local) : local);
+  };
   for (const auto& [folder, name] : folder_names_) {
     const std::string path = cat(scratch_folder_, '/', folder);
-    replace_all(text, is_json ? as_in_json(path) : path, is_json ? as_in_json(name) : name);
+    replace(path, name);
+    // Some advice is a command to copy, in which the path is quoted.
+    if (within_quotes(path) != path) replace(within_quotes(path), within_quotes(name));
   }
   return text;
 }

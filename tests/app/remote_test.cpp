@@ -125,7 +125,7 @@ TEST_F(Remote, ShardsAndSamplesTravelToo) {
   const Outcome there = call(inspect + " --host box");
   const Outcome here = call(inspect);
   EXPECT_EQ(there.status, here.status);
-  EXPECT_THAT(there.err, testing::EndsWith(here.err));
+  EXPECT_THAT(there.err, HasSubstr("--weights '" + folder.path("w/index.json")));
   EXPECT_EQ(cached_files(), 3);
 
   fs::remove(folder.path("w/one.safetensors"));
@@ -191,7 +191,8 @@ TEST_F(Remote, TheSameVersionOnTheHostIsUsedAndAnotherIsNot) {
   EXPECT_EQ(verdict["host"], "box");
   EXPECT_TRUE(fs::exists(folder.path("cache/remote/files")));
   EXPECT_FALSE(fs::exists(folder.path("cache/remote/workers")));
-  EXPECT_THAT(succeed("run talker.pt --shape x=3 --repeat 1 --host box").err, HasSubstr("a model may print"));
+  EXPECT_THAT(succeed("run talker.pt --shape x=3 --repeat 1 --host box").err,
+              HasSubstr("runs through LibTorch"));
 }
 
 TEST_F(Remote, ALoginThatFailsGetsOneSentence) {

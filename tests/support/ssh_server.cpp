@@ -103,7 +103,7 @@ void SshServer::write_configuration(int port) const {
              cat("ListenAddress 127.0.0.1:", port, "\nHostKey \"", path("host_key"),
                  "\"\nAuthorizedKeysFile \"", path("user_key.pub"),
                  "\"\nPidFile none\nStrictModes no\nAuthenticationMethods publickey\nPerSourcePenalties no\n"
-                 "DisableForwarding yes\nPermitUserRC no\n"));
+                 "KexAlgorithms curve25519-sha256\nDisableForwarding yes\nPermitUserRC no\n"));
   write_file(
       path("ssh_config"),
       cat("Host stranger\n IdentityFile \"", path("other_key"), "\"\nHost * !stranger\n IdentityFile \"",

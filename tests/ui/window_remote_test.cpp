@@ -5,10 +5,13 @@
 #include <QComboBox>
 #include <QDialogButtonBox>
 #include <QInputDialog>
+#include <QLabel>
 #include <QLineEdit>
 #include <QMenu>
 #include <QPushButton>
 #include <QToolButton>
+#include <csignal>
+#include <set>
 
 #include "core/support/shell_words.h"
 #include "tests/codegen/cuda/stand_in/location.h"
@@ -119,7 +122,7 @@ TEST_F(WindowRemote, AModelIsProfiledOnAPickedHostAndComparedWithThisMachine) {
   EXPECT_EQ(server.workers().size(), 1U);
   EXPECT_FALSE(fs::exists(server.path("forwarded"))) << "The configuration's forwarding was opened";
   EXPECT_TRUE(has(text_of("summary"), " of box"));
-  EXPECT_TRUE(has(text_of("accounts"), " on box = kernels"));
+  EXPECT_TRUE(has(part<QLabel>("accounts").text().toStdString(), " on box = kernels"));
   EXPECT_TRUE(has(text_of("differences"), "host this machine → box"));
   EXPECT_FALSE(part<QToolButton>("alternate").isVisible());
   part<QAction>("profile.pin").trigger();
@@ -154,7 +157,7 @@ TEST_F(WindowRemote, TheDialogOffersConfiguredHostsAndRefusesAnOption) {
   EXPECT_TRUE(document().jobs.machine().is_local());
 }
 
-TEST_F(WindowRemote, ARefusedLoginAndALostConnectionLoseNoWork) {
+TEST_F(WindowRemote, ARefusedLoginALostConnectionAndACrashLoseNoWork) {
   start_on({"box"}, model);
   add_rule("head=bfloat16");
   type_machine("stranger");
@@ -167,6 +170,11 @@ TEST_F(WindowRemote, ARefusedLoginAndALostConnectionLoseNoWork) {
   settle();
   EXPECT_TRUE(text_of("reason").starts_with("The connection to box was lost")) << text_of("reason");
   wait_until([this] { return server.workers().empty(); });
+
+  begin_long_run();
+  kill(server.workers().at(0), SIGKILL);
+  settle();
+  EXPECT_EQ(text_of("reason"), "The worker on box crashed (Killed).");
 
   run_to_end("Ctrl+R");
   ASSERT_NE(document().results.last_run(), nullptr) << text_of("reason");
@@ -250,6 +258,8 @@ TEST_F(WindowRemote, LocalFilesAreWatchedSentAgainAndSavedHere) {
   start_on({"box"}, model);
   click_layer("head");
   run_to_end("Alt+5");
+  click_button("Run and Show");
+  settle();
   part<QAction>("tensor.save").trigger();
   choose_file(to_qt(folder.path("saved.npy")));
   EXPECT_TRUE(folder.read("saved.npy").starts_with("\x93NUMPY")) << text_of("reason");

@@ -1,5 +1,6 @@
 #include "ui/window/host_menu.h"
 
+#include <QPushButton>
 #include <QSettings>
 #include <QToolButton>
 #include <algorithm>
@@ -55,25 +56,40 @@ HostMenu::HostMenu(OpenModel& model, Jobs& jobs, Feedback& feedback, QWidget* wi
   connect(&model, &OpenModel::changed, this, [this] { remember_machine(machine_of(model_.options())); });
 }
 
-QToolButton* HostMenu::make_button(bool names_this_machine) {
+QToolButton* HostMenu::make_tool_button() {
   auto* button = new QToolButton;
   button->setMenu(this);
   button->setPopupMode(QToolButton::InstantPopup);
-  button->setIcon(ui::icon("host"));
   button->setStyleSheet("QToolButton::menu-indicator { image: none; }");
-  button->setAccessibleName("Host");
-  const auto refresh = [this, button, names_this_machine] {
+  button->setIcon(ui::icon("host"));
+  connect(&jobs_, &Jobs::machine_changed, button, [this, button] {
+    button->setToolButtonStyle(jobs_.machine().is_local() ? Qt::ToolButtonIconOnly
+                                                          : Qt::ToolButtonTextBesideIcon);
+  });
+  name_machine_on(button);
+  return button;
+}
+
+QPushButton* HostMenu::make_push_button() {
+  auto* button = new QPushButton;
+  button->setMenu(this);
+  button->setStyleSheet(
+      "QPushButton { padding-right: 28px; } QPushButton::menu-indicator { image: url(:/icons/down.svg); "
+      "width: 13px; height: 13px; subcontrol-position: right center; right: 8px; }");
+  name_machine_on(button);
+  return button;
+}
+
+void HostMenu::name_machine_on(QAbstractButton* button) {
+  const auto refresh = [this, button] {
     const WorkerMachine& machine = jobs_.machine();
     const QString name = machine.is_local() ? "This machine" : to_qt(machine.name());
     button->setText(
         without_mnemonic(button->fontMetrics().elidedText(name, Qt::ElideRight, kWidestMachineName)));
-    button->setToolButtonStyle(machine.is_local() && !names_this_machine ? Qt::ToolButtonIconOnly
-                                                                         : Qt::ToolButtonTextBesideIcon);
     button->setToolTip(plain_tooltip(to_qt(cat("Runs on ", machine.name(), ". Click to choose a host."))));
   };
   connect(&jobs_, &Jobs::machine_changed, button, refresh);
   refresh();
-  return button;
 }
 
 void HostMenu::fill() {

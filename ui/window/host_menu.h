@@ -5,6 +5,8 @@
 
 #include "ui/state/open_model.h"
 
+class QAbstractButton;
+class QPushButton;
 class QToolButton;
 
 namespace spanlight::ui {
@@ -17,10 +19,13 @@ class HostMenu final : public QMenu {
 
   /// A command that is to follow the menu's own.
   void add_last(QAction* action) { last_actions_ << action; }
-  /// A button that opens the menu, and names the machine in use.
-  QToolButton* make_button(bool names_this_machine);
+  /// Each opens the menu, and names the machine in use. The tool bar's spares its room while that is this
+  /// one.
+  QToolButton* make_tool_button();
+  QPushButton* make_push_button();
 
  private:
+  void name_machine_on(QAbstractButton* button);
   void fill();
   void add_machine(const WorkerMachine& machine);
   void choose(const WorkerMachine& machine);

@@ -4,7 +4,6 @@
 #include <QFileInfo>
 #include <QGridLayout>
 #include <QPushButton>
-#include <QToolButton>
 
 #include "ui/style/theme.h"
 #include "ui/widgets/widgets.h"
@@ -101,8 +100,10 @@ StartPage::StartPage(WorkspaceKeeper& keeper, QAction* open, QAction* import, Ho
   }
 
   grid->addWidget(heading("RUN ON"), 4, 0, 1, 2);
-  grid->addWidget(named(hosts.make_button(/*names_this_machine=*/true), "start_host_button"), 5, 0, 1, 2,
-                  Qt::AlignLeft);
+  auto* machine = new QHBoxLayout;
+  machine->addWidget(hosts.make_push_button());
+  machine->addWidget(plain_label("Choose a host to compile and run there, over ssh", "quiet"), 1);
+  grid->addLayout(machine, 5, 0, 1, 2);
 
   if (!recent_files.isEmpty()) grid->addWidget(heading("RECENT"), 6, 0, 1, 2);
   auto* recent = new QVBoxLayout;

@@ -67,7 +67,7 @@ void MainWindow::add_tool_bar() {
   choice_bar_->addWidget(colourings_);
   choice_bar_->addSeparator();
   run_bar_->addSeparator();
-  run_bar_->addWidget(named(hosts_->make_button(/*names_this_machine=*/false), "host_button"));
+  run_bar_->addWidget(named(hosts_->make_tool_button(), "host_button"));
   add(run_bar_, "run.run", "run");
   add(run_bar_, "run.profile", "profile");
   add(run_bar_, "run.verify", "verify");
