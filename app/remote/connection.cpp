@@ -18,6 +18,8 @@ namespace spanlight {
 namespace {
 
 constexpr std::string_view kWorkerErrorPrefix = "error: ";
+constexpr std::string_view kSeveralWorkers =
+    "The launcher started more than one worker; ask it for a single task.";
 constexpr size_t kKeptErrorLines = 20;
 /// A launcher that starts its command sooner had no queue worth a word.
 constexpr double kQuietSeconds = 0.7;
@@ -88,7 +90,7 @@ void Connection::start_worker() {
   require(sign.word != "unpacking", storing_sentence(machine_.name(), "the worker", sign.detail));
   require(sign.word != "unfit", "The portable worker does not run on ", machine_.name(), " (", sign.detail,
           "); it needs glibc 2.28, and must be built with this Spanlight.");
-  require(sign.word != "started", "The launcher started more than one worker; ask it for a single task.");
+  require(sign.word != "started", kSeveralWorkers);
   is_serving_ = true;
 }
 
@@ -109,7 +111,7 @@ Connection::Sign Connection::copy_worker(const std::string& system, int64_t byte
 
 void Connection::take_hello() {
   const std::string line = read_line();
-  require(line.starts_with('{'), "The launcher started more than one worker, or changes what it prints.");
+  require(line.starts_with('{'), kSeveralWorkers);
   require(std::holds_alternative<Hello>(decode_reply(line).body), "The worker on ", machine_.name(),
           " did not say hello.");
   audience_.on_progress({.activity = "Connected to " + machine_.name()});
@@ -117,12 +119,16 @@ void Connection::take_hello() {
 
 Connection::Sign Connection::next_sign() {
   const Stopwatch waited;
+  std::string said;
   const auto keeps_waiting = [&] {
-    report_wait(waited.milliseconds() / 1000);
+    report_wait(waited.milliseconds() / 1000, said);
     return true;
   };
   while (const std::optional<std::string> line = child_.read_line(keeps_waiting)) {
-    if (!line->starts_with(kSign)) continue;
+    const size_t start = line->find(kSign);
+    if (start == std::string::npos) continue;
+    require(start == 0,
+            "The launcher changes the worker's output; use it without labels and without a terminal.");
     const std::string text = line->substr(kSign.size());
     const size_t blank = text.find(' ');
     return {text.substr(0, blank), blank == std::string::npos ? "" : text.substr(blank + 1)};
@@ -130,13 +136,15 @@ Connection::Sign Connection::next_sign() {
   explain_ending();
 }
 
-/// What `ssh` or the launcher said last tells what it waits for: a second factor, or its turn.
-void Connection::report_wait(double seconds) const {
+/// What `ssh` or the launcher has `said` last tells what it waits for: a second factor, or its turn.
+void Connection::report_wait(double seconds, std::string& said) const {
   if (seconds < kQuietSeconds || ending_.step == ConnectionStep::Started) return;
   const bool is_queued = ending_.step == ConnectionStep::Launching;
   if (!is_queued && ending_.lines.empty()) return;
   const std::string awaited = is_queued ? machine_.launcher_name() : machine_.host;
-  std::string said = ending_.lines.empty() ? "" : ending_.lines.back();
+  // An error is followed by the end, whose sentence has it.
+  if (!ending_.lines.empty() && ending_.lines.back().find("error: ") == std::string::npos)
+    said = ending_.lines.back();
   if (said.starts_with(awaited + ": ")) said.erase(0, awaited.size() + 2);
   audience_.on_progress({cat("Waiting for ", awaited, said.empty() ? "" : ": ", said),
                          static_cast<int64_t>(seconds), 0, Progress::Kind::Wait});

@@ -49,7 +49,7 @@ class Connection {
   Sign copy_worker(const std::string& system, int64_t bytes);
   void take_hello();
   Sign next_sign();
-  void report_wait(double seconds) const;
+  void report_wait(double seconds, std::string& said) const;
   void take_error_line(const std::string& line);
   [[noreturn]] void explain_ending();
 

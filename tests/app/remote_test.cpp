@@ -5,6 +5,7 @@
 
 #include "core/support/shell_words.h"
 #include "core/workspace/workspace.h"
+#include "importer/formats/npz.h"
 #include "tests/app/shell.h"
 #include "tests/codegen/cuda/stand_in/location.h"
 #include "tests/support/scratch_folder.h"
@@ -78,7 +79,10 @@ TEST_F(Remote, TheWorkerAndEachFileTravelOnceAndTheOutputsComeBack) {
     EXPECT_THAT(first.err, HasSubstr(cat("Copying ", copied, " to tester@box (")));
   EXPECT_EQ(first.json()["host"], "tester@box");
   EXPECT_FALSE(succeed(run + word("here.npz")).json().contains("host"));
-  EXPECT_TRUE(folder.read("there.npz") == folder.read("here.npz"));
+  const Tensor there = read_arrays(folder.path("there.npz")).at(0).tensor;
+  const Tensor here = read_arrays(folder.path("here.npz")).at(0).tensor;
+  ASSERT_EQ(to_string(there.type), "f32[1,2]");
+  for (const int64_t offset : {0, 1}) EXPECT_EQ(there.number(offset), here.number(offset));
   EXPECT_THAT(folder.read("t.json"), HasSubstr("Spanlight on tester@box"));
   EXPECT_THAT(folder.read("k.csv"), StartsWith("kind,name,"));
 
@@ -276,6 +280,8 @@ TEST_F(Remote, ALauncherGetsItsWordsAsTheyAreAndItsQueueIsShown) {
             "specified: x).");
   server.add_program("kubectl", "exec \"$@\" </dev/null");
   EXPECT_THAT(refusal("devices --host box --launcher kubectl"), HasSubstr("must pass standard input on"));
+  server.add_program("srun", "\"$@\" | sed -u 's/^/0: /'");
+  EXPECT_THAT(refusal("devices --host box --launcher srun"), HasSubstr("without labels"));
   EXPECT_THAT(refusal("devices --launcher /nowhere/srun"), HasSubstr("No such file"));
   EXPECT_EQ(call("devices --launcher \"srun 'open\"").status, 2);
 }

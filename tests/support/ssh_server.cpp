@@ -137,7 +137,8 @@ std::string SshServer::ssh_command() const {
 }
 
 void SshServer::reset() const {
-  for (const std::string& old : {path("logins"), path("programs"), cache() + "/files"}) fs::remove_all(old);
+  for (const std::string& old : {path("logins"), path("programs"), cache() + "/files", cache() + "/scratch"})
+    fs::remove_all(old);
   fs::create_directories(path("programs"));
   set_profile("");
 }
