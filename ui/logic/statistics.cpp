@@ -48,20 +48,27 @@ std::vector<Tally> tally(const Origins& origins, const StageIndex* stage, size_t
 }
 
 std::vector<int64_t> count_parameters(const Origins& origins) {
-  std::unordered_map<std::string_view, std::vector<std::pair<ScopeId, const Parameter*>>> holders_by_key;
+  struct Weight {
+    int64_t elements = 0;
+    std::vector<ScopeId> holders;
+  };
+  std::unordered_map<std::string_view, Weight> weights;
   for (uint32_t scope = 0; scope < origins.scopes().size(); ++scope) {
     for (const Parameter& parameter : origins.scopes()[scope].parameters) {
-      const std::string& key = parameter.key.empty() ? parameter.name : parameter.key;
-      if (!parameter.is_buffer) holders_by_key[key].emplace_back(ScopeId{scope}, &parameter);
+      if (parameter.is_buffer) continue;
+      Weight& weight = weights[parameter.key.empty() ? parameter.name : parameter.key];
+      weight.elements = parameter.type.elements();
+      weight.holders.push_back({scope});
     }
   }
   std::vector<int64_t> counts(origins.scopes().size());
-  std::vector<const void*> last_counted(counts.size());
-  for (const auto& [key, holders] : holders_by_key) {
-    for (const auto& [scope, parameter] : holders) {
+  std::vector<const Weight*> last_counted(counts.size());
+  for (const auto& entry : weights) {
+    const Weight& weight = entry.second;
+    for (const ScopeId scope : weight.holders) {
       climb(origins, scope, [&](size_t index) {
-        const bool is_new = std::exchange(last_counted[index], &holders) != &holders;
-        if (is_new) counts[index] += parameter->type.elements();
+        const bool is_new = std::exchange(last_counted[index], &weight) != &weight;
+        if (is_new) counts[index] += weight.elements;
         return is_new;
       });
     }
