@@ -93,7 +93,7 @@ const std::string& RemoteWorker::scratch_folder() {
 }
 
 std::string RemoteWorker::path_on_host(const std::string& host_path) {
-  const std::string path = host_path.substr(kHostPrefix.size());
+  std::string path = host_path.substr(kHostPrefix.size());
   if (!path.starts_with("~/")) return path;
   if (home_folder_.empty()) home_folder_ = ask(kHomeVerb, nullptr).get<std::string>();
   return home_folder_ + path.substr(1);

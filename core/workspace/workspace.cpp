@@ -257,7 +257,7 @@ void read_view(Fields view, Workspace& workspace) {
 
 Json without_ids(Json report) {
   for (const char* holds_ids : {"kernels", "copies", "timeline"}) report.erase(holds_ids);
-  if (report.contains("machine") && report["machine"] == "") report.erase("machine");
+  if (report.contains("machine") && report["machine"] == Json("")) report.erase("machine");
   return report;
 }
 

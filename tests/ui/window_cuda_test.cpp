@@ -8,7 +8,7 @@ namespace {
 class WindowOnCuda : public Window {
  protected:
   WindowOnCuda() { qputenv("LD_LIBRARY_PATH", test::stand_in_folder().c_str()); }
-  ~WindowOnCuda() override {
+  void TearDown() override {
     qunsetenv("STAND_IN_FAULTS_IN");
     library_path_.isNull() ? qunsetenv("LD_LIBRARY_PATH") : qputenv("LD_LIBRARY_PATH", library_path_);
   }

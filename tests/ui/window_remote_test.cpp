@@ -34,7 +34,7 @@ class WindowRemote : public Window {
     // The dialog offers the hosts of ~/.ssh/config.
     qputenv("HOME", folder.root().c_str());
   }
-  ~WindowRemote() override {
+  void TearDown() override {
     window.reset();
     wait_until([this] { return server.workers().empty(); });
     qunsetenv("SPANLIGHT_SSH");
