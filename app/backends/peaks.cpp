@@ -186,7 +186,8 @@ void keep_higher(DevicePeaks& peaks, const DevicePeaks& other) {
 
 }  // namespace
 
-DevicePeaks measure_peaks(const std::string& device, int threads) {
+// Weak, so that a test can link a worker with peaks of its choice.
+[[gnu::weak]] DevicePeaks measure_peaks(const std::string& device, int threads) {
   const VirtualDevice parsed = parse_device(device, all_backends());
   const ProgramOptions options{threads, open_device};
   // The host's roofs are measured before and after its memory, since a burst of other work may spoil either.

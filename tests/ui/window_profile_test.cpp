@@ -13,8 +13,6 @@
 #include <QToolButton>
 #include <thread>
 
-#include "core/analysis/floors.h"
-#include "core/support/quantities.h"
 #include "core/support/text.h"
 #include "tests/support/paths.h"
 #include "tests/ui/window_driver.h"
@@ -33,6 +31,8 @@ class WhySlow : public Window {
   void profile() {
     press("Ctrl+Shift+R");
     settle();
+    // Or the last profile's findings would still be found by their names.
+    QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     require(document().results.timings() != nullptr, text_of("reason"));
   }
 
@@ -150,7 +150,6 @@ TEST_F(WhySlow, ACauseThatNoRuleMendsIsNamedWithoutAButton) {
     SCOPED_TRACE(model);
     drop(file(model));
     profile();
-    QApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
     EXPECT_EQ(part<QToolButton>("finding_title").text().toStdString(), title);
     EXPECT_TRUE(has(text_of("finding_cause"), cause));
     EXPECT_EQ(window->findChild<QPushButton*>("try_remedy"), nullptr);
@@ -214,6 +213,21 @@ TEST_F(WhySlow, CompareSaysWhenTheBaselineIsAnotherFile) {
   EXPECT_FALSE(part<QToolButton>("alternate").isVisible());
 }
 
+TEST_F(WhySlow, PeaksAreMeasuredAgainExactlyWhenAKernelBeatsThem) {
+  worker_name = "rising_peaks_worker";
+  start("");
+  document().model.set_threads(1);
+  drop(file("copy.pt2"));
+  profile();
+  EXPECT_EQ(report().peaks.at(0).flops_per_second, 1e6) << "A copy multiplies nothing, and so beats no peak";
+  drop(file("product.pt2"));
+  profile();
+  ASSERT_EQ(report().threads, 1);
+  EXPECT_TRUE(has(text_of("finding_cause"), "a measured peak of 2.00 TFLOP/s"));
+  profile();
+  EXPECT_EQ(report().peaks.at(0).flops_per_second, 2e12) << "No kernel beats the new peak";
+}
+
 /// While it lives, this thread and all that it starts share one core with a thread that never rests.
 class CrowdedCore {
  public:
@@ -235,36 +249,6 @@ class CrowdedCore {
   cpu_set_t usual_{};
   std::jthread spinner_;
 };
-
-/// Two threads on one core find half the peaks. Whether a product on all cores then beats them is up to the
-/// machine, and either way the window must show what follows from it.
-TEST_F(WhySlow, PeaksAreMeasuredAgainExactlyWhenAKernelBeatsThem) {
-  cpu_set_t all_cores{};
-  sched_getaffinity(0, sizeof all_cores, &all_cores);
-  {
-    const CrowdedCore crowded;
-    start("");
-    document().model.set_threads(2);
-    drop(file("tiny.pt2"));
-    profile();
-  }
-  const DevicePeaks crowded_peaks = report().peaks.at(0);
-  ASSERT_EQ(sched_setaffinity(static_cast<pid_t>(worker_process()), sizeof all_cores, &all_cores), 0);
-  bool has_measured = false;
-  const QObject listener;
-  QObject::connect(&document().jobs, &Jobs::activity_changed, &listener, [&] {
-    const Progress* progress = document().jobs.activity();
-    if (progress != nullptr && progress->activity == "Measuring the peaks of cpu:0") has_measured = true;
-  });
-  drop(file("product.pt2"));
-  profile();
-  const double excess = excess_over(crowded_peaks, report());
-  RecordProperty("excess", cat(excess));
-  EXPECT_EQ(has_measured, excess > 1.05) << excess;
-  const double peak = report().peaks.at(0).flops_per_second;
-  EXPECT_TRUE(has_measured ? peak >= crowded_peaks.flops_per_second : peak == crowded_peaks.flops_per_second);
-  EXPECT_TRUE(has(text_of("finding_cause"), "a measured peak of " + quantity_text(peak, "FLOP/s")));
-}
 
 TEST_F(WhySlow, ABusyMachineIsNoticedAndTheTimeToMeasureCanBeSet) {
   if (!QFile::exists("/proc/self/schedstat")) GTEST_SKIP() << "This system does not count a thread's waits";
