@@ -25,6 +25,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kKeptWorkers = 3;
+constexpr int kMostTriesToHold = 10;
 /// Not every shared disk has locks, so a folder is taken for abandoned only once it is this old too.
 constexpr auto kAbandonedAfter = std::chrono::hours(24);
 
@@ -49,18 +50,15 @@ void make_private_folder(const fs::path& folder) {
   fs::permissions(folder, fs::perms::owner_all, ignored);
 }
 
-int open_lock(const fs::path& folder) {
-  return open((folder / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-}
-
-/// False where a worker holds it.
+/// False where a worker holds it. It loses its name first, so whoever wants it next makes a new one.
 bool remove_unless_held(const fs::path& folder) {
-  const int lock = open((folder / "lock").c_str(), O_RDWR | O_CLOEXEC);
-  const bool is_held = lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  std::error_code ignored;
-  if (!is_held) fs::remove_all(folder, ignored);
-  if (lock >= 0) close(lock);
-  return !is_held;
+  const FileLock lock(folder / "lock", LOCK_EX | LOCK_NB);
+  if (lock.error() == EWOULDBLOCK) return false;
+  const fs::path renamed = fs::path(folder).replace_extension("removed");
+  std::error_code error;
+  fs::rename(folder, renamed, error);
+  fs::remove_all(error ? folder : renamed, error);
+  return true;
 }
 
 struct CacheEntry {
@@ -90,15 +88,29 @@ int64_t bytes_in(const fs::path& folder) {
 
 }  // namespace
 
-HeldFolder::HeldFolder(const fs::path& folder) {
-  make_private_folder(folder);
-  lock_ = open_lock(folder);
-  if (lock_ < 0) fail(folder.string(), ": ", std::strerror(errno));
-  flock(lock_, LOCK_SH);
-  utimensat(AT_FDCWD, folder.c_str(), nullptr, 0);
+FileLock::FileLock(const fs::path& path, int operation)
+    : descriptor_(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR)) {
+  if (descriptor_ < 0 || flock(descriptor_, operation) != 0) error_ = errno;
 }
 
-HeldFolder::~HeldFolder() { close(lock_); }
+FileLock::~FileLock() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+bool FileLock::is_at(const fs::path& path) const {
+  struct stat opened{};
+  return fstat(descriptor_, &opened) == 0 && opened.st_ino == file_stamp(path).inode;
+}
+
+/// Another worker may remove the folder while this one waits for the lock.
+HeldFolder::HeldFolder(const fs::path& folder) {
+  for (int tries = 0; !lock_ || !lock_->is_at(folder / "lock"); ++tries) {
+    if (tries == kMostTriesToHold) fail(folder.string(), ": ", std::strerror(lock_->error()));
+    make_private_folder(folder);
+    lock_.emplace(folder / "lock", LOCK_SH);
+  }
+  utimensat(AT_FDCWD, folder.c_str(), nullptr, 0);
+}
 
 FileCache::FileCache() : root_(cache_folder()) {
   std::random_device random;
@@ -136,6 +148,11 @@ fs::path FileCache::content_path(const ShippedFile& file) const {
   return root_ / "files" / file.digest / "content";
 }
 
+bool FileCache::is_stored(const ShippedFile& file) const {
+  const FileStamp stamp = file_stamp(content_path(file));
+  return !stamp.is_missing() && stamp.size == file.bytes;
+}
+
 std::vector<size_t> FileCache::reserve(const Shipment& shipment) {
   std::list<HeldFolder> held;
   std::set<std::string> digests;
@@ -145,8 +162,7 @@ std::vector<size_t> FileCache::reserve(const Shipment& shipment) {
     const ShippedFile& file = shipment.files[index];
     if (!digests.insert(file.digest).second) continue;
     held.emplace_back(content_path(file).parent_path());
-    const FileStamp stamp = file_stamp(content_path(file));
-    if (!stamp.is_missing() && stamp.size == file.bytes) continue;
+    if (is_stored(file)) continue;
     missing.push_back(index);
     needed_bytes += file.bytes;
   }
@@ -180,7 +196,9 @@ bool FileCache::store(const ShippedFile& file, const Source& source) const {
     left -= std::ssize(piece);
   }
   if (hash.digest() != file.digest) return false;
-  content.commit();
+  // Another worker may have stored it meanwhile, and would take a new file in its place for a change.
+  const FileLock turn(content_path(file).replace_filename("storing"), LOCK_EX);
+  if (!is_stored(file)) content.commit();
   return true;
 }
 

@@ -12,6 +12,7 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,31 @@
 
 namespace spanlight {
 
+/// Makes a file if need be, and holds a `flock` on it.
+class FileLock {
+ public:
+  FileLock(const std::filesystem::path& path, int operation);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
+
+  /// The `errno` for which the file could not be opened or locked, or 0.
+  int error() const { return error_; }
+  /// Whether the file is open, and still has that path.
+  bool is_at(const std::filesystem::path& path) const;
+
+ private:
+  int descriptor_;
+  int error_ = 0;
+};
+
 /// Makes a folder of the cache, marks it as used now, and keeps it from being removed.
 class HeldFolder {
  public:
   explicit HeldFolder(const std::filesystem::path& folder);
-  HeldFolder(const HeldFolder&) = delete;
-  HeldFolder& operator=(const HeldFolder&) = delete;
-  ~HeldFolder();
 
  private:
-  int lock_;
+  std::optional<FileLock> lock_;
 };
 
 class FileCache {
@@ -54,6 +70,7 @@ class FileCache {
 
  private:
   std::filesystem::path content_path(const ShippedFile& file) const;
+  bool is_stored(const ShippedFile& file) const;
   void make_room(int64_t needed_bytes, int64_t most_bytes) const;
 
   std::filesystem::path root_;

@@ -41,6 +41,8 @@ void add_shards(FileGroup& group) {
 
 FileGroup group_of(const std::string& path, const WorkerMachine& machine) {
   const FileStamp stamp = file_stamp(path);
+  std::error_code ignored;
+  require(!std::filesystem::is_directory(path, ignored), "'", path, "' is a folder; name a file in it.");
   const std::string like_scp = machine.host + ':';
   const bool names_host = !machine.host.empty() && path.starts_with(like_scp);
   require(!stamp.is_missing(), "There is no file '", path, "' on this machine; for one on ", machine.name(),

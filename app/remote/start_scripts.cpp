@@ -20,7 +20,8 @@ exec "$@"
 )sh";
 
 /// The worker is a child of the shell, which can then tell its crash from a lost connection. `cache_folder`
-/// in file_cache.cpp names the same place as `workers` does here.
+/// in file_cache.cpp names the same place as `workers` does here. `place` fails where another first use
+/// was faster, whose worker may be running by then.
 constexpr std::string_view kFindWorker = R"sh(
 set -f
 trap '' PIPE XFSZ
@@ -36,6 +37,7 @@ unpack() {
   export LC_ALL=C
   mkdir -p "$part" && head -c "$bytes" | tar -xzmof - -C "$part"
 }
+place() { mv -T "$part" "$workers/$digest"; }
 give_up() {
   rm -rf "$part"
   sign "$1" $2
@@ -53,7 +55,7 @@ part=$workers/$digest.$(uname -n).$$
 cause=$(unpack 2>&1) || give_up unpacking "$cause"
 cause=$("$part/bin/spanlight-worker" --protocol 2>&1 </dev/null)
 [ "$cause" = "$identity" ] || give_up unfit "$cause"
-fits "$portable" || { rm -rf "$workers/$digest"; mv "$part" "$workers/$digest"; }
+place 2>/dev/null || fits "$portable" || { rm -rf "$workers/$digest"; place; }
 rm -rf "$part"
 serve "$portable"
 )sh";

@@ -2,6 +2,6 @@ spanlight_glob(sources *.cpp)
 spanlight_glob(fixtures *.py)
 spanlight_test(app
   SOURCES ${sources}
-  LIBRARIES spanlight_session spanlight_ssh_server spanlight_test_ir deps::json
+  LIBRARIES spanlight_remote spanlight_session spanlight_ssh_server spanlight_test_ir deps::json
   FIXTURES ${fixtures} ../ui/window_models.py
   DEPENDS bundle spanlight spanlight_cuda_stand_in spanlight_ssh_account)

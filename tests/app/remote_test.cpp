@@ -178,6 +178,7 @@ TEST_F(Remote, APathOnTheHostStaysThereAndStaysText) {
   const int logins = server.logins();
   EXPECT_THAT(refusal("run box:/data/net.pt2 --host box"),
               HasSubstr("for one on box, write host:/data/net.pt2"));
+  EXPECT_THAT(refusal("run . --host box"), HasSubstr("is a folder"));
   EXPECT_THAT(refusal("run host:net.pt2"), HasSubstr("no host is chosen"));
   for (const char* host : {"-oProxyCommand=x", "me@-x", "a b", "a;b", "$(x)", "a'b"})
     EXPECT_EQ(call("devices " + shell_quoted(cat("--host=", host))).status, 2) << host;
