@@ -77,6 +77,9 @@ class LayoutChooser {
     if (needs_row_major(node)) return Layout{};
     if (node.offload) return {};
     if (op_class == OpClass::Window) return channels_last();
+    if (makes_filters(node) && type.shape == node.type().shape &&
+        editor_.builder().producer(node.inputs[index]).is("constant"))
+      return filters_last();
     if (op_class != OpClass::Contraction) return {};
     if (index == 0) return left_layout(node);
     const bool is_transformed =
@@ -92,6 +95,13 @@ class LayoutChooser {
     Axes order = type.plain().order();
     std::swap(order.end()[-1], order.end()[-2]);
     return Layout::permuted(std::move(order));
+  }
+
+  /// Whether it computes a convolution's filters on every run. They are then packed without a transposition.
+  bool makes_filters(const Node& node) const {
+    if (node.op->op_class != OpClass::Elementwise || !uses_.is_private(node.id)) return false;
+    const Node& reader = (*graph_)[uses_.readers(node.id).front()];
+    return reader.is("conv2d") && wants_panels(reader) && reader.inputs[1].node == node.id;
   }
 
   Layout filters_for_gpu(const Node& convolution) const {
@@ -163,7 +173,7 @@ class LayoutChooser {
     Layout layout;
     for (const Value input : node.inputs) {
       const TensorType& type = type_of(input);
-      const bool is_constant = graph_->producer(input).is("constant");
+      const bool is_constant = editor_.builder().producer(input).is("constant");
       const std::pair claim{type.elements(), is_constant ? 0 : graph_->position(input.node)};
       if (type.rank() != node.type().rank() || claim <= best) continue;
       best = claim;

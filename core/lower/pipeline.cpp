@@ -13,7 +13,7 @@ namespace spanlight {
 
 // Each is defined in the file of its name.
 Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose,
-    use_integers, fold_constants, insert_copies;
+    use_integers, fold_constants, scale_filters, insert_copies;
 LoweringPass set_precision, match_patterns, use_winograd, chain_kernels;
 
 namespace {
@@ -76,6 +76,9 @@ const std::vector<Step>& steps() {
       // A library takes plain convolutions, so it chooses before `use_winograd`.
       {"match_patterns", match_patterns, 0, "Hands runs of ops to the backends whose patterns they match.",
        asks_for_patterns},
+      // Only what stays native and in float32 can take filters that change from run to run.
+      {"scale_filters", scale_filters, 2,
+       "Moves a gate by channel from an image to the smaller filters that read it."},
       // Its new constants still need a device and a layout.
       {"use_winograd", use_winograd, 2,
        "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "codegen/loops/dot.h"
 #include "codegen/loops/operations.h"
@@ -14,10 +15,14 @@ namespace {
 constexpr int64_t kCacheLineBytes = 64;
 /// How early a row of the panel is fetched from the second cache level into the first.
 constexpr int64_t kStepsAhead = 4;
+/// How early a product of one tile fetches from memory.
+constexpr int64_t kElementsAhead = 1024;
 /// A column of taps with no more steps is one turn of a loop.
 constexpr int64_t kMostUnrolledSteps = 24;
 /// Short tiles get code of their own where computing them in full would waste more than one row in so many.
 constexpr int64_t kRowsPerWastedRow = 64;
+/// A shorter tap is over as soon as a mispredicted branch around it.
+constexpr int64_t kDepthWorthSkipping = 64;
 
 /// Where the loops around a tile stand.
 struct Position {
@@ -210,15 +215,27 @@ class ProductWriter {
     return decode_left(shape_, load(row.address, place));
   }
 
+  /// False where all rows of a tile read zeros of the padding, as at the top and bottom of a small image.
+  Expr has_terms(const std::vector<Row>& rows) const {
+    Expr has_any = builder_->truth(true);
+    if (rows.front().is_inside.always() || product_->padding != 0 || shape_.depth < kDepthWorthSkipping)
+      return has_any;
+    has_any = rows.front().is_inside;
+    for (const Row& row : std::span(rows).subspan(1)) has_any = has_any | row.is_inside;
+    return has_any;
+  }
+
   void write_taps(const Position& position, const Index& part, const std::vector<Variable>& sums) {
     for_each_tap(position.pass, [&](const Index& tap) {
       std::vector<Row> rows;
       for (int64_t row = 0; row < std::ssize(sums) / blocking_.tile_vectors; ++row)
         rows.push_back(left_row(position, tap, row));
-      for_each(turns_of(position.pass, part), [&](const Index& turn) {
-        if (blocking_.streams) fetch_ahead(position, tap, turn);
-        for (int64_t step = 0; step < blocking_.unroll; step += shape_.interleave)
-          write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
+      builder_->branch(has_terms(rows), [&] {
+        for_each(turns_of(position.pass, part), [&](const Index& turn) {
+          if (blocking_.streams) fetch_ahead(position, tap, turn);
+          for (int64_t step = 0; step < blocking_.unroll; step += shape_.interleave)
+            write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
+        });
       });
     });
   }
@@ -258,11 +275,18 @@ class ProductWriter {
   }
 
   /// The tiles of a task take turns to fetch the upcoming piece, so that memory works evenly and all along.
+  /// A single tile would then wait for two pieces at once, and so looks only a little ahead in its own.
   void fetch_ahead(const Position& position, const Index& tap, const Index& turn) const {
+    const int64_t in_turn = blocking_.unroll * blocking_.panel() / shape_.codes_in_word;
+    if (blocking_.tiles == 1) {
+      const Index place =
+          product_->right(position.batch, tap, turn * blocking_.unroll, position.panel * blocking_.panel());
+      return fetch_right(place + kElementsAhead, in_turn, 1);
+    }
     const Portion taps = taps_of(position.pass);
     const Portion turns = turns_of(position.pass);
-    const int64_t per_turn = ceil_divide(blocking_.unroll * blocking_.panel() / shape_.codes_in_word,
-                                         std::max<int64_t>(1, blocking_.tiles / blocking_.row_blocks));
+    const int64_t per_turn =
+        ceil_divide(in_turn, std::max<int64_t>(1, blocking_.tiles / blocking_.row_blocks));
     const Index done =
         (((position.tile_in_task * taps.most) + tap - taps.begin) * turns.most) + turn - turns.begin;
     fetch_right(position.upcoming + (done * per_turn), per_turn, 2);
