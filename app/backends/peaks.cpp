@@ -143,7 +143,8 @@ std::vector<CacheRate> cache_rates(const VirtualDevice& device, const ProgramOpt
 }
 
 /// The matrices grow until a product takes long enough to fill the device.
-double product_flops(const VirtualDevice& device, const ProgramOptions& options, DType dtype) {
+double product_flops(const VirtualDevice& device, const ProgramOptions& options, DType dtype,
+                     const Attributes& mode = {{"wide", true}}) {
   constexpr double kLongEnough = 5e-3;
   constexpr int64_t kLongestSide = 4096;
   for (int64_t side = 128;; side *= 2) {
@@ -151,8 +152,8 @@ double product_flops(const VirtualDevice& device, const ProgramOptions& options,
     std::memset(matrix.data.get(), 0, matrix.type.bytes());
     // The right operand lies as a weight would.
     const auto [seconds, is_too_slow_to_grow] =
-        timing_of(device, options, matrix, [](Builder& builder, Value x) {
-          return builder.op("matmul", {x, builder.transpose(x, {1, 0})}, {{"wide", true}});
+        timing_of(device, options, matrix, [&](Builder& builder, Value x) {
+          return builder.op("matmul", {x, builder.transpose(x, {1, 0})}, mode);
         });
     if (seconds >= kLongEnough || is_too_slow_to_grow || side == kLongestSide)
       return static_cast<double>(2 * side * side * side) / seconds;
@@ -167,6 +168,9 @@ void add_gpu_roofs(const VirtualDevice& device, const ProgramOptions& options, D
     peaks.flops_by_precision[to_string(precision)] = product_flops(device, options, dtype);
   };
   if (target.has_bfloat16_mma) add(Precision::BFloat16, DType::BFloat16);
+  if (target.has_tf32_mma)
+    peaks.flops_by_precision[to_string(Precision::Tf32)] =
+        product_flops(device, options, DType::Float32, {{"tf32", true}});
   if (!target.has_mma) return;
   add(Precision::Float16, DType::Float16);
   add(Precision::Int8, DType::Int8);

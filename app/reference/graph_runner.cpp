@@ -24,6 +24,7 @@
 #include <map>
 
 #include "core/ops/op.h"
+#include "core/ops/precisions.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -236,10 +237,19 @@ at::Tensor multiplied(const Node& product, T left, T right, const at::Scalar& pa
                     attributes["dilation"].integers(), attributes["groups"].integer());
 }
 
+at::Tensor as_multiplied(const Node& product, T operand) {
+  constexpr int kLastPlace = 0x2000;
+  if (!rounds_to_tf32(product)) return operand;
+  const at::Tensor bits =
+      operand.to(at::kFloat).contiguous().view(at::kInt).add(kLastPlace / 2).bitwise_and(-kLastPlace);
+  return operand.where(operand.isnan(), bits.view(at::kFloat).to(operand.scalar_type()));
+}
+
 at::Tensor contracted(const Node& product, const Operands& in) {
   const Attribute* padding_value = product.attributes.find("padding_value");
   const at::Tensor sums =
-      multiplied(product, in[0], right_operand(product, in), padding_value ? scalar(*padding_value) : 0);
+      multiplied(product, as_multiplied(product, in[0]), as_multiplied(product, right_operand(product, in)),
+                 padding_value ? scalar(*padding_value) : 0);
   const bool has_bias = product.is("conv2d") && in.size() > 2 && in[2].dim() == 1;
   return has_bias ? sums.add(in[2].reshape({-1, 1, 1})) : sums;
 }

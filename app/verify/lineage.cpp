@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/ops/op.h"
+#include "core/ops/precisions.h"
 #include "core/support/text.h"
 
 namespace spanlight {
@@ -73,6 +74,12 @@ class Tracer {
       if (!lineage.step_function && lineage.has_arithmetic) lineage.step_function = &node;
     }
     if (node.op->op_class == OpClass::Contraction) ++lineage.products;
+    // An operand that differs in its last bit may round the other way, and TF32 has the digits of float16.
+    const auto is_computed = [&](Value input) {
+      return graph.producer(input).op->op_class != OpClass::Source;
+    };
+    if (rounds_to_tf32(node) && std::ranges::any_of(node.inputs, is_computed))
+      lineage.rounding = std::max(lineage.rounding, Rounding::Float16);
     const bool divides_by_a_number = node.is("div") && graph.producer(node.inputs[1]).uniform_value();
     if (!only_moves(node) && !divides_by_a_number) {
       lineage.ends_in_logarithm = is_among(node, {"log"});

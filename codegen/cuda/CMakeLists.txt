@@ -13,7 +13,7 @@ spanlight_library(cuda
     math/special.cpp
     math/trigonometric.cpp
     mma_check.cpp
-    nvptx_module.cpp
+    nvptx_module.cpp overlap.cpp
     ptx.cpp
     tensor_cores.cpp
   PUBLIC spanlight_cuda_driver spanlight_codegen

@@ -27,7 +27,9 @@ Target target_for(int architecture) {
   if (architecture == 90) target.compute_units = 132;
   target.has_warps = true;
   target.has_mma = architecture >= kFirstWithMma;
-  target.has_bfloat16_mma = architecture >= kFirstWithWideMma;
+  target.has_bfloat16_mma = target.has_tf32_mma = target.has_async_copies = architecture >= kFirstWithWideMma;
+  // Two such blocks fit an H100's multiprocessor, so that one can start while the other ends.
+  if (target.has_async_copies) target.local_bytes = int64_t{96} * 1024;
   return target;
 }
 

@@ -13,6 +13,7 @@
 #include "codegen/schedule/common/faults.h"
 #include "codegen/schedule/gpu/schedule.h"
 #include "core/ir/op_definition.h"
+#include "core/ops/precisions.h"
 #include "core/runtime/thread_pool.h"
 
 namespace spanlight {
@@ -47,6 +48,7 @@ class CudaKernel : public Kernel {
 
 bool could_use_mma(const Graph& graph) {
   const auto is_narrow = [](const Node* node) {
+    if (rounds_to_tf32(*node)) return true;
     return !node->results.empty() && node->type().dtype != DType::Bool &&
            size_of(node->type().dtype) < size_of(DType::Float32);
   };

@@ -28,7 +28,8 @@ bool agrees(DType dtype, const Target& target, DeviceQueue& queue, const codegen
   Builder builder(ids);
   builder.stamp({.spans = {SpanId{}}});
   const Value product =
-      builder.op("matmul", {builder.input("left", left), builder.input("right", right)}, {{"wide", true}});
+      builder.op("matmul", {builder.input("left", left), builder.input("right", right)},
+                 dtype == DType::Float32 ? Attributes{{"tf32", true}} : Attributes{{"wide", true}});
   const TensorType sums = builder.type(product);
   const KernelSource source{"mma_check", builder.finish({product}), {KernelKind::Matmul, product.node}};
   std::array artifacts{KernelArtifact{source, target}, KernelArtifact{source, without_mma(target)}};
@@ -46,8 +47,12 @@ bool agrees(DType dtype, const Target& target, DeviceQueue& queue, const codegen
 }  // namespace
 
 std::string mma_difference(const Target& target, DeviceQueue& queue, const codegen::CompileAll& compile) {
-  for (const DType dtype : {DType::Float16, DType::BFloat16, DType::UInt8, DType::Int8}) {
-    const bool is_taken = dtype == DType::BFloat16 ? target.has_bfloat16_mma : target.has_mma;
+  using enum DType;
+  for (const auto& [dtype, is_taken] : {std::pair{Float16, target.has_mma},
+                                        {BFloat16, target.has_bfloat16_mma},
+                                        {Float32, target.has_tf32_mma},
+                                        {UInt8, target.has_mma},
+                                        {Int8, target.has_mma}}) {
     if (is_taken && !agrees(dtype, target, queue, compile))
       return cat("their product of ", dtype, " differs from the portable one");
   }
@@ -55,7 +60,7 @@ std::string mma_difference(const Target& target, DeviceQueue& queue, const codeg
 }
 
 Target without_mma(Target target) {
-  target.has_mma = target.has_bfloat16_mma = false;
+  target.has_mma = target.has_bfloat16_mma = target.has_tf32_mma = false;
   return target;
 }
 

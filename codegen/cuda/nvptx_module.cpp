@@ -10,8 +10,10 @@
 #include <limits>
 
 #include "codegen/cuda/math/library.h"
+#include "codegen/cuda/overlap.h"
 #include "codegen/cuda/tensor_cores.h"
 #include "codegen/llvm/emitter.h"
+#include "codegen/loops/copies.h"
 #include "codegen/loops/operations.h"
 #include "codegen/loops/warps.h"
 #include "core/support/error.h"
@@ -24,7 +26,9 @@ using namespace codegen;
 constexpr unsigned kGlobalSpace = 1;
 constexpr unsigned kSharedSpace = 3;
 /// That of the widest load. The driver aligns every allocation for any type.
-constexpr uint64_t kBufferAlignment = 16;
+constexpr int64_t kBufferAlignment = 16;
+/// One word in each bank.
+constexpr int64_t kSharedAlignment = 128;
 
 std::string identifier(std::string name) {
   std::replace_if(name.begin(), name.end(), [](char letter) { return !llvm::isAlnum(letter); }, '_');
@@ -50,21 +54,33 @@ llvm::Value* read_register(llvm::IRBuilderBase& ir, llvm::Intrinsic::ID which, i
   return value;
 }
 
-llvm::Value* add_shared_memory(llvm::Module& module, const Buffer& buffer, const std::string& name) {
-  auto* type = llvm::ArrayType::get(llvm::Type::getInt8Ty(module.getContext()), buffer.bytes());
-  auto* memory = new llvm::GlobalVariable(module, type, false, llvm::GlobalValue::InternalLinkage,
-                                          llvm::UndefValue::get(type), name, nullptr,
-                                          llvm::GlobalValue::NotThreadLocal, kSharedSpace);
-  memory->setAlignment(llvm::Align(kBufferAlignment));
-  return memory;
+/// Only memory whose size comes with the launch may exceed 48 KB, and all of that is one array.
+llvm::Value* shared_memory_at(int64_t offset, llvm::Module& module) {
+  constexpr const char* kName = "shared_memory";
+  llvm::IRBuilder<> ir(module.getContext());
+  llvm::GlobalVariable* memory = module.getGlobalVariable(kName);
+  if (memory == nullptr) {
+    memory = new llvm::GlobalVariable(module, llvm::ArrayType::get(ir.getInt8Ty(), 0), false,
+                                      llvm::GlobalValue::ExternalLinkage, nullptr, kName, nullptr,
+                                      llvm::GlobalValue::NotThreadLocal, kSharedSpace);
+    memory->setAlignment(llvm::Align(kSharedAlignment));
+  }
+  return ir.CreateConstGEP1_64(ir.getInt8Ty(), memory, offset);
 }
 
-void describe_parameter(llvm::Argument& parameter, const Buffer& buffer) {
+int64_t shared_bytes_of(const Buffer& buffer) {
+  return buffer.space == AddressSpace::Local
+             ? ceil_divide(buffer.bytes(), kBufferAlignment) * kBufferAlignment
+             : 0;
+}
+
+void describe_parameter(llvm::Argument& parameter, const Buffer& buffer, bool may_overlap) {
   parameter.setName(buffer.name);
   parameter.addAttr(llvm::Attribute::getWithAlignment(parameter.getContext(), llvm::Align(kBufferAlignment)));
-  // These let loads pass stores, join into wide ones, and go through the read-only cache.
+  // These let loads pass stores, join into wide ones, and go through the read-only cache. That is
+  // only for memory that nothing writes once the launch has started.
   parameter.addAttr(llvm::Attribute::NoAlias);
-  if (buffer.space == AddressSpace::Input || buffer.space == AddressSpace::Constant)
+  if (!may_overlap && (buffer.space == AddressSpace::Input || buffer.space == AddressSpace::Constant))
     parameter.addAttr(llvm::Attribute::ReadOnly);
 }
 
@@ -88,14 +104,17 @@ void emit_launch(const LoopProgram& program, const Phase& phase, const std::stri
   annotate(*kernel, "reqntidx", phase.group_size);
   // Otherwise the assembler may spill around a call in order to fit one more block on a multiprocessor.
   if (calls_functions(program)) annotate(*kernel, "minctasm", 1);
+  const bool may_overlap = architecture >= kFirstWithOverlap;
   std::vector<llvm::Value*> addresses(program.buffers.size());
   for (llvm::Argument& parameter : kernel->args()) {
-    describe_parameter(parameter, program.buffers[parameters[parameter.getArgNo()]]);
+    describe_parameter(parameter, program.buffers[parameters[parameter.getArgNo()]], may_overlap);
     addresses[parameters[parameter.getArgNo()]] = &parameter;
   }
+  int64_t shared_used = 0;
   for (const size_t number : buffers_used(program, phase)) {
     if (program.buffers[number].space == AddressSpace::Local)
-      addresses[number] = add_shared_memory(module, program.buffers[number], cat(name, "_shared", number));
+      addresses[number] = shared_memory_at(shared_used, module);
+    shared_used += shared_bytes_of(program.buffers[number]);
   }
   const Platform platform = [&](const Instruction& instruction, std::span<llvm::Value* const> operands,
                                 llvm::IRBuilderBase& ir) -> llvm::Value* {
@@ -106,6 +125,15 @@ void emit_launch(const LoopProgram& program, const Phase& phase, const std::stri
         return read_register(ir, llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x, phase.group_size);
       case Opcode::Barrier:
         return ir.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier0, {}, {});
+      case Opcode::StartCopy:
+        return ir.CreateIntrinsic(llvm::Intrinsic::nvvm_cp_async_cg_shared_global_16_s, {},
+                                  {operands[0], operands[1],
+                                   ir.CreateSelect(operands[2], ir.getInt32(kCopyBytes), ir.getInt32(0))});
+      case Opcode::EndCopies:
+        return ir.CreateIntrinsic(llvm::Intrinsic::nvvm_cp_async_commit_group, {}, {});
+      case Opcode::AwaitCopies:
+        return ir.CreateIntrinsic(llvm::Intrinsic::nvvm_cp_async_wait_group, {},
+                                  {ir.getInt32(instruction.integer)});
       case Opcode::Shuffle:
         // The whole warp takes part, as one segment.
         return ir.CreateIntrinsic(
@@ -118,6 +146,7 @@ void emit_launch(const LoopProgram& program, const Phase& phase, const std::stri
     }
   };
   llvm::BasicBlock* entry = llvm::BasicBlock::Create(context, "entry", kernel);
+  if (llvm::IRBuilder<> ir(entry); may_overlap) emit_overlap(program, phase, addresses, ir);
   llvm::ReturnInst::Create(context, emit_work_item(program, phase, *entry, platform));
 }
 
@@ -157,6 +186,12 @@ void define_math_function(llvm::Function& function) {
 
 std::string entry_name(const LoopProgram& program, size_t phase) {
   return identifier(cat(program.name, "_phase", phase));
+}
+
+int64_t shared_bytes_of(const LoopProgram& program, const Phase& phase) {
+  int64_t bytes = 0;
+  for (const size_t number : buffers_used(program, phase)) bytes += shared_bytes_of(program.buffers[number]);
+  return bytes;
 }
 
 void emit_launches(const LoopProgram& program, int architecture, LLVMModuleRef handle) {

@@ -10,6 +10,7 @@
 
 #include "codegen/cuda/architecture.h"
 #include "codegen/cuda/nvptx_module.h"
+#include "codegen/cuda/overlap.h"
 
 namespace spanlight::cuda {
 namespace {
@@ -39,8 +40,10 @@ LLVMTargetMachineRef make_machine(int architecture) {
     LLVMInitializeNVPTXAsmPrinter();
   });
   // With no feature named, LLVM picks the oldest PTX that has the architecture, which the most drivers read.
-  // Shuffles and Turing's tensor instructions need a later one than the older architectures would get.
-  const char* features = architecture <= kFirstWithMma ? "+ptx65" : "";
+  // Shuffles and Turing's tensor instructions need a later one than the older architectures would get,
+  // and so does Hopper's prefetch.
+  const char* features = architecture >= kFirstWithOverlap ? "+ptx80" : "";
+  if (architecture <= kFirstWithMma) features = "+ptx65";
   return LLVMCreateTargetMachine(LLVMGetTargetFromName("nvptx64"), kTriple, cat("sm_", architecture).c_str(),
                                  features, LLVMCodeGenLevelDefault, LLVMRelocDefault, LLVMCodeModelDefault);
 }
@@ -108,8 +111,9 @@ PtxKernel compile_to_ptx(const LoopProgram& program, int architecture) {
   PtxKernel kernel{program.name, Compilation(program, architecture).ptx(), {}, scratch_of(program)};
   for (size_t index = 0; index < program.phases.size(); ++index) {
     const Phase& phase = program.phases[index];
-    kernel.launches.push_back(
-        {entry_name(program, index), phase.tasks, phase.group_size, parameters_of(program, phase)});
+    kernel.launches.push_back({entry_name(program, index), phase.tasks, phase.group_size,
+                               parameters_of(program, phase), shared_bytes_of(program, phase),
+                               architecture >= kFirstWithOverlap});
   }
   return kernel;
 }

@@ -25,6 +25,7 @@ void multiply(ID intrinsic, std::vector<llvm::Value*> arguments, std::span<llvm:
 }
 
 ID wide_intrinsic(DType left) {
+  if (left == DType::Float32) return nvvm_mma_m16n8k8_row_col_tf32;
   if (left == DType::Float16) return nvvm_mma_m16n8k16_row_col_f32_f32;
   if (left == DType::BFloat16) return nvvm_mma_m16n8k16_row_col_bf16;
   return left == DType::UInt8 ? nvvm_mma_m16n8k32_row_col_u8_s8 : nvvm_mma_m16n8k32_row_col_s8;

@@ -108,6 +108,9 @@ class PhaseEmitter {
       case Opcode::If:
         emit_branch(instruction, in[0]);
         break;
+      case Opcode::StartCopy:
+      case Opcode::EndCopies:
+      case Opcode::AwaitCopies:
       case Opcode::Barrier:
         (*platform_)(instruction, in, ir_);
         break;
@@ -391,7 +394,8 @@ class PhaseEmitter {
       case Load: return emit_access(instruction, in);
       case Variable: return variables_.emplace_back(on_stack(type_of(type)));
       case Read: return ir_.CreateLoad(type_of(type), in[0]);
-      case Store: case Prefetch: case Tile: case Barrier: case Write: case Loop: case If: break;
+      case Store: case Prefetch: case Tile: case StartCopy: case EndCopies: case AwaitCopies: case Barrier:
+      case Write: case Loop: case If: break;
     }
     // clang-format on
     fail("An instruction of ", program_->name, " has no value");

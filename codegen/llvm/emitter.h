@@ -32,7 +32,8 @@ using PhaseFunction = void(std::byte* const* buffers, int64_t begin, int64_t end
 void emit_phase(const LoopProgram& program, const Phase& phase, const std::string& name,
                 llvm::Module& module);
 
-/// Emits the instructions that each GPU spells in its own way: Buffer, Group, Item, Barrier, Mma and Shuffle.
+/// Emits the instructions that each GPU spells in its own way: Buffer, Group, Item, Barrier, Mma, Shuffle and
+/// copies.
 using Platform = std::function<llvm::Value*(const Instruction&, std::span<llvm::Value* const> operands,
                                             llvm::IRBuilderBase&)>;
 

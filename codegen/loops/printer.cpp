@@ -9,14 +9,17 @@ namespace {
 
 std::string name_of(Opcode opcode) {
   static constexpr std::array kNames{
-      "constant",   "buffer", "group",      "item",        "lanes",    "splat",        "slice",
-      "spread",     "zip",    "any",        "cast",        "bitcast",  "add",          "subtract",
-      "multiply",   "divide", "remainder",  "quotient",    "modulo",   "multiply_add", "negate",
-      "abs",        "sqrt",   "floor",      "ceil",        "truncate", "round",        "and",
-      "or",         "xor",    "shift_left", "shift_right", "equal",    "not_equal",    "less",
-      "less_equal", "select", "call",       "dot",         "tile",     "mma",          "shuffle",
-      "offset",     "load",   "store",      "prefetch",    "barrier",  "variable",     "read",
-      "write",      "loop",   "if"};
+      "constant",   "buffer",      "group",      "item",         "lanes",
+      "splat",      "slice",       "spread",     "zip",          "any",
+      "cast",       "bitcast",     "add",        "subtract",     "multiply",
+      "divide",     "remainder",   "quotient",   "modulo",       "multiply_add",
+      "negate",     "abs",         "sqrt",       "floor",        "ceil",
+      "truncate",   "round",       "and",        "or",           "xor",
+      "shift_left", "shift_right", "equal",      "not_equal",    "less",
+      "less_equal", "select",      "call",       "dot",          "tile",
+      "mma",        "shuffle",     "offset",     "load",         "store",
+      "prefetch",   "start_copy",  "end_copies", "await_copies", "barrier",
+      "variable",   "read",        "write",      "loop",         "if"};
   static_assert(kNames.size() == static_cast<size_t>(Opcode::If) + 1);
   return kNames.at(static_cast<size_t>(opcode));
 }
@@ -67,7 +70,7 @@ class Printer {
     for (const InstructionId operand : instruction.operands) operands.push_back(names_[operand]);
     if (instruction.opcode == Opcode::Slice || instruction.opcode == Opcode::Spread ||
         instruction.opcode == Opcode::Zip || instruction.opcode == Opcode::Shuffle ||
-        instruction.opcode == Opcode::Prefetch)
+        instruction.opcode == Opcode::Prefetch || instruction.opcode == Opcode::AwaitCopies)
       operands.push_back(cat(instruction.integer));
     return cat(!instruction.name.empty() ? instruction.name : name_of(instruction.opcode), '(',
                join(operands, ", "), ')');
@@ -98,6 +101,9 @@ class Printer {
         break;
       case Opcode::Prefetch:
       case Opcode::Tile:
+      case Opcode::StartCopy:
+      case Opcode::EndCopies:
+      case Opcode::AwaitCopies:
       case Opcode::Barrier:
         line(depth, expression(instruction));
         break;

@@ -63,7 +63,8 @@ void record_schedule(const LoopProgram& program, KernelPlan& plan) {
 bool has_effect(Opcode opcode) {
   using enum Opcode;
   return opcode == Store || opcode == Prefetch || opcode == Write || opcode == Loop || opcode == If ||
-         opcode == Barrier || opcode == Tile;
+         opcode == Barrier || opcode == Tile || opcode == StartCopy || opcode == EndCopies ||
+         opcode == AwaitCopies;
 }
 
 std::vector<size_t> buffers_used(const LoopProgram& program, const Phase& phase) {

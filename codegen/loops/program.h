@@ -69,6 +69,8 @@ enum class Opcode : uint8_t {
   Load,
   Store,     ///< (pointer, offset, mask, value) As Load.
   Prefetch,  ///< (pointer) Into cache level `integer`. Any address is allowed.
+  /// (local pointer, global pointer, mask) With the next two, a GPU's copies; see codegen/loops/copies.h.
+  StartCopy, EndCopies, AwaitCopies,
   /// Every item of the work-group must reach it. Each then sees what the others have stored.
   Barrier,
   Variable,

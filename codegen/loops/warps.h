@@ -13,7 +13,8 @@ inline constexpr int64_t kWarp = 32;
 Expr shuffle(Expr value, int64_t distance);
 
 /// Adds the product of 16 × 8 words and 8 × 8 words to 16 × 8 sums. A word holds neighbours along the sum:
-/// two 16-bit floats or four bytes. Item number 4g + t of the warp has, as (row, column):
+/// two 16-bit floats, four bytes, or one float32 that TF32 holds exactly. Item number 4g + t of the warp has,
+/// as (row, column):
 ///
 ///     left    (g, t)   (g + 8, t)   (g, t + 4)   (g + 8, t + 4)
 ///     right   (t, g)   (t + 4, g)

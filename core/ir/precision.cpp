@@ -10,7 +10,8 @@ namespace {
 
 /// In the order of Precision. The first word is its name.
 constexpr std::array<std::string_view, kPrecisions.size()> kSpellings{
-    "saved", "float32 f32 fp32 float", "bfloat16 bf16", "float16 f16 fp16 half", "int8 i8", "w8", "w4"};
+    "saved", "float32 f32 fp32 float", "bfloat16 bf16", "float16 f16 fp16 half", "int8 i8", "w8", "w4",
+    "tf32"};
 
 std::vector<std::string> spellings_of(Precision precision) {
   return split(kSpellings.at(static_cast<size_t>(precision)), ' ');

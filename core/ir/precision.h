@@ -19,13 +19,15 @@ enum class Precision : uint8_t {
   /// Weights are stored in 8 or 4 bits, and activations stay floats.
   W8,
   W4,
+  /// Tensors stay float32, and tensor cores round the operands of a product to 11 significant bits.
+  Tf32,
 };
 
 inline constexpr std::array kPrecisions{Precision::Saved,   Precision::Float32, Precision::BFloat16,
                                         Precision::Float16, Precision::Int8,    Precision::W8,
-                                        Precision::W4};
+                                        Precision::W4,      Precision::Tf32};
 
-/// `saved`, `float32`, `bfloat16`, `float16`, `int8`, `w8` or `w4`.
+/// `saved`, `float32`, `bfloat16`, `float16`, `int8`, `w8`, `w4` or `tf32`.
 std::string to_string(Precision precision);
 /// Also reads `bf16`, `fp16`, `torch.float16` and the like, in any case. Throws on anything else.
 Precision parse_precision(std::string_view text);

@@ -76,6 +76,12 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
   if (is_window(graph, product))
     return cat("a ", right.shape[1] == 1 ? "depthwise convolution" : "convolution of narrow groups",
                " sums too few terms to gain");
+  if (precision == Tf32) {
+    if (product.device.is_host()) return "only a GPU's tensor cores gain by it";
+    const bool is_plain =
+        graph.type(product.inputs[0]).dtype == DType::Float32 && right.dtype == DType::Float32;
+    return is_plain ? "" : "its operands are not float32";
+  }
   const int64_t groups = is_convolution ? product.attributes["groups"].integer() : 1;
   if (!has_wide_groups(right.shape, groups) && (precision == BFloat16 || precision == Int8))
     return "its groups fill no whole vectors";
@@ -282,6 +288,12 @@ class PrecisionSetter {
     Builder& build = editor_.builder();
     const Precision precision = wanted_by(original);
     const auto start_product = [&] { stamp_for(original, precision, cat("has it multiply in ", precision)); };
+    if (precision == Tf32) {
+      start_product();
+      return with_bias(
+          build, product,
+          product_on(build, product, read(original.inputs[0]), read(original.inputs[1]), {{"tf32", true}}));
+    }
     const std::optional<Format> format = operand_format(original);
     if (is_sixteen_bits(precision)) {
       const Value left = narrow(original.inputs[0], *format, original);

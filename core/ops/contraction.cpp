@@ -17,6 +17,8 @@ DType sum_dtype(const Signature& use) {
   if (is_wide && right == Int8 && (left == UInt8 || left == Int8)) return Int32;
   const bool has_narrow_weight = left == Float32 && (right == Int8 || compute_type(right) == Float32);
   require(left == right || has_narrow_weight, "its operands mix ", left, " and ", right);
+  require(!use.attributes.find("tf32") || (left == Float32 && right == Float32),
+          "only float32 can be rounded to TF32");
   require(left != Bool, "it is not defined on bool");
   return is_wide ? compute_type(left) : left;
 }
@@ -119,11 +121,13 @@ std::vector<OpDefinition> contraction_ops() {
   return {
       {.name = "matmul",
        .op_class = OpClass::Contraction,
-       .summary = "(a, b, wide?, padded_terms?) [..., M, K] times [..., K, N]; the leading axes broadcast. "
-                  "With `wide`, "
-                  "16-bit floats give float32, and uint8 or int8 times int8 gives int32. Float32 may also be "
-                  "multiplied by a 16-bit float or by int8. The last `padded_terms` of K add zeros, and "
-                  "count as no work.",
+       .summary =
+           "(a, b, wide?, padded_terms?, tf32?) [..., M, K] times [..., K, N]; the leading axes broadcast. "
+           "With `wide`, "
+           "16-bit floats give float32, and uint8 or int8 times int8 gives int32. Float32 may also be "
+           "multiplied by a 16-bit float or by int8. The last `padded_terms` of K add zeros, and "
+           "count as no work. With `tf32`, a GPU rounds both operands to 11 significant bits, ties away from "
+           "zero.",
        .type_rule = matmul_type,
        .flops = matmul_flops},
       {.name = "packed_matmul",
@@ -136,11 +140,12 @@ std::vector<OpDefinition> contraction_ops() {
        .flops = matmul_flops},
       {.name = "conv2d",
        .op_class = OpClass::Contraction,
-       .summary =
-           "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padded_terms?, "
-           "padding_value?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. Dtypes, "
-           "`wide` and `padded_terms` are as in matmul. With `winograd`, a tile's side, it also takes the "
-           "transformed filters.",
+       .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padded_terms?, "
+                  "tf32?, padding_value?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. "
+                  "Dtypes, "
+                  "`wide`, `padded_terms` and `tf32` are as in matmul. With `winograd`, a tile's side, it "
+                  "also takes the "
+                  "transformed filters.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

@@ -8,6 +8,7 @@ namespace spanlight {
 namespace {
 
 std::string precision_of_product(const Graph& graph, const Node& product) {
+  if (rounds_to_tf32(product)) return to_string(Precision::Tf32);
   if (product.is("packed_matmul"))
     return to_string(product.attributes["bits"].integer() == 4 ? Precision::W4 : Precision::W8);
   const DType left = graph.type(product.inputs[0]).dtype;
@@ -38,6 +39,10 @@ std::string precision_of(const Graph& graph, const Group& kernel) {
     most_work = flops(graph, node);
   }
   return precision_of(graph, *leader);
+}
+
+bool rounds_to_tf32(const Node& node) {
+  return node.op->op_class == OpClass::Contraction && node.attributes.find("tf32") != nullptr;
 }
 
 bool is_conversion(const Graph& graph, const Node& node) {

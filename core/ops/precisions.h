@@ -15,6 +15,9 @@ std::string precision_of(const Graph& graph, const Node& node);
 /// That of its product with the most work, or else of its anchor.
 std::string precision_of(const Graph& graph, const Group& kernel);
 
+/// Whether it is a product that rounds its operands to TF32.
+bool rounds_to_tf32(const Node& node);
+
 /// Whether it only changes how numbers are held: a cast between floats, a `quantize` or a `dequantize`.
 bool is_conversion(const Graph& graph, const Node& node);
 

@@ -201,7 +201,8 @@ std::vector<Option> make_table() {
        .field = list_field(&Of::precisions, parse_precision_rule),
        .flag = "--precision",
        .form = "[GLOB=]P",
-       .help = "saved, float32, bfloat16, float16, int8, w8 or w4, for a scope or the whole model; the last "
+       .help = "saved, float32, bfloat16, float16, int8, w8, w4 or tf32, for a scope or the whole model; the "
+               "last "
                "match wins",
        .since_format = 2},
       {.key = "samples",

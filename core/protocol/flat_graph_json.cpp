@@ -124,7 +124,7 @@ void read_placement(FlatReader& in, Node& node) {
   node.device.memory_scope = in.text();
   node.backend = Backend(in.text());
   node.reason = in.text();
-  node.precision = in.choice(Precision::W4);
+  node.precision = in.choice(kPrecisions.back());
   if (in.number() == 0) return;
   node.offload = {in.text(), static_cast<uint32_t>(in.number()), static_cast<uint32_t>(in.number())};
 }

@@ -25,7 +25,9 @@ class DeviceQueue {
 
   /// A handle that only this device and its kernels can interpret. `bytes` is positive.
   virtual std::shared_ptr<std::byte> allocate(int64_t bytes) = 0;
-  /// These two fill or read the start of an allocation, and wait until they have.
+  /// Memory of the host that downloads reach sooner than other memory. Null where there is none.
+  virtual std::shared_ptr<std::byte> allocate_on_host(int64_t /*bytes*/) { return nullptr; }
+  /// These two fill or read the start of an allocation. On return they are done with the host's memory.
   virtual void upload(const std::byte* host, std::byte* handle, int64_t bytes) = 0;
   virtual void download(std::byte* handle, std::byte* host, int64_t bytes) = 0;
   /// Waits for the kernels and copies that `work` asks for, and gives their milliseconds by the device's

@@ -1,6 +1,7 @@
 #include "core/runtime/executor.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "core/runtime/device_queue.h"
@@ -35,6 +36,22 @@ bool holds(const Tensor& condition, DeviceQueue* queue) {
   require(condition.type.elements() == 1, "A condition has ", condition.type.elements(),
           " elements, not one");
   return (queue ? downloaded(condition, *queue) : condition).number(0) != 0;
+}
+
+/// Whether a kernel looks anything up by indices that depend on more than constants.
+bool has_changing_indices(const Graph& graph, const Group& kernel) {
+  std::unordered_set<NodeId> unchanging;
+  const auto is_unchanging = [&](Value value) {
+    return unchanging.contains(value.node) || graph.producer(value).is("constant");
+  };
+  for (const NodeId id : kernel.nodes) {
+    const Node& node = graph[id];
+    if (std::ranges::all_of(node.inputs, is_unchanging)) unchanging.insert(id);
+    if (!node.is("gather") && !node.is("scatter")) continue;
+    if (!std::ranges::all_of(std::span(node.inputs).subspan(node.is("gather") ? 1 : 2), is_unchanging))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -79,6 +96,7 @@ Executor::Step Executor::prepare(const PlanStep& planned) {
   step.is_outsourced = step.queue || node.backend != kNative;
   if (planned.kind == Kind::Kernel && node.type().elements() > 0) {
     step.kernel = context_->artifact.kernel_numbers.at(planned.group);
+    if (step.queue) step.has_changing_indices = has_changing_indices(*graph_, *planned.group);
   } else if (planned.kind == Kind::Foreign) {
     try {
       step.foreign = context_->foreign().prepare(node.attributes);
@@ -153,6 +171,7 @@ void Executor::run_series(std::span<Step> steps, const Observer& observer) {
     }
     KernelSeries::Call& call =
         calls.emplace_back(step.kernel ? context_->kernels[*step.kernel].get() : nullptr);
+    call.has_changing_indices = step.has_changing_indices;
     for (const size_t operand : step.operands) call.buffers.push_back(values_[operand].data.get());
     call.buffers.push_back(result_of(step).data.get());
   }
@@ -198,8 +217,10 @@ void Executor::run_observed(Step& step, const Observer& observer) {
 /// An output gets new memory where the caller still holds that of the last run.
 Tensor& Executor::result_of(const Step& step) {
   Tensor& result = values_[step.result];
-  if (!step.is_in_arena && result.data.use_count() != 1)
-    result.data = allocate(step.queue, result.type.bytes());
+  if (step.is_in_arena || result.data.use_count() == 1) return result;
+  const bool is_download = step.source_queue && !step.queue;
+  result.data = is_download ? step.source_queue->allocate_on_host(result.type.bytes()) : nullptr;
+  if (!result.data) result.data = allocate(step.queue, result.type.bytes());
   return result;
 }
 

@@ -75,6 +75,7 @@ class Executor {
     /// Whether other threads than ours do the work.
     bool is_outsourced = false;
     bool is_in_arena = false;
+    bool has_changing_indices = true;
     ForeignFunction foreign;
     std::vector<Executor> regions;
     /// Where it is the first of a series of kernels, with only views between them: that, and how many steps

@@ -8,6 +8,7 @@ std::vector<double> KernelSeries::run(std::vector<Call> calls, bool is_timed) {
   const bool is_repeated = calls == calls_;
   if (!is_repeated) {
     calls_ = std::move(calls);
+    has_passed_ = false;
     plain_.reset();
     timed_.reset();
   }
@@ -36,16 +37,17 @@ void KernelSeries::launch(size_t number) const {
 }
 
 /// Every kernel is asked, so that none keeps its fault for a later run.
-void KernelSeries::raise_faults() const {
+void KernelSeries::raise_faults() {
   std::exception_ptr first;
   for (const Call& call : calls_) {
     try {
-      if (call.kernel) call.kernel->raise_fault();
+      if (call.kernel && (call.has_changing_indices || !has_passed_)) call.kernel->raise_fault();
     } catch (const KernelFault&) {
       if (!first) first = std::current_exception();
     }
   }
   if (first) std::rethrow_exception(first);
+  has_passed_ = true;
 }
 
 }  // namespace spanlight

@@ -15,6 +15,8 @@ class KernelSeries {
     /// Null where the result is empty.
     const Kernel* kernel = nullptr;
     std::vector<std::byte*> buffers;
+    /// False where its indices, if it has any, are the same in every run.
+    bool has_changing_indices = true;
 
     friend bool operator==(const Call&, const Call&) = default;
   };
@@ -27,11 +29,13 @@ class KernelSeries {
 
  private:
   void launch(size_t number) const;
-  void raise_faults() const;
+  void raise_faults();
 
   DeviceQueue* queue_;
   ThreadPool* pool_;
   std::vector<Call> calls_;
+  /// Whether these calls have run without a fault. Indices that do not change then need no further look.
+  bool has_passed_ = false;
   std::unique_ptr<Recording> plain_;
   std::unique_ptr<Recording> timed_;
 };

@@ -50,9 +50,12 @@ struct Target {
   bool has_float64 = true;
   /// Whether 32 neighbouring items can exchange values without local memory.
   bool has_warps = false;
-  /// Whether they can multiply float16 and int8 on tensor cores, and bfloat16 too.
+  /// Whether they can multiply float16 and int8 on tensor cores, and bfloat16 and TF32 too.
   bool has_mma = false;
   bool has_bfloat16_mma = false;
+  bool has_tf32_mma = false;
+  /// Whether an item can go on while global memory is copied into local memory.
+  bool has_async_copies = false;
 
   int64_t lanes(DType dtype) const { return vector_bytes / size_of(compute_type(dtype)); }
 };

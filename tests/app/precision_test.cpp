@@ -90,6 +90,19 @@ TEST(Precision, MeansTheSameWithoutOptimisingAndOnOpenCl) {
   }
 }
 
+TEST(Precision, Tf32IsForAGpuAndCostsWhatFloat16Does) {
+  ModelOptions model = precision_model("transformer", {"tf32"});
+  const Tensor exact = output_of(precision_model("transformer"));
+  EXPECT_EQ(cost_of(model, exact), 0);
+  model.device = parse_device("opencl:0");
+  EXPECT_THAT(cost_of(model, exact), testing::AllOf(testing::Gt(1e-5), testing::Lt(kCosts.front().second)));
+  Session session;
+  const StageRequest request{model, kFinalStage};
+  EXPECT_EQ(precision_of(session.stage(request), node_of(session, request, "mlp.3")), "tf32");
+  const VerifyReport report = session.verify({model});
+  EXPECT_TRUE(report.passed) << report.summary;
+}
+
 TEST(Precision, WideGroupsTakeItOnEveryDevice) {
   const Tensor exact = output_of(precision_model("groups"));
   for (const char* device : {"cpu:0", "opencl:0"}) {
@@ -205,7 +218,7 @@ TEST(Precision, ALayerThatKeepsItsOwnSaysWhy) {
   for (const auto& [name, precision, layer, reason] :
        {Refusal{"images", "int8", "depthwise", "depthwise"},
         Refusal{"images", "w4", "first", "would not gain"}, Refusal{"transformer", "w8", "", "no weight"},
-        Refusal{"loud", "w4", "0", "no whole groups"}}) {
+        Refusal{"images", "tf32", "first", "only a GPU"}, Refusal{"loud", "w4", "0", "no whole groups"}}) {
     Session session;
     const StageRequest request{precision_model(name, {precision}), kFinalStage};
     const Node& product = node_of(session, request, layer);

@@ -64,7 +64,7 @@ TEST(Choices, AGpuTakesThePlannedTileAndRefusesOneThatItDoesNotOffer) {
   ASSERT_GT(candidates.size(), 1U);
   for (const ScheduleChoice& tile : candidates) {
     source.plan.choices["tile"] = tile;
-    EXPECT_EQ(codegen::schedule_for_gpu(source, {}).phases.at(0).group_size, tile[0] * tile[2]);
+    EXPECT_EQ(codegen::schedule_for_gpu(source, {}).phases.at(0).group_size, tile[0] * tile[2] * tile[5]);
   }
   source.plan.choices["tile"] = {3, 3, 3, 3, 3};
   EXPECT_THAT(error_of([&] { codegen::schedule_for_gpu(source, {}); }),

@@ -14,12 +14,14 @@ namespace {
 using Work = std::pair<std::string, int64_t>;
 
 /// Yellow is left for the conversions, and orange, which is nearest to it, for a precision that has none.
-constexpr std::array<std::pair<std::string_view, Hue>, 6> kHues{{{kPlainPrecision, Hue::Blue},
+/// TF32 has the digits of float16, and its hue.
+constexpr std::array<std::pair<std::string_view, Hue>, 7> kHues{{{kPlainPrecision, Hue::Blue},
                                                                  {"bfloat16", Hue::Purple},
                                                                  {"float16", Hue::Vermilion},
                                                                  {"int8", Hue::Green},
                                                                  {"w8", Hue::Sky},
-                                                                 {"w4", Hue::Orange}}};
+                                                                 {"w4", Hue::Orange},
+                                                                 {"tf32", Hue::Vermilion}}};
 
 std::vector<Work> most_work_first(const Tally& tally) {
   std::vector<Work> works(tally.products.begin(), tally.products.end());

@@ -67,7 +67,9 @@ std::vector<RuleChoice> precision_choices(std::span<const BackendInfo> /*backend
        "Products multiply integers. Convolutions are calibrated on the samples of Model > Inputs"},
       {to_string(W8), "8-bit weights only", "Matrices stay packed in memory, and activations stay floats"},
       {to_string(W4), "4-bit weights only",
-       "Matrices stay packed in memory, with a scale for each group of rows"}};
+       "Matrices stay packed in memory, with a scale for each group of rows"},
+      {to_string(Tf32), "float32 on tensor cores",
+       "On a GPU, products round their operands to 11 significant bits"}};
 }
 
 constexpr std::array kRuleKinds{

@@ -10,6 +10,9 @@ namespace spanlight::cuda {
 namespace {
 
 constexpr int64_t kStagingBytes = int64_t{8} << 20U;
+/// One piece of an upload travels while the next is staged.
+constexpr int64_t kUploadPieceBytes = int64_t{256} << 10U;
+constexpr int64_t kMostPinnedBytes = int64_t{256} << 20U;
 
 }  // namespace
 
@@ -36,6 +39,7 @@ Context::Context(std::shared_ptr<const Driver> driver, int index)
 
 Context::~Context() {
   if (driver_->push_context.attempt(handle_) == Result::Success) {
+    driver_->synchronise.attempt(stream_);
     if (staging_ != nullptr) driver_->free_pinned.attempt(staging_);
     driver_->destroy_stream.attempt(stream_);
     ContextHandle popped = nullptr;
@@ -68,31 +72,62 @@ std::shared_ptr<std::byte> Context::allocate(int64_t bytes) {
   return {reinterpret_cast<std::byte*>(address), releasing_with(driver_->free)};
 }
 
-void Context::in_pieces(int64_t bytes, const std::function<void(int64_t offset, size_t length)>& copy) {
-  const Current current(*this);
+std::shared_ptr<std::byte> Context::allocate_on_host(int64_t bytes) {
+  if (bytes == 0 || bytes > kMostPinnedBytes) return nullptr;
+  const Pinned pinned = allocate_pinned(bytes);
+  const std::scoped_lock lock(results_mutex_);
+  pinned_results_.insert(pinned.data.get());
+  // The memory keeps this context alive.
+  return {pinned.data.get(), [this, memory = pinned.data](const std::byte* start) {
+            const std::scoped_lock erasing(results_mutex_);
+            pinned_results_.erase(start);
+          }};
+}
+
+bool Context::is_pinned_result(const std::byte* host) {
+  const std::scoped_lock lock(results_mutex_);
+  return pinned_results_.contains(host);
+}
+
+std::byte* Context::take_staging(int64_t bytes) {
+  constexpr int64_t kAlignment = 256;
   if (staging_ == nullptr) driver_->allocate_pinned(&staging_, kStagingBytes, 0);
-  for (int64_t offset = 0; offset < bytes; offset += kStagingBytes)
-    copy(offset, std::min(kStagingBytes, bytes - offset));
+  if (staging_used_ + bytes > kStagingBytes) {
+    wait();
+    staging_used_ = 0;
+  }
+  const int64_t end = (staging_used_ + bytes + kAlignment - 1) / kAlignment * kAlignment;
+  return static_cast<std::byte*>(staging_) + std::exchange(staging_used_, end);
 }
 
 void Context::upload(const std::byte* host, std::byte* handle, int64_t bytes) {
-  in_pieces(bytes, [&](int64_t offset, size_t length) {
-    std::memcpy(staging_, host + offset, length);
-    driver_->upload(address_of(handle) + offset, staging_, length, stream_);
-    wait();
-  });
+  const Current current(*this);
+  for (int64_t offset = 0; offset < bytes; offset += kUploadPieceBytes) {
+    const int64_t length = std::min(kUploadPieceBytes, bytes - offset);
+    std::byte* staged = take_staging(length);
+    std::memcpy(staged, host + offset, length);
+    driver_->upload(address_of(handle) + offset, staged, length, stream_);
+  }
 }
 
 void Context::download(std::byte* handle, std::byte* host, int64_t bytes) {
-  in_pieces(bytes, [&](int64_t offset, size_t length) {
-    driver_->download(staging_, address_of(handle) + offset, length, stream_);
+  const Current current(*this);
+  const bool is_pinned = is_pinned_result(host);
+  const int64_t piece_bytes = is_pinned ? bytes : kStagingBytes;
+  for (int64_t offset = 0; offset < bytes; offset += piece_bytes) {
+    const int64_t length = std::min(piece_bytes, bytes - offset);
+    std::byte* pinned = is_pinned ? host : take_staging(length);
+    driver_->download(pinned, address_of(handle) + offset, length, stream_);
     wait();
-    std::memcpy(host + offset, staging_, length);
-  });
+    staging_used_ = 0;
+    if (!is_pinned) std::memcpy(host + offset, pinned, length);
+  }
 }
 
 std::unique_ptr<Recording> Context::record(size_t count, const std::function<void(size_t)>& launch,
                                            bool is_timed) {
+  const std::unique_ptr<bool, void (*)(bool*)> reset(&records_events_, [](bool* flag) { *flag = false; });
+  records_events_ = is_timed;
   return std::make_unique<CapturedGraph>(shared_from_this(), count, launch, is_timed);
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
+#include <set>
 
 #include "codegen/cuda/driver/driver.h"
 #include "core/runtime/device_queue.h"
@@ -33,12 +35,18 @@ class Context : public DeviceQueue, public std::enable_shared_from_this<Context>
 
   /// Its handle is the address on the device.
   std::shared_ptr<std::byte> allocate(int64_t bytes) override;
+  /// Pinned, unless that would take too much from the system.
+  std::shared_ptr<std::byte> allocate_on_host(int64_t bytes) override;
+  /// It does not wait for the copy.
   void upload(const std::byte* host, std::byte* handle, int64_t bytes) override;
   void download(std::byte* handle, std::byte* host, int64_t bytes) override;
   double timed(const std::function<void()>& work) override;
   /// As a CUDA graph.
   std::unique_ptr<Recording> record(size_t count, const std::function<void(size_t)>& launch,
                                     bool is_timed) override;
+
+  /// Not while a timed graph is recorded, since only a kernel can overlap another, and not an event.
+  bool lets_launches_overlap() const { return driver_->launch_with_attributes && !records_events_; }
 
   /// Host memory that kernels can write, at `Pinned::address`.
   struct Pinned {
@@ -66,8 +74,9 @@ class Context : public DeviceQueue, public std::enable_shared_from_this<Context>
   }
 
  private:
-  /// Visits the pieces of a copy that each fit the staging memory.
-  void in_pieces(int64_t bytes, const std::function<void(int64_t offset, size_t length)>& copy);
+  bool is_pinned_result(const std::byte* host);
+  /// The next bytes of the staging memory. It waits where copies may still be using them.
+  std::byte* take_staging(int64_t bytes);
 
   std::shared_ptr<const Driver> driver_;
   DeviceProperties properties_;
@@ -75,6 +84,11 @@ class Context : public DeviceQueue, public std::enable_shared_from_this<Context>
   StreamHandle stream_ = nullptr;
   /// Pinned, so that the device copies at the speed of its bus. It is allocated on first use.
   void* staging_ = nullptr;
+  int64_t staging_used_ = 0;
+  bool records_events_ = false;
+  /// What `allocate_on_host` has given, which any thread may let go of.
+  std::set<const std::byte*> pinned_results_;
+  std::mutex results_mutex_;
 };
 
 inline Address address_of(const std::byte* handle) { return reinterpret_cast<Address>(handle); }

@@ -37,6 +37,10 @@ Result note_if_fatal(Result result) {
 Driver::Driver(const std::string& library) : library_(open_library(library)) {
   const Result result = initialise.attempt(0);
   if (result != Result::Success) fail("NVIDIA's driver does not start: ", initialise.describe(result));
+  constexpr int kFirstWithOverlapInGraphs = 12030;
+  int number = 0;
+  version(&number);
+  if (number >= kFirstWithOverlapInGraphs) launch_with_attributes.emplace(*this, "cuLaunchKernelEx");
 }
 
 void* Driver::find(const char* symbol) const {
@@ -79,7 +83,7 @@ DeviceProperties properties_of(const Driver& driver, int index) {
           .multiprocessors = attribute(MultiprocessorCount),
           .max_block_threads = attribute(MaxThreadsPerBlock),
           .max_grid_blocks = attribute(MaxGridWidth),
-          .max_shared_bytes = attribute(MaxSharedMemoryPerBlock)};
+          .max_shared_bytes = attribute(MaxSharedMemoryOnRequest)};
 }
 
 }  // namespace spanlight::cuda

@@ -1,8 +1,10 @@
 // NVIDIA's driver library, loaded at run time, and the few of its functions that Spanlight calls.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "core/support/error.h"
@@ -16,11 +18,12 @@ enum class Result : int { Success = 0, OutOfMemory = 2 };
 enum class DeviceAttribute : int {
   MaxThreadsPerBlock = 1,
   MaxGridWidth = 5,
-  MaxSharedMemoryPerBlock = 8,
   MultiprocessorCount = 16,
   ComputeCapabilityMajor = 75,
   ComputeCapabilityMinor = 76,
+  MaxSharedMemoryOnRequest = 97,
 };
+enum class FunctionAttribute : int { MaxDynamicSharedBytes = 8 };
 enum class JitOption : int { ErrorLogBuffer = 5, ErrorLogBufferBytes = 6 };
 using DeviceHandle = int;
 using Address = unsigned long long;
@@ -38,6 +41,23 @@ inline constexpr unsigned kNonBlockingStream = 1;
 inline constexpr unsigned kMappedMemory = 2;
 /// An event that a graph records as a node of its own, so that its time can be read.
 inline constexpr unsigned kExternalEvent = 1;
+
+/// A launch may start before the one ahead of it has ended, if its code waits for that.
+inline constexpr int kMayOverlap = 6;
+
+struct LaunchAttribute {
+  int id = 0;
+  alignas(8) std::array<int, 16> value{};
+};
+
+struct LaunchConfiguration {
+  std::array<unsigned, 3> blocks{};
+  std::array<unsigned, 3> threads{};
+  unsigned shared_bytes = 0;
+  StreamHandle stream = nullptr;
+  LaunchAttribute* attributes = nullptr;
+  unsigned attribute_count = 0;
+};
 
 /// Whether a call has failed in one of the ways after which cuda.h wants the process to be started again.
 bool has_failed_fatally();
@@ -110,6 +130,7 @@ class Driver {
   Function<ModuleHandle*, const void*, unsigned, JitOption*, void**> load_module{*this, "cuModuleLoadDataEx"};
   Function<ModuleHandle> unload_module{*this, "cuModuleUnload"};
   Function<FunctionHandle*, ModuleHandle, const char*> find_function{*this, "cuModuleGetFunction"};
+  Function<FunctionHandle, FunctionAttribute, int> set_function_attribute{*this, "cuFuncSetAttribute"};
   /// The grid's three sizes, the block's three, dynamic shared bytes, the stream, and two forms of arguments.
   Function<FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle,
            void**, void**>
@@ -126,6 +147,8 @@ class Driver {
                                                                            "cuGraphInstantiateWithFlags"};
   Function<ExecutableHandle> destroy_executable{*this, "cuGraphExecDestroy"};
   Function<ExecutableHandle, StreamHandle> launch_graph{*this, "cuGraphLaunch"};
+  /// Only from CUDA 12.3 on, whose graphs keep the overlap of two launches.
+  std::optional<Function<const LaunchConfiguration*, FunctionHandle, void**, void**>> launch_with_attributes;
 
  private:
   void* find(const char* symbol) const;

@@ -15,6 +15,8 @@ Module::Module(std::shared_ptr<Context> context, const PtxKernel& kernel)
             "The kernel ", name_, " needs ", launch.blocks, " blocks of ", launch.threads, " threads, but ",
             device.name, " allows ", device.max_grid_blocks, " of ", device.max_block_threads, '.');
     context_->driver().find_function(&functions_.emplace_back(), handle_.get(), launch.entry.c_str());
+    context_->driver().set_function_attribute(functions_.back(), FunctionAttribute::MaxDynamicSharedBytes,
+                                              static_cast<int>(launch.shared_bytes));
   }
   for (const Scratch& scratch : scratch_) {
     if (scratch.is_record) {
@@ -50,10 +52,21 @@ void Module::launch(size_t step, std::vector<Address>& addresses) const {
   const Launch& launch = launches_[step];
   std::vector<void*> arguments;
   for (const size_t buffer : launch.parameters) arguments.push_back(&addresses.at(buffer));
-  const Result result = driver.launch.attempt(functions_[step], launch.blocks, 1, 1, launch.threads, 1, 1, 0,
-                                              context_->stream(), arguments.data(), nullptr);
-  if (result != Result::Success)
-    fail("The kernel ", name_, " cannot be launched: ", driver.launch.describe(result));
+  const auto attempt = [&](const auto& function, auto... parameters) {
+    const Result result = function.attempt(parameters..., arguments.data(), nullptr);
+    if (result != Result::Success)
+      fail("The kernel ", name_, " cannot be launched: ", function.describe(result));
+  };
+  const auto blocks = static_cast<unsigned>(launch.blocks);
+  const auto threads = static_cast<unsigned>(launch.threads);
+  const auto shared_bytes = static_cast<unsigned>(launch.shared_bytes);
+  if (!launch.may_overlap || !context_->lets_launches_overlap())
+    return attempt(driver.launch, functions_[step], blocks, 1, 1, threads, 1, 1, shared_bytes,
+                   context_->stream());
+  LaunchAttribute overlap{kMayOverlap, {1}};
+  const LaunchConfiguration configuration{{blocks, 1, 1},     {threads, 1, 1}, shared_bytes,
+                                          context_->stream(), &overlap,        1};
+  attempt(*driver.launch_with_attributes, &configuration, functions_[step]);
 }
 
 void Module::run(std::span<std::byte* const> buffers) const {

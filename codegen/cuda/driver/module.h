@@ -18,6 +18,9 @@ struct Launch {
   int64_t threads = 0;
   /// Buffers by number: the kernel's inputs, its output, and then its scratch buffers.
   std::vector<size_t> parameters;
+  int64_t shared_bytes = 0;
+  /// Whether its code waits for the launch before it, and so may start early.
+  bool may_overlap = false;
 };
 
 struct Scratch {

@@ -8,6 +8,7 @@ namespace spanlight::codegen {
 namespace {
 
 constexpr int64_t kMostUnrolledTaps = 11;
+constexpr int64_t kMostUnbranchedTaps = 49;
 
 /// One weight of a filter.
 struct Tap {
@@ -48,6 +49,57 @@ class WindowTile {
   void write(const Point& first, int64_t pixels, int64_t lanes) const {
     std::vector<Variable> totals;
     for (int64_t pixel = 0; pixel < pixels; ++pixel) totals.emplace_back(initial(first), lanes);
+    if (is_unbranched()) {
+      add_all_taps(first, totals.front());
+    } else {
+      add_lines(first, lanes, totals);
+    }
+    Point point = first;
+    for (const Variable& total : totals) {
+      builder_->branch(builder_->less(point.at[3], width_.output), [&] {
+        writer_->finish_element(*anchor_, point,
+                                anchor_->is("avg_pool2d") ? total.get() / divisor(point) : total.get());
+      });
+      point.at[3] += 1;
+    }
+  }
+
+ private:
+  /// A GPU waits long for a load, and only those without a branch between them are on their way together.
+  bool is_unbranched() const {
+    return builder_->is_in_launch() && group_ == 1 && height_.taps * width_.taps <= kMostUnbranchedTaps;
+  }
+
+  /// A tap in the padding reads the nearest pixel instead, and drops it.
+  void add_all_taps(const Point& point, const Variable& total) const {
+    const auto position = [](const WindowAxis& axis, const Index& output, int64_t tap) {
+      return (output * axis.stride) - axis.before + (tap * axis.dilation);
+    };
+    const auto nearest = [&](const WindowAxis& axis, const Index& at) {
+      return builder_->maximum(builder_->minimum(at, axis.input - 1), 0);
+    };
+    const Index channel = point.at[1] / (channels_ / writer_->type(anchor_->inputs[0]).shape[1]);
+    for (int64_t tap_y = 0; tap_y < height_.taps; ++tap_y) {
+      for (int64_t tap_x = 0; tap_x < width_.taps; ++tap_x) {
+        const Index y = position(height_, point.at[2], tap_y);
+        const Index x = position(width_, point.at[3], tap_x);
+        const Point source{{point.at[0], channel, nearest(height_, y), nearest(width_, x)}, point.mask};
+        const Expr is_inside = builder_->inside(y, height_.input) & builder_->inside(x, width_.input);
+        const Expr old = total.get();
+        total.set(select(
+            is_inside,
+            added(old, cast(writer_->element(anchor_->inputs[0], source), dtype_), point, {0, tap_y, tap_x}),
+            old));
+      }
+    }
+  }
+
+  Expr added(Expr total, Expr x, const Point& point, const Tap& tap) const {
+    return anchor_->inputs.size() > 1 ? multiply_add(x, weight_of(point, tap), total)
+                                      : combine(reduction(), total, x);
+  }
+
+  void add_lines(const Point& first, int64_t lanes, const std::vector<Variable>& totals) const {
     const Taps rows = taps_within(*builder_, height_, first.at[2], 0, height_.input);
     builder_->loop(rows.first, rows.end, [&](const Index& tap_y) {
       const auto add_line = [&](const Index& member) {
@@ -64,17 +116,8 @@ class WindowTile {
       add_padded_lines(first, {0, builder_->minimum(rows.first, height_.taps)}, totals);
       add_padded_lines(first, {builder_->maximum(rows.end, 0), height_.taps}, totals);
     }
-    Point point = first;
-    for (const Variable& total : totals) {
-      builder_->branch(builder_->less(point.at[3], width_.output), [&] {
-        writer_->finish_element(*anchor_, point,
-                                anchor_->is("avg_pool2d") ? total.get() / divisor(point) : total.get());
-      });
-      point.at[3] += 1;
-    }
   }
 
- private:
   Primitive reduction() const { return anchor_->is("max_pool2d") ? Primitive::Max : Primitive::Add; }
 
   Expr initial(const Point& point) const {

@@ -7,6 +7,7 @@
 #include "codegen/loops/math.h"
 #include "codegen/loops/warps.h"
 #include "codegen/schedule/common/attention_mask.h"
+#include "codegen/schedule/common/ranking.h"
 #include "codegen/schedule/common/storage.h"
 #include "codegen/schedule/gpu/register_tile.h"
 #include "codegen/schedule/gpu/schedules.h"
@@ -15,11 +16,11 @@ namespace spanlight::codegen::gpu {
 namespace {
 
 constexpr double kMasked = -std::numeric_limits<double>::infinity();
-constexpr int64_t kGroupSize = 128;
-constexpr int64_t kKeysInBlock = 32;
+/// The registers of one item that its sums may take, and the keys or values on their way.
 constexpr int64_t kMostSumsPerItem = 64;
 /// A block of queries that holds fewer is mostly padding.
 constexpr int64_t kFewestQueries = 8;
+constexpr int64_t kApart = 0;
 
 int64_t rounded_up(int64_t count, int64_t multiple) { return ceil_divide(count, multiple) * multiple; }
 
@@ -35,15 +36,10 @@ struct Attention {
     queries = scores.end()[-2];
     keys = scores.back();
     width = weighting->type().shape.back();
-    const auto arithmetic_of = [&](const Node& product) {
-      return arithmetic_for(writer.type(product.inputs[0]).dtype, writer.type(product.inputs[1]).dtype,
-                            compute_type(product.type().dtype), target);
-    };
-    of_scores = arithmetic_of(*scoring);
-    of_results = arithmetic_of(*weighting);
+    of_scores = arithmetic_for(writer.body(), *scoring, target);
+    of_results = arithmetic_for(writer.body(), *weighting, target);
     query_units = rounded_up(
         ceil_divide(writer.type(scoring->inputs[0]).shape.back(), of_scores.terms_in_unit()), kChunk);
-    weight_units = kKeysInBlock / of_results.terms_in_unit();
   }
 
   const Node* scoring;
@@ -56,33 +52,38 @@ struct Attention {
   int64_t width;
   Arithmetic of_scores;
   Arithmetic of_results;
-  /// In a line of the slabs of queries and keys, and of those of weights and values.
+  /// In a line of the slabs of queries and keys.
   int64_t query_units;
-  int64_t weight_units;
 };
 
 /// A work-group's tiles, and where its slabs start in local memory.
 struct Blocks {
-  Blocks(const Attention& attention, int64_t queries)
-      : rows{queries / 2, 2},
-        keys{kGroupSize / rows.items, kKeysInBlock * rows.items / kGroupSize},
-        width{keys.items, rounded_up(attention.width, kKeysInBlock) / keys.items},
-        keys_start(queries * attention.query_units),
-        values_start(keys_start + (kKeysInBlock * attention.query_units)),
-        weights_start(values_start + (width.size() * attention.weight_units)),
+  /// The choice holds the numbers of queries, keys and items.
+  Blocks(const Attention& attention, const ScheduleChoice& choice)
+      : group_size(choice[2]),
+        rows{choice[0] / 2, 2},
+        keys{group_size / rows.items, choice[1] * rows.items / group_size},
+        width{keys.items, rounded_up(attention.width, std::max(2 * keys.items, kWarp)) / keys.items},
+        weight_units(keys.size() / attention.of_results.terms_in_unit()),
+        keys_start(rows.size() * attention.query_units),
+        values_start(keys_start + (keys.size() * attention.query_units)),
+        weights_start(values_start + (width.size() * weight_units)),
         // The results pass through the same memory, half of them at a time at least.
-        slab_units(std::max(weights_start + (queries * attention.weight_units),
+        slab_units(std::max(weights_start + (rows.size() * weight_units),
                             rows.items * pitch_of(width, attention.of_results))),
-        score_elements(queries * pitch_of(keys, attention.of_scores)) {}
+        score_elements(rows.size() * pitch_of(keys, attention.of_scores)) {}
 
   /// With a factor for each row, a flag, and two exchanges among the items.
   int64_t local_bytes() const {
-    return (slab_units + score_elements + rows.size() + 1 + (2 * kGroupSize)) * size_of(DType::Float32);
+    return (slab_units + score_elements + rows.size() + 1 + (2 * group_size)) * size_of(DType::Float32);
   }
 
+  int64_t group_size;
   TileSide rows;
   TileSide keys;
   TileSide width;
+  /// In a line of the slabs of weights and values.
+  int64_t weight_units;
   int64_t keys_start;
   int64_t values_start;
   int64_t weights_start;
@@ -101,39 +102,37 @@ class BlockWriter {
         attention_(&attention),
         blocks_(blocks),
         mask_(writer, *attention.scoring, *attention.softmax),
-        item_(item),
+        fetcher_{builder_, item, blocks.group_size, target.has_async_copies},
         head_(unflatten(group / ceil_divide(attention.queries, blocks.rows.size()), attention.heads)),
         first_query_(group % ceil_divide(attention.queries, blocks.rows.size()) * blocks.rows.size()),
         member_(*builder_,
                 {.rows = blocks.rows.size(),
-                 .size = kGroupSize / blocks.rows.size(),
+                 .size = blocks.group_size / blocks.rows.size(),
                  .per_group = blocks.rows.size(),
                  .shuffles = target.has_warps},
                 0, item),
-        own_keys_(kKeysInBlock * blocks.rows.size() / kGroupSize),
+        own_keys_(blocks.keys.size() * blocks.rows.size() / blocks.group_size),
         slabs_(*builder_, DType::Float32, blocks.slab_units),
         scores_(*builder_, DType::Float32, blocks.score_elements),
         factors_(*builder_, DType::Float32, blocks.rows.size()),
         last_needed_(*builder_, DType::Int32, 1),
         queries_(slabs_, 0, attention.of_scores, blocks.rows.size(), attention.query_units),
-        keys_(slabs_, blocks.keys_start, attention.of_scores, kKeysInBlock, attention.query_units),
-        values_(slabs_, blocks.values_start, attention.of_results, blocks.width.size(),
-                attention.weight_units),
-        weights_(slabs_, blocks.weights_start, attention.of_results, blocks.rows.size(),
-                 attention.weight_units),
+        keys_(slabs_, blocks.keys_start, attention.of_scores, blocks.keys.size(), attention.query_units),
+        values_(slabs_, blocks.values_start, attention.of_results, blocks.width.size(), blocks.weight_units),
+        weights_(slabs_, blocks.weights_start, attention.of_results, blocks.rows.size(), blocks.weight_units),
         results_(*builder_, attention.of_results, blocks.rows, blocks.width, item),
         peak_(number(kMasked), 1),
         total_(number(0), 1) {}
 
   void write() const {
-    queries_.store(fetch(queries_, operand(attention_->scoring->inputs[0], true), first_query_, 0));
+    queries_.store(queries_.fetch(fetcher_, operand(attention_->scoring->inputs[0], true), first_query_, 0));
     if (mask_.exists()) {
-      builder_->branch(builder_->less(item_, 1),
+      builder_->branch(builder_->less(fetcher_.item, 1),
                        [&] { last_needed_.set(0, builder_->integer(-1, DType::Int32)); });
       builder_->barrier();
     }
-    builder_->loop(0, ceil_divide(attention_->keys, kKeysInBlock), [&](const Index& block) {
-      builder_->branch(is_needed(block), [&] { add_block(block * kKeysInBlock); });
+    builder_->loop(0, ceil_divide(attention_->keys, blocks_.keys.size()), [&](const Index& block) {
+      builder_->branch(is_needed(block), [&] { add_block(block * blocks_.keys.size()); });
     });
     finish();
   }
@@ -169,11 +168,6 @@ class BlockWriter {
     return operand;
   }
 
-  std::vector<Slab::Fetched> fetch(const Slab& slab, const Operand& from, const Index& line,
-                                   const Index& step) const {
-    return slab.fetch(*builder_, from, line, step, item_, kGroupSize);
-  }
-
   /// One of the item's own scores. Those of the last query stand in beyond it.
   Point own_score(const Index& first_key, int64_t own) const {
     const Index key = first_key + (member_.place() * own_keys_) + own;
@@ -186,7 +180,7 @@ class BlockWriter {
     if (!mask_.exists()) return builder_->truth(true);
     Expr has_score = builder_->truth(false);
     for (int64_t own = 0; own < own_keys_; ++own) {
-      const Point point = own_score(block * kKeysInBlock, own);
+      const Point point = own_score(block * blocks_.keys.size(), own);
       has_score = has_score | (point.mask & !mask_.hides(point, peak_.get()));
     }
     const Expr number = cast(builder_->value(block), DType::Int32);
@@ -198,14 +192,17 @@ class BlockWriter {
   }
 
   void add_block(const Index& first_key) const {
-    const auto keys = fetch(keys_, operand(attention_->scoring->inputs[1], false), first_key, 0);
-    const auto values = fetch(values_, operand(attention_->weighting->inputs[1], false), 0, first_key);
+    const auto keys = keys_.fetch(fetcher_, operand(attention_->scoring->inputs[1], false), first_key, 0);
+    const auto values =
+        values_.fetch(fetcher_, operand(attention_->weighting->inputs[1], false), 0, first_key);
     keys_.store(keys);
-    values_.store(values);
+    fetcher_.end_copies();
+    fetcher_.await_copies(0);
     builder_->barrier();
-    const RegisterTile scores(*builder_, attention_->of_scores, blocks_.rows, blocks_.keys, item_);
+    const RegisterTile scores(*builder_, attention_->of_scores, blocks_.rows, blocks_.keys, fetcher_.item);
     scores.multiply(queries_, keys_);
     scores.store(scores_);
+    values_.store(values);
     builder_->barrier();
     weigh(first_key);
     builder_->barrier();
@@ -257,6 +254,9 @@ class BlockWriter {
   }
 
   void finish() const {
+    // Where every block was skipped, the queries may still be on their way.
+    fetcher_.end_copies();
+    fetcher_.await_copies(0);
     const Expr total = member_.reduce(Primitive::Add, total_.get());
     const Expr gives_zeros =
         builder_->truth(attention_->softmax->attributes["safe"].flag()) & equal(total, number(0));
@@ -275,7 +275,7 @@ class BlockWriter {
   const Attention* attention_;
   Blocks blocks_;
   AttentionMask mask_;
-  Index item_;
+  Fetcher fetcher_;
   Coordinates head_;
   Index first_query_;
   /// In the team that weighs one query's keys.
@@ -305,25 +305,54 @@ bool can_go_online(const Graph& body, const Attention& attention) {
          compute_type(attention.softmax->type().dtype) == DType::Float32;
 }
 
-/// The numbers of queries in a block, the best first. 0 stands for a launch for each anchor.
+bool fits(const Blocks& blocks, const Target& target) {
+  const int64_t most_sums = 2 * std::max(blocks.width.per_item, blocks.keys.per_item);
+  const int64_t fetched =
+      (blocks.weights_start - (target.has_async_copies ? blocks.values_start : blocks.keys_start)) /
+      blocks.group_size;
+  return blocks.group_size <= target.group_size && blocks.keys.per_item >= 2 &&
+         blocks.local_bytes() <= target.local_bytes && std::max(most_sums, fetched) <= kMostSumsPerItem;
+}
+
+int64_t groups_of(const Attention& attention, const Blocks& blocks) {
+  return element_count(attention.heads) * ceil_divide(attention.queries, blocks.rows.size());
+}
+
+/// In cycles of one multiprocessor.
+double estimate_cycles(const Attention& attention, const Blocks& blocks, const Target& target) {
+  constexpr double kLatencyCycles = 1200;
+  constexpr double kCyclesPerScore = 0.4;
+  constexpr double kCyclesPerFetchedUnit = 0.15;
+  const double units_per_cycle = attention.of_scores.mma_left ? 512 : 64;
+  const auto per_unit = static_cast<double>(ceil_divide(groups_of(attention, blocks), target.compute_units));
+  const double resident = std::min(per_unit, 2.0 * target.local_bytes / blocks.local_bytes());
+  const auto fetched = static_cast<double>(blocks.weights_start - blocks.keys_start);
+  const double work = (fetched * (kCyclesPerFetchedUnit + (blocks.rows.size() / units_per_cycle))) +
+                      (blocks.rows.size() * blocks.keys.size() * kCyclesPerScore);
+  const double busy_share = std::min(1.0, 0.5 + (resident * blocks.group_size / 512));
+  return per_unit * ceil_divide(attention.keys, blocks.keys.size()) *
+         ((kLatencyCycles / resident) + (work / busy_share));
+}
+
+/// The best first. `kApart` is a launch for each anchor.
 std::vector<ScheduleChoice> block_candidates(const Graph& body, const Attention& attention,
                                              const Target& target) {
-  if (!can_go_online(body, attention) || attention.queries < kFewestQueries || target.group_size < kGroupSize)
-    return {{0}};
-  std::vector<ScheduleChoice> filling;
-  std::vector<ScheduleChoice> others;
-  for (const int64_t queries : {64, 32, 16}) {
-    const Blocks blocks(attention, queries);
-    if (blocks.local_bytes() > target.local_bytes || 2 * blocks.width.per_item > kMostSumsPerItem) continue;
-    const int64_t groups = element_count(attention.heads) * ceil_divide(attention.queries, queries);
-    const bool fills_device =
-        queries <= 2 * attention.queries && groups * (queries == 16 ? 2 : 1) >= target.compute_units;
-    (fills_device ? filling : others).push_back({queries});
+  if (!can_go_online(body, attention) || attention.queries < kFewestQueries) return {{kApart}};
+  Ranking ranking;
+  int64_t most_groups = 0;
+  for (const int64_t queries : {16, 32, 64}) {
+    for (const int64_t keys : {32, 64, 128}) {
+      for (const int64_t items : {128, 256}) {
+        const Blocks blocks(attention, {queries, keys, items});
+        if (!fits(blocks, target)) continue;
+        ranking.add({queries, keys, items}, estimate_cycles(attention, blocks, target));
+        most_groups = std::max(most_groups, groups_of(attention, blocks));
+      }
+    }
   }
   // Apart, the scores take memory, so that is offered only where there are few of them, or no blocks fit.
-  if (filling.empty()) filling.push_back({0});
-  filling.insert(filling.end(), others.rbegin(), others.rend());
-  return filling;
+  if (2 * most_groups < target.compute_units) ranking.add({kApart}, 0);
+  return std::move(ranking).best();
 }
 
 void launch_apart(KernelWriter& writer, const Attention& attention, const Target& target) {
@@ -349,17 +378,17 @@ void launch_apart(KernelWriter& writer, const Attention& attention, const Target
 void launch_attention(KernelWriter& writer, const Target& target) {
   ProgramBuilder& builder = writer.builder();
   const Attention attention(writer, target);
-  const int64_t queries = builder.choose("queries", block_candidates(writer.body(), attention, target))[0];
-  if (queries == 0) {
+  const ScheduleChoice choice = builder.choose("block", block_candidates(writer.body(), attention, target));
+  if (choice[0] == kApart) {
     builder.describe("Schedule: attention, with launches of their own for the products and the softmax");
     return launch_apart(writer, attention, target);
   }
-  builder.describe(cat("Schedule: attention with an online softmax, in blocks of ", queries, " queries by ",
-                       kKeysInBlock, " keys"));
-  builder.launch(element_count(attention.heads) * ceil_divide(attention.queries, queries), kGroupSize,
-                 [&](const Index& group, const Index& item) {
-                   BlockWriter(writer, attention, {attention, queries}, target, group, item).write();
-                 });
+  const Blocks blocks(attention, choice);
+  builder.describe(cat("Schedule: attention with an online softmax, in blocks of ", blocks.rows.size(),
+                       " queries by ", blocks.keys.size(), " keys"));
+  builder.launch(groups_of(attention, blocks), blocks.group_size, [&](const Index& group, const Index& item) {
+    BlockWriter(writer, attention, blocks, target, group, item).write();
+  });
 }
 
 }  // namespace spanlight::codegen::gpu

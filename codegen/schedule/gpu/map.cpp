@@ -1,6 +1,7 @@
 // The GPU schedules that give each work-item a few elements of the output, in the order of its memory: maps
 // and windows.
 #include <algorithm>
+#include <numeric>
 
 #include "codegen/schedule/common/elements.h"
 #include "codegen/schedule/common/sweep.h"
@@ -76,7 +77,8 @@ void launch_copy(KernelWriter& writer, Value value, const Target& target) {
 
 void launch_window(KernelWriter& writer, const Node& anchor, const Target& target) {
   const Part whole = whole_output(writer);
-  launch_over(writer.builder(), count_of(whole.dimensions), target, [&](const Index& position) {
+  const int64_t run = whole.dimensions.empty() ? 1 : std::gcd(kRun, whole.dimensions.back().extent);
+  launch_over_runs(writer.builder(), count_of(whole.dimensions), run, target, [&](const Index& position) {
     write_window_tile(writer, anchor, moved(writer.point(whole.origin), whole.dimensions, position), 1, 1);
   });
 }

@@ -30,20 +30,28 @@ int64_t pitch_of(const TileSide& columns, const Arithmetic& arithmetic) {
   return columns.size() + (arithmetic.mma_left ? 2 * kWarpColumns : columns.items);
 }
 
+int64_t rows_in_pass(const TileSide& rows, int64_t pitch, int64_t slices, int64_t elements) {
+  int64_t count = std::min(rows.per_item, elements / (slices * rows.items * pitch));
+  while (count > 0 && rows.per_item % count != 0) --count;
+  return count;
+}
+
 RegisterTile::RegisterTile(ProgramBuilder& builder, const Arithmetic& arithmetic, const TileSide& rows,
-                           const TileSide& columns, const Index& item)
+                           const TileSide& columns, const Index& item, int64_t slices)
     : builder_(&builder),
       arithmetic_(arithmetic),
       rows_(rows),
       columns_(columns),
+      slices_(slices),
       item_(item),
-      row_place_(item / columns.items),
-      column_place_(item % columns.items) {
-  if (arithmetic.mma_left) {
-    const int64_t warps_across = columns.items / kWarpColumns;
-    row_place_ = (item / kWarp / warps_across * kWarpRows) + (item / kWarpColumns % kWarpRows);
-    column_place_ = (item / kWarp % warps_across * kWarpColumns) + (item % kWarpColumns);
-  }
+      slice_(item / (rows.items * columns.items)) {
+  // Neighbouring items stand in patches. Without tensor cores, those of 2 × 2 read each run in pairs, which
+  // local memory serves in half the time.
+  const int64_t height = arithmetic.mma_left ? kWarpRows : 2;
+  const int64_t width = arithmetic.mma_left ? kWarpColumns : 2;
+  const Index patch = item % (rows.items * columns.items) / (height * width);
+  row_place_ = (patch / (columns.items / width) * height) + (item / width % height);
+  column_place_ = (patch % (columns.items / width) * width) + (item % width);
   builder.uses(arithmetic.mma_left ? MicroKernel::Mma : MicroKernel::Fma);
   for (int64_t index = 0; index < rows.per_item * columns.per_item; ++index)
     sums_.emplace_back(constant_of(builder, 0, arithmetic.sums), 1);
@@ -55,10 +63,15 @@ Index RegisterTile::column(int64_t own) const {
 }
 
 void RegisterTile::multiply(const Slab& left, const Slab& right) const {
-  if (!arithmetic_.mma_left)
-    return builder_->unrolled_loop(left.depth() / kRun,
-                                   [&](const Index& run) { multiply_run(left, right, run); });
-  for (int64_t chunk = 0; chunk < left.depth() / kChunk; ++chunk) multiply_chunk(left, right, chunk);
+  // A slice takes neighbouring runs, whose places then differ by constants.
+  const int64_t share = left.depth() / slices_;
+  if (arithmetic_.mma_left) {
+    for (int64_t chunk = 0; chunk < share / kChunk; ++chunk)
+      multiply_chunk(left, right, (slice_ * (share / kChunk)) + chunk);
+  } else {
+    builder_->unrolled_loop(
+        share / kRun, [&](const Index& run) { multiply_run(left, right, (slice_ * (share / kRun)) + run); });
+  }
 }
 
 void RegisterTile::multiply_run(const Slab& left, const Slab& right, const Index& run) const {
@@ -77,8 +90,8 @@ void RegisterTile::multiply_run(const Slab& left, const Slab& right, const Index
 
 /// The order of a sum is free as long as both operands agree on it. So an item reads its words for two
 /// instructions as one run, rather than as the scattered ones that their places in the instruction stand for.
-void RegisterTile::multiply_chunk(const Slab& left, const Slab& right, int64_t chunk) const {
-  const Index run = (item_ % kWarpColumns) + (chunk * kChunk / kRun);
+void RegisterTile::multiply_chunk(const Slab& left, const Slab& right, const Index& chunk) const {
+  const Index run = (item_ % kWarpColumns) + (chunk * (kChunk / kRun));
   const Index line_in_warp = item_ / kWarpColumns % kWarpRows;
   std::vector<std::vector<Expr>> columns;
   for (int64_t own = 0; own < columns_.per_item; own += 2)
@@ -107,9 +120,10 @@ void RegisterTile::scale_rows(const std::function<Expr(const Index& row)>& facto
 }
 
 void RegisterTile::store_rows(const LocalMemory& memory, int64_t first, int64_t count) const {
+  const Index first_line = slice_ * (count * rows_.items);
   for (int64_t own_row = 0; own_row < count; ++own_row) {
     for (int64_t own = 0; own < columns_.per_item; ++own)
-      memory.set((row(own_row) * pitch_of(columns_, arithmetic_)) + column(own),
+      memory.set(((first_line + row(own_row)) * pitch_of(columns_, arithmetic_)) + column(own),
                  sum(first + own_row, own).get());
   }
 }
@@ -117,11 +131,16 @@ void RegisterTile::store_rows(const LocalMemory& memory, int64_t first, int64_t 
 void RegisterTile::finish(const LocalMemory& memory, const Coordinates& corner, const Shape& extents,
                           const Finish& finish) const {
   const int64_t pitch = pitch_of(columns_, arithmetic_);
-  int64_t own_rows = rows_.per_item;
-  while (own_rows * rows_.items * pitch > memory.elements()) own_rows /= 2;
+  const int64_t own_rows = rows_in_pass(rows_, pitch, slices_, memory.elements());
   const int64_t band = own_rows * rows_.items;
   const int64_t runs_in_row = columns_.size() / kRun;
-  const int64_t group_size = rows_.items * columns_.items;
+  const int64_t group_size = rows_.items * columns_.items * slices_;
+  const auto total_at = [&](const Index& place) {
+    Expr total = memory.get(place, arithmetic_.sums);
+    for (int64_t slice = 1; slice < slices_; ++slice)
+      total = total + memory.get(place + (slice * band * pitch), arithmetic_.sums);
+    return total;
+  };
   builder_->loop(0, rows_.per_item / own_rows, [&](const Index& pass) {
     for (int64_t first = 0; first < rows_.per_item; first += own_rows)
       builder_->branch(builder_->inside(pass - (first / own_rows), 1),
@@ -133,7 +152,7 @@ void RegisterTile::finish(const LocalMemory& memory, const Coordinates& corner, 
         const Index column = run % runs_in_row * kRun;
         if_below(*builder_, corner[0] + (pass * band) + row, extents[0], [&](const Index& in_matrix) {
           for_each_in_run(*builder_, corner[1] + column, extents[1], [&](const Index& place, int64_t within) {
-            finish(in_matrix, place, memory.get((row * pitch) + column + within, arithmetic_.sums));
+            finish(in_matrix, place, total_at((row * pitch) + column + within));
           });
         });
       });

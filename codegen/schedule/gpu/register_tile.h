@@ -18,13 +18,18 @@ struct TileSide {
 /// The length of a tile's row in local memory. The padding spreads neighbouring rows over the banks.
 int64_t pitch_of(const TileSide& columns, const Arithmetic& arithmetic);
 
+/// How many of each item's rows can pass through local memory of so many elements at once, as a tile is
+/// finished; 0 where not even one can.
+int64_t rows_in_pass(const TileSide& rows, int64_t pitch, int64_t slices, int64_t elements);
+
 class RegisterTile {
  public:
   using Finish = std::function<void(const Index& row, const Index& column, Expr sum)>;
 
-  /// The sums start at zero.
+  /// The sums start at zero. With several slices, the group has so many sets of `rows.items × columns.items`
+  /// items. Each set multiplies its share of every slab, and `finish` adds their sums.
   RegisterTile(ProgramBuilder& builder, const Arithmetic& arithmetic, const TileSide& rows,
-               const TileSide& columns, const Index& item);
+               const TileSide& columns, const Index& item, int64_t slices = 1);
 
   /// All items of the group must call it together.
   void multiply(const Slab& left, const Slab& right) const;
@@ -45,14 +50,16 @@ class RegisterTile {
   }
 
   void multiply_run(const Slab& left, const Slab& right, const Index& run) const;
-  void multiply_chunk(const Slab& left, const Slab& right, int64_t chunk) const;
+  void multiply_chunk(const Slab& left, const Slab& right, const Index& chunk) const;
   void store_rows(const LocalMemory& memory, int64_t first, int64_t count) const;
 
   ProgramBuilder* builder_;
   Arithmetic arithmetic_;
   TileSide rows_;
   TileSide columns_;
+  int64_t slices_;
   Index item_;
+  Index slice_;
   /// The item's number along each side.
   Index row_place_;
   Index column_place_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codegen/schedule/gpu/teams.h"
+#include "core/ir/graph.h"
 
 namespace spanlight::codegen::gpu {
 
@@ -15,13 +16,16 @@ struct Arithmetic {
   DType sums = DType::Float32;
   /// The left operand's dtype, where tensor cores take it.
   std::optional<DType> mma_left;
+  bool is_tf32 = false;
 
+  /// A unit as it is multiplied.
+  Expr rounded(Expr unit) const;
   DType unit() const { return mma_left ? DType::Int32 : sums; }
   int64_t terms_in_unit() const { return mma_left ? size_of(DType::Int32) / size_of(*mma_left) : 1; }
 };
 
-/// Tensor cores where the target has them for these dtypes.
-Arithmetic arithmetic_for(DType left, DType right, DType sums, const Target& target);
+/// Tensor cores where the target has them for the product's operands.
+Arithmetic arithmetic_for(const Graph& body, const Node& product, const Target& target);
 
 /// One operand as lines of terms. The lines are rows of the left operand, and columns of the right one.
 struct Operand {
@@ -46,6 +50,9 @@ struct Operand {
   AtTerm<Index> offset;
 };
 
+/// Whether its runs are stored as local memory holds them, and so can be copied there as they are.
+bool has_plain_runs(const Operand& operand, const Arithmetic& arithmetic);
+
 /// `count` units of a line, from the term `step` on, which is a multiple of all their terms. A line beyond
 /// the last reads as the last.
 std::vector<Expr> read_units(ProgramBuilder& builder, const Operand& operand, const Arithmetic& arithmetic,
@@ -60,11 +67,24 @@ class LocalMemory {
   int64_t elements() const { return elements_; }
   Expr get(const Index& index, DType dtype) const;
   void set(const Index& index, Expr value) const;
+  Expr address(const Index& index) const { return scratch_.address(index); }
 
  private:
   DType dtype_;
   int64_t elements_;
   Scratch scratch_;
+};
+
+/// One item of a work-group that fills slabs.
+struct Fetcher {
+  ProgramBuilder* builder = nullptr;
+  Index item;
+  int64_t group_size = 1;
+  bool has_async_copies = false;
+
+  /// These two do nothing where the target has no such copies.
+  void end_copies() const;
+  void await_copies(int64_t pending) const;
 };
 
 /// The units in a line of a chunk.
@@ -79,6 +99,9 @@ inline constexpr int64_t kChunk = 16;
 ///
 ///     lines 0 and 1     a b c d  a b c d
 ///     lines 2 and 3     d a b c  d a b c
+///
+/// In every other chunk the two lines of a pair change places. So the items may also take 8 runs of one line,
+/// as they do when they fetch it.
 class Slab {
  public:
   /// What one item has read from global memory.
@@ -97,13 +120,17 @@ class Slab {
   std::vector<Expr> get_run(const Index& line, const Index& run) const;
   void set_unit(const Index& line, const Index& unit, Expr value) const;
 
-  /// Reads the item's share of the slab that starts at a line and a term of the operand.
-  std::vector<Fetched> fetch(ProgramBuilder& builder, const Operand& operand, const Index& first_line,
-                             const Index& first_step, const Index& item, int64_t group_size) const;
+  /// Starts on the item's share of the slab that begins at a line and a term of the operand. That is there
+  /// once the result is stored, and where the target has them, the copies are awaited.
+  std::vector<Fetched> fetch(const Fetcher& fetcher, const Operand& operand, const Index& first_line,
+                             const Index& first_step) const;
   void store(const std::vector<Fetched>& fetched) const;
 
  private:
   Index place_of(const Index& line, const Index& run) const;
+  /// False where the run turns out not to lie in one aligned piece.
+  bool copy_run(const Operand& operand, const Index& line, const Index& step, const Index& place,
+                Expr is_own) const;
 
   const LocalMemory* memory_;
   Index start_;

@@ -69,6 +69,8 @@ void Scratch::set(const Index& index, Expr value) const {
   store(builder_->address(buffer_), index, narrow(value, dtype_));
 }
 
+Expr Scratch::address(const Index& index) const { return offset(builder_->address(buffer_), index); }
+
 Teams form_teams(int64_t rows, int64_t length, bool is_contiguous, const Target& target) {
   int64_t items = target.group_size;
   while (items > 1 && items * kLocalBytesPerItem > target.local_bytes) items /= 2;

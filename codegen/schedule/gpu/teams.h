@@ -30,6 +30,7 @@ class Scratch {
   Scratch(ProgramBuilder& builder, AddressSpace space, DType dtype, int64_t elements);
   Expr get(const Index& index) const;
   void set(const Index& index, Expr value) const;
+  Expr address(const Index& index) const;
 
  private:
   ProgramBuilder* builder_;

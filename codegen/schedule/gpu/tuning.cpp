@@ -12,10 +12,15 @@ namespace spanlight::codegen {
 namespace {
 
 /// The driver compiles each, which takes far longer than timing it.
-constexpr size_t kMostCandidates = 4;
-constexpr size_t kRuns = 5;
+constexpr size_t kMostCandidates = 6;
+/// So many kernels' candidates are compiled together, and hold their scratch memory at once.
+constexpr size_t kContestsAtOnce = 8;
+/// A brief kernel is timed in a row of its own kind, as the clock cannot resolve one.
+constexpr double kShortestRowMs = 0.2;
+constexpr double kMostInRow = 16;
+constexpr int kRuns = 3;
 /// A candidate that the estimate ranks lower must win by more than the clock's noise.
-constexpr double kLeastGain = 1.03;
+constexpr double kLeastGain = 1.01;
 
 /// One kernel's choice that has to be timed.
 struct Contest {
@@ -29,7 +34,7 @@ struct Contest {
 std::optional<Contest> contest_of(KernelArtifact& artifact, const TuningSite& site) {
   const LoopProgram program = schedule_for_gpu(artifact.source, artifact.target);
   // Of attention, the blocks come first, since they decide whether there are tiles.
-  const std::string choice = program.candidates.contains("queries") ? "queries" : "tile";
+  const std::string choice = program.candidates.contains("block") ? "block" : "tile";
   const auto offered = program.candidates.find(choice);
   // The trials run on made-up bytes, which as indices would be out of range.
   if (offered == program.candidates.end() || offered->second.size() < 2 || !program.checks.empty() ||
@@ -52,6 +57,19 @@ bool settle_from_cache(const Contest& contest, const KernelCache& cache) {
   return winner != contest.candidates.end();
 }
 
+double milliseconds_of(const KernelSeries::Call& call, DeviceQueue& queue, ThreadPool& pool) {
+  KernelSeries series(queue, pool);
+  const auto time_row = [&](size_t length) {
+    return queue.timed([&] { series.run(std::vector(length, call), false); }) / static_cast<double>(length);
+  };
+  // The first run loads the code, and the second of a row records it.
+  time_row(1);
+  const auto length = static_cast<size_t>(std::clamp(kShortestRowMs / time_row(1), 1.0, kMostInRow));
+  double least = time_row(length);
+  for (int run = 0; run < kRuns; ++run) least = std::min(least, time_row(length));
+  return least;
+}
+
 /// The number of the fastest of a contest's kernels.
 size_t fastest_of(std::span<const std::shared_ptr<const Kernel>> kernels, const Graph& body,
                   DeviceQueue& queue, ThreadPool& pool) {
@@ -68,13 +86,30 @@ size_t fastest_of(std::span<const std::shared_ptr<const Kernel>> kernels, const 
   size_t fastest = 0;
   double least_time = 0;
   for (size_t number = 0; number < kernels.size(); ++number) {
-    const std::vector<KernelSeries::Call> calls(kRuns, {kernels[number].get(), buffers});
-    const double time = std::ranges::min(KernelSeries(queue, pool).run(calls, true));
+    const double time = milliseconds_of({kernels[number].get(), buffers}, queue, pool);
     if (number > 0 && time * kLeastGain >= least_time) continue;
     fastest = number;
     least_time = time;
   }
   return fastest;
+}
+
+void settle_by_timing(std::span<const Contest> contests, const TuningSite& site, ThreadPool& pool,
+                      const CompileAll& compile) {
+  std::vector<KernelArtifact> trials;
+  for (const Contest& contest : contests) {
+    for (const ScheduleChoice& candidate : contest.candidates)
+      trials.emplace_back(*contest.artifact).source.plan.choices[contest.choice] = candidate;
+  }
+  const auto kernels = compile(trials);
+  std::span waiting(kernels);
+  for (const Contest& contest : contests) {
+    const size_t fastest =
+        fastest_of(waiting.first(contest.candidates.size()), contest.artifact->source.body, site.queue, pool);
+    waiting = waiting.subspan(contest.candidates.size());
+    contest.artifact->source.plan.choices[contest.choice] = contest.candidates[fastest];
+    site.cache.store(contest.recipe, cat(contest.candidates[fastest]));
+  }
 }
 
 }  // namespace
@@ -86,16 +121,14 @@ bool is_tuning_wanted() {
 
 void tune_kernels(std::span<KernelArtifact> artifacts, const TuningSite& site, ThreadPool& pool,
                   const CompileAll& compile) {
+  std::vector<Contest> open;
   for (KernelArtifact& artifact : artifacts) {
-    const std::optional<Contest> contest = contest_of(artifact, site);
-    if (!contest || settle_from_cache(*contest, site.cache)) continue;
-    std::vector trials(contest->candidates.size(), artifact);
-    for (size_t number = 0; number < trials.size(); ++number)
-      trials[number].source.plan.choices[contest->choice] = contest->candidates[number];
-    const size_t fastest = fastest_of(compile(trials), artifact.source.body, site.queue, pool);
-    artifact.source.plan.choices[contest->choice] = contest->candidates[fastest];
-    site.cache.store(contest->recipe, cat(contest->candidates[fastest]));
+    std::optional<Contest> contest = contest_of(artifact, site);
+    if (contest && !settle_from_cache(*contest, site.cache)) open.push_back(*std::move(contest));
   }
+  for (size_t first = 0; first < open.size(); first += kContestsAtOnce)
+    settle_by_timing(std::span(open).subspan(first, std::min(kContestsAtOnce, open.size() - first)), site,
+                     pool, compile);
 }
 
 }  // namespace spanlight::codegen

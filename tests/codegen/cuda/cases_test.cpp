@@ -46,10 +46,16 @@ TEST(CudaCases, LoadsAreWideAndProductsUseTensorCores) {
                                 architecture)
         .ptx;
   };
-  const auto has_only_wide_loads =
-      AllOf(HasSubstr("ld.global.nc.v4."), Not(ContainsRegex(R"(ld\.global(\.nc)?\.[fub])")));
+  const auto has_no_narrow_load = Not(ContainsRegex(R"(ld\.global(\.nc)?\.[fub])"));
   for (const char* op : {"mul(%x, %w)", "sum(%x, axes=[1], keep=false)", "matmul(%x, %w)"})
-    EXPECT_THAT(ptx_of(op, "f32", 90), has_only_wide_loads) << op;
+    EXPECT_THAT(ptx_of(op, "f32", 75), AllOf(HasSubstr("ld.global.nc.v4."), has_no_narrow_load)) << op;
+  // A launch that overlaps the one before must not take its inputs for unchanging.
+  EXPECT_THAT(ptx_of("mul(%x, %w)", "f32", 90),
+              AllOf(HasSubstr("ld.global.v4."), Not(HasSubstr(".nc.")), has_no_narrow_load));
+  const auto has_only_wide_loads = AllOf(HasSubstr("cp.async.cg"), has_no_narrow_load);
+  EXPECT_THAT(ptx_of("matmul(%x, %w)", "f32", 90), AllOf(Not(HasSubstr("mma.")), has_only_wide_loads));
+  EXPECT_THAT(ptx_of("matmul(%x, %w, tf32=true)", "f32", 80),
+              AllOf(HasSubstr("tf32.tf32"), has_only_wide_loads));
   EXPECT_THAT(ptx_of("sum(%x, axes=[1], keep=false)", "f32", 75), HasSubstr("shfl.sync"));
   const char* product = "matmul(%x, %w, wide=true)";
   EXPECT_THAT(ptx_of(product, "bf16", 80),

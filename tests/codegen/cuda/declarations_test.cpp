@@ -22,6 +22,8 @@ struct Theirs<Ours*> : std::type_identity<typename Theirs<Ours>::type*> {};
 // clang-format off
 template <> struct Theirs<cuda::Result> : std::type_identity<CUresult> {};
 template <> struct Theirs<cuda::DeviceAttribute> : std::type_identity<CUdevice_attribute> {};
+template <> struct Theirs<cuda::FunctionAttribute> : std::type_identity<CUfunction_attribute> {};
+template <> struct Theirs<const cuda::LaunchConfiguration> : std::type_identity<const CUlaunchConfig> {};
 template <> struct Theirs<cuda::JitOption> : std::type_identity<CUjit_option> {};
 template <> struct Theirs<cuda::OpaqueContext> : std::remove_pointer<CUcontext> {};
 template <> struct Theirs<cuda::OpaqueModule> : std::remove_pointer<CUmodule> {};
@@ -73,6 +75,8 @@ TEST(CudaDeclarations, FunctionsAreThoseOfTheHeader) {
   EXPECT_DECLARED(driver.unload_module, cuModuleUnload);
   EXPECT_DECLARED(driver.find_function, cuModuleGetFunction);
   EXPECT_DECLARED(driver.launch, cuLaunchKernel);
+  EXPECT_DECLARED(driver.launch_with_attributes.value(), cuLaunchKernelEx);
+  EXPECT_DECLARED(driver.set_function_attribute, cuFuncSetAttribute);
   EXPECT_DECLARED(driver.create_event, cuEventCreate);
   EXPECT_DECLARED(driver.destroy_event, cuEventDestroy);
   EXPECT_DECLARED(driver.record_event, cuEventRecordWithFlags);
@@ -97,7 +101,11 @@ TEST(CudaDeclarations, ConstantsAreThoseOfTheHeader) {
   EXPECT_TRUE(is_same_constant(cuda::Result::OutOfMemory, CUDA_ERROR_OUT_OF_MEMORY));
   EXPECT_TRUE(is_same_constant(MaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
   EXPECT_TRUE(is_same_constant(MaxGridWidth, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X));
-  EXPECT_TRUE(is_same_constant(MaxSharedMemoryPerBlock, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK));
+  EXPECT_TRUE(
+      is_same_constant(MaxSharedMemoryOnRequest, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+  EXPECT_TRUE(is_same_constant(cuda::FunctionAttribute::MaxDynamicSharedBytes,
+                               CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
+  EXPECT_TRUE(is_same_constant(cuda::kMayOverlap, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION));
   EXPECT_TRUE(is_same_constant(MultiprocessorCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   EXPECT_TRUE(is_same_constant(ComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
   EXPECT_TRUE(is_same_constant(ComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
@@ -111,6 +119,18 @@ TEST(CudaDeclarations, ConstantsAreThoseOfTheHeader) {
   EXPECT_TRUE(is_same_constant(stand_in::kInvalidPtx, CUDA_ERROR_INVALID_PTX));
   EXPECT_TRUE(is_same_constant(stand_in::kIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS));
   EXPECT_TRUE(is_same_constant(stand_in::kLaunchOutOfResources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES));
+}
+
+TEST(CudaDeclarations, ALaunchIsLaidOutAsInTheHeader) {
+  using cuda::LaunchAttribute;
+  using cuda::LaunchConfiguration;
+  EXPECT_EQ(sizeof(LaunchAttribute), sizeof(CUlaunchAttribute));
+  EXPECT_EQ(offsetof(LaunchAttribute, value), offsetof(CUlaunchAttribute, value));
+  EXPECT_EQ(offsetof(LaunchConfiguration, threads), offsetof(CUlaunchConfig, blockDimX));
+  EXPECT_EQ(offsetof(LaunchConfiguration, shared_bytes), offsetof(CUlaunchConfig, sharedMemBytes));
+  EXPECT_EQ(offsetof(LaunchConfiguration, stream), offsetof(CUlaunchConfig, hStream));
+  EXPECT_EQ(offsetof(LaunchConfiguration, attributes), offsetof(CUlaunchConfig, attrs));
+  EXPECT_EQ(offsetof(LaunchConfiguration, attribute_count), offsetof(CUlaunchConfig, numAttrs));
 }
 
 #else

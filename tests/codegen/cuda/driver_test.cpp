@@ -107,11 +107,54 @@ TEST_F(CudaDriver, ARepeatedRunIsOneGraphAndReadsNoCheckBack) {
   EXPECT_EQ(controls.downloads, 2);
 }
 
+TEST_F(CudaDriver, ConstantIndicesAreCheckedOnlyUntilTheyHavePassed) {
+  for (const bool is_constant : {true, false}) {
+    const PlacedCase placed(
+        cat("%x = input(name=x) : f32[5]  %index = ", is_constant ? "constant" : "input",
+            "(name=index) : i64[3]  %y = gather(%x, %index, axis=0, wrap=false)  return %y"),
+        "cuda:0");
+    const auto program = placed.compile(open());
+    for (int run = 0; run < 3; ++run) {
+      controls.waits = 0;
+      program->run(placed.inputs());
+      EXPECT_EQ(controls.waits, is_constant && run > 0 ? 1 : 2) << run;
+    }
+  }
+}
+
+TEST_F(CudaDriver, LaunchesOverlapOnlyWhereTheDeviceAndTheDriverCan) {
+  for (const auto& [capability, version, overlaps] :
+       {std::tuple{90, 12030, true}, {90, 12020, false}, {89, 12030, false}}) {
+    controls.capability = capability;
+    controls.version = version;
+    controls.launches = controls.overlaps = 0;
+    expect_as_cpu(kLinear);
+    EXPECT_GT(controls.launches, 0);
+    EXPECT_EQ(controls.overlaps, overlaps ? controls.launches : 0) << capability << ' ' << version;
+  }
+}
+
+TEST_F(CudaDriver, ARunWaitsOnceAndItsOutputNeedsNoStaging) {
+  constexpr int64_t kMoreThanStaging = 9'000'000;
+  const auto device = open();
+  DeviceQueue& queue = *device->queue();
+  queue.download(queue.allocate(kMoreThanStaging).get(), queue.allocate_on_host(kMoreThanStaging).get(),
+                 kMoreThanStaging);
+  EXPECT_EQ(controls.downloads, 1);
+  const PlacedCase small(kLinear, "cuda:0");
+  const auto program = small.compile(device);
+  controls.waits = 0;
+  const Tensor first = program->run(small.inputs())[0];
+  EXPECT_EQ(controls.waits, 1);
+  EXPECT_NE(program->run(small.inputs())[0].data, first.data);
+}
+
 TEST_F(CudaDriver, TimesHoldNoLaunchAndTakeNoWaitBetweenKernels) {
   const PlacedCase placed(
       "%x = input(name=x) : f32[4,4]  %a = matmul(%x, %x)  %b = matmul(%a, %a)"
       "  %c = cumsum(%b, axis=0)  return %c",
       "cuda:0");
+  controls.capability = 90;
   const auto program = placed.compile(open());
   std::vector<double> times;
   std::vector<int> waits;
@@ -122,6 +165,7 @@ TEST_F(CudaDriver, TimesHoldNoLaunchAndTakeNoWaitBetweenKernels) {
   program->run(placed.inputs(), observer, Watching::Times);
   EXPECT_EQ(times, std::vector(5, stand_in::kMillisecondsPerOperation));
   EXPECT_EQ(waits.at(3), waits[0] + 1);
+  EXPECT_EQ(controls.overlaps, 0);
 }
 
 TEST_F(CudaDriver, ACopyLargerThanItsStagingArrivesWhole) {
@@ -160,9 +204,9 @@ TEST_F(CudaDriver, TuningTimesTheCandidatesOnceAndKeepsTheAnswer) {
   setenv("SPANLIGHT_KERNEL_CACHE", folder.root().c_str(), 1);
   unsetenv("SPANLIGHT_GPU_TUNING");
   expect_as_cpu(kLinear);
-  EXPECT_EQ(std::exchange(controls.replays, 0), 4);
+  EXPECT_GT(std::exchange(controls.launches, 0), 6);
   expect_as_cpu(kLinear);
-  EXPECT_EQ(controls.replays, 0);
+  EXPECT_EQ(controls.launches, 1);
   setenv("SPANLIGHT_GPU_TUNING", "off", 1);
   setenv("SPANLIGHT_KERNEL_CACHE", usual_cache.c_str(), 1);
 }
@@ -201,6 +245,7 @@ TEST_F(CudaDriver, EveryCallThatFailsIsReportedAndLeaksNothing) {
                              "cuMemcpyDtoHAsync_v2",
                              "cuModuleLoadDataEx",
                              "cuModuleGetFunction",
+                             "cuFuncSetAttribute",
                              "cuLaunchKernel",
                              "cuEventCreate",
                              "cuEventRecordWithFlags",

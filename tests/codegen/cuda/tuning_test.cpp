@@ -19,18 +19,19 @@ class Clock : public DeviceQueue {
   void upload(const std::byte* /*host*/, std::byte* /*handle*/, int64_t /*bytes*/) override {}
   void download(std::byte* /*handle*/, std::byte* /*host*/, int64_t /*bytes*/) override {}
   double timed(const std::function<void()>& work) override {
+    total_time = 0;
     work();
-    return last_time;
+    return total_time;
   }
 
-  double last_time = 0;
+  double total_time = 0;
 };
 
 class TimedKernel : public Kernel {
  public:
   TimedKernel(Clock& clock, double time) : clock_(&clock), time_(time) {}
   void run(std::span<std::byte* const> /*buffers*/, ThreadPool& /*pool*/) const override {
-    clock_->last_time = time_;
+    clock_->total_time += time_;
   }
 
  private:
@@ -53,7 +54,7 @@ TEST(Tuning, KeepsTheFastestForEachDeviceAndLeavesAPlannedChoice) {
       for (const KernelArtifact& one : all) {
         const auto rank =
             std::ranges::find(candidates, one.source.plan.choices.at("tile")) - candidates.begin();
-        kernels.push_back(std::make_shared<TimedKernel>(clock, times.at(rank)));
+        kernels.push_back(std::make_shared<TimedKernel>(clock, rank < std::ssize(times) ? times[rank] : 9));
       }
       ++trials;
       return kernels;
@@ -65,7 +66,8 @@ TEST(Tuning, KeepsTheFastestForEachDeviceAndLeavesAPlannedChoice) {
   EXPECT_EQ(tuned(untuned, "one", {3, 2, 1, 4}), candidates[2]);
   EXPECT_EQ(tuned(untuned, "one", {1, 2, 3, 4}), candidates[2]);
   EXPECT_EQ(trials, 1);
-  EXPECT_EQ(tuned(untuned, "other", {1, 0.99, 3, 4}), candidates[0]);
+  EXPECT_EQ(tuned(untuned, "other", {1, 0.995, 3, 4}), candidates[0]);
+  EXPECT_EQ(tuned(untuned, "quick", {0.1, 0.11, 0.002, 0.003}), candidates[2]);
   KernelArtifact planned = untuned;
   planned.source.plan.choices["tile"] = candidates[3];
   EXPECT_EQ(tuned(planned, "one", {}), candidates[3]);

@@ -2,6 +2,7 @@
 // CUDA.
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -56,12 +57,52 @@ TEST(GpuCases, EveryTilingOfEveryDtype) {
   }
 }
 
+TEST(GpuCases, LongSumsGoInSlicesAndThroughEveryStage) {
+  int64_t most_slices = 0;
+  int64_t most_stages = 0;
+  const uint64_t seed = is_thorough(0) ? 0 : 1;
+  for (const DType dtype : {Float32, BFloat16}) {
+    for (const int64_t depth : {1800, 1799}) {
+      KernelCase kernel(seed);
+      const Value result = kernel.op(
+          "matmul", {operand(kernel, {dtype, {30, depth}}), operand(kernel, {dtype, {depth, 28}, kAlongSum})},
+          {{"wide", true}});
+      std::vector<ScheduleChoice> tiles = scheduled(seed, kernel, result).candidates.at("tile");
+      if (!is_thorough(seed)) tiles.resize(1);
+      for (const ScheduleChoice& tile : tiles) {
+        most_slices = std::max(most_slices, tile.at(5));
+        most_stages = std::max(most_stages, tile.at(7));
+        kernel.expect_as_libtorch(result, {}, 30, {{"tile", tile}});
+      }
+    }
+  }
+  EXPECT_GT(most_slices, 1);
+  EXPECT_EQ(most_stages > 2, target_of(seed).has_async_copies);
+}
+
+TEST(GpuCases, Tf32RoundsAlikeWithAndWithoutTensorCores) {
+  for (const uint64_t seed : {0, 1}) {
+    for (const int64_t rows : {1, 40}) {
+      KernelCase kernel(seed);
+      std::vector<double> values(rows * 72);
+      for (double& value : values) value = static_cast<double>(kernel.between(-99999, 99999)) / 65536;
+      if (rows > 1) values[80] = std::bit_cast<float>(0x7fffffff);
+      const Value left = kernel.input_of({Float32, {rows, 72}}, values);
+      const Value result =
+          kernel.op("matmul", {left, operand(kernel, {Float32, {72, 36}, kAlongSum})}, {{"tf32", true}});
+      EXPECT_EQ(scheduled(seed, kernel, result).micro_kernel == MicroKernel::Mma,
+                rows > 1 && target_of(seed).has_tf32_mma);
+      kernel.expect_as_libtorch(result, {}, 4);
+    }
+  }
+}
+
 TEST(GpuCases, AConvolutionOfFewPixelsSplitsItsSum) {
   for (const DType dtype : {Float32, BFloat16, UInt8}) {
     const uint64_t seed = is_thorough(0) ? 0 : 1;
     KernelCase kernel(seed);
     const Value x = operand(kernel, {dtype, {1, 160, 5, 4}, kChannelsLast});
-    const Value weight = operand(kernel, {right_for(dtype), {24, 160, 3, 3}, kChannelsLast});
+    const Value weight = operand(kernel, {right_for(dtype), {40, 160, 3, 3}, kChannelsLast});
     Attributes attributes{{"stride", Shape{1, 1}},
                           {"padding", Shape{1, 1, 1, 1}},
                           {"dilation", Shape{1, 1}},
@@ -128,10 +169,10 @@ TEST(GpuCases, AttentionInEveryWayAndUnderEveryMask) {
       KernelCase kernel(seed);
       const Shape sizes = masking == Masking::Causal ? Shape{70, 96, 32, 32} : Shape{41, 75, 20, 37};
       const Value result = attention(kernel, dtype, sizes, masking, masking != Masking::None);
-      std::vector<ScheduleChoice> ways = scheduled(seed, kernel, result).candidates.at("queries");
+      std::vector<ScheduleChoice> ways = scheduled(seed, kernel, result).candidates.at("block");
       ASSERT_GE(ways.size(), 3U);
       if (!is_thorough(seed)) ways = {masking == Masking::Odd ? ways.front() : ways.back()};
-      for (const ScheduleChoice& way : ways) kernel.expect_as_libtorch(result, {}, 2, {{"queries", way}});
+      for (const ScheduleChoice& way : ways) kernel.expect_as_libtorch(result, {}, 2, {{"block", way}});
     }
   }
 }
@@ -148,7 +189,7 @@ TEST(GpuCases, AttentionOfOneQueryGoesApart) {
   for (const uint64_t seed : {0, 2}) {
     KernelCase kernel(seed);
     const Value result = attention(kernel, Float32, {1, 130, 16, 16}, Masking::None, true);
-    EXPECT_EQ(scheduled(seed, kernel, result).choices.at("queries"), ScheduleChoice{0});
+    EXPECT_EQ(scheduled(seed, kernel, result).choices.at("block"), ScheduleChoice{0});
     kernel.expect_as_libtorch(result, {}, 2);
   }
 }

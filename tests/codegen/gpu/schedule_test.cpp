@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -43,8 +44,11 @@ TEST(GpuProduct, LargeTilesWithRaggedEdgesAndAnEpilogue) {
   const Value right = kernel.input({Float32, {10, 19, 243}, Layout::permuted({0, 2, 1})});
   const Value product = kernel.op("matmul", {left, right});
   const Value result = kernel.op("relu", {kernel.op("add", {product, kernel.input({Float32, {243}})})});
-  EXPECT_EQ(scheduled(kernel, result, kLargeGpu).phases.at(0).tasks, 10 * 2 * 2);
-  kernel.expect_as_libtorch(result, {}, 4);
+  const auto sums_of = [](const ScheduleChoice& tile) { return tile[0] * tile[1] * tile[2] * tile[3]; };
+  const ScheduleChoice largest =
+      std::ranges::max(scheduled(kernel, result, kLargeGpu).candidates.at("tile"), {}, sums_of);
+  EXPECT_EQ(sums_of(largest), 128 * 128);
+  kernel.expect_as_libtorch(result, {}, 4, {{"tile", largest}});
 }
 
 TEST(GpuProduct, GroupedConvolutionWithPadding) {

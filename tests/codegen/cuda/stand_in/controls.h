@@ -23,10 +23,11 @@ inline constexpr int kNotWhileCapturing = 900;
 
 struct Controls {
   int devices = 2;
+  int version = 12040;
   int capability = 86;
   int multiprocessors = 4;
   int max_block_threads = 1024;
-  int max_shared_bytes = 48 * 1024;
+  int max_shared_bytes = 99 * 1024;
   int64_t memory_bytes = int64_t{1} << 30;
   /// Whether mma exchanges two of its results.
   bool has_faulty_mma = false;
@@ -41,6 +42,8 @@ struct Controls {
   int launches = 0;
   int replays = 0;
   int waits = 0;
+  /// Those of the launches that may start early.
+  int overlaps = 0;
   /// What a kernel did wrong. As on a device, every later call fails until the context is gone.
   std::string fault;
 };

@@ -50,13 +50,6 @@ void spoil_mma(PtxCode& code) {
   }
 }
 
-bool fits(const PtxCode& code, const Controls& device) {
-  int64_t shared_bytes = 0;
-  for (const auto& [start, end] : code.shared_arrays)
-    shared_bytes = std::max<int64_t>(shared_bytes, end - start);
-  return code.architecture <= device.capability && shared_bytes <= device.max_shared_bytes;
-}
-
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -66,7 +59,7 @@ Controls* stand_in_controls() { return &state().controls; }
 
 int cuGetErrorName(int result, const char** text) { return describe(result, text, true); }
 int cuGetErrorString(int result, const char** text) { return describe(result, text, false); }
-int cuDriverGetVersion(int* version) { return give(version, 12040); }
+int cuDriverGetVersion(int* version) { return give(version, state().controls.version); }
 
 int cuInit(unsigned flags) {
   return when_initialised(__func__, [&](State& driver) {
@@ -99,7 +92,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int /*device*/) {
   return when_initialised(__func__, [&](State& driver) {
     const Controls& device = driver.controls;
     const std::map<int, int> attributes{{1, device.max_block_threads}, {5, INT32_MAX},
-                                        {8, device.max_shared_bytes},  {16, device.multiprocessors},
+                                        {97, device.max_shared_bytes}, {16, device.multiprocessors},
                                         {75, device.capability / 10},  {76, device.capability % 10}};
     return give(value, attributes.at(attribute));
   });
@@ -188,7 +181,8 @@ int cuModuleLoadDataEx(PtxCode** module, const char* text, unsigned count, int* 
   return in_context(__func__, [&](State& driver) {
     try {
       PtxCode code = read_ptx(text);
-      if (!fits(code, driver.controls)) return refuse_ptx("it is beyond the device", count, options, values);
+      if (code.architecture > driver.controls.capability)
+        return refuse_ptx("it is beyond the device", count, options, values);
       if (driver.controls.has_faulty_mma) spoil_mma(code);
       *module = &driver.modules.emplace_back(std::move(code));
       return count_resources(driver, 1);
@@ -207,6 +201,14 @@ int cuModuleGetFunction(Routine** function, PtxCode* module, const char* name) {
     if (!module->routines.contains(name) || !module->routines.at(name).is_entry) return kNotFound;
     *function = &module->routines.at(name);
     return give(&driver.owners[*function], module);
+  });
+}
+
+int cuFuncSetAttribute(Routine* function, int attribute, int value) {
+  constexpr int kMostSharedBytes = 8;
+  return in_context(__func__, [&](State& driver) {
+    const bool is_allowed = attribute == kMostSharedBytes && value <= driver.controls.max_shared_bytes;
+    return is_allowed ? give(&function->most_shared_bytes, value) : kInvalidValue;
   });
 }
 

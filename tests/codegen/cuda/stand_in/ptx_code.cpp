@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -42,6 +43,16 @@ Operation operation_named(const std::string& name) {
       {"bfi", InsertBits}, {"prmt", Permute},    {"shfl", Shuffle},    {"mma", Mma}};
   require(kOperations.contains(name), "unknown instruction ", name);
   return kOperations.at(name);
+}
+
+/// The instructions of which only one form is known.
+std::optional<Operation> operation_spelled(const std::string& text) {
+  using enum Operation;
+  static const std::map<std::string, Operation> kOperations{
+      {"cp.async.cg.shared.global", StartCopy}, {"cp.async.commit_group", EndCopies},
+      {"cp.async.wait_group", AwaitCopies},     {"cp.async.bulk.prefetch.L2.global", Prefetch},
+      {"griddepcontrol.wait", AwaitLaunch},     {"griddepcontrol.launch_dependents", ReleaseLaunch}};
+  return kOperations.contains(text) ? std::optional(kOperations.at(text)) : std::nullopt;
 }
 
 void apply_modifier(Statement& statement, const std::string& word) {
@@ -118,12 +129,9 @@ class Reader {
   }
 
   void read_shared_array() {
-    constexpr uint64_t kGap = 256;
     skip_past("[");
-    const uint64_t used = code_.shared_arrays.empty() ? 0 : code_.shared_arrays.rbegin()->second;
-    const uint64_t start = ((used / kGap) + 2) * kGap;
-    symbols_[tokens_[next_ - 2]] = start;
-    code_.shared_arrays[start] = start + immediate(take());
+    symbols_[tokens_[next_ - 2]] = kSharedAddress;
+    require(accept("]"), "a shared array has a size of its own");
     skip_past(";");
   }
 
@@ -144,8 +152,6 @@ class Reader {
         ++depth;
       } else if (accept("}")) {
         --depth;
-      } else if (accept(".shared")) {
-        read_shared_array();
       } else if (peek().starts_with('.')) {
         require(peek() != ".local", name, " keeps values in local memory");
         skip_past(";");
@@ -165,8 +171,10 @@ class Reader {
       statement.is_guard_negated = accept("!");
       statement.guard = slot_of(take());
     }
+    const std::optional<Operation> spelled = operation_spelled(peek());
     std::vector<std::string> words = split(take(), '.');
-    statement.operation = operation_named(words[0]);
+    statement.operation = spelled ? *spelled : operation_named(words[0]);
+    if (spelled) words.clear();
     if (statement.operation == Operation::Mma) statement.target = join(std::exchange(words, {}), ".");
     for (size_t index = 1; index < words.size(); ++index) apply_modifier(statement, words[index]);
     if (std::find(words.begin(), words.end(), "param") != words.end()) statement.operation = Operation::Move;

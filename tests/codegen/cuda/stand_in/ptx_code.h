@@ -13,7 +13,7 @@ enum class Operation : uint8_t {
   Move, Pack, Unpack, Load, Store, Branch, Call, Return, Barrier, Convert, Compare, Select,
   Add, Subtract, Multiply, MultiplyAdd, Divide, Remainder, Negate, Abs, Min, Max, Root, Reciprocal, CopySign,
   And, Or, Xor, Not, ShiftLeft, ShiftRight, FunnelLeft, FunnelRight, ExtractBits, InsertBits, Permute,
-  Shuffle, Mma,
+  Shuffle, Mma, StartCopy, EndCopies, AwaitCopies, Prefetch, AwaitLaunch, ReleaseLaunch,
 };
 // clang-format on
 
@@ -54,10 +54,14 @@ inline constexpr Slot kTrueSlot = 0;
 inline constexpr Slot kThreadSlot = 1;
 inline constexpr Slot kBlockSlot = 2;
 inline constexpr Slot kResultSlot = 3;
+/// Of the one array of shared memory, whose size comes with the launch.
+inline constexpr uint64_t kSharedAddress = 512;
 
 struct Routine {
   bool is_entry = false;
   int64_t required_threads = 0;
+  /// The most that a launch may ask for, until the host says otherwise.
+  int64_t most_shared_bytes = int64_t{48} * 1024;
   std::vector<Slot> parameters;
   std::vector<uint64_t> initial_values{1, 0, 0, 0};
   std::vector<Statement> statements;
@@ -67,8 +71,6 @@ struct Routine {
 struct PtxCode {
   int architecture = 0;
   std::map<std::string, Routine> routines;
-  /// The end of each shared array by its start. There are gaps between them.
-  std::map<uint64_t, uint64_t> shared_arrays;
 };
 
 /// Throws on whatever it does not know.

@@ -10,16 +10,25 @@
 namespace spanlight::stand_in {
 namespace {
 
+constexpr size_t kCopyBytes = 16;
+
+struct Copy {
+  std::byte* to = nullptr;
+  std::array<std::byte, kCopyBytes> bytes{};
+};
+
 struct Thread {
   std::vector<uint64_t> values;
   size_t next = 0;
+  /// The batches that are on their way, and last the one that is still open.
+  std::vector<std::vector<Copy>> copies{1};
 };
 
 class Block {
  public:
-  Block(const PtxCode& code, DeviceMemory& global) : code_(&code), global_(&global) {
+  Block(const PtxCode& code, DeviceMemory& global, size_t shared_bytes) : code_(&code), global_(&global) {
     // It starts as NaN in every float type.
-    for (const auto& [start, end] : code.shared_arrays) shared_[start].assign(end - start, std::byte{0xff});
+    shared_[kSharedAddress].assign(shared_bytes, std::byte{0xff});
   }
 
   /// Gives whether the threads stopped at a barrier rather than at their end.
@@ -57,9 +66,36 @@ class Block {
         return;
       if (statement.operation == Operation::Branch) {
         thread.next = routine.labels.at(statement.target);
+      } else if (statement.operation >= Operation::StartCopy) {
+        execute_in_background(statement, thread);
       } else {
         execute(statement, thread.values);
       }
+    }
+  }
+
+  /// A copy spoils its destination at once and fills it as late as it may, so that a missing wait or barrier
+  /// changes the result.
+  void execute_in_background(const Statement& statement, Thread& thread) {
+    const auto operand = [&](size_t index) { return thread.values[statement.operands.at(index)]; };
+    const auto aligned = [&](DeviceMemory& memory, uint64_t address, size_t bytes) {
+      require(statement.offset == 0 && address % kCopyBytes == 0 && bytes % kCopyBytes == 0,
+              "a copy is misaligned");
+      return locate(memory, address, bytes);
+    };
+    if (statement.operation == Operation::StartCopy) {
+      Copy& copy = thread.copies.back().emplace_back(aligned(shared_, operand(0), kCopyBytes));
+      if (operand(3) != 0)
+        std::memcpy(copy.bytes.data(), aligned(*global_, operand(1), kCopyBytes), kCopyBytes);
+      std::fill_n(copy.to, kCopyBytes, std::byte{0xff});
+    } else if (statement.operation == Operation::EndCopies) {
+      thread.copies.emplace_back();
+    } else if (statement.operation == Operation::AwaitCopies) {
+      for (; thread.copies.size() > operand(0) + 1; thread.copies.erase(thread.copies.begin())) {
+        for (const Copy& copy : thread.copies.front()) std::ranges::copy(copy.bytes, copy.to);
+      }
+    } else if (statement.operation == Operation::Prefetch) {
+      aligned(*global_, operand(0), static_cast<uint32_t>(operand(1)));
     }
   }
 
@@ -133,14 +169,14 @@ std::byte* locate(DeviceMemory& memory, uint64_t address, size_t bytes) {
 }
 
 void run_launch(const PtxCode& code, const Routine& entry, const std::vector<uint64_t>& arguments,
-                unsigned blocks, unsigned threads, DeviceMemory& memory) {
+                unsigned blocks, unsigned threads, unsigned shared_bytes, DeviceMemory& memory) {
   Thread start{entry.initial_values};
   for (size_t index = 0; index < arguments.size(); ++index)
     start.values[entry.parameters[index]] = arguments[index];
   std::vector<Thread> states(threads);
   // The last block goes first, so that a result which counts on their order is wrong.
   for (unsigned number = blocks; number-- > 0;) {
-    Block block(code, memory);
+    Block block(code, memory, shared_bytes);
     start.values[kBlockSlot] = number;
     for (unsigned thread = 0; thread < threads; ++thread) {
       states[thread] = start;

@@ -16,6 +16,6 @@ std::byte* locate(DeviceMemory& memory, uint64_t address, size_t bytes);
 /// Each thread runs alone until its next barrier, so one that is missing changes the result. Throws on an
 /// access that is out of bounds or misaligned, and on a barrier that only some threads reach.
 void run_launch(const PtxCode& code, const Routine& entry, const std::vector<uint64_t>& arguments,
-                unsigned blocks, unsigned threads, DeviceMemory& memory);
+                unsigned blocks, unsigned threads, unsigned shared_bytes, DeviceMemory& memory);
 
 }  // namespace spanlight::stand_in

@@ -42,6 +42,7 @@ const Layouts& layouts_of(const std::string& shape) {
   static const Fragment sums{32, {16, 8}};
   static const std::map<std::string, Layouts> all{
       {"m16n8k8", {16, 8, sums, {16, {8}}, sums}},
+      {"m16n8k8.tf32", {16, 8, {16, {8, 64}}, {8, {32}}, sums}},
       {"m16n8k16", {16, 16, {32, {16, 8, 128}}, {16, {8, 64}}, sums}},
       {"m8n8k16", {8, 16, {32, {8, 16}}, {32, {8, 16}}, {16, {8}}}},
       {"m16n8k32", {16, 32, {64, {16, 32, 8, 256}}, {32, {8, 16, 128}}, sums}}};
@@ -54,6 +55,7 @@ double decoded(uint32_t bits, const std::string& type) {
   if (type == "f16") return std::bit_cast<_Float16>(static_cast<uint16_t>(bits));
   if (type == "bf16") return std::bit_cast<float>(bits << 16U);
   if (type == "f32") return std::bit_cast<float>(bits);
+  if (type == "tf32") return std::bit_cast<float>(bits & 0xffffe000U);
   if (type == "u8") return static_cast<uint8_t>(bits);
   return type == "s8" ? static_cast<int8_t>(bits) : static_cast<int32_t>(bits);
 }
@@ -79,7 +81,7 @@ void multiply(const Statement& statement, Warp warp) {
   const std::vector<std::string> words = split(statement.target, '.');
   require(words.size() == 10 && words[4] == "row" && words[5] == "col", "unknown instruction ",
           statement.target);
-  const Layouts& layouts = layouts_of(words[3]);
+  const Layouts& layouts = layouts_of(words[7] == "tf32" ? words[3] + ".tf32" : words[3]);
   const Slot* slots = statement.operands.data() + layouts.sums.values();
   const std::vector<double> left = gather(warp, layouts.left, words[7], slots);
   const std::vector<double> right = gather(warp, layouts.right, words[8], slots);

@@ -1,7 +1,10 @@
 // The functions of libcuda.so.1 that queue work, time it and capture it. Work is done as soon as it is
 // queued.
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstring>
+#include <stdexcept>
 
 #include "tests/codegen/cuda/stand_in/state.h"
 
@@ -28,21 +31,74 @@ int enqueue(Stream& stream, const std::function<void()>& work) {
   return 0;
 }
 
-/// Throws unless it is the start of pinned memory.
+/// Throws unless it lies in pinned memory.
 std::byte* pinned(State& driver, const void* host, size_t bytes) {
-  return locate(driver.memory, driver.pinned.at(host), bytes);
+  const auto found = std::make_reverse_iterator(driver.pinned.upper_bound(host));
+  if (found == driver.pinned.rend()) throw std::out_of_range("the memory is not pinned");
+  const uint64_t offset = reinterpret_cast<uint64_t>(host) - reinterpret_cast<uint64_t>(found->first);
+  std::vector<std::byte>& allocation = driver.memory.at(found->second);
+  if (offset + bytes > allocation.size()) throw std::out_of_range("the memory is not pinned");
+  return allocation.data() + offset;
+}
+
+/// The host's call that launches a kernel.
+struct LaunchConfiguration {
+  std::array<unsigned, 3> blocks;
+  std::array<unsigned, 3> threads;
+  unsigned shared_bytes;
+  Stream* stream;
+  /// Each is an id, a gap, and 16 of a value.
+  const int* attributes = nullptr;
+  unsigned attribute_count = 0;
+};
+
+/// Whether it touches no memory until the launch before it has ended.
+bool waits_first(const Routine& function) {
+  const auto first = std::ranges::find_if(function.statements, [](const Statement& statement) {
+    using enum Operation;
+    return std::ranges::count(std::array{AwaitLaunch, Load, Store, StartCopy, Branch, Return},
+                              statement.operation) > 0;
+  });
+  return first->operation == Operation::AwaitLaunch;
 }
 
 void run_kernel(State& driver, const Routine& function, const std::vector<uint64_t>& arguments,
-                unsigned blocks) {
+                unsigned blocks, unsigned shared_bytes) {
   try {
     run_launch(*driver.owners.at(&function), function, arguments, blocks, function.required_threads,
-               driver.memory);
+               shared_bytes, driver.memory);
   } catch (const std::exception& error) {
     driver.controls.fault = error.what();
     std::fprintf(stderr, "The stand-in's kernel faulted: %s\n", error.what());
   }
   tick(driver);
+}
+
+int launch(const char* symbol, const LaunchConfiguration& call, Routine* function, void** parameters,
+           void** extra) {
+  return on_stream(symbol, call.stream, [&](State& driver) {
+    constexpr int kMayOverlap = 6;
+    const bool is_linear =
+        call.blocks[1] == 1 && call.blocks[2] == 1 && call.threads[1] == 1 && call.threads[2] == 1;
+    const bool has_threads = call.threads[0] == function->required_threads &&
+                             function->required_threads <= driver.controls.max_block_threads;
+    if (!is_linear || call.blocks[0] == 0 || !has_threads ||
+        call.shared_bytes > function->most_shared_bytes || extra != nullptr)
+      return kInvalidValue;
+    if (call.attribute_count > 0) {
+      if (call.attribute_count > 1 || call.attributes[0] != kMayOverlap || !waits_first(*function))
+        return kInvalidValue;
+      driver.controls.overlaps += call.attributes[2];
+    }
+    std::vector<uint64_t> arguments;
+    while (arguments.size() < function->parameters.size())
+      arguments.push_back(*static_cast<const uint64_t*>(parameters[arguments.size()]));
+    ++driver.controls.launches;
+    if (!call.stream->capture) driver.clock += kMillisecondsPerCall;
+    return enqueue(*call.stream, [=, &driver] {
+      run_kernel(driver, *function, arguments, call.blocks[0], call.shared_bytes);
+    });
+  });
 }
 
 }  // namespace
@@ -86,20 +142,14 @@ int cuMemcpyDtoHAsync_v2(void* to, uint64_t from, size_t bytes, Stream* stream) 
 }
 
 int cuLaunchKernel(Routine* function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
-                   unsigned block_y, unsigned block_z, unsigned /*shared_bytes*/, Stream* stream,
+                   unsigned block_y, unsigned block_z, unsigned shared_bytes, Stream* stream,
                    void** parameters, void** extra) {
-  return on_stream(__func__, stream, [&](State& driver) {
-    const bool is_linear = grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1;
-    const bool has_threads = threads == function->required_threads &&
-                             function->required_threads <= driver.controls.max_block_threads;
-    if (!is_linear || blocks == 0 || !has_threads || extra != nullptr) return kInvalidValue;
-    std::vector<uint64_t> arguments;
-    while (arguments.size() < function->parameters.size())
-      arguments.push_back(*static_cast<const uint64_t*>(parameters[arguments.size()]));
-    ++driver.controls.launches;
-    if (!stream->capture) driver.clock += kMillisecondsPerCall;
-    return enqueue(*stream, [=, &driver] { run_kernel(driver, *function, arguments, blocks); });
-  });
+  return launch(__func__, {{blocks, grid_y, grid_z}, {threads, block_y, block_z}, shared_bytes, stream},
+                function, parameters, extra);
+}
+
+int cuLaunchKernelEx(const LaunchConfiguration* call, Routine* function, void** parameters, void** extra) {
+  return launch(__func__, *call, function, parameters, extra);
 }
 
 int cuEventCreate(Event** event, unsigned /*flags*/) {
