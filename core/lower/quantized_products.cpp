@@ -53,7 +53,9 @@ Value reduce_weight(Builder& build, const Node& product, OpName reduction, Value
 
 Value product_on(Builder& build, const Node& product, Value left, Value right, const Attributes& more) {
   const bool has_groups = product.is("conv2d") && product.attributes["groups"].integer() > 1;
-  const int64_t word = has_groups ? 1 : interleave_for(build.dtype(left), build.dtype(right));
+  // A GPU fills the last word of a row as it reads it.
+  const bool needs_no_words = has_groups || (product.is("matmul") && !product.device.is_host());
+  const int64_t word = needs_no_words ? 1 : interleave_for(build.dtype(left), build.dtype(right));
   Attributes attributes = product.attributes;
   for (const auto& [name, value] : more) attributes.set(name, value);
   if (build.dtype(left) != Float32) attributes.set("wide", true);

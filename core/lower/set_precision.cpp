@@ -86,7 +86,7 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
   if (!has_wide_groups(right.shape, groups) && (precision == BFloat16 || precision == Int8))
     return "its groups fill no whole vectors";
   const bool has_odd_sum = !is_convolution && right.shape.end()[-2] % 2 != 0;
-  if (precision == BFloat16 && !has_weight && has_odd_sum)
+  if (precision == BFloat16 && !has_weight && has_odd_sum && product.device.is_host())
     return "padding both operands to pairs on every run would take longer than it saves";
   if (is_sixteen_bits(precision)) return {};
   if (!has_weight) return "its second operand is no weight";

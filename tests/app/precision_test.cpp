@@ -103,6 +103,19 @@ TEST(Precision, Tf32IsForAGpuAndCostsWhatFloat16Does) {
   EXPECT_TRUE(report.passed) << report.summary;
 }
 
+TEST(Precision, AGpuTakesAnOddNumberOfKeysInBfloat16) {
+  for (const auto& [device, wanted] : {std::pair{"cpu:0", 1}, {"cuda:0", 0}}) {
+    ModelOptions model = precision_model("transformer", {"bfloat16"});
+    model.device = parse_device(device);
+    Session session;
+    const Graph& graph = session.stage({model, kFinalStage});
+    const auto is_left_wide = [&](const Node* node) {
+      return is_product(*node) && precision_of(graph, *node) == "float32";
+    };
+    EXPECT_EQ(std::ranges::count_if(graph.all_nodes(), is_left_wide), wanted) << device;
+  }
+}
+
 TEST(Precision, WideGroupsTakeItOnEveryDevice) {
   const Tensor exact = output_of(precision_model("groups"));
   for (const char* device : {"cpu:0", "opencl:0"}) {
