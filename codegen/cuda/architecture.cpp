@@ -23,8 +23,10 @@ Target target_for(int architecture) {
   target.constant_bytes = std::numeric_limits<int64_t>::max();
   target.constant_buffers = target.parameters;
   // An A100 and an H100. The default is a T4's.
-  if (architecture == 80) target.compute_units = 108;
-  if (architecture == 90) target.compute_units = 132;
+  if (architecture == 80 || architecture == 90) {
+    target.compute_units = architecture == 80 ? 108 : 132;
+    target.unit_local_bytes = int64_t{architecture == 80 ? 163 : 227} * 1024;
+  }
   target.has_warps = true;
   target.has_mma = architecture >= kFirstWithMma;
   target.has_bfloat16_mma = target.has_tf32_mma = target.has_async_copies = architecture >= kFirstWithWideMma;

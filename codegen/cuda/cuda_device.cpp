@@ -65,6 +65,7 @@ class CudaDevice : public Device {
     const DeviceProperties& properties = context_->properties();
     target_.group_size = std::min(target_.group_size, properties.max_block_threads);
     target_.local_bytes = std::min(target_.local_bytes, properties.max_shared_bytes);
+    target_.unit_local_bytes = properties.max_shared_bytes;
     target_.compute_units = properties.multiprocessors;
   }
 

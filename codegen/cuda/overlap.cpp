@@ -20,7 +20,7 @@ constexpr size_t kMostPrefetchedBuffers = 8;
 constexpr int64_t kMostPrefetchingBlocks = 4096;
 
 /// LLVM 19 has no intrinsics for these instructions.
-void emit_ptx(const char* text, const char* constraints, llvm::ArrayRef<llvm::Value*> operands,
+void emit_ptx(const char* text, const std::string& constraints, llvm::ArrayRef<llvm::Value*> operands,
               llvm::IRBuilderBase& ir) {
   std::vector<llvm::Type*> types;
   for (const llvm::Value* operand : operands) types.push_back(operand->getType());
@@ -60,7 +60,14 @@ void emit_overlap(const LoopProgram& program, const Phase& phase, std::span<llvm
       emit_prefetch(addresses[number], program.buffers[number].bytes() / kPrefetchUnit * kPrefetchUnit,
                     phase.tasks, ir);
   }
-  emit_ptx("griddepcontrol.wait;", "~{memory}", {}, ir);
+  // Only what the wait is given can change in it, and so must be read after it.
+  std::vector<llvm::Value*> buffers;
+  std::string constraints;
+  for (const size_t number : parameters_of(program, phase)) {
+    buffers.push_back(addresses[number]);
+    constraints += "l,";
+  }
+  emit_ptx("griddepcontrol.wait;", constraints + "~{memory}", buffers, ir);
   emit_ptx("griddepcontrol.launch_dependents;", "", {}, ir);
 }
 

@@ -77,9 +77,7 @@ class LayoutChooser {
     if (needs_row_major(node)) return Layout{};
     if (node.offload) return {};
     if (op_class == OpClass::Window) return channels_last();
-    if (makes_filters(node) && type.shape == node.type().shape &&
-        editor_.builder().producer(node.inputs[index]).is("constant"))
-      return filters_last();
+    if (makes_filters(node) && is_whole_constant(node, index)) return filters_last();
     if (op_class != OpClass::Contraction) return {};
     if (index == 0) return left_layout(node);
     const bool is_transformed =
@@ -102,6 +100,11 @@ class LayoutChooser {
     if (node.op->op_class != OpClass::Elementwise || !uses_.is_private(node.id)) return false;
     const Node& reader = (*graph_)[uses_.readers(node.id).front()];
     return reader.is("conv2d") && wants_panels(reader) && reader.inputs[1].node == node.id;
+  }
+
+  bool is_whole_constant(const Node& reader, size_t index) const {
+    const Node& operand = editor_.builder().producer(reader.inputs[index]);
+    return operand.is("constant") && operand.type().shape == reader.type().shape;
   }
 
   Layout filters_for_gpu(const Node& convolution) const {

@@ -45,7 +45,9 @@ class Definitions {
     if (!literal.is("constant") || !literal.uniform_value() || !is_exact_as_double) return factor;
     const double number = literal.uniform_value()->number();
     const auto load = [=] { return Tensor::from_values(dtype, {}, {number}); };
-    return builder_.weight("factor", std::make_shared<StoredTensor>(cat(number), literal.type(), load));
+    return builder_.weight("factor",
+                           std::make_shared<StoredTensor>(cat("factor ", literal.type().dtype, ' ', number),
+                                                          literal.type(), load));
   }
 
   Builder builder_;

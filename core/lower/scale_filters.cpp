@@ -11,22 +11,26 @@ namespace {
 /// The filters have to be packed as well, which takes longer for each element than scaling an image.
 constexpr int64_t kLeastSaving = 4;
 
-bool is_plain_convolution(const Rewriter& rewriter, const Node& node) {
+/// Larger filters would lose Winograd's method, and padding must not meet a gate that is not finite.
+bool is_pointwise_convolution(const Rewriter& rewriter, const Node& node) {
   const auto is_float32 = [&](Value input) { return rewriter.type(input).dtype == DType::Float32; };
-  return node.is("conv2d") && node.backend == kNative && node.device.is_host() &&
+  if (!node.is("conv2d") || node.backend != kNative || !node.device.is_host()) return false;
+  const Shape& filters = rewriter.shape(node.inputs[1]);
+  return filters[2] * filters[3] == 1 && node.attributes["padding"].integers() == Axes(4, 0) &&
          node.attributes["groups"].integer() == 1 && std::ranges::all_of(node.inputs, is_float32);
 }
 
 Replacement move_gate(Rewriter& rewriter, const Node& convolution) {
-  if (!is_plain_convolution(rewriter, convolution) || !rewriter.is_constant(convolution.inputs[1])) return {};
+  if (!is_pointwise_convolution(rewriter, convolution) || !rewriter.is_constant(convolution.inputs[1]))
+    return {};
   const TensorType& image = rewriter.type(convolution.inputs[0]);
   if (rewriter.type(convolution.inputs[1]).elements() * kLeastSaving > image.elements()) return {};
   const Node* product = rewriter.match_private(convolution.inputs[0], "mul");
-  // Larger filters would lose Winograd's method.
-  const Shape& filters = rewriter.shape(convolution.inputs[1]);
-  if (!product || filters[2] * filters[3] != 1) return {};
+  if (!product) return {};
   const size_t gate = rewriter.shape(product->inputs[0]) == image.shape ? 1 : 0;
-  if (rewriter.shape(product->inputs[gate]) != Shape{1, filters[1], 1, 1}) return {};
+  if (rewriter.shape(product->inputs[gate]) != Shape{1, image.shape[1], 1, 1} ||
+      rewriter.shape(product->inputs[1 - gate]) != image.shape)
+    return {};
   // The products round differently.
   if (rewriter.reaches(Magnifier::Step) || rewriter.reaches(Magnifier::Pole)) return {};
 

@@ -38,7 +38,7 @@ class GraphEditor {
   std::function<Graph(const Graph&)> pass_;
   Builder builder_;
   std::unordered_map<Value, Value> redirects_;
-  /// The nodes among those. Asking here first spares most lookups a miss of the cache.
+  /// The nodes that have a redirected value. Asking here first spares most lookups a miss of the cache.
   NodePositions redirected_;
 };
 

@@ -48,6 +48,8 @@ bool has_changing_indices(const Graph& graph, const Group& kernel) {
     const Node& node = graph[id];
     if (std::ranges::all_of(node.inputs, is_unchanging)) unchanging.insert(id);
     if (!node.is("gather") && !node.is("scatter")) continue;
+    // Which of them attention reads depends on its mask.
+    if (kernel.plan.kind == KernelKind::Attention) return true;
     if (!std::ranges::all_of(std::span(node.inputs).subspan(node.is("gather") ? 1 : 2), is_unchanging))
       return true;
   }

@@ -40,6 +40,8 @@ struct Target {
   int64_t group_size = 256;
   /// The memory that the items of one work-group can share.
   int64_t local_bytes = int64_t{48} * 1024;
+  /// What a compute unit has for all its work-groups. Only estimates use it.
+  int64_t unit_local_bytes = int64_t{96} * 1024;
   /// The most that one kernel may read from constant memory. Its other inputs stay in global memory.
   int64_t constant_bytes = int64_t{64} * 1024;
   int64_t constant_buffers = 8;

@@ -73,14 +73,22 @@ std::shared_ptr<std::byte> Context::allocate(int64_t bytes) {
 }
 
 std::shared_ptr<std::byte> Context::allocate_on_host(int64_t bytes) {
-  if (bytes == 0 || bytes > kMostPinnedBytes) return nullptr;
-  const Pinned pinned = allocate_pinned(bytes);
+  const Current current(*this);
   const std::scoped_lock lock(results_mutex_);
-  pinned_results_.insert(pinned.data.get());
-  // The memory keeps this context alive.
-  return {pinned.data.get(), [this, memory = pinned.data](const std::byte* start) {
+  if (bytes == 0 || pinned_result_bytes_ + bytes > kMostPinnedBytes) return nullptr;
+  void* data = nullptr;
+  const Result result = driver_->allocate_pinned.attempt(&data, bytes, 0);
+  if (result == Result::OutOfMemory) return nullptr;
+  driver_->allocate_pinned.check(result);
+  pinned_results_.insert(static_cast<std::byte*>(data));
+  pinned_result_bytes_ += bytes;
+  // `release` keeps this context alive.
+  return {static_cast<std::byte*>(data),
+          [this, bytes, release = releasing_with(driver_->free_pinned)](std::byte* start) {
             const std::scoped_lock erasing(results_mutex_);
             pinned_results_.erase(start);
+            pinned_result_bytes_ -= bytes;
+            release(start);
           }};
 }
 
@@ -126,8 +134,6 @@ void Context::download(std::byte* handle, std::byte* host, int64_t bytes) {
 
 std::unique_ptr<Recording> Context::record(size_t count, const std::function<void(size_t)>& launch,
                                            bool is_timed) {
-  const std::unique_ptr<bool, void (*)(bool*)> reset(&records_events_, [](bool* flag) { *flag = false; });
-  records_events_ = is_timed;
   return std::make_unique<CapturedGraph>(shared_from_this(), count, launch, is_timed);
 }
 

@@ -47,6 +47,7 @@ class Context : public DeviceQueue, public std::enable_shared_from_this<Context>
 
   /// Not while a timed graph is recorded, since only a kernel can overlap another, and not an event.
   bool lets_launches_overlap() const { return driver_->launch_with_attributes && !records_events_; }
+  void set_records_events(bool records) { records_events_ = records; }
 
   /// Host memory that kernels can write, at `Pinned::address`.
   struct Pinned {
@@ -88,6 +89,7 @@ class Context : public DeviceQueue, public std::enable_shared_from_this<Context>
   bool records_events_ = false;
   /// What `allocate_on_host` has given, which any thread may let go of.
   std::set<const std::byte*> pinned_results_;
+  int64_t pinned_result_bytes_ = 0;
   std::mutex results_mutex_;
 };
 

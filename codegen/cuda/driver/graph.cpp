@@ -19,16 +19,19 @@ std::shared_ptr<OpaqueGraph> CapturedGraph::capture(size_t count,
   const Driver& driver = context_->driver();
   GraphHandle graph = nullptr;
   driver.begin_capture(context_->stream(), CaptureMode::ThreadLocal);
+  context_->set_records_events(!events_.empty());
   try {
     for (size_t number = 0; number <= count; ++number) {
       if (!events_.empty()) driver.record_event(events_[number].get(), context_->stream(), kExternalEvent);
       if (number < count) launch(number);
     }
   } catch (...) {
+    context_->set_records_events(false);
     if (driver.end_capture.attempt(context_->stream(), &graph) == Result::Success)
       driver.destroy_graph.attempt(graph);
     throw;
   }
+  context_->set_records_events(false);
   driver.end_capture(context_->stream(), &graph);
   return {graph, context_->releasing_with(driver.destroy_graph)};
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "codegen/loops/warps.h"
@@ -103,8 +104,8 @@ double estimate_cycles(const Tiling& tiling, const TilingProblem& problem) {
   const auto items = static_cast<double>(tiling.group_size());
   const double registers = items * (kRegistersBesideSums + (tiling.rows.per_item * tiling.columns.per_item));
   const double local_bytes = tiling.local_units(arithmetic, target) * unit_bytes(problem);
-  const double resident =
-      std::min({per_unit, std::max(1.0, kRegisters / registers), 2 * target.local_bytes / local_bytes});
+  const double resident = std::min({per_unit, std::max(1.0, kRegisters / registers),
+                                    std::max(1.0, std::floor(target.unit_local_bytes / local_bytes))});
   // A turn lasts until the next slabs have come.
   const double turn =
       std::max(kLatencyCycles / std::max<int64_t>(tiling.stages - 1, 1),

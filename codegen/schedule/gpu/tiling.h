@@ -17,7 +17,8 @@ struct Tiling {
   /// How many sets of items within a work-group share the sum of a tile, and how many work-groups do.
   int64_t slices = 1;
   int64_t splits = 1;
-  /// How many pairs of slabs local memory holds. There are no more than turns.
+  /// How many pairs of slabs local memory holds: no more than there are turns, and two at least where there
+  /// are several.
   int64_t stages = 2;
 
   int64_t group_size() const { return rows.items * columns.items * slices; }

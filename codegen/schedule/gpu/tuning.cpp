@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 #include <optional>
 
 #include "codegen/loops/printer.h"
@@ -57,16 +58,14 @@ bool settle_from_cache(const Contest& contest, const KernelCache& cache) {
   return winner != contest.candidates.end();
 }
 
-double milliseconds_of(const KernelSeries::Call& call, DeviceQueue& queue, ThreadPool& pool) {
+/// The least time that the device takes for a row of equal calls.
+double milliseconds_of(const std::vector<KernelSeries::Call>& row, DeviceQueue& queue, ThreadPool& pool) {
   KernelSeries series(queue, pool);
-  const auto time_row = [&](size_t length) {
-    return queue.timed([&] { series.run(std::vector(length, call), false); }) / static_cast<double>(length);
-  };
-  // The first run loads the code, and the second of a row records it.
-  time_row(1);
-  const auto length = static_cast<size_t>(std::clamp(kShortestRowMs / time_row(1), 1.0, kMostInRow));
-  double least = time_row(length);
-  for (int run = 0; run < kRuns; ++run) least = std::min(least, time_row(length));
+  // The first run loads the code, and the second records it.
+  series.run(row, false);
+  series.run(row, false);
+  double least = std::numeric_limits<double>::infinity();
+  for (int run = 0; run < kRuns; ++run) least = std::min(least, queue.timed([&] { series.run(row, false); }));
   return least;
 }
 
@@ -83,10 +82,13 @@ size_t fastest_of(std::span<const std::shared_ptr<const Kernel>> kernels, const 
   };
   for (const NodeId input : body.inputs()) add_buffer(body[input].type());
   add_buffer(body.type(body.outputs().front()));
+  const double single_ms = milliseconds_of({{kernels.front().get(), buffers}}, queue, pool);
+  const auto length = static_cast<size_t>(std::clamp(kShortestRowMs / single_ms, 1.0, kMostInRow));
   size_t fastest = 0;
   double least_time = 0;
   for (size_t number = 0; number < kernels.size(); ++number) {
-    const double time = milliseconds_of({kernels[number].get(), buffers}, queue, pool);
+    const double time = milliseconds_of(
+        std::vector<KernelSeries::Call>(length, {kernels[number].get(), buffers}), queue, pool);
     if (number > 0 && time * kLeastGain >= least_time) continue;
     fastest = number;
     least_time = time;

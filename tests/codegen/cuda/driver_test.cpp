@@ -149,6 +149,18 @@ TEST_F(CudaDriver, ARunWaitsOnceAndItsOutputNeedsNoStaging) {
   EXPECT_NE(program->run(small.inputs())[0].data, first.data);
 }
 
+TEST_F(CudaDriver, OutputsArePinnedOnlyWhileThereIsRoom) {
+  constexpr int64_t kOverHalf = int64_t{129} << 20U;
+  const auto device = open();
+  auto first = device->queue()->allocate_on_host(kOverHalf);
+  EXPECT_NE(first, nullptr);
+  EXPECT_EQ(device->queue()->allocate_on_host(kOverHalf), nullptr);
+  first.reset();
+  EXPECT_NE(device->queue()->allocate_on_host(kOverHalf), nullptr);
+  controls.failures["cuMemHostAlloc"] = stand_in::kOutOfMemory;
+  EXPECT_EQ(device->queue()->allocate_on_host(1), nullptr);
+}
+
 TEST_F(CudaDriver, TimesHoldNoLaunchAndTakeNoWaitBetweenKernels) {
   const PlacedCase placed(
       "%x = input(name=x) : f32[4,4]  %a = matmul(%x, %x)  %b = matmul(%a, %a)"

@@ -5,6 +5,7 @@
 #include <list>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "tests/codegen/cuda/stand_in/controls.h"
 #include "tests/codegen/cuda/stand_in/ptx_machine.h"
@@ -39,6 +40,8 @@ struct State {
   std::list<Work> graphs;
   /// The device's address of each pinned allocation, by the host's.
   std::map<const void*, uint64_t> pinned;
+  /// An upload reads its source as late as it may, so that reusing that too early changes the result.
+  Work waiting_uploads;
   double clock = 0;
 };
 
@@ -67,6 +70,9 @@ inline int when_initialised(const char* symbol, const std::function<int(State&)>
 inline int in_context(const char* symbol, const std::function<int(State&)>& body) {
   return when_initialised(symbol, [&](State& driver) {
     if (pushed_contexts() == 0 || driver.contexts == 0) return kInvalidContext;
+    if (!std::string_view(symbol).starts_with("cuMemcpyHtoD")) {
+      for (const std::function<void()>& upload : std::exchange(driver.waiting_uploads, {})) upload();
+    }
     return driver.controls.fault.empty() ? body(driver) : kIllegalAddress;
   });
 }

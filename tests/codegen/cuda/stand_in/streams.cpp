@@ -1,5 +1,5 @@
-// The functions of libcuda.so.1 that queue work, time it and capture it. Work is done as soon as it is
-// queued.
+// The functions of libcuda.so.1 that queue work, time it and capture it. All work but uploads is done as soon
+// as it is queued.
 #include <algorithm>
 #include <array>
 #include <cstdio>
@@ -127,7 +127,9 @@ int cuStreamSynchronize(Stream* stream) {
 
 int cuMemcpyHtoDAsync_v2(uint64_t to, const void* from, size_t bytes, Stream* stream) {
   return outside_capture(__func__, stream, [&](State& driver) {
-    std::memcpy(locate(driver.memory, to, bytes), pinned(driver, from, bytes), bytes);
+    driver.waiting_uploads.emplace_back([destination = locate(driver.memory, to, bytes),
+                                         source = pinned(driver, from, bytes),
+                                         bytes] { std::memcpy(destination, source, bytes); });
     ++driver.controls.uploads;
     return tick(driver);
   });
