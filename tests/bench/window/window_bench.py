@@ -111,7 +111,7 @@ def rows(models: list[str], options: argparse.Namespace) -> Iterator[Row]:
                 seconds = times[0] / 1000
                 yield Row("Lay out fully open", model, f"{seconds:.2f} s", "< 3 s", seconds < 3, stage)
             continue
-        more_starts = ["start"] * (0 if model == "nodes_100k" else options.rounds - 1)
+        more_starts = ["start"] * (options.rounds - 1)
         start, samples = measure(program, file, [*more_starts, "work" if model in WORKED_WITH else "start"])
         starts[model] = start
         yield Row("First graph", model, f"{start.seconds:.2f} s", detail=f"{start.megabytes:.0f} MB")
@@ -149,9 +149,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="packaging/dev bench --window", description=__doc__)
     parser.add_argument("models", nargs="*", metavar="MODEL", help=f"some of {', '.join(TITLES)}")
     parser.add_argument("--bin", type=Path, required=True, help="the folder of window_bench and the worker")
-    parser.add_argument(
-        "--rounds", type=int, default=3, help="starts whose median counts; 100,000 nodes get one"
-    )
+    parser.add_argument("--rounds", type=int, default=3, help="starts whose median counts")
     parser.add_argument("--python-rounds", type=int, default=1, help="loads by Python, whose quickest counts")
     parser.add_argument("--verbose", action="store_true", help="list every way of doing a thing")
     options = parser.parse_args()
