@@ -181,8 +181,10 @@ Details describe_node(const DetailSources& known, const StageIndex& stage, const
 
 Section ops_section(const DetailSources& known, const Coverage& coverage) {
   if (known.stage == nullptr) return {};
+  const std::vector<const StageIndex::Entry*> entries = coverage.entries_in(*known.stage);
   std::vector<const Node*> ops;
-  for (const StageIndex::Entry* entry : coverage.entries_in(*known.stage)) {
+  ops.reserve(entries.size());
+  for (const StageIndex::Entry* entry : entries) {
     if (entry->is_op) ops.push_back(entry->node);
   }
   Section section =

@@ -54,6 +54,7 @@ std::vector<const StageIndex::Entry*> Coverage::entries_in(const StageIndex& sta
     for (const uint32_t position : stage.from_span(span)) is_covered[position] = 1;
   }
   std::vector<const StageIndex::Entry*> entries;
+  entries.reserve(std::ranges::count(is_covered, 1));
   for (size_t position = 0; position < is_covered.size(); ++position) {
     if (is_covered[position] != 0) entries.push_back(&stage.entries()[position]);
   }

@@ -209,6 +209,8 @@ bool Timings::is_estimate(const StageIndex& stage, const StageIndex::Entry& entr
 }
 
 bool Timings::is_estimate(const std::vector<SpanId>& spans) const {
+  // The whole model has all of every kernel.
+  if (spans.size() == by_span.size()) return false;
   std::unordered_map<uint32_t, double> parts;
   double time = 0;
   for (const SpanId span : spans) {

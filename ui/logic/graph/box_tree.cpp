@@ -16,6 +16,7 @@ BoxTree::BoxTree(std::shared_ptr<const ModelInfo> model, std::shared_ptr<const S
       regions_(offloaded_regions(*stage_)),
       items_(nest_items(*model_, *stage_, repeats_, regions_)),
       by_entry_(stage_->entries().size(), kRootItem) {
+  for (const Item& item : items_) is_shared_.push_back(item.is_shared);
   for (ItemId id = 0; id < items_.size(); ++id) {
     if (items_[id].kind() == ItemKind::Node) {
       by_entry_[stage_->position(*items_[id].entry)] = id;

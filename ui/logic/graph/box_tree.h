@@ -111,6 +111,8 @@ class BoxTree {
   std::optional<ItemId> find(NodeId node) const;
   /// Absent for a constant.
   std::optional<ItemId> find(const StageIndex::Entry& entry) const;
+  /// A copy of the item's flag, so that a walk over many items need not visit them.
+  bool is_shared(ItemId id) const { return is_shared_[id]; }
   /// By source and value. Constants have none.
   const std::vector<Edge>& edges() const { return edges_; }
   /// Each shared op whose home has a box, and that box.
@@ -148,6 +150,7 @@ class BoxTree {
   std::vector<Item> items_;
   /// Nodes are found by their position in the stage, and the rest by key.
   std::vector<ItemId> by_entry_;
+  std::vector<bool> is_shared_;
   std::map<ItemKey, ItemId> by_key_;
   std::vector<Edge> edges_;
   std::vector<std::pair<ItemId, ItemId>> shared_ops_;

@@ -186,13 +186,14 @@ std::vector<ItemId> items_to_reveal(const BoxTree& tree, const Selection& select
   for (const StageIndex::Entry* entry : entries) {
     if (!coverage.covers(entry->home) || entry->is_copy) continue;
     const std::optional<ItemId> item = tree.find(*entry);
-    if (item && !tree[*item].is_shared && choose(*entry)) has_home = true;
+    if (item && !tree.is_shared(*item) && choose(*entry)) has_home = true;
   }
   for (size_t index = 0; !has_home && index < entries.size(); ++index) {
     if (choose(*entries[index])) continue;
     for (const uint32_t reader : stage.readers(*entries[index])) choose(stage.entries()[reader]);
   }
   std::vector<ItemId> items;
+  items.reserve(entries.size());
   for (ItemId id = 0; id < is_chosen.size(); ++id) {
     if (is_chosen[id] != 0) items.push_back(id);
   }
