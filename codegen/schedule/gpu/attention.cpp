@@ -325,8 +325,8 @@ double estimate_cycles(const Attention& attention, const Blocks& blocks, const T
   constexpr double kCyclesPerFetchedUnit = 0.15;
   const double units_per_cycle = attention.of_scores.mma_left ? 512 : 64;
   const auto per_unit = static_cast<double>(ceil_divide(groups_of(attention, blocks), target.compute_units));
-  const double resident =
-      std::min(per_unit, std::max<double>(1, target.unit_local_bytes / blocks.local_bytes()));
+  const int64_t room = std::max<int64_t>(1, target.unit_local_bytes / blocks.local_bytes());
+  const double resident = std::min(per_unit, static_cast<double>(room));
   const auto fetched = static_cast<double>(blocks.weights_start - blocks.keys_start);
   const double work = (fetched * (kCyclesPerFetchedUnit + (blocks.rows.size() / units_per_cycle))) +
                       (blocks.rows.size() * blocks.keys.size() * kCyclesPerScore);
