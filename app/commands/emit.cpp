@@ -135,8 +135,12 @@ void choose_targets(std::vector<DistinctKernel>& kernels, int threads, std::opti
       tell(cat("note: This machine has no ", device,
                ", so its code is for a typical device: ", asked_for.value_or(found).name, '.'));
     for (size_t index = 0; index < own.size(); ++index) {
-      *originals[index] = own[index];
-      if (asked_for) originals[index]->target = *asked_for;
+      // The tiles that were chosen for the device need not suit another architecture.
+      if (asked_for) {
+        originals[index]->target = *asked_for;
+      } else {
+        *originals[index] = own[index];
+      }
     }
   }
 }
