@@ -47,7 +47,8 @@ void emit_prefetch(llvm::Value* address, int64_t bytes, int64_t blocks, llvm::IR
 
 void emit_overlap(const LoopProgram& program, const Phase& phase, std::span<llvm::Value* const> addresses,
                   llvm::IRBuilderBase& ir) {
-  std::vector<size_t> inputs = parameters_of(program, phase);
+  const std::vector<size_t> parameters = parameters_of(program, phase);
+  std::vector<size_t> inputs = parameters;
   std::erase_if(inputs, [&](size_t number) {
     const Buffer& buffer = program.buffers[number];
     const bool is_input = buffer.space == AddressSpace::Input || buffer.space == AddressSpace::Constant;
@@ -63,7 +64,7 @@ void emit_overlap(const LoopProgram& program, const Phase& phase, std::span<llvm
   // Only what the wait is given can change in it, and so must be read after it.
   std::vector<llvm::Value*> buffers;
   std::string constraints;
-  for (const size_t number : parameters_of(program, phase)) {
+  for (const size_t number : parameters) {
     buffers.push_back(addresses[number]);
     constraints += "l,";
   }

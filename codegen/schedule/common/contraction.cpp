@@ -3,6 +3,7 @@
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/common/storage.h"
 #include "codegen/schedule/common/sweep.h"
+#include "codegen/schedule/common/window_tile.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 
@@ -29,10 +30,6 @@ Coordinates in_matrix(const TensorType& operand, const Coordinates& at, const In
   source.end()[-2] = row;
   source.back() = column;
   return source;
-}
-
-Index input_position(const WindowAxis& axis, const Index& output, const Index& tap) {
-  return (output * axis.stride) - axis.before + (tap * axis.dilation);
 }
 
 /// Whether the epilogue has no more than a bias, a residual and a clamp would have.

@@ -27,7 +27,7 @@ struct Taps {
 /// The taps of output `output` that read within [low, high).
 Taps taps_within(ProgramBuilder& builder, const WindowAxis& axis, const Index& output, int64_t low,
                  int64_t high) {
-  const Index origin = (output * axis.stride) - axis.before;
+  const Index origin = input_position(axis, output, 0);
   const auto first_from = [&](int64_t limit) {
     return (Index(limit + axis.dilation - 1) - origin) / axis.dilation;
   };
@@ -72,17 +72,14 @@ class WindowTile {
 
   /// A tap in the padding reads the nearest pixel instead, and drops it.
   void add_all_taps(const Point& point, const Variable& total) const {
-    const auto position = [](const WindowAxis& axis, const Index& output, int64_t tap) {
-      return (output * axis.stride) - axis.before + (tap * axis.dilation);
-    };
     const auto nearest = [&](const WindowAxis& axis, const Index& at) {
       return builder_->maximum(builder_->minimum(at, axis.input - 1), 0);
     };
     const Index channel = point.at[1] / (channels_ / writer_->type(anchor_->inputs[0]).shape[1]);
     for (int64_t tap_y = 0; tap_y < height_.taps; ++tap_y) {
       for (int64_t tap_x = 0; tap_x < width_.taps; ++tap_x) {
-        const Index y = position(height_, point.at[2], tap_y);
-        const Index x = position(width_, point.at[3], tap_x);
+        const Index y = input_position(height_, point.at[2], tap_y);
+        const Index x = input_position(width_, point.at[3], tap_x);
         const Point source{{point.at[0], channel, nearest(height_, y), nearest(width_, x)}, point.mask};
         const Expr is_inside = builder_->inside(y, height_.input) & builder_->inside(x, width_.input);
         const Expr old = total.get();
@@ -151,8 +148,8 @@ class WindowTile {
     // A depthwise convolution may have several filters for each channel.
     const int64_t filters_in_group = channels_ / (writer_->type(anchor_->inputs[0]).shape[1] / group_);
     if (!spreads) at[1] = (at[1] / filters_in_group * group_) + tap.member;
-    at[2] = (at[2] * height_.stride) - height_.before + (tap.y * height_.dilation);
-    at[3] = (at[3] * width_.stride) - width_.before + (tap.x * width_.dilation);
+    at[2] = input_position(height_, at[2], tap.y);
+    at[3] = input_position(width_, at[3], tap.x);
     for (const Variable& total : totals) {
       const Expr is_inside = builder_->inside(at[3], width_.input);
       // A group that fills the vector is never cut off by the last channel.

@@ -3,8 +3,14 @@
 #pragma once
 
 #include "codegen/schedule/common/kernel_writer.h"
+#include "core/ops/window.h"
 
 namespace spanlight::codegen {
+
+/// Where a tap of an output reads along an axis. In the padding, that lies outside the input.
+inline Index input_position(const WindowAxis& axis, const Index& output, const Index& tap) {
+  return (output * axis.stride) - axis.before + (tap * axis.dilation);
+}
 
 /// Computes and stores `pixels` results along a line from `first` on, for `lanes` channels each.
 void write_window_tile(KernelWriter& writer, const Node& anchor, const Point& first, int64_t pixels,
