@@ -56,6 +56,8 @@ SPANLIGHT_JSON_FIELDS(DevicePeaks, device, flops_per_second, bytes_per_second, m
                       cache_rates, launch_ms)
 SPANLIGHT_JSON_FIELDS(KernelWork, kind, product_flops, direct_flops, weight_elements, io_bytes, other_cost,
                       is_map)
+SPANLIGHT_JSON_FIELDS(NamedScore, index, name, score, probability, row)
+SPANLIGHT_JSON_FIELDS(Prediction, output, kind, top, text, has_made_up_inputs)
 SPANLIGHT_JSON_FIELDS(Share, span, fraction)
 SPANLIGHT_JSON_FIELDS(Timeline, length_ms, events, left_out)
 SPANLIGHT_OPTIONAL_FIELDS(LayerTime, path, parent, median_ms, spread_ms, is_estimate)
@@ -65,6 +67,6 @@ SPANLIGHT_OPTIONAL_FIELDS(KernelProfile, name, device, backend, nodes, spans, sh
                           instructions, weight_bytes, tasks, work, floor_ms, bound)
 SPANLIGHT_OPTIONAL_FIELDS(RunReport, compile_ms, prepare_ms, median_ms, runs_ms, threads, arena_bytes,
                           kernels, notes, copies, warm_up_ms, copies_ms, outside_ms, timeline, layers,
-                          fused_kernels, disturbances, memory, file_digest, peaks, machine)
+                          fused_kernels, disturbances, memory, file_digest, peaks, machine, predictions)
 
 }  // namespace spanlight

@@ -8,6 +8,7 @@
 #include "core/ir/graph.h"
 #include "core/runtime/device_peaks.h"
 #include "core/runtime/memory_use.h"
+#include "core/runtime/prediction.h"
 
 namespace spanlight {
 
@@ -180,6 +181,8 @@ struct RunReport {
   std::vector<DevicePeaks> peaks;
   /// As `WorkerMachine::name` gives it. Empty for the user's own.
   std::string machine;
+  /// One for each output whose labels or tokens the file names.
+  std::vector<Prediction> predictions;
 
   bool is_steady() const { return disturbances.empty(); }
 };
