@@ -1,6 +1,9 @@
+spanlight_glob(arguments arguments/*.cpp)
+spanlight_library(arguments OBJECT JOINED SOURCES ${arguments} PRIVATE spanlight_core deps::cli11 deps::json)
+
 spanlight_library(command_line
   SOURCES backend_list.cpp command_line.cpp command_parts.cpp descriptor.cpp install_paths.cpp
-    progress_printer.cpp version.cpp workspace_options.cpp
+    progress_printer.cpp version.cpp workspace_options.cpp $<TARGET_OBJECTS:spanlight_arguments>
   PUBLIC spanlight_core
   PRIVATE deps::cli11)
 # It reads what the backends' headers say of them, and links none.
@@ -34,8 +37,12 @@ spanlight_library(session
 spanlight_glob(remote remote/*.cpp)
 spanlight_library(remote JOINED SOURCES ${remote} PUBLIC spanlight_command_line PRIVATE deps::json deps::llvm)
 
+# What is asked of one or two sessions, and takes many runs or writes files.
+spanlight_glob(studies accuracy/*.cpp diff/*.cpp extract/*.cpp tune/*.cpp)
+spanlight_library(studies SOURCES ${studies} PUBLIC spanlight_session PRIVATE deps::json)
+
 spanlight_glob(commands commands/*.cpp)
-spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_remote spanlight_session PRIVATE deps::json)
+spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_remote spanlight_studies PRIVATE deps::json)
 
 # It replaces `new` in each executable that names it. The tests keep the C library's.
 spanlight_library(allocator OBJECT PRECOMPILED none SOURCES allocator.cpp PUBLIC deps::mimalloc)

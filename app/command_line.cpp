@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "app/arguments/subcommand.h"
 #include "app/backend_list.h"
 #include "app/version.h"
 #include "app/workspace_options.h"
@@ -12,80 +13,6 @@
 
 namespace spanlight {
 namespace {
-
-/// Turns a parser that throws into a check of usage.
-template <typename Parser>
-CLI::Validator parses_as(Parser parser) {
-  const auto check = [parser](const std::string& text) {
-    try {
-      parser(text);
-      return std::string();
-    } catch (const Error& error) {
-      return std::string(error.what());
-    }
-  };
-  return {check, ""};
-}
-
-void take_flag(const Option& option, ModelOptions& model, const OptionTexts& texts) {
-  option.take_flag ? option.take_flag(model, texts) : option.field.set(model, texts);
-}
-
-void add_model_option(CLI::App& app, const Option& option, TypedOptions& typed) {
-  const auto take = [&option, &typed](const OptionTexts& texts) {
-    typed.keys.insert(option.key);
-    take_flag(option, typed.model, texts);
-  };
-  const std::string flag(option.flag);
-  const std::string help(option.help);
-  if (option.field.kind == OptionField::Kind::Switch) {
-    app.add_flag_callback(flag, [take] { take({"on"}); }, help);
-    return;
-  }
-  CLI::Option* added = option.field.is_list()
-                           ? app.add_option_function<OptionTexts>(flag, take, help)->allow_extra_args(false)
-                           : app.add_option_function<std::string>(
-                                 flag, [take](const std::string& text) { take({text}); }, help);
-  added->type_name(std::string(option.form))->check(parses_as([&option](const std::string& text) {
-    if (option.check_names) option.check_names(text, all_backends());
-    ModelOptions unused;
-    take_flag(option, unused, {text});
-  }));
-}
-
-void add_model_options(CLI::App& app, TypedOptions& typed) {
-  ModelOptions& model = typed.model;
-  SpanNaming& naming = typed.naming;
-  app.add_option("MODEL", model.path, "A .pt2, TorchScript or checkpoint file, or a workspace")
-      ->type_name("");
-  app.add_option("--workspace", typed.workspace_path,
-                 "Take the model and its options from a workspace; typed options win")
-      ->type_name("F");
-  for (const Option& option : option_table()) {
-    if (!option.flag.empty()) add_model_option(app, option, typed);
-  }
-  app.add_option_function<std::string>(
-         "--span-names", [&naming](const std::string& kind) { naming.by_op = kind == "op"; },
-         "Name spans as layer1.0.conv1 (scope) or as aten::conv2d_1 (op)")
-      ->check(CLI::IsMember({"scope", "op"}))
-      ->option_text("scope|op");
-  app.add_flag("--parser-friendly-names", naming.parser_friendly, "Write _ for . and : in names");
-}
-
-/// Each example is what follows the command's name.
-CLI::App* add_command(CLI::App& app, const char* name, const char* summary,
-                      std::initializer_list<const char*> examples) {
-  std::string footer = "Examples:";
-  for (const char* example : examples) footer += cat("\n  spanlight ", name, ' ', example);
-  return app.add_subcommand(name, summary)->footer(footer);
-}
-
-void add_threads(CLI::App& command, int& threads) {
-  command
-      .add_option("--threads", threads, "By default OMP_NUM_THREADS, or the cores that the CPU quota allows")
-      ->check(CLI::Range(1, 1024))
-      ->option_text("N");
-}
 
 CLI::App* add_inspect(CLI::App& app, InspectCommand& inspect) {
   CLI::App* command =
@@ -271,6 +198,9 @@ CLI::App* add_export(CLI::App& app, ExportRequest& request) {
   forward("--dtype", "T", "Convert the model, as to float16");
   forward("--shape", "NAME=1x3x224x224[:dtype]", "An input's shape");
   forward("--inputs", "F.npz", "Example inputs");
+  forward("--text", "T", "A text, for the model's own tokenizer; several also give NAME.samples.npz");
+  forward("--image", "F", "Likewise an image, through the model's own preprocessing");
+  forward("--audio", "F", "Likewise a sound");
   forward("--dynamic", "NAME:AXIS", "Leave an input's axis symbolic");
   forward("--decode", "PAST", "Export one step of a decoder after PAST cached tokens");
   const auto forward_flag = [&](const char* name, const char* help) {
@@ -286,24 +216,6 @@ void add_internal_options(CLI::App& app, ServeCommand& serve) {
   app.add_option("--serve", serve.descriptor)->group("");
   app.add_flag("--hosted", serve.is_hosted)->group("");
   app.add_flag_callback("--protocol", [] { throw CLI::CallForVersion(worker_identity(), 0); })->group("");
-}
-
-/// Gives a command the model and whatever else a workspace holds for it.
-template <typename Kind>
-Kind completed(Kind command, const Workspace& workspace) {
-  const auto complete = [&](auto& request) {
-    request.model = workspace.options;
-    if constexpr (requires { request.threads; }) {
-      if (request.threads == 0) request.threads = workspace.threads;
-    }
-  };
-  if constexpr (requires { command.request; }) {
-    complete(command.request);
-  } else {
-    complete(command);
-  }
-  command.naming = workspace.naming;
-  return command;
 }
 
 }  // namespace
@@ -331,6 +243,8 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   CLI::App* const offloads_command = add_offloads(app, offloads);
   CLI::App* const run_command = add_run(app, run, baseline);
   CLI::App* const verify_command = add_verify(app, verify);
+  const std::vector<Subcommand> subcommands{add_accuracy(app), add_tune(app), add_diff(app),
+                                            add_extract(app)};
   CLI::App* const emit_command = add_emit(app, emit);
   CLI::App* const render_command = add_render(app, render);
   CLI::App* const devices_command =
@@ -344,6 +258,7 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   for (CLI::App* taker :
        {&app, inspect_command, offloads_command, run_command, verify_command, emit_command, render_command})
     add_model_options(*taker, typed);
+  for (const Subcommand& subcommand : subcommands) add_model_options(*subcommand.parser, typed);
   for (const Option& option : option_table()) {
     if (option.key == "host" || option.key == "launcher") add_model_option(*devices_command, option, typed);
   }
@@ -387,6 +302,9 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
                             {"--output", chosen == emit_command ? cat(emit.folder, '/', kKernelIndex) : ""}},
                            in_use);
   emit.files_in_use = in_use;
+  if (const auto found = std::ranges::find(subcommands, chosen, &Subcommand::parser);
+      found != subcommands.end())
+    return found->finish({typed, workspace, in_use});
   if (chosen == inspect_command) return completed(inspect, workspace);
   if (chosen == offloads_command) return completed(offloads, workspace);
   if (chosen == run_command) return completed(run, workspace);

@@ -8,6 +8,10 @@
 #include <variant>
 #include <vector>
 
+#include "app/arguments/accuracy.h"
+#include "app/arguments/diff.h"
+#include "app/arguments/extract.h"
+#include "app/arguments/tune.h"
 #include "core/analysis/time_groups.h"
 #include "core/options/worker_machine.h"
 #include "core/protocol/messages.h"
@@ -98,9 +102,9 @@ struct Finished {
   int status = 0;
 };
 
-using Command =
-    std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand, RenderCommand,
-                 EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
+using Command = std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand,
+                             AccuracyCommand, TuneCommand, DiffCommand, ExtractCommand, RenderCommand,
+                             EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
 
 /// Standard output, and whether a comparison passed.
 struct Judgement {

@@ -15,6 +15,10 @@ Judgement execute_here(const Command& command);
 std::string execute(const InspectCommand& command);
 std::string execute(const OffloadsCommand& command);
 Judgement execute(const VerifyCommand& command);
+Judgement execute(const AccuracyCommand& command);
+Judgement execute(const TuneCommand& command);
+Judgement execute(const DiffCommand& command);
+Judgement execute(const ExtractCommand& command);
 /// These two write files, and so ask the `watch` on the model's files before they do.
 std::string execute(const RunCommand& command, const FileWatch& watch);
 std::string execute(const EmitCommand& command, const FileWatch& watch);

@@ -8,14 +8,18 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "app/accuracy/accuracy.h"
 #include "app/backends/backends.h"
 #include "app/backends/peaks.h"
 #include "app/commands/commands.h"
 #include "app/commands/relay.h"
 #include "app/descriptor.h"
+#include "app/diff/diff.h"
+#include "app/extract/extract.h"
 #include "app/python/exporter.h"
 #include "app/remote/host_service.h"
 #include "app/session/sessions.h"
+#include "app/tune/tune.h"
 #include "app/version.h"
 #include "core/options/table.h"
 #include "core/protocol/json.h"
@@ -134,6 +138,10 @@ class Server {
   KernelCode handle(const KernelCodeRequest& request) { return sessions_.of(request.model).code(request); }
   VerifyReport handle(const VerifyRequest& request) { return sessions_.of(request.model).verify(request); }
   TensorReport handle(const TensorRequest& request) { return sessions_.of(request.model).tensor(request); }
+  template <typename Kind>
+  Kind::Answer handle(const Kind& request) {
+    return answer_request(request, sessions_, progress_);
+  }
   Exported handle(const ExportRequest& request) {
     return export_model(request, [this](const std::string& line) { report({.activity = line}); });
   }

@@ -1,5 +1,6 @@
 #include "app/remote/host_messages.h"
 
+#include "app/arguments/commands_json.h"
 #include "core/protocol/fields.h"
 #include "core/protocol/messages_json.h"
 #include "core/support/error.h"
@@ -11,7 +12,6 @@ SPANLIGHT_JSON_FIELDS(ShippedFile, path, digest, bytes)
 SPANLIGHT_JSON_FIELDS(Shipment, files, most_cache_bytes, machine_name)
 SPANLIGHT_JSON_FIELDS(ResultFile, name, bytes)
 
-SPANLIGHT_JSON_FIELDS(SpanNaming, by_op, parser_friendly)
 SPANLIGHT_JSON_FIELDS(WorkerMachine, host, launcher)
 SPANLIGHT_JSON_FIELDS(InspectCommand, request, naming, json)
 SPANLIGHT_JSON_FIELDS(OffloadsCommand, request, naming, json)

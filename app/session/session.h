@@ -47,6 +47,17 @@ class Session {
   /// A parameter needs no IR.
   TensorReport tensor(const TensorRequest& request);
 
+  /// Loaded for those options. It lasts until the session is asked for others.
+  Program& program(const ModelOptions& options, int threads);
+  // These are of the model as it was opened last.
+  const SourceModel& source() const { return read_->model; }
+  const ChosenInputs& inputs() const { return inputs_->chosen; }
+  /// Empty where no file gives any.
+  const std::vector<std::vector<Tensor>>& samples() const { return inputs_->samples; }
+  /// LibTorch, ready to run the source graph on the inputs.
+  std::unique_ptr<Reference> reference(ReferenceOptions options) const;
+  ProgramOptions program_options(int threads) const;
+
  private:
   struct Read {
     ModelOptions options;
@@ -107,7 +118,6 @@ class Session {
   void choose(const ModelOptions& options);
   void import(const ModelOptions& options);
   void plan(const ModelOptions& options);
-  Program& program(const ModelOptions& options, int threads);
 
   Lowering lower_imported(Lowered& lowered) const;
   /// Each with its graph.
@@ -118,8 +128,6 @@ class Session {
   Opened summary() const;
   void drop_from(Affects step);
   void report(const std::string& activity) const;
-  ProgramOptions program_options(int threads) const;
-  std::unique_ptr<Reference> reference(ReferenceOptions options) const;
   Shown look_up(const TensorRequest& request);
 
   ProgressSink progress_;

@@ -33,6 +33,7 @@ void from_json(const Json& json, Hello& hello) {
   if (hello.protocol == kProtocolVersion) json.at("backends").get_to(hello.backends);
 }
 
+SPANLIGHT_JSON_FIELDS(SpanNaming, by_op, parser_friendly)
 SPANLIGHT_JSON_FIELDS(OpenRequest, model, closes_others)
 SPANLIGHT_JSON_FIELDS(StageRequest, model, stage)
 SPANLIGHT_JSON_FIELDS(RunRequest, model, repeat, threads, profile, seconds)
@@ -48,7 +49,7 @@ SPANLIGHT_JSON_FIELDS(OffloadEntry, node, op, span, backend, device, pattern, re
 SPANLIGHT_JSON_FIELDS(OffloadReport, entries)
 SPANLIGHT_JSON_FIELDS(DeviceStatus, name, available, description, memory_bytes)
 SPANLIGHT_JSON_FIELDS(DeviceList, devices, threads)
-SPANLIGHT_JSON_FIELDS(Progress, activity, done, total, kind)
+SPANLIGHT_JSON_FIELDS(Progress, activity, done, total, kind, partial_answer)
 SPANLIGHT_JSON_FIELDS(Failure, message)
 SPANLIGHT_JSON_FIELDS(StageSummary, name, nodes, milliseconds)
 SPANLIGHT_JSON_FIELDS(Opened, stages, info, file_digests)

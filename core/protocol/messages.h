@@ -15,15 +15,19 @@
 #include "core/ir/graph.h"
 #include "core/ir/model.h"
 #include "core/options/options.h"
+#include "core/protocol/accuracy.h"
+#include "core/protocol/diff.h"
+#include "core/protocol/extract.h"
 #include "core/protocol/offloads.h"
 #include "core/protocol/reports.h"
+#include "core/protocol/tune.h"
 #include "core/runtime/profile.h"
 #include "core/target/backend_info.h"
 
 namespace spanlight {
 
 /// Rises with every change to a message. A window works only with a worker that has the same.
-inline constexpr int kProtocolVersion = 5;
+inline constexpr int kProtocolVersion = 6;
 
 struct Hello {
   int protocol = kProtocolVersion;
@@ -42,6 +46,8 @@ struct Progress {
   int64_t done = 0;
   int64_t total = 0;
   Kind kind = Kind::Work;
+  /// The JSON of the answer as it stands, from a request that is of use though it is stopped. Else empty.
+  std::string partial_answer;
 };
 
 struct Failure {
@@ -197,9 +203,9 @@ struct Messages {
   using AnyReply = std::variant<Hello, Progress, Failure, typename Requests::Answer...>;
 };
 
-using AllMessages =
-    Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest, DevicesRequest,
-             PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest, AlternateRequest>;
+using AllMessages = Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest,
+                             DevicesRequest, PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest,
+                             AlternateRequest, AccuracyRequest, TuneRequest, DiffRequest, ExtractRequest>;
 using AnyRequest = AllMessages::AnyRequest;
 using AnyReply = AllMessages::AnyReply;
 

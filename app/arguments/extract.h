@@ -1,0 +1,15 @@
+// The command `spanlight extract`, as it was typed.
+#pragma once
+
+#include "core/ir/origins.h"
+#include "core/protocol/extract.h"
+
+namespace spanlight {
+
+struct ExtractCommand {
+  ExtractRequest request;
+  SpanNaming naming;
+  bool json = false;
+};
+
+}  // namespace spanlight
