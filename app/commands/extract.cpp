@@ -6,7 +6,7 @@ namespace spanlight {
 
 Judgement execute(const ExtractCommand& command) {
   Sessions sessions;
-  return {answer_request(command.request, sessions, {}).summary};
+  return {answer_request(command.request, sessions, {}).title};
 }
 
 }  // namespace spanlight

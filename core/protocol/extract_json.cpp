@@ -4,7 +4,7 @@
 
 namespace spanlight {
 
-SPANLIGHT_JSON_FIELDS(ExtractRequest, model, threads)
-SPANLIGHT_JSON_FIELDS(ExtractReport, summary)
+SPANLIGHT_JSON_FIELDS(ExtractRequest, model, scopes, call, spans, folder, threads)
+SPANLIGHT_JSON_FIELDS(ExtractReport, title, ops, inputs, outputs, weight_bytes, flags, notes)
 
 }  // namespace spanlight
