@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "core/ir/origins.h"
-#include "core/ir/tensor_type.h"
+#include "core/ir/graph.h"
 #include "core/options/options.h"
 
 namespace spanlight {
