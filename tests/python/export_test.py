@@ -311,7 +311,7 @@ class LibraryTest(ExportCase):
             ("timm:test_resnet", "timm.models._builder.load_pretrained", 160),
         ]:
             with self.subTest(spec), mock.patch(download, side_effect=OSError(f"no route to {spec}")):
-                model, example = sources.load(options.parse([spec, "-o", "unused"]))
+                model, example, *_ = sources.load(options.parse([spec, "-o", "unused"]))
                 self.assertRegex(self.messages.getvalue(), f"note: the weights are random.*{spec}")
                 self.assertEqual(example["x"].shape, (1, 3, size, size))
                 self.assertGreater(model(**example).std(), 0.01)
@@ -321,7 +321,7 @@ class LibraryTest(ExportCase):
         for name in ("resnet18", "small_bert"):
             with self.subTest(name), torch.no_grad():
                 parsed = options.parse([f"{ROOT}/resources/examples/{name}.py:build", "-o", "unused"])
-                (model, example), (again, _) = sources.load(parsed), sources.load(parsed)
+                (model, example, *_), (again, *_) = sources.load(parsed), sources.load(parsed)
                 torch.testing.assert_close(model.state_dict(), again.state_dict(), rtol=0, atol=0)
                 answer = model(**example)[0]
                 mirrored = model(**{key: x.flip(-1) for key, x in example.items()})[0]

@@ -19,9 +19,11 @@ from . import draft
 from .dynamic import with_dynamic_axes
 from .inputs import Inputs, as_call, describe, map_tensors, tensors
 from .options import Options
+from .preprocessors import OutputNames
 from .report import ExportError, progress, summary
 
 RECORD_NAME = "spanlight.json"  # importer/formats/pt2/export_record.cpp reads it.
+NAMES_RECORD_NAME = "spanlight_names.json"  # Apart, since a vocabulary is large and only a run needs it.
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ def eager_failure(model: nn.Module, example: Inputs) -> Exception | None:
             buffer.data = state.get(name, buffer.data)
 
 
-def scripted(model: nn.Module, example: Inputs, path: Path, refusal: Exception) -> Captured:
+def scripted(model: nn.Module, example: Inputs, options: Options, refusal: Exception) -> Captured:
+    path = options.script_output
     progress("Scripting the model, which torch.export refuses")
     reason = f"torch.export refuses the model ({summary(refusal)})"
     if branch := draft.branch_of(refusal):
@@ -79,13 +82,34 @@ def scripted(model: nn.Module, example: Inputs, path: Path, refusal: Exception) 
     except Exception as error:
         raise ExportError(f"{reason}, and so does TorchScript ({summary(error)}){offer}") from error
     shapes = "".join(f" --shape {shape}" for shape in describe(example))
+    if options.has_real_inputs:
+        shapes = f" --inputs {options.inputs_output}"
     opening = shapes and f". It stores no inputs: open it with{shapes}"
     return Captured(
         path, lambda file: torch.jit.save(script, file), f"{reason}, so {path} is TorchScript{offer}{opening}"
     )
 
 
-def saver(program: Any, made_up: list[Tensor], branch: str | None) -> Callable[[BinaryIO], object]:
+def names_record(program: Any, example: Inputs, names: OutputNames) -> dict[str, Any] | None:
+    """Ties the names to the first output that has as many scores. Both count among the flat tensors."""
+    values = {node.name: node.meta.get("val") for node in program.graph.nodes}
+    outputs = tensors([values.get(name) for name in program.graph_signature.user_outputs])
+    places = {id(x): index for index, x in enumerate(tensors(program.example_inputs))}
+    for index, x in enumerate(outputs):
+        length = x.shape[-1] if 1 <= x.dim() <= 3 else None
+        if x.is_floating_point() and isinstance(length, int) and length == len(names.names):
+            return {
+                "output": index,
+                "tokens_input": places.get(id(example.get("input_ids"))),
+                "mask_input": places.get(id(example.get("attention_mask"))),
+                **vars(names),
+            }
+    return None
+
+
+def saver(
+    program: Any, made_up: list[Tensor], branch: str | None, names: dict[str, Any] | None
+) -> Callable[[BinaryIO], object]:
     """The file also records what Spanlight tells whoever opens it. Inputs count among the flat tensors."""
     invented = set(map(id, made_up))
     record = {
@@ -94,10 +118,13 @@ def saver(program: Any, made_up: list[Tensor], branch: str | None) -> Callable[[
         ],
         "draft_branch": branch,
     }
-    return lambda file: torch.export.save(program, file, extra_files={RECORD_NAME: json.dumps(record)})
+    files = {RECORD_NAME: json.dumps(record), **({NAMES_RECORD_NAME: json.dumps(names)} if names else {})}
+    return lambda file: torch.export.save(program, file, extra_files=files)
 
 
-def capture(model: nn.Module, example: Inputs, made_up: set[str], options: Options) -> Captured:
+def capture(
+    model: nn.Module, example: Inputs, made_up: set[str], names: OutputNames | None, options: Options
+) -> Captured:
     # Scripting never runs the model, so it would hide a fault in the model or its inputs. The trial comes
     # first because a refusal of PyTorch 2.6 leaves hooks behind that break later runs.
     fault = eager_failure(model, example)
@@ -114,9 +141,10 @@ def capture(model: nn.Module, example: Inputs, made_up: set[str], options: Optio
         if options.dynamic and not branch and re.search("specialized|Constraints violated", str(refusal)):
             raise ExportError("the model's code fixes the size of an axis that --dynamic names") from refusal
         if not (options.draft and branch):
-            return scripted(model, example, options.script_output, refusal)
+            return scripted(model, example, options, refusal)
         progress("Following the path that the sample takes")
         program = exported(model, example, options, branch)
-    save = saver(program, tensors([example[name] for name in made_up]), branch)
+    record = names_record(program, example, names) if names else None
+    save = saver(program, tensors([example[name] for name in made_up]), branch, record)
     caveat = f"{options.output} is a draft: it refuses inputs that leave the sample's path, from {branch} on"
     return Captured(options.output, save, caveat if branch else None)

@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 from typing import NoReturn
 
+from .media import samples_of
 from .options import Options, parse
 from .reads import Reads
 from .report import ExportError, failing_as, progress, require
@@ -25,7 +26,8 @@ def check_output(output: Path, reads: Reads) -> None:
 
 
 def run(options: Options) -> Path:
-    reads = Reads(options)
+    samples = samples_of(options)
+    reads = Reads(options, samples)
     check_output(options.output, reads)
     progress("Loading PyTorch")
     version = require("torch").__version__
@@ -33,7 +35,7 @@ def run(options: Options) -> Path:
         raise ExportError(f"{sys.executable} has PyTorch {version}, and exporting needs 2.6 or later")
     from .pipeline import export  # Only now is it known to import.
 
-    return export(options, reads)
+    return export(options, samples, reads)
 
 
 def main() -> NoReturn:

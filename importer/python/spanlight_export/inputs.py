@@ -25,6 +25,8 @@ WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
 class MadeUp(Inputs):
     """Inputs whose values come from no real data. The file records that, and Verify says so."""
 
+    real: frozenset[str] = frozenset()  # The exceptions.
+
 
 def parameters(model: nn.Module) -> list[Parameter]:
     if isinstance(model.forward, torch.ScriptMethod):
@@ -54,6 +56,18 @@ def by_name(model: nn.Module, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
     if len(args) > len(names):
         raise ExportError(f"there are {len(args)} example inputs, and the model takes {len(names)}")
     return {**dict(zip(names, args)), **kwargs}
+
+
+def by_arguments(model: nn.Module, parts: Sequence[Any]) -> Inputs:
+    """Each part is one argument, a tuple of them, or a dict of keywords."""
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    for part in parts:
+        if isinstance(part, Mapping):
+            kwargs.update(part)
+        else:
+            args += part if isinstance(part, (tuple, list)) else [part]
+    return by_name(model, args, kwargs)
 
 
 def as_call(model: nn.Module, example: Inputs) -> tuple[tuple[Any, ...], Inputs]:
@@ -143,7 +157,8 @@ def overridden(model: nn.Module, example: Inputs, options: Options) -> tuple[Inp
         key = resolve(model, example, name)
         array = as_signed(key, stored, example.get(key))
         given[key] = [array] if isinstance(example.get(key), list) else array
-    real = {**({} if isinstance(example, MadeUp) else example), **given}
+    real_names = example.real if isinstance(example, MadeUp) else example
+    real = {**{name: example[name] for name in real_names}, **given}
     for shape in options.shapes:
         key = resolve(model, example, shape.name)
         given[key] = shaped(shape, given.get(key, example.get(key)))

@@ -8,7 +8,7 @@ import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 LIBRARIES = ("torchvision", "timm", "hf")
 RANDOM_WEIGHTS = "random"
@@ -44,6 +44,10 @@ class Options:
     weights: str | None
     dtype: str | None
     inputs: Path | None
+    texts: list[str]
+    text_files: list[Path]
+    images: list[Path]
+    sounds: list[Path]
     shapes: list[Shape]
     dynamic: list[Axis]
     decode: int | None
@@ -58,6 +62,19 @@ class Options:
     def script_output(self) -> Path:
         """Where a model goes that has to be scripted. Not NAME.pt, which is often the checkpoint."""
         return self.output.with_suffix(".script.pt") if self.output.suffix == ".pt2" else self.output
+
+    @property
+    def samples_output(self) -> Path:
+        return self.output.parent / f"{self.output.stem}.samples.npz"
+
+    @property
+    def inputs_output(self) -> Path:
+        """Where the real inputs of a scripted model go, whose file cannot hold them."""
+        return self.output.parent / f"{self.output.stem}.inputs.npz"
+
+    @property
+    def has_real_inputs(self) -> bool:
+        return bool(self.texts or self.text_files or self.images or self.sounds)
 
 
 def fields(text: str, pattern: str, form: str) -> re.Match[str]:
@@ -115,6 +132,11 @@ def parse(arguments: list[str]) -> Options:
     )
     add("--dtype", type=lambda text: parse_dtype(text, FLOAT_TYPES), metavar="T")
     add("--inputs", type=Path, metavar="F.npz", help="example inputs, by name or as arr_0, arr_1...")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add("--text", **repeated, dest="texts", metavar="T", help="a real input, for the model's tokenizer")
+    add("--texts", **repeated, type=Path, dest="text_files", metavar="F", help="a file with a text a line")
+    add("--image", **repeated, type=Path, dest="images", metavar="F", help="an image, or a folder of them")
+    add("--audio", **repeated, type=Path, dest="sounds", metavar="F", help="a sound, or a folder of them")
     add("--shape", type=parse_shape, action="append", default=[], dest="shapes", metavar="NAME=1x3[:T]")
     add("--dynamic", type=parse_axis, action="append", default=[], metavar="NAME:AXIS")
     add(

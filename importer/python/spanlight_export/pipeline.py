@@ -2,36 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from . import capture, huggingface, inputs, sources
+from . import capture, huggingface, inputs, real_inputs, sources
+from .inputs import Inputs
+from .media import Sample
 from .options import Options
 from .output import write_whole
 from .reads import Reads
 from .report import note, progress
 
 
-def export(options: Options, reads: Reads) -> Path:
+def companions(model: Any, example: Inputs, samples: list[Inputs], path: Path, options: Options) -> Inputs:
+    """The arrays of each .npz file that goes with the model's own."""
+    files = {}
+    if samples and path != options.output:
+        files[str(options.inputs_output)] = real_inputs.arrays_of(model, example, set(example))
+    if len(samples) > 1:
+        files[str(options.samples_output)] = real_inputs.stacked_arrays(model, example, samples)
+    return files
+
+
+def export(options: Options, given: Sequence[Sample], reads: Reads) -> Path:
     """Returns the path written, which differs from the one asked for where the model had to be scripted."""
     torch.manual_seed(0)
-    model, example = sources.load(options)
-    model.eval()
+    source = sources.load(options)
+    model, example = source.model.eval(), source.example
     dtype: Any = getattr(torch, options.dtype) if options.dtype else None
-    if dtype:
-        model.to(dtype)
 
     with torch.no_grad():
+        # Before the cast, so that a decoder's tokens are the same in a dtype that overflows.
+        samples = real_inputs.preprocess(source.preprocessor, given, options.shapes) if given else []
+        names = source.preprocessor.output_names() if source.is_trained else None
+        if dtype:
+            model.to(dtype)
         huggingface.turn_cache_off(model)
         if options.decode:
-            example = huggingface.become_decoding_step(model, options.decode)
+            example, samples = huggingface.become_decoding_step(model, options.decode, samples)
+        if samples:
+            example = real_inputs.in_place_of(example, samples[0])
         example, made_up = inputs.choose(model, example, options, dtype)
+        if samples and made_up:
+            note(f"the values of {', '.join(sorted(made_up))} are still made up")
         progress(f"Exporting with {', '.join(inputs.describe(example)) or 'no inputs'}")
-        captured = capture.capture(model, example, made_up, options)
-    reads.refuse_as_output(captured.path)
+        captured = capture.capture(model, example, made_up, names, options)
+    archives = companions(model, example, samples, captured.path, options)
+    for path in (captured.path, *map(Path, archives)):
+        reads.refuse_as_output(path)
     write_whole(captured.path, captured.save)
+    # After the model, since the window takes an older file for another export's.
+    for name, arrays in archives.items():
+        write_whole(Path(name), real_inputs.archive_saver(arrays))
     if captured.caveat:
         note(captured.caveat)
     return captured.path

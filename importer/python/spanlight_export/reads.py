@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from .media import Sample
 from .options import Options
 from .report import ExportError, failing_as
 from .shards import files_of
@@ -34,10 +36,12 @@ def named_files(options: Options) -> list[Path]:
 class Reads:
     """The files that are named, and those that the model's own code opens or imports from now on."""
 
-    def __init__(self, options: Options) -> None:
-        self.paths = set(map(str, named_files(options)))
+    def __init__(self, options: Options, samples: Sequence[Sample]) -> None:
+        media = [path for sample in samples for path in (sample.image, sample.audio) if path]
+        self.paths = set(map(str, [*named_files(options), *options.text_files, *media]))
         # The hook slows Python down, and only a file that exists can be lost.
-        if options.output.exists() or options.script_output.exists():
+        outputs = (options.output, options.script_output, options.samples_output, options.inputs_output)
+        if any(path.exists() for path in outputs):
             sys.addaudithook(self.note_open)
 
     def note_open(self, event: str, arguments: tuple[Any, ...]) -> None:

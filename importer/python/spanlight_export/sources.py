@@ -5,19 +5,32 @@ from __future__ import annotations
 import dataclasses
 import importlib.util
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
 
 from . import huggingface, vision, weights
-from .inputs import Inputs, MadeUp, by_name
+from .huggingface_processing import HuggingFacePreprocessor
+from .inputs import Inputs, MadeUp, by_arguments, by_name
 from .options import RANDOM_WEIGHTS, Options
+from .preprocessors import OwnPreprocessor, Preprocessor, TimmPreprocessor
 from .report import ExportError, failing_as, note, progress, require, summary
 
-Loaded = tuple[nn.Module, Inputs]
+
+class Loaded(NamedTuple):
+    model: nn.Module
+    example: Inputs
+    preprocessor: Preprocessor
+    is_trained: bool = True  # Labels mean nothing with random weights.
+
+
+def library_preprocessor(model: nn.Module) -> Preprocessor:
+    if hasattr(model, "main_input_name"):
+        return HuggingFacePreprocessor(model)
+    return TimmPreprocessor(model) if hasattr(model, "pretrained_cfg") else Preprocessor(model)
 
 
 def import_file(path: Path) -> Any:
@@ -44,7 +57,8 @@ def unwrapped(model: nn.Module) -> nn.Module:
 
 def from_file(path: Path, name: str) -> Loaded:
     with failing_as(f"{path} failed as it was imported"):
-        factory = getattr(import_file(path), name, None)
+        file = import_file(path)
+        factory = getattr(file, name, None)
     if factory is None:
         raise ExportError(f"{path} defines no {name}")
     with failing_as(f"{name}() in {path} failed"):
@@ -55,17 +69,10 @@ def from_file(path: Path, name: str) -> Loaded:
         raise ExportError(f"{name}() returned a {type(made).__name__}, and must return {forms}")
 
     model = unwrapped(parts[0])
-    if len(parts) == 1:
-        return model, huggingface.default_inputs(model)
-    args: list[Any] = []
-    kwargs: dict[str, Any] = {}
-    for part in parts[1:]:
-        if isinstance(part, Mapping):
-            kwargs.update(part)
-        else:
-            args += part if isinstance(part, (tuple, list)) else [part]
-    example = by_name(model, args, kwargs)
-    return model, MadeUp(example) if isinstance(parts[1], MadeUp) else example
+    example = by_arguments(model, parts[1:]) if parts[1:] else huggingface.default_inputs(model)
+    if parts[1:] and isinstance(parts[1], MadeUp):
+        example = MadeUp(example)
+    return Loaded(model, example, OwnPreprocessor(library_preprocessor(model), file, example))
 
 
 def image_model(build: Callable[[bool], Loaded], options: Options) -> Loaded:
@@ -75,10 +82,11 @@ def image_model(build: Callable[[bool], Loaded], options: Options) -> Loaded:
             return build(True)
         except Exception as error:
             note(f"the weights are random, since pretrained ones could not be had ({summary(error)})")
-    model, example = build(False)
-    if options.weights in (None, RANDOM_WEIGHTS):
-        weights.randomize(model, *example.values())
-    return model, example
+    loaded = build(False)
+    if options.weights_file:
+        return loaded
+    weights.randomize(loaded.model, *loaded.example.values())
+    return loaded._replace(is_trained=False)
 
 
 def from_torchvision(name: str, options: Options) -> Loaded:
@@ -86,7 +94,7 @@ def from_torchvision(name: str, options: Options) -> Loaded:
 
     def build(pretrained: bool) -> Loaded:
         model = dataclasses.replace(recipe, pretrained=pretrained).build()
-        return model, recipe.example(model)
+        return Loaded(model, recipe.example(model), recipe.preprocessor(model))
 
     return image_model(build, options)
 
@@ -99,7 +107,7 @@ def from_timm(name: str, options: Options) -> Loaded:
     def build(pretrained: bool) -> Loaded:
         model = timm.create_model(name, pretrained=pretrained)
         size = model.pretrained_cfg.get("input_size", (3, 224, 224))
-        return model, MadeUp(by_name(model, [torch.randn(1, *size)], {}))
+        return Loaded(model, MadeUp(by_name(model, [torch.randn(1, *size)], {})), TimmPreprocessor(model))
 
     return image_model(build, options)
 
@@ -112,7 +120,8 @@ def from_spec(options: Options) -> Loaded:
         return from_timm(name.removeprefix("timm/"), options)
     if origin == "hf":
         model = huggingface.load(name, pretrained=options.weights is None)
-        return model, huggingface.default_inputs(model)
+        is_trained = options.weights != RANDOM_WEIGHTS
+        return Loaded(model, huggingface.default_inputs(model), HuggingFacePreprocessor(model), is_trained)
     return from_file(Path(origin), name)
 
 
@@ -121,8 +130,9 @@ def load(options: Options) -> Loaded:
     progress(f"Building {origin}:{name}")
     with failing_as(f"cannot load {origin}:{name}"):
         if origin == "torchvision" and options.weights_file:
-            return vision.with_weights(name, weights.read(options.weights_file))
-        model, example = from_spec(options)
+            model, recipe = vision.with_weights(name, weights.read(options.weights_file))
+            return Loaded(model, recipe.example(model), recipe.preprocessor(model))
+        loaded = from_spec(options)
     if options.weights_file:
-        weights.load(model, weights.read(options.weights_file))
-    return model, example
+        weights.load(loaded.model, weights.read(options.weights_file))
+    return loaded

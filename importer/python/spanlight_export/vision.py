@@ -22,6 +22,7 @@ from torch import nn
 
 from . import weights
 from .inputs import MadeUp, by_name
+from .preprocessors import TorchvisionPreprocessor
 from .report import ExportError, note, require, some_of
 
 
@@ -45,8 +46,15 @@ class Recipe:
         with mock.patch.dict(self.official.meta, categories=range(self.classes)):
             return self.builder(**arguments, num_classes=self.classes)
 
+    @property
+    def family(self) -> str:
+        return self.builder.__module__.split(".")[2]
+
+    def preprocessor(self, model: nn.Module) -> TorchvisionPreprocessor:
+        return TorchvisionPreprocessor(model, self.family, self.official)
+
     def example(self, model: nn.Module) -> MadeUp:
-        family = self.builder.__module__.split(".")[2]
+        family = self.family
         arguments: list[Any]
         if family == "detection":
             arguments = [[torch.rand(3, 480, 640)]]
@@ -157,7 +165,7 @@ def note_assumptions(model: nn.Module, recipe: Recipe, path: Path) -> None:
         )
 
 
-def with_weights(name: str, stored: weights.Stored) -> tuple[nn.Module, MadeUp]:
+def with_weights(name: str, stored: weights.Stored) -> tuple[nn.Module, Recipe]:
     """Builds the model by the first recipe that the tensors fit."""
     digest, misfits = sha256(stored.path), []
     for recipe in recipes(name, stored.path, digest):
@@ -168,5 +176,5 @@ def with_weights(name: str, stored: weights.Stored) -> tuple[nn.Module, MadeUp]:
             continue
         if recipe.pretrained and not is_download_of(recipe.official, digest):
             note_assumptions(model, recipe, stored.path)
-        return model, recipe.example(model)
+        return model, recipe
     raise misfits[0]
