@@ -8,8 +8,6 @@ namespace spanlight {
 
 void to_json(Json&, const AccuracyCommand&);
 void from_json(const Json&, AccuracyCommand&);
-void to_json(Json&, const TuneCommand&);
-void from_json(const Json&, TuneCommand&);
 void to_json(Json&, const DiffCommand&);
 void from_json(const Json&, DiffCommand&);
 void to_json(Json&, const ExtractCommand&);

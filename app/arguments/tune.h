@@ -6,10 +6,13 @@
 
 namespace spanlight {
 
+/// It never travels. Another machine gets only the request, since the workspace names this one's files.
 struct TuneCommand {
   TuneRequest request;
   SpanNaming naming;
   bool json = false;
+  std::string workspace_path;
+  std::string torchao_path;
 };
 
 }  // namespace spanlight

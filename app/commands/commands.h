@@ -16,12 +16,12 @@ std::string execute(const InspectCommand& command);
 std::string execute(const OffloadsCommand& command);
 Judgement execute(const VerifyCommand& command);
 Judgement execute(const AccuracyCommand& command);
-Judgement execute(const TuneCommand& command);
 Judgement execute(const DiffCommand& command);
 Judgement execute(const ExtractCommand& command);
-/// These two write files, and so ask the `watch` on the model's files before they do.
+/// These write files, and so ask the `watch` on the model's files before they do.
 std::string execute(const RunCommand& command, const FileWatch& watch);
 std::string execute(const EmitCommand& command, const FileWatch& watch);
+std::string execute(const TuneCommand& command, const FileWatch& watch);
 std::string execute(const DevicesCommand& command);
 std::string execute(const ExportRequest& command);
 /// Answers the window's requests until it closes the connection.

@@ -27,6 +27,9 @@ struct Executes {
   }
   Judgement operator()(const RunCommand& run) const { return execute_writing_files(run, run.request.model); }
   Judgement operator()(const EmitCommand& emit) const { return execute_writing_files(emit, emit.model); }
+  Judgement operator()(const TuneCommand& tune) const {
+    return execute_writing_files(tune, tune.request.model);
+  }
   Judgement operator()(const Finished& /*finished*/) const { return {}; }
   Judgement operator()(const WindowCommand& /*window*/) const {
     fail("The window is opened by `spanlight`.");
@@ -62,7 +65,8 @@ Judgement execute_here(const Command& command) { return std::visit(Executes{}, c
 
 Judgement execute_on_its_machine(Command command) {
   const WorkerMachine machine = machine_of(command);
-  if (machine.is_local()) return execute_here(command);
+  // `tune` asks the other machine itself, so that it has the best so far when it is interrupted.
+  if (machine.is_local() || std::holds_alternative<TuneCommand>(command)) return execute_here(command);
   ProgressPrinter printer;
   const auto pass_on = [&](const std::string& line) {
     printer.end_line();

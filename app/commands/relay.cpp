@@ -8,10 +8,10 @@
 namespace spanlight {
 namespace {
 
-/// A long line is an answer, which only the window needs to decode.
+/// An answer may be long, and only the window needs to decode it. A reply's kind follows its number.
 bool is_progress(const std::string& line) {
-  constexpr size_t kLongestProgress = 4096;
-  return line.size() <= kLongestProgress && std::holds_alternative<Progress>(decode_reply(line).body);
+  const size_t comma = line.find(',');
+  return comma != std::string::npos && std::string_view(line).substr(comma).starts_with(R"(,"progress":)");
 }
 
 }  // namespace

@@ -138,6 +138,9 @@ class Server {
   KernelCode handle(const KernelCodeRequest& request) { return sessions_.of(request.model).code(request); }
   VerifyReport handle(const VerifyRequest& request) { return sessions_.of(request.model).verify(request); }
   TensorReport handle(const TensorRequest& request) { return sessions_.of(request.model).tensor(request); }
+  TuneReport handle(const TuneRequest& request) {
+    return tune(request, sessions_.of(request.model), [this](const Progress& progress) { report(progress); });
+  }
   template <typename Kind>
   Kind::Answer handle(const Kind& request) {
     return answer_request(request, sessions_, progress_);
@@ -149,7 +152,8 @@ class Server {
   /// Kernels compile on several threads, each of which reports.
   void report(Progress progress) {
     const std::scoped_lock lock(progress_mutex_);
-    if (progress.activity == activity_ && since_progress_.milliseconds() < kProgressMilliseconds) return;
+    const bool has_news = progress.activity != activity_ || !progress.partial_answer.empty();
+    if (!has_news && since_progress_.milliseconds() < kProgressMilliseconds) return;
     activity_ = progress.activity;
     since_progress_ = {};
     send(std::move(progress));

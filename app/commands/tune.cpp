@@ -4,9 +4,9 @@
 
 namespace spanlight {
 
-Judgement execute(const TuneCommand& command) {
-  Sessions sessions;
-  return {answer_request(command.request, sessions, {}).summary};
+std::string execute(const TuneCommand& command, const FileWatch& /*watch*/) {
+  Session session;
+  return encode(tune(command.request, session, {}));
 }
 
 }  // namespace spanlight

@@ -161,7 +161,9 @@ void Session::import(const ModelOptions& options) {
 
 ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& readers,
                                Lowered& lowered) const {
-  const bool has_samples = !inputs_->samples.empty();
+  std::vector<std::vector<Tensor>> samples = inputs_->samples;
+  samples.resize(std::min<size_t>(samples.size(), lowered.options.calibration_samples.value_or(SIZE_MAX)));
+  const bool has_samples = !samples.empty();
   lowered.is_calibrated = true;
   if (!has_samples) {
     lowered.problems.push_back({Severity::Note,
@@ -170,8 +172,7 @@ ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& re
   }
   ValueRanges ranges = measure_ranges(
       graph, readers, read_->model.info.origins,
-      has_samples ? inputs_->samples : std::vector<std::vector<Tensor>>{inputs_->chosen.values},
-      program_options(0));
+      has_samples ? samples : std::vector<std::vector<Tensor>>{inputs_->chosen.values}, program_options(0));
   const auto is_empty = [](const auto& entry) { return entry.second.low == entry.second.high; };
   if (const auto empty = std::ranges::count_if(ranges, is_empty); empty > 0) {
     lowered.problems.push_back(
@@ -183,15 +184,20 @@ ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& re
   return ranges;
 }
 
-Lowering Session::lower_imported(Lowered& lowered) const {
-  report("Optimising");
-  const Calibrator calibrator = [&](const Graph& graph, const std::vector<NodeId>& readers) {
-    return calibrate(graph, readers, lowered);
-  };
+LoweringJob Session::lowering_job(const ModelOptions& options) const {
   std::span<const SourceCall> source_calls;
   if (imported_->source_calls) source_calls = *imported_->source_calls;
-  return lower({imported_->stage.graph, read_->model.info.origins, lowered.options, this_machine(),
-                source_calls, calibrator, most_nodes_kept_});
+  return {imported_->stage.graph, read_->model.info.origins, options, this_machine(), source_calls, {},
+          most_nodes_kept_};
+}
+
+Lowering Session::lower_imported(Lowered& lowered) const {
+  report("Optimising");
+  LoweringJob job = lowering_job(lowered.options);
+  job.calibrate = [&](const Graph& graph, const std::vector<NodeId>& readers) {
+    return calibrate(graph, readers, lowered);
+  };
+  return lower(job);
 }
 
 const std::vector<Stage>& Session::all_stages() {

@@ -57,6 +57,8 @@ class Session {
   /// LibTorch, ready to run the source graph on the inputs.
   std::unique_ptr<Reference> reference(ReferenceOptions options) const;
   ProgramOptions program_options(int threads) const;
+  /// What the passes start from under those rules, without a calibrator. The model must have IR.
+  LoweringJob lowering_job(const ModelOptions& options) const;
 
  private:
   struct Read {

@@ -4,8 +4,7 @@
 
 namespace spanlight {
 
-TuneReport answer_request(const TuneRequest& /*request*/, Sessions& /*sessions*/,
-                          const ProgressSink& /*progress*/) {
+TuneReport tune(const TuneRequest& /*request*/, Session& /*session*/, const TuneProgress& /*progress*/) {
   fail("`tune` is not built yet.");
 }
 

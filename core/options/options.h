@@ -63,6 +63,8 @@ struct ModelOptions {
   std::string host;
   /// Words that are put before the worker's command: `srun --gres=gpu:1`.
   std::string launcher;
+  /// How many of the samples calibrate, from the first on. Absent for all of them.
+  std::optional<uint64_t> calibration_samples;
 
   friend bool operator==(const ModelOptions&, const ModelOptions&) = default;
 };

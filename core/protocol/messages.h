@@ -38,8 +38,9 @@ struct Hello {
 };
 
 struct Progress {
-  /// A Transfer counts bytes, and a Wait for a login or a queue counts seconds.
-  enum class Kind : uint8_t { Work, Transfer, Wait };
+  /// A Transfer counts bytes, and a Wait for a login or a queue counts seconds. So does a Budget, of which
+  /// `total` are allowed.
+  enum class Kind : uint8_t { Work, Transfer, Wait, Budget };
 
   std::string activity;
   /// `total` is 0 where it is not known.

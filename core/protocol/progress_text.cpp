@@ -11,6 +11,8 @@ std::string progress_text(const Progress& progress) {
     return cat(progress.activity, " (", progress.done / 60, seconds < 10 ? ":0" : ":", seconds, ')');
   }
   if (progress.total <= 0) return progress.activity + "…";
+  if (progress.kind == Progress::Kind::Budget)
+    return cat(progress.activity, " (", progress.done, " of ", progress.total, " s)");
   const auto amount = [&](int64_t count) {
     return progress.kind == Progress::Kind::Transfer ? quantity_text(static_cast<double>(count), "B")
                                                      : cat(count);

@@ -11,6 +11,7 @@
 #include "core/options/table.h"
 #include "core/options/values.h"
 #include "core/protocol/fields.h"
+#include "core/protocol/messages_json.h"
 #include "core/support/atomic_file.h"
 #include "core/support/error.h"
 
@@ -388,6 +389,7 @@ Workspace parse_workspace(std::string_view text, const std::string& path) {
       read_view({fields["view"], "view"}, workspace);
       for (Fields& run : fields.objects("pinned_runs"))
         workspace.pinned_runs.push_back(read_pinned_run(run, paths));
+      fields.read("tuning", workspace.tuning, "the report of a search");
       return workspace;
     }
   } catch (const Error& error) {
@@ -411,13 +413,15 @@ std::string workspace_text(const Workspace& workspace, const std::string& path) 
     runs.push_back(pinned_run_json(run, paths));
     format = std::max(format, format_for(run.options));
   }
-  const Json json{{"application", "spanlight"},
-                  {"format", format},
-                  {"model", paths.stored(options.path)},
-                  {"options", options_json(options, paths)},
-                  {"threads", workspace.threads},
-                  {"view", view_json(workspace)},
-                  {"pinned_runs", runs}};
+  Json json{{"application", "spanlight"},
+            {"format", format},
+            {"model", paths.stored(options.path)},
+            {"options", options_json(options, paths)},
+            {"threads", workspace.threads},
+            {"view", view_json(workspace)},
+            {"pinned_runs", runs}};
+  // An earlier release passes over this field, so it needs no newer format.
+  if (workspace.tuning) json["tuning"] = *workspace.tuning;
   std::string text = dump(json, 2) + '\n';
   check_size(text.size(), path);
   return text;

@@ -9,6 +9,7 @@
 
 #include "core/options/options.h"
 #include "core/options/worker_machine.h"
+#include "core/protocol/tune.h"
 #include "core/runtime/profile.h"
 #include "core/support/file_identity.h"
 
@@ -16,7 +17,7 @@ namespace spanlight {
 
 /// The newest. A file is written in the oldest that holds all its options, so that an older Spanlight can
 /// open it.
-inline constexpr int kWorkspaceFormat = 3;
+inline constexpr int kWorkspaceFormat = 4;
 inline constexpr std::string_view kWorkspaceExtension = ".spanlight";
 inline constexpr int64_t kMostWorkspaceBytes = int64_t{64} << 20U;
 inline constexpr int kDeepestWorkspaceNesting = 32;
@@ -63,6 +64,8 @@ struct Workspace {
   std::optional<std::vector<std::string>> open_scopes;
   NamedSelection selection;
   std::vector<PinnedRun> pinned_runs;
+  /// The last search for faster rules, which gives their reasons.
+  std::optional<TuneReport> tuning;
 };
 
 /// What its options read, and the libraries that wait for the user's word.

@@ -106,6 +106,19 @@ TEST(Workspace, ReadsFormatThreeAndWhatItWritesButTrustsNoMachine) {
   }
 }
 
+TEST(Workspace, ReadsFormatFourAndWhatItWrites) {
+  const Workspace frozen = parse_workspace(frozen_text(4), kPlace);
+  for (const Workspace& workspace : {frozen, parse_workspace(workspace_text(frozen, kPlace), kPlace)}) {
+    EXPECT_EQ(workspace.options.calibration_samples, 4U);
+    ASSERT_TRUE(workspace.tuning);
+    const TunePoint& best = workspace.tuning->points.at(workspace.tuning->best.value());
+    EXPECT_EQ(best.rules.at(0).reason, "It is faster.");
+    EXPECT_EQ(best.held_out_error, 0.03);
+    EXPECT_FALSE(workspace.tuning->points.at(2).held_out_error);
+  }
+  EXPECT_THROW(parse_workspace(replaced(frozen_text(4), R"("best": 1)", R"("best": 3)"), kPlace), Error);
+}
+
 TEST(Workspace, IsWrittenInTheOldestFormatThatHoldsIt) {
   const auto holds = [](const Workspace& workspace, const char* text) {
     return workspace_text(workspace, kPlace).find(text) != std::string::npos;
@@ -157,8 +170,8 @@ TEST(Workspace, NamesWhatIsWrongWithAFile) {
       {"", "it is empty"},
       {good.substr(0, good.size() / 2), "it is cut short"},
       {replaced(good, "\"seed\": 7,", "\"seed\": 7,,"), "line 10 is not valid JSON"},
-      {replaced(good, "\"format\": 1,", R"("format": 4, "options": 0,)"),
-       "has format 4, and this Spanlight reads up to 3; update"},
+      {replaced(good, "\"format\": 1,", R"("format": 5, "options": 0,)"),
+       "has format 5, and this Spanlight reads up to 4; update"},
       {replaced(good, "\"format\"", "\"version\""), "it gives no \"format\""},
       {replaced(good, "\"model\"", "\"file\""), "it names no \"model\""},
       {replaced(good, "\"placements\"", "\"placement\""), R"("placement" is no field of "options")"},
