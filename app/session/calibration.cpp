@@ -53,7 +53,7 @@ ValueRange range_of(const Tensor& tensor) {
 }  // namespace
 
 ValueRanges measure_ranges(const Graph& graph, const std::vector<NodeId>& readers, const Origins& origins,
-                           const std::vector<std::vector<Tensor>>& samples, const ProgramOptions& options) {
+                           const Samples& samples, const ProgramOptions& options) {
   // Without these passes each reader keeps its id, and its operand is in memory.
   const ModelOptions plainly{.optimization = 1,
                              .disabled_passes = {"simplify", "deduplicate", "use_integers", "chain_kernels"}};
@@ -78,13 +78,12 @@ ValueRanges measure_ranges(const Graph& graph, const std::vector<NodeId>& reader
   const auto program = load_program(final_graph, origins, quietly);
   for (size_t done = 0; done < samples.size(); ++done) {
     if (options.progress) options.progress("Calibrating", static_cast<int64_t>(done), std::ssize(samples));
-    for (size_t index = 0; index < samples[done].size(); ++index)
-      note({final_graph->inputs()[index]}, samples[done][index]);
-    program->run(samples[done],
-                 [&](const Graph&, const PlanStep& step, std::span<const Tensor> results, double) {
-                   for (uint32_t index = 0; index < results.size(); ++index)
-                     note(step.node->value(index), results[index]);
-                 });
+    const std::vector<Tensor> inputs = samples[done];
+    for (size_t index = 0; index < inputs.size(); ++index)
+      note({final_graph->inputs()[index]}, inputs[index]);
+    program->run(inputs, [&](const Graph&, const PlanStep& step, std::span<const Tensor> results, double) {
+      for (uint32_t index = 0; index < results.size(); ++index) note(step.node->value(index), results[index]);
+    });
   }
   return ranges;
 }

@@ -3,13 +3,14 @@
 
 #include <vector>
 
+#include "app/session/samples.h"
 #include "core/lower/lowering.h"
 #include "core/runtime/program.h"
 
 namespace spanlight {
 
-/// As a Calibrator, over `samples`, each of which holds a tensor for each input. All of it runs on the host.
+/// As a Calibrator, over `samples`. All of it runs on the host.
 ValueRanges measure_ranges(const Graph& graph, const std::vector<NodeId>& readers, const Origins& origins,
-                           const std::vector<std::vector<Tensor>>& samples, const ProgramOptions& options);
+                           const Samples& samples, const ProgramOptions& options);
 
 }  // namespace spanlight

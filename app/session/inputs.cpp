@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <random>
 #include <utility>
 
@@ -224,28 +225,35 @@ ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options
   return chosen;
 }
 
-std::vector<std::vector<Tensor>> read_samples(const SourceModel& model, const std::string& path,
-                                              const std::vector<Tensor>& inputs) {
-  std::vector<Given> given(inputs.size());
-  add_arrays(model, read_arrays(path), path, given);
-  std::vector<std::vector<Tensor>> samples;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    if (!given[index].array) continue;
-    const std::string& name = model.info.inputs[index].name;
-    const TensorType& type = inputs[index].type;
-    std::vector<std::string> notes;
-    const Tensor all = with_dtype(*given[index].array, name, type.dtype, notes);
-    const Shape& shape = all.type.shape;
-    require(!shape.empty() && shape[0] > 0 && Shape(shape.begin() + 1, shape.end()) == type.shape, path,
-            " gives '", name, "' as ", shape, ", but samples of it are ", type.shape,
+Samples read_samples(const SourceModel& model, const std::string& path, const std::vector<Tensor>& inputs) {
+  std::map<size_t, ArrayRows> arrays;
+  int64_t count = 0;
+  for (ArrayRows& array : open_arrays(path)) {
+    const size_t index = find_input(model, array.name, "arr_", path);
+    const std::string& name = array.name = model.info.inputs[index].name;
+    const Shape& wanted = inputs[index].type.shape;
+    const Shape& shape = array.type.shape;
+    require(!arrays.contains(index), path, " gives the input '", name, "' twice.");
+    require(!shape.empty() && shape[0] > 0 && Shape(shape.begin() + 1, shape.end()) == wanted, path,
+            " gives '", name, "' as ", shape, ", but samples of it are ", wanted,
             " with one more leading axis.");
-    if (samples.empty()) samples.assign(shape[0], inputs);
-    require(std::ssize(samples) == shape[0], path, " has ", shape[0], " samples of '", name, "', but ",
-            samples.size(), " of an earlier input.");
-    for (int64_t sample = 0; sample < shape[0]; ++sample)
-      samples[sample][index] = {type, {all.data, all.data.get() + (sample * type.bytes())}};
+    require(arrays.empty() || count == shape[0], path, " has ", shape[0], " samples of '", name, "', but ",
+            count, " of an earlier input.");
+    count = shape[0];
+    arrays.emplace(index, std::move(array));
   }
-  require(!samples.empty(), path, " holds no samples.");
+  require(count > 0, path, " holds no samples.");
+  Samples samples(count, [arrays, inputs](size_t sample) {
+    std::vector<Tensor> values = inputs;
+    std::vector<std::string> notes;
+    for (const auto& [index, array] : arrays) {
+      const NamedTensor row{array.name, array.read(static_cast<int64_t>(sample))};
+      values[index] = with_dtype(row, array.name, inputs[index].type.dtype, notes);
+    }
+    return values;
+  });
+  // A wrong dtype is refused now, and not in the middle of a job.
+  std::ignore = samples[0];
   return samples;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "app/session/samples.h"
 #include "core/options/table.h"
 #include "importer/source_graph.h"
 
@@ -25,7 +26,6 @@ ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options
 
 /// The samples of an .npz file in which each array has one more leading axis than its input. An input that
 /// the file lacks has the run's value in each. Throws where an array does not fit the run's `inputs`.
-std::vector<std::vector<Tensor>> read_samples(const SourceModel& model, const std::string& path,
-                                              const std::vector<Tensor>& inputs);
+Samples read_samples(const SourceModel& model, const std::string& path, const std::vector<Tensor>& inputs);
 
 }  // namespace spanlight

@@ -161,8 +161,7 @@ void Session::import(const ModelOptions& options) {
 
 ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& readers,
                                Lowered& lowered) const {
-  std::vector<std::vector<Tensor>> samples = inputs_->samples;
-  samples.resize(std::min<size_t>(samples.size(), lowered.options.calibration_samples.value_or(SIZE_MAX)));
+  const Samples samples = inputs_->samples.first(lowered.options.calibration_samples.value_or(SIZE_MAX));
   const bool has_samples = !samples.empty();
   lowered.is_calibrated = true;
   if (!has_samples) {
@@ -170,9 +169,9 @@ ValueRanges Session::calibrate(const Graph& graph, const std::vector<NodeId>& re
                                 "int8 is calibrated on this run's own inputs, which flatters its accuracy. "
                                 "--samples gives it others."});
   }
-  ValueRanges ranges = measure_ranges(
-      graph, readers, read_->model.info.origins,
-      has_samples ? samples : std::vector<std::vector<Tensor>>{inputs_->chosen.values}, program_options(0));
+  ValueRanges ranges =
+      measure_ranges(graph, readers, read_->model.info.origins,
+                     has_samples ? samples : Samples(inputs_->chosen.values), program_options(0));
   const auto is_empty = [](const auto& entry) { return entry.second.low == entry.second.high; };
   if (const auto empty = std::ranges::count_if(ranges, is_empty); empty > 0) {
     lowered.problems.push_back(

@@ -53,7 +53,7 @@ class Session {
   const SourceModel& source() const { return read_->model; }
   const ChosenInputs& inputs() const { return inputs_->chosen; }
   /// Empty where no file gives any.
-  const std::vector<std::vector<Tensor>>& samples() const { return inputs_->samples; }
+  const Samples& samples() const { return inputs_->samples; }
   /// LibTorch, ready to run the source graph on the inputs.
   std::unique_ptr<Reference> reference(ReferenceOptions options) const;
   ProgramOptions program_options(int threads) const;
@@ -72,7 +72,7 @@ class Session {
     FileStamps stamps;
     ChosenInputs chosen;
     /// Empty where no file gives any.
-    std::vector<std::vector<Tensor>> samples;
+    Samples samples;
     /// Why there is not a value for each input; empty where there is.
     std::string error;
   };

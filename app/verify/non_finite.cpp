@@ -11,9 +11,6 @@
 namespace spanlight {
 namespace {
 
-/// Just above the lowest float16, with which 16-bit models mask.
-constexpr double kLow = -6e4;
-
 Masking either(Masking left, Masking right) { return {left.low || right.low, left.high || right.high}; }
 
 bool passes_masks_on(const Node& node) {
@@ -30,7 +27,7 @@ Masking of_attributes(const Node& node) {
   for (const NamedAttribute& attribute : node.attributes) {
     if (!attribute.value.is_number()) continue;
     const double number = attribute.value.number();
-    masking = either(masking, {number <= kLow, number == INFINITY});
+    masking = either(masking, {number <= kMaskLevel, number == INFINITY});
   }
   return masking;
 }
@@ -40,13 +37,15 @@ Masking of_attributes(const Node& node) {
 NonFinite::NonFinite(const Tensor& tensor) {
   const Tensor numbers = in_native_dtype(tensor);
   if (!is_float(numbers.type.dtype) && numbers.type.dtype != DType::Int64) return;
-  for (int64_t offset = 0, count = numbers.type.elements(); offset < count; ++offset) {
-    const double value = numbers.number(offset);
-    nans += std::isnan(value) ? 1 : 0;
-    positive_infinities += value == INFINITY ? 1 : 0;
-    negative_infinities += value == -INFINITY ? 1 : 0;
-    has_low = has_low || value <= kLow;
-  }
+  for (int64_t offset = 0, count = numbers.type.elements(); offset < count; ++offset)
+    add(numbers.number(offset));
+}
+
+void NonFinite::add(double number) {
+  nans += std::isnan(number) ? 1 : 0;
+  positive_infinities += number == INFINITY ? 1 : 0;
+  negative_infinities += number == -INFINITY ? 1 : 0;
+  has_low = has_low || number <= kMaskLevel;
 }
 
 void add_counts(Comparison& comparison, const NonFinite& ours, const NonFinite& theirs, Masking masking) {

@@ -9,6 +9,9 @@
 
 namespace spanlight {
 
+/// Just above the lowest float16, with which 16-bit models mask.
+inline constexpr float kMaskLevel = -6e4F;
+
 /// The kinds of extreme number that a value holds on purpose.
 struct Masking {
   /// -inf, or a number so low that adding to it may give -inf.
@@ -24,7 +27,9 @@ struct NonFinite {
   /// Whether it holds a number that a mask might.
   bool has_low = false;
 
+  NonFinite() = default;
   explicit NonFinite(const Tensor& tensor);
+  void add(double number);
   int64_t infinities(Masking masking) const {
     return (masking.high ? 0 : positive_infinities) + (masking.low ? 0 : negative_infinities);
   }

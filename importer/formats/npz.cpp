@@ -72,30 +72,83 @@ void swap_bytes(const Tensor& tensor) {
     std::reverse(number, number + width);
 }
 
-Tensor read_array(const std::string& name, const Bytes& bytes) {
-  Cursor cursor(bytes.view);
+struct ArrayHeader {
+  TensorType type;
+  bool is_in_fortran_order = false;
+  bool is_big_endian = false;
+  /// Where the elements start.
+  uint64_t size = 0;
+};
+
+ArrayHeader read_header(const std::string& name, std::string_view bytes) {
+  Cursor cursor(bytes);
   if (cursor.take(kMagic.size()) != kMagic) damaged("'", name, "' is not a NumPy array");
   const bool first_version = cursor.take(2)[0] == 1;
   const std::string_view header = cursor.take(cursor.number(first_version ? 2 : 4));
   std::string_view description = header_field(header, "descr").substr(1);
   description = description.substr(0, description.find_first_of("'\""));
+  return {
+      formats::checked_type(name, parse_type(name, description), parse_shape(header_field(header, "shape"))),
+      header_field(header, "fortran_order").starts_with("True"), description.starts_with('>'),
+      cursor.position()};
+}
 
-  formats::View view{
-      formats::checked_type(name, parse_type(name, description), parse_shape(header_field(header, "shape")))};
-  view.strides = view.type.strides();
-  if (header_field(header, "fortran_order").starts_with("True")) {
+Tensor read_array(const std::string& name, const Bytes& bytes) {
+  const ArrayHeader header = read_header(name, bytes.view);
+  formats::View view{header.type, header.type.strides()};
+  if (header.is_in_fortran_order) {
     for (size_t axis = 0; axis < view.strides.size(); ++axis) {
       view.strides[axis] = axis == 0 ? 1 : view.strides[axis - 1] * view.type.shape[axis - 1];
     }
   }
-  const Bytes data = bytes.slice(cursor.position(), cursor.remaining());
+  const Bytes data = bytes.slice(header.size, bytes.view.size() - header.size);
   // A copy, since the caller may write it, or replace the file.
   Tensor tensor = formats::stored_view(name, {name, data.view.size(), [&data] { return Bytes(data); }}, view)
                       ->load()
                       .clone();
-  if (description.starts_with('>')) swap_bytes(tensor);
+  if (header.is_big_endian) swap_bytes(tensor);
   return tensor;
 }
+
+TensorType row_type(const TensorType& type) {
+  return {type.dtype, {type.shape.begin() + 1, type.shape.end()}};
+}
+
+ArrayRows open_array(const std::string& path, const std::string& name, const formats::LazyBytes& bytes,
+                     const formats::PieceReader& read_piece) {
+  constexpr uint64_t kLongestHeader = 4096;
+  std::string start(std::min(bytes.size, kLongestHeader), '\0');
+  read_piece(0, std::as_writable_bytes(std::span(start)));
+  const ArrayHeader header = read_header(name, start);
+  if (header.is_in_fortran_order) {
+    return {name, header.type, [whole = read_array(name, bytes.fetch())](int64_t row) {
+              const TensorType type = row_type(whole.type);
+              return Tensor{type, {whole.data, whole.data.get() + (row * type.bytes())}};
+            }};
+  }
+  if (std::cmp_greater(header.type.bytes(), bytes.size - header.size)) damaged("'", name, "' is cut short");
+  return {name, header.type, [path, header, read_piece](int64_t row) {
+            Tensor tensor = Tensor::allocate(row_type(header.type));
+            try {
+              read_piece(header.size + (row * tensor.type.bytes()), tensor.elements<std::byte>());
+            } catch (const formats::Damaged& damage) {
+              formats::explain_damage(path, damage);
+            }
+            if (header.is_big_endian) swap_bytes(tensor);
+            return tensor;
+          }};
+}
+
+/// Throws where the file holds anything but arrays.
+formats::ZipArchive archive_of_arrays(const std::string& path, const Bytes& file) {
+  const std::string advice = cat("'", path, "' is not a NumPy archive. Write the arrays with numpy.savez.");
+  require(formats::ZipArchive::recognises(file.view), advice);
+  formats::ZipArchive archive(file);
+  for (const std::string& member : archive.names()) require(member.ends_with(".npy"), advice);
+  return archive;
+}
+
+std::string array_name(const std::string& member) { return member.substr(0, member.rfind('.')); }
 
 std::string array_header(const NamedTensor& array) {
   const TensorType& type = array.tensor.type;
@@ -146,15 +199,29 @@ std::vector<NamedTensor> read_arrays(const std::string& path) {
   const Bytes file = formats::map_file(path);
   try {
     if (file.view.starts_with(kMagic)) return {{"arr_0", read_array("arr_0", file)}};
-    const std::string advice = cat("'", path, "' is not a NumPy archive. Write the arrays with numpy.savez.");
-    require(formats::ZipArchive::recognises(file.view), advice);
-    const formats::ZipArchive archive(file);
+    const formats::ZipArchive archive = archive_of_arrays(path, file);
     std::vector<NamedTensor> arrays;
     for (const std::string& member : archive.names()) {
-      require(member.ends_with(".npy"), advice);
-      const std::string name = member.substr(0, member.size() - 4);
+      const std::string name = array_name(member);
       arrays.push_back({name, read_array(name, archive.member(member).fetch())});
     }
+    return arrays;
+  } catch (const formats::Damaged& damage) {
+    formats::explain_damage(path, damage);
+  }
+}
+
+std::vector<ArrayRows> open_arrays(const std::string& path) {
+  const Bytes file = formats::map_file(path);
+  try {
+    if (file.view.starts_with(kMagic)) {
+      const formats::LazyBytes whole{"arr_0", file.view.size(), [&file] { return Bytes(file); }};
+      return {open_array(path, whole.name, whole, formats::pieces_of(file, file))};
+    }
+    const formats::ZipArchive archive = archive_of_arrays(path, file);
+    std::vector<ArrayRows> arrays;
+    for (const std::string& member : archive.names())
+      arrays.push_back(open_array(path, array_name(member), archive.member(member), archive.pieces(member)));
     return arrays;
   } catch (const formats::Damaged& damage) {
     formats::explain_damage(path, damage);

@@ -76,7 +76,16 @@ uint64_t data_offset(std::string_view file, uint64_t header_offset) {
 
 class ZipArchive::Inflater {
  public:
+  using File = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+
   explicit Inflater(Bytes file) : file_(std::move(file)) {}
+
+  File open_member(const Member& member) {
+    if (!archive_) open();
+    File stream(zip_fopen_index(archive_.get(), member.index, 0), &zip_fclose);
+    if (!stream) damaged("'", member.name, "' cannot be unpacked (", zip_strerror(archive_.get()), ")");
+    return stream;
+  }
 
   Bytes inflate(const Member& member) {
     const std::scoped_lock lock(mutex_);
@@ -89,10 +98,7 @@ class ZipArchive::Inflater {
  private:
   std::shared_ptr<std::byte> unpack(const Member& member) {
     require_memory(member.size, member.name);
-    if (!archive_) open();
-    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> stream(
-        zip_fopen_index(archive_.get(), member.index, 0), &zip_fclose);
-    if (!stream) damaged("'", member.name, "' cannot be unpacked (", zip_strerror(archive_.get()), ")");
+    const File stream = open_member(member);
     // Aligned, so that a weight needs no second copy. Reading on past the end makes libzip test the checksum.
     const uint64_t room = member.size + 1;
     std::shared_ptr<std::byte> content = Tensor::allocate({DType::UInt8, {static_cast<int64_t>(room)}}).data;
@@ -120,6 +126,55 @@ class ZipArchive::Inflater {
   std::unordered_map<uint64_t, std::weak_ptr<std::byte>> in_use_;
   std::unique_ptr<zip_t, decltype(&zip_discard)> archive_{nullptr, &zip_discard};
 };
+
+/// One compressed member, and how far it has been unpacked.
+class ZipArchive::Stream {
+ public:
+  Stream(const Bytes& file, Member member) : file_(file), inflater_(file), member_(std::move(member)) {}
+
+  void read(uint64_t offset, std::span<std::byte> piece) {
+    constexpr uint64_t kMostSkipped = uint64_t{1} << 20;
+    if (!stream_ || offset < position_) {
+      stream_ = inflater_.open_member(member_);
+      position_ = 0;
+    }
+    std::vector<std::byte> skipped(std::min(offset - position_, kMostSkipped));
+    while (position_ < offset) fill(std::span(skipped).first(std::min(offset - position_, kMostSkipped)));
+    fill(piece);
+    // Reading on past the end makes libzip test the checksum.
+    if (std::byte beyond{}; position_ == member_.size && zip_fread(stream_.get(), &beyond, 1) != 0) give_up();
+  }
+
+ private:
+  void fill(std::span<std::byte> piece) {
+    while (!piece.empty()) {
+      const zip_int64_t count = zip_fread(stream_.get(), piece.data(), piece.size());
+      if (count <= 0) give_up();
+      position_ += count;
+      piece = piece.subspan(count);
+    }
+    release_pages(file_);
+  }
+
+  [[noreturn]] void give_up() {
+    stream_.reset();
+    damaged("'", member_.name, "' cannot be unpacked");
+  }
+
+  Bytes file_;
+  Inflater inflater_;
+  Member member_;
+  Inflater::File stream_{nullptr, &zip_fclose};
+  uint64_t position_ = 0;
+};
+
+PieceReader pieces_of(Bytes bytes, Bytes mapped_file) {
+  return [source = std::move(bytes), file = std::move(mapped_file)](uint64_t offset,
+                                                                    std::span<std::byte> piece) {
+    std::ranges::copy(std::as_bytes(std::span(source.slice(offset, piece.size()).view)), piece.begin());
+    release_pages(file);
+  };
+}
 
 ZipArchive::Member ZipArchive::read_entry(Cursor& directory) {
   if (!directory.take(8).starts_with("PK\1\2")) damaged("its zip directory is inconsistent");
@@ -211,6 +266,12 @@ Bytes ZipArchive::read(const std::string& name) const {
     limits::kPackingRatio.check(entry.size / (entry.packed_size + 1));
   }
   return member(name).fetch();
+}
+
+PieceReader ZipArchive::pieces(const std::string& name) const {
+  const Member& entry = find(name);
+  if (entry.stored) return pieces_of(member(name).fetch(), file_);
+  return std::bind_front(&Stream::read, std::make_shared<Stream>(file_, entry));
 }
 
 std::string ZipArchive::setting(const std::string& name) const {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -20,6 +21,12 @@ struct LazyBytes {
   std::function<Bytes()> fetch;
 };
 
+/// Fills `piece` with the bytes from `offset` on. Throws where there are not so many.
+using PieceReader = std::function<void(uint64_t offset, std::span<std::byte> piece)>;
+
+/// For bytes that lie in `mapped_file`, whose pages it does not keep in memory.
+PieceReader pieces_of(Bytes bytes, Bytes mapped_file);
+
 /// libzip does not tell where a member lies, so it only inflates, and the directory is read here.
 class ZipArchive {
  public:
@@ -35,6 +42,9 @@ class ZipArchive {
   /// one that would unpack to far more than they ever do.
   LazyBytes member(const std::string& name) const;
   Bytes read(const std::string& name) const;
+  /// For an archive that is a mapped file, and a member too large to hold. To go back in a compressed one is
+  /// to unpack it from its start.
+  PieceReader pieces(const std::string& name) const;
   /// A member of one word, such as `byteorder`. Empty where it is absent.
   std::string setting(const std::string& name) const;
 
@@ -48,6 +58,7 @@ class ZipArchive {
     bool stored = true;
   };
   class Inflater;
+  class Stream;
 
   static Member read_entry(Cursor& directory);
   static std::string content_folder(const std::vector<Member>& members);
