@@ -100,8 +100,8 @@ struct SourceModel {
   std::vector<SourceInput> inputs;
   /// Absent where the file holds only tensors. Its results are the user's outputs, perhaps nested in lists.
   std::optional<SourceBlock> body;
-  /// The keys of the buffers that a functionalized program gives new values for. Its body writes nothing.
-  std::vector<std::string> written_buffers;
+  /// The new values that a functionalized program gives its buffers, by their keys. Its body writes nothing.
+  std::vector<NamedAttribute> written_buffers;
   std::vector<SymbolRange> ranges;
   /// What must hold of the inputs for the model to take the path that the graph records. Each is in Python,
   /// with what it asks of an input between backticks: `image[2]` is the size of that axis.

@@ -100,18 +100,19 @@ Expr spread(Expr x, int64_t run, int64_t place) {
                           .integer = place});
 }
 
+Expr zip(Expr x, Expr y, int64_t first) {
+  return x.builder().compute(
+      {.opcode = Opcode::Zip, .type = x.type(), .operands = {x.id(), y.id()}, .integer = first});
+}
+
 // An element's row and lane, written one after the other, are a string of bits. A round rotates it by one.
 std::vector<Expr> transposed(std::vector<Expr> rows) {
   const int64_t half = std::ssize(rows) / 2;
   for (int64_t done = 1; done <= half; done *= 2) {
     std::vector<Expr> zipped;
     for (int64_t row = 0; row < half; ++row) {
-      for (const int64_t first : {int64_t{0}, half}) {
-        zipped.push_back(rows[row].builder().compute({.opcode = Opcode::Zip,
-                                                      .type = rows[row].type(),
-                                                      .operands = {rows[row].id(), rows[row + half].id()},
-                                                      .integer = first}));
-      }
+      for (const int64_t first : {int64_t{0}, half})
+        zipped.push_back(zip(rows[row], rows[row + half], first));
     }
     rows = std::move(zipped);
   }

@@ -16,6 +16,8 @@ Expr splat(Expr x, int64_t lanes);
 Expr slice(Expr x, int64_t first, int64_t lanes);
 /// Fills each run of `run` lanes with the one at `place` in it. Only for a CPU.
 Expr spread(Expr x, int64_t run, int64_t place);
+/// Lanes of `x` and of `y` in turn, from the lane `first` of each on. Only for a CPU.
+Expr zip(Expr x, Expr y, int64_t first);
 /// Exchanges rows and columns of a square, whose rows are the vectors. Only for a CPU.
 std::vector<Expr> transposed(std::vector<Expr> rows);
 Expr any(Expr condition);

@@ -109,8 +109,9 @@ double excess_over(const DevicePeaks& peaks, const RunReport& profile) {
   const int64_t between_runs = bytes_between_runs(profile);
   double excess = 0;
   for (const KernelProfile& kernel : profile.kernels) {
-    // A library may compute fewer FLOPs than are counted for it.
-    if (kernel.device != peaks.device || kernel.backend != kNative || kernel.median_ms < kShortestTrustedMs)
+    // A library may compute fewer FLOPs than are counted for it, and attention skips what its mask hides.
+    const bool is_counted_exactly = kernel.backend == kNative && kernel.work.kind != "attention";
+    if (kernel.device != peaks.device || !is_counted_exactly || kernel.median_ms < kShortestTrustedMs)
       continue;
     const double least =
         std::max(product_ms(kernel, peaks), floor_of(kernel, peaks, between_runs).weights_ms);

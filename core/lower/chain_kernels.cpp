@@ -6,6 +6,7 @@
 
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
+#include "core/ops/attention_forms.h"
 #include "core/ops/kernel_kind.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
@@ -20,8 +21,13 @@ namespace {
 constexpr int64_t kShortestLine = 16;
 /// For one value in one thread.
 constexpr int64_t kMostHeldBytes = int64_t{1} << 20U;
-/// The weighted values are summed in one pass.
+/// Without a running softmax, the weighted values are summed in one pass.
 constexpr int64_t kMostKeys = 8192;
+/// More keys go in blocks. So few queries would not repay packing them.
+constexpr int64_t kMostKeysInWholeRows = 256;
+constexpr int64_t kFewQueries = 4;
+/// A running softmax rescales a row of results for each block of keys.
+constexpr int64_t kWidestRunningHead = 512;
 /// Attention is shared among threads by heads and by blocks of so many queries, and needs so many pieces.
 constexpr int64_t kQueriesInPiece = 24;
 constexpr int64_t kFewestPieces = 8;
@@ -51,8 +57,8 @@ class Chainer {
       const bool is_softmax = anchor->is("softmax");
       const Chain chain = is_softmax ? attention_around(index) : window_chain_around(index);
       if (chain.size() < 2) continue;
-      const KernelPlan plan = is_softmax ? KernelPlan{KernelKind::Attention, anchor_of(chain.end()[-3])->id}
-                                         : KernelPlan{KernelKind::WindowChain, anchor->id};
+      const KernelPlan plan =
+          is_softmax ? attention_plan(chain) : KernelPlan{KernelKind::WindowChain, anchor->id};
       Group joined = join_groups(chain, plan);
       for (const size_t link : chain) {
         is_taken_[link] = true;
@@ -122,14 +128,57 @@ class Chainer {
   }
 
   /// `depth` is that of a query, and `width` that of a value.
-  bool suits_cache(const TensorType& scores, int64_t depth, int64_t width) const {
+  bool suits_cache(AttentionForm form, const TensorType& scores, int64_t depth, int64_t width) const {
     const Shape& shape = scores.shape;
-    if (std::max(depth, shape.back()) > kMostKeys) return false;
+    if (form == AttentionForm::FewQueries) return true;
+    const bool holds_rows = form == AttentionForm::WholeRows;
+    if (holds_rows && std::max(depth, shape.back()) > kMostKeys) return false;
     // Few rows through large matrices are a pair of layers, which plain products block and share better.
     const int64_t head_bytes = shape.back() * (depth + width) * size_of(scores.dtype);
     const int64_t pieces = element_count({shape.begin(), shape.end() - 2}) *
                            std::max<int64_t>(1, shape.end()[-2] / kQueriesInPiece);
-    return head_bytes <= (pieces < kFewestPieces ? target_->l1_bytes : 4 * kMostHeldBytes);
+    if (pieces < kFewestPieces) return head_bytes <= target_->l1_bytes;
+    return !holds_rows || head_bytes <= 4 * kMostHeldBytes;
+  }
+
+  /// The map that computes an operand of a product, and nothing else.
+  std::optional<size_t> map_before(const Node& product, size_t operand) const {
+    const std::optional<size_t> map = feeder_behind_views(product, operand);
+    const auto is_part_of_map = [&](NodeId id) {
+      const Node& node = (*graph_)[id];
+      return is_map(node) && (node.device.kind == kCpu || node.inputs.size() <= kMostOperandsOnGpu);
+    };
+    return map && std::ranges::all_of(nodes_of(*map), is_part_of_map) ? map : std::nullopt;
+  }
+
+  /// A running softmax divides by the sum only after the second product. So nothing but rounding may lie
+  /// between the two.
+  AttentionForm form_of(const Node& scoring, size_t softmax_group, const Node& weighting) const {
+    const auto is_float32 = [](const Node& node) {
+      return compute_type(node.type().dtype) == DType::Float32;
+    };
+    const auto only_rounds = [&](NodeId id) {
+      const Node& node = (*graph_)[id];
+      return (node.is("softmax") || node.is("cast")) && is_float32(node);
+    };
+    const int64_t widest =
+        std::max(graph_->type(scoring.inputs[0]).shape.back(), weighting.type().shape.back());
+    const bool can_run = std::ranges::all_of(nodes_of(softmax_group), only_rounds) && is_float32(weighting);
+    if (!can_run || widest > kWidestRunningHead) return AttentionForm::WholeRows;
+    const Shape& scores = scoring.type().shape;
+    // Without a map before them, the keys are packed already.
+    const bool has_plain_keys = is_float32(scoring) && map_before(scoring, 1);
+    if (scores.end()[-2] <= kFewQueries && has_plain_keys) return AttentionForm::FewQueries;
+    return scores.back() > kMostKeysInWholeRows ? AttentionForm::KeyBlocks : AttentionForm::WholeRows;
+  }
+
+  KernelPlan attention_plan(const Chain& chain) const {
+    const Node& scoring = *anchor_of(chain.end()[-3]);
+    KernelPlan plan{KernelKind::Attention, scoring.id};
+    const AttentionForm form = form_of(scoring, chain.end()[-2], *anchor_of(chain.back()));
+    if (scoring.device.kind == kCpu && form != AttentionForm::WholeRows)
+      plan.choices[kAttentionFormChoice] = {static_cast<int64_t>(form)};
+    return plan;
   }
 
   static bool suits_gpu(int64_t depth, int64_t width) { return std::max(depth, width) <= kWidestHeadOnGpu; }
@@ -148,20 +197,18 @@ class Chainer {
     if (!std::equal(scores.begin(), scores.end() - 1, result.begin(), result.end() - 1) || depth == 0)
       return {};
     const bool is_on_cpu = softmax.device.kind == kCpu;
-    if (is_on_cpu ? !suits_cache(softmax.type(), depth, result.back()) : !suits_gpu(depth, result.back()))
+    const AttentionForm form = form_of(scoring, group, weighting);
+    if (is_on_cpu ? !suits_cache(form, softmax.type(), depth, result.back())
+                  : !suits_gpu(depth, result.back()))
       return {};
     Chain chain;
     for (const auto& [product, operand] : {std::pair{&scoring, 0}, {&scoring, 1}, {&weighting, 1}}) {
-      const std::optional<size_t> map = feeder_behind_views(*product, operand);
+      const std::optional<size_t> map = map_before(*product, operand);
       const TensorType& type = graph_->type(product->inputs[operand]);
-      const auto is_part_of_map = [&](NodeId id) {
-        const Node& node = (*graph_)[id];
-        return is_map(node) && (is_on_cpu || node.inputs.size() <= kMostOperandsOnGpu);
-      };
-      if (map && std::ranges::all_of(nodes_of(*map), is_part_of_map) &&
-          (!is_on_cpu || type.shape.back() * type.shape.end()[-2] * size_of(type.dtype) <= kMostHeldBytes)) {
+      const bool is_held = is_on_cpu && form != AttentionForm::FewQueries;
+      if (map &&
+          (!is_held || type.shape.back() * type.shape.end()[-2] * size_of(type.dtype) <= kMostHeldBytes))
         chain.push_back(*map);
-      }
     }
     chain.insert(chain.end(), {*first, group, *last});
     return chain;

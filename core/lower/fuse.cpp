@@ -8,6 +8,7 @@
 #include "core/ir/prefetch.h"
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
+#include "core/ops/causal_mask.h"
 #include "core/ops/kernel_kind.h"
 #include "core/ops/precisions.h"
 #include "core/passes/graph_editor.h"
@@ -103,7 +104,7 @@ class Fuser {
   }
 
   /// Adds each op that only enlarges an operand for the epilogue alone: the conversion of a residual that is
-  /// held in 8 bits, or the product of a row's zero point and a column's sum.
+  /// held in 8 bits, the product of a row's zero point and a column's sum, or a causal mask.
   void take_operands(Members& members) const {
     const size_t anchor = *members.begin();
     for (const size_t member : Members(std::next(members.begin()), members.end())) {
@@ -111,14 +112,15 @@ class Fuser {
         const Node& operand = graph_->producer(input);
         const size_t position = graph_->position(operand.id);
         if (position < anchor || taken_[position] || !enlarges(operand)) continue;
-        const bool is_alike =
-            operand.type().shape == at(anchor).type().shape && operand.device == at(anchor).device;
-        if (is_alike && uses_.is_private(operand.id)) members.insert(position);
+        const bool fits = is_causal_mask(operand) || operand.type().shape == at(anchor).type().shape;
+        if (fits && operand.device == at(anchor).device && uses_.is_private(operand.id))
+          members.insert(position);
       }
     }
   }
 
   bool enlarges(const Node& node) const {
+    if (is_causal_mask(node)) return true;
     const auto is_smaller = [&](Value input) { return graph_->type(input).bytes() < node.type().bytes(); };
     const bool is_cheap =
         is_conversion(*graph_, node) || (node.is("mul") && node.type().dtype == DType::Int32);

@@ -13,8 +13,8 @@ namespace spanlight {
 
 // Each is defined in the file of its name.
 Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose,
-    use_integers, fold_constants, scale_filters, insert_copies;
-LoweringPass set_precision, match_patterns, use_winograd, chain_kernels;
+    use_integers, fold_constants, index_slices, scale_filters, insert_copies;
+LoweringPass set_precision, match_patterns, use_winograd, chain_kernels, write_in_place;
 
 namespace {
 
@@ -73,6 +73,9 @@ const std::vector<Step>& steps() {
       // After all the passes that do arithmetic on weights, and before those that ask what is a constant.
       {"fold_constants", fold_constants, 1,
        "Makes constants of what depends on no input, to be computed once."},
+      // By now no slice is of a weight.
+      {"index_slices", index_slices, 1,
+       "Makes scatters of small writes, and gathers of slices that differ only in place."},
       // A library takes plain convolutions, so it chooses before `use_winograd`.
       {"match_patterns", match_patterns, 0, "Hands runs of ops to the backends whose patterns they match.",
        asks_for_patterns},
@@ -90,6 +93,9 @@ const std::vector<Step>& steps() {
       {"fuse", fuse, 1, "Groups ops into kernels."},
       {"chain_kernels", chain_kernels, 1,
        "Joins the kernels of attention, and those around a depthwise convolution."},
+      // Last, since only the order of the kernels tells which reads a value last.
+      {"write_in_place", write_in_place, 1,
+       "Lets a scatter write into an operand that nothing reads afterwards."},
   };
   return all;
 }

@@ -18,6 +18,7 @@
 #include <map>
 #include <unordered_set>
 
+#include "core/lower/narrow_caches.h"
 #include "core/lower/quantize_operands.h"
 #include "core/lower/widen_floats.h"
 #include "core/ops/op.h"
@@ -364,7 +365,7 @@ void collect_int8_convolutions(const Graph& graph, const ScopeRules& rules, std:
 
 Graph set_precision(const Graph& graph, LoweringContext& context) {
   const ScopeRules rules(context.origins, context.options);
-  const Graph widened = widen_floats(graph, context, rules);
+  const Graph widened = narrow_caches(widen_floats(graph, context, rules), context, rules);
   std::vector<NodeId> to_calibrate;
   collect_int8_convolutions(widened, rules, to_calibrate);
   const bool can_calibrate = context.calibrate && !to_calibrate.empty();

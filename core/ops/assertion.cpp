@@ -1,11 +1,12 @@
 #include "core/ops/assertion.h"
 
 #include <algorithm>
+#include "core/ir/state.h"
 
 namespace spanlight {
 
 bool holds_assertion(const Node& node) {
-  if (node.results.empty() && (node.is("assert") || node.is("opaque"))) return true;
+  if (node.results.empty() && (node.is("assert") || node.is("opaque") || node.is(kStoreStateOp))) return true;
   return std::ranges::any_of(node.regions,
                              [](const auto& region) { return holds_assertion(region->nodes()); });
 }

@@ -5,7 +5,7 @@
 
 namespace spanlight {
 
-/// Whether the node is an assertion, or control flow around one.
+/// Whether the node is an assertion, control flow around one, or a store of state.
 bool holds_assertion(const Node& node);
 bool holds_assertion(const std::vector<NodePtr>& nodes);
 

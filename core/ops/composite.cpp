@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/ops/causal_mask.h"
 #include "core/ops/families.h"
 
 namespace spanlight {
@@ -84,6 +85,11 @@ Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
                  ? builder.op("where", {operands[mask], scores, builder.literal(kMaskedScore, wide)})
                  : builder.op("add", {scores, operand(mask)});
   }
+  if (attributes.find("causal") != nullptr) {
+    const Shape& shape = builder.shape(scores);
+    scores = builder.op("where", {causal_mask(builder, shape.end()[-2], shape.back()), scores,
+                                  builder.literal(kMaskedScore, wide)});
+  }
   const Attribute* safe = attributes.find("safe");
   const Value weights =
       builder.op("softmax", {scores},
@@ -113,9 +119,11 @@ std::vector<OpDefinition> composite_ops() {
       {.name = "attention",
        .op_class = OpClass::Composite,
        .summary =
-           "(query, key, value, masks..., scale, query_scale?, key_scale?, safe?) `scale` comes after the "
+           "(query, key, value, masks..., scale, query_scale?, key_scale?, safe?, causal?) `scale` comes "
+           "after the "
            "product, and the other two before. A mask of numbers is added to the scores, and one of bools "
-           "replaces them by -inf where it is false. `safe` is as in softmax, and holds by default.",
+           "replaces them by -inf where it is false. `safe` is as in softmax, and holds by default. "
+           "`causal` is one more mask of bools, which hides the keys after each query.",
        .type_rule = attention_type,
        .flops = attention_flops,
        .decompose = decompose_attention},

@@ -1,4 +1,5 @@
 // Ops that give a graph its structure and compute nothing themselves.
+#include "core/ir/state.h"
 #include "core/ops/families.h"
 
 namespace spanlight {
@@ -34,6 +35,13 @@ std::vector<OpDefinition> structural_ops() {
        .summary =
            "(condition, message) Ends the run with its message where the one element is zero. It has no "
            "result."},
+      {.name = kStateOp,
+       .op_class = OpClass::Control,
+       .summary = "(saved, name) What a buffer that the model writes holds as the run starts."},
+      {.name = kStoreStateOp,
+       .op_class = OpClass::Control,
+       .summary =
+           "(x, name) Leaves x in that buffer, for a run that goes on from this one. It has no result."},
       {.name = "opaque",
        .op_class = OpClass::Opaque,
        .summary = "(operands..., target) A call that LibTorch runs."},

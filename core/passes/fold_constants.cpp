@@ -7,6 +7,7 @@
 
 #include "core/ir/prefetch.h"
 #include "core/ir/state.h"
+#include "core/ops/causal_mask.h"
 #include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
 
@@ -36,7 +37,7 @@ std::vector<bool> foldable_nodes(const Graph& graph, bool is_region) {
     const Node& node = *graph.nodes()[position];
     if (is_region && (node.is("gather") || node.is("scatter"))) continue;
     if (!node.is("constant") && !node.op->type_rule) continue;
-    if (is_quantized_weight(graph, node)) continue;
+    if (is_quantized_weight(graph, node) || is_causal_mask(node)) continue;
     int& depth = depths[position];
     for (const Value input : node.inputs) {
       const size_t operand = graph.position(input.node);

@@ -172,6 +172,7 @@ void Magnifiers::visit(const Graph& graph) {
 }
 
 void Magnifiers::visit_control(const Node& node) {
+  if (node.regions.empty()) return;
   const bool is_loop = node.is("while");
   for (uint32_t result = 0; result < node.results.size(); ++result) {
     const Marks marks = marks_of(node.value(result));

@@ -4,7 +4,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/ir/state.h"
 #include "core/runtime/device_queue.h"
+#include "core/runtime/in_place.h"
 #include "core/runtime/thread_pool.h"
 #include "core/support/stopwatch.h"
 
@@ -110,10 +112,20 @@ Executor::Step Executor::prepare(const PlanStep& planned) {
 }
 
 void Executor::bind(const Constants& constants) {
+  std::unordered_map<NodeId, std::string> state_names;
+  for (const NodePtr& node : graph_->nodes()) {
+    if (node->is(kStateOp) && node->type().elements() > 0)
+      state_names.emplace(node->inputs[0].node, node->attributes["name"].text());
+  }
   for (const NodePtr& node : graph_->nodes()) {
     if (!node->is("constant")) continue;
     Tensor& value = values_[slot(node->value())] = constants.at(node->id);
-    if (DeviceQueue* queue = context_->devices.queue(node->device)) value = uploaded(value, *queue);
+    DeviceQueue* queue = context_->devices.queue(node->device);
+    if (const auto name = state_names.find(node->id); name != state_names.end()) {
+      value = context_->state.add(name->second, value, queue);
+    } else if (queue) {
+      value = uploaded(value, *queue);
+    }
   }
   std::vector<std::shared_ptr<std::byte>> blocks;
   for (const ArenaBlock& block : plan_->blocks)
@@ -157,7 +169,8 @@ std::vector<Tensor> Executor::run(const std::vector<Tensor>& inputs, const Obser
   }
   std::vector<Tensor> outputs;
   for (const Value output : graph_->outputs()) {
-    outputs.push_back(values_[slot(output)]);
+    const Tensor& value = values_[slot(output)];
+    outputs.push_back(context_->state.holds(value) ? value.clone() : value);
   }
   release_results();
   return outputs;
@@ -219,6 +232,11 @@ void Executor::run_observed(Step& step, const Observer& observer) {
 /// An output gets new memory where the caller still holds that of the last run.
 Tensor& Executor::result_of(const Step& step) {
   Tensor& result = values_[step.result];
+  if (const std::optional<Value> shared = shared_operand(*step.planned)) {
+    result.data = values_[slot(*shared)].data;
+    context_->state.note_write(result);
+    return result;
+  }
   if (step.is_in_arena || result.data.use_count() == 1) return result;
   const bool is_download = step.source_queue && !step.queue;
   result.data = is_download ? step.source_queue->allocate_on_host(result.type.bytes()) : nullptr;
@@ -270,6 +288,8 @@ void Executor::run_control(Step& step, const Observer& observer) {
     if (operands[0].type.elements() != 1)
       blame(node.home(), cat("an assertion takes one element, not ", operands[0].type));
     if (!holds(operands[0], step.queue)) blame(node.home(), node.attributes["message"].text());
+  } else if (node.is(kStoreStateOp)) {
+    context_->state.store(node.attributes["name"].text(), operands[0], step.queue);
   } else if (node.is("if")) {
     results = step.regions[holds(operands[0], step.queue) ? 0 : 1].run({operands.begin() + 1, operands.end()},
                                                                        observer);
@@ -322,7 +342,7 @@ void Executor::release_results() {
   };
   for (const NodeId input : graph_->inputs()) release((*graph_)[input]);
   for (const PlanStep& planned : plan_->steps) {
-    if (planned.kind != Kind::Kernel && planned.kind != Kind::Copy) release(*planned.node);
+    if (!has_own_result(planned)) release(*planned.node);
   }
 }
 

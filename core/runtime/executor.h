@@ -12,6 +12,7 @@
 #include "core/runtime/devices.h"
 #include "core/runtime/foreign.h"
 #include "core/runtime/kernel_series.h"
+#include "core/runtime/model_state.h"
 #include "core/runtime/plan.h"
 
 namespace spanlight {
@@ -40,6 +41,7 @@ struct ExecutionContext {
   ForeignProvider foreign;
   /// Of the run under way.
   Watching watching = Watching::Results;
+  ModelState state;
 };
 
 /// A copy in the host's memory of a tensor that `queue` holds.

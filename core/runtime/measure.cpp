@@ -198,6 +198,7 @@ class Timer {
     measurement_.outputs.clear();
     const Observer observer =
         options_.profile ? recorder_.observer_for_next_run(program_.pool()) : Observer{};
+    program_.restore_state();
     const Stopwatch stopwatch;
     measurement_.outputs = program_.run(inputs_, observer, Watching::Times);
     spent_ms_ += measurement_.report.runs_ms.emplace_back(stopwatch.milliseconds());

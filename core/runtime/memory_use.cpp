@@ -7,6 +7,7 @@
 
 #include "core/ir/state.h"
 #include "core/runtime/artifact.h"
+#include "core/runtime/in_place.h"
 #include "core/support/text.h"
 
 namespace spanlight {
@@ -31,7 +32,7 @@ class ViewBases {
  public:
   explicit ViewBases(const Plan& plan) {
     for (const PlanStep& step : plan.steps) {
-      if (step.kind == StepKind::View) bases_.emplace(step.node->value(), of(step.operands[0]));
+      if (const auto shared = shared_operand(step)) bases_.emplace(step.node->value(), of(*shared));
     }
   }
 

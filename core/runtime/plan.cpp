@@ -5,8 +5,10 @@
 #include <map>
 #include <unordered_set>
 
+#include "core/ir/state.h"
 #include "core/ir/view.h"
 #include "core/ops/op.h"
+#include "core/runtime/in_place.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -40,6 +42,8 @@ std::vector<PlanStep> steps_of(const Graph& graph) {
     if (op_class == OpClass::Source || (group && group->nodes.back() != node->id)) continue;
     if (op_class == OpClass::Opaque) {
       steps.push_back({Kind::Foreign, node.get(), group, node->inputs});
+    } else if (node->is(kStateOp)) {
+      steps.push_back({Kind::View, node.get(), nullptr, node->inputs});
     } else if (op_class == OpClass::Control) {
       steps.push_back({Kind::Control, node.get(), nullptr, node->inputs});
     } else if (op_class == OpClass::Copy) {
@@ -63,9 +67,9 @@ std::vector<ArenaBuffer> buffers_of(const Graph& graph, const std::vector<PlanSt
       const auto found = buffer_of.find(operand);
       if (found == buffer_of.end()) continue;
       buffers[found->second].last_step = index;
-      if (step.kind == Kind::View) buffer_of.emplace(step.node->value(), found->second);
+      if (shared_operand(step) == operand) buffer_of.emplace(step.node->value(), found->second);
     }
-    if (step.kind != Kind::Kernel && step.kind != Kind::Copy) continue;
+    if (!has_own_result(step)) continue;
     const int64_t bytes = (step.node->type().bytes() + kAlignment - 1) / kAlignment * kAlignment;
     buffer_of.emplace(step.node->value(), buffers.size());
     buffers.push_back({step.node->value(), bytes, index, index});
@@ -95,10 +99,12 @@ bool can_overwrite(const Graph& graph, const PlanStep& step, Value operand) {
   return true;
 }
 
-/// The value whose memory a view shows.
-Value viewed_by(const Graph& graph, const std::unordered_set<Value>& views, Value value) {
-  while (views.contains(value)) value = graph.producer(value).inputs[0];
-  return value;
+/// For each view, and each scatter in place, the value whose memory it shares.
+using Bases = std::unordered_map<Value, Value>;
+
+Value viewed_by(const Bases& bases, Value value) {
+  const auto found = bases.find(value);
+  return found == bases.end() ? value : found->second;
 }
 
 /// For a buffer, the one whose place it takes.
@@ -108,21 +114,20 @@ using Successions = std::unordered_map<const ArenaBuffer*, const ArenaBuffer*>;
 /// That operand then needs to stay intact only until the step before.
 Successions overwrite_operands(const Graph& graph, const std::vector<PlanStep>& steps,
                                const std::vector<ArenaBuffer*>& buffers) {
-  std::unordered_set<Value> views;
+  Bases views;
   for (const PlanStep& step : steps) {
-    if (step.kind == Kind::View) views.insert(step.node->value());
+    if (const auto shared = shared_operand(step))
+      views.emplace(step.node->value(), viewed_by(views, *shared));
   }
   std::unordered_map<Value, ArenaBuffer*> earlier;
   Successions successions;
   for (ArenaBuffer* buffer : buffers) {
     const PlanStep& step = steps[buffer->first_step];
     for (const Value operand : step.operands) {
-      const Value base = viewed_by(graph, views, operand);
+      const Value base = viewed_by(views, operand);
       const auto found = earlier.find(base);
       if (found == earlier.end() || found->second->last_step != buffer->first_step) continue;
-      const auto is_alias = [&](Value other) {
-        return other != operand && viewed_by(graph, views, other) == base;
-      };
+      const auto is_alias = [&](Value other) { return other != operand && viewed_by(views, other) == base; };
       if (std::ranges::any_of(step.operands, is_alias) || !can_overwrite(graph, step, operand)) continue;
       --found->second->last_step;
       successions.emplace(buffer, found->second);

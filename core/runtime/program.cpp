@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/ir/state.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
@@ -113,14 +114,39 @@ void Program::compute_constants() {
 
 std::vector<Tensor> Program::run(const std::vector<Tensor>& inputs, const Observer& observer,
                                  Watching watching) {
+  restore_state();
   context_.watching = watching;
   try {
     return executor_->run(inputs, observer);
   } catch (const KernelFault&) {
     // Equal layers share a kernel, so the run is repeated step by step to name the right one.
+    restore_state();
     context_.watching = Watching::Results;
     return executor_->run(inputs, [](auto&&...) {});
   }
+}
+
+void Program::restore_state() {
+  is_stepping_ = false;
+  context_.state.set_keeps_stores(false);
+  context_.state.restore();
+}
+
+std::vector<Tensor> Program::step(const std::vector<Tensor>& inputs) {
+  if (!is_stepping_) {
+    for (const Node* node : graph().all_nodes()) {
+      if (!node->is("constant") || !is_state(*node) || node->type().elements() == 0) continue;
+      const std::string& name = node->attributes["name"].text();
+      require(context_.state.contains(name), "The buffer ", name,
+              " cannot be kept from one step to the next.");
+    }
+    restore_state();
+    context_.state.set_keeps_stores(true);
+    is_stepping_ = true;
+  }
+  std::vector<Tensor> outputs = executor_->run(inputs, {});
+  context_.state.finish_run();
+  return outputs;
 }
 
 Tensor Program::on_host(const PlanStep& step, const Tensor& result) {

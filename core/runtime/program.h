@@ -32,8 +32,14 @@ class Program {
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
+  /// Starts from the saved values of the buffers that the model writes.
   std::vector<Tensor> run(const std::vector<Tensor>& inputs, const Observer& observer = {},
                           Watching watching = Watching::Results);
+  /// Goes on from what the last step left in those buffers, as a decoder does from token to token. The first
+  /// step after a `run` starts from the saved values. Throws where a buffer cannot be kept.
+  std::vector<Tensor> step(const std::vector<Tensor>& inputs);
+  /// What `run` does first, for a caller that does not want to time it.
+  void restore_state();
 
   /// What an Observer was given, in the host's memory and still in its layout. It lasts no longer than
   /// `result`.
@@ -57,6 +63,7 @@ class Program {
   ExecutionContext context_;
   std::optional<Executor> executor_;
   RunReport setup_;
+  bool is_stepping_ = false;
 };
 
 }  // namespace spanlight

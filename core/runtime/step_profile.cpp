@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "core/ir/state.h"
+#include "core/ir/view.h"
 #include "core/ops/builder.h"
 #include "core/ops/cost.h"
 #include "core/ops/precisions.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
+#include "core/runtime/in_place.h"
 
 namespace spanlight {
 namespace {
@@ -22,9 +25,18 @@ int64_t bytes_read(const Graph& graph, const Node& node, Value operand) {
 }
 
 int64_t bytes_read(const Graph& graph, const Group& kernel, Value operand) {
+  if (writes_in_place(kernel.plan) && graph[kernel.plan.anchor].inputs[0] == operand) return 0;
   int64_t read = 0;
   for (const NodeId id : kernel.nodes) read += bytes_read(graph, graph[id], operand);
   return std::min(read, known_bytes(graph.type(operand)));
+}
+
+/// Whether the value lies in memory that the run before has left, and so is as far away as an input.
+bool is_input_or_state(const Graph& graph, Value value) {
+  const Node* node = &graph.producer(value);
+  if (node->is("input")) return true;
+  while (is_view(graph, *node)) node = &graph.producer(node->inputs[0]);
+  return (node->is("scatter") ? graph.producer(node->inputs[0]) : *node).is(kStateOp);
 }
 
 /// A depthwise convolution is none: it has no micro-kernel, and no precision makes it faster.
@@ -106,14 +118,14 @@ KernelProfile describe_kernel(const Graph& graph, const PlanStep& step, const Ar
     const int64_t bytes = bytes_read(graph, *step.group, operand);
     kernel.bytes += bytes;
     if (graph.producer(operand).is("constant")) kernel.weight_bytes += bytes;
-    if (is_whole_model && graph.producer(operand).is("input")) kernel.work.io_bytes += bytes;
+    if (is_whole_model && is_input_or_state(graph, operand)) kernel.work.io_bytes += bytes;
     kernel.operand_types.push_back(to_string(graph.type(operand).plain()));
   }
   for (const Result& result : last.results) {
-    kernel.bytes += known_bytes(result.type);
+    kernel.bytes += known_bytes(shared_operand(step) ? graph.type(last.inputs[1]) : result.type);
     kernel.result_types.push_back(to_string(result.type.plain()));
   }
-  if (is_whole_model && std::ranges::count(graph.outputs(), last.value()) > 0)
+  if (is_whole_model && !shared_operand(step) && std::ranges::count(graph.outputs(), last.value()) > 0)
     kernel.work.io_bytes += known_bytes(last.type());
   return kernel;
 }

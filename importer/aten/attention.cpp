@@ -8,6 +8,9 @@
 namespace spanlight::aten {
 namespace {
 
+/// A causal mask up to this size is one constant for all layers.
+constexpr int64_t kLargestStoredMask = int64_t{256} * 256;
+
 /// What to add to the scores so that only the visible ones count. A hidden NaN stays NaN.
 Term hiding(const Term& is_visible, DType dtype) {
   return where(is_visible, fill(is_visible.builder(), 0, dtype), -kInfinity);
@@ -58,11 +61,15 @@ Term scaled_dot_product(OpCall& call, Kernel kernel) {
   std::vector<Term> operands{query, key, value};
   if (const auto mask = call.optional_tensor(call.has("attn_bias") ? "attn_bias" : "attn_mask"))
     operands.push_back(mask->dtype() == DType::Bool ? hiding(*mask, query.dtype()) : *mask);
-  if (call.flag("is_causal")) {
+  Attributes attributes = scales_of(kernel, call.number("scale", default_scale(query.size(-1))));
+  const bool is_long = query.size(-2) * key.size(-2) > kLargestStoredMask;
+  if (call.flag("is_causal") && kernel == Kernel::Flash && is_long) {
+    attributes.set("causal", true);
+  } else if (call.flag("is_causal")) {
     const Term is_visible = diagonal_offsets(call.builder(), query.size(-2), key.size(-2)) < 1;
     operands.push_back(kernel == Kernel::Flash ? is_visible : hiding(is_visible, query.dtype()));
   }
-  return op("attention", operands, scales_of(kernel, call.number("scale", default_scale(query.size(-1)))));
+  return op("attention", operands, attributes);
 }
 
 /// The fused ops take a mask that is true where hidden: of [queries, keys], [batch, keys] or all four axes.

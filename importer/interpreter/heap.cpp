@@ -222,7 +222,7 @@ void Heap::write(const Attribute& tensor, Value value, uint32_t origin) {
   held.known = literal_in(producer);
   held.base.value = whole;
   for (const SourceValue* weight : {held.base.weight, written.weight}) {
-    if (weight) regions_->note_write(*weight);
+    if (weight) regions_->note_write(*weight, index);
   }
   held.base.weight = nullptr;
   written.value = value;

@@ -28,6 +28,7 @@ Interpreter::Interpreter(const SourceModel& model, const ConvertOptions& options
 Conversion Interpreter::run() {
   const SourceBlock& body = model_->body.value();
   mark_reads(body);
+  for (const NamedAttribute& written : model_->written_buffers) mark_read(written.value);
   Conversion conversion;
   FileMemory memory(*this);
   conversion.inputs = add_inputs(memory);
@@ -40,9 +41,16 @@ Conversion Interpreter::run() {
     heap_.check_size_limits(result);
     add_outputs(result, body.results.size() > 1 ? cat(index) : "", outputs, conversion.outputs);
   }
-  std::set<std::string> written = regions_.written_keys();
-  written.insert(model_->written_buffers.begin(), model_->written_buffers.end());
-  conversion.graph = with_state_marked(regions_.to_graph(outputs, {}), written);
+  WrittenBuffers written;
+  for (const auto& [key, storage] : regions_.written_storages()) {
+    const bool is_known = storage < heap_.storage_count() && !heap_.storage(storage).is_invalid;
+    written[key] = is_known ? std::optional(heap_.read(heap_.base_of(storage))) : std::nullopt;
+  }
+  for (const auto& [key, result] : model_->written_buffers) {
+    const Attribute value = resolve(result);
+    written[key] = heap_.find_tensor(value) ? std::optional(heap_.read(value)) : std::nullopt;
+  }
+  conversion.graph = graph_with_state(regions_, outputs, written);
   conversion.problems = std::move(problems_);
   conversion.source_calls = std::move(source_calls_);
   return conversion;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -38,9 +37,11 @@ class Regions {
   Value capture(Value value) { return capture(value, open_.size() - 1); }
   /// The weight's constant in the innermost region, where it can be prepacked.
   Value weight(const SourceValue& weight);
-  /// Records that the model writes the weight, on any path.
-  void note_write(const SourceValue& weight) { written_keys_.insert(weight.weight->key); }
-  const std::set<std::string>& written_keys() const { return written_keys_; }
+  /// Records that the model writes the weight, on any path, and which storage of the heap holds it.
+  void note_write(const SourceValue& weight, uint32_t storage) {
+    written_storages_[weight.weight->key] = storage;
+  }
+  const std::map<std::string, uint32_t>& written_storages() const { return written_storages_; }
   /// Keeps a node although nothing may read it. Other nodes that reach no output are dropped.
   void keep(Value value) { kept_.add(value.node, 0); }
 
@@ -60,7 +61,7 @@ class Regions {
   NodeIds ids_;
   std::vector<Region> open_;
   NodePositions kept_;
-  std::set<std::string> written_keys_;
+  std::map<std::string, uint32_t> written_storages_;
 };
 
 /// Gives the nodes of a builder another origin for as long as it lives.

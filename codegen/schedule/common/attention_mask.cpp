@@ -48,11 +48,27 @@ Expr AttentionMask::penalty_of(const Mask& mask, const Point& point) const {
   return select(keeps_score, other.like(0), other);
 }
 
+Shape AttentionMask::shape(int64_t rank) const {
+  Shape shape(rank, 1);
+  for (const Mask& mask : masks_) {
+    for (size_t index = 0; index < mask.node->inputs.size(); ++index) {
+      if (index != mask.scores)
+        shape = broadcast_shapes(shape, writer_->type(mask.node->inputs[index]).shape);
+    }
+  }
+  return shape;
+}
+
+Expr AttentionMask::penalty(const Point& point) const {
+  Expr sum = writer_->builder().real(0, DType::Float32);
+  for (const Mask& mask : masks_) sum = sum + penalty_of(mask, point);
+  return sum;
+}
+
 Expr AttentionMask::hides(const Point& point, Expr peak) const {
-  Expr penalty = peak.like(0);
-  for (const Mask& mask : masks_) penalty = penalty + penalty_of(mask, point);
-  return equal(penalty, peak.like(-std::numeric_limits<double>::infinity())) |
-         ((penalty < peak.like(kNearlyLowest)) & (peak.like(kFarAboveLowest) < peak));
+  const Expr added = penalty(point);
+  return equal(added, peak.like(-std::numeric_limits<double>::infinity())) |
+         ((added < peak.like(kNearlyLowest)) & (peak.like(kFarAboveLowest) < peak));
 }
 
 }  // namespace spanlight::codegen

@@ -12,6 +12,10 @@ class AttentionMask {
   AttentionMask(KernelWriter& writer, const Node& scoring, const Node& softmax);
 
   bool exists() const { return !masks_.empty(); }
+  /// The shape that all the masks broadcast to, with the rank of the scores.
+  Shape shape(int64_t rank) const;
+  /// What the masks add to the score, or put in its place.
+  Expr penalty(const Point& point) const;
   /// Whether the score gets no weight in a row whose largest score so far is `peak`, as long as it is finite.
   Expr hides(const Point& point, Expr peak) const;
 

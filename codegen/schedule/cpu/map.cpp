@@ -4,6 +4,7 @@
 #include "codegen/schedule/cpu/schedules.h"
 #include "codegen/schedule/cpu/transposition.h"
 #include "core/runtime/brief_kernels.h"
+#include "core/runtime/in_place.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -49,7 +50,8 @@ void write_updates(KernelWriter& writer, const Node& scatter, const Target& targ
   const int64_t indexed_end = scatter.attributes["axis"].integer() + std::ssize(scatter.inputs) - 2;
   Sweep sweep = scalar_sweep(dimensions_of({scatter.type().dtype, shape, {}}));
   // Lanes along an axis that no index picks never meet.
-  if (indexed_end < scatter.type().rank() && shape.back() > 1 && sweep.elements() > kFewElements)
+  if (indexed_end < scatter.type().rank() && shape.back() > 1 &&
+      sweep.elements() >= target.lanes(DType::Float32))
     sweep.lanes = target.lanes(DType::Float32);
   writer.builder().describe("Updates: in their order, on one thread");
   writer.builder().phase(1, [&](const Index&) {
@@ -75,6 +77,12 @@ LoopProgram schedule_map(const KernelSource& source, const Target& target) {
 LoopProgram schedule_scatter(const KernelSource& source, const Node& anchor, const Target& target) {
   require(source.body.outputs().front() == anchor.value(), "The scatter in ", source.name,
           " cannot have an epilogue");
+  if (writes_in_place(source.plan)) {
+    KernelWriter writer(source);
+    writer.builder().describe("Schedule: a scatter into its operand's own memory");
+    write_updates(writer, anchor, target);
+    return writer.builder().finish();
+  }
   const std::vector<Sweep> sweeps = sweeps_over(anchor.type(), target);
   return cheapest_of(source, sweeps.size(), [&](KernelWriter& writer, size_t way) {
     write_map(writer, anchor.inputs[0], sweeps[way]);

@@ -15,6 +15,7 @@ LoopProgram schedule_winograd(const KernelSource& source, const Node& anchor, co
 LoopProgram schedule_window(const KernelSource& source, const Node& anchor, const Target& target);
 /// The chains, which have several anchors.
 LoopProgram schedule_attention(const KernelSource& source, const Target& target);
+LoopProgram schedule_few_queries(const KernelSource& source, const Target& target);
 LoopProgram schedule_window_chain(const KernelSource& source, const Target& target);
 
 }  // namespace spanlight::codegen

@@ -8,6 +8,7 @@
 #include "codegen/schedule/common/rows.h"
 #include "codegen/schedule/gpu/schedules.h"
 #include "codegen/schedule/gpu/sort.h"
+#include "core/runtime/in_place.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -122,7 +123,8 @@ class ScatterWriter {
 }  // namespace
 
 void launch_scatter(KernelWriter& writer, const Node& anchor, const Target& target) {
-  launch_copy(writer, anchor.inputs[0], target);
+  if (!writer.builder().program().choices.contains(kInPlaceChoice))
+    launch_copy(writer, anchor.inputs[0], target);
   const TensorType updates{anchor.type().dtype, updates_shape(writer.body(), anchor), {}};
   if (updates.elements() > 0) ScatterWriter(writer, anchor, updates, target).write();
 }

@@ -247,7 +247,7 @@ class ProgramReader {
     return Object{name};
   }
 
-  /// Drops the new values of written buffers and inputs, and effect tokens.
+  /// Sets the new values of written buffers apart, and drops those of inputs, and effect tokens.
   void keep_user_outputs(const std::vector<Attribute>& outputs) {
     const JsonValue& specs = module_["signature"]["output_specs"];
     if (specs.size() != outputs.size()) damaged("its signature and its graph have different outputs");
@@ -257,7 +257,8 @@ class ProgramReader {
         body_.results.push_back(*output);
       if (const JsonValue* mutation = spec.find("buffer_mutation")) {
         const auto buffer = buffer_keys_.find((*mutation)["buffer_name"].text());
-        if (buffer != buffer_keys_.end()) builder_.model().written_buffers.push_back(buffer->second);
+        if (buffer != buffer_keys_.end())
+          builder_.model().written_buffers.push_back({buffer->second, *output});
       }
       ++output;
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -103,10 +104,15 @@ def turn_cache_off(model: nn.Module) -> None:
             config.use_cache = False
 
 
+def has_encoder(model: nn.Module) -> bool:
+    return bool(setting(model, "is_encoder_decoder", False))
+
+
 def fill_cache(model: nn.Module, past_tokens: Tensor) -> Any:
     past = past_tokens.shape[1]
-    if "past_key_values" not in parameter_names(model) or setting(model, "is_encoder_decoder", False):
-        raise ExportError(f"--decode needs a decoder-only transformers model, not a {type(model).__name__}")
+    if "past_key_values" not in parameter_names(model) or has_encoder(model):
+        advice = "; add --static-cache" if hasattr(model, "config") and has_encoder(model) else ""
+        raise ExportError(f"--decode needs a decoder-only transformers model, not a {type(model).__name__}{advice}")
     limit = setting(model, "max_position_embeddings", past + 1)
     if past >= limit:
         raise ExportError(f"--decode {past} leaves no room for a token in this model's {limit} positions")
@@ -140,6 +146,12 @@ def real_tokens(sample: Inputs, past: int) -> Tensor:
     return text[:, : past + 1]
 
 
+def replace_forward(model: nn.Module, forward: Callable[..., Any]) -> None:
+    """By a subclass, since a wrapper would put its own name in front of every layer's scope."""
+    kind = type(model)
+    model.__class__ = type(kind.__name__, (kind,), {"forward": forward, "__module__": kind.__module__})
+
+
 def become_decoding_step(model: nn.Module, past: int, samples: list[Inputs]) -> tuple[MadeUp, list[Inputs]]:
     """Makes `model` take one token and its cache as plain tensors.
 
@@ -163,8 +175,5 @@ def become_decoding_step(model: nn.Module, past: int, samples: list[Inputs]) -> 
             "values": [layer.values for layer in cache.layers],
         }
 
-    # A subclass, since a wrapper would put its own name in front of every layer's scope.
-    model.__class__ = type(
-        original.__name__, (original,), {"forward": forward, "__module__": original.__module__}
-    )
+    replace_forward(model, forward)
     return MadeUp(step_inputs(tokens(model, 1), filled)), steps

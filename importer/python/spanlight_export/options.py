@@ -51,6 +51,8 @@ class Options:
     shapes: list[Shape]
     dynamic: list[Axis]
     decode: int | None
+    static_cache: bool
+    capacity: int | None
     draft: bool
     verbose: bool
 
@@ -114,6 +116,10 @@ def parse_axis(text: str) -> Axis:
     return Axis(name, int(index))
 
 
+def parse_tokens(text: str) -> int:
+    return int(fields(text, r"[1-9]\d*", "a positive number of tokens")[0])
+
+
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.print_usage(sys.stderr)
@@ -139,12 +145,14 @@ def parse(arguments: list[str]) -> Options:
     add("--audio", **repeated, type=Path, dest="sounds", metavar="F", help="a sound, or a folder of them")
     add("--shape", type=parse_shape, action="append", default=[], dest="shapes", metavar="NAME=1x3[:T]")
     add("--dynamic", type=parse_axis, action="append", default=[], metavar="NAME:AXIS")
-    add(
-        "--decode",
-        type=lambda text: int(fields(text, r"[1-9]\d*", "a positive number of tokens")[0]),
-        metavar="PAST",
-        help="export one decoding step after PAST tokens",
-    )
+    add("--decode", type=parse_tokens, metavar="PAST", help="export one decoding step after PAST tokens")
+    add("--static-cache", action="store_true", help="the step's cache is buffers that it writes in place")
+    add("--capacity", type=parse_tokens, metavar="N", help="how many tokens a static cache can hold")
     add("--draft", action="store_true", help="at a branch on a tensor, keep the path that the sample takes")
     add("--verbose", action="store_true", help="show PyTorch's own messages, and tracebacks")
-    return Options(**vars(parser.parse_args(arguments)))
+    options = Options(**vars(parser.parse_args(arguments)))
+    if options.static_cache and not options.decode:
+        parser.error("--static-cache needs --decode PAST")
+    if options.capacity and not options.static_cache:
+        parser.error("--capacity needs --static-cache")
+    return options

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from . import capture, huggingface, inputs, real_inputs, sources
+from . import capture, huggingface, inputs, real_inputs, sources, static_cache
 from .inputs import Inputs
 from .media import Sample
 from .options import Options
@@ -41,7 +41,9 @@ def export(options: Options, given: Sequence[Sample], reads: Reads) -> Path:
         if dtype:
             model.to(dtype)
         huggingface.turn_cache_off(model)
-        if options.decode:
+        if options.decode and options.static_cache:
+            example, samples = static_cache.become_step(model, options.decode, options.capacity, samples)
+        elif options.decode:
             example, samples = huggingface.become_decoding_step(model, options.decode, samples)
         if samples:
             example = real_inputs.in_place_of(example, samples[0])
