@@ -109,6 +109,19 @@ install_peers() {
   cp "$recipes/peers.txt" "$peers_prefix/$specs_record"
 }
 
+llama_is_current() {
+  cmp --silent "$recipes/llama.txt" "$peers_prefix/llama.txt"
+}
+
+# A ready-made build would be a generic one, and far slower.
+install_llama() {
+  say "compiling llama.cpp into $peers_prefix, which takes some 10 minutes"
+  CC=x86_64-conda-linux-gnu-gcc CXX=x86_64-conda-linux-gnu-g++ CMAKE_ARGS=-DLLAVA_BUILD=OFF \
+    "$peers_prefix/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps \
+    --no-binary llama-cpp-python --requirement "$recipes/llama.txt" >&2 || die "pip failed; run the same command again"
+  cp "$recipes/llama.txt" "$peers_prefix/llama.txt"
+}
+
 qcustomplot_is_settled() {
   [[ -n ${SPANLIGHT_QCUSTOMPLOT_SOURCE:-} || -d $cache/qcustomplot ]]
 }
@@ -159,6 +172,11 @@ set_up_peers() {
   ensure peers_are_current install_peers
   # The second keeps NNCF's telemetry off even where its package has found a way in.
   export SPANLIGHT_PEERS_PYTHON=$peers_prefix/bin/python NNCF_CI=1
+}
+
+set_up_llama() {
+  set_up_peers
+  ensure llama_is_current install_llama
 }
 
 set_up_packager() {

@@ -6,6 +6,7 @@
 
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
+#include "core/lower/projections.h"
 #include "core/ops/attention_forms.h"
 #include "core/ops/kernel_kind.h"
 #include "core/ops/window.h"
@@ -287,6 +288,7 @@ Graph chain_kernels(const Graph& graph, LoweringContext& context) {
   Graph chained = with_regions_edited(graph, context,
                                       [&](const Graph& region) { return chain_kernels(region, context); });
   chained.set_groups(Chainer(graph, context.machine.host).run());
+  chained.set_groups(chain_projections(chained));
   return chained;
 }
 

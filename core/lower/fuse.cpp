@@ -1,11 +1,12 @@
 // A kernel is at most one anchor (an op that is not a map), the elementwise ops after it with the conversions
-// of their operands, and, where the anchor is a reduction or absent, the maps before it. Only its last node
-// is read from outside, so kernels cannot form a cycle, and no node is in two of them.
+// of their operands, and, where the anchor is a reduction, a write of state or absent, the maps before it.
+// Only its last node is read from outside, so kernels cannot form a cycle, and no node is in two of them.
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "core/ir/prefetch.h"
+#include "core/ir/state.h"
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
 #include "core/ops/causal_mask.h"
@@ -19,6 +20,8 @@ namespace {
 
 /// Bounds the time that one kernel takes to compile.
 constexpr size_t kMostNodes = 48;
+/// One thread computes all the updates of a scatter.
+constexpr int64_t kMostFusedUpdates = 4096;
 
 bool takes_epilogue(const Node& node) {
   const OpClass op_class = node.op->op_class;
@@ -52,7 +55,8 @@ class Fuser {
       kernels_.emplace_hint(kernels_.begin(), last, std::move(members));
     }
     for (auto& [last, members] : kernels_) {
-      if (at(*members.begin()).op->op_class == OpClass::Reduce) take_producers(members);
+      const Node& anchor = at(*members.begin());
+      if (anchor.op->op_class == OpClass::Reduce || is_small_write_of_state(anchor)) take_producers(members);
     }
     for (size_t position = taken_.size(); position-- > 0;) {
       if (taken_[position] || !is_map(at(position)) || is_view(*graph_, at(position))) continue;
@@ -72,6 +76,12 @@ class Fuser {
   using Members = std::set<size_t>;
 
   const Node& at(size_t position) const { return *graph_->nodes()[position]; }
+
+  /// It computes its updates as it goes, such as the rotary embedding of a key.
+  bool is_small_write_of_state(const Node& node) const {
+    return node.is("scatter") && graph_->producer(node.inputs[0]).is(kStateOp) &&
+           graph_->type(node.inputs[1]).elements() <= kMostFusedUpdates;
+  }
 
   /// What a backend's pattern took is one kernel, whether or not fusion is on.
   void take_matches() {
@@ -173,6 +183,8 @@ class Fuser {
 
   Access operand_access(const Node& reader, size_t operand, Access outer) {
     const TensorType& type = graph_->type(reader.inputs[operand]);
+    // Its indices are read for each update.
+    if (reader.is("scatter")) return {++index_maps_, operand != 1};
     const TensorType& whole =
         reader.op->op_class == OpClass::Reduce ? graph_->type(reader.inputs[0]) : reader.type();
     const bool moves = reader.op->op_class == OpClass::Movement;

@@ -14,7 +14,7 @@ namespace spanlight {
 // Each is defined in the file of its name.
 Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose,
     use_integers, fold_constants, index_slices, scale_filters, insert_copies;
-LoweringPass set_precision, match_patterns, use_winograd, chain_kernels, write_in_place;
+LoweringPass set_precision, match_patterns, join_projections, use_winograd, chain_kernels, write_in_place;
 
 namespace {
 
@@ -82,6 +82,9 @@ const std::vector<Step>& steps() {
       // Only what stays native and in float32 can take filters that change from run to run.
       {"scale_filters", scale_filters, 2,
        "Moves a gate by channel from an image to the smaller filters that read it."},
+      // Once it is known which products stay native, and in which precision.
+      {"join_projections", join_projections, 2,
+       "Puts side by side the results of products that read the same few rows."},
       // Its new constants still need a device and a layout.
       {"use_winograd", use_winograd, 2,
        "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},
@@ -92,7 +95,7 @@ const std::vector<Step>& steps() {
       // Only the layouts tell which reshapes are free, and which need a kernel.
       {"fuse", fuse, 1, "Groups ops into kernels."},
       {"chain_kernels", chain_kernels, 1,
-       "Joins the kernels of attention, and those around a depthwise convolution."},
+       "Joins the kernels of attention, of sibling projections, and around a depthwise convolution."},
       // Last, since only the order of the kernels tells which reads a value last.
       {"write_in_place", write_in_place, 1,
        "Lets a scatter write into an operand that nothing reads afterwards."},

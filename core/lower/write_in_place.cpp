@@ -34,10 +34,11 @@ class Lifetimes {
   }
 
   /// Whether the step numbered `index` is the last to need the value's memory, and reads it only there.
-  bool ends_with(const PlanStep& step, size_t index, Value value) const {
+  bool ends_with(const Graph& graph, const Group& kernel, size_t index, Value value) const {
     const Value base = base_of(value);
-    const auto reads =
-        std::ranges::count_if(step.node->inputs, [&](Value input) { return base_of(input) == base; });
+    int64_t reads = 0;
+    for (const NodeId id : kernel.nodes)
+      reads += std::ranges::count(graph[id].inputs, base, [&](Value input) { return base_of(input); });
     return own_.contains(base) && last_reads_.at(base) == index && reads == 1;
   }
 
@@ -68,7 +69,8 @@ std::vector<Group> groups_in_place(const Graph& graph) {
     const PlanStep& step = steps[index];
     if (step.group == nullptr || !is_scatter(graph, *step.group)) continue;
     const Value whole = step.node->inputs[0];
-    if (!same_arrangement(graph.type(whole), step.node->type()) || !lifetimes.ends_with(step, index, whole))
+    if (!same_arrangement(graph.type(whole), step.node->type()) ||
+        !lifetimes.ends_with(graph, *step.group, index, whole))
       continue;
     Group& group = groups[step.group - graph.groups().data()];
     group.plan.choices[kInPlaceChoice] = {1};

@@ -64,11 +64,11 @@ class Spanlight:
     def time(self, count: int) -> float:
         return self.run("--repeat", str(count))["median_ms"]
 
-    def memory(self) -> tuple[int, int]:
-        """The peak of private bytes, and the arena's size. Sampling takes a core, so this is never timed."""
+    def peak_memory(self) -> tuple[int, dict[str, Any]]:
+        """The peak of private bytes, and the report. Sampling takes a core, so this is never timed."""
         samples: list[int] = []
         report = self.run("--repeat", "3", watch=lambda process: samples.append(private_bytes(process)))
-        return max(samples), report["arena_bytes"]
+        return max(samples), report
 
 
 @dataclass

@@ -211,8 +211,10 @@ class Contest:
         if "first-result" in self.method.rows:
             self.time_cold_starts(plain)
         if "memory" in self.method.rows:
-            private, arena = self.with_cold_cache(plain).memory()
-            self.result.memory = Memory(private, int((self.files / "weight_bytes").read_text()), arena)
+            private, report = self.with_cold_cache(plain).peak_memory()
+            self.result.memory = Memory(
+                private, int((self.files / "weight_bytes").read_text()), report["arena_bytes"]
+            )
         timed_peers = self.method.timed_peers()
         # Spanlight's turn lies between the first peer's and those of its own variants.
         order = [*reversed(timed_peers), "spanlight", *ours]

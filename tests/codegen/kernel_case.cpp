@@ -218,7 +218,10 @@ KernelSource KernelCase::source(Value output, const Layout& layout) const {
   const std::vector<const Node*> anchors = codegen::anchors_of(source.body);
   source.plan = {KernelKind::Map, output.node};
   if (anchors.size() == 1) source.plan = {kernel_kind(source.body, *anchors[0]), anchors[0]->id};
-  if (anchors.size() > 1) source.plan = {KernelKind::Attention, anchors[0]->id};
+  const bool has_softmax =
+      std::ranges::any_of(anchors, [](const Node* anchor) { return anchor->is("softmax"); });
+  if (anchors.size() > 1)
+    source.plan = {has_softmax ? KernelKind::Attention : KernelKind::Matmul, anchors[0]->id};
   for (const Node* anchor : anchors) {
     if (anchors.size() > 1 && kernel_kind(source.body, *anchor) == KernelKind::Window)
       source.plan = {KernelKind::WindowChain, anchor->id};

@@ -305,6 +305,19 @@ class LibraryTest(ExportCase):
         self.output.unlink()
         self.assert_refused("12 positions", spec, "--decode", 12)
 
+    def test_a_static_step_writes_its_cache_where_the_position_says(self):
+        model, spec = self.saved_decoder()
+        program = self.export(spec, "--decode", 3, "--static-cache", "--dynamic", "input_ids:1")
+        cache = program.state_dict["transformer.h.0.attn.key_cache"]
+        self.assertEqual(cache.shape[2], 12)
+        tokens, step = torch.randint(50, (1, 7)), program.module()
+        step(tokens[:, :5], torch.tensor(0))
+        logits = step(tokens[:, 5:], torch.tensor(5))["logits"]
+        torch.testing.assert_close(logits, model(tokens).logits[:, 5:])
+        self.output.unlink()
+        self.assert_refused("no room.* cache of 4", spec, "--decode", 4, "--static-cache", "--capacity", 4)
+        self.assert_refused("12 positions", spec, "--decode", 3, "--static-cache", "--capacity", 13)
+
     def test_image_libraries_fall_back_to_random_weights_and_say_so(self):
         for spec, download, size in [
             ("torchvision:squeezenet1_1", "torchvision.models._api.load_state_dict_from_url", 224),

@@ -12,12 +12,6 @@ namespace {
 constexpr double kNearlyLowest = -1e38;
 constexpr double kFarAboveLowest = -1e30;
 
-bool depends_on(const Graph& body, Value value, const Node& scoring) {
-  const Node& node = body.producer(value);
-  return node.id == scoring.id ||
-         std::ranges::any_of(node.inputs, [&](Value input) { return depends_on(body, input, scoring); });
-}
-
 }  // namespace
 
 AttentionMask::AttentionMask(KernelWriter& writer, const Node& scoring, const Node& softmax)

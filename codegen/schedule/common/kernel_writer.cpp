@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <unordered_set>
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/common/formula_lowering.h"
 #include "codegen/schedule/common/movement.h"
@@ -32,6 +33,15 @@ std::vector<const Node*> anchors_of(const Graph& body) {
     if (is_anchor(*node)) anchors.push_back(node.get());
   }
   return anchors;
+}
+
+bool depends_on(const Graph& body, Value value, const Node& source) {
+  std::unordered_set<NodeId> dependent{source.id};
+  for (const NodePtr& node : body.nodes()) {
+    if (std::ranges::any_of(node->inputs, [&](Value input) { return dependent.contains(input.node); }))
+      dependent.insert(node->id);
+  }
+  return dependent.contains(value.node);
 }
 
 Point broadcast_source(const Point& point, const Shape& shape) {

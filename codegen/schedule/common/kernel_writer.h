@@ -20,6 +20,8 @@ struct Point {
 
 /// The nodes that need loops of their own: none in a map, and several in a chain.
 std::vector<const Node*> anchors_of(const Graph& body);
+/// Whether the value is the node's, or is computed from it.
+bool depends_on(const Graph& body, Value value, const Node& source);
 /// The point of an operand of `shape` that broadcasts to `point`.
 Point broadcast_source(const Point& point, const Shape& shape);
 

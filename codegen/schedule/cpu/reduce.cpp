@@ -408,6 +408,13 @@ LoopProgram schedule_reduce(const KernelSource& source, const Node& anchor, cons
   return split;
 }
 
+void write_rows_in_task(KernelWriter& writer, const Node& anchor, const Target& target) {
+  const TensorType rows = rows_in_memory(writer.body(), anchor);
+  const RowSweeps sweeps = ways_over(rows, anchor.attributes["axes"].integers(), target, true).back();
+  sweep_in_order(writer.builder(), sweeps.across, writer.point(Coordinates(rows.rank())),
+                 [&](const Point& row, const Index&) { RowWriter(writer, anchor, sweeps).write(row); });
+}
+
 LoopProgram schedule_scan(const KernelSource& source, const Node& anchor, const Target& target) {
   const TensorType rows = rows_in_memory(source.body, anchor);
   return schedule_rows(source, rows.rank(),

@@ -68,6 +68,7 @@ LoopProgram schedule(const KernelSource& source, const Target& target) {
     case KernelKind::Sort:
       return schedule_sort(source, anchor);
     case KernelKind::Matmul:
+      if (anchors_of(source.body).size() > 1) return schedule_projections(source, target);
       return schedule_matmul(source, anchor, target);
     case KernelKind::Convolution:
       return schedule_convolution(source, anchor, target);

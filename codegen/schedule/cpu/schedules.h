@@ -16,6 +16,10 @@ LoopProgram schedule_window(const KernelSource& source, const Node& anchor, cons
 /// The chains, which have several anchors.
 LoopProgram schedule_attention(const KernelSource& source, const Target& target);
 LoopProgram schedule_few_queries(const KernelSource& source, const Target& target);
+LoopProgram schedule_projections(const KernelSource& source, const Target& target);
 LoopProgram schedule_window_chain(const KernelSource& source, const Target& target);
+
+/// Computes all rows of a reduce node, which lie along its last axis, within the caller's task.
+void write_rows_in_task(KernelWriter& writer, const Node& anchor, const Target& target);
 
 }  // namespace spanlight::codegen

@@ -112,7 +112,9 @@ def fill_cache(model: nn.Module, past_tokens: Tensor) -> Any:
     past = past_tokens.shape[1]
     if "past_key_values" not in parameter_names(model) or has_encoder(model):
         advice = "; add --static-cache" if hasattr(model, "config") and has_encoder(model) else ""
-        raise ExportError(f"--decode needs a decoder-only transformers model, not a {type(model).__name__}{advice}")
+        raise ExportError(
+            f"--decode needs a decoder-only transformers model, not a {type(model).__name__}{advice}"
+        )
     limit = setting(model, "max_position_embeddings", past + 1)
     if past >= limit:
         raise ExportError(f"--decode {past} leaves no room for a token in this model's {limit} positions")

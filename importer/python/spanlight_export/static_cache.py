@@ -75,7 +75,10 @@ class StaticStep:
                 f"this {type(model).__name__} gave no such cache"
             )
         self.layers = [self.caches.StaticLayer(max_cache_len=capacity) for _ in layers]
-        with noting_writers(model, self.layers) as writers, failing_as(f"the model failed on {past.shape[1]} tokens"):
+        with (
+            noting_writers(model, self.layers) as writers,
+            failing_as(f"the model failed on {past.shape[1]} tokens"),
+        ):
             model(**prompt, past_key_values=self.cache_of(self.layers, self.cross))
         self.writers = [writers[number] for number in range(len(layers))]
         for number, (writer, layer) in enumerate(zip(self.writers, self.layers)):
@@ -91,7 +94,9 @@ class StaticStep:
         cache = self.caches.Cache(layers=layers)
         return cache if cross is None else self.caches.EncoderDecoderCache(cache, cross)
 
-    def __call__(self, model: nn.Module, ids: Tensor, position: Tensor, cross: Any = None, **more: Any) -> Any:
+    def __call__(
+        self, model: nn.Module, ids: Tensor, position: Tensor, cross: Any = None, **more: Any
+    ) -> Any:
         layers = [copy.copy(layer) for layer in self.layers]
         for number, (writer, layer) in enumerate(zip(self.writers, layers)):
             layer.keys, layer.values = (getattr(writer, name) for name in self.buffer_names(number))
@@ -117,7 +122,9 @@ def source_and_text(model: nn.Module, past: int, samples: list[Inputs]) -> tuple
     return source, real_tokens(answer, past) if answer else tokens(model, past + 1)
 
 
-def become_step(model: nn.Module, past: int, capacity: int | None, samples: list[Inputs]) -> tuple[MadeUp, list[Inputs]]:
+def become_step(
+    model: nn.Module, past: int, capacity: int | None, samples: list[Inputs]
+) -> tuple[MadeUp, list[Inputs]]:
     """Makes `model` take tokens, and the position of the first.
 
     Returns those that follow `past` tokens, and the same as a sample where they are real.
@@ -133,14 +140,20 @@ def become_step(model: nn.Module, past: int, capacity: int | None, samples: list
         return step(self, input_ids, position)
 
     def decode_after_encoder(
-        self: nn.Module, input_ids: Tensor, position: Tensor, encoder_keys: list[Tensor], encoder_values: list[Tensor]
+        self: nn.Module,
+        input_ids: Tensor,
+        position: Tensor,
+        encoder_keys: list[Tensor],
+        encoder_values: list[Tensor],
     ) -> Any:
         cross = copy.copy(step.cross)
         cross.layers = [copy.copy(layer) for layer in cross.layers]
         for layer, keys, values in zip(cross.layers, encoder_keys, encoder_values):
             layer.keys, layer.values = keys, values
         # The decoder reads only the shape of the encoder's result, once it has its keys and values.
-        encoded = encoder_keys[0].new_zeros(input_ids.shape[0], encoder_keys[0].shape[2], step.encoded.shape[2])
+        encoded = encoder_keys[0].new_zeros(
+            input_ids.shape[0], encoder_keys[0].shape[2], step.encoded.shape[2]
+        )
         return step(self, input_ids, position, cross, encoder_outputs=(encoded,))
 
     replace_forward(model, decode_after_encoder if source else decode)

@@ -1,0 +1,134 @@
+// Models that write their buffers, from the file to the tokens of many steps.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "app/session/generation.h"
+#include "app/session/session.h"
+#include "core/runtime/in_place.h"
+#include "importer/formats/npz.h"
+#include "tests/support/paths.h"
+
+namespace spanlight::test {
+namespace {
+
+ModelOptions state_model(const std::string& name) {
+  return {.path = cat(fixture_dir("state_models"), '/', name, ".pt2")};
+}
+
+std::vector<NamedTensor> answers_of(const std::string& name) {
+  return read_arrays(cat(fixture_dir("state_models"), '/', name, ".npz"));
+}
+
+void expect_close(const Tensor& got, const Tensor& wanted) {
+  ASSERT_EQ(got.type, wanted.type);
+  for (int64_t at = 0; at < wanted.type.elements(); ++at)
+    ASSERT_NEAR(got.number(at), wanted.number(at), 1e-4 * (1 + std::abs(wanted.number(at)))) << at;
+}
+
+void expect_tokens(const ModelOptions& options, const std::string& name) {
+  const Tensor answer = answers_of(name).at(0).tensor;
+  std::vector<int64_t> expected(answer.type.elements());
+  for (int64_t at = 0; at < std::ssize(expected); ++at) expected[at] = answer.integer(at);
+  Session session;
+  Program& program = session.program(options, 0);
+  EXPECT_EQ(generate(program, session.inputs().values, 32).tokens, expected) << options.path;
+}
+
+int64_t count_kernels(const Graph& graph, const std::string& start) {
+  return std::ranges::count_if(graph.groups(),
+                               [&](const Group& group) { return group.name.starts_with(start); });
+}
+
+int64_t count_in_place(const Graph& graph) {
+  return std::ranges::count_if(graph.groups(), writes_in_place, &Group::plan);
+}
+
+TEST(State, GreedyStepsGivePyTorchsTokens) {
+  expect_tokens(state_model("llama"), "llama");
+  expect_tokens(state_model("llama_decomposed"), "llama");
+  expect_tokens(state_model("t5"), "t5");
+}
+
+TEST(State, StepsNeedNoOptimization) {
+  ModelOptions options = state_model("llama");
+  options.optimization = 0;
+  expect_tokens(options, "llama");
+}
+
+TEST(State, ADeviceKeepsItsOwnCache) {
+  ModelOptions options = state_model("llama");
+  options.device = parse_device("opencl:0");
+  expect_tokens(options, "llama");
+}
+
+TEST(State, AStepWritesInPlaceAndJoinsItsProjections) {
+  Session session;
+  const Graph& graph = *session.final_graph(state_model("llama"));
+  EXPECT_EQ(count_in_place(graph), 4);
+  for (const char* kernel : {"attention_", "projections_", "gated_projection_"})
+    EXPECT_EQ(count_kernels(graph, kernel), 2) << kernel;
+  const MemoryBytes memory = session.run({.model = state_model("llama"), .repeat = 1}).report.memory;
+  constexpr int64_t kCacheBytes = int64_t{4} * 2 * 600 * 32 * 4;
+  EXPECT_EQ(memory.state, kCacheBytes);
+  EXPECT_LT(memory.arena, kCacheBytes / 16);
+}
+
+TEST(State, APrecisionRuleHalvesTheCacheAndVerifies) {
+  Session session;
+  const int64_t whole = session.run({.model = state_model("llama"), .repeat = 1}).report.memory.state;
+  for (const Precision precision : {Precision::Saved, Precision::BFloat16, Precision::Float16,
+                                    Precision::Int8, Precision::W8, Precision::W4}) {
+    ModelOptions options = state_model("llama");
+    options.precisions = {{"", precision}};
+    EXPECT_EQ(session.run({.model = options, .repeat = 1}).report.memory.state,
+              precision == Precision::Saved ? whole : whole / 2);
+    const VerifyReport report = session.verify({.model = options});
+    EXPECT_TRUE(report.passed) << to_string(precision) << ": " << report.summary;
+  }
+}
+
+TEST(State, AFullCacheAndAnotherModelAreRefused) {
+  Session session;
+  Program& step = session.program(state_model("t5"), 0);
+  EXPECT_THAT([&] { generate(step, session.inputs().values, 38); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("position 40 failed")));
+  Program& other = session.program(state_model("buffers"), 0);
+  EXPECT_THAT([&] { generate(other, session.inputs().values, 1); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("--static-cache")));
+}
+
+TEST(State, StepsGoOnAndEveryRunStartsAfresh) {
+  const std::vector<NamedTensor> expected = answers_of("buffers");
+  for (const char* name : {"buffers", "buffers_decomposed"}) {
+    Session session;
+    Program& program = session.program(state_model(name), 0);
+    const std::vector<Tensor>& inputs = session.inputs().values;
+    EXPECT_EQ(count_in_place(program.graph()), 1) << name;
+    const Tensor ring = program.run(inputs).at(1);
+    const Tensor ring_then = ring.clone();
+    for (const NamedTensor& answer : expected) expect_close(program.step(inputs).at(0), answer.tensor);
+    expect_close(ring, ring_then);
+    expect_close(session.run({.model = state_model(name), .repeat = 3}).outputs.at(0), expected[0].tensor);
+  }
+}
+
+TEST(State, ALoopThatWritesRowsSharesItsKernelsAndCopiesOnlyWhatIsStillRead) {
+  Session session;
+  expect_close(session.run({.model = state_model("rows"), .repeat = 2}).outputs.at(0),
+               answers_of("rows").at(0).tensor);
+  const Program& program = session.program(state_model("rows"), 0);
+  EXPECT_LT(program.artifact().kernels.size(), 12);
+  EXPECT_GE(count_in_place(program.graph()), 100);
+}
+
+TEST(State, LongCausalAttentionStoresNeitherScoresNorMask) {
+  Session session;
+  const Measurement run = session.run({.model = state_model("causal"), .repeat = 1});
+  expect_close(run.outputs.at(0), answers_of("causal").at(0).tensor);
+  EXPECT_LT(run.report.memory.weights + run.report.memory.arena, 700 * 700);
+}
+
+}  // namespace
+}  // namespace spanlight::test
