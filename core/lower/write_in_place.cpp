@@ -74,7 +74,7 @@ std::vector<Group> groups_in_place(const Graph& graph) {
       continue;
     Group& group = groups[step.group - graph.groups().data()];
     group.plan.choices[kInPlaceChoice] = {1};
-    group.reason += "; it writes in place";
+    group.name.insert(0, "in_place_");
   }
   return groups;
 }

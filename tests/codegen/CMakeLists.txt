@@ -1,6 +1,6 @@
 # The comparisons with LibTorch, for every test program that defines test_device.h.
 add_library(kernel_cases OBJECT
-  kernel_case.cpp sampling.cpp map_test.cpp row_test.cpp contraction_test.cpp precision_test.cpp)
+  kernel_case.cpp sampling.cpp map_test.cpp row_test.cpp contraction_test.cpp decoding_test.cpp precision_test.cpp)
 target_link_libraries(kernel_cases PUBLIC spanlight_codegen spanlight_graph_runner deps::torch GTest::gtest)
 spanlight_configure_target(kernel_cases)
 
