@@ -203,11 +203,9 @@ CLI::App* add_export(CLI::App& app, ExportRequest& request) {
   forward("--audio", "F", "Likewise a sound");
   forward("--dynamic", "NAME:AXIS", "Leave an input's axis symbolic");
   forward("--decode", "PAST", "Export one step of a decoder after PAST cached tokens");
-  forward("--capacity", "N", "How many tokens a static cache can hold; by default the next multiple of 256");
   const auto forward_flag = [&](const char* name, const char* help) {
     command->add_flag_callback(name, [&request, name] { request.arguments.emplace_back(name); }, help);
   };
-  forward_flag("--static-cache", "The step's cache is buffers that it writes in place");
   forward_flag("--draft", "At a branch on a tensor, keep the path that the sample takes");
   forward_flag("--verbose", "Show Python's warnings and traceback");
   return command;
