@@ -2,19 +2,19 @@
 
 namespace spanlight {
 
-ModelOptions* model_of(Command& command) {
-  if (auto* emit = std::get_if<EmitCommand>(&command)) return &emit->model;
-  const auto in_request = [](auto& held) -> ModelOptions* {
-    if constexpr (requires { held.request.model; }) return &held.request.model;
-    return nullptr;
+std::vector<ModelOptions*> models_of(Command& command) {
+  if (auto* emit = std::get_if<EmitCommand>(&command)) return {&emit->model};
+  const auto in_request = [](auto& held) -> std::vector<ModelOptions*> {
+    if constexpr (requires { held.request; }) return models_in(held.request);
+    return {};
   };
   return std::visit(in_request, command);
 }
 
 WorkerMachine machine_of(Command& command) {
   if (const auto* devices = std::get_if<DevicesCommand>(&command)) return devices->machine;
-  const ModelOptions* model = model_of(command);
-  return model != nullptr ? machine_of(*model) : WorkerMachine{};
+  const std::vector<ModelOptions*> models = models_of(command);
+  return models.empty() ? WorkerMachine{} : machine_of(*models.front());
 }
 
 std::vector<CommandOutput> outputs_of(Command& command) {
@@ -22,6 +22,8 @@ std::vector<CommandOutput> outputs_of(Command& command) {
   if (auto* run = std::get_if<RunCommand>(&command))
     outputs = {{"--outputs", &run->outputs_path}, {"--trace", &run->trace_path}, {"--csv", &run->csv_path}};
   if (auto* emit = std::get_if<EmitCommand>(&command)) outputs = {{"--output", &emit->folder}};
+  if (auto* extract = std::get_if<ExtractCommand>(&command))
+    outputs = {{"--output", &extract->request.folder}};
   std::erase_if(outputs, [](const CommandOutput& output) { return output.path->empty(); });
   return outputs;
 }

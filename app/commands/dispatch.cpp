@@ -20,7 +20,7 @@ Judgement execute_writing_files(const auto& command, const ModelOptions& model) 
 struct Executes {
   Judgement operator()(const auto& command) const {
     if constexpr (requires { command.request.model; }) {
-      return {FileWatch(files_read(command.request.model)).checked([&] { return execute(command); })};
+      return {FileWatch(files_read(models_in(command.request))).checked([&] { return execute(command); })};
     } else {
       return {execute(command)};
     }
@@ -38,9 +38,8 @@ struct Executes {
 };
 
 Judgement execute_through(RemoteWorker& worker, Command command) {
-  ModelOptions* model = model_of(command);
-  const FileWatch watch(model != nullptr ? files_read(*model) : std::vector<NamedFile>());
-  if (model != nullptr) *model = worker.send_files(*model);
+  const FileWatch watch(files_read(models_of(command)));
+  worker.send_files(models_of(command));
   const std::vector<CommandOutput> outputs = outputs_of(command);
   std::vector<std::string> wanted_paths;
   for (const CommandOutput& output : outputs) {

@@ -11,6 +11,7 @@
 #include "app/accuracy/accuracy.h"
 #include "app/backends/backends.h"
 #include "app/backends/peaks.h"
+#include "app/command_parts.h"
 #include "app/commands/commands.h"
 #include "app/commands/relay.h"
 #include "app/descriptor.h"
@@ -100,7 +101,7 @@ class Server {
   template <typename Kind>
   Kind::Answer handle_watched(const Kind& request, const std::vector<std::string>& file_digests) {
     if constexpr (requires { request.model; }) {
-      return FileWatch(files_read(request.model)).checked([&] {
+      return FileWatch(files_read(models_in(request))).checked([&] {
         require_same_files(request.model, file_digests);
         return handle(request);
       });

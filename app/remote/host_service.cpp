@@ -107,8 +107,7 @@ void HostService::give(const std::filesystem::path& result) const {
 
 /// Only this machine can tell whether two of its paths lead to one file.
 void HostService::carry_out(Command command) const {
-  const ModelOptions* model = model_of(command);
-  const std::vector<NamedFile> in_use = model != nullptr ? files_read(*model) : std::vector<NamedFile>();
+  const std::vector<NamedFile> in_use = files_read(models_of(command));
   std::vector<NamedFile> outputs;
   for (const CommandOutput& output : outputs_of(command)) outputs.push_back({output.flag, *output.path});
   require_separate_outputs(outputs, in_use);

@@ -1,5 +1,6 @@
 #include "app/remote/remote_worker.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
@@ -99,16 +100,23 @@ std::string RemoteWorker::path_on_host(const std::string& host_path) {
   return home_folder_ + path.substr(1);
 }
 
-ModelOptions RemoteWorker::send_files(const ModelOptions& options) {
-  std::vector<FileGroup> groups = local_files(options);
-  if (groups != sent_groups_) {
+void RemoteWorker::send_files(const std::vector<ModelOptions*>& models) {
+  std::vector<FileGroup> groups;
+  for (const ModelOptions* model : models) {
+    for (FileGroup& group : local_files(*model)) {
+      if (std::ranges::count(groups, group) == 0) groups.push_back(std::move(group));
+    }
+  }
+  if (!models.empty() && groups != sent_groups_) {
     sent_groups_.clear();
     send_groups(groups);
     sent_groups_ = std::move(groups);
   }
-  return with_paths(options, [this](const std::string& path) {
-    return is_host_path(path) ? path_on_host(path) : host_paths_.at(path);
-  });
+  for (ModelOptions* model : models) {
+    *model = with_paths(*model, [this](const std::string& path) {
+      return is_host_path(path) ? path_on_host(path) : host_paths_.at(path);
+    });
+  }
 }
 
 /// Only a launcher on this machine is asked, since a cluster's nodes share their disks.

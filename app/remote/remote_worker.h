@@ -20,8 +20,13 @@ class RemoteWorker {
   RemoteWorker(const RemoteWorker&) = delete;
   RemoteWorker& operator=(const RemoteWorker&) = delete;
 
-  /// Copies the files that the host lacks, and gives the options with its paths.
-  ModelOptions send_files(const ModelOptions& options);
+  /// Copies the files that the host lacks, and puts its paths into the options. All the models of a job go
+  /// together, since the host may drop what an earlier call has sent.
+  void send_files(const std::vector<ModelOptions*>& models);
+  ModelOptions send_files(ModelOptions options) {
+    send_files(std::vector{&options});
+    return options;
+  }
   /// Where the worker is to write the file or folder that the user wants at `path`.
   std::string output_path(const std::string& path);
   /// Brings that to `path`, unless it was meant to stay. No file in a folder may replace one that is

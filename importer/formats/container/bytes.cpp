@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "importer/formats/container/mapping.h"
+
 namespace spanlight::formats {
 namespace {
 
@@ -40,8 +42,7 @@ Bytes map_file(const std::string& path) {
   const int code = errno;
   close(descriptor);
   if (start == MAP_FAILED) fail_to_read(path, code);
-  return {{static_cast<const char*>(start), size},
-          std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
+  return {{static_cast<const char*>(start), size}, std::shared_ptr<void>(start, Unmapping{size})};
 }
 
 void release_pages(const Bytes& mapped_file) {
