@@ -30,6 +30,10 @@ std::vector<std::pair<QColor, double>> CardPainter::colours_of(ItemId id) const 
     const Grade grade = grade_of(marks.comparison);
     return {{grade == Grade::Unchecked ? theme_.border : theme_.colour(category_of(grade).hue), 1}};
   }
+  if (const Overlay* overlay = picture_.marks.overlay.get()) {
+    if (marks.overlay_mark == nullptr) return {{theme_.border, 1}};
+    return {{theme_.colour(overlay->categories[marks.overlay_mark->category].hue), 1}};
+  }
   // By count, a product's bias and activation would outweigh it.
   const BoxTree& tree = *picture_.scene.tree;
   if (tree[id].lists_ops() && picture_.marks.colouring == ColourBy::OpClass) {

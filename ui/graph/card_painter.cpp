@@ -176,7 +176,7 @@ QRectF CardPainter::draw_title_line(const PlacedItem& placed, const Card& card, 
     draw_chevron(painter_, {line.left() + 4, line.center().y()}, placed.is_open, theme_.muted);
     line.setLeft(line.left() + kChevronWidth);
   }
-  if (picture_.marks.by_error()) {
+  if (picture_.marks.by_error() || picture_.marks.overlay) {
     draw_error(placed, line);
   } else {
     draw_time(placed, line);
@@ -216,7 +216,8 @@ void CardPainter::draw_badge(QRectF& line, const std::string& text, const QColor
 }
 
 void CardPainter::draw_error(const PlacedItem& placed, QRectF& line) const {
-  draw_badge(line, badge_text(marks_of(placed).comparison),
+  const ItemMarks& marks = marks_of(placed);
+  draw_badge(line, marks.overlay_mark != nullptr ? marks.overlay_mark->badge : badge_text(marks.comparison),
              picture_.errors_outdated ? theme_.border : chief_colour(placed.id), Qt::AlignRight);
 }
 

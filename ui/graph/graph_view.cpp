@@ -249,7 +249,7 @@ void GraphView::refresh_marks() {
   marks_ = {};
   if (scene_) {
     marks_ = Marks(*scene_->tree, selection_.current(), appearance_.colour_by(), results_.timings(),
-                   results_.verification(), appearance_.hues());
+                   results_.verification(), appearance_.hues(), appearance_.overlay(appearance_.colour_by()));
   }
   refresh_legend();
 }
@@ -274,7 +274,9 @@ Picture GraphView::picture() const {
           .fonts = &fonts_,
           .naming = appearance_.naming(),
           .times_outdated = results_.are_timings_outdated(),
-          .errors_outdated = results_.is_verification_outdated(),
+          .errors_outdated = marks_.overlay
+                                 ? marks_.overlay->revision.value_or(model_.revision()) != model_.revision()
+                                 : results_.is_verification_outdated(),
           .slowest = slowest_,
           .zoom = zoom(),
           .hovered = hovered_,

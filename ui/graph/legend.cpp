@@ -37,6 +37,13 @@ void Legend::add_colours(const Picture& picture) {
     }
     entries_.push_back(
         {picture.errors_outdated ? "not checked (all outdated)" : "not checked", {colours_->border}});
+  } else if (const Overlay* overlay = picture.marks.overlay.get()) {
+    for (const Category& category : overlay->categories) {
+      if (picture.marks.legend.contains(category.name))
+        entries_.push_back({to_qt(category.name), {colours_->colour(category.hue)}});
+    }
+    entries_.push_back(
+        {to_qt(overlay->unmarked) + (picture.errors_outdated ? " (all outdated)" : ""), {colours_->border}});
   } else {
     for (const auto& [name, hue] : picture.marks.legend)
       entries_.push_back({to_qt(name), {colours_->colour(hue)}});

@@ -11,7 +11,18 @@
 
 namespace spanlight::ui {
 
-enum class ColourBy : uint8_t { OpClass, Device, Backend, Placement, Precision, Time, Error };
+/// Those after Error are painted by an Overlay.
+enum class ColourBy : uint8_t {
+  OpClass,
+  Device,
+  Backend,
+  Placement,
+  Precision,
+  Time,
+  Error,
+  OwnNoise,
+  AccumulatedNoise
+};
 
 /// Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.
 enum class Hue : uint8_t { Blue, Green, Orange, Sky, Purple, Yellow, Vermilion, Grey };
@@ -45,7 +56,7 @@ class PlacementHues {
   std::array<Backend, kLibraryHues.size()> libraries_{};
 };
 
-/// For any choice but time and error, which rest on a run.
+/// For the choices before Time, which rest on no run.
 Category category_of(const StageIndex& stage, const StageIndex::Entry& entry, ColourBy colour_by,
                      const PlacementHues& hues);
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <QObject>
+#include <map>
+#include <memory>
 
 #include "core/ir/origins.h"
-#include "ui/logic/colouring.h"
+#include "ui/logic/overlay.h"
 
 namespace spanlight::ui {
 
@@ -26,8 +28,13 @@ class Appearance final : public QObject {
   /// For the backends of the worker that opened the model.
   const PlacementHues& hues() const { return hues_; }
 
+  /// What paints that colouring. Null until a study has given one, and for a colouring that needs none.
+  std::shared_ptr<const Overlay> overlay(ColourBy colouring) const;
+
   void set_naming(SpanNaming naming);
   void set_colour_by(ColourBy colour_by);
+  /// It lasts until the model's spans mean other ops. Null takes it away.
+  void set_overlay(ColourBy colouring, std::shared_ptr<const Overlay> overlay);
 
  signals:
   void naming_changed();
@@ -35,6 +42,8 @@ class Appearance final : public QObject {
 
  private:
   void follow_model(const PreviousModel& previous);
+  void take_accuracy();
+  void leave_missing_colouring();
 
   const OpenModel& model_;
   const Results& results_;
@@ -42,6 +51,7 @@ class Appearance final : public QObject {
   SpanNaming naming_;
   ColourBy colour_by_ = ColourBy::OpClass;
   PlacementHues hues_;
+  std::map<ColourBy, std::shared_ptr<const Overlay>> overlays_;
 };
 
 }  // namespace spanlight::ui

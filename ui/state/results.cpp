@@ -10,23 +10,32 @@ namespace spanlight::ui {
 Results::Results(OpenModel& model, const Jobs& jobs) : model_(model), jobs_(jobs) {
   connect(&model, &OpenModel::replaced, this, &Results::follow_model);
   connect(&model, &OpenModel::files_changed, this, [this] {
-    if (last_run_ || verification_) emit outdated();
+    if (last_run_ || verification_ || accuracy_) emit outdated();
   });
-  connect(&model, &OpenModel::planning_cancelled, this, [this] { waiting_baseline_.reset(); });
+  connect(&model, &OpenModel::planning_cancelled, this, [this] {
+    waiting_baseline_.reset();
+    waiting_accuracy_.reset();
+  });
   connect(&model, &OpenModel::changed, this, [this](bool same_file) {
     const auto baseline = std::exchange(waiting_baseline_, std::nullopt);
     if (baseline && same_file) profile_against(baseline->first, baseline->second);
+    const auto request = std::exchange(waiting_accuracy_, std::nullopt);
+    if (request && same_file) measure_accuracy(request->other);
   });
   connect(&jobs, &Jobs::activity_changed, this, &Results::can_run_changed);
 }
 
 void Results::follow_model(const PreviousModel& previous) {
-  if (!previous.same_file) last_run_.reset();
+  if (!previous.same_file) {
+    last_run_.reset();
+    reference_.reset();
+  }
   if (previous.options.path != model_.options().path) pinned_runs_.clear();
   if (!previous.same_file || !same_origins(previous.info->origins, model_.info()->origins)) {
     timings_.reset();
     alternated_.reset();
     verification_.reset();
+    accuracy_.reset();
   }
 }
 
@@ -91,6 +100,23 @@ void Results::verify() {
   };
   model_.ask(VerifyRequest{model_.options(), model_.threads()}, {"Verifying", "verify the model", true}, this,
              take);
+}
+
+void Results::measure_accuracy(std::optional<ModelOptions> reference) {
+  if (reference) {
+    reference->host = model_.options().host;
+    reference->launcher = model_.options().launcher;
+  }
+  const AccuracyRequest request{model_.options(), std::move(reference), model_.threads()};
+  if (model_.is_planning()) waiting_accuracy_ = request;
+  if (!can_run()) return;
+  const auto take = [this, other = request.other, revision = model_.revision()](AccuracyReport report) {
+    accuracy_ = std::make_shared<const AccuracyReport>(std::move(report));
+    accuracy_revision_ = revision;
+    reference_ = other;
+    emit accuracy_changed();
+  };
+  model_.ask(request, {"Compiling", "measure the accuracy", true}, this, take);
 }
 
 void Results::pin_run(const std::string& name) {

@@ -1,7 +1,9 @@
-// What running the open model has given: the last run, profile and verification, and the pinned runs.
+// What running the open model has given: the last run, profile, verification and accuracy, and the pinned
+// runs.
 #pragma once
 
 #include <QObject>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -26,6 +28,11 @@ class Results final : public QObject {
   /// planned, as just after a change of rules, it waits for that.
   void profile_against(const ModelOptions& baseline, int baseline_threads);
   void verify();
+  /// Against another file, or without one against the model in float32. Like `profile_against`, it waits for
+  /// planning.
+  void measure_accuracy(std::optional<ModelOptions> reference);
+  /// Against the same reference as last time.
+  void measure_accuracy() { measure_accuracy(reference_); }
 
   /// How long a run or a profile measures.
   int seconds() const { return seconds_; }
@@ -44,18 +51,22 @@ class Results final : public QObject {
   /// What ran in turn with the last profile, or null.
   const PinnedRun* alternated_baseline() const { return alternated_ ? &*alternated_ : nullptr; }
   const VerifyReport* verification() const { return verification_ ? &*verification_ : nullptr; }
+  const std::shared_ptr<const AccuracyReport>& accuracy() const { return accuracy_; }
+  uint64_t accuracy_revision() const { return accuracy_revision_; }
   /// The oldest first. They last until another file is opened.
   const std::vector<PinnedRun>& pinned_runs() const { return pinned_runs_; }
 
   bool is_run_outdated() const { return run_revision_ != model_.revision(); }
   bool are_timings_outdated() const { return timings_revision_ != model_.revision(); }
   bool is_verification_outdated() const { return verification_revision_ != model_.revision(); }
+  bool is_accuracy_outdated() const { return accuracy_revision_ != model_.revision(); }
 
  signals:
   void times_changed();
   /// Follows `times_changed` where there was no profile before.
   void first_profile_made();
   void verification_changed();
+  void accuracy_changed();
   void pins_changed();
   /// A file has changed on disk under the results. Any other cause comes with `OpenModel::changed`.
   void outdated();
@@ -72,6 +83,8 @@ class Results final : public QObject {
   int seconds_ = 1;
   /// The rules and threads that `profile_against` is waiting to compare with.
   std::optional<std::pair<ModelOptions, int>> waiting_baseline_;
+  /// Likewise what `measure_accuracy` is waiting to ask. Only its reference counts.
+  std::optional<AccuracyRequest> waiting_accuracy_;
 
   std::optional<RunReport> last_run_;
   uint64_t run_revision_ = 0;
@@ -81,6 +94,10 @@ class Results final : public QObject {
   std::optional<PinnedRun> alternated_;
   std::optional<VerifyReport> verification_;
   uint64_t verification_revision_ = 0;
+  std::shared_ptr<const AccuracyReport> accuracy_;
+  uint64_t accuracy_revision_ = 0;
+  /// What that was measured against.
+  std::optional<ModelOptions> reference_;
   std::vector<PinnedRun> pinned_runs_;
 };
 

@@ -117,6 +117,7 @@ void MainWindow::refresh_choices() {
 
   const bool has_times = document_.results.timings() != nullptr;
   const bool is_verified = document_.results.verification() != nullptr;
+  const bool has_noise = document_.appearance.overlay(ColourBy::OwnNoise) != nullptr;
   const std::vector<MenuComboBox::Option> colourings{
       {"op class"},
       {"device"},
@@ -124,7 +125,10 @@ void MainWindow::refresh_choices() {
       {"placement", "Device and backend together"},
       {"precision", "What each op really computes in"},
       {"time", has_times ? "" : "Profile the model first", has_times},
-      {"error", is_verified ? "" : "Verify the model first", is_verified}};
+      {"error", is_verified ? "" : "Verify the model first", is_verified},
+      {"own noise", has_noise ? "The noise that each layer adds" : "Measure the accuracy first", has_noise},
+      {"all noise", has_noise ? "With all that earlier layers have added" : "Measure the accuracy first",
+       has_noise}};
   colourings_->set_options(stages.empty() ? std::vector<MenuComboBox::Option>{} : colourings,
                            static_cast<int>(document_.appearance.colour_by()));
 

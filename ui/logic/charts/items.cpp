@@ -58,6 +58,12 @@ Items comparison_items(const VerifyReport& report) {
   });
 }
 
+Items layer_items(const AccuracyReport& report) {
+  return items_of(report.layers.size(), [&report](ChartItem item) -> Subject {
+    return {report.layers[item].spans, report.layers[item].nodes};
+  });
+}
+
 const Comparison& comparison_at(const VerifyReport& report, ChartItem item) {
   return item < report.kernels.size() ? report.kernels[item]
                                       : report.outputs.at(item - report.kernels.size());

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/protocol/accuracy.h"
 #include "core/protocol/reports.h"
 #include "core/runtime/profile.h"
 #include "ui/logic/charts/figure.h"
@@ -27,5 +28,7 @@ Items step_items(const RunReport& report);
 /// The comparisons of a verification: its kernels, and then its outputs.
 Items comparison_items(const VerifyReport& report);
 const Comparison& comparison_at(const VerifyReport& report, ChartItem item);
+/// The layers of a measurement of accuracy.
+Items layer_items(const AccuracyReport& report);
 
 }  // namespace spanlight::ui

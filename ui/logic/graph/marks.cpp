@@ -23,13 +23,20 @@ bool has_estimated_time(const BoxTree& tree, ItemId id, const Timings& timings) 
 }  // namespace
 
 Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings,
-             const VerifyReport* verification, const PlacementHues& hues)
-    : items(tree.items().size()), parents(items.size()), colouring(colour_by), placement_hues(hues) {
+             const VerifyReport* verification, const PlacementHues& hues,
+             std::shared_ptr<const Overlay> painted)
+    : items(tree.items().size()),
+      parents(items.size()),
+      colouring(colour_by),
+      placement_hues(hues),
+      overlay(std::move(painted)) {
   const StageIndex& stage = tree.stage();
   std::unordered_map<NodeId, double> times;
   if (timings != nullptr) times = timings->by_node(stage);
   std::vector<const Comparison*> comparisons(stage.entries().size());
   if (by_error() && verification != nullptr) comparisons = comparisons_by_entry(*verification, stage);
+  std::vector<const OverlayMark*> overlay_marks;
+  if (overlay) overlay_marks = marks_by_entry(*overlay, stage);
   for (auto id = static_cast<ItemId>(items.size() - 1); id != kRootItem; --id) {
     ItemMarks& marks = items[id];
     if (tree[id].kind() == ItemKind::Node && tree[id].entry->is_op) {
@@ -38,9 +45,13 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
       slowest_op = std::max(slowest_op, marks.milliseconds);
       marks.comparison = comparisons[stage.position(*tree[id].entry)];
       Category category;
-      if (!by_time())
+      if (overlay) {
+        marks.overlay_mark = overlay_marks[stage.position(*tree[id].entry)];
+        if (marks.overlay_mark != nullptr) category = overlay->categories[marks.overlay_mark->category];
+      } else if (!by_time()) {
         category = by_error() ? category_of(grade_of(marks.comparison))
                               : category_of(stage, *tree[id].entry, colour_by, hues);
+      }
       if (!category.name.empty()) {
         // By count, the float ops that scale its result would outweigh every integer product.
         marks.hues.at(static_cast<size_t>(category.hue)) =
@@ -54,6 +65,7 @@ Marks::Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by
     // A copy's time is no layer's.
     if (tree[id].is_box() || tree[id].tally.copies == 0) box.milliseconds += marks.milliseconds;
     box.comparison = worse(box.comparison, marks.comparison);
+    box.overlay_mark = higher(box.overlay_mark, marks.overlay_mark);
     for (size_t hue = 0; hue < kHueCount; ++hue) box.hues.at(hue) += marks.hues.at(hue);
   }
   // A shared op's time counts for its home, as it does in the scope tree.

@@ -4,12 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "ui/logic/deviation.h"
 #include "ui/logic/graph/box_tree.h"
+#include "ui/logic/overlay.h"
 
 namespace spanlight::ui {
 
@@ -22,6 +24,8 @@ struct ItemMarks {
   bool is_estimate = false;
   /// The worst, while the colour is by error.
   const Comparison* comparison = nullptr;
+  /// The highest, while an overlay gives the colour.
+  const OverlayMark* overlay_mark = nullptr;
 };
 
 struct Marks {
@@ -39,11 +43,14 @@ struct Marks {
   const Node* focus = nullptr;
   ColourBy colouring = ColourBy::OpClass;
   PlacementHues placement_hues;
+  /// Null unless it gives the colour.
+  std::shared_ptr<const Overlay> overlay;
 
   Marks() = default;
   /// The pointers may be null. `verification` must outlive the marks.
   Marks(const BoxTree& tree, const Selection& selection, ColourBy colour_by, const Timings* timings,
-        const VerifyReport* verification = nullptr, const PlacementHues& hues = {});
+        const VerifyReport* verification = nullptr, const PlacementHues& hues = {},
+        std::shared_ptr<const Overlay> painted = {});
   /// Changes the highlight alone, which is much quicker than new marks.
   void select(const BoxTree& tree, const Selection& selection, Coverage covered);
   bool by_error() const { return colouring == ColourBy::Error; }
