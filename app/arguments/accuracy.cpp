@@ -1,21 +1,44 @@
 #include "app/arguments/accuracy.h"
 
 #include "app/arguments/commands_json.h"
-#include "app/arguments/subcommand.h"
+#include "app/arguments/second_model.h"
 #include "core/protocol/fields.h"
 
 namespace spanlight {
+namespace {
+
+/// The typed rules are what is being judged, so the reference has only those of its own workspace.
+ModelOptions reference_model(const TypedModel& model, const std::string& path) {
+  TypedOptions typed = model.typed;
+  typed.model = with_options_of(Affects::Lowering, typed.model, {});
+  typed.workspace_path.clear();
+  for (const Option& option : option_table()) {
+    if (option.affects == Affects::Lowering) typed.keys.erase(option.key);
+  }
+  return second_model({typed, model.workspace, model.files_in_use}, path);
+}
+
+}  // namespace
 
 SPANLIGHT_JSON_FIELDS(AccuracyCommand, request, naming, json)
 
 Subcommand add_accuracy(CLI::App& app) {
   const auto command = std::make_shared<AccuracyCommand>();
-  CLI::App* parser =
-      add_command(app, "accuracy", "What the rules and dtypes of a model cost in accuracy", {"model.pt2"});
+  const auto reference_path = std::make_shared<std::optional<std::string>>();
+  CLI::App* parser = add_command(app, "accuracy", "Measure what the rules and dtypes cost, layer by layer",
+                                 {"model.pt2 --precision int8 --samples samples.npz", "half.pt2 --json",
+                                  "quantized.pt2 --reference original.pt2"});
+  parser
+      ->add_option("--reference", *reference_path,
+                   "A model or workspace to measure against, in place of the same model in float32")
+      ->option_text("OTHER");
   add_threads(*parser, command->request.threads);
   parser->add_flag("--json", command->json, "Print JSON");
-  return {parser,
-          [command](const TypedModel& model) -> Command { return completed(*command, model.workspace); }};
+  const auto finish = [command, reference_path](const TypedModel& model) -> Command {
+    if (*reference_path) command->request.other = reference_model(model, **reference_path);
+    return completed(*command, model.workspace);
+  };
+  return {parser, finish};
 }
 
 }  // namespace spanlight
