@@ -199,13 +199,16 @@ CLI::App* add_export(CLI::App& app, ExportRequest& request) {
   forward("--shape", "NAME=1x3x224x224[:dtype]", "An input's shape");
   forward("--inputs", "F.npz", "Example inputs");
   forward("--text", "T", "A text, for the model's own tokenizer; several also give NAME.samples.npz");
-  forward("--image", "F", "Likewise an image, through the model's own preprocessing");
-  forward("--audio", "F", "Likewise a sound");
+  forward("--texts", "F", "A file of such texts, one a line");
+  forward("--image", "F", "Likewise an image or a folder of them, through the model's own preprocessing");
+  forward("--audio", "F", "Likewise a sound or a folder of them");
   forward("--dynamic", "NAME:AXIS", "Leave an input's axis symbolic");
   forward("--decode", "PAST", "Export one step of a decoder after PAST cached tokens");
+  forward("--capacity", "N", "How many tokens a static cache can hold; by default the next multiple of 256");
   const auto forward_flag = [&](const char* name, const char* help) {
     command->add_flag_callback(name, [&request, name] { request.arguments.emplace_back(name); }, help);
   };
+  forward_flag("--static-cache", "The step's cache is buffers that it writes in place");
   forward_flag("--draft", "At a branch on a tensor, keep the path that the sample takes");
   forward_flag("--verbose", "Show Python's warnings and traceback");
   return command;

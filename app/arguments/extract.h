@@ -10,6 +10,8 @@ struct ExtractCommand {
   ExtractRequest request;
   SpanNaming naming;
   bool json = false;
+  /// The request's folder is another one on a host.
+  std::string typed_folder;
 };
 
 }  // namespace spanlight

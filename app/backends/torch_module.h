@@ -7,6 +7,7 @@
 #include <string>
 
 #include "app/reference/graph_runner.h"
+#include "app/reference/recording.h"
 #include "app/reference/reference.h"
 #include "core/runtime/foreign.h"
 #include "importer/source_graph.h"
@@ -18,6 +19,9 @@ struct TorchModule {
   SourceModel (*read_torchscript)(const std::string& path);
   std::unique_ptr<Reference> (*start_reference)(const SourceModel& model, ReferenceOptions options);
   Tensor (*run_graph)(const Graph& graph, const std::vector<Tensor>& inputs, Evaluation evaluation);
+  RecordedSpans (*record_spans)(const SourceModel& model, ReferenceOptions options,
+                                const std::vector<bool>& is_chosen);
+  void (*save_tensors)(const std::string& path, const std::vector<SavedTensor>& tensors);
 };
 
 /// Loads it once for the process. Throws where it cannot.

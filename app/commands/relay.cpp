@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "app/command_parts.h"
 #include "app/descriptor.h"
 #include "core/support/error.h"
 
@@ -12,6 +13,13 @@ namespace {
 bool is_progress(const std::string& line) {
   const size_t comma = line.find(',');
   return comma != std::string::npos && std::string_view(line).substr(comma).starts_with(R"(,"progress":)");
+}
+
+/// The path of the file or folder that the request writes; null for a kind that writes none.
+std::string* output_of(AnyRequest& request) {
+  if (auto* tensor = std::get_if<TensorRequest>(&request)) return &tensor->save_path;
+  auto* extract = std::get_if<ExtractRequest>(&request);
+  return extract != nullptr ? &extract->folder : nullptr;
 }
 
 }  // namespace
@@ -30,20 +38,16 @@ void Relay::forward(Request request) {
 }
 
 void Relay::exchange(Request request) {
-  std::visit(
-      [this](auto& asked) {
-        if constexpr (requires { asked.model; }) asked.model = worker_->send_files(asked.model);
-      },
-      request.body);
-  auto* tensor = std::get_if<TensorRequest>(&request.body);
-  const std::string saved_path = tensor != nullptr ? tensor->save_path : "";
-  if (!saved_path.empty()) tensor->save_path = worker_->output_path(saved_path);
+  worker_->send_files(std::visit([](auto& asked) { return models_in(asked); }, request.body));
+  std::string* output = output_of(request.body);
+  const std::string wanted_path = output != nullptr ? *output : "";
+  if (!wanted_path.empty()) *output = worker_->output_path(wanted_path);
   is_answer_due_ = true;
   worker_->write_line(encode(request));
   std::string answer = await_answer();
   is_answer_due_ = false;
-  if (!saved_path.empty() && std::holds_alternative<TensorReport>(decode_reply(answer).body))
-    worker_->fetch_output(tensor->save_path, saved_path, {});
+  if (!wanted_path.empty() && !std::holds_alternative<Failure>(decode_reply(answer).body))
+    worker_->fetch_output(*output, wanted_path, {});
   write_all(descriptor_, worker_->with_local_paths(std::move(answer), /*is_json=*/true) + '\n');
 }
 

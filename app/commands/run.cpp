@@ -9,6 +9,7 @@
 #include "app/session/session.h"
 #include "app/tensors/tensor_values.h"
 #include "core/passes/scope_rules.h"
+#include "core/protocol/prediction_text.h"
 #include "core/protocol/profile_files.h"
 #include "core/support/atomic_file.h"
 #include "importer/formats/npz.h"
@@ -127,6 +128,8 @@ std::string as_text(const Outcome& outcome, const ModelInfo& info, const RunComm
     text += cat(index < info.outputs.size() ? info.outputs[index].name : cat("output ", index), ": ",
                 outputs[index].type.plain(), '\n');
   }
+  for (const Prediction& prediction : report.predictions)
+    text += cat(prediction_heading(prediction), ": ", prediction_text(prediction), '\n');
   text += summary_text(report);
   if (!outcome.baseline) return text;
   Change change = whole_run_change(*outcome.baseline, report);

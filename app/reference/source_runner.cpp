@@ -12,6 +12,7 @@
 
 #include "app/reference/calls.h"
 #include "app/reference/float64.h"
+#include "app/reference/op_observer.h"
 #include "app/reference/orders.h"
 #include "app/reference/overflow.h"
 #include "app/reference/saved_tensors.h"
@@ -152,10 +153,11 @@ IValue constant_value(const Attribute& argument) {
 
 class SourceRunner final : public Reference {
  public:
-  SourceRunner(const SourceModel& model, ReferenceOptions options)
+  SourceRunner(const SourceModel& model, ReferenceOptions options, OpObserver* observer = nullptr)
       : model_(model),
         body_(model.body.value()),
         options_(std::move(options)),
+        observer_(observer),
         saved_(model),
         environment_(model.values.size()) {
     std::unordered_map<std::string, uint32_t> weights;
@@ -163,9 +165,10 @@ class SourceRunner final : public Reference {
       const auto& weight = model.values[index].weight;
       slots_.push_back(weight ? weights.emplace(weight->key, index).first->second : index);
     }
-    for (size_t index = 0; index < model.inputs.size(); ++index)
-      environment_.at(model.inputs[index].value.index) =
-          stored(saved_.input(index, options_.inputs.at(index)));
+    for (size_t index = 0; index < model.inputs.size(); ++index) {
+      const uint32_t value = model.inputs[index].value.index;
+      environment_.at(value) = stored(model.values.at(value), saved_.input(index, options_.inputs.at(index)));
+    }
     last_use_.resize(slots_.size());
     for (size_t position = 0; position < body_.nodes.size(); ++position) {
       for_each_operand(body_.nodes[position], [&](uint32_t value) { last_use_[slots_[value]] = position; });
@@ -191,6 +194,11 @@ class SourceRunner final : public Reference {
     return tensors;
   }
 
+  Values results() {
+    run_until(body_.nodes.size());
+    return items_of(resolve(body_.results).saved);
+  }
+
  private:
   using Validity = std::function<bool(const Tensor&)>;
 
@@ -198,8 +206,11 @@ class SourceRunner final : public Reference {
     const c10::NoGradGuard no_gradients;
     for (; next_ < end; ++next_) {
       const SourceNode& node = body_.nodes[next_];
+      if (observer_) observer_->reach(next_);
       try {
         execute(node);
+      } catch (const ObserverError&) {
+        throw;
       } catch (const std::exception& failure) {
         const Origins& origins = model_.info.origins;
         fail("LibTorch cannot run ", origins[running_].source,
@@ -217,7 +228,8 @@ class SourceRunner final : public Reference {
   }
 
   /// For a weight or an input, whose twin lies in memory as it does.
-  Twins stored(const at::Tensor& tensor) const {
+  Twins stored(const SourceValue& source, const at::Tensor& tensor) const {
+    if (observer_) observer_->load(source, tensor);
     return {tensor, options_.in_float64_too ? IValue(copy_storage_in_float64(tensor)) : IValue()};
   }
 
@@ -230,7 +242,7 @@ class SourceRunner final : public Reference {
     if (const auto* operand = argument.get_if<Operand>()) {
       const SourceValue& source = model_.values.at(operand->index);
       Twins& value = environment_[slots_[operand->index]];
-      if (source.weight && value.saved.isNone()) value = stored(saved_.weight(source));
+      if (source.weight && value.saved.isNone()) value = stored(source, saved_.weight(source));
       return value;
     }
     const auto* list = argument.get_if<Attribute::List>();
@@ -276,6 +288,7 @@ class SourceRunner final : public Reference {
     TwinList arguments;
     for (const NamedAttribute& argument : node.arguments) arguments.push_back(resolve(argument.value));
     Call call{node, each(arguments, &Twins::saved)};
+    if (observer_ && !node.blocks.empty()) observer_->enter_control(call);
     const TwinList results = node.blocks.empty() ? run_op(call, arguments) : run_control(node, arguments);
     for (size_t index = 0; index < std::min(node.results.size(), results.size()); ++index) {
       bind(node.results[index], results[index], call, [&](const Tensor& candidate) {
@@ -287,8 +300,9 @@ class SourceRunner final : public Reference {
 
   TwinList run_op(Call& call, const TwinList& arguments) {
     if (options_.treat_as_eval) leave_training_mode(call);
-    Values results = call_op(call);
-    break_ties_stably(call, results);
+    Values results = observer_ ? observer_->run(call) : call_op(call);
+    // An observer is to see what PyTorch itself gives.
+    if (!observer_) break_ties_stably(call, results);
     if (const int64_t count = options_.on_overflow ? count_overflows(call, results) : 0; count > 0)
       std::exchange(options_.on_overflow, nullptr)(call.node.span, count);
     if (!options_.in_float64_too) return paired(results, {});
@@ -363,6 +377,8 @@ class SourceRunner final : public Reference {
   const SourceModel& model_;
   const SourceBlock& body_;
   ReferenceOptions options_;
+  /// Null unless the run is observed.
+  OpObserver* observer_;
   SavedTensors saved_;
   /// For each source value its place in `environment_`, which tied weights share.
   std::vector<uint32_t> slots_;
@@ -377,6 +393,11 @@ class SourceRunner final : public Reference {
 };
 
 }  // namespace
+
+void run_observed(const SourceModel& model, ReferenceOptions options, OpObserver& observer) {
+  observer.give(SourceRunner(model, std::move(options), &observer).results());
+}
+
 }  // namespace spanlight::reference
 
 namespace spanlight {

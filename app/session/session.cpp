@@ -12,6 +12,7 @@
 #include "app/session/dead_problems.h"
 #include "app/session/pass_report.h"
 #include "app/session/source_stage.h"
+#include "app/tensors/predictions.h"
 #include "app/tensors/tensor_lookup.h"
 #include "app/verify/verify.h"
 #include "core/lower/offload_report.h"
@@ -309,6 +310,8 @@ Measurement Session::run(const RunRequest& request) {
   Measurement measurement =
       measure(loaded, inputs_->chosen.values, {request.repeat, request.profile, request.seconds}, progress_);
   complete(measurement.report, loaded);
+  measurement.report.predictions =
+      predictions_of(request.model.path, opened_->info, inputs_->chosen, measurement.outputs);
   return measurement;
 }
 
@@ -327,6 +330,8 @@ AlternatedMeasurement Session::alternate(const AlternateRequest& request) {
                                                {request.repeat, request.profile, request.seconds}, progress_);
   complete(both.baseline, baseline);
   complete(both.measurement.report, loaded);
+  both.measurement.report.predictions =
+      predictions_of(request.model.path, opened_->info, inputs_->chosen, both.measurement.outputs);
   return both;
 }
 

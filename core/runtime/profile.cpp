@@ -160,6 +160,7 @@ RunReport summarised(const Origins& origins, const RunReport& report) {
   summary.copies = {};
   summary.timeline = {};
   summary.peaks = {};
+  summary.predictions = {};
   return summary;
 }
 

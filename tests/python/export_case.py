@@ -3,6 +3,8 @@
 import contextlib
 import io
 import json
+import os
+import subprocess
 import sys
 import tempfile
 import unittest
@@ -20,6 +22,11 @@ from spanlight_export import command, options  # noqa: E402
 from spanlight_export.report import ExportError  # noqa: E402
 
 SAMPLES = sample_models.__file__
+
+
+def spanlight(*arguments):
+    program = Path(os.environ.get("SPANLIGHT_BUILD", ROOT / "build")) / "bin/spanlight"
+    return subprocess.run([program, *arguments], capture_output=True, text=True, check=False)
 
 
 class ExportCase(unittest.TestCase):

@@ -36,7 +36,7 @@ PlacementMenu::PlacementMenu(const OpenModel& model, RuleEditor& rules, const Sh
 
 void PlacementMenu::fill() {
   clear();
-  if (first_action_ != nullptr) addAction(first_action_);
+  addActions(first_actions_);
   if (model_.ir_stages().empty()) return;
   globs_ = globs_of(model_.info()->origins, selection_.current(), model_.stage().get());
   if (globs_.empty()) globs_.emplace_back();

@@ -19,8 +19,8 @@ class PlacementMenu final : public QMenu {
   PlacementMenu(const OpenModel& model, RuleEditor& rules, const SharedSelection& selection,
                 DeviceCatalog& catalog, QWidget* parent);
 
-  /// Stands first, and alone while the model has no IR.
-  void set_first_action(QAction* action) { first_action_ = action; }
+  /// Such actions stand before the rules, and alone while the model has no IR.
+  void add_first_action(QAction* action) { first_actions_.push_back(action); }
 
  private:
   void fill();
@@ -31,7 +31,7 @@ class PlacementMenu final : public QMenu {
   RuleEditor& rules_;
   const SharedSelection& selection_;
   DeviceCatalog& catalog_;
-  QAction* first_action_ = nullptr;
+  QList<QAction*> first_actions_;
   std::vector<std::string> globs_;
 };
 

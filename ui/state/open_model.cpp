@@ -9,6 +9,7 @@
 #include "core/options/table.h"
 #include "core/support/text.h"
 #include "ui/logic/wording.h"
+#include "ui/state/exported_inputs.h"
 
 namespace spanlight::ui {
 namespace {
@@ -95,7 +96,7 @@ void OpenModel::cancel_planning() {
 }
 
 void OpenModel::open_file(const std::string& path, const Then& then) {
-  open(on_machine({.path = path}, jobs_.machine()), then);
+  open(on_machine(with_exported_inputs({.path = path}), jobs_.machine()), then);
 }
 
 void OpenModel::import(const ExportRequest& request, const Then& then) {

@@ -18,6 +18,7 @@
 #include "ui/window/bars.h"
 #include "ui/window/host_menu.h"
 #include "ui/window/notices.h"
+#include "ui/window/prediction_strip.h"
 #include "ui/window/start_page.h"
 #include "ui/window/workbench.h"
 #include "ui/window/workspace_keeper.h"
@@ -82,6 +83,7 @@ MainWindow::MainWindow(const WindowOptions& options)
   layout->addWidget(new Banner(document_.feedback));
   layout->addWidget(notices_);
   layout->addWidget(pages_, 1);
+  layout->addWidget(new PredictionStrip(document_.model, document_.results));
   pages_->currentWidget()->setFocus();
   if (!restoreGeometry(settings.value("geometry").toByteArray()))
     resize(kFirstSize.boundedTo(screen()->availableSize() - kRoomForFrame));

@@ -17,6 +17,7 @@
 #include "ui/style/theme.h"
 #include "ui/widgets/widgets.h"
 #include "ui/window/bars.h"
+#include "ui/window/extract_action.h"
 #include "ui/window/host_menu.h"
 #include "ui/window/main_window.h"
 #include "ui/window/start_page.h"
@@ -30,7 +31,8 @@ constexpr const char* kMouseHelp =
     "<table cellspacing='6'>"
     "<tr><td>Click</td><td>Select an op, a layer or a kernel</td></tr>"
     "<tr><td>Double-click, or click the arrow</td><td>Open or close a box</td></tr>"
-    "<tr><td>Right-click</td><td>Copy a layer's name; choose its device, backend or precision</td></tr>"
+    "<tr><td>Right-click</td><td>Copy a layer's name; extract it; choose its device, backend or "
+    "precision</td></tr>"
     "<tr><td>Arrow keys, Home, End</td><td>Go from op to op in the graph</td></tr>"
     "<tr><td>Return, Backspace</td><td>Open or close the selected box; go to the box around</td></tr>"
     "<tr><td>Drag, wheel, Shift + arrow keys</td><td>Move the graph</td></tr>"
@@ -112,6 +114,8 @@ void MainWindow::add_file_menu() {
       menu, "file.export_graph", "Export &Graph…", {"Ctrl+P"},
       [this] { ask_to_export(workbench_->front_graph(), document_.model, document_.feedback, this); },
       [this] { return document_.model.stage() != nullptr; });
+  menu->addAction(make_extract_action(document_, *notices_, *keeper_, this));
+  workbench_->offer_on_right_click(command("file.extract"));
   menu->addActions(workbench_->actions_of(Workbench::kKernel));
   menu->addActions(workbench_->actions_of(Workbench::kTensor));
   menu->addSeparator();

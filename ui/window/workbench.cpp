@@ -75,7 +75,7 @@ Workbench::Workbench(Document& document)
   // Its tabs are title enough.
   add_dock("view.dock.results", "Results", results_, Qt::BottomDockWidgetArea)
       ->setTitleBarWidget(new QWidget);
-  placement_->set_first_action(copy_name_);
+  offer_on_right_click(copy_name_);
   offer_placement(scopes_);
   for (const Tab tab : {kGraph, kSource}) {
     offer_placement(tabs_->widget(tab));
@@ -170,6 +170,8 @@ void Workbench::showEvent(QShowEvent* event) {
   if (results_->currentIndex() != kProfile) make_room_for_results();
   tabs_->currentWidget()->setFocus();
 }
+
+void Workbench::offer_on_right_click(QAction* action) { placement_->add_first_action(action); }
 
 void Workbench::offer_placement(QWidget* view) {
   connect(view, &QWidget::customContextMenuRequested, this,

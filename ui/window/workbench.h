@@ -45,6 +45,8 @@ class Workbench final : public QMainWindow {
   /// Lets the results take most of the height, and gives it back.
   QAction* enlarge_switch() const { return enlarge_; }
   QAction* copy_name_action() const { return copy_name_; }
+  /// For a command on the selection.
+  void offer_on_right_click(QAction* action);
   /// Where the docks go when this is first shown, which is when it knows its size.
   void set_first_state(QByteArray state) { first_state_ = std::move(state); }
   /// An action for each dock, which shows or hides it.

@@ -14,6 +14,7 @@
 #include "ui/graph/graph_view.h"
 #include "ui/logic/named_selection.h"
 #include "ui/logic/wording.h"
+#include "ui/state/exported_inputs.h"
 #include "ui/style/theme.h"
 #include "ui/window/notices.h"
 
@@ -140,7 +141,7 @@ void WorkspaceKeeper::open_now(const ModelOptions& options) {
     document_.feedback.report_failure(to_qt("Could not open " + base_name(options.path)), error.what());
     return;
   }
-  document_.model.open(options, [this] { begin_model(); });
+  document_.model.open(with_exported_inputs(options), [this] { begin_model(); });
 }
 
 void WorkspaceKeeper::begin_model() {
