@@ -1,6 +1,6 @@
 # The files that need the JSON library.
 spanlight_glob(json protocol/*_json.cpp protocol/messages.cpp protocol/profile_files.cpp protocol/span_names.cpp
-  workspace/*.cpp)
+  tune/torchao_config.cpp workspace/*.cpp)
 spanlight_library(core_json OBJECT JOINED SOURCES ${json} PRIVATE deps::json)
 
 spanlight_glob(sources */*.cpp EXCEPT ${json})
