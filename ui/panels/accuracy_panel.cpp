@@ -1,125 +1,121 @@
 #include "ui/panels/accuracy_panel.h"
 
-#include <QStyle>
+#include <QActionGroup>
+#include <QFileInfo>
+#include <QHBoxLayout>
 #include <QToolButton>
-#include <QVBoxLayout>
-#include <algorithm>
 
-#include "core/support/text.h"
-#include "ui/charts/plot.h"
-#include "ui/logic/charts/accuracy_figure.h"
-#include "ui/logic/charts/listings.h"
+#include "core/support/error.h"
+#include "ui/dialogs/dialogs.h"
+#include "ui/panels/cost_page.h"
+#include "ui/panels/verify_page.h"
 #include "ui/state/appearance.h"
-#include "ui/state/open_model.h"
+#include "ui/state/feedback.h"
 #include "ui/state/results.h"
-#include "ui/state/shared_selection.h"
-#include "ui/style/theme.h"
-#include "ui/widgets/linked_table.h"
 #include "ui/widgets/panel_parts.h"
 #include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
+namespace {
 
-AccuracyPanel::AccuracyPanel(const OpenModel& model, Results& results, SharedSelection& selection,
-                             Appearance& appearance)
+constexpr const char* kCostQuestion = "What do the rules and dtypes cost, against float32 or another file?";
+constexpr const char* kVerificationQuestion =
+    "Does each kernel compute what LibTorch makes of the same operands?";
+
+}  // namespace
+
+AccuracyPanel::AccuracyPanel(const OpenModel& model, RuleEditor& rules, Results& results,
+                             SharedSelection& selection, Appearance& appearance, Feedback& feedback)
     : model_(model),
       results_(results),
-      selection_(selection),
       appearance_(appearance),
-      plot_(new LinkedPlot(selection, "error_chart")),
-      table_(new LinkedTable(selection, "errors", LinkedTable::Look::Compact)),
-      badge_(plain_label()),
-      verdict_(new LineLabel("accuracy_verdict")),
-      detail_(new LineLabel("accuracy_detail")),
-      outdated_(outdated_button(results, "accuracy_outdated", "verify", [this] { results_.verify(); })),
-      suspect_(new QToolButton) {
+      feedback_(feedback),
+      questions_(new QActionGroup(this)) {
   setProperty("sheet", true);
-  badge_->setObjectName("accuracy_badge");
-  badge_->setFont(text_font(13, QFont::Bold));
-  badge_->setContentsMargins(2, 5, 6, 5);
-  suspect_->setObjectName("suspect");
+  const auto add_question = [this](const char* id, const QString& text, const QString& question, Page page) {
+    QAction* action =
+        questions_->addAction(make_action(id, text, {}, this, [this, page] { show_page(page); }));
+    action->setCheckable(true);
+    action->setToolTip(question);
+  };
+  add_question("accuracy.cost", "Cost", kCostQuestion, kCost);
+  add_question("accuracy.correctness", "Correctness", kVerificationQuestion, kVerification);
+  addAction(make_action("accuracy.against_float32", "Accuracy Against &float32", {}, this,
+                        [this] { results_.measure_accuracy(std::nullopt); }));
+  addAction(make_action("accuracy.against_file", "Accuracy Against a Fi&le…", {}, this,
+                        [this] { ask_for_reference(); }));
 
-  detail_->setProperty("quiet", true);
-  detail_->setFont(text_font(12));
-  detail_->setContentsMargins(10, 1, 8, 3);
+  addWidget(make_questions());
+  addWidget(new CostPage(model, rules, results, selection, appearance, make_switch(), actions()));
+  addWidget(new VerifyPage(model, results, selection, appearance, make_switch()));
+
+  const auto enable_actions = [this] {
+    for (QAction* action : actions()) action->setEnabled(results_.can_run());
+  };
+  connect(&results, &Results::can_run_changed, this, enable_actions);
+  enable_actions();
+  connect(&results, &Results::accuracy_changed, this, [this] { show_page(kCost); });
+  connect(&results, &Results::verification_changed, this, [this] { show_page(kVerification); });
+  connect(&model, &OpenModel::changed, this, &AccuracyPanel::follow_model);
+}
+
+QWidget* AccuracyPanel::make_questions() {
   auto* page = new QWidget;
-  auto* layout = new QVBoxLayout(page);
-  layout->setContentsMargins({});
-  layout->setSpacing(0);
-  layout->addLayout(top_row({badge_, verdict_, outdated_, suspect_}));
-  layout->addWidget(halves(plot_, table_), 1);
-  layout->addWidget(detail_);
-  addWidget(empty_page(results_,
-                       "Compare each kernel's result with what LibTorch makes of the same operands.",
-                       "Verify", [this] { results_.verify(); }));
-  addWidget(page);
-
-  connect(suspect_, &QToolButton::clicked, this, &AccuracyPanel::go_to_suspect);
-  connect(&model, &OpenModel::changed, this, &AccuracyPanel::show_report);
-  connect(&results, &Results::outdated, this, &AccuracyPanel::show_report);
-  connect(&appearance, &Appearance::naming_changed, this, &AccuracyPanel::show_report);
-  connect(&results, &Results::verification_changed, this, &AccuracyPanel::take_report);
-  connect(&selection, &SharedSelection::changed, this, &AccuracyPanel::show_detail);
+  auto* row = new QHBoxLayout(page);
+  row->setContentsMargins({});
+  row->addStretch();
+  row->addWidget(
+      empty_page(results_, kCostQuestion, "Measure Accuracy", [this] { results_.measure_accuracy(); }));
+  row->addSpacing(40);
+  row->addWidget(empty_page(results_, kVerificationQuestion, "Verify", [this] { results_.verify(); }));
+  row->addStretch();
+  return page;
 }
 
-void AccuracyPanel::take_report() {
-  show_report();
-  if (!report_) return;
-  appearance_.set_colour_by(ColourBy::Error);
-  go_to_suspect();
-}
-
-void AccuracyPanel::show_report() {
-  plot_->set_chart({}, {});
-  table_->set_listing({});
-  info_ = model_.info();
-  const VerifyReport* report = results_.verification();
-  report_ = report != nullptr ? std::optional(*report) : std::nullopt;
-  setCurrentIndex(report_ ? 1 : 0);
-  if (!report_) return;
-  const bool outdated = results_.is_verification_outdated();
-  outdated_->setVisible(outdated);
-  plot_->set_outdated(outdated);
-  table_->set_outdated(outdated);
-  const std::optional<ChartItem> suspect = first_suspect(*report_);
-  suspect_->setVisible(suspect.has_value());
-  suspect_->setText(!report_->passed                ? "Go to the Divergence"
-                    : suspect == report_->first_nan ? "Go to the NaN"
-                                                    : "Go to the Infinity");
-  badge_->setText(to_qt(outcome_text(*report_)));
-  badge_->setProperty("wrong", !report_->passed);
-  badge_->style()->polish(badge_);
-  verdict_->show_text(report_->summary, join(report_->notes, "\n"));
-  plot_->set_chart(accuracy_figure(*report_, info_->origins, appearance_.naming()),
-                   comparison_items(*report_));
-  table_->set_listing(accuracy_listing(*report_, info_->origins, appearance_.naming()));
-  show_detail();
-}
-
-void AccuracyPanel::go_to_suspect() {
-  if (const std::optional<ChartItem> suspect = first_suspect(*report_))
-    selection_.select(comparison_items(*report_).selection(*suspect));
-}
-
-void AccuracyPanel::showEvent(QShowEvent* event) {
-  QStackedWidget::showEvent(event);
-  show_detail();
-}
-
-void AccuracyPanel::show_detail() {
-  if (!report_ || !isVisible()) return;
-  const Parts& parts = plot_->parts();
-  std::optional<ChartItem> worst;
-  for (ChartItem item = 0; item < parts.size(); ++item) {
-    if (parts[item] <= 0) continue;
-    if (!worst || comparison_at(*report_, item).error > comparison_at(*report_, *worst).error) worst = item;
+/// Each page has one in its own top row, which leaves the height to the charts.
+QWidget* AccuracyPanel::make_switch() {
+  auto* buttons = new QWidget;
+  auto* row = new QHBoxLayout(buttons);
+  row->setContentsMargins(0, 0, 8, 0);
+  row->setSpacing(0);
+  for (QAction* question : questions_->actions()) {
+    auto* button = new QToolButton;
+    button->setDefaultAction(question);
+    button->setProperty("choice", true);
+    row->addWidget(button);
   }
-  if (worst && !comparison_at(*report_, *worst).detail.empty()) {
-    const Comparison& comparison = comparison_at(*report_, *worst);
-    return detail_->show_text(cat(comparison.name, ": ", comparison.detail));
+  return buttons;
+}
+
+void AccuracyPanel::ask_for_reference() {
+  ask_for_file(window(),
+               {"Choose the Reference", QFileInfo(suggested_path(model_, ".pt2")).path(), kModelFilter},
+               [this](const QString& path) { take_reference(path); });
+}
+
+void AccuracyPanel::take_reference(const QString& path) {
+  ModelOptions reference{.path = path.toStdString()};
+  try {
+    if (is_workspace(reference.path)) reference = read_workspace(reference.path).options;
+  } catch (const Error& error) {
+    return feedback_.report_failure("Could not read the reference", error.what());
   }
-  detail_->show_text(cat("An error is the largest difference from LibTorch, over the size of its values. ",
-                         join(report_->notes, " ")));
+  // Only what the user has allowed for the open model may run code.
+  const ModelOptions& open = model_.options();
+  reference.op_libraries = open.op_libraries;
+  reference.treat_as_eval = reference.treat_as_eval || open.treat_as_eval;
+  results_.measure_accuracy(std::move(reference));
+}
+
+void AccuracyPanel::show_page(Page page) {
+  setCurrentIndex(page);
+  questions_->actions().at(page - kCost)->setChecked(true);
+  if (page == kCost && results_.accuracy() != nullptr) appearance_.set_colour_by(ColourBy::OwnNoise);
+  if (page == kVerification && results_.verification() != nullptr) appearance_.set_colour_by(ColourBy::Error);
+}
+
+void AccuracyPanel::follow_model() {
+  if (results_.accuracy() == nullptr && results_.verification() == nullptr) setCurrentIndex(kQuestions);
 }
 
 }  // namespace spanlight::ui

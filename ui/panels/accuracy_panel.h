@@ -1,54 +1,41 @@
-// The last verification: its verdict, and each kernel's error as a chart and a table.
+// The Accuracy tab, which answers two questions: what the precision costs, and whether the kernels are right.
 #pragma once
 
 #include <QStackedWidget>
-#include <memory>
-#include <optional>
 
-#include "core/ir/model.h"
-#include "core/protocol/reports.h"
-
-class QLabel;
-class QToolButton;
+class QActionGroup;
 
 namespace spanlight::ui {
 
 class Appearance;
-class LineLabel;
-class LinkedPlot;
-class LinkedTable;
+class Feedback;
 class OpenModel;
 class Results;
+class RuleEditor;
 class SharedSelection;
 
-/// A new verification colours the graph by error, and selects the first layer that diverges or makes a NaN.
+/// It shows the answer that came last. Its actions choose the reference, and belong in a menu too.
 class AccuracyPanel final : public QStackedWidget {
  public:
-  AccuracyPanel(const OpenModel& model, Results& results, SharedSelection& selection, Appearance& appearance);
+  AccuracyPanel(const OpenModel& model, RuleEditor& rules, Results& results, SharedSelection& selection,
+                Appearance& appearance, Feedback& feedback);
 
  private:
-  void take_report();
-  void show_report();
-  void go_to_suspect();
-  /// Of the selected comparison with the largest error.
-  void show_detail();
-  void showEvent(QShowEvent* event) override;
+  enum Page : uint8_t { kQuestions, kCost, kVerification };
+
+  QWidget* make_questions();
+  QWidget* make_switch();
+  void ask_for_reference();
+  void take_reference(const QString& path);
+  void show_page(Page page);
+  /// Leaves a page whose answer has gone.
+  void follow_model();
 
   const OpenModel& model_;
   Results& results_;
-  SharedSelection& selection_;
   Appearance& appearance_;
-  LinkedPlot* plot_;
-  LinkedTable* table_;
-  QLabel* badge_;
-  LineLabel* verdict_;
-  LineLabel* detail_;
-  QToolButton* outdated_;
-  QToolButton* suspect_;
-  /// The views refer to these, which therefore are the panel's own: their owners drop theirs before they say
-  /// so.
-  std::shared_ptr<const ModelInfo> info_;
-  std::optional<VerifyReport> report_;
+  Feedback& feedback_;
+  QActionGroup* questions_;
 };
 
 }  // namespace spanlight::ui
