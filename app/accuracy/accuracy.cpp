@@ -30,7 +30,8 @@ struct Standard {
   ModelOptions options;
   /// By the roots of the model's plain graph. Absent where each is its own counterpart.
   std::optional<std::unordered_map<Value, Value>> pairs;
-  std::vector<std::string> notes;
+  /// What a reader must know before trusting a figure, in sentences.
+  std::vector<std::string> limits;
 };
 
 Standard same_model(const ImportedModel& model, const std::shared_ptr<const Graph>& plain,
@@ -39,7 +40,7 @@ Standard same_model(const ImportedModel& model, const std::shared_ptr<const Grap
   Standard standard{.name = "float32", .other = {model}, .options = std::move(options)};
   standard.other.inputs.resize(model.input_types.size());
   std::iota(standard.other.inputs.begin(), standard.other.inputs.end(), 0);
-  standard.plain = in_float32(plain, model.info.origins, standard.notes);
+  standard.plain = in_float32(plain, model.info.origins, standard.limits);
   return standard;
 }
 
@@ -61,7 +62,7 @@ Standard other_file(const ImportedModel& model, const Graph& plain, const Sessio
   }
   const std::string nothing = nothing_in_common_text(model.name, other.name);
   require(std::ranges::any_of(pair_outputs(model, other), &std::optional<size_t>::has_value), nothing);
-  standard.notes.push_back(nothing + " Only their outputs are compared.");
+  standard.limits.push_back(nothing + " Only their outputs are compared.");
   return standard;
 }
 
@@ -169,14 +170,13 @@ AccuracyReport measure_accuracy(Session& session, Session* other, const Accuracy
     outputs.add(meter.measure(inputs, standard.other.inputs_for(inputs)));
   }
 
-  AccuracyReport report{.reference = standard.name,
-                        .samples = std::ssize(samples),
-                        .inputs = meter.input_distributions(),
-                        .notes = standard.notes};
+  AccuracyReport report{
+      .reference = standard.name, .samples = std::ssize(samples), .inputs = meter.input_distributions()};
   outputs.add_to(report);
   std::ranges::move(notes_on_inputs(session, model), std::back_inserter(report.notes));
   find_operands(program.graph(), probes);
   add_findings(report, probes, model.info, standard.other.model.info.origins);
+  for (const std::string& limit : standard.limits) report.summary += ' ' + limit;
   return report;
 }
 

@@ -50,6 +50,10 @@ class Findings {
     if (const std::optional<size_t> first = first_overflow(probes_))
       sentences.push_back(add_overflow(*first));
     sentences.push_back(outputs_sentence());
+    const auto infinite =
+        std::ranges::find_if(report_.layers, [](const LayerAccuracy& layer) { return layer.infinite > 0; });
+    if (!report_.first_overflow && infinite != report_.layers.end())
+      sentences.push_back(cat(name_of(*infinite), " has infinities, and so has the reference."));
     if (!report_.worst_layer) report_.worst_layer = noisiest_layer();
     if (report_.worst_layer &&
         (!report_.first_overflow || report_.first_overflow->layer != report_.worst_layer)) {
@@ -120,8 +124,6 @@ class Findings {
                  *probe.readings.overflow_sample, remedy_glob(probes_, model_.origins)});
     const std::string name = model_.origins.name(overflow.span);
     const std::string when = report_.samples > 1 ? cat(", first in sample ", overflow.sample) : "";
-    if (probe.is_compared() && probe.readings.accumulated.lost == 0)
-      return cat(name, " is infinite", when, ", and so is the reference.");
     report_.worst_layer = overflow.layer;
     std::string sentence = cat(name, " overflows", when);
     if (const std::optional<double> magnitude = true_magnitude(probes_, probe);
@@ -135,11 +137,8 @@ class Findings {
     if (report_.outputs.empty()) return cat("No output has a counterpart in ", report_.reference, '.');
     const std::string samples = report_.samples > 1 ? cat(" over ", report_.samples, " samples") : "";
     if (report_.error == 0) return cat("The outputs equal those of ", report_.reference, samples, '.');
-    const std::string& worst =
-        std::ranges::find(report_.outputs, report_.error, &OutputAccuracy::error)->name;
     if (report_.error >= kWorstError)
-      return cat("The output ", worst, " is infinite, NaN or of another shape, unlike that of ",
-                 report_.reference, '.');
+      return cat("An output has infinities, NaNs or a shape that ", report_.reference, " has not.");
     const std::string top1 =
         report_.top1_agreement ? cat(", and top-1 agrees in ", share_text(*report_.top1_agreement, 1)) : "";
     return cat("The error against ", report_.reference, " is ", relative_error_text(report_.error), samples,

@@ -4,8 +4,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "app/accuracy/plain_values.h"
 #include "app/backends/backends.h"
 #include "core/lower/pipeline.h"
+#include "core/ops/op.h"
 #include "core/support/quantities.h"
 #include "core/support/text.h"
 
@@ -31,7 +33,8 @@ std::unordered_set<NodeId> needless_codes(const Graph& graph) {
     const auto takes_floats_too = [&](NodeId id) {
       const Node& reader = graph[id];
       if (!reader.is("dequantize")) return only_picks_codes(reader) && only_dequantized.contains(id);
-      return reader.inputs[0].node == node.id && reader.type().dtype == DType::Float32;
+      return reader.inputs[0].node == node.id && reader.type().dtype == DType::Float32 &&
+             !changes_grid(graph, reader);
     };
     if (!uses.is_output(node.id) && std::ranges::all_of(uses.readers(node.id), takes_floats_too))
       only_dequantized.insert(node.id);
@@ -88,14 +91,20 @@ bool reads_stored_codes(const Graph& graph, const Node& node) {
   return source->weight && is_integer(source->type().dtype) && size_of(source->type().dtype) == 1;
 }
 
-void add_notes(const Graph& graph, std::vector<std::string>& notes) {
-  const auto is_quantized = [&](const NodePtr& node) {
-    return node->is("quantize") || node->is("dequantize") || reads_stored_codes(graph, *node);
-  };
-  if (std::ranges::any_of(graph.nodes(), is_quantized)) {
+/// Some ways to quantize are spelt out in arithmetic, and show only in their source op's name.
+bool is_quantized(const Graph& graph, const Node& node, const Origins& origins) {
+  const bool multiplies_integers =
+      node.op->op_class == OpClass::Contraction && size_of(graph.type(node.inputs[1]).dtype) == 1;
+  return node.is("quantize") || node.is("dequantize") || multiplies_integers ||
+         reads_stored_codes(graph, node) || origins[node.home()].source.find("quantize") != std::string::npos;
+}
+
+void add_notes(const Graph& graph, const Origins& origins, std::vector<std::string>& notes) {
+  if (std::ranges::any_of(graph.nodes(),
+                          [&](const NodePtr& node) { return is_quantized(graph, *node, origins); })) {
     notes.emplace_back(
-        "The file holds its weights only quantized, so the reference has the same rounding in them. To see "
-        "all that quantizing costs, take the float original as the reference.");
+        "Some of the file's quantization cannot be undone, and is in the reference too: to see all that it "
+        "costs, take the float original as the reference.");
   }
   const auto stays_narrow = [](const Node* node) { return node->is("opaque") && gives_16_bits(*node); };
   if (const int64_t count = std::ranges::count_if(graph.all_nodes(), stays_narrow); count > 0)
@@ -113,7 +122,7 @@ std::shared_ptr<const Graph> in_float32(std::shared_ptr<const Graph> plain, cons
   }
   const std::shared_ptr<Graph> wide = without_needless_codes(*plain);
   widen_outputs(*wide);
-  add_notes(*wide, notes);
+  add_notes(*wide, origins, notes);
   return wide;
 }
 

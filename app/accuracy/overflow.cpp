@@ -55,8 +55,13 @@ std::string glob_of(const std::set<std::string>& layers) {
 }  // namespace
 
 std::optional<size_t> first_overflow(const std::vector<Probe>& probes) {
-  const auto first = std::ranges::find_if(
-      probes, [](const Probe& probe) { return probe.readings.overflow_sample.has_value(); });
+  const auto has_infinity = [&](size_t index) { return probes[index].readings.infinite > 0; };
+  const auto overflows = [&](const Probe& probe) {
+    if (!probe.readings.overflow_sample) return false;
+    return probe.is_compared() ? probe.readings.accumulated.lost > 0
+                               : std::ranges::none_of(probe.operands, has_infinity);
+  };
+  const auto first = std::ranges::find_if(probes, overflows);
   return first == probes.end() ? std::nullopt : std::optional<size_t>(first - probes.begin());
 }
 
@@ -71,7 +76,10 @@ std::string remedy_glob(const std::vector<Probe>& probes, const Origins& origins
   std::map<const Graph*, Uses> uses;
   for (const Probe& probe : probes) {
     const Probe* measured = measured_by(probes, probe);
-    if (probe.type().dtype != DType::Float16 || measured == nullptr || !measured->exceeds_float16()) continue;
+    // Of a converted input, only its infinities tell.
+    const bool exceeds = measured != nullptr ? measured->exceeds_float16()
+                                             : probe.operands.empty() && probe.readings.infinite > 0;
+    if (probe.type().dtype != DType::Float16 || !exceeds) continue;
     // A rule narrows a value only for those that read it, while the file's dtype is also its maker's.
     const Node& node = probe.node();
     if (node.precision != Precision::Float16) layers.insert(origins.scope_path(node.home()));

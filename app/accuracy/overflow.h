@@ -9,7 +9,7 @@
 
 namespace spanlight {
 
-/// Among the probes.
+/// Among the probes. An infinity that the reference has too is no overflow.
 std::optional<size_t> first_overflow(const std::vector<Probe>& probes);
 
 /// The largest magnitude that the reference has for the probe's value. Absent where it has no finite one.

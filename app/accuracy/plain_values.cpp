@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/backends/backends.h"
+#include "app/tensors/codes.h"
 #include "core/lower/pipeline.h"
 #include "core/ops/precisions.h"
 
@@ -16,7 +17,19 @@ std::shared_ptr<const Graph> plain_graph(std::shared_ptr<const Graph> imported, 
   return std::ranges::find(lowering.stages, "decompose", &Stage::name)->graph;
 }
 
+bool changes_grid(const Graph& graph, const Node& node) {
+  const std::optional<CodeGrid> made = node.is("dequantize") ? grid_of(graph, node.inputs[0]) : std::nullopt;
+  if (!made) return false;
+  const auto differs = [&](size_t operand, double expected) {
+    if (operand >= node.inputs.size()) return expected != 0;
+    const Attribute* literal = graph.producer(node.inputs[operand]).uniform_value();
+    return literal != nullptr && static_cast<float>(literal->number()) != static_cast<float>(expected);
+  };
+  return differs(1, made->scale) || differs(2, static_cast<double>(made->zero_point));
+}
+
 bool keeps_numbers(const Graph& graph, const Node& node) {
+  if (changes_grid(graph, node)) return false;
   return node.is("reshape") || node.is("relayout") || node.is("device_copy") || is_conversion(graph, node);
 }
 

@@ -16,6 +16,9 @@ namespace spanlight {
 std::shared_ptr<const Graph> plain_graph(std::shared_ptr<const Graph> imported, const Origins& origins,
                                          const ModelOptions& options);
 
+/// Whether it is a `dequantize` that reads codes on another grid than they were made on, as the pooling of a
+/// quantized TorchScript model does.
+bool changes_grid(const Graph& graph, const Node& node);
 /// Whether its result stands for its operand's numbers, in the same order: a conversion, a reshape or a copy.
 bool keeps_numbers(const Graph& graph, const Node& node);
 /// The value that computes the numbers that `value` stands for.

@@ -20,7 +20,8 @@ std::string with_digits(double number, int digits) {
 
 std::string decibels_text(double decibels) {
   if (decibels >= kMostDecibels) return "exact";
-  return decibels <= -kMostDecibels ? "lost" : fixed(decibels, 1) + " dB";
+  // Adding 0 turns -0 into 0.
+  return decibels <= -kMostDecibels ? "lost" : fixed(decibels + 0.0, 1) + " dB";
 }
 
 std::string relative_error_text(double error) {

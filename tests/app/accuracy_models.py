@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import torch.ao.quantization.fx._decomposed
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -69,7 +70,10 @@ class Coarse(nn.Module):
     """Rounds to steps of a quarter, as a quantized file does between its layers."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.fake_quantize_per_tensor_affine(x, 0.25, 0, -128, 127)
+        grid = (0.25, 0, -128, 127, torch.int8)
+        codes = torch.ops.quantized_decomposed.quantize_per_tensor(x, *grid)
+        rounded: Tensor = torch.ops.quantized_decomposed.dequantize_per_tensor(codes, *grid)
+        return rounded
 
 
 def export(path: Path, model: nn.Module, example: Tensor) -> None:

@@ -29,7 +29,7 @@ size_t noise_grade(double decibels) {
 }
 
 bool overflows_first(const AccuracyReport& report, size_t layer) {
-  return report.first_overflow && report.first_overflow->layer == layer && report.worst_layer == layer;
+  return report.first_overflow && report.first_overflow->layer == layer;
 }
 
 }  // namespace
