@@ -1,5 +1,6 @@
 #include "ui/panels/verify_page.h"
 
+#include <QAction>
 #include <QStackedWidget>
 #include <QStyle>
 #include <QToolButton>
@@ -34,11 +35,14 @@ VerifyPage::VerifyPage(const OpenModel& model, Results& results, SharedSelection
       verdict_(new LineLabel("accuracy_verdict")),
       detail_(new LineLabel("accuracy_detail")),
       outdated_(outdated_button(results, "accuracy_outdated", "verify", [this] { results_.verify(); })),
-      suspect_(new QToolButton) {
+      suspect_(new QToolButton),
+      extract_(named(new QToolButton, "extract_suspect")) {
   badge_->setObjectName("accuracy_badge");
   badge_->setFont(text_font(13, QFont::Bold));
   badge_->setContentsMargins(2, 5, 6, 5);
   suspect_->setObjectName("suspect");
+  extract_->setText("Extract It…");
+  extract_->setToolTip("Write it as a folder that runs in PyTorch, for a bug report");
 
   detail_->setProperty("quiet", true);
   detail_->setFont(text_font(12));
@@ -56,11 +60,12 @@ VerifyPage::VerifyPage(const OpenModel& model, Results& results, SharedSelection
   auto* rows = new QVBoxLayout(this);
   rows->setContentsMargins({});
   rows->setSpacing(0);
-  rows->addLayout(top_row({page_switch, badge_, verdict_, outdated_, suspect_}));
+  rows->addLayout(top_row({page_switch, badge_, verdict_, outdated_, suspect_, extract_}));
   rows->addWidget(body_, 1);
   show_report();
 
   connect(suspect_, &QToolButton::clicked, this, &VerifyPage::go_to_suspect);
+  connect(extract_, &QToolButton::clicked, this, &VerifyPage::extract_suspect);
   connect(&model, &OpenModel::changed, this, &VerifyPage::show_report);
   connect(&results, &Results::outdated, this, &VerifyPage::show_report);
   connect(&appearance, &Appearance::naming_changed, this, &VerifyPage::show_report);
@@ -81,7 +86,7 @@ void VerifyPage::show_report() {
   report_ = report != nullptr ? std::optional(*report) : std::nullopt;
   body_->setCurrentIndex(report_ ? 1 : 0);
   if (!report_) {
-    for (QWidget* button : {outdated_, suspect_}) button->hide();
+    for (QWidget* button : {outdated_, suspect_, extract_}) button->hide();
     badge_->clear();
     return verdict_->show_text({});
   }
@@ -91,6 +96,7 @@ void VerifyPage::show_report() {
   table_->set_outdated(outdated);
   const std::optional<ChartItem> suspect = first_suspect(*report_);
   suspect_->setVisible(suspect.has_value());
+  extract_->setVisible(suspect.has_value());
   suspect_->setText(!report_->passed                ? "Go to the Divergence"
                     : suspect == report_->first_nan ? "Go to the NaN"
                                                     : "Go to the Infinity");
@@ -107,6 +113,11 @@ void VerifyPage::show_report() {
 void VerifyPage::go_to_suspect() {
   if (const std::optional<ChartItem> suspect = first_suspect(*report_))
     selection_.select(comparison_items(*report_).selection(*suspect));
+}
+
+void VerifyPage::extract_suspect() {
+  go_to_suspect();
+  if (auto* extract = window()->findChild<QAction*>("file.extract")) extract->trigger();
 }
 
 void VerifyPage::showEvent(QShowEvent* event) {

@@ -33,6 +33,7 @@ class VerifyPage final : public QWidget {
   void take_report();
   void show_report();
   void go_to_suspect();
+  void extract_suspect();
   /// Of the selected comparison with the largest error.
   void show_detail();
   void showEvent(QShowEvent* event) override;
@@ -49,6 +50,7 @@ class VerifyPage final : public QWidget {
   LineLabel* detail_;
   QToolButton* outdated_;
   QToolButton* suspect_;
+  QToolButton* extract_;
   /// The views refer to these, which therefore are the panel's own: their owners drop theirs before they say
   /// so.
   std::shared_ptr<const ModelInfo> info_;

@@ -309,6 +309,10 @@ void MainWindow::add_run_menu() {
       menu, "run.profile", "&Profile", {"Ctrl+Shift+R"}, [this] { document_.results.run(true); }, can_run);
   add_command(menu, "run.verify", "&Verify", {"Ctrl+T"}, [this] { document_.results.verify(); }, can_run);
   add_command(
+      menu, "run.accuracy", "&Accuracy", {"Ctrl+Shift+T"}, [this] { document_.results.measure_accuracy(); },
+      can_run);
+  menu->addActions(workbench_->actions_of(Workbench::kAccuracy));
+  add_command(
       menu, "run.stop", "&Stop", {"Ctrl+."}, [this] { document_.jobs.stop(); },
       [this] { return document_.jobs.activity() != nullptr; });
   menu->addSeparator();

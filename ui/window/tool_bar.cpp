@@ -71,13 +71,14 @@ void MainWindow::add_tool_bar() {
   add(run_bar_, "run.run", "run");
   add(run_bar_, "run.profile", "profile");
   add(run_bar_, "run.verify", "verify");
+  add(run_bar_, "run.accuracy", "accuracy");
   add(run_bar_, "run.stop", "stop");
 }
 
 /// The words beside the tools go before any tool does: first those of the buttons, and then the labels.
 void MainWindow::fit_tool_bar() {
   const auto show_words = [this](bool of_buttons, bool of_labels) {
-    for (const char* id : {"run.run", "run.profile", "run.verify"}) {
+    for (const char* id : {"run.run", "run.profile", "run.verify", "run.accuracy"}) {
       static_cast<QToolButton*>(run_bar_->widgetForAction(command(id)))
           ->setToolButtonStyle(of_buttons ? Qt::ToolButtonTextBesideIcon : Qt::ToolButtonIconOnly);
     }

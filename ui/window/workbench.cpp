@@ -87,6 +87,7 @@ Workbench::Workbench(Document& document)
     if (!document_.results.last_run()->kernels.empty()) raise_result(kProfile);
   });
   connect(&document.results, &Results::verification_changed, this, [this] { raise_result(kAccuracy); });
+  connect(&document.results, &Results::accuracy_changed, this, [this] { raise_result(kAccuracy); });
 }
 
 void Workbench::add_views() {
@@ -118,9 +119,9 @@ void Workbench::add_results() {
   results_->addTab(new PassesPanel(document_.model, document_.rules, document_.selection,
                                    document_.appearance, document_.jobs, pass_log_),
                    "Passes");
-  results_->addTab(
-      new AccuracyPanel(document_.model, document_.results, document_.selection, document_.appearance),
-      "Accuracy");
+  results_->addTab(new AccuracyPanel(document_.model, document_.rules, document_.results, document_.selection,
+                                     document_.appearance, document_.feedback),
+                   "Accuracy");
   results_->addTab(new TensorPanel(document_.model, document_.results, document_.selection,
                                    document_.appearance, document_.feedback),
                    "Tensor");
