@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "app/diff/weight_reader.h"
+#include "core/ir/state.h"
 #include "core/lower/pipeline.h"
 #include "core/ops/op.h"
 #include "core/support/hashing.h"
@@ -72,6 +73,11 @@ class Cutter {
   }
 
   void add_op(const LayerOp& op) {
+    if (op.node->is(kStateOp)) {
+      copies_[op.node->value()] = copy_of(op.operands[0]);
+      return;
+    }
+    if (op.node->is(kStoreStateOp)) return stored_.push_back(copy_of(op.operands[0]));
     const bool is_control = !op.node->regions.empty();
     Node node{.attributes = is_control ? Attributes{{"target", op.node->label()}} : op.node->attributes};
     for (const Value operand : op.operands) node.inputs.push_back(copy_of(operand));
@@ -86,6 +92,7 @@ class Cutter {
     for (const Value output : model_.graph()->outputs()) {
       if (is_inside(model_.op_giving(output))) rank_of.try_emplace(copies_.at(output), rank_of.size());
     }
+    for (const Value stored : stored_) rank_of.try_emplace(stored, 0);
     for (const uint32_t index : ops_) {
       const LayerOp& op = model_.ops()[index];
       for (const uint32_t reader : op.readers) {
@@ -108,6 +115,8 @@ class Cutter {
   NodeIds ids_;
   Builder builder_{ids_};
   std::unordered_map<Value, Value> copies_;
+  /// The new values of the buffers that it writes, which are outputs like any other.
+  std::vector<Value> stored_;
 };
 
 /// A number counts as far as float32 holds it, since a trace has rounded some that an export has not.
@@ -141,6 +150,8 @@ std::vector<std::string> settings_of(const Node& node, Detail most) {
   std::vector<std::string> settings;
   double scale = 1;
   for (const auto& [name, value] : node.attributes) {
+    // A trace spells out the defaults that an export leaves out.
+    if (value.is_none() || (node.is("opaque") && name == "alpha" && value == 1)) continue;
     // Attention may be scaled before its product or after it.
     if (node.is("attention") && name.ends_with("scale")) {
       scale *= value.number();

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "app/diff/weight_reader.h"
+#include "core/ir/state.h"
 
 namespace spanlight {
 namespace {
@@ -14,11 +15,12 @@ std::vector<Value> operands_with_regions(const Node& node) {
   return operands;
 }
 
-/// Assertions do not count, since each form of a model has its own.
+/// What an output or a later run depends on. Assertions do not count, since each form of a model has its own.
 std::unordered_set<NodeId> needed_nodes(const Graph& graph, const std::vector<const Node*>& nodes) {
   std::unordered_set<NodeId> needed;
   for (const Value output : graph.outputs()) needed.insert(output.node);
   for (const Node* node : std::views::reverse(nodes)) {
+    if (node->is(kStoreStateOp)) needed.insert(node->id);
     if (!needed.contains(node->id)) continue;
     for (const Value operand : operands_with_regions(*node)) needed.insert(operand.node);
   }
@@ -87,7 +89,8 @@ void ModelLayers::list_ops() {
 std::optional<uint32_t> ModelLayers::op_giving(Value value) const { return op_positions_.find(value.node); }
 
 bool ModelLayers::is_weight(const Node& constant) const {
-  return constant.weight && weight_keys_.contains(constant.weight->key);
+  if (!constant.weight || !weight_keys_.contains(constant.weight->key)) return false;
+  return !is_integer(constant.type().dtype) || !is_all_zeros(*constant.weight);
 }
 
 bool only_arranges(const Node& node) {

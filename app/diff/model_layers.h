@@ -61,7 +61,8 @@ class ModelLayers {
   const Node& producer(Value value) const { return *nodes_.at(value.node); }
 
   const std::vector<LayerWeight>& weights(ScopeId layer) const { return weights_[layer.value]; }
-  /// Whether a constant is one of those, and not a table that the code holds.
+  /// Whether a constant is one of those, and not a table that the code holds. Zero points that are all 0
+  /// count as a table, since the importer leaves them out of some forms.
   bool is_weight(const Node& constant) const;
   /// The scope that stands for this one.
   ScopeId layer_of(ScopeId scope) const { return layer_of_[scope.value]; }

@@ -76,6 +76,16 @@ std::string outline_change_text(const std::vector<OpOutline>& a, const std::vect
   return names.empty() ? changed_settings_text(a, b) : names;
 }
 
+/// A call to LibTorch that gives more arguments may only be spelling out their defaults.
+bool has_other_settings(const std::vector<OpOutline>& a, const std::vector<OpOutline>& b) {
+  if (!changed_names_text(a, b).empty()) return false;
+  const std::vector<OpOutline> come = without(b, a);
+  return std::ranges::any_of(without(a, b), [&](const OpOutline& before) {
+    const OpOutline& after = *std::ranges::find(come, before.name, &OpOutline::name);
+    return before.name.find("::") == std::string::npos || before.settings.size() == after.settings.size();
+  });
+}
+
 std::string types_text(const std::vector<TensorType>& types) {
   std::vector<std::string> texts;
   for (const TensorType& type : types) texts.push_back(to_string(type));
@@ -131,9 +141,8 @@ std::string change_between(const ProbedBody& a, const ProbedBody& b) {
   if (left.hash == right.hash) return {};
   if (left.input_types != right.input_types || left.weight_types != right.weight_types)
     return change_across_types(left, right);
-  const bool has_other_settings = changed_names_text(left.outline, right.outline).empty() &&
-                                  !changed_settings_text(left.outline, right.outline).empty();
-  if (has_other_settings || left.output_types != right.output_types) return difference_text(left, right);
+  if (has_other_settings(left.outline, right.outline) || left.output_types != right.output_types)
+    return difference_text(left, right);
   const std::optional<DType> narrowest_a = narrowest_float(*a.body.graph);
   const std::optional<DType> narrowest_b = narrowest_float(*b.body.graph);
   if (narrowest_a && narrowest_b && narrowest_a != narrowest_b)

@@ -36,22 +36,50 @@ bool can_be_run(const ProbedBody& probed) {
   return !probed.body.has_control_flow;
 }
 
-std::shared_ptr<const Graph> in_float64(const Graph& graph) {
-  const auto wide = std::make_shared<Graph>();
-  for (const NodePtr& original : graph.nodes()) {
-    Node node = *original;
-    for (Result& result : node.results) result.type.dtype = widened(result.type.dtype);
-    const Attribute* dtype = node.attributes.find("dtype");
-    if (dtype != nullptr && dtype->get_if<DType>() != nullptr)
-      node.attributes.set("dtype", widened(dtype->dtype()));
-    if (const std::shared_ptr<const StoredTensor> table = node.weight) {
-      node.weight = std::make_shared<StoredTensor>(
-          table->key, node.type(), [table] { return table->load().converted(widened(table->type.dtype)); });
-    }
-    wide->add(std::make_shared<const Node>(std::move(node)));
+/// `quantize` and `dequantize` themselves take only float32.
+Value spelt_out(Builder& build, const Node& node) {
+  const auto operand = [&](size_t index) {
+    return index < node.inputs.size() ? build.cast(node.inputs[index], DType::Float64)
+                                      : build.literal(0, DType::Float64);
+  };
+  if (node.is("dequantize")) return build.op("mul", {build.op("sub", {operand(0), operand(2)}), operand(1)});
+  const Value reciprocal = build.op("div", {build.literal(1, DType::Float64), operand(1)});
+  const Value steps = build.op("round", {build.op("mul", {operand(0), reciprocal})});
+  const Attributes range{{"min", node.attributes["min"]}, {"max", node.attributes["max"]}};
+  return build.cast(build.op("clamp", {build.op("add", {steps, operand(2)})}, range), node.type().dtype);
+}
+
+Node with_widened_floats(Node node) {
+  for (Result& result : node.results) result.type.dtype = widened(result.type.dtype);
+  const Attribute* dtype = node.attributes.find("dtype");
+  if (dtype != nullptr && dtype->get_if<DType>() != nullptr)
+    node.attributes.set("dtype", widened(dtype->dtype()));
+  if (const std::shared_ptr<const StoredTensor> table = node.weight) {
+    node.weight = std::make_shared<StoredTensor>(
+        table->key, node.type(), [table] { return table->load().converted(widened(table->type.dtype)); });
   }
-  wide->set_outputs(graph.outputs());
-  return wide;
+  return node;
+}
+
+std::shared_ptr<const Graph> in_float64(const Graph& graph) {
+  NodeIds ids(graph);
+  Builder build(ids);
+  std::unordered_map<Value, Value> replaced;
+  const auto current = [&](std::vector<Value> values) {
+    for (Value& value : values) value = replaced.contains(value) ? replaced.at(value) : value;
+    return values;
+  };
+  for (const NodePtr& original : graph.nodes()) {
+    Node node = with_widened_floats(*original);
+    node.inputs = current(node.inputs);
+    build.stamp({node.spans});
+    if (node.is("quantize") || node.is("dequantize")) {
+      replaced[node.value()] = spelt_out(build, node);
+    } else {
+      build.keep(std::make_shared<const Node>(std::move(node)));
+    }
+  }
+  return std::make_shared<const Graph>(build.finish(current(graph.outputs())));
 }
 
 /// Floats lie on both sides of `centre`. Integers are often indices, and so start at 0.
@@ -167,7 +195,7 @@ ProbeResult probe(const ProbedBody& a, const ProbedBody& b) {
   try {
     return run_both(a, b);
   } catch (const Error&) {
-    // Not every op takes float64: `quantize` does not.
+    // Not every op takes float64.
     return ProbeResult::Untested;
   }
 }

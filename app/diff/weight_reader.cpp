@@ -124,6 +124,17 @@ std::span<const double> WeightReader::numbers(int64_t first, int64_t count) {
   return numbers_;
 }
 
+bool is_all_zeros(const StoredTensor& weight) {
+  constexpr int64_t kSmallPiece = 16'384;
+  if (!has_values(weight)) return false;
+  WeightReader reader(weight);
+  for (int64_t first = 0, end = weight.type.elements(); first < end; first += kSmallPiece) {
+    const std::string_view piece = reader.bytes(first, std::min(end - first, kSmallPiece));
+    if (piece.find_first_not_of('\0') != std::string_view::npos) return false;
+  }
+  return true;
+}
+
 uint64_t hash_values(const StoredTensor& weight) {
   uint64_t hash = hash_text(to_string(weight.type));
   if (!has_values(weight)) return hash;

@@ -45,6 +45,9 @@ class WeightReader {
   std::vector<double> numbers_;
 };
 
+/// False where it has no values. It reads little of a weight that is not.
+bool is_all_zeros(const StoredTensor& weight);
+
 /// Of its type and all its values.
 uint64_t hash_values(const StoredTensor& weight);
 

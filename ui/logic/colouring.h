@@ -21,7 +21,8 @@ enum class ColourBy : uint8_t {
   Time,
   Error,
   OwnNoise,
-  AccumulatedNoise
+  AccumulatedNoise,
+  Change
 };
 
 /// Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.

@@ -6,9 +6,11 @@
 
 #include "core/support/text.h"
 #include "ui/charts/plot.h"
+#include "ui/logic/charts/aligned_run.h"
 #include "ui/logic/charts/listings.h"
 #include "ui/logic/charts/run_differences.h"
 #include "ui/logic/rules.h"
+#include "ui/logic/wording.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
 #include "ui/state/shared_selection.h"
@@ -108,7 +110,8 @@ void ComparePage::list_baselines() {
   int best = previous_ ? std::ssize(pins) : std::ssize(pins) - 1;
   for (const PinnedRun& pin : pins) {
     if (!is_current(pin)) best = names.size();
-    names << to_qt(pin.name);
+    const bool is_of_open_file = pin.options.path == model_.options().path;
+    names << to_qt(is_of_open_file ? pin.name : cat(base_name(pin.options.path), " · ", pin.name));
   }
   const PinnedRun* alternated = results_.alternated_baseline();
   if (previous_) names << (alternated != nullptr ? to_qt(alternated->name) : "The profile before the change");
@@ -144,7 +147,9 @@ void ComparePage::compare() {
   caution_->setText(to_qt(caution_text(*before, *current_)));
   caution_->setVisible(!caution_->text().isEmpty());
   alternate_->setVisible(can_alternate(*before, *current_) && !results_.are_timings_outdated());
-  comparison_.emplace(before->report, current_->report, changed_globs(before->options, current_->options));
+  comparison_.emplace(
+      is_another_file(*before, *current_) ? aligned_with(before->report, current_->report) : before->report,
+      current_->report, changed_globs(before->options, current_->options));
   subject_ = comparison_->subject();
   show_level(comparison_->first_level());
 }

@@ -8,6 +8,7 @@
 #include "ui/state/feedback.h"
 #include "ui/state/footprint.h"
 #include "ui/state/jobs.h"
+#include "ui/state/model_diff.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
 #include "ui/state/rule_editor.h"
@@ -30,6 +31,7 @@ struct Document {
   Results results{model, jobs};
   SharedSelection selection{model};
   Appearance appearance;
+  ModelDiff diff{model, jobs, results, selection, appearance, feedback};
 };
 
 }  // namespace spanlight::ui

@@ -43,6 +43,10 @@ class OpenModel final : public QObject {
   void import(const ExportRequest& request, const Then& then = {});
   /// Opens `resnet18` or `small_bert` from the user's cache folder, making it first where it is missing.
   void open_example(const std::string& name, const Then& then = {});
+  /// Takes a model that some answer has brought along, to be drawn and nothing else. `stage` may be null.
+  void show_only(const ModelOptions& options, ModelInfo info, std::shared_ptr<const StageIndex> stage) {
+    adopt(options, {}, {std::move(info)}, std::move(stage));
+  }
   void show_stage(const std::string& name);
   /// A stage is fetched only when something wants to show it.
   void fetch_stage(const std::string& name);

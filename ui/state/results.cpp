@@ -30,7 +30,6 @@ void Results::follow_model(const PreviousModel& previous) {
     last_run_.reset();
     reference_.reset();
   }
-  if (previous.options.path != model_.options().path) pinned_runs_.clear();
   if (!previous.same_file || !same_origins(previous.info->origins, model_.info()->origins)) {
     timings_.reset();
     alternated_.reset();

@@ -53,7 +53,7 @@ class Results final : public QObject {
   const VerifyReport* verification() const { return verification_ ? &*verification_ : nullptr; }
   const std::shared_ptr<const AccuracyReport>& accuracy() const { return accuracy_; }
   uint64_t accuracy_revision() const { return accuracy_revision_; }
-  /// The oldest first. They last until another file is opened.
+  /// The oldest first. They outlast opening another file.
   const std::vector<PinnedRun>& pinned_runs() const { return pinned_runs_; }
 
   bool is_run_outdated() const { return run_revision_ != model_.revision(); }
