@@ -165,8 +165,15 @@ class Recorder final : public OpObserver {
     for (const at::Tensor& tensor : tensors_among(results)) read_outside(tensor);
   }
 
-  RecordedSpans finish() && {
-    keep_unread([](const at::Tensor& /*tensor*/) { return true; });
+  /// A result that nothing has read is dead, unless it is a buffer's new value or its reader never ran.
+  RecordedSpans finish(const std::string& later_failure) && {
+    const bool keeps_all = recording_.outputs.empty() || !later_failure.empty();
+    keep_unread([&](const at::Tensor& tensor) {
+      const uint32_t* number = numbers_.find(tensor);
+      const RecordedTensor* base = number != nullptr ? &base_of(*number) : nullptr;
+      return keeps_all || (base != nullptr && base->is_written && base->role != Role::Result);
+    });
+    recording_.later_failure = later_failure;
     return std::move(recording_);
   }
 
@@ -192,14 +199,14 @@ class Recorder final : public OpObserver {
   /// A traced file computes sizes as tensors without axes.
   bool computes_size(const SourceNode& node, const TensorList& operands) const {
     if (node.target == "prim::NumToTensor") return true;
-    const bool may_shape_a_tensor = !reads_values(node.target) && !model_.traced;
+    if (!model_.traced && !reads_values(node.target)) return false;
     bool has_size = false;
     for (const at::Tensor& operand : operands) {
       const Origin* origin = origins_.find(operand);
       if (origin == nullptr || operand.dim() > 0 || !(origin->is_constant || origin->weight)) return false;
       has_size |= origin->is_constant;
     }
-    return has_size && !may_shape_a_tensor;
+    return has_size;
   }
 
   Values run_other(Call& call, const TensorList& operands, const TensorList& written) {
@@ -270,15 +277,7 @@ class Recorder final : public OpObserver {
     const TensorList operands = tensors_among(call.arguments);
     for (const c10::IValue& result : is_chunk ? Values{list_of(results)} : results)
       recorded.results.push_back(define(result, operands));
-    // What is written into a result of the chosen ops shows in that result.
-    const auto is_own = [&](const at::Tensor& target) {
-      return base_of(read(target).index).role == Role::Result;
-    };
-    const bool writes_view = !written.empty() && !std::ranges::all_of(written, [&](const at::Tensor& target) {
-      return !target.is_view();
-    });
-    if (!writes_view || !std::ranges::all_of(written, is_own))
-      unread_[recording_.ops.size()] = tensors_among(results).empty() ? written : tensors_among(results);
+    unread_[recording_.ops.size()] = tensors_among(results).empty() ? written : tensors_among(results);
     recording_.ops.push_back(std::move(recorded));
   }
 
@@ -345,7 +344,7 @@ class Recorder final : public OpObserver {
       recording_.outputs.push_back({{number}, snapshot(tensor)});
   }
 
-  /// A result that no op reads may still matter, as a buffer's new value does.
+  /// Makes outputs of results that no op has read so far.
   void keep_unread(const std::function<bool(const at::Tensor&)>& is_due) {
     TensorList due;
     for (const auto& [producer, tensors] : unread_)
@@ -410,9 +409,7 @@ RecordedSpans record_spans(const SourceModel& model, ReferenceOptions options,
     if (!recorder.is_past_the_chosen()) throw;
     later_failure = error.what();
   }
-  RecordedSpans recording = std::move(recorder).finish();
-  recording.later_failure = later_failure;
-  return recording;
+  return std::move(recorder).finish(later_failure);
 }
 
 }  // namespace spanlight

@@ -70,6 +70,17 @@ class Deciding(nn.Module):
         return x.exp() if bool(x.sum() > 0) else x.neg()
 
 
+class Counting(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("calls", torch.tensor(4))
+
+    def forward(self, x: Tensor) -> Tensor:
+        self.calls += 1
+        x.sin()
+        return x.cos()
+
+
 def hostile() -> nn.Module:
     model = nn.Sequential()
     model.add_module(HOSTILE_NAME, nn.Linear(2, 2))

@@ -98,6 +98,10 @@ class ExtractTest(ExportCase):
         outputs = self.extract(path, "overwrite")[1]
         torch.testing.assert_close(outputs[0], torch.tensor([[-1, -1], [0, x[1, 1].tanh()]]))
 
+    def test_a_written_buffer_is_an_output_and_a_dead_result_is_none(self):
+        _, outputs = self.extract(self.saved(extract_models.Counting(), x := torch.ones(2)), ".")
+        torch.testing.assert_close(outputs, (x.cos(), torch.tensor(5)))
+
     def test_other_dtypes_strings_and_random_numbers(self):
         model, tokens = extract_models.Lookup(), torch.tensor([3, 0, 8])
         report, outputs = self.extract(self.saved(model, tokens), ".")

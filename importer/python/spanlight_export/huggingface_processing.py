@@ -131,11 +131,10 @@ class HuggingFacePreprocessor(Preprocessor):
         return next(token for token in candidates if token is not None)
 
     def output_names(self) -> OutputNames | None:
-        predicts_tokens = hasattr(self.model, "lm_head") or self.model.get_output_embeddings() is not None
-        if not predicts_tokens:
-            return self.labels()
-        with contextlib.suppress(ExportError):  # A model that came without its tokenizer still exports.
-            return self.tokens()
+        # A model that came without its tokenizer, or has an unusual head, still exports.
+        with contextlib.suppress(Exception):
+            predicts_tokens = hasattr(self.model, "lm_head") or self.model.get_output_embeddings() is not None
+            return self.tokens() if predicts_tokens else self.labels()
         return None
 
     def labels(self) -> OutputNames | None:
