@@ -13,12 +13,16 @@
 namespace spanlight {
 namespace {
 
-std::string run_refusal(const ComparedModel& a, const ComparedModel& b) {
+std::string run_refusal(const ComparedModel& a, const ComparedModel& b, const DiffReport& report) {
   for (const ComparedModel* model : {&a, &b}) {
     if (!model->source.body) return cat(model->name, " holds only tensors, and no graph to run.");
     if (!model->conversion) return cat(model->name, " cannot be run by layer. ", model->error);
   }
-  return input_mismatch_text(a.name, a.conversion->inputs, b.name, b.conversion->inputs);
+  const std::string mismatch =
+      input_mismatch_text(a.name, a.conversion->inputs, b.name, b.conversion->inputs);
+  return mismatch.empty() && report.have_nothing_in_common
+             ? "The two have no layer in common whose values or time could be compared."
+             : mismatch;
 }
 
 /// Empty where they take the same types, or either has no graph.
@@ -57,7 +61,7 @@ std::string values_sentence(const DiffReport& report) {
     return cat("The values part at ", path.empty() ? "the model's own ops" : path, ", and ", outputs, '.');
   }
   if (run.error == 0) return "The outputs are equal.";
-  if (report.have_nothing_in_common || !run.error) return cat("On the same inputs, ", outputs, '.');
+
   return cat("The values agree up to rounding: ", outputs, '.');
 }
 
@@ -111,7 +115,7 @@ DiffReport answer_request(const DiffRequest& request, Sessions& sessions, const 
   const auto [a, b] = read_both(request.model, request.other, progress);
   DiffReport report = compare_layers(a, b, progress);
   add_notes_on_graphs(a, b, report);
-  report.run_refusal = run_refusal(a, b);
+  report.run_refusal = run_refusal(a, b, report);
   if (request.run && report.run_refusal.empty()) compare_runs(a, b, request, sessions, progress, report);
   conclude(a, b, report);
   if (request.gives_models) report.models = {for_window(a), for_window(b)};

@@ -69,8 +69,10 @@ void ModelLayers::list_weights() {
 void ModelLayers::list_ops() {
   const std::vector<const Node*> nodes = graph()->all_nodes();
   const std::unordered_set<NodeId> needed = needed_nodes(*graph(), nodes);
+  std::unordered_set<std::string_view> read_keys;
   for (const Node* node : nodes) {
     nodes_.emplace(node->id, node);
+    if (node->weight && needed.contains(node->id)) read_keys.insert(node->weight->key);
     if (!needed.contains(node->id) || node->is("input") || node->is("constant")) continue;
     const auto index = static_cast<uint32_t>(ops_.size());
     const ScopeId layer = layer_of(origins()[node->home()].scope);
@@ -83,6 +85,14 @@ void ModelLayers::list_ops() {
     for (ScopeId around = layer; around != kRootScope; around = origins()[around].parent)
       ops_within_[around.value].push_back(index);
     ops_within_[kRootScope.value].push_back(index);
+  }
+  find_unread_weights(read_keys);
+}
+
+void ModelLayers::find_unread_weights(const std::unordered_set<std::string_view>& read_keys) {
+  for (std::vector<LayerWeight>& weights : weights_) {
+    for (LayerWeight& weight : weights)
+      weight.is_read = !weight.values || read_keys.contains(weight.values->key);
   }
 }
 

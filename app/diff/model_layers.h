@@ -29,6 +29,8 @@ struct LayerWeight {
   std::shared_ptr<const StoredTensor> values;
   /// A buffer, or a weight that is tied to another: what a checkpoint may leave out.
   bool is_optional = false;
+  /// False where the graph has no use for it. PT2E leaves the floats beside their codes.
+  bool is_read = true;
 };
 
 /// An op of the graph or of one of its regions.
@@ -70,6 +72,7 @@ class ModelLayers {
  private:
   void list_weights();
   void list_ops();
+  void find_unread_weights(const std::unordered_set<std::string_view>& read_keys);
 
   ModelView view_;
   std::vector<ScopeId> layer_of_;

@@ -78,7 +78,7 @@ std::optional<uint32_t> first_parting(const AccuracyReport& values, const Rows& 
     least_so_far = std::min(least_so_far, kernel.sqnr_db);
     for (const SpanId span : kernel.spans) last_alike = std::max(last_alike, rows.of(span));
   }
-  const bool outputs_part = !values.outputs.empty() && -20 * std::log10(values.error) < rounding;
+  const bool outputs_part = values.outputs.empty() || -20 * std::log10(values.error) < rounding;
   return outputs_part ? std::optional(rows.changed_between(last_alike, row_count).value_or(0)) : std::nullopt;
 }
 
@@ -92,8 +92,7 @@ void add_values(const AccuracyReport& values, const Origins& origins, DiffReport
     }
   }
   if (!values.outputs.empty()) report.layers.front().error = report.run->error = values.error;
-  if (!report.have_nothing_in_common)
-    report.run->first_parting = first_parting(values, rows, report.layers.size());
+  report.run->first_parting = first_parting(values, rows, report.layers.size());
 }
 
 /// In turn where they can share their inputs, so that a busy machine slows both alike.

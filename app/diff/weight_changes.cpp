@@ -25,8 +25,8 @@ std::string number_text(double value) {
 /// Indices in the two layers' weights.
 using WeightPairs = std::vector<std::pair<size_t, size_t>>;
 
-/// By name, and then by shape, since a quantizer renames them: `weight` becomes `_frozen_param0` or
-/// `weight.qdata`.
+/// Those that are read come first. By name, and then by shape, since a quantizer renames them: `weight`
+/// becomes `_frozen_param0` or `weight.qdata`.
 WeightPairs pair_weights(const std::vector<LayerWeight>& a, const std::vector<LayerWeight>& b) {
   WeightPairs pairs;
   std::vector<bool> is_paired(a.size());
@@ -34,7 +34,7 @@ WeightPairs pair_weights(const std::vector<LayerWeight>& a, const std::vector<La
   const auto pair_by = [&](auto key_of) {
     std::multimap<std::string, size_t> free;
     for (size_t other = 0; other < b.size(); ++other) {
-      if (!is_taken[other]) free.emplace(key_of(b[other]), other);
+      if (!is_taken[other] && !key_of(b[other]).empty()) free.emplace(key_of(b[other]), other);
     }
     for (size_t one = 0; one < a.size(); ++one) {
       const auto [found, end] = free.equal_range(key_of(a[one]));
@@ -44,6 +44,13 @@ WeightPairs pair_weights(const std::vector<LayerWeight>& a, const std::vector<La
       free.erase(found);
     }
   };
+  const auto if_read = [](const LayerWeight& weight, const std::string& key) {
+    return weight.is_read ? key : "";
+  };
+  pair_by([&](const LayerWeight& weight) { return if_read(weight, weight.short_name); });
+  pair_by([&](const LayerWeight& weight) {
+    return if_read(weight, weight.type.rank() >= 2 ? to_string(weight.type.shape) : "");
+  });
   pair_by([](const LayerWeight& weight) { return weight.short_name; });
   pair_by([](const LayerWeight& weight) { return to_string(weight.type); });
   pair_by([](const LayerWeight& weight) { return to_string(weight.type.shape); });

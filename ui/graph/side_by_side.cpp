@@ -38,10 +38,6 @@ void SideBySide::add_side(DiffSide side, LayoutThread& layouts) {
   titles_.at(static_cast<size_t>(side)) = title;
 }
 
-GraphView& SideBySide::active_graph() const {
-  return graph(graph(DiffSide::B).hasFocus() ? DiffSide::B : DiffSide::A);
-}
-
 void SideBySide::show_titles() {
   if (!diff_.report()) return;
   const std::string& path_a = diff_.drawn(DiffSide::A).model.options().path;

@@ -19,8 +19,6 @@ class SideBySide final : public QSplitter {
   SideBySide(ModelDiff& diff, LayoutThread& layouts);
 
   GraphView& graph(DiffSide side) const { return *graphs_.at(static_cast<size_t>(side)); }
-  /// B's where that has the keyboard, and otherwise A's.
-  GraphView& active_graph() const;
 
  private:
   void add_side(DiffSide side, LayoutThread& layouts);

@@ -43,6 +43,7 @@ class ModelDiff final : public QObject {
   /// Both are null until there is a comparison.
   const std::shared_ptr<const DiffReport>& report() const { return report_; }
   const DiffRows* rows() const { return rows_ ? &*rows_ : nullptr; }
+  bool has_both_graphs() const { return report_ && report_->models[0].graph && report_->models[1].graph; }
   /// Of the file or workspace that the user chose.
   const std::string& other_path() const { return other_path_; }
   /// Whether either model, its inputs or a rule has changed since.

@@ -179,6 +179,8 @@ void MainWindow::add_model_menu() {
     });
   });
   programs_->setObjectName("programs");
+  menu->addSeparator();
+  menu->addActions(workbench_->actions_of(Workbench::kDiff));
 }
 
 void MainWindow::add_view_menu() {
@@ -208,7 +210,8 @@ void MainWindow::add_panel_commands(QMenu* menu) {
                                       {Workbench::kText, "view.text", "IR &Text"},
                                       {Workbench::kSource, "view.source", "Source Grap&h"},
                                       {Workbench::kPython, "view.python", "P&ython"},
-                                      {Workbench::kKernel, "view.kernel", "&Kernel"}}) {
+                                      {Workbench::kKernel, "view.kernel", "&Kernel"},
+                                      {Workbench::kSideBySide, "view.side_by_side", "Side &by Side"}}) {
     add_command(
         menu, id, text, {QString("Ctrl+%1").arg(tab + 1)},
         [this, shown = tab] { workbench_->show_tab(shown); },
@@ -220,7 +223,8 @@ void MainWindow::add_panel_commands(QMenu* menu) {
                                          {Workbench::kPasses, "view.passes", "Pa&sses Tab"},
                                          {Workbench::kAccuracy, "view.accuracy", "&Accuracy Tab"},
                                          {Workbench::kTensor, "view.tensor", "&Tensor Tab"},
-                                         {Workbench::kProblems, "view.problems", "Pro&blems Tab"}}) {
+                                         {Workbench::kProblems, "view.problems", "Pro&blems Tab"},
+                                         {Workbench::kDiff, "view.diff", "&Diff Tab"}}) {
     add_command(
         panels, id, text, {QString("Alt+%1").arg(result + 1)},
         [this, shown = result] { workbench_->show_result(shown); },
@@ -269,7 +273,7 @@ void MainWindow::add_graph_commands(QMenu* menu) {
   const auto add = [&](const char* id, const QString& text, const QKeySequence& keys,
                        void (*act)(GraphView&)) {
     const auto on_graph = [this, act] {
-      if (GraphView* graph = workbench_->graph()) act(*graph);
+      for (GraphView* graph : workbench_->graphs_in_front()) act(*graph);
     };
     return add_command(menu, id, text, keys, on_graph, [this] { return document_.model.stage() != nullptr; });
   };

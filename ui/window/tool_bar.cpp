@@ -119,6 +119,7 @@ void MainWindow::refresh_choices() {
   const bool has_times = document_.results.timings() != nullptr;
   const bool is_verified = document_.results.verification() != nullptr;
   const bool has_noise = document_.appearance.overlay(ColourBy::OwnNoise) != nullptr;
+  const bool has_diff = document_.appearance.overlay(ColourBy::Change) != nullptr;
   const std::vector<MenuComboBox::Option> colourings{
       {"op class"},
       {"device"},
@@ -129,7 +130,8 @@ void MainWindow::refresh_choices() {
       {"error", is_verified ? "" : "Verify the model first", is_verified},
       {"own noise", has_noise ? "The noise that each layer adds" : "Measure the accuracy first", has_noise},
       {"all noise", has_noise ? "With all that earlier layers have added" : "Measure the accuracy first",
-       has_noise}};
+       has_noise},
+      {"change", has_diff ? "What differs from the other model" : "Diff with another model first", has_diff}};
   colourings_->set_options(stages.empty() ? std::vector<MenuComboBox::Option>{} : colourings,
                            static_cast<int>(document_.appearance.colour_by()));
 

@@ -11,9 +11,11 @@
 #include <utility>
 
 #include "ui/graph/graph_view.h"
+#include "ui/graph/side_by_side.h"
 #include "ui/logic/problem_listing.h"
 #include "ui/panels/accuracy_panel.h"
 #include "ui/panels/copy_name.h"
+#include "ui/panels/diff_panel.h"
 #include "ui/panels/fate_card.h"
 #include "ui/panels/kernel_panel.h"
 #include "ui/panels/node_panel.h"
@@ -77,12 +79,19 @@ Workbench::Workbench(Document& document)
       ->setTitleBarWidget(new QWidget);
   offer_on_right_click(copy_name_);
   offer_placement(scopes_);
+  offer_placement(results_->widget(kDiff));
+  offer_placement(tabs_->widget(kSideBySide));
   for (const Tab tab : {kGraph, kSource}) {
     offer_placement(tabs_->widget(tab));
     tabs_->widget(tab)->setContextMenuPolicy(Qt::CustomContextMenu);
   }
 
   connect(&document.model, &OpenModel::changed, this, &Workbench::show_model);
+  connect(&document.diff, &ModelDiff::changed, this, &Workbench::follow_diff);
+  connect(&document.diff, &ModelDiff::compared, this, [this] {
+    raise_result(kDiff);
+    if (has_tab(kSideBySide)) tabs_->setCurrentIndex(kSideBySide);
+  });
   connect(&document.results, &Results::times_changed, this, [this] {
     if (!document_.results.last_run()->kernels.empty()) raise_result(kProfile);
   });
@@ -104,6 +113,8 @@ void Workbench::add_views() {
   tabs_->addTab(new KernelPanel(document_.model, document_.results, document_.selection, document_.appearance,
                                 document_.jobs, document_.feedback),
                 "Kernel");
+  tabs_->addTab(new SideBySide(document_.diff, layouts_), "Side by side");
+  tabs_->setTabVisible(kSideBySide, false);
   tabs_->setCornerWidget(make_view_buttons());
 }
 
@@ -128,6 +139,7 @@ void Workbench::add_results() {
   auto* problems = new ProblemsPanel(document_.model, document_.selection, document_.appearance);
   connect(problems, &ProblemsPanel::remedy_requested, this, &Workbench::remedy_requested);
   results_->addTab(problems, "Problems");
+  results_->addTab(new DiffPanel(document_.model, document_.diff), "Diff");
   results_->setMinimumHeight(kIdleResultsHeight);
   connect(results_, &QTabWidget::currentChanged, this, [this](int result) {
     if (result != kProfile) make_room_for_results();
@@ -200,14 +212,16 @@ QWidget* Workbench::make_view_buttons() {
     auto* button = new QToolButton;
     button->setIcon(icon(picture));
     button->setToolTip(tip);
-    connect(button, &QToolButton::clicked, this, [this, act] { act(*graph()); });
+    connect(button, &QToolButton::clicked, this, [this, act] {
+      for (GraphView* view : graphs_in_front()) act(*view);
+    });
     layout->addWidget(button);
   };
   add("zoom_out", "Zoom out", [](GraphView& view) { view.zoom_by(1 / Canvas::kZoomStep); });
   add("zoom_in", "Zoom in", [](GraphView& view) { view.zoom_by(Canvas::kZoomStep); });
   add("fit", "Fit the graph", [](GraphView& view) { view.fit(); });
   connect(tabs_, &QTabWidget::currentChanged, buttons,
-          [buttons](int tab) { buttons->setEnabled(tab == kGraph || tab == kSource); });
+          [this, buttons] { buttons->setEnabled(graph() != nullptr); });
   return buttons;
 }
 
@@ -256,7 +270,13 @@ void Workbench::show_model(bool same_file) {
   }
 }
 
+void Workbench::follow_diff() {
+  if (!has_tab(kSideBySide) && tabs_->currentIndex() == kSideBySide) tabs_->setCurrentIndex(kGraph);
+  tabs_->setTabVisible(kSideBySide, has_tab(kSideBySide));
+}
+
 bool Workbench::has_tab(Tab tab) const {
+  if (tab == kSideBySide) return document_.diff.has_both_graphs();
   return tab == kGraph || tab == kKernel ? !document_.model.ir_stages().empty()
                                          : document_.model.stage() != nullptr;
 }
@@ -305,7 +325,14 @@ void Workbench::focus_next_panel(int step) {
   focus_within(*panels[(position + step + panels.size()) % panels.size()]);
 }
 
-GraphView* Workbench::graph() const { return dynamic_cast<GraphView*>(tabs_->currentWidget()); }
+GraphView* Workbench::graph() const { return graphs_in_front().value(0); }
+
+QList<GraphView*> Workbench::graphs_in_front() const {
+  if (const auto* both = dynamic_cast<SideBySide*>(tabs_->currentWidget()))
+    return {&both->graph(DiffSide::A), &both->graph(DiffSide::B)};
+  auto* view = dynamic_cast<GraphView*>(tabs_->currentWidget());
+  return view != nullptr ? QList{view} : QList<GraphView*>();
+}
 
 GraphView& Workbench::stage_graph() const { return *static_cast<GraphView*>(tabs_->widget(kGraph)); }
 

@@ -22,8 +22,8 @@ class Workbench final : public QMainWindow {
   Q_OBJECT
 
  public:
-  enum Tab : uint8_t { kGraph, kText, kSource, kPython, kKernel };
-  enum Result : uint8_t { kProfile, kOffloads, kPasses, kAccuracy, kTensor, kProblems };
+  enum Tab : uint8_t { kGraph, kText, kSource, kPython, kKernel, kSideBySide };
+  enum Result : uint8_t { kProfile, kOffloads, kPasses, kAccuracy, kTensor, kProblems, kDiff };
 
   explicit Workbench(Document& document);
 
@@ -34,8 +34,10 @@ class Workbench final : public QMainWindow {
   void show_result(Result result);
   void focus_next_panel(int step);
   void find_layer();
-  /// The graph that is in front, or null.
+  /// The graph of the open model that is in front, or null.
   GraphView* graph() const;
+  /// That one, and any that is beside it.
+  QList<GraphView*> graphs_in_front() const;
   GraphView& stage_graph() const;
   /// Brings a graph to the front unless one is there.
   GraphView& front_graph();
@@ -67,6 +69,7 @@ class Workbench final : public QMainWindow {
   QWidget* make_no_graph_page();
   void offer_placement(QWidget* view);
   void show_model(bool same_file);
+  void follow_diff();
   void showEvent(QShowEvent* event) override;
 
   Document& document_;

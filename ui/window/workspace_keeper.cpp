@@ -53,6 +53,15 @@ std::string consent_text(const WorkerMachine& machine) {
              machine.host.empty() ? " here: " : " on the host: ", machine.launcher);
 }
 
+std::vector<PinnedRun> without_those_of(const Workspace& workspace, std::vector<PinnedRun> runs) {
+  std::erase_if(runs, [&](const PinnedRun& run) {
+    return std::ranges::any_of(workspace.pinned_runs, [&](const PinnedRun& held) {
+      return held.report.runs_ms == run.report.runs_ms;
+    });
+  });
+  return runs;
+}
+
 void remember(const QString& path) {
   QStringList recent = WorkspaceKeeper::recent_files();
   recent.removeAll(QFileInfo(path).absoluteFilePath());
@@ -108,12 +117,12 @@ void WorkspaceKeeper::start(const WindowOptions& options) {
 }
 
 void WorkspaceKeeper::open(const QString& path) {
-  confirm_leaving(
+  confirm_opening(
       [this, path] { open_now(on_machine({.path = path.toStdString()}, document_.jobs.machine())); });
 }
 
 void WorkspaceKeeper::open_example(const std::string& name) {
-  confirm_leaving([this, name] { document_.model.open_example(name, [this] { begin_model(); }); });
+  confirm_opening([this, name] { document_.model.open_example(name, [this] { begin_model(); }); });
 }
 
 void WorkspaceKeeper::import(const ExportRequest& request) {
@@ -125,7 +134,7 @@ void WorkspaceKeeper::import(const ExportRequest& request) {
     document_.feedback.report_failure(to_qt("Could not import " + request.spec), error.what());
     return;
   }
-  confirm_leaving([this, request] { document_.model.import(request, [this] { begin_model(); }); });
+  confirm_opening([this, request] { document_.model.import(request, [this] { begin_model(); }); });
 }
 
 void WorkspaceKeeper::open_now(const ModelOptions& options) {
@@ -145,10 +154,12 @@ void WorkspaceKeeper::open_now(const ModelOptions& options) {
 }
 
 void WorkspaceKeeper::begin_model() {
-  document_.results.set_pinned_runs({});
   document_.model.set_workspace_path({});
   unconfirmed_libraries_.clear();
+  // The pinned runs stay, and those that were unsaved still are.
+  auto saved_runs = std::move(saved_.runs);
   saved_ = Work::of(document_.model.options(), document_.model.threads(), {});
+  saved_.runs = std::move(saved_runs);
   for (const char* topic : {kMissing, kMachine, kLibraries}) notices_.withdraw(topic);
   if (document_.model.has_own_folder()) remember(to_qt(document_.model.options().path));
   emit changed();
@@ -163,10 +174,18 @@ void WorkspaceKeeper::restore(const Workspace& workspace, const QString& path, c
   };
   if (offer_missing_files(workspace, retry) || offer_machine(workspace, retry)) return;
   document_.model.open(workspace.options, [=, this] {
+    // To open the same workspace again goes back to what it holds.
+    const bool is_reverted = !path.isEmpty() && path == document_.model.workspace_path();
+    const std::vector<PinnedRun> kept =
+        is_reverted ? std::vector<PinnedRun>() : without_those_of(workspace, document_.results.pinned_runs());
+    const auto kept_and_saved = saved_among(kept);
+    Workspace with_kept = workspace;
+    with_kept.pinned_runs.insert(with_kept.pinned_runs.end(), kept.begin(), kept.end());
     begin_model();
-    adopt(workspace);
+    adopt(with_kept);
     document_.model.set_workspace_path(path);
     saved_ = saved;
+    saved_.runs.insert(saved_.runs.end(), kept_and_saved.begin(), kept_and_saved.end());
     saved_.options = on_machine(saved.options, machine_of(workspace.options));
     if (!path.isEmpty()) remember(path);
     note_change();
@@ -199,7 +218,9 @@ bool WorkspaceKeeper::offer_missing_files(const Workspace& workspace,
           [=](const QString& found) {
             Workspace mended = workspace;
             mended.options.path = found.toStdString();
-            for (PinnedRun& run : mended.pinned_runs) run.options.path = mended.options.path;
+            for (PinnedRun& run : mended.pinned_runs) {
+              if (run.options.path == workspace.options.path) run.options.path = mended.options.path;
+            }
             retry(mended);
           });
     };
@@ -366,6 +387,20 @@ void WorkspaceKeeper::write(const QString& path, const Then& then) {
   note_change();
   document_.feedback.report_success("Saved " + QFileInfo(path).fileName());
   if (then) then();
+}
+
+std::vector<std::pair<std::string, double>> WorkspaceKeeper::saved_among(
+    const std::vector<PinnedRun>& runs) const {
+  auto names = Work::of({}, 0, runs).runs;
+  std::erase_if(names, [this](const auto& run) { return std::ranges::count(saved_.runs, run) == 0; });
+  return names;
+}
+
+void WorkspaceKeeper::confirm_opening(const Then& then) {
+  Work without_runs = work();
+  without_runs.runs = saved_.runs;
+  const bool loses_nothing = without_runs == saved_ && document_.model.workspace_path().isEmpty();
+  loses_nothing ? then() : confirm_leaving(then);
 }
 
 void WorkspaceKeeper::confirm_leaving(const Then& then) {

@@ -67,6 +67,10 @@ class WorkspaceKeeper final : public QObject {
   void offer_recovery();
   /// `path` is the workspace that the work belonged to, or empty.
   void restore_unsaved(const Workspace& workspace, QString path, const Then& then);
+  /// As `confirm_leaving`, but pinned runs alone are no reason to ask, since they stay.
+  void confirm_opening(const Then& then);
+  /// As Work lists them.
+  std::vector<std::pair<std::string, double>> saved_among(const std::vector<PinnedRun>& runs) const;
   void begin_model();
   void note_change();
   /// With the rules that are still being planned too.
