@@ -12,7 +12,8 @@ namespace {
 constexpr int64_t kBins = 64;
 constexpr int64_t kMostPeaks = 128;
 constexpr size_t kMostOutliers = 8;
-/// Such a channel takes three bits from the others, where all share a scale.
+/// Over the upper quartile of the channels. Such a one takes three bits from the others, where all share a
+/// scale.
 constexpr double kOutlierFactor = 8;
 
 std::vector<int64_t> histogram_of(const Numbers& numbers, const Interval& range) {
@@ -50,24 +51,24 @@ std::vector<float> peaks_of(const Numbers& numbers, const Interval& range, int64
 }
 
 /// A channel that is dead says nothing of what is typical.
-double median_of_live(std::vector<float> peaks) {
+double quartile_of_live(std::vector<float> peaks, int64_t quartile) {
   std::erase(peaks, 0.0F);
   if (peaks.empty()) return 0;
-  const auto median = peaks.begin() + ((std::ssize(peaks) - 1) / 2);
-  std::ranges::nth_element(peaks, median);
-  return *median;
+  const auto place = peaks.begin() + ((std::ssize(peaks) - 1) * quartile / 4);
+  std::ranges::nth_element(peaks, place);
+  return *place;
 }
 
 void add_channels(Distribution& distribution, const std::vector<float>& peaks) {
   distribution.channels = std::ssize(peaks);
   distribution.channels_per_peak = (distribution.channels + kMostPeaks - 1) / kMostPeaks;
-  distribution.typical_peak = median_of_live(peaks);
+  distribution.typical_peak = quartile_of_live(peaks, 2);
+  const double highest_usual = kOutlierFactor * quartile_of_live(peaks, 3);
   std::vector<OutlierChannel>& outliers = distribution.outliers;
   for (int64_t channel = 0; channel < distribution.channels; ++channel) {
     if (channel % distribution.channels_per_peak == 0) distribution.peaks.push_back(0);
     distribution.peaks.back() = std::max<double>(distribution.peaks.back(), peaks[channel]);
-    if (peaks[channel] > kOutlierFactor * distribution.typical_peak)
-      outliers.push_back({channel, peaks[channel]});
+    if (peaks[channel] > highest_usual) outliers.push_back({channel, peaks[channel]});
   }
   distribution.outlier_count = std::ssize(outliers);
   std::ranges::stable_sort(outliers, std::greater(), &OutlierChannel::max_abs);

@@ -61,6 +61,7 @@ class Findings {
       sentences.push_back(fall_sentence());
     }
     if (report_.worst_layer) sentences.push_back(outliers_sentence(report_.layers[*report_.worst_layer]));
+    sentences.push_back(clamp_sentence());
     std::erase(sentences, "");
     report_.summary = join(sentences, " ");
   }
@@ -175,6 +176,20 @@ class Findings {
     if (steepest == nullptr) return {};
     return cat(name_of(*steepest), " magnifies the noise of its operands by ", decibels_text(steepest_fall),
                '.');
+  }
+
+  /// Some models clamp their values only where they run in float16, and a graph that was saved so keeps that.
+  std::string clamp_sentence() const {
+    const auto exceeds = [&](size_t operand) { return probes_[operand].exceeds_float16(); };
+    for (size_t index = 0; index < probes_.size(); ++index) {
+      const Probe& probe = probes_[index];
+      const bool is_at_limit = probe.readings.accumulated.reference.max_abs() == kLargestFloat16;
+      if (!layer_of_[index] || !is_at_limit || std::ranges::none_of(probe.operands, exceeds)) continue;
+      return cat(name_of(report_.layers[*layer_of_[index]]),
+                 " clamps to float16's range in the reference too: "
+                 "to see what that costs, take a float32 export as the reference.");
+    }
+    return {};
   }
 
   std::string outliers_sentence(const LayerAccuracy& layer) const {

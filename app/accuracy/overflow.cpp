@@ -15,7 +15,8 @@ using Path = std::vector<std::string>;
 /// The probe that measures the same numbers: itself, or for a conversion the one whose result it converts.
 const Probe* measured_by(const std::vector<Probe>& probes, const Probe& probe) {
   if (probe.reference) return &probe;
-  const bool only_converts = probe.is_in_source && !probe.root && probe.operands.size() == 1;
+  const bool only_converts =
+      keeps_numbers(*probe.owner, probe.node()) && probe.is_in_source && probe.operands.size() == 1;
   return only_converts ? &probes[probe.operands.front()] : nullptr;
 }
 

@@ -16,6 +16,17 @@ bool may_overflow(const Node& node) {
          node.is("exp") || node.is("cast") || node.is("sum");
 }
 
+/// Whether the kernel gives only a number for each row, such as a norm's variance or a scale. That is no
+/// layer's result, and is judged with the kernel that reads it.
+bool gives_statistic(const Graph& owner, const Group& kernel, Value result) {
+  const TensorType& type = owner.type(result);
+  const auto multiplies = [&](NodeId id) { return owner[id].op->op_class == OpClass::Contraction; };
+  const bool is_pooled_image = type.rank() == 4 && type.shape[1] > 1 && type.shape[2] == 1;
+  const bool has_one_channel = type.rank() == 0 || (type.shape.back() == 1 && !is_pooled_image);
+  return has_one_channel && std::ranges::none_of(kernel.nodes, multiplies) &&
+         std::ranges::count(owner.outputs(), result) == 0;
+}
+
 class ProbePlacer {
  public:
   ProbePlacer(const Graph& graph, const PlainValues& plain_values)
@@ -56,7 +67,9 @@ class ProbePlacer {
     probe.is_in_source = root.has_value();
     const TensorType& type = probe.type();
     const bool holds_numbers = is_native(type.dtype) && (is_float(type.dtype) || probe.grid);
-    if (root && holds_numbers && type.layout.panel == 0 && roots_.insert(*root).second) probe.root = root;
+    const bool is_comparable =
+        holds_numbers && type.layout.panel == 0 && !gives_statistic(owner, kernel, value);
+    if (root && is_comparable && roots_.insert(*root).second) probe.root = root;
     return probe;
   }
 

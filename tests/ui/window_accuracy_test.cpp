@@ -4,6 +4,7 @@
 
 #include <QAction>
 #include <QToolButton>
+#include <cmath>
 
 #include "tests/support/paths.h"
 #include "tests/ui/window_driver.h"
@@ -71,12 +72,14 @@ TEST_F(AccuracyWindow, ShowsTheOutliersOfTheWorstLayerAndFollowsTheSelection) {
     if (bar.hue == Hue::Vermilion) named_channels.push_back(channels.caption(bar.item));
   }
   EXPECT_THAT(named_channels, testing::ElementsAre("7", "19"));
-  for (const bool is_reference : {false, true}) {
-    double elements = 0;
-    for (const Box& bar : part<Plot>("distribution_histogram").figure().boxes)
-      elements += bar.is_pale == is_reference ? bar.top : 0;
-    EXPECT_EQ(elements, 16 * 32);
-  }
+  const Figure& histogram = part<Plot>("distribution_histogram").figure();
+  double in_reference = 0;
+  for (const Box& bar : histogram.boxes) in_reference += bar.top;
+  EXPECT_EQ(in_reference, 16 * 32);
+  double in_model = 0;
+  // The outline has two corners for each bin.
+  for (const double height : histogram.lines.at(0).y) in_model += std::floor(height) / 2;
+  EXPECT_EQ(in_model, 16 * 32);
 
   click_layer("head");
   EXPECT_TRUE(has(text_of("cost_detail"), "head: "));

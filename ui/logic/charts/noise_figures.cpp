@@ -21,6 +21,9 @@ bool has_narrow_range(const LayerAccuracy& layer) {
   return layer.type.dtype == DType::Float16 || !is_float(layer.type.dtype);
 }
 
+/// Large numbers are shorter as `200 k`.
+Unit unit_for(double largest) { return largest >= 1e4 && largest < 1e15 ? Unit::Count : Unit::Number; }
+
 std::string not_finite_text(const LayerAccuracy& layer) {
   std::vector<std::string> counts;
   if (layer.infinite > 0) counts.push_back(count_text(layer.infinite) + " inf");
@@ -70,10 +73,14 @@ std::pair<double, double> measured_range(const AccuracyReport& report) {
 }  // namespace
 
 std::string layer_accuracy_text(const LayerAccuracy& layer) {
+  const std::string ratios =
+      layer.sqnr_db > -kMostDecibels && layer.own_sqnr_db
+          ? cat("own ", decibels_text(*layer.own_sqnr_db), ", accumulated ", decibels_text(layer.sqnr_db))
+      : layer.own_sqnr_db == -kMostDecibels ? "it loses numbers that the reference has"
+                                            : "it gets infinities or NaNs";
   std::string text =
-      cat("Own ", layer.own_sqnr_db ? decibels_text(*layer.own_sqnr_db) : "noise unknown", ", accumulated ",
-          decibels_text(layer.sqnr_db), ". It computes in ", layer.precision, " and reaches ",
-          magnitude_text(layer.max_abs), ", the reference ", magnitude_text(layer.reference_max_abs));
+      cat(ratios, ". It computes in ", layer.precision, " and reaches ", magnitude_text(layer.max_abs),
+          ", the reference ", magnitude_text(layer.reference_max_abs));
   if (has_narrow_range(layer))
     text += cat("; its ", torch_name(layer.type.dtype), " ends at ", magnitude_text(layer.dtype_max));
   return layer.infinite + layer.nans > 0 ? cat(text, ". It holds ", not_finite_text(layer), '.') : text + '.';
@@ -96,8 +103,11 @@ Figure noise_figure(const AccuracyReport& report, const Origins& origins, SpanNa
   Line accumulated{.is_dashed = false};
   for (ChartItem item = 0; item < count; ++item) {
     const LayerAccuracy& layer = report.layers[item];
-    accumulated.x.push_back(item + 1);
-    accumulated.y.push_back(std::clamp(layer.sqnr_db, floor, ceiling));
+    // What is still exact beside the noise, such as a mask, would only make the line jump.
+    if (layer.sqnr_db < kMostDecibels || accumulated.y.empty() || accumulated.y.back() == ceiling) {
+      accumulated.x.push_back(item + 1);
+      accumulated.y.push_back(std::clamp(layer.sqnr_db, floor, ceiling));
+    }
     const double own = layer.own_sqnr_db.value_or(-kMostDecibels);
     figure.dots.push_back({item, item + 1.0, std::clamp(own, floor, ceiling),
                            layer.own_sqnr_db ? noise_category(own).hue : Hue::Grey,
@@ -154,24 +164,29 @@ Figure distribution_figure(const Distribution& distribution) {
   constexpr double kBelowOne = 0.5;
   Figure figure = histogram_figure(distribution.reference_counts, distribution.low, distribution.high,
                                    magnitude_text, "");
-  const Figure ours =
-      histogram_figure(distribution.counts, distribution.low, distribution.high, magnitude_text, "");
+  if (figure.boxes.empty()) return figure;
   for (Box& box : figure.boxes) box = {box.item, box.left, box.right, kBelowOne, box.top, Hue::Orange, true};
-  for (const Box& box : ours.boxes) {
-    const double inset = (box.right - box.left) / 5;
-    figure.boxes.push_back({box.item, box.left + inset, box.right - inset, kBelowOne, box.top, Hue::Blue});
+  const auto edge = [low = distribution.low, high = distribution.high,
+                     bins = std::ssize(distribution.counts)](double place) {
+    return std::lerp(low, high, place / bins);
+  };
+  Line& outline = figure.lines.emplace_back(Line{{edge(0)}, {kBelowOne}, Hue::Blue, false});
+  for (ChartItem bin = 0; bin < distribution.counts.size(); ++bin) {
+    outline.x.insert(outline.x.end(), {edge(bin), edge(bin + 1)});
+    outline.y.insert(outline.y.end(), 2, std::max<double>(distribution.counts[bin], kBelowOne));
   }
-  figure.y = {kBelowOne, 2 * std::max({figure.y.high, ours.y.high, 5.0}), Unit::Count, true, "elements"};
+  outline.x.push_back(distribution.high);
+  outline.y.push_back(kBelowOne);
+  figure.y = {kBelowOne, 2 * std::max({figure.y.high, std::ranges::max(outline.y), 5.0}), Unit::Count, true,
+              "elements"};
   figure.x.title = "value";
+  figure.x.unit = unit_for(std::max(-distribution.low, distribution.high));
   figure.keys = {{"model", Hue::Blue}, {"reference", Hue::Orange, true}};
   figure.is_seamless = true;
-  figure.tooltip = [distribution](ChartItem bin) {
-    const auto edge = [&](double place) {
-      return magnitude_text(
-          std::lerp(distribution.low, distribution.high, place / std::ssize(distribution.counts)));
-    };
-    return cat("From ", edge(bin), " to ", edge(bin + 1), ": ", plural(distribution.counts[bin], "element"),
-               ", and in the reference ", distribution.reference_counts[bin]);
+  figure.tooltip = [distribution, edge](ChartItem bin) {
+    return cat("From ", magnitude_text(edge(bin)), " to ", magnitude_text(edge(bin + 1)), ": ",
+               plural(distribution.counts[bin], "element"), ", and in the reference ",
+               distribution.reference_counts[bin]);
   };
   return figure;
 }
@@ -188,8 +203,8 @@ Figure channel_figure(const Distribution& distribution) {
   };
   Figure figure{.x = {-0.5, distribution.channels - 0.5, Unit::Count, false,
                       cat("channel, on axis ", distribution.channel_axis)},
-                .y = {0, std::ranges::max(distribution.peaks) * kRoomForCaptions, Unit::Number, false,
-                      "largest magnitude"},
+                .y = {0, std::ranges::max(distribution.peaks) * kRoomForCaptions,
+                      unit_for(std::ranges::max(distribution.peaks)), false, "largest magnitude"},
                 .keys = {{"reference", Hue::Orange, true}}};
   for (ChartItem bar = 0; bar < distribution.peaks.size(); ++bar) {
     const bool is_outlier = outlier_in(bar).has_value();

@@ -19,7 +19,8 @@ std::optional<size_t> worst_selected(const AccuracyReport& report, const Parts& 
 /// The figures of a layer, in one line.
 std::string layer_accuracy_text(const LayerAccuracy& layer);
 
-/// The model's histogram in front of the reference's, on a logarithmic axis so that single outliers show.
+/// The model's histogram as an outline over the reference's, on a logarithmic axis so that single outliers
+/// show.
 Figure distribution_figure(const Distribution& distribution);
 /// The largest magnitude of each channel, with the outliers named.
 Figure channel_figure(const Distribution& distribution);
