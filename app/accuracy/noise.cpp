@@ -4,48 +4,69 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <vector>
 
+#include "app/accuracy/lanes.h"
 #include "core/protocol/accuracy.h"
 #include "core/runtime/thread_pool.h"
 
 namespace spanlight {
 namespace {
 
-constexpr size_t kLanes = 4;
-using Lanes = float __attribute__((vector_size(kLanes * sizeof(float))));
-
 /// The squares of smaller numbers, and of their errors, vanish in float32.
 constexpr double kLeastSquared = 1e-10;
 constexpr int64_t kBlocksOfATask = 8;
 
-Lanes load(std::span<const float> numbers, size_t offset) {
-  Lanes lanes;
-  std::memcpy(&lanes, numbers.data() + offset, sizeof lanes);
-  return lanes;
+double sum_of(const FloatLanes& lanes) {
+  double sum = 0;
+  for (size_t lane = 0; lane < kLanes; ++lane) sum += lanes[lane];
+  return sum;
 }
 
-double sum_of(Lanes lanes) { return double{lanes[0]} + lanes[1] + lanes[2] + lanes[3]; }
-
-Interval interval_of(Lanes low, Lanes high) {
-  return {std::min({low[0], low[1], low[2], low[3]}), std::max({high[0], high[1], high[2], high[3]})};
+Interval interval_of(const FloatLanes& low, const FloatLanes& high) {
+  Interval interval;
+  for (size_t lane = 0; lane < kLanes; ++lane) interval.add({low[lane], high[lane]});
+  return interval;
 }
 
-std::optional<Extent> extent_in_vectors(std::span<const float> numbers) {
-  if (numbers.size() % kLanes != 0) return std::nullopt;
-  Lanes low = load(numbers, 0);
-  Lanes high = low;
-  Lanes sum{};
-  for (size_t offset = 0; offset < numbers.size(); offset += kLanes) {
-    const Lanes lanes = load(numbers, offset);
-    low = low < lanes ? low : lanes;
-    high = high > lanes ? high : lanes;
-    sum += lanes;
+/// What one pass over a block gives, whose length is a multiple of kLanes.
+struct LaneSums {
+  FloatLanes low;
+  FloatLanes high;
+  FloatLanes signal;
+  FloatLanes noise;
+};
+
+/// `low`, `high` and `signal` are those of `reference`.
+SPANLIGHT_VECTORIZED void sum_lanes(const float* ours, std::span<const float> reference, LaneSums& sums) {
+  FloatLanes low = FloatLanes{} + INFINITY;
+  FloatLanes high = -low;
+  FloatLanes signal{};
+  FloatLanes noise{};
+  const float* const end = reference.data() + reference.size();
+  for (const float* next = reference.data(); next < end; next += kLanes, ours += kLanes) {
+    const FloatLanes expected = *reinterpret_cast<const UnalignedLanes*>(next);
+    const FloatLanes difference = *reinterpret_cast<const UnalignedLanes*>(ours) - expected;
+    low = low < expected ? low : expected;
+    high = high > expected ? high : expected;
+    signal += expected * expected;
+    noise += difference * difference;
   }
-  const Interval interval = interval_of(low, high);
-  if (!std::isfinite(sum_of(sum)) || interval.low <= kMaskLevel) return std::nullopt;
-  return Extent{interval, interval};
+  sums = {low, high, signal, noise};
+}
+
+std::optional<Noise> noise_in_vectors(std::span<const float> ours, std::span<const float> reference,
+                                      float mask_level) {
+  if (ours.size() % kLanes != 0) return std::nullopt;
+  // The form for AVX2 takes a vector to be aligned to its size.
+  alignas(sizeof(FloatLanes)) LaneSums lanes;
+  sum_lanes(ours.data(), reference, lanes);
+  const Noise sums{sum_of(lanes.signal), sum_of(lanes.noise), std::ssize(ours), 0,
+                   interval_of(lanes.low, lanes.high)};
+  const bool is_tiny = sums.reference.max_abs() > 0 && sums.reference.max_abs() < kLeastSquared;
+  if (!std::isfinite(sums.signal + sums.noise) || is_tiny || sums.reference.low <= mask_level)
+    return std::nullopt;
+  return sums;
 }
 
 Extent extent_by_element(std::span<const float> numbers) {
@@ -57,28 +78,6 @@ Extent extent_by_element(std::span<const float> numbers) {
     if (number > kMaskLevel) extent.above_masks.add({number, number});
   }
   return extent;
-}
-
-std::optional<Noise> noise_in_vectors(std::span<const float> ours, std::span<const float> reference,
-                                      float mask_level) {
-  if (ours.size() % kLanes != 0) return std::nullopt;
-  Lanes low = load(reference, 0);
-  Lanes high = low;
-  Lanes signal{};
-  Lanes noise{};
-  for (size_t offset = 0; offset < ours.size(); offset += kLanes) {
-    const Lanes expected = load(reference, offset);
-    const Lanes difference = load(ours, offset) - expected;
-    low = low < expected ? low : expected;
-    high = high > expected ? high : expected;
-    signal += expected * expected;
-    noise += difference * difference;
-  }
-  const Noise sums{sum_of(signal), sum_of(noise), std::ssize(ours), 0, interval_of(low, high)};
-  const bool is_tiny = sums.reference.max_abs() > 0 && sums.reference.max_abs() < kLeastSquared;
-  if (!std::isfinite(sums.signal + sums.noise) || is_tiny || sums.reference.low <= mask_level)
-    return std::nullopt;
-  return sums;
 }
 
 Noise noise_by_element(std::span<const float> ours, std::span<const float> reference, float mask_level) {
@@ -138,8 +137,8 @@ Extent measure_extent(const Numbers& numbers, ThreadPool* pool) {
   return sum_over_blocks<Extent>(numbers.blocks(), pool, [&](int64_t index) {
     Numbers::Buffer buffer;
     const std::span<const float> block = numbers.block(index, buffer);
-    const std::optional<Extent> extent = extent_in_vectors(block);
-    return extent ? *extent : extent_by_element(block);
+    const std::optional<Noise> sums = noise_in_vectors(block, block, kMaskLevel);
+    return sums ? Extent{sums->reference, sums->reference} : extent_by_element(block);
   });
 }
 

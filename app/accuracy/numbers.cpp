@@ -1,36 +1,55 @@
 #include "app/accuracy/numbers.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <numeric>
+#include <cstring>
 
+#include "app/accuracy/lanes.h"
 #include "app/tensors/tensor_values.h"
 
 namespace spanlight {
 namespace {
 
-/// By their bits. The compiler's own conversion is a call for each element.
-std::span<const float> all_float16s() {
-  static const Tensor kTable = [] {
-    const Tensor halves = Tensor::allocate({DType::Float16, {int64_t{1} << 16U}, {}});
-    const std::span<uint16_t> bits = halves.elements<uint16_t>();
-    std::iota(bits.begin(), bits.end(), uint16_t{0});
-    return halves.converted(DType::Float32);
-  }();
-  return kTable.elements<const float>();
+/// These two fill whole vectors of `numbers`, and leave the rest.
+SPANLIGHT_VECTORIZED void widen_halves(const std::byte* next, bool is_bfloat16, std::span<float> numbers) {
+  constexpr int32_t kHalfInfinity = 0x7C00;
+  constexpr int32_t kFloatInfinity = 0x7F800000;
+  float* const end = numbers.data() + (numbers.size() / kLanes * kLanes);
+  for (float* target = numbers.data(); target < end; target += kLanes, next += sizeof(HalfLanes)) {
+    HalfLanes halves;
+    std::memcpy(&halves, next, sizeof halves);
+    const auto bits = __builtin_convertvector(halves, WordLanes);
+    WordLanes wide = bits << 16;
+    if (!is_bfloat16) {
+      // In a float32's places, the exponent is 112 too low.
+      const auto magnitude = reinterpret_cast<FloatLanes>((bits & 0x7FFF) << 13) * 0x1p112F;
+      const WordLanes is_not_finite = (bits & kHalfInfinity) == kHalfInfinity;
+      wide = (wide & INT32_MIN) | reinterpret_cast<WordLanes>(magnitude) | (is_not_finite & kFloatInfinity);
+    }
+    std::memcpy(target, &wide, sizeof wide);
+  }
+}
+
+SPANLIGHT_VECTORIZED void widen_codes(const std::byte* next, bool is_signed, CodeGrid grid,
+                                      std::span<float> numbers) {
+  // With its top bit flipped, a signed code is an unsigned one that is 128 higher.
+  const int32_t flip = is_signed ? 128 : 0;
+  const auto zero = static_cast<int32_t>(grid.zero_point + flip);
+  const auto scale = static_cast<float>(grid.scale);
+  float* const end = numbers.data() + (numbers.size() / kLanes * kLanes);
+  for (float* target = numbers.data(); target < end; target += kLanes, next += sizeof(ByteLanes)) {
+    ByteLanes bytes;
+    std::memcpy(&bytes, next, sizeof bytes);
+    const auto codes = __builtin_convertvector(__builtin_convertvector(bytes, HalfLanes), WordLanes);
+    const FloatLanes wide = __builtin_convertvector((codes ^ flip) - zero, FloatLanes) * scale;
+    std::memcpy(target, &wide, sizeof wide);
+  }
 }
 
 double code_of(float number, const CodeGrid& grid, DType dtype) {
   const auto [lowest, highest] = code_range(dtype);
   const double code = std::nearbyint(number / grid.scale) + static_cast<double>(grid.zero_point);
   return std::isnan(code) ? 0 : std::clamp(code, lowest, highest);
-}
-
-template <typename Element, typename Convert>
-void convert_block(const Tensor& tensor, int64_t first, std::span<float> numbers, Convert convert) {
-  const Element* next = reinterpret_cast<const Element*>(tensor.data.get()) + first;
-  for (float& number : numbers) number = convert(*next++);
 }
 
 }  // namespace
@@ -44,30 +63,22 @@ std::pair<double, double> code_range(DType dtype) {
 std::span<const float> Numbers::block(int64_t index, Buffer& buffer) const {
   const int64_t first = index * kBlock;
   const std::span<float> numbers(buffer.data(), std::min(kBlock, tensor.type.elements() - first));
+  const DType dtype = tensor.type.dtype;
+  const std::byte* start = tensor.data.get() + (first * size_of(dtype));
+  if (dtype == DType::Float32) return {reinterpret_cast<const float*>(start), numbers.size()};
   const CodeGrid steps = grid.value_or(CodeGrid{});
-  const auto from_code = [zero = static_cast<float>(steps.zero_point),
-                          scale = static_cast<float>(steps.scale)](auto code) {
-    return (static_cast<float>(code) - zero) * scale;
-  };
-  switch (tensor.type.dtype) {
-    case DType::Float32:
-      return {reinterpret_cast<const float*>(tensor.data.get()) + first, numbers.size()};
-    case DType::Float16:
-      convert_block<uint16_t>(tensor, first, numbers,
-                              [table = all_float16s().data()](uint16_t bits) { return table[bits]; });
-      break;
-    case DType::BFloat16:
-      convert_block<uint16_t>(tensor, first, numbers,
-                              [](uint32_t bits) { return std::bit_cast<float>(bits << 16U); });
-      break;
-    case DType::UInt8:
-      convert_block<uint8_t>(tensor, first, numbers, from_code);
-      break;
-    case DType::Int8:
-      convert_block<int8_t>(tensor, first, numbers, from_code);
-      break;
-    default:
-      for (int64_t offset = first; float& number : numbers) number = from_code(tensor.number(offset++));
+  size_t done = numbers.size() / kLanes * kLanes;
+  if (dtype == DType::Float16 || dtype == DType::BFloat16) {
+    widen_halves(start, dtype == DType::BFloat16, numbers);
+  } else if (dtype == DType::UInt8 || dtype == DType::Int8) {
+    widen_codes(start, dtype == DType::Int8, steps, numbers);
+  } else {
+    done = 0;
+  }
+  for (; done < numbers.size(); ++done) {
+    const double code =
+        tensor.number(first + static_cast<int64_t>(done)) - static_cast<double>(steps.zero_point);
+    numbers[done] = static_cast<float>(code) * static_cast<float>(steps.scale);
   }
   return numbers;
 }

@@ -69,6 +69,26 @@ TEST(OutputError, ForgivesOnlyTheInfinitiesThatTheReferenceHas) {
   EXPECT_EQ(error.top1_agreement(), 0.5);
 }
 
+TEST(Accuracy, ReadsEveryNarrowNumberAsItsTensorDoes) {
+  for (const DType dtype : {DType::Float16, DType::BFloat16, DType::UInt8, DType::Int8}) {
+    // Every pattern of bits, and a last block that fills no vector.
+    const Tensor tensor = Tensor::allocate({dtype, {(1 << 16) + 4}});
+    for (uint16_t bits = 0; uint16_t& element : tensor.elements<uint16_t>()) element = bits++;
+    const Numbers numbers{tensor, is_float(dtype) ? std::nullopt : std::optional(CodeGrid{0.5, 3})};
+    Numbers::Buffer buffer;
+    int64_t offset = 0;
+    for (int64_t block = 0; block < numbers.blocks(); ++block) {
+      for (const float number : numbers.block(block, buffer)) {
+        const double stored = tensor.number(offset++);
+        const double expected = numbers.grid ? (stored - 3) / 2 : stored;
+        ASSERT_TRUE(number == expected || (std::isnan(number) && std::isnan(expected)))
+            << to_string(dtype) << offset;
+      }
+    }
+    EXPECT_EQ(offset, tensor.type.elements());
+  }
+}
+
 TEST(Accuracy, ArrangesATensorAsAnotherLies) {
   const Tensor plain = Tensor::from_values(DType::Float32, {2, 6}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11});
   const Tensor arranged = arranged_as(plain, {DType::Float32, {2, 2, 3}, {{1, 2, 0}}});
