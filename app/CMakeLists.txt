@@ -38,7 +38,7 @@ spanlight_glob(remote remote/*.cpp)
 spanlight_library(remote JOINED SOURCES ${remote} PUBLIC spanlight_command_line PRIVATE deps::json deps::llvm)
 
 # What is asked of one or two sessions, and takes many runs or writes files.
-spanlight_glob(studies accuracy/*.cpp diff/*.cpp extract/*.cpp tune/*.cpp)
+spanlight_glob(studies accuracy/*.cpp diff/*.cpp extract/*.cpp scaling/*.cpp tune/*.cpp)
 spanlight_library(studies SOURCES ${studies} PUBLIC spanlight_session PRIVATE deps::json)
 
 spanlight_glob(commands commands/*.cpp)

@@ -194,7 +194,8 @@ CLI::App* add_export(CLI::App& app, ExportRequest& request) {
         ->type_name(form)
         ->allow_extra_args(false);
   };
-  forward("--weights", "F", "A state_dict, checkpoint, safetensors file or index of shards, or 'random'");
+  forward("--weights", "F",
+          "A state_dict, checkpoint, safetensors file or index of shards; 'random' or 'none'");
   forward("--dtype", "T", "Convert the model, as to float16");
   forward("--shape", "NAME=1x3x224x224[:dtype]", "An input's shape");
   forward("--inputs", "F.npz", "Example inputs");
@@ -246,8 +247,8 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   CLI::App* const offloads_command = add_offloads(app, offloads);
   CLI::App* const run_command = add_run(app, run, baseline);
   CLI::App* const verify_command = add_verify(app, verify);
-  const std::vector<Subcommand> subcommands{add_accuracy(app), add_tune(app), add_diff(app),
-                                            add_extract(app)};
+  const std::vector<Subcommand> subcommands{add_accuracy(app), add_tune(app),  add_diff(app),
+                                            add_extract(app),  add_sweep(app), add_estimate(app)};
   CLI::App* const emit_command = add_emit(app, emit);
   CLI::App* const render_command = add_render(app, render);
   CLI::App* const devices_command =

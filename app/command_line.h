@@ -11,6 +11,7 @@
 #include "app/arguments/accuracy.h"
 #include "app/arguments/diff.h"
 #include "app/arguments/extract.h"
+#include "app/arguments/scaling.h"
 #include "app/arguments/tune.h"
 #include "core/analysis/time_groups.h"
 #include "core/options/worker_machine.h"
@@ -102,9 +103,10 @@ struct Finished {
   int status = 0;
 };
 
-using Command = std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand,
-                             AccuracyCommand, TuneCommand, DiffCommand, ExtractCommand, RenderCommand,
-                             EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
+using Command =
+    std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand, AccuracyCommand,
+                 TuneCommand, DiffCommand, ExtractCommand, ScalingCommand, RenderCommand, EmitCommand,
+                 DevicesCommand, ExportRequest, ServeCommand, Finished>;
 
 /// Standard output, and whether a comparison passed.
 struct Judgement {

@@ -33,6 +33,8 @@ Subcommand add_accuracy(CLI::App& app);
 Subcommand add_tune(CLI::App& app);
 Subcommand add_diff(CLI::App& app);
 Subcommand add_extract(CLI::App& app);
+Subcommand add_sweep(CLI::App& app);
+Subcommand add_estimate(CLI::App& app);
 
 /// Each example is what follows the command's name.
 CLI::App* add_command(CLI::App& app, const char* name, const char* summary,

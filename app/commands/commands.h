@@ -18,6 +18,7 @@ Judgement execute(const VerifyCommand& command);
 Judgement execute(const AccuracyCommand& command);
 Judgement execute(const DiffCommand& command);
 Judgement execute(const ExtractCommand& command);
+Judgement execute(const ScalingCommand& command);
 /// These write files, and so ask the `watch` on the model's files before they do.
 std::string execute(const RunCommand& command, const FileWatch& watch);
 std::string execute(const EmitCommand& command, const FileWatch& watch);

@@ -19,6 +19,8 @@
 #include "app/extract/extract.h"
 #include "app/python/exporter.h"
 #include "app/remote/host_service.h"
+#include "app/scaling/decoder.h"
+#include "app/scaling/scaling.h"
 #include "app/session/sessions.h"
 #include "app/tune/tune.h"
 #include "app/version.h"
@@ -112,7 +114,9 @@ class Server {
 
   Opened handle(const OpenRequest& request) {
     require_host_for_paths(request.model);
-    Opened opened = sessions_.of(request.model, request.closes_others).open(request.model);
+    Session& session = sessions_.of(request.model, request.closes_others);
+    Opened opened = session.open(request.model);
+    opened.axes = axes_to_vary(session.source(), opened.info);
     if (!machine_of(request.model).is_local()) opened.file_digests = digests_of_files(request.model);
     return opened;
   }
@@ -141,6 +145,10 @@ class Server {
   TensorReport handle(const TensorRequest& request) { return sessions_.of(request.model).tensor(request); }
   TuneReport handle(const TuneRequest& request) {
     return tune(request, sessions_.of(request.model), [this](const Progress& progress) { report(progress); });
+  }
+  ScalingReport handle(const ScalingRequest& request) {
+    return sweep(request, sessions_.of(request.model), peaks_,
+                 [this](const Progress& progress) { report(progress); });
   }
   template <typename Kind>
   Kind::Answer handle(const Kind& request) {

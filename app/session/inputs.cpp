@@ -4,9 +4,11 @@
 #include <cstring>
 #include <map>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "app/program/memory.h"
+#include "app/session/dynamic_axes.h"
 #include "core/options/values.h"
 #include "core/support/error.h"
 #include "importer/formats/npz.h"
@@ -170,38 +172,149 @@ void add_input_files(const SourceModel& model, const std::vector<std::string>& t
   }
 }
 
+/// Gives the inputs the shapes that were typed. An axis that changes takes along those that are tied to it.
+class Reshaper {
+ public:
+  Reshaper(const SourceModel& model, std::vector<Given>& given)
+      : model_(&model), given_(&given), axes_(dynamic_axes(model)) {
+    for (size_t index = 0; index < given.size(); ++index) {
+      if (given[index].array) take_along(index, given[index].array->tensor.type.shape);
+    }
+  }
+
+  void apply(const std::string& text, size_t position) {
+    const ShapeOption option = parse_shape_option(text);
+    if (const std::optional<NamedAxis> named = parse_named_axis(option.input)) {
+      require(option.shape.size() == 1 && !option.dtype, "'", text,
+              "' names one axis, and so takes one size.");
+      for (const size_t index : inputs_named(model_->info, named->inputs, "A shape"))
+        set_axis(index, *named, option.shape[0], text);
+      return;
+    }
+    const std::string name = option.input.empty() ? cat(position) : option.input;
+    for (const size_t index : inputs_named(model_->info, name, "A shape")) {
+      Given& input = (*given_)[index];
+      require(!input.array || input.array->tensor.type.shape == option.shape, "The shape '", text,
+              "' contradicts ", input.path, ".");
+      input.shape = option;
+      typed_whole_.insert(index);
+      take_along(index, option.shape);
+    }
+  }
+
+ private:
+  /// The input's shape so far, to be changed.
+  Shape& shape_of(size_t index) {
+    Given& input = (*given_)[index];
+    if (input.shape) return input.shape->shape;
+    const std::optional<TensorType> type =
+        input.array ? input.array->tensor.type : declared_type(*model_, index);
+    const std::string& name = model_->info.inputs[index].name;
+    require(type.has_value(), "The file records no shape for ", name, ". Give it whole, as in --shape ", name,
+            "=1x3x224x224.");
+    return input.shape.emplace(ShapeOption{name, type->shape, {}}).shape;
+  }
+
+  /// Visits each axis that is tied to that one, with the size that it must then have.
+  template <typename Visit>
+  void for_each_tied(size_t index, size_t axis, int64_t size, const Visit& visit) const {
+    const DynamicAxis* tied = find_axis(axes_, index, axis);
+    if (tied == nullptr) return;
+    const auto is_own = [&](const TiedAxis& member) { return member.input == index && member.axis == axis; };
+    const TiedAxis& own = *std::ranges::find_if(tied->members, is_own);
+    for (const TiedAxis& member : tied->members) {
+      if (!is_own(member)) visit(member, std::max<int64_t>(member.size_beside(own, size), 0));
+    }
+  }
+
+  /// An input that was given whole stays, and the converter says so if it then does not fit.
+  void take_along(size_t index, const Shape& shape) {
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      for_each_tied(index, axis, shape[axis], [&](const TiedAxis& member, int64_t size) {
+        if (!(*given_)[member.input].array && !typed_whole_.contains(member.input))
+          shape_of(member.input)[member.axis] = size;
+      });
+    }
+  }
+
+  void set_axis(size_t index, const NamedAxis& named, int64_t size, const std::string& text) {
+    const auto set = [&](size_t input, size_t axis, int64_t wanted) {
+      Shape& shape = shape_of(input);
+      if (axis >= shape.size()) return;
+      require(!(*given_)[input].array || shape[axis] == wanted, "The shape '", text, "' contradicts ",
+              (*given_)[input].path, ".");
+      shape[axis] = wanted;
+    };
+    const size_t axis = named.within(model_->info.inputs[index].name, shape_of(index).size());
+    set(index, axis, size);
+    for_each_tied(index, axis, size,
+                  [&](const TiedAxis& member, int64_t wanted) { set(member.input, member.axis, wanted); });
+  }
+
+  const SourceModel* model_;
+  std::vector<Given>* given_;
+  std::vector<DynamicAxis> axes_;
+  std::set<size_t> typed_whole_;
+};
+
 std::vector<Given> given_inputs(const SourceModel& model, const ModelOptions& options) {
   std::vector<Given> given(model.inputs.size());
   if (!options.inputs_path.empty())
     add_arrays(model, read_arrays(options.inputs_path), options.inputs_path, given);
   add_input_files(model, options.input_files, given);
-  for (size_t position = 0; position < options.shapes.size(); ++position) {
-    ShapeOption option = parse_shape_option(options.shapes[position]);
-    Given& input =
-        given[find_input(model, option.input.empty() ? cat(position) : option.input, "", "A shape")];
-    require(!input.array || input.array->tensor.type.shape == option.shape, "The shape '",
-            options.shapes[position], "' contradicts ", input.path, ".");
-    input.shape = std::move(option);
-  }
+  if (options.shapes.empty() && options.inputs_path.empty() && options.input_files.empty()) return given;
+  Reshaper reshaper(model, given);
+  for (size_t position = 0; position < options.shapes.size(); ++position)
+    reshaper.apply(options.shapes[position], position);
   return given;
+}
+
+/// Its shape is not known where neither the file nor the user gives one.
+TensorType type_of_input(const SourceModel& model, size_t index, const Given& given) {
+  const auto& [array, path, shape] = given;
+  const std::optional<TensorType> declared = declared_type(model, index);
+  TensorType type =
+      declared.value_or(TensorType{weight_dtype(model).value_or(DType::Float32), {kUnknownDim}, {}});
+  if (array && !declared && (array->tensor.type.dtype != DType::Float64 || !weight_dtype(model)))
+    type = without_wide_unsigned(array->tensor, model.info.inputs[index].name).type;
+  if (shape) type = {shape->dtype.value_or(type.dtype), shape->shape, {}};
+  if (array) type.shape = array->tensor.type.shape;
+  return type;
+}
+
+/// A cache has two inputs for each layer, which share one note.
+void note_seeded(const std::vector<std::string>& names, std::vector<std::string>& notes) {
+  constexpr size_t kMostApart = 4;
+  if (names.size() > kMostApart) {
+    notes.push_back(cat(names.size(), " inputs, from '", names.front(), "' to '", names.back(),
+                        "', have seeded values."));
+    return;
+  }
+  for (const std::string& name : names) notes.push_back(cat("The input '", name, "' has seeded values."));
 }
 
 }  // namespace
 
+std::vector<TensorType> input_types(const SourceModel& model, const ModelOptions& options) {
+  const std::vector<Given> given = given_inputs(model, options);
+  std::vector<TensorType> types;
+  for (size_t index = 0; index < given.size(); ++index) {
+    const std::string& name = model.info.inputs[index].name;
+    require(types.emplace_back(type_of_input(model, index, given[index])).is_static(),
+            "The file records no shape for ", name, ". Give it, as in --shape ", name, "=1x3x224x224.");
+  }
+  return types;
+}
+
 ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options) {
   const std::vector<Given> given = given_inputs(model, options);
   ChosenInputs chosen;
+  std::vector<std::string> seeded_names;
   for (size_t index = 0; index < given.size(); ++index) {
-    const auto& [array, path, shape] = given[index];
+    const std::optional<NamedTensor>& array = given[index].array;
     const SourceInput& input = model.inputs[index];
     const std::string& name = model.info.inputs[index].name;
-    const std::optional<TensorType> declared = declared_type(model, index);
-    TensorType type =
-        declared.value_or(TensorType{weight_dtype(model).value_or(DType::Float32), {kUnknownDim}, {}});
-    if (array && !declared && (array->tensor.type.dtype != DType::Float64 || !weight_dtype(model)))
-      type = without_wide_unsigned(array->tensor, name).type;
-    if (shape) type = {shape->dtype.value_or(type.dtype), shape->shape, {}};
-
+    const TensorType type = type_of_input(model, index, given[index]);
     if (array) {
       chosen.values.push_back(with_dtype(*array, name, type.dtype, chosen.notes));
     } else if (input.sample && input.sample->type == type && !options.seed) {
@@ -217,11 +330,12 @@ ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options
     } else if (type.is_static()) {
       chosen.values.push_back(seeded(type, name, input, options.seed));
       chosen.made_up.push_back(name);
-      chosen.notes.push_back(cat("The input '", name, "' has seeded values."));
+      seeded_names.push_back(name);
     } else {
       chosen.missing.push_back(name);
     }
   }
+  note_seeded(seeded_names, chosen.notes);
   return chosen;
 }
 

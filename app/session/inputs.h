@@ -24,6 +24,9 @@ struct ChosenInputs {
 /// Throws where an array or a shape belongs to no input.
 ChosenInputs choose_inputs(const SourceModel& model, const ModelOptions& options);
 
+/// The types that those values have, without making any. It also throws where a shape is missing.
+std::vector<TensorType> input_types(const SourceModel& model, const ModelOptions& options);
+
 /// The samples of an .npz file in which each array has one more leading axis than its input. An input that
 /// the file lacks has the run's value in each. Throws where an array does not fit the run's `inputs`.
 Samples read_samples(const SourceModel& model, const std::string& path, const std::vector<Tensor>& inputs);

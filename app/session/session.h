@@ -49,6 +49,12 @@ class Session {
 
   /// Loaded for those options. It lasts until the session is asked for others.
   Program& program(const ModelOptions& options, int threads);
+  /// Reads the file, and neither makes inputs nor converts it. It lasts until the session reads another.
+  const SourceModel& read_source(const ModelOptions& options) {
+    check_names(options, all_backends());
+    read(options);
+    return read_->model;
+  }
   // These are of the model as it was opened last.
   const SourceModel& source() const { return read_->model; }
   const ChosenInputs& inputs() const { return inputs_->chosen; }

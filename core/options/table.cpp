@@ -119,7 +119,7 @@ std::vector<Option> make_table() {
        .field = list_field(&Of::shapes, as_it_is),
        .flag = "--shape",
        .form = "NAME=1x3x224x224[:dtype]",
-       .help = "An input's shape; NAME may be its position",
+       .help = "An input's shape, or NAME:AXIS=N; NAME may be a position, a list or a glob. Tied axes follow",
        .take_flag = take_shapes},
       {.key = "inputs",
        .label = "inputs",

@@ -25,6 +25,10 @@ void from_json(const Json&, ModelInfo&);
 /// In the form of flat_json.h, which only the window reads.
 void to_json(Json& json, const Graph& graph);
 void from_json(const Json& json, Graph& graph);
+void to_json(Json&, const MemoryBytes&);
+void from_json(const Json&, MemoryBytes&);
+void to_json(Json&, const DevicePeaks&);
+void from_json(const Json&, DevicePeaks&);
 void to_json(Json&, const RunReport&);
 void from_json(const Json&, RunReport&);
 

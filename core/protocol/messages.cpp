@@ -52,7 +52,7 @@ SPANLIGHT_JSON_FIELDS(DeviceList, devices, threads)
 SPANLIGHT_JSON_FIELDS(Progress, activity, done, total, kind, partial_answer)
 SPANLIGHT_JSON_FIELDS(Failure, message)
 SPANLIGHT_JSON_FIELDS(StageSummary, name, nodes, milliseconds)
-SPANLIGHT_JSON_FIELDS(Opened, stages, info, file_digests)
+SPANLIGHT_JSON_FIELDS(Opened, stages, info, file_digests, axes)
 SPANLIGHT_JSON_FIELDS(StageGraph, name, graph)
 SPANLIGHT_JSON_FIELDS(Exported, path, notes)
 

@@ -20,6 +20,7 @@
 #include "core/protocol/extract.h"
 #include "core/protocol/offloads.h"
 #include "core/protocol/reports.h"
+#include "core/protocol/scaling.h"
 #include "core/protocol/tune.h"
 #include "core/runtime/profile.h"
 #include "core/target/backend_info.h"
@@ -27,7 +28,7 @@
 namespace spanlight {
 
 /// Rises with every change to a message. A window works only with a worker that has the same.
-inline constexpr int kProtocolVersion = 6;
+inline constexpr int kProtocolVersion = 7;
 
 struct Hello {
   int protocol = kProtocolVersion;
@@ -68,6 +69,8 @@ struct Opened {
   std::vector<StageSummary> stages;
   /// From another machine, whose files the window cannot watch: the `file_digest` of each of `files_read`.
   std::vector<std::string> file_digests;
+  /// What a sweep can vary.
+  std::vector<DynamicAxis> axes;
 };
 
 struct OpenRequest {
@@ -204,9 +207,10 @@ struct Messages {
   using AnyReply = std::variant<Hello, Progress, Failure, typename Requests::Answer...>;
 };
 
-using AllMessages = Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest,
-                             DevicesRequest, PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest,
-                             AlternateRequest, AccuracyRequest, TuneRequest, DiffRequest, ExtractRequest>;
+using AllMessages =
+    Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest, DevicesRequest,
+             PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest, AlternateRequest,
+             AccuracyRequest, TuneRequest, DiffRequest, ExtractRequest, ScalingRequest>;
 using AnyRequest = AllMessages::AnyRequest;
 using AnyReply = AllMessages::AnyReply;
 

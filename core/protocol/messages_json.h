@@ -34,5 +34,11 @@ void to_json(Json&, const ExtractRequest&);
 void from_json(const Json&, ExtractRequest&);
 void to_json(Json&, const ExtractReport&);
 void from_json(const Json&, ExtractReport&);
+void to_json(Json&, const DynamicAxis&);
+void from_json(const Json&, DynamicAxis&);
+void to_json(Json&, const ScalingRequest&);
+void from_json(const Json&, ScalingRequest&);
+void to_json(Json&, const ScalingReport&);
+void from_json(const Json&, ScalingReport&);
 
 }  // namespace spanlight

@@ -1,10 +1,13 @@
 """The export helper, offline."""
 
 import argparse
+import io
 import json
 import resource
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 from unittest import mock
 
 import numpy
@@ -317,6 +320,22 @@ class LibraryTest(ExportCase):
         self.output.unlink()
         self.assert_refused("no room.* cache of 4", spec, "--decode", 4, "--static-cache", "--capacity", 4)
         self.assert_refused("12 positions", spec, "--decode", 3, "--static-cache", "--capacity", 13)
+
+    def test_a_configuration_alone_gives_a_step_without_weights(self):
+        sizes = {"hidden_size": 1 << 16, "intermediate_size": 1 << 18, "num_attention_heads": 64}
+        transformers.LlamaConfig(
+            **sizes, num_hidden_layers=1, architectures=["LlamaForCausalLM"], dtype="bfloat16"
+        ).save_pretrained(self.folder / "huge")
+        self.write(f"hf:{self.folder}/huge", "--weights", "none", "--decode", 9, "--static-cache")
+        self.assertLess(self.output.stat().st_size, 10_000_000)
+        with zipfile.ZipFile(self.output) as archive:
+            members = {Path(name).name: name for name in archive.namelist()}
+            weights = json.loads(archive.read(members["model_weights_config.json"]))["config"]
+            samples = next(name for name in archive.namelist() if "sample_inputs" in name)
+            (_, position), _ = torch.load(io.BytesIO(archive.read(samples)))
+        sizes = weights["model.layers.0.mlp.up_proj.weight"]["tensor_meta"]["sizes"]
+        self.assertEqual([size["as_int"] for size in sizes], [1 << 18, 1 << 16])
+        self.assertEqual(position, 9)
 
     def test_image_libraries_fall_back_to_random_weights_and_say_so(self):
         for spec, download, size in [

@@ -14,8 +14,8 @@ class QWidget;
 namespace spanlight::ui {
 
 /// `then` gets `options` with the shapes and the source of values that the user chose.
-void ask_for_inputs(QWidget* parent, const ModelInfo& model, const ModelOptions& options,
-                    std::function<void(const ModelOptions&)> then);
+void ask_for_inputs(QWidget* parent, const ModelInfo& model, const std::vector<DynamicAxis>& axes,
+                    const ModelOptions& options, std::function<void(const ModelOptions&)> then);
 
 /// `weights` fills in that field, and may be empty.
 void ask_for_import(QWidget* parent, const QString& weights, std::function<void(const ExportRequest&)> then);

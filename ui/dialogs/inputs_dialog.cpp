@@ -7,10 +7,14 @@
 #include <QPushButton>
 #include <QRadioButton>
 #include <QScrollArea>
+#include <QSpinBox>
 #include <algorithm>
+#include <set>
 
 #include "core/options/values.h"
 #include "core/options/worker_machine.h"
+#include "core/protocol/scaling_text.h"
+#include "core/support/quantities.h"
 #include "core/support/text.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/style/theme.h"
@@ -35,7 +39,8 @@ std::optional<Shape> shape_of(const QString& text) {
 
 class InputsDialog final : public QDialog {
  public:
-  InputsDialog(QWidget* parent, const ModelInfo& model, ModelOptions options)
+  InputsDialog(QWidget* parent, const ModelInfo& model, const std::vector<DynamicAxis>& axes,
+               ModelOptions options)
       : QDialog(parent), options_(std::move(options)) {
     setObjectName("inputs_dialog");
     setWindowTitle("Inputs");
@@ -47,7 +52,9 @@ class InputsDialog final : public QDialog {
     layout->setContentsMargins(18, 18, 18, 14);
     layout->setSpacing(12);
     layout->addWidget(intro);
-    layout->addWidget(make_list(model));
+    QWidget* list = make_list(model);
+    layout->addLayout(make_tied_axes(model, axes));
+    layout->addWidget(list);
     layout->addLayout(make_sources());
     layout->addLayout(make_calibration());
     layout->addWidget(problem_);
@@ -60,7 +67,10 @@ class InputsDialog final : public QDialog {
       connect(field, &QLineEdit::textChanged, this, &InputsDialog::check);
     for (QRadioButton* source : {samples_, seeded_, archive_})
       connect(source, &QRadioButton::toggled, this, &InputsDialog::check);
+    for (size_t index = 0; index < inputs_.size(); ++index)
+      connect(inputs_[index].shape, &QLineEdit::textEdited, this, [this, index] { follow_shape(index); });
     if (!inputs_.empty()) inputs_.front().shape->setFocus();
+    if (!tied_.empty()) tied_.front().size->setFocus();
     check();
   }
 
@@ -73,11 +83,16 @@ class InputsDialog final : public QDialog {
     chosen.input_files.clear();
     const bool had_types =
         !options_.shapes.empty() || !options_.inputs_path.empty() || !options_.input_files.empty();
+    for (const Tied& tied : tied_) {
+      if (is_typed(tied) && tied.size->value() != tied.axis.members.front().example)
+        chosen.shapes.push_back(cat(tied.axis.name, '=', tied.size->value()));
+    }
     for (const Input& input : inputs_) {
       if (!input.file->text().isEmpty())
         chosen.input_files.push_back(input.name + '=' + input.file->text().toStdString());
       // A type that is the model's own is left to the model, which may be exported again with another.
-      if (needs_shape(input) && (had_types || type_of(input) != input.first_type))
+      const bool may_differ = had_types || type_of(input) != input.first_type;
+      if (needs_shape(input) && may_differ && !differs_only_in_tied_axes(input))
         chosen.shapes.push_back(input.name + '=' + type_of(input));
     }
     return chosen;
@@ -90,7 +105,89 @@ class InputsDialog final : public QDialog {
     QComboBox* dtype = new QComboBox;
     QLineEdit* file = named(path_field("Optional", "NumPy arrays (*.npy)"), "array");
     std::string first_type;
+    /// As it was first shown, with the sizes that the tied axes have since been given.
+    std::optional<TensorType> tied_type;
+    /// Whether all that may vary of it is tied.
+    bool follows_ties = false;
   };
+
+  struct Tied {
+    DynamicAxis axis;
+    QSpinBox* size = named(new QSpinBox, "tied_axis");
+  };
+
+  bool differs_only_in_tied_axes(const Input& input) const {
+    return input.follows_ties && shape_of(input.shape->text()) == input.tied_type->shape &&
+           input.dtype->currentText() == to_qt(torch_name(input.tied_type->dtype));
+  }
+
+  /// An array's own shape sets an axis.
+  bool is_typed(const Tied& tied) const {
+    return std::ranges::all_of(tied.axis.members,
+                               [this](const TiedAxis& member) { return needs_shape(inputs_[member.input]); });
+  }
+
+  /// Gives each axis of `tied` its size, where `leader` has `size`. The field that is being typed in stays.
+  void resize_tied(const Tied& tied, const TiedAxis& leader, int64_t size, const QLineEdit* typed_in) {
+    for (const TiedAxis& member : tied.axis.members) {
+      Input& input = inputs_[member.input];
+      const int64_t wanted = std::max<int64_t>(member.size_beside(leader, size), 0);
+      input.tied_type->shape[member.axis] = wanted;
+      std::optional<Shape> shape = shape_of(input.shape->text());
+      if (input.shape == typed_in || !shape || member.axis >= shape->size()) continue;
+      (*shape)[member.axis] = wanted;
+      input.shape->setText(typed_shape(*shape));
+    }
+  }
+
+  void follow_shape(size_t index) {
+    const std::optional<Shape> shape = shape_of(inputs_[index].shape->text());
+    for (const Tied& tied : tied_) {
+      const auto own = std::ranges::find(tied.axis.members, index, &TiedAxis::input);
+      if (own == tied.axis.members.end() || !shape || shape->size() != inputs_[index].tied_type->shape.size())
+        continue;
+      const int64_t size = std::min<int64_t>((*shape)[own->axis], INT_MAX);
+      resize_tied(tied, *own, size, inputs_[index].shape);
+      const QSignalBlocker blocker(tied.size);
+      tied.size->setValue(static_cast<int>(tied.axis.members.front().size_beside(*own, size)));
+    }
+  }
+
+  void add_tied_axis(QGridLayout& grid, const ModelInfo& model, const DynamicAxis& axis) {
+    const TiedAxis& first = axis.members.front();
+    QSpinBox* size = tied_.emplace_back(Tied{axis}).size;
+    size->setButtonSymbols(QAbstractSpinBox::NoButtons);
+    size->setRange(0, INT_MAX);
+    size->setValue(static_cast<int>(model.inputs[first.input].type->shape[first.axis]));
+    connect(size, &QSpinBox::valueChanged, this, [this, index = tied_.size() - 1](int value) {
+      resize_tied(tied_[index], tied_[index].axis.members.front(), value, nullptr);
+    });
+    const auto others = std::ssize(axis.members) - 1;
+    const std::string range = axis.most ? cat("; from ", axis.least, " to ", *axis.most) : "";
+    const int row = static_cast<int>(tied_.size());
+    grid.addWidget(plain_label(to_qt(axis_title(axis.name, axis.meaning))), row, 0);
+    grid.addWidget(size, row, 1);
+    grid.addWidget(
+        plain_label(to_qt(cat("takes ", plural(others, "other axis", "other axes"), " along", range)),
+                    "quiet"),
+        row, 2);
+  }
+
+  QLayout* make_tied_axes(const ModelInfo& model, const std::vector<DynamicAxis>& axes) {
+    auto* grid = new QGridLayout;
+    grid->setColumnStretch(2, 1);
+    std::set<uint32_t> varying_alone;
+    for (const DynamicAxis& axis : axes) {
+      if (axis.members.size() > 1) add_tied_axis(*grid, model, axis);
+      if (axis.members.size() == 1) varying_alone.insert(axis.members.front().input);
+    }
+    for (const Tied& tied : tied_) {
+      for (const TiedAxis& member : tied.axis.members)
+        inputs_[member.input].follows_ties = !varying_alone.contains(member.input);
+    }
+    if (!tied_.empty()) grid->addWidget(plain_label("Axes that the file ties together", "quiet"), 0, 0, 1, 3);
+    return grid;
+  }
 
   static std::string type_of(const Input& input) {
     const std::optional<Shape> shape = shape_of(input.shape->text());
@@ -140,6 +237,7 @@ class InputsDialog final : public QDialog {
       input.dtype->setCurrentText(to_qt(torch_name(port.type->dtype)));
     }
     input.first_type = type_of(input);
+    input.tied_type = port.type;
     QLabel* name = plain_label(fontMetrics().elidedText(to_qt(port.name), Qt::ElideMiddle, kWidestName));
     name->setToolTip(plain_tooltip(to_qt(port.name)));
     const int row = static_cast<int>(inputs_.size());
@@ -214,6 +312,7 @@ class InputsDialog final : public QDialog {
       input.shape->setEnabled(needs_shape(input));
       input.dtype->setEnabled(needs_shape(input));
     }
+    for (const Tied& tied : tied_) tied.size->setEnabled(is_typed(tied));
     seed_->setEnabled(seeded_->isChecked());
     archive_file_->setEnabled(archive_->isChecked());
     problem_->setText(first_problem());
@@ -222,6 +321,7 @@ class InputsDialog final : public QDialog {
 
   ModelOptions options_;
   std::vector<Input> inputs_;
+  std::vector<Tied> tied_;
   QRadioButton* samples_ = named(
       new QRadioButton("the &model's samples, or random values where it has none of that shape"), "samples");
   QRadioButton* seeded_ = named(new QRadioButton("random values from the &seed"), "seeded");
@@ -238,9 +338,9 @@ class InputsDialog final : public QDialog {
 
 }  // namespace
 
-void ask_for_inputs(QWidget* parent, const ModelInfo& model, const ModelOptions& options,
-                    std::function<void(const ModelOptions&)> then) {
-  auto* dialog = new InputsDialog(parent, model, options);
+void ask_for_inputs(QWidget* parent, const ModelInfo& model, const std::vector<DynamicAxis>& axes,
+                    const ModelOptions& options, std::function<void(const ModelOptions&)> then) {
+  auto* dialog = new InputsDialog(parent, model, axes, options);
   dialog->setAttribute(Qt::WA_DeleteOnClose);
   QObject::connect(dialog, &QDialog::accepted, dialog,
                    [dialog, proceed = std::move(then)] { proceed(dialog->options()); });

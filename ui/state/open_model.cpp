@@ -128,6 +128,7 @@ void OpenModel::adopt(const ModelOptions& options, const FileStamps& stamps, Ope
   planned_options_.reset();
   for (const std::string& note : export_notes()) opened.info.problems.push_back({Severity::Note, note});
   info_ = std::make_shared<const ModelInfo>(std::move(opened.info));
+  axes_ = std::move(opened.axes);
   ir_stages_ = std::move(opened.stages);
   has_source_ =
       std::erase_if(ir_stages_, [](const StageSummary& one) { return one.name == kSourceStage; }) > 0;

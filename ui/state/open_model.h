@@ -68,6 +68,8 @@ class OpenModel final : public QObject {
 
   /// Null until a file is open.
   const std::shared_ptr<const ModelInfo>& info() const { return info_; }
+  /// What a sweep can vary, and which axes are tied.
+  const std::vector<DynamicAxis>& axes() const { return axes_; }
   const ModelOptions& options() const { return options_; }
   bool is_planning() const { return planned_options_.has_value(); }
   bool is_opening_another_file() const { return is_planning() && planned_options_->path != options_.path; }
@@ -130,6 +132,7 @@ class OpenModel final : public QObject {
   Feedback& feedback_;
 
   std::shared_ptr<const ModelInfo> info_;
+  std::vector<DynamicAxis> axes_;
   ModelOptions options_;
   /// Those that the worker is planning with.
   std::optional<ModelOptions> planned_options_;

@@ -167,7 +167,8 @@ void MainWindow::reopen(const std::function<void(ModelOptions&)>& change) {
 void MainWindow::apply_remedy(Remedy remedy) {
   switch (remedy) {
     case Remedy::GiveShapes:
-      return ask_for_inputs(this, *document_.model.info(), document_.model.wanted_options(),
+      return ask_for_inputs(this, *document_.model.info(), document_.model.axes(),
+                            document_.model.wanted_options(),
                             [this](const ModelOptions& options) { document_.model.open(options); });
     case Remedy::TreatAsEval:
       return reopen([](ModelOptions& options) { options.treat_as_eval = true; });

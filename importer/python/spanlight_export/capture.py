@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from . import draft
 from .dynamic import with_dynamic_axes
-from .inputs import Inputs, as_call, describe, map_tensors, tensors
+from .inputs import Inputs, as_call, as_model_takes, describe, map_tensors, tensors
 from .options import Options
 from .preprocessors import OutputNames
 from .report import ExportError, progress, summary
@@ -46,7 +46,7 @@ def silenced() -> Iterator[None]:
 
 def exported(model: nn.Module, example: Inputs, options: Options, branch: str | None = None) -> Any:
     """With a `branch` that torch.export has refused, a draft."""
-    traced, shapes = with_dynamic_axes(model, example, options.dynamic)
+    traced, shapes = with_dynamic_axes(model, as_model_takes(model, example), options.dynamic)
     with contextlib.nullcontext() if options.verbose and not branch else silenced():
         if branch:
             program = draft.export(branch, model, *as_call(model, traced), dynamic_shapes=shapes)
@@ -59,7 +59,7 @@ def exported(model: nn.Module, example: Inputs, options: Options, branch: str | 
 def eager_failure(model: nn.Module, example: Inputs) -> Exception | None:
     """Runs the model as it is, and leaves its inputs and buffers unchanged."""
     state = {name: buffer.clone() for name, buffer in model.named_buffers()}
-    args, kwargs = as_call(model, map_tensors(torch.clone, example))
+    args, kwargs = as_call(model, map_tensors(torch.clone, as_model_takes(model, example)))
     try:
         model(*args, **kwargs)
         return None

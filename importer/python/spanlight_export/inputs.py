@@ -85,6 +85,12 @@ def map_tensors(function: Any, value: Any) -> Any:
     return pytree.tree_map_only(Tensor, function, value)
 
 
+def as_model_takes(model: nn.Module, example: Inputs) -> Inputs:
+    """A model on the meta device takes only tensors that are there too."""
+    is_meta = next((parameter.is_meta for parameter in model.parameters()), False)
+    return map_tensors(lambda x: x.to("meta"), example) if is_meta else example
+
+
 def shapes_of(value: Any) -> list[torch.Size]:
     return [x.shape for x in tensors(value)]
 
@@ -197,7 +203,8 @@ def choose(
             f"there is no example of the input {needed[0]}: give --shape {needed[0]}=SIZES or "
             f"--inputs F.npz, or return (model, inputs) from the factory"
         )
-    device = next((parameter.device for parameter in model.parameters()), None)
+    # A model without weights leaves its inputs their values, which the file then keeps.
+    device = next((parameter.device for parameter in model.parameters() if not parameter.is_meta), None)
     # Copies, since torch.export takes one tensor given twice for a single input.
     copies = map_tensors(
         lambda x: x.detach().to(device=device, dtype=dtype if x.is_floating_point() else None, copy=True),

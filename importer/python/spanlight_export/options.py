@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 LIBRARIES = ("torchvision", "timm", "hf")
 RANDOM_WEIGHTS = "random"
+NO_WEIGHTS = "none"
 FLOAT_TYPES = {"f32": "float32", "f64": "float64", "f16": "float16", "bf16": "bfloat16"}
 OTHER_TYPES = {
     f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (64, 32, 16, 8)
@@ -58,7 +59,7 @@ class Options:
 
     @property
     def weights_file(self) -> Path | None:
-        return None if self.weights in (None, RANDOM_WEIGHTS) else Path(str(self.weights))
+        return None if self.weights in (None, RANDOM_WEIGHTS, NO_WEIGHTS) else Path(str(self.weights))
 
     @property
     def script_output(self) -> Path:
@@ -134,7 +135,8 @@ def parse(arguments: list[str]) -> Options:
     add(
         "--weights",
         metavar="F",
-        help=f"a state_dict, checkpoint, safetensors file or index of shards, or '{RANDOM_WEIGHTS}'",
+        help=f"a state_dict, checkpoint, safetensors file or index of shards; "
+        f"'{RANDOM_WEIGHTS}' or '{NO_WEIGHTS}'",
     )
     add("--dtype", type=lambda text: parse_dtype(text, FLOAT_TYPES), metavar="T")
     add("--inputs", type=Path, metavar="F.npz", help="example inputs, by name or as arr_0, arr_1...")

@@ -15,7 +15,7 @@ from torch import nn
 from . import huggingface, vision, weights
 from .huggingface_processing import HuggingFacePreprocessor
 from .inputs import Inputs, MadeUp, by_arguments, by_name
-from .options import RANDOM_WEIGHTS, Options
+from .options import NO_WEIGHTS, RANDOM_WEIGHTS, Options
 from .preprocessors import OwnPreprocessor, Preprocessor, TimmPreprocessor
 from .report import ExportError, failing_as, note, progress, require, summary
 
@@ -83,7 +83,7 @@ def image_model(build: Callable[[bool], Loaded], options: Options) -> Loaded:
         except Exception as error:
             note(f"the weights are random, since pretrained ones could not be had ({summary(error)})")
     loaded = build(False)
-    if options.weights_file:
+    if options.weights_file or options.weights == NO_WEIGHTS:
         return loaded
     weights.randomize(loaded.model, *loaded.example.values())
     return loaded._replace(is_trained=False)
@@ -125,6 +125,17 @@ def from_spec(options: Options) -> Loaded:
     return from_file(Path(origin), name)
 
 
+def without_weights(options: Options) -> Loaded:
+    """On the meta device a tensor has a shape and no memory, so a model of any size can be built."""
+    with torch.device("meta"):
+        model, example, preprocessor, _ = from_spec(options)
+    if options.spec.origin == "hf":
+        # As with its pretrained weights, it has the dtype of its configuration.
+        model.to(huggingface.setting(model, "dtype", torch.float32))
+        example = huggingface.default_inputs(model)
+    return Loaded(model.to("meta"), example, preprocessor, is_trained=False)
+
+
 def load(options: Options) -> Loaded:
     origin, name = options.spec.origin, options.spec.name
     progress(f"Building {origin}:{name}")
@@ -132,7 +143,7 @@ def load(options: Options) -> Loaded:
         if origin == "torchvision" and options.weights_file:
             model, recipe = vision.with_weights(name, weights.read(options.weights_file))
             return Loaded(model, recipe.example(model), recipe.preprocessor(model))
-        loaded = from_spec(options)
+        loaded = without_weights(options) if options.weights == NO_WEIGHTS else from_spec(options)
     if options.weights_file:
         weights.load(loaded.model, weights.read(options.weights_file))
     return loaded
