@@ -218,7 +218,7 @@ class CodeWriter {
     const std::string family = family_of(op) == "aten" ? "aten" : python_member("torch.ops", family_of(op));
     const std::string function =
         python_member(python_member(family, short_name(op)), op.overload.empty() ? "default" : op.overload);
-    const std::string call = cat(function, '(', join(arguments, ", "), ')');
+    std::string call = cat(function, '(', join(arguments, ", "), ')');
     if (op.results.empty() || targets_of(op.results) == "_") return call;
     const auto* first = op.results[0].get_if<Operand>();
     return cat(targets_of(op.results), " = ", call,
