@@ -11,7 +11,7 @@ namespace {
 /// An overflow counts as this error, so that sums keep the digits of the other layers.
 constexpr double kLargestError = 1e3;
 /// Of the time of a run.
-constexpr double kLeastGainOfSplit = 0.004;
+constexpr double kLeastGainOfSplit = 0.008;
 
 double sum_of(const std::vector<double>& values, size_t begin, size_t end) {
   const auto part = std::span(values).subspan(begin, end - begin);
@@ -25,8 +25,6 @@ void pool_equal_layers(const std::vector<Layer>& layers, std::vector<double>& la
     std::ranges::fill(std::span(layers_ms).subspan(begin, end - begin), mean);
   }
 }
-
-double time_of(const Uniform& uniform) { return uniform.timing.quiet_ms; }
 
 }  // namespace
 
@@ -100,32 +98,34 @@ std::optional<Proposal> LayerEstimates::propose(double most_noise, double switch
   return proposal;
 }
 
-bool LayerEstimates::is_outdone(const Uniform& uniform) const {
-  return std::ranges::any_of(uniforms_, [&](const Uniform& other) {
-    return time_of(other) < time_of(uniform) && other.error <= uniform.error;
-  });
+std::vector<double> LayerEstimates::gains_of(const Uniform& uniform, double max_error) const {
+  std::vector<double> gains_ms;
+  for (size_t layer = 0; layer < layers_->size(); ++layer) {
+    const double own_ms = uniform.timing.layers_ms[layer];
+    double safe_ms = exact().timing.layers_ms[layer];
+    for (const Uniform& other : uniforms_) {
+      const double other_ms = other.timing.layers_ms[layer];
+      if (other.error <= max_error || (other.error <= uniform.error && other_ms < own_ms))
+        safe_ms = std::min(safe_ms, other_ms);
+    }
+    gains_ms.push_back(std::max(safe_ms - own_ms, 0.0));
+  }
+  return gains_ms;
 }
 
-std::optional<Split> LayerEstimates::next_split(double max_error) const {
-  const Uniform* safe = &exact();
-  for (const Uniform& uniform : uniforms_) {
-    if (uniform.error <= max_error && time_of(uniform) < time_of(*safe)) safe = &uniform;
-  }
+std::optional<Split> LayerEstimates::next_split(double max_error, double run_ms) const {
   const double allowed = noise_of(max_error);
   std::optional<Split> best;
   double most_promise = 0;
   for (size_t index = 0; index < uniforms_.size() && allowed > 0; ++index) {
-    const Uniform& uniform = uniforms_[index];
-    if (time_of(uniform) >= time_of(*safe) || is_outdone(uniform)) continue;
+    const std::vector<double> gains_ms = gains_of(uniforms_[index], max_error);
     for (const NoiseShares::Part& part : shares(index).parts()) {
       const std::optional<size_t> middle = shares(index).middle_of(part, *layers_);
       // A quiet part is taken whole. A very noisy one may hide one bad layer, or may have no good one.
       const double loudness = part.noise / allowed;
-      const double gain_ms = (sum_of(safe->timing.layers_ms, part.begin, part.end) -
-                              sum_of(uniform.timing.layers_ms, part.begin, part.end)) *
-                             std::min(loudness, 1.0);
+      const double gain_ms = sum_of(gains_ms, part.begin, part.end) * std::min(loudness, 1.0);
       const double promise = gain_ms / (1 + std::log(std::max(loudness, 1.0)));
-      if (!middle || gain_ms < kLeastGainOfSplit * time_of(*safe) || promise <= most_promise) continue;
+      if (!middle || gain_ms < kLeastGainOfSplit * run_ms || promise <= most_promise) continue;
       most_promise = promise;
       best = {index, part, *middle};
     }

@@ -60,8 +60,8 @@ class LayerEstimates {
 
   std::optional<Proposal> propose(double most_noise, double switch_ms) const;
 
-  /// The one that could gain most, or none where no gain is worth a trial.
-  std::optional<Split> next_split(double max_error) const;
+  /// The one that could gain most, or none where no gain is worth a trial in a run of that time.
+  std::optional<Split> next_split(double max_error, double run_ms) const;
   const NoiseShares& shares(size_t uniform) const { return shares_.at(uniforms_[uniform].setting.precision); }
   void take(const Split& split, double first_noise, double second_noise);
 
@@ -70,7 +70,8 @@ class LayerEstimates {
   std::vector<size_t> block_bounds() const;
   /// The first uniform in which the layer runs as it does in that one.
   size_t first_alike(size_t uniform, size_t layer) const;
-  bool is_outdone(const Uniform& uniform) const;
+  /// By layer, over any setting that is within the error. 0 where another is both faster and more exact.
+  std::vector<double> gains_of(const Uniform& uniform, double max_error) const;
 
   const std::vector<Layer>* layers_;
   std::vector<Uniform> uniforms_;

@@ -184,7 +184,7 @@ class Search {
     if (searches("backend")) try_backends();
     if (searches("kernels")) try_kernel_passes();
     refine(kLastRefiningShare);
-    if (estimates_->next_split(trials_.search_limit())) untried_.emplace_back("finer mixes");
+    if (estimates_->next_split(trials_.search_limit(), leader_ms())) untried_.emplace_back("finer mixes");
     // A mix that fails on the other samples tightens the limit, under which there may be a new one.
     for (auto next = trials_.next_to_confirm(); next && has_time(); next = trials_.next_to_confirm()) {
       confirm(*next);
@@ -256,7 +256,7 @@ class Search {
 
   void refine(double share) {
     while (has_time(share)) {
-      const std::optional<Split> split = estimates_->next_split(trials_.search_limit());
+      const std::optional<Split> split = estimates_->next_split(trials_.search_limit(), leader_ms());
       if (!split) return;
       const auto& [uniform, whole, middle] = *split;
       listener_.on_activity(

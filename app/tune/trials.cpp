@@ -37,7 +37,7 @@ constexpr double kLeastMargin = 1.03;
 /// What rules that pass show of the other samples holds only loosely for other rules.
 constexpr double kMostBorrowedMargin = 1.25;
 
-/// Simpler rules reach the final unless their time is so many times the leader's.
+/// Rules reach the final unless their time is so many times that of the best of their sort.
 constexpr double kRivalRatio = 1.3;
 constexpr double kUnsteadyRivalRatio = 2;
 
@@ -164,6 +164,10 @@ bool Trials::may_be_within(const Trial& trial) const {
          (!trial.confirmed && !trial.is_mix && trial.searched.error <= kNearMiss * request_.max_error);
 }
 
+bool Trials::is_safe_single(const Trial& trial) const {
+  return !trial.is_mix && is_within(trial) && (trial.confirmed || trial.searched.error == 0);
+}
+
 std::optional<size_t> Trials::fastest(bool (Trials::*holds)(const Trial&) const) const {
   std::optional<size_t> found;
   for (size_t index = 0; index < trials_.size(); ++index) {
@@ -206,8 +210,9 @@ double Trials::seconds_to_finish() const {
       samples_.searched == samples_.all
           ? 0
           : static_cast<double>(samples_.all) * (leader_seconds + (has_references ? 0 : baseline_seconds));
-  // A final commonly has the baseline, the leader and two rivals. Loading them takes about a trial's time.
-  const double fewest_turns = turns(kFinalTurns) * (baseline_seconds + (3 * leader_seconds));
+  // A final commonly has the baseline, a single setting that is little faster, and three mixes. Loading them
+  // takes about a trial's time.
+  const double fewest_turns = turns(kFinalTurns) * ((2 * baseline_seconds) + (3 * leader_seconds));
   return confirming + std::max(final_seconds(), fewest_turns) + last_trial_seconds_;
 }
 
@@ -215,7 +220,10 @@ std::vector<size_t> Trials::finalists() const {
   const auto time_of = [this](size_t index) { return trials_[index].timing.quiet_ms; };
   const bool is_steady =
       std::ranges::all_of(trials_, [](const Trial& trial) { return trial.timing.disturbances.empty(); });
-  const double slowest_ms = time_of(leader().value()) * (is_steady ? kRivalRatio : kUnsteadyRivalRatio);
+  const double ratio = is_steady ? kRivalRatio : kUnsteadyRivalRatio;
+  const size_t first = leader().value();
+  // However fast a mix has seemed, it must beat the best single setting here.
+  const size_t first_single = fastest(&Trials::is_safe_single).value_or(first);
   std::vector<size_t> by_time(trials_.size() - 1);
   std::iota(by_time.begin(), by_time.end(), 1);
   std::ranges::sort(by_time, {}, time_of);
@@ -224,7 +232,8 @@ std::vector<size_t> Trials::finalists() const {
   size_t fewest_rules = SIZE_MAX;
   for (const size_t index : by_time) {
     const Trial& trial = trials_[index];
-    if (time_of(index) > slowest_ms || !may_be_within(trial)) continue;
+    if (time_of(index) > ratio * time_of(trial.is_mix ? first : first_single) || !may_be_within(trial))
+      continue;
     const bool is_simpler = trial.rules.size() < fewest_rules;
     if (trial.is_mix && (!is_simpler || ++mixes > kMostMixesInFinal)) continue;
     fewest_rules = std::min(fewest_rules, trial.rules.size());

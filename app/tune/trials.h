@@ -75,6 +75,7 @@ class Trials {
   size_t first_held_out(const Trial& trial) const;
   bool is_within(const Trial& trial) const;
   bool may_be_within(const Trial& trial) const;
+  bool is_safe_single(const Trial& trial) const;
   std::optional<size_t> fastest(bool (Trials::*holds)(const Trial&) const) const;
   double timing_seconds(bool is_mix) const;
   int turns(int wanted) const;

@@ -13,6 +13,7 @@
 #include "ui/state/results.h"
 #include "ui/state/rule_editor.h"
 #include "ui/state/shared_selection.h"
+#include "ui/state/tuning.h"
 
 namespace spanlight::ui {
 
@@ -29,6 +30,7 @@ struct Document {
   Footprint footprint{model};
   RuleEditor rules{model};
   Results results{model, jobs};
+  Tuning tuning{model, jobs, rules};
   SharedSelection selection{model};
   Appearance appearance;
   ModelDiff diff{model, jobs, results, selection, appearance, feedback};

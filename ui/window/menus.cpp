@@ -224,7 +224,8 @@ void MainWindow::add_panel_commands(QMenu* menu) {
                                          {Workbench::kAccuracy, "view.accuracy", "&Accuracy Tab"},
                                          {Workbench::kTensor, "view.tensor", "&Tensor Tab"},
                                          {Workbench::kProblems, "view.problems", "Pro&blems Tab"},
-                                         {Workbench::kDiff, "view.diff", "&Diff Tab"}}) {
+                                         {Workbench::kDiff, "view.diff", "&Diff Tab"},
+                                         {Workbench::kTune, "view.tune", "T&une Tab"}}) {
     add_command(
         panels, id, text, {QString("Alt+%1").arg(result + 1)},
         [this, shown = result] { workbench_->show_result(shown); },
@@ -317,6 +318,9 @@ void MainWindow::add_run_menu() {
       can_run);
   menu->addActions(workbench_->actions_of(Workbench::kAccuracy));
   add_command(
+      menu, "run.tune", "T&une…", {}, [this] { workbench_->show_result(Workbench::kTune); },
+      [this] { return workbench_->has_result(Workbench::kTune); });
+  add_command(
       menu, "run.stop", "&Stop", {"Ctrl+."}, [this] { document_.jobs.stop(); },
       [this] { return document_.jobs.activity() != nullptr; });
   menu->addSeparator();
@@ -333,6 +337,7 @@ void MainWindow::add_run_menu() {
   }
   menu->addSeparator();
   menu->addActions(workbench_->actions_of(Workbench::kProfile));
+  menu->addActions(workbench_->actions_of(Workbench::kTune));
 }
 
 /// The counts go up to the cores of the machine in use, which a host tells with its devices.

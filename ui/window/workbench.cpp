@@ -28,6 +28,7 @@
 #include "ui/panels/scope_panel.h"
 #include "ui/panels/tensor_panel.h"
 #include "ui/panels/text_panel.h"
+#include "ui/panels/tune_panel.h"
 #include "ui/style/theme.h"
 #include "ui/widgets/widgets.h"
 
@@ -140,6 +141,10 @@ void Workbench::add_results() {
   connect(problems, &ProblemsPanel::remedy_requested, this, &Workbench::remedy_requested);
   results_->addTab(problems, "Problems");
   results_->addTab(new DiffPanel(document_.model, document_.diff), "Diff");
+  auto* tune = new TunePanel(document_.model, document_.tuning, document_.rules, document_.results,
+                             document_.jobs, document_.selection, document_.feedback);
+  connect(tune, &TunePanel::samples_requested, this, [this] { emit remedy_requested(Remedy::GiveShapes); });
+  results_->addTab(tune, "Tune");
   results_->setMinimumHeight(kIdleResultsHeight);
   connect(results_, &QTabWidget::currentChanged, this, [this](int result) {
     if (result != kProfile) make_room_for_results();
@@ -282,8 +287,8 @@ bool Workbench::has_tab(Tab tab) const {
 }
 
 bool Workbench::has_result(Result result) const {
-  return result == kOffloads || result == kPasses || result == kAccuracy ? has_tab(kGraph)
-                                                                         : document_.model.info() != nullptr;
+  const bool needs_ir = result == kOffloads || result == kPasses || result == kAccuracy || result == kTune;
+  return needs_ir ? has_tab(kGraph) : document_.model.info() != nullptr;
 }
 
 void Workbench::show_tab(Tab tab) {

@@ -23,7 +23,7 @@ class Workbench final : public QMainWindow {
 
  public:
   enum Tab : uint8_t { kGraph, kText, kSource, kPython, kKernel, kSideBySide };
-  enum Result : uint8_t { kProfile, kOffloads, kPasses, kAccuracy, kTensor, kProblems, kDiff };
+  enum Result : uint8_t { kProfile, kOffloads, kPasses, kAccuracy, kTensor, kProblems, kDiff, kTune };
 
   explicit Workbench(Document& document);
 

@@ -248,6 +248,7 @@ bool WorkspaceKeeper::offer_missing_files(const Workspace& workspace,
 void WorkspaceKeeper::adopt(const Workspace& workspace) {
   document_.model.set_threads(workspace.threads);
   document_.results.set_pinned_runs(workspace.pinned_runs);
+  document_.tuning.restore(workspace.tuning);
   document_.appearance.set_naming(workspace.naming);
   const auto* colouring = std::ranges::find(kColourings, workspace.colour_by);
   if (colouring != kColourings.end())
@@ -331,7 +332,8 @@ Workspace WorkspaceKeeper::workspace() const {
           .colour_by = std::string(colouring < kColourings.size() ? kColourings.at(colouring) : ""),
           .open_scopes = graph_.open_scopes(),
           .selection = names_of(document_.model.info()->origins, document_.selection.current()),
-          .pinned_runs = document_.results.pinned_runs()};
+          .pinned_runs = document_.results.pinned_runs(),
+          .tuning = document_.tuning.lasting_report()};
 }
 
 WorkspaceKeeper::Work WorkspaceKeeper::work() const {
