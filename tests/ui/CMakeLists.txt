@@ -14,6 +14,7 @@ spanlight_test(ui_window OWN_MAIN PRECOMPILED qt_tests
   SOURCES ${sources}
   LIBRARIES spanlight_ssh_server spanlight_ui spanlight_ui_test_models Qt6::Widgets Qt6::Test
   FIXTURES ${fixtures} ../app/accuracy_models.py ../app/diff_models.py ../app/profile_models.py
+    ../app/scaling_models.py
   DEPENDS bundle rising_peaks_worker spanlight spanlight_cuda_stand_in spanlight_ssh_account)
 
 add_subdirectory(../bench/window bench EXCLUDE_FROM_ALL)

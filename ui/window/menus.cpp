@@ -225,7 +225,8 @@ void MainWindow::add_panel_commands(QMenu* menu) {
                                          {Workbench::kTensor, "view.tensor", "&Tensor Tab"},
                                          {Workbench::kProblems, "view.problems", "Pro&blems Tab"},
                                          {Workbench::kDiff, "view.diff", "&Diff Tab"},
-                                         {Workbench::kTune, "view.tune", "T&une Tab"}}) {
+                                         {Workbench::kTune, "view.tune", "T&une Tab"},
+                                         {Workbench::kScaling, "view.scaling", "S&caling Tab"}}) {
     add_command(
         panels, id, text, {QString("Alt+%1").arg(result + 1)},
         [this, shown = result] { workbench_->show_result(shown); },

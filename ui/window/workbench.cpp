@@ -25,6 +25,7 @@
 #include "ui/panels/problems_panel.h"
 #include "ui/panels/profile_panel.h"
 #include "ui/panels/python_panel.h"
+#include "ui/panels/scaling_panel.h"
 #include "ui/panels/scope_panel.h"
 #include "ui/panels/tensor_panel.h"
 #include "ui/panels/text_panel.h"
@@ -145,6 +146,9 @@ void Workbench::add_results() {
                              document_.jobs, document_.selection, document_.feedback);
   connect(tune, &TunePanel::samples_requested, this, [this] { emit remedy_requested(Remedy::GiveShapes); });
   results_->addTab(tune, "Tune");
+  results_->addTab(new ScalingPanel(document_.model, document_.rules, document_.results, document_.selection,
+                                    document_.jobs, document_.feedback),
+                   "Scaling");
   results_->setMinimumHeight(kIdleResultsHeight);
   connect(results_, &QTabWidget::currentChanged, this, [this](int result) {
     if (result != kProfile) make_room_for_results();
@@ -287,7 +291,8 @@ bool Workbench::has_tab(Tab tab) const {
 }
 
 bool Workbench::has_result(Result result) const {
-  const bool needs_ir = result == kOffloads || result == kPasses || result == kAccuracy || result == kTune;
+  const bool needs_ir = result == kOffloads || result == kPasses || result == kAccuracy || result == kTune ||
+                        result == kScaling;
   return needs_ir ? has_tab(kGraph) : document_.model.info() != nullptr;
 }
 

@@ -23,7 +23,17 @@ class Workbench final : public QMainWindow {
 
  public:
   enum Tab : uint8_t { kGraph, kText, kSource, kPython, kKernel, kSideBySide };
-  enum Result : uint8_t { kProfile, kOffloads, kPasses, kAccuracy, kTensor, kProblems, kDiff, kTune };
+  enum Result : uint8_t {
+    kProfile,
+    kOffloads,
+    kPasses,
+    kAccuracy,
+    kTensor,
+    kProblems,
+    kDiff,
+    kTune,
+    kScaling
+  };
 
   explicit Workbench(Document& document);
 
