@@ -6,6 +6,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv2d.h>
+#include <ATen/ops/conv3d.h>
 #include <ATen/ops/elu.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/full.h>
@@ -23,8 +24,11 @@
 #include <array>
 #include <map>
 
+#include "core/ops/conv3d.h"
+#include "core/ops/gather_matmul.h"
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
+#include "core/ops/sorting.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -207,6 +211,29 @@ at::Tensor pooled(const Node& node, T x) {
                         divisor ? std::optional(divisor->integer()) : std::nullopt);
 }
 
+at::Tensor convolved_in_3d(const Node& node, const Operands& in) {
+  const Attributes& attributes = node.attributes;
+  const Axes depth = attributes[kDepth].integers();
+  const Axes padding = attributes["padding"].integers();
+  const int64_t groups = attributes["groups"].integer();
+  const auto after_depth = [&](int64_t first, AttributeName name) {
+    return Axes{first, attributes[name].integers()[0], attributes[name].integers()[1]};
+  };
+  const at::Tensor volumes =
+      padded(in[0].to(at::kDouble).unflatten(0, {-1, depth[0]}).transpose(1, 2),
+             {depth[3], padding[0], padding[1]}, {depth[4], padding[2], padding[3]}, 0);
+  const at::Tensor filters = in[1].to(at::kDouble).unflatten(0, {-1, in[0].size(1) / groups}).transpose(0, 2);
+  return at::conv3d(volumes, filters, std::nullopt, after_depth(depth[1], "stride"), Axes{0, 0, 0},
+                    after_depth(depth[2], "dilation"), groups)
+      .transpose(1, 2);
+}
+
+at::Tensor sorted_order(const Node& node, T x) {
+  const int64_t axis = node.attributes["axis"].integer();
+  const auto [start, count] = sorted_places(node.attributes, x.size(axis));
+  return x.argsort(true, axis, node.attributes["descending"].flag()).narrow(axis, start, count);
+}
+
 /// The second operand of a product, as the numbers that it stands for.
 at::Tensor right_operand(const Node& product, const Operands& in) {
   if (!product.is("packed_matmul")) return in[1];
@@ -222,11 +249,23 @@ at::Tensor right_operand(const Node& product, const Operands& in) {
   return dequantized(groups).reshape({-1, columns});
 }
 
-/// Without a convolution's bias. Sums of bytes are exact in float64.
-at::Tensor multiplied(const Node& product, T left, T right, const at::Scalar& padding_value) {
+at::Tensor times_picked(T rows, T matrices, T picks) {
+  const at::Tensor nearest = picks.clamp(0, matrices.size(0) - 1);
+  at::Tensor sums = rows.new_zeros({rows.size(0), matrices.size(2)});
+  for (int64_t matrix = 0; matrix < matrices.size(0); ++matrix) {
+    const at::Tensor own = nearest.eq(matrix).nonzero().flatten();
+    sums.index_copy_(0, own, rows.index_select(0, own).matmul(matrices[matrix].to(rows.scalar_type())));
+  }
+  return sums;
+}
+
+/// Without a convolution's bias. Sums of bytes are exact in float64. Of `in`, it reads only the picks.
+at::Tensor multiplied(const Node& product, const Operands& in, T left, T right,
+                      const at::Scalar& padding_value) {
   if (!product.is("conv2d")) {
     const at::ScalarType type = left.element_size() == 1 ? at::kDouble : left.scalar_type();
-    const at::Tensor sums = left.to(type).matmul(right.to(type));
+    const at::Tensor sums = product.is(kGatherMatmul) ? times_picked(left.to(type), right, in[2])
+                                                      : left.to(type).matmul(right.to(type));
     return left.element_size() == 1 ? sums.to(at::kLong) : sums;
   }
   const Attributes& attributes = product.attributes;
@@ -247,9 +286,9 @@ at::Tensor as_multiplied(const Node& product, T operand) {
 
 at::Tensor contracted(const Node& product, const Operands& in) {
   const Attribute* padding_value = product.attributes.find("padding_value");
-  const at::Tensor sums =
-      multiplied(product, as_multiplied(product, in[0]), as_multiplied(product, right_operand(product, in)),
-                 padding_value ? scalar(*padding_value) : 0);
+  const at::Tensor sums = multiplied(product, in, as_multiplied(product, in[0]),
+                                     as_multiplied(product, right_operand(product, in)),
+                                     padding_value ? scalar(*padding_value) : 0);
   const bool has_bias = product.is("conv2d") && in.size() > 2 && in[2].dim() == 1;
   return has_bias ? sums.add(in[2].reshape({-1, 1, 1})) : sums;
 }
@@ -267,13 +306,13 @@ at::Tensor evaluate(const Node& node, const Operands& in) {
     case OpClass::Reduce:
       return reduced(node, in);
     case OpClass::Sort:
-      return in[0].argsort(true, axis(), node.attributes["descending"].flag());
+      return sorted_order(node, in[0]);
     case OpClass::Scan:
       return node.is("cumsum") ? in[0].cumsum(axis()) : in[0].cumprod(axis());
     case OpClass::Contraction:
       return contracted(node, in);
     case OpClass::Window:
-      return pooled(node, in[0]);
+      return node.is(kConv3d) ? convolved_in_3d(node, in) : pooled(node, in[0]);
     default:
       fail("there is no reference for it");
   }
@@ -310,9 +349,9 @@ at::Tensor product_leeway(const Node& product, const Operands& in, const Operand
   const auto magnitudes = [](T x) { return x.to(at::kDouble).abs(); };
   at::Tensor leeway;
   if (leeways[0].defined())
-    leeway = multiplied(product, leeways[0], magnitudes(right_operand(product, in)), 0);
+    leeway = multiplied(product, in, leeways[0], magnitudes(right_operand(product, in)), 0);
   if (leeways[1].defined() && !product.is("packed_matmul"))
-    leeway = sum_of(leeway, multiplied(product, magnitudes(in[0]), leeways[1], 0));
+    leeway = sum_of(leeway, multiplied(product, in, magnitudes(in[0]), leeways[1], 0));
   return leeway;
 }
 

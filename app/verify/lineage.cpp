@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/ops/conv3d.h"
+#include "core/ops/gather_matmul.h"
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
 #include "core/support/text.h"
@@ -73,7 +75,7 @@ class Tracer {
       lineage.has_step = true;
       if (!lineage.step_function && lineage.has_arithmetic) lineage.step_function = &node;
     }
-    if (node.op->op_class == OpClass::Contraction) ++lineage.products;
+    if (node.op->op_class == OpClass::Contraction || node.is(kConv3d)) ++lineage.products;
     // An operand that differs in its last bit may round the other way, and TF32 has the digits of float16.
     const auto is_computed = [&](Value input) {
       return graph.producer(input).op->op_class != OpClass::Source;
@@ -83,7 +85,8 @@ class Tracer {
     const bool divides_by_a_number = node.is("div") && graph.producer(node.inputs[1]).uniform_value();
     if (!only_moves(node) && !divides_by_a_number) {
       lineage.ends_in_logarithm = is_among(node, {"log"});
-      lineage.may_cancel = is_among(node, {"add", "sub", "sum", "mean", "matmul", "log"});
+      lineage.may_cancel =
+          is_among(node, {"add", "sub", "sum", "mean", "matmul", "log"}) || node.is(kGatherMatmul);
     }
     if (!lineage.random && node.is("opaque") && node.attributes.find("random")) lineage.random = &node;
     for (const Result& result : node.results) {

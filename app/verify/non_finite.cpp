@@ -5,6 +5,7 @@
 
 #include "app/tensors/tensor_values.h"
 #include "app/verify/lineage.h"
+#include "core/ops/conv3d.h"
 #include "core/ops/op.h"
 #include "core/support/text.h"
 
@@ -18,7 +19,8 @@ Masking either(Masking left, Masking right) { return {left.low || right.low, lef
 
 bool passes_masks_on(const Node& node) {
   const bool gives_numbers = !node.results.empty() && node.type().dtype != DType::Bool;
-  return gives_numbers && node.op->op_class != OpClass::Contraction && !node.is("softmax") && !node.is("exp");
+  const bool is_product = node.op->op_class == OpClass::Contraction || node.is(kConv3d);
+  return gives_numbers && !is_product && !node.is("softmax") && !node.is("exp");
 }
 
 /// A literal's value, a fill's, or a number among the arguments of an op that LibTorch runs.

@@ -28,18 +28,27 @@ class Scratch {
     if (bytes <= bytes_ && threads <= threads_) return;
     threads_ = std::max(threads, threads_);
     bytes_ = std::max(bytes_, ceil_divide(bytes, kStep) * kStep);
-    memory_ = Tensor::allocate({DType::UInt8, {threads_, bytes_}, {}}).data;
+    threads_in_block_ = bytes_ <= kMostJoinedBytes ? threads_ : 1;
+    blocks_.resize(threads_ / threads_in_block_);
+    for (auto& block : blocks_)
+      block = Tensor::allocate({DType::UInt8, {threads_in_block_, bytes_}, {}}).data;
   }
 
-  std::byte* of(int thread) const { return memory_.get() + (thread * bytes_); }
+  std::byte* of(int thread) const {
+    return blocks_[thread / threads_in_block_].get() + (thread % threads_in_block_ * bytes_);
+  }
 
  private:
   /// Two threads fill a huge page.
   static constexpr int64_t kStep = int64_t{1} << 20U;
+  /// A sort has room for a whole row in each thread, and touches only its own part. The system would refuse
+  /// all of that as one block.
+  static constexpr int64_t kMostJoinedBytes = 16 * kStep;
 
   int threads_ = 0;
+  int threads_in_block_ = 1;
   int64_t bytes_ = 0;
-  std::shared_ptr<std::byte> memory_;
+  std::vector<std::shared_ptr<std::byte>> blocks_;
 };
 
 class CpuKernel : public Kernel {

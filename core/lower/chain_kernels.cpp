@@ -6,6 +6,7 @@
 
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
+#include "core/ops/conv3d.h"
 #include "core/ops/kernel_kind.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
@@ -188,6 +189,8 @@ class Chainer {
   Chain window_chain_around(size_t group) const {
     const Node& window = *anchor_of(group);
     if (!is_window(*graph_, window) || window.device.kind != kCpu) return {};
+    // A chain holds lines of one plane only.
+    if (window.is(kConv3d)) return {};
     Chain chain{group};
     const std::optional<size_t> before = producer_of(window, "conv2d");
     if (before && suits_lines(*anchor_of(*before)) &&

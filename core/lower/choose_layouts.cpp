@@ -5,6 +5,7 @@
 
 #include "core/ir/view.h"
 #include "core/lower/lowering.h"
+#include "core/ops/gather_matmul.h"
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
 #include "core/ops/window.h"
@@ -20,6 +21,17 @@ Layout filters_last() { return {.order = {2, 3, 1, 0}}; }
 
 /// A GPU stages tiles in its local memory, and reads a weight fastest where its terms lie along the sum.
 bool wants_panels(const Node& node) { return node.device.kind == kCpu; }
+
+/// A task reads a row by itself, and would fetch a cache line for each element of a long one that is strided.
+std::optional<Layout> layout_to_sort(const Node& sort, const TensorType& operand) {
+  constexpr int64_t kLongestStridedRow = 32;
+  const int64_t axis = sort.attributes["axis"].integer();
+  if (sort.device.kind != kCpu || operand.shape[axis] <= kLongestStridedRow) return {};
+  Axes order = operand.order();
+  std::erase(order, axis);
+  order.push_back(axis);
+  return Layout::permuted(std::move(order));
+}
 
 class LayoutChooser {
  public:
@@ -77,9 +89,11 @@ class LayoutChooser {
     if (needs_row_major(node)) return Layout{};
     if (node.offload) return {};
     if (op_class == OpClass::Window) return channels_last();
+    if (op_class == OpClass::Sort) return layout_to_sort(node, type);
     if (makes_filters(node) && is_whole_constant(node, index)) return filters_last();
     if (op_class != OpClass::Contraction) return {};
     if (index == 0) return left_layout(node);
+    if (node.is(kGatherMatmul) && index == 2) return {};
     const bool is_transformed =
         node.is("conv2d") && index + 1 == node.inputs.size() && winograd_tile(node.attributes) > 0;
     if (node.is("conv2d") && !is_transformed) {

@@ -1,5 +1,6 @@
 #include "core/lower/quantized_products.h"
 
+#include "core/ops/gather_matmul.h"
 #include "core/target/micro_kernels.h"
 
 namespace spanlight {
@@ -29,6 +30,16 @@ std::optional<int64_t> literal_of(const Builder& build, Value value) {
   return number ? std::optional(number->integer()) : std::nullopt;
 }
 
+/// A number for each column of the right operand, as one that broadcasts to the product's result.
+Value for_result(Builder& build, const Node& product, Value by_column) {
+  const Shape& shape = build.shape(by_column);
+  if (!product.is(kGatherMatmul) || shape.size() < 3) return by_column;
+  const Value by_matrix = build.reshape(by_column, {shape[0], shape[2]});
+  if (shape[0] == 1) return by_matrix;
+  const Value picks = build.op("clamp", {product.inputs[2]}, {{"min", 0}, {"max", shape[0] - 1}});
+  return build.op("gather", {by_matrix, picks}, {{"axis", 0}, {"wrap", false}});
+}
+
 }  // namespace
 
 int64_t left_sum_axis(const Builder& build, const Node& product) {
@@ -54,21 +65,21 @@ Value reduce_weight(Builder& build, const Node& product, OpName reduction, Value
 Value product_on(Builder& build, const Node& product, Value left, Value right, const Attributes& more) {
   const bool has_groups = product.is("conv2d") && product.attributes["groups"].integer() > 1;
   // A GPU fills the last word of a row as it reads it.
-  const bool needs_no_words = has_groups || (product.is("matmul") && !product.device.is_host());
+  const bool needs_no_words = has_groups || (!product.is("conv2d") && !product.device.is_host());
   const int64_t word = needs_no_words ? 1 : interleave_for(build.dtype(left), build.dtype(right));
   Attributes attributes = product.attributes;
   for (const auto& [name, value] : more) attributes.set(name, value);
   if (build.dtype(left) != Float32) attributes.set("wide", true);
   if (const int64_t rest = build.shape(left)[left_sum_axis(build, product)] % word; rest > 0)
     attributes.set("padded_terms", word - rest);
-  return build.op(product.op_name(),
-                  {padded_to_multiple(build, left, left_sum_axis(build, product), word),
-                   padded_to_multiple(build, right, right_sum_axis(build, product), word)},
-                  std::move(attributes));
+  std::vector<Value> operands{padded_to_multiple(build, left, left_sum_axis(build, product), word),
+                              padded_to_multiple(build, right, right_sum_axis(build, product), word)};
+  if (product.is(kGatherMatmul)) operands.push_back(product.inputs[2]);
+  return build.op(product.op_name(), std::move(operands), std::move(attributes));
 }
 
 Value with_bias(Builder& build, const Node& product, Value result) {
-  if (product.inputs.size() < 3) return result;
+  if (!product.is("conv2d") || product.inputs.size() < 3) return result;
   const Value bias = build.cast(product.inputs[2], Float32);
   return build.op("add", {result, build.reshape(bias, {build.shape(bias)[0], 1, 1})});
 }
@@ -94,9 +105,9 @@ IntegerSums integer_sums(Builder& build, const Node& product, Value left,
   }
   const Value sums = product_on(build, product, left, right, padding);
   // After the product, so that its epilogue can compute an excess that differs by row.
-  std::optional<Value> excess;
-  if (zero) excess = build.op("mul", {reduce_weight(build, product, "sum", build.cast(right, Int32)), *zero});
-  return {sums, excess};
+  if (!zero) return {sums, std::nullopt};
+  const Value column_sums = reduce_weight(build, product, "sum", build.cast(right, Int32));
+  return {sums, build.op("mul", {for_result(build, product, column_sums), *zero})};
 }
 
 Value integer_product(Builder& build, const Node& product, const Quantized& left, const Quantized& right) {
@@ -106,14 +117,15 @@ Value integer_product(Builder& build, const Node& product, const Quantized& left
   const bool has_one_left_scale = build.type(left_scale).elements() == 1;
   const Value scale = has_one_left_scale ? build.op("mul", {right_scale, left_scale}) : right_scale;
   const auto [sums, excess] = integer_sums(build, product, left.codes, left.zero_point, right.codes);
-  const Value result = dequantize(build, sums, scale, excess);
+  const Value result = dequantize(build, sums, for_result(build, product, scale), excess);
   return with_bias(build, product, has_one_left_scale ? result : build.op("mul", {result, left_scale}));
 }
 
 Value product_by_codes(Builder& build, const Node& product, Value left, Value codes,
                        std::optional<Value> scale) {
   const Value sums = product_on(build, product, build.cast(left, Float32), codes);
-  return with_bias(build, product, scale ? build.op("mul", {sums, build.cast(*scale, Float32)}) : sums);
+  if (scale) scale = for_result(build, product, build.cast(*scale, Float32));
+  return with_bias(build, product, scale ? build.op("mul", {sums, *scale}) : sums);
 }
 
 Value packed_product(Builder& build, Value left, const Quantized& right, int64_t bits) {

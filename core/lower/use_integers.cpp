@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/lower/quantized_products.h"
+#include "core/ops/gather_matmul.h"
 #include "core/ops/window.h"
 #include "core/passes/rewriter.h"
 
@@ -277,7 +278,7 @@ Replacement product_of_codes(Rewriter& rewriter, const Node& product) {
 }
 
 Replacement multiply_codes(Rewriter& rewriter, const Node& product) {
-  const bool is_product = product.is("matmul") || product.is("conv2d");
+  const bool is_product = product.is("matmul") || product.is(kGatherMatmul) || product.is("conv2d");
   if (!is_product || compute_type(rewriter.type(product.inputs[1]).dtype) != Float32) return {};
   const Replacement sums = product_of_codes(rewriter, product);
   return sums ? Replacement(rewriter.build().cast(*sums, product.type().dtype)) : std::nullopt;

@@ -1,5 +1,6 @@
 // Ops that sum products: matrix multiplication and convolution.
 #include "core/ops/families.h"
+#include "core/ops/gather_matmul.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 
@@ -33,6 +34,17 @@ TensorType matmul_type(const Signature& use) {
   Shape shape = broadcast_shapes({left.begin(), left.end() - 2}, {right.begin(), right.end() - 2});
   shape.insert(shape.end(), {left.end()[-2], right.back()});
   return {dtype, shape, {}};
+}
+
+TensorType gather_matmul_type(const Signature& use) {
+  require_operands(use, 3, 3);
+  const Shape& rows = use.operands[0].shape;
+  const Shape& matrices = use.operands[1].shape;
+  require(rows.size() == 2 && matrices.size() == 3 && matrices[0] > 0 && rows[1] == matrices[1],
+          "it cannot multiply ", rows, " by ", matrices);
+  require(use.operands[2].dtype == DType::Int64 && use.operands[2].shape == Shape{rows[0]},
+          "its picks are not one int64 a row");
+  return {sum_dtype(use), {rows[0], matrices[2]}, {}};
 }
 
 void check_winograd(const Signature& use, int64_t tile) {
@@ -137,6 +149,13 @@ std::vector<OpDefinition> contraction_ops() {
            "* scale. An int32 word holds the signed codes of neighbouring rows, the first in its lowest "
            "bits. Scales and zero points are [groups, N].",
        .type_rule = packed_matmul_type,
+       .flops = matmul_flops},
+      {.name = kGatherMatmul,
+       .op_class = OpClass::Contraction,
+       .summary =
+           "(x, matrices, picks, wide?, padded_terms?, tf32?) Row i of [M, K] times matrix picks[i] of "
+           "[G, K, N]. A pick out of range counts as the nearest. The rest is as in matmul.",
+       .type_rule = gather_matmul_type,
        .flops = matmul_flops},
       {.name = "conv2d",
        .op_class = OpClass::Contraction,

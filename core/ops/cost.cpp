@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ops/gather_matmul.h"
 #include "core/ops/op.h"
 #include "core/ops/winograd.h"
 
@@ -94,7 +95,10 @@ double products_per_lane(DType left) {
 double weight_bytes(const Graph& graph, const Node& node) {
   double bytes = 0;
   for (const Value input : node.inputs) {
-    if (graph.producer(input).is("constant")) bytes += static_cast<double>(graph.type(input).bytes());
+    if (!graph.producer(input).is("constant")) continue;
+    const int64_t whole = graph.type(input).bytes();
+    const bool is_picked_from = node.is(kGatherMatmul) && input == node.inputs[1];
+    bytes += static_cast<double>(is_picked_from ? picked_share(graph, node, whole) : whole);
   }
   return bytes;
 }

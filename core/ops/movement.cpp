@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/ops/families.h"
+#include "core/ops/sorting.h"
 
 namespace spanlight {
 namespace {
@@ -142,9 +143,14 @@ TensorType scatter_type(const Signature& use) {
 
 TensorType argsort_type(const Signature& use) {
   const TensorType& x = only_operand(use);
-  axis_of(use, x.rank());
+  const int64_t axis = axis_of(use, x.rank());
   use.attributes["descending"].flag();
-  return {DType::Int64, x.shape, {}};
+  const auto [start, count] = sorted_places(use.attributes, x.shape[axis]);
+  require(start >= 0 && count >= 0 && count <= x.shape[axis] - start, "it reaches outside axis ", axis,
+          " of ", x.shape);
+  Shape shape = x.shape;
+  shape[axis] = count;
+  return {DType::Int64, shape, {}};
 }
 
 }  // namespace
@@ -175,7 +181,10 @@ std::vector<OpDefinition> movement_ops() {
          "order where "
          "gather would read. `combine` is replace, add, mul, min or max.",
          scatter_type, OpClass::Scatter),
-      op("argsort", "(x, axis, descending) Stable, with NaN as the largest.", argsort_type, OpClass::Sort),
+      op("argsort",
+         "(x, axis, descending, start?, length?) Stable, with NaN as the largest. It may give only `length` "
+         "places of the order, from `start` on.",
+         argsort_type, OpClass::Sort),
   };
 }
 

@@ -1,5 +1,6 @@
 #include "core/ops/window.h"
 
+#include "core/ops/conv3d.h"
 #include "core/ops/families.h"
 
 namespace spanlight {
@@ -7,19 +8,6 @@ namespace {
 
 /// Of float32, in the widest vector of any CPU.
 constexpr int64_t kMostLanes = 16;
-
-int64_t output_length(const WindowAxis& axis, bool ceil_mode) {
-  require(axis.taps > 0 && axis.stride > 0 && axis.dilation > 0 && axis.before >= 0 && axis.after >= 0,
-          "its kernel, stride and dilation must be positive, and its padding not negative");
-  const int64_t reach = axis.reach();
-  const int64_t room = axis.input + axis.before + axis.after - reach + (ceil_mode ? axis.stride - 1 : 0);
-  require(room >= 0, "its window of ", reach, " is larger than its padded input of ",
-          axis.input + axis.before + axis.after);
-  const int64_t length = (room / axis.stride) + 1;
-  // Rounding up must not add a window that starts in the padding after the input.
-  const bool last_starts_in_padding = (length - 1) * axis.stride >= axis.input + axis.before;
-  return ceil_mode && last_starts_in_padding ? length - 1 : length;
-}
 
 TensorType pool_type(const Signature& use) {
   require_operands(use, 1, 1);
@@ -33,6 +21,19 @@ int64_t pool_flops(const Signature& use, const TensorType& result) {
 }
 
 }  // namespace
+
+int64_t output_length(const WindowAxis& axis, bool ceil_mode) {
+  require(axis.taps > 0 && axis.stride > 0 && axis.dilation > 0 && axis.before >= 0 && axis.after >= 0,
+          "its kernel, stride and dilation must be positive, and its padding not negative");
+  const int64_t reach = axis.reach();
+  const int64_t room = axis.input + axis.before + axis.after - reach + (ceil_mode ? axis.stride - 1 : 0);
+  require(room >= 0, "its window of ", reach, " is larger than its padded input of ",
+          axis.input + axis.before + axis.after);
+  const int64_t length = (room / axis.stride) + 1;
+  // Rounding up must not add a window that starts in the padding after the input.
+  const bool last_starts_in_padding = (length - 1) * axis.stride >= axis.input + axis.before;
+  return ceil_mode && last_starts_in_padding ? length - 1 : length;
+}
 
 std::array<WindowAxis, 2> window_of(const Signature& use) {
   const Shape& input = use.operands.at(0).shape;
@@ -54,11 +55,13 @@ std::array<WindowAxis, 2> window_of(const Signature& use) {
 
 bool is_window(const Graph& graph, const Node& node) {
   if (!node.is("conv2d")) return node.op->op_class == OpClass::Window;
-  const Shape& filters = graph.type(node.inputs[1]).shape;
-  const int64_t groups = node.attributes["groups"].integer();
-  const bool has_narrow_groups =
+  return has_narrow_groups(graph.type(node.inputs[1]).shape, node.attributes["groups"].integer());
+}
+
+bool has_narrow_groups(const Shape& filters, int64_t groups) {
+  const bool divides_vectors =
       filters[1] > 0 && kMostLanes % filters[1] == 0 && filters[0] == groups * filters[1];
-  return groups > 1 && (filters[1] == 1 || has_narrow_groups);
+  return groups > 1 && (filters[1] == 1 || divides_vectors);
 }
 
 bool has_wide_groups(const Shape& filters, int64_t groups) {
@@ -87,6 +90,7 @@ std::vector<OpDefinition> window_ops() {
              return result;
            },
        .flops = pool_flops},
+      conv3d_op(),
   };
 }
 

@@ -26,11 +26,15 @@ struct WindowAxis {
   bool is_pointwise() const { return taps == 1 && stride == 1 && before + after == 0; }
 };
 
-/// Height and width of a conv2d, max_pool2d or avg_pool2d. Throws where they make no sense.
+/// How many places the window takes. Throws where it makes no sense.
+int64_t output_length(const WindowAxis& axis, bool ceil_mode = false);
+/// Height and width of a convolution or a pooling. Throws where they make no sense.
 std::array<WindowAxis, 2> window_of(const Signature& use);
 /// Whether each channel stands alone or with a few neighbours: in pooling, in a depthwise convolution, and in
 /// one whose groups keep 2, 4, 8 or 16 channels.
 bool is_window(const Graph& graph, const Node& node);
+/// Whether a convolution with these filters, [O,C/groups,...], is such a window.
+bool has_narrow_groups(const Shape& filters, int64_t groups);
 /// Whether each group of a convolution can be a product of its own in any precision: it is the only one, or
 /// it fills whole vectors with its filters, and whole words of bytes with its channels.
 bool has_wide_groups(const Shape& filters, int64_t groups);

@@ -10,6 +10,7 @@
 #include <optional>
 #include <utility>
 
+#include "core/ops/conv3d.h"
 #include "core/ops/op.h"
 
 namespace spanlight {
@@ -124,7 +125,7 @@ bool averages_whole_image(const Graph& graph, const Node& node) {
 
 /// Zeros around a constant image give its result a border, and so a spread of its own.
 bool pads_with_zeros(const Node& node) {
-  if (!node.is("conv2d")) return node.is("pad");
+  if (!node.is("conv2d") && !node.is(kConv3d)) return node.is("pad");
   return std::ranges::any_of(node.attributes["padding"].integers(), [](int64_t size) { return size > 0; });
 }
 
@@ -208,7 +209,7 @@ Magnifiers::Marks Magnifiers::passed_back(const Graph& graph, const Node& node) 
   const auto drop = [&](std::initializer_list<Magnifier> kinds) {
     for (const Magnifier kind : kinds) marks[kind] = nullptr;
   };
-  if (node.op->op_class == OpClass::Contraction) drop({Step, Pole, Length, Unknown});
+  if (node.op->op_class == OpClass::Contraction || node.is(kConv3d)) drop({Step, Pole, Length, Unknown});
   // Each row of a 2-d product stands for a whole image, so it holds no pixels that could tie.
   if (node.is("matmul") && node.type().rank() == 2) drop({Tie, Spread});
   if (pads_with_zeros(node)) drop({Spread});

@@ -9,6 +9,7 @@
 #include <limits>
 #include <numbers>
 
+#include "core/passes/picked_matrices.h"
 #include "core/passes/rewriter.h"
 
 namespace spanlight {
@@ -247,7 +248,8 @@ Replacement attention(Rewriter& rewriter, const Node& node) {
   return rewriter.build().op("attention", operands, attributes);
 }
 
-constexpr std::array kRules{silu, gelu, norm, norm_affine, safe_softmax, attention};
+constexpr std::array kRules{
+    silu, gelu, norm, norm_affine, safe_softmax, attention, recognise_picked_matrices};
 
 }  // namespace
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/ops/builder.h"
+#include "core/ops/conv3d.h"
 #include "core/ops/cost.h"
+#include "core/ops/gather_matmul.h"
 #include "core/ops/precisions.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
@@ -13,11 +15,14 @@ namespace {
 
 int64_t known_bytes(const TensorType& type) { return type.is_static() ? type.bytes() : 0; }
 
-/// A gather or a slice reads only what it gives, and Winograd's method only the transformed filters.
+/// A gather or a slice reads only what it gives, Winograd's method only the transformed filters, and a
+/// mixture of experts only those that its rows can pick.
 int64_t bytes_read(const Graph& graph, const Node& node, Value operand) {
   if (std::ranges::count(node.inputs, operand) == 0) return 0;
   if ((node.is("gather") || node.is("slice")) && node.inputs[0] == operand) return node.type().bytes();
   if (node.is("conv2d") && winograd_tile(node.attributes) > 0 && node.inputs[1] == operand) return 0;
+  if (node.is(kGatherMatmul) && node.inputs[1] == operand)
+    return picked_share(graph, node, graph.type(operand).bytes());
   return known_bytes(graph.type(operand));
 }
 
@@ -53,13 +58,15 @@ std::string kind_of(const Graph& graph, const Group& kernel) {
   };
   const Node& chief = graph[std::ranges::max(kernel.nodes, {}, rank)];
   if (chief.is("opaque") && chief.attributes.find(kReplacedFlops) == nullptr) return "fallback";
-  if (chief.is("conv2d")) return is_window(graph, chief) ? "depthwise convolution" : "convolution";
-  return chief.is("packed_matmul") ? "matmul" : chief.label();
+  if (chief.is("conv2d") || chief.is(kConv3d))
+    return is_window(graph, chief) ? "depthwise convolution" : "convolution";
+  return chief.is("packed_matmul") || chief.is(kGatherMatmul) ? "matmul" : chief.label();
 }
 
 int64_t weight_elements(const Graph& graph, const Node& product) {
   const Value weight = product.inputs[1];
   if (!graph.producer(weight).is("constant")) return 0;
+  if (product.is(kGatherMatmul)) return picked_share(graph, product, graph.type(weight).elements());
   const int64_t codes_in_word = product.is("packed_matmul") ? 32 / product.attributes["bits"].integer() : 1;
   return graph.type(weight).elements() * codes_in_word;
 }

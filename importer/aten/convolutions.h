@@ -1,4 +1,4 @@
-// A convolution of one to three axes, as the IR's conv2d.
+// A convolution of one to three axes, as the IR's conv2d or conv3d.
 #pragma once
 
 #include <optional>

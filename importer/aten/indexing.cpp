@@ -219,8 +219,12 @@ Term count_boundaries(OpCall& call, Key boundaries_key) {
 
 /// The values and their positions, for `count` places of the sorted axis from `first` on.
 Results sorted_part(const Term& x, int64_t axis, bool descending, int64_t first, int64_t count) {
-  const Term order = op("argsort", {x.at_least_1d()}, {{"axis", x.axis(axis)}, {"descending", descending}})
-                         .slice(axis, first, count);
+  Attributes attributes{{"axis", x.axis(axis)}, {"descending", descending}};
+  if (first != 0 || count != x.size(axis)) {
+    attributes.set("start", first);
+    attributes.set("length", count);
+  }
+  const Term order = op("argsort", {x.at_least_1d()}, std::move(attributes));
   const Term values = x.take_along(order, axis);
   return x.rank() == 0 ? Results{x, order.reshape({})} : Results{values, order};
 }
@@ -230,12 +234,34 @@ Results sort(OpCall& call, int64_t fallback_axis = -1) {
   return sorted_part(call.self(), axis, call.flag("descending"), 0, call.self().size(axis));
 }
 
-Results kth_value(OpCall& call) {
-  const int64_t axis = call.integer("dim", -1);
-  Results results = sorted_part(call.self(), axis, false, call.integer("k") - 1, 1);
+/// Drops the axis along which one element has been chosen, unless the call keeps it.
+Results without_axis(OpCall& call, int64_t axis, Results results) {
   if (call.flag("keepdim") || call.self().rank() == 0) return results;
   for (Term& term : results.terms) term = term.select(axis, 0);
   return results;
+}
+
+Results kth_value(OpCall& call) {
+  const int64_t axis = call.integer("dim", -1);
+  return without_axis(call, axis, sorted_part(call.self(), axis, false, call.integer("k") - 1, 1));
+}
+
+/// The lower of the middle two, or a row's first NaN.
+Results middle_of(const Term& x, int64_t axis) {
+  decline_if(x.size(axis) == 0, "it has no elements");
+  Results middle = sorted_part(x, axis, false, (x.size(axis) - 1) / 2, 1);
+  if (!is_float(x.dtype()) || x.rank() == 0) return middle;
+  // NaN wins both of these.
+  const Term greatest = x.reduce("max", {axis}, true);
+  const Term has_nan = is_nan(greatest);
+  return {where(has_nan, greatest, middle.terms[0]),
+          where(has_nan, x.reduce("argmax", {axis}, true), middle.terms[1])};
+}
+
+Results median(OpCall& call) {
+  if (!call.has("dim")) return middle_of(call.self().flattened(), 0).terms[0].reshape({});
+  const int64_t axis = call.integer("dim");
+  return without_axis(call, axis, middle_of(call.self(), axis));
 }
 
 }  // namespace
@@ -273,6 +299,7 @@ void add_indexing(ConverterTable& table) {
                                 call.integer("k"));
            }},
           {"kthvalue", kth_value},
+          {"median", median},
       });
   table.add(
       Gives::CopyInOrder,

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/ops/gather_matmul.h"
 #include "importer/aten/converter.h"
 #include "importer/aten/layers.h"
 
@@ -255,19 +256,19 @@ Term trilinear(OpCall& call) {
   return contract(partial, operands[2], kept).in_order(kept);
 }
 
-/// A mixture of experts: consecutive rows, up to each of `offs`, meet that expert's matrix. Since the IR has
-/// no product of a run-time size, every expert multiplies all rows.
+/// A mixture of experts: consecutive rows, up to each of `offs`, meet that expert's matrix. The rows after
+/// the last give zeros.
 Term grouped_product(OpCall& call) {
   const Term rows = call.tensor(0);
   const Term experts = call.tensor(1);
   decline_if(rows.rank() != 2 || experts.rank() != 3 || call.has("bias"),
              "it does not group the rows of one matrix");
+  decline_if(experts.size(0) == 0, "it has no experts");
   const Term row = iota(call.builder(), rows.size(0));
   const Term is_past = op("le", {call.tensor("offs", DType::Int64), row.unsqueeze(1)});
   const Term expert = is_past.to(DType::Int64).reduce("sum", {1});
   const auto count = static_cast<double>(experts.size(0));
-  const Term picked = matmul(rows, experts).gather({clamp(expert, 0, count - 1), row}, 0);
-  return where((expert < count).unsqueeze(1), picked, 0);
+  return where((expert < count).unsqueeze(1), op(kGatherMatmul, {rows, experts, expert}), 0);
 }
 
 Term kronecker(OpCall& call) {

@@ -229,8 +229,14 @@ TEST(Sort, IsStableWithNanLast) {
         seed % 4 == 0
             ? kernel.input_of({Float32, rows.shape}, {1, kNan, -kInfinity, 0, 1, kInfinity, -3})
             : any_input(kernel, kernel.one_of<DType>({Float32, Float16, Int64, UInt8, Bool}), rows.shape);
-    const Value result =
-        kernel.op("argsort", {x}, {{"axis", rows.axes[0]}, {"descending", kernel.one_in(2)}});
+    Attributes attributes{{"axis", rows.axes[0]}, {"descending", kernel.one_in(2)}};
+    if (seed % 3 != 0) {
+      const int64_t length = rows.shape[rows.axes[0]];
+      const int64_t start = kernel.between(0, length - 1);
+      attributes.set("start", start);
+      attributes.set("length", kernel.between(1, length - start));
+    }
+    const Value result = kernel.op("argsort", {x}, attributes);
     kernel.expect_as_libtorch(result, kernel.any_layout(rows.shape.size()));
   }
 }

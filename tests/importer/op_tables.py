@@ -191,6 +191,7 @@ def indexing(x: Tensor, rows: Tensor, picks: Tensor) -> Results:
             *x.topk(1, largest=False),
             *x.kthvalue(2),
         ),
+        "median": (x.median(), *x.median(1), *x.sqrt().median(-1, keepdim=True)),
         "one_hot": F.one_hot(rows, 5),
         "bags": [
             F.embedding_bag(picks.flatten(), m, rows.sort()[0], mode=mode, padding_idx=-3)
@@ -274,6 +275,13 @@ def windows(x: Tensor, w: Tensor) -> Results:
         ),
         "conv_same": F.conv2d(image, w[..., 0], padding="same", groups=2),
         "conv3d": F.conv3d(x, w, bias, (2, 1, 2), 1, (2, 1, 1), 2),
+        "conv3d_kinds": (
+            F.conv3d(x, w[:, :1], bias, (1, 2, 1), (2, 0, 1), 1, 4),
+            F.conv3d(x[:, :1], w[:1, :1], padding="same"),
+            F.conv3d(x[:, :2], w[:3], None, (2, 1, 1), 1),
+            F.conv3d(x[:, :2], w[:3, :, :1], None, 1, (0, 1, 1)),
+            F.conv3d(x[:, :2], w[..., :1, :1], bias, (2, 1, 1), (1, 0, 0)),
+        ),
         "transposed": (
             F.conv_transpose1d(line, w[:, :, 0, 0], None, 4, 0, 3),
             F.conv_transpose2d(image, kernel, bias, (2, 3), (1, 0), (1, 0), 2, (1, 2)),

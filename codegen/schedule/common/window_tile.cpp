@@ -2,6 +2,7 @@
 
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/common/formula_lowering.h"
+#include "core/ops/conv3d.h"
 #include "core/ops/window.h"
 
 namespace spanlight::codegen {
@@ -16,6 +17,8 @@ struct Tap {
   Index member;
   Index y;
   Index x;
+  /// Only a conv3d has several planes.
+  Index z;
 };
 
 /// The taps [first, end) of one output.
@@ -34,17 +37,21 @@ Taps taps_within(ProgramBuilder& builder, const WindowAxis& axis, const Index& o
   return {builder.maximum(first_from(low), 0), builder.minimum(first_from(high), axis.taps)};
 }
 
+int64_t pixels_in_vector(const Point& first, int64_t lanes) { return first.at[3].varies() ? lanes : 1; }
+
 class WindowTile {
  public:
-  WindowTile(KernelWriter& writer, const Node& anchor, const std::array<WindowAxis, 2>& axes)
+  WindowTile(KernelWriter& writer, const Node& anchor, const Signature& use)
       : writer_(&writer),
         builder_(&writer.builder()),
         anchor_(&anchor),
         dtype_(compute_type(anchor.type().dtype)),
         channels_(anchor.type().shape[1]),
-        group_(anchor.is("conv2d") ? writer.type(anchor.inputs[1]).shape[1] : 1),
-        height_(axes[0]),
-        width_(axes[1]) {}
+        group_(anchor.inputs.size() > 1 ? use.operands[0].shape[1] / anchor.attributes["groups"].integer()
+                                        : 1),
+        depth_(depth_of(use)),
+        height_(window_of(use)[0]),
+        width_(window_of(use)[1]) {}
 
   void write(const Point& first, int64_t pixels, int64_t lanes) const {
     std::vector<Variable> totals;
@@ -52,22 +59,25 @@ class WindowTile {
     if (is_unbranched()) {
       add_all_taps(first, totals.front());
     } else {
-      add_lines(first, lanes, totals);
+      add_planes(first, lanes, totals);
     }
     Point point = first;
     for (const Variable& total : totals) {
-      builder_->branch(builder_->less(point.at[3], width_.output), [&] {
+      const Expr exists = builder_->less(point.at[3], width_.output);
+      if (point.at[3].varies()) point.mask = exists;
+      builder_->branch(any(exists), [&] {
         writer_->finish_element(*anchor_, point,
                                 anchor_->is("avg_pool2d") ? total.get() / divisor(point) : total.get());
       });
-      point.at[3] += 1;
+      point.at[3] += pixels_in_vector(first, lanes);
     }
   }
 
  private:
   /// A GPU waits long for a load, and only those without a branch between them are on their way together.
   bool is_unbranched() const {
-    return builder_->is_in_launch() && group_ == 1 && height_.taps * width_.taps <= kMostUnbranchedTaps;
+    return builder_->is_in_launch() && group_ == 1 && !anchor_->is(kConv3d) &&
+           height_.taps * width_.taps <= kMostUnbranchedTaps;
   }
 
   /// A tap in the padding reads the nearest pixel instead, and drops it.
@@ -96,12 +106,30 @@ class WindowTile {
                                       : combine(reduction(), total, x);
   }
 
-  void add_lines(const Point& first, int64_t lanes, const std::vector<Variable>& totals) const {
+  void add_planes(const Point& first, int64_t lanes, const std::vector<Variable>& totals) const {
+    const Index plane = first.at[0] % depth_.output;
+    const Taps planes = taps_within(*builder_, depth_, plane, 0, depth_.input);
+    builder_->loop(planes.first, planes.end, [&](const Index& tap_z) {
+      Point source = first;
+      source.at[0] = (first.at[0] / depth_.output * depth_.input) + input_position(depth_, plane, tap_z);
+      add_lines(source, tap_z, lanes, totals);
+    });
+    if (group_ == 1) return;
+    const auto add_padded_plane = [&](const Index& tap_z) {
+      add_padded_lines(first, tap_z, {0, height_.taps}, totals);
+    };
+    builder_->loop(0, builder_->minimum(planes.first, depth_.taps), add_padded_plane);
+    builder_->loop(builder_->maximum(planes.end, 0), depth_.taps, add_padded_plane);
+  }
+
+  /// `first` lies in the plane of the input that `tap_z` reads.
+  void add_lines(const Point& first, const Index& tap_z, int64_t lanes,
+                 const std::vector<Variable>& totals) const {
     const Taps rows = taps_within(*builder_, height_, first.at[2], 0, height_.input);
     builder_->loop(rows.first, rows.end, [&](const Index& tap_y) {
       const auto add_line = [&](const Index& member) {
         const auto add_column = [&](const Index& tap_x) {
-          add_tap(first, {member, tap_y, tap_x}, lanes, totals);
+          add_tap(first, {member, tap_y, tap_x, tap_z}, lanes, totals);
         };
         if (width_.taps > kMostUnrolledTaps) return builder_->loop(0, width_.taps, add_column);
         for (int64_t tap_x = 0; tap_x < width_.taps; ++tap_x) add_column(tap_x);
@@ -110,8 +138,8 @@ class WindowTile {
       for (int64_t member = 0; member < group_; ++member) add_line(member);
     });
     if (group_ > 1) {
-      add_padded_lines(first, {0, builder_->minimum(rows.first, height_.taps)}, totals);
-      add_padded_lines(first, {builder_->maximum(rows.end, 0), height_.taps}, totals);
+      add_padded_lines(first, tap_z, {0, builder_->minimum(rows.first, height_.taps)}, totals);
+      add_padded_lines(first, tap_z, {builder_->maximum(rows.end, 0), height_.taps}, totals);
     }
   }
 
@@ -123,11 +151,12 @@ class WindowTile {
   }
 
   /// In PyTorch, groups multiply their padding too, which makes a NaN of a weight that is not finite.
-  void add_padded_lines(const Point& first, const Taps& lines, const std::vector<Variable>& totals) const {
+  void add_padded_lines(const Point& first, const Index& tap_z, const Taps& lines,
+                        const std::vector<Variable>& totals) const {
     builder_->loop(lines.first, lines.end, [&](const Index& tap_y) {
       builder_->loop(0, width_.taps, [&](const Index& tap_x) {
         builder_->loop(0, group_, [&](const Index& member) {
-          const Expr weight = weight_of(first, {member, tap_y, tap_x});
+          const Expr weight = weight_of(first, {member, tap_y, tap_x, tap_z});
           for (const Variable& total : totals) total.set(multiply_add(weight.like(0), weight, total.get()));
         });
       });
@@ -135,8 +164,10 @@ class WindowTile {
   }
 
   Expr weight_of(const Point& point, const Tap& tap) const {
-    return cast(writer_->element(anchor_->inputs[1], {{point.at[1], tap.member, tap.y, tap.x}, point.mask}),
-                dtype_);
+    const Coordinates at = anchor_->is(kConv3d)
+                               ? Coordinates{(tap.z * group_) + tap.member, point.at[1], tap.y, tap.x}
+                               : Coordinates{point.at[1], tap.member, tap.y, tap.x};
+    return cast(writer_->element(anchor_->inputs[1], {at, point.mask}), dtype_);
   }
 
   /// A vector that holds several groups loads all their channels, and gives each group its own member.
@@ -163,7 +194,7 @@ class WindowTile {
         total.set(
             select(is_inside, has_weight ? multiply_add(x, weight, old) : combine(reduction(), old, x), old));
       }
-      at[3] += width_.stride;
+      at[3] += width_.stride * pixels_in_vector(first, lanes);
     }
   }
 
@@ -188,6 +219,7 @@ class WindowTile {
   int64_t channels_;
   /// The channels that each result reads.
   int64_t group_;
+  WindowAxis depth_;
   WindowAxis height_;
   WindowAxis width_;
 };
@@ -196,7 +228,7 @@ class WindowTile {
 
 void write_window_tile(KernelWriter& writer, const Node& anchor, const Point& first, int64_t pixels,
                        int64_t lanes) {
-  WindowTile(writer, anchor, window_of({writer.body().types(anchor.inputs), anchor.attributes}))
+  WindowTile(writer, anchor, {writer.body().types(anchor.inputs), anchor.attributes})
       .write(first, pixels, lanes);
 }
 

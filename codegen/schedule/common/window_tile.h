@@ -12,7 +12,8 @@ inline Index input_position(const WindowAxis& axis, const Index& output, const I
   return (output * axis.stride) - axis.before + (tap * axis.dilation);
 }
 
-/// Computes and stores `pixels` results along a line from `first` on, for `lanes` channels each.
+/// Computes and stores `pixels` results along a line from `first` on, for `lanes` channels each. Where
+/// `first` varies along the line instead, they are vectors of pixels.
 void write_window_tile(KernelWriter& writer, const Node& anchor, const Point& first, int64_t pixels,
                        int64_t lanes);
 

@@ -4,6 +4,7 @@
 #include "codegen/schedule/cpu/lines.h"
 #include "codegen/schedule/cpu/schedules.h"
 #include "codegen/schedule/cpu/tiled_product.h"
+#include "core/ops/gather_matmul.h"
 #include "core/ops/window.h"
 
 namespace spanlight::codegen {
@@ -66,8 +67,9 @@ LoopProgram schedule(const KernelSource& source, const Target& target) {
     case KernelKind::Scatter:
       return schedule_scatter(source, anchor, target);
     case KernelKind::Sort:
-      return schedule_sort(source, anchor);
+      return schedule_sort(source, anchor, target);
     case KernelKind::Matmul:
+      if (anchor.is(kGatherMatmul)) return schedule_gather_matmul(source, anchor, target);
       return schedule_matmul(source, anchor, target);
     case KernelKind::Convolution:
       return schedule_convolution(source, anchor, target);

@@ -9,7 +9,8 @@ LoopProgram schedule_map(const KernelSource& source, const Target& target);
 LoopProgram schedule_reduce(const KernelSource& source, const Node& anchor, const Target& target);
 LoopProgram schedule_scan(const KernelSource& source, const Node& anchor, const Target& target);
 LoopProgram schedule_scatter(const KernelSource& source, const Node& anchor, const Target& target);
-LoopProgram schedule_sort(const KernelSource& source, const Node& anchor);
+LoopProgram schedule_sort(const KernelSource& source, const Node& anchor, const Target& target);
+LoopProgram schedule_gather_matmul(const KernelSource& source, const Node& anchor, const Target& target);
 LoopProgram schedule_winograd(const KernelSource& source, const Node& anchor, const Target& target);
 /// Pooling and depthwise convolution.
 LoopProgram schedule_window(const KernelSource& source, const Node& anchor, const Target& target);

@@ -9,6 +9,7 @@
 #include "codegen/schedule/cpu/lines.h"
 #include "codegen/schedule/cpu/schedules.h"
 #include "codegen/schedule/cpu/tiled_product.h"
+#include "core/ops/conv3d.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -24,11 +25,13 @@ class WindowWriter {
         builder_(&writer.builder()),
         anchor_(&anchor),
         channels_(anchor.type().shape[1]),
-        lanes_(channels_ == 1 ? 1 : lanes) {
+        lanes_(channels_ == 1 ? 1 : lanes),
+        pixel_lanes_(channels_ == 1 && anchor.is(kConv3d) ? lanes : 1) {
     const auto axes = window_of({writer.body().types(anchor.inputs), anchor.attributes});
     height_ = axes[0];
     width_ = axes[1];
-    tile_ = ceil_divide(width_.output, ceil_divide(width_.output, widest));
+    const int64_t in_line = ceil_divide(width_.output, pixel_lanes_);
+    tile_ = ceil_divide(in_line, ceil_divide(in_line, widest)) * pixel_lanes_;
   }
 
   int64_t vectors() const { return ceil_divide(channels_, lanes_); }
@@ -37,7 +40,8 @@ class WindowWriter {
     const int64_t images = anchor_->type().shape[0];
     const int64_t shares =
         std::min(vectors(), ceil_divide(threads * kTasksPerThread, images * height_.output));
-    builder_->describe("Schedule: a window, with channels in the vectors");
+    builder_->describe(
+        cat("Schedule: a window, with ", pixel_lanes_ > 1 ? "pixels" : "channels", " in the vectors"));
     builder_->describe(
         cat("Tasks: ", images * height_.output * shares, ", each within one line of the output"));
     builder_->phase(images * height_.output * shares, [&](const Index& task) {
@@ -53,8 +57,9 @@ class WindowWriter {
           vectors.begin, vectors.end,
           [&](const Index& vector) {
             const Index channel = (vector * lanes_) + builder_->lane(lanes_);
-            write_window_tile(*writer_, *anchor_,
-                              {{image, channel, line, x}, builder_->less(channel, channels_)}, tile_, lanes_);
+            const Point first{{image, channel, line, x + builder_->lane(pixel_lanes_)},
+                              builder_->less(channel, channels_)};
+            write_window_tile(*writer_, *anchor_, first, tile_ / pixel_lanes_, lanes_ * pixel_lanes_);
           },
           vectors.most);
     });
@@ -82,7 +87,9 @@ class WindowWriter {
   ProgramBuilder* builder_;
   const Node* anchor_;
   int64_t channels_;
+  /// A vector holds channels or, where a volume has only one, pixels.
   int64_t lanes_;
+  int64_t pixel_lanes_;
   WindowAxis height_;
   WindowAxis width_;
   /// Pixels in a tile.

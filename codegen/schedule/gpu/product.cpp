@@ -4,18 +4,25 @@
 
 #include "codegen/loops/warps.h"
 #include "codegen/schedule/common/contraction.h"
+#include "codegen/schedule/gpu/gather_matmul.h"
 #include "codegen/schedule/gpu/schedules.h"
 #include "codegen/schedule/gpu/tiling.h"
+#include "core/ops/gather_matmul.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
 
+Product product_of(KernelWriter& writer, const Node& anchor, const Target& target) {
+  if (anchor.is(kGatherMatmul)) return gather_matmul_product(writer, anchor, target);
+  return anchor.is("conv2d") ? convolution_product(writer, anchor) : matmul_product(writer, anchor);
+}
+
 /// A product's operands as plain matrices, whose depth runs over all taps.
 class Matrices {
  public:
-  Matrices(KernelWriter& writer, const Node& anchor)
+  Matrices(KernelWriter& writer, const Node& anchor, const Target& target)
       : builder_(&writer.builder()),
-        product_(anchor.is("conv2d") ? convolution_product(writer, anchor) : matmul_product(writer, anchor)),
+        product_(product_of(writer, anchor, target)),
         right_dtype_(writer.type(anchor.inputs[1]).dtype) {}
 
   const ProductShape& shape() const { return product_.shape; }
@@ -216,7 +223,7 @@ void launch_dot_products(ProgramBuilder& builder, const Matrices& matrices, Arit
 void launch_product(KernelWriter& writer, const Node& anchor, const Target& target,
                     const std::string& choice) {
   ProgramBuilder& builder = writer.builder();
-  const Matrices matrices(writer, anchor);
+  const Matrices matrices(writer, anchor, target);
   const ProductShape& shape = matrices.shape();
   const Arithmetic arithmetic = arithmetic_for(writer.body(), anchor, target);
   const bool copies = target.has_async_copies && has_plain_runs(matrices.left(0), arithmetic) &&

@@ -8,6 +8,7 @@
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/common/rows.h"
 #include "codegen/schedule/gpu/schedules.h"
+#include "core/ops/sorting.h"
 
 namespace spanlight::codegen::gpu {
 namespace {
@@ -98,6 +99,8 @@ void launch_sort(KernelWriter& writer, const Node& anchor, const Target& target)
   ProgramBuilder& builder = writer.builder();
   const int64_t axis = anchor.attributes["axis"].integer();
   const Dimensions across = split_rows(anchor.type(), {axis}).across;
+  const int64_t length = writer.type(anchor.inputs[0]).shape[axis];
+  const SortedPlaces places = sorted_places(anchor.attributes, length);
   const auto at = [&](const Index& row, const Index& place) {
     Point point = moved(writer.point(Coordinates(anchor.type().rank())), across, row);
     point.at[axis] = place;
@@ -115,9 +118,12 @@ void launch_sort(KernelWriter& writer, const Node& anchor, const Target& target)
     return wins | (builder.less(first, second) & !loses);
   };
   const auto finish = [&](const Index& row, const Index& place, const Index& position) {
-    writer.finish_element(anchor, at(row, place), cast(builder.value(position), DType::Int64));
+    builder.branch(builder.inside(place - places.start, places.count), [&] {
+      writer.finish_element(anchor, at(row, place - places.start),
+                            cast(builder.value(position), DType::Int64));
+    });
   };
-  launch_merge_sort(builder, {count_of(across), anchor.type().shape[axis], precedes, finish}, target);
+  launch_merge_sort(builder, {count_of(across), length, precedes, finish}, target);
 }
 
 }  // namespace spanlight::codegen::gpu
