@@ -114,7 +114,7 @@ class WindowTile {
       source.at[0] = (first.at[0] / depth_.output * depth_.input) + input_position(depth_, plane, tap_z);
       add_lines(source, tap_z, lanes, totals);
     });
-    if (group_ == 1) return;
+    if (!multiplies_padding()) return;
     const auto add_padded_plane = [&](const Index& tap_z) {
       add_padded_lines(first, tap_z, {0, height_.taps}, totals);
     };
@@ -137,7 +137,7 @@ class WindowTile {
       if (group_ > 1 && group_ >= lanes) return builder_->loop(0, group_, add_line);
       for (int64_t member = 0; member < group_; ++member) add_line(member);
     });
-    if (group_ > 1) {
+    if (multiplies_padding()) {
       add_padded_lines(first, tap_z, {0, builder_->minimum(rows.first, height_.taps)}, totals);
       add_padded_lines(first, tap_z, {builder_->maximum(rows.end, 0), height_.taps}, totals);
     }
@@ -150,16 +150,21 @@ class WindowTile {
     return writer_->element(anchor_->inputs[2], {{point.at[1]}, point.mask});
   }
 
-  /// In PyTorch, groups multiply their padding too, which makes a NaN of a weight that is not finite.
+  /// In PyTorch, groups and 3-D convolutions do, which makes a NaN of a weight that is not finite.
+  bool multiplies_padding() const { return group_ > 1 || anchor_->is(kConv3d); }
+
   void add_padded_lines(const Point& first, const Index& tap_z, const Taps& lines,
                         const std::vector<Variable>& totals) const {
     builder_->loop(lines.first, lines.end, [&](const Index& tap_y) {
+      const Expr total = totals.front().get();
+      const Variable zero_or_nan(total.like(0), total.lanes());
       builder_->loop(0, width_.taps, [&](const Index& tap_x) {
         builder_->loop(0, group_, [&](const Index& member) {
           const Expr weight = weight_of(first, {member, tap_y, tap_x, tap_z});
-          for (const Variable& total : totals) total.set(multiply_add(weight.like(0), weight, total.get()));
+          zero_or_nan.set(multiply_add(weight.like(0), weight, zero_or_nan.get()));
         });
       });
+      for (const Variable& each : totals) each.set(each.get() + zero_or_nan.get());
     });
   }
 
@@ -188,7 +193,7 @@ class WindowTile {
       const Expr loaded = cast(writer_->element(anchor_->inputs[0], {at, mask}), dtype_);
       const Expr x = spreads ? spread(loaded, group_, tap.member.constant()) : loaded;
       const Expr old = total.get();
-      if (group_ > 1) {
+      if (multiplies_padding()) {
         total.set(multiply_add(select(is_inside, x, x.like(0)), weight, old));
       } else {
         total.set(
