@@ -8,6 +8,7 @@
 #include "core/lower/lowering.h"
 #include "core/lower/projections.h"
 #include "core/ops/attention_forms.h"
+#include "core/ops/conv3d.h"
 #include "core/ops/kernel_kind.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
@@ -236,6 +237,8 @@ class Chainer {
   Chain window_chain_around(size_t group) const {
     const Node& window = *anchor_of(group);
     if (!is_window(*graph_, window) || window.device.kind != kCpu) return {};
+    // A chain holds lines of one plane only.
+    if (window.is(kConv3d)) return {};
     Chain chain{group};
     const std::optional<size_t> before = producer_of(window, "conv2d");
     if (before && suits_lines(*anchor_of(*before)) &&
