@@ -42,5 +42,6 @@ dependencies:
   - torchvision=0.28
   - transformers=5.17
   - timm
+  - pysoundfile=0.14      # sound files other than WAV
   - onnx
   - onnxruntime=1.26.*=*cpu
