@@ -126,7 +126,7 @@ class GatherProductWriter {
       const Index size = batches.size(batch);
       const Index matrix = pick_of(*writer_, *anchor_, batches.row(start));
       const PickedRows rows{
-          .matrix = [&](const Index&) { return matrix; },
+          .matrix = [matrix](const Index&) { return matrix; },
           .row = [&](const Index&,
                      const Index& place) { return batches.row(start + builder_->minimum(place, size - 1)); },
           .has_row = [&](const Index&, const Index& place) { return builder_->less(place, size); }};
@@ -159,7 +159,9 @@ class GatherProductWriter {
   void write_batch(const PickedRows& rows, const Index& size, const Portion& panels) const {
     const Index tiles = (size + tallest_.tile_rows - 1) / tallest_.tile_rows;
     Expr is_done = builder_->truth(false);
-    for (const auto [height, most_tiles] : tiles_by_height()) {
+    for (const auto& entry : tiles_by_height()) {
+      const int64_t height = entry.first;
+      const int64_t most_tiles = entry.second;
       const Expr fits = !builder_->less(tiles * height, size);
       builder_->branch(fits & !is_done, [&] { write_tiles(rows, height, tiles, most_tiles, panels); });
       is_done = fits;

@@ -83,7 +83,9 @@ void KeyList::sort_by_digits(const Index& count, const Variable& start) const {
   const Expr next_slots =
       builder_->allocate({"buckets", AddressSpace::Private, positions_.dtype(), kBuckets});
   const Expr one = next_slots.like(1);
-  const auto [least, greatest] = extremes(count);
+  const std::pair<Expr, Expr> range = extremes(count);
+  const Expr least = range.first;
+  const Expr greatest = range.second;
   builder_->loop(0, size_of(keys_.dtype()), [&](const Index& pass) {
     const auto digits_from_pass = [&](Expr of_key) {
       return apply(Opcode::ShiftRight,
