@@ -105,7 +105,9 @@ def main(folder: Path) -> None:
     torch.manual_seed(0)
     x = torch.randn(16, WIDTH)
     write_stacks(folder, x)
-    export(folder / "squares.pt2", nn.Sequential(nn.Linear(WIDTH, WIDTH), SquareNorm()).half(), 1000 * x.half())
+    export(
+        folder / "squares.pt2", nn.Sequential(nn.Linear(WIDTH, WIDTH), SquareNorm()).half(), 1000 * x.half()
+    )
     export(folder / "masked.pt2", Masked(), x)
     export(folder / "coarse.pt2", nn.Sequential(nn.Linear(WIDTH, 64), Coarse(), nn.Linear(64, 10)), x)
     export(folder / "narrow.pt2", nn.Linear(8, 10), x[:, :8].clone())
