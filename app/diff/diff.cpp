@@ -70,6 +70,12 @@ void add_notes_on_graphs(const ComparedModel& a, const ComparedModel& b, DiffRep
     const bool is_only_checkpoint = !model->source.body && (a.source.body || b.source.body);
     if (is_only_checkpoint)
       report.notes.push_back(cat(model->name, " holds no graph, so only weights were compared."));
+    // That freezing has erased its layers, for one.
+    for (const Problem& problem : model->source.info.problems) {
+      if (report.have_nothing_in_common && problem.severity == Severity::Warning && !problem.span &&
+          problem.remedy == Remedy::None)
+        report.notes.push_back(cat(model->name, ": ", problem.message));
+    }
     if (!model->error.empty())
       report.notes.push_back(cat("The ops of ", model->name, " were not compared. ", model->error));
   }

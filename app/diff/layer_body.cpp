@@ -138,8 +138,9 @@ std::string setting_text(const Attribute& value) {
 /// How much of an op's attributes is taken: each level has those before it too.
 enum class Detail : uint8_t { Numbers, Axes, Shapes };
 
+/// What follows from the types counts as a shape.
 Detail detail_of(const Node& node, std::string_view attribute) {
-  if (is_one_of(attribute, {"shape", "length", "dtype", "size"})) return Detail::Shapes;
+  if (is_one_of(attribute, {"shape", "length", "dtype", "size", "wide"})) return Detail::Shapes;
   const bool is_place = (node.is("slice") || node.is("update_slice")) && attribute == "start";
   if (is_place) return Detail::Shapes;
   const bool is_along_axes = node.op->op_class == OpClass::Movement && attribute != "value";

@@ -210,12 +210,16 @@ bool have_same_bytes(WeightReader& a, WeightReader& b, int64_t elements) {
 
 bool is_complex(DType dtype) { return dtype >= DType::Complex32 && dtype <= DType::Complex128; }
 
-/// The weights that have no partner. A checkpoint need not hold all that a model has.
+/// The weights that have no partner. A checkpoint need not hold all that a model has, and what a quantizer
+/// has left unread beside its codes is nothing new.
 void add_unpaired(const std::vector<LayerWeight>& weights, std::vector<bool> is_paired, bool is_a,
-                  bool is_other_checkpoint, std::vector<WeightChange>& changes) {
+                  const std::vector<LayerWeight>& others, bool is_other_checkpoint,
+                  std::vector<WeightChange>& changes) {
   for (size_t index = 0; index < weights.size(); ++index) {
     const LayerWeight& weight = weights[index];
     if (is_paired[index] || (is_other_checkpoint && weight.is_optional)) continue;
+    if (!weight.is_read && std::ranges::count(others, weight.short_name, &LayerWeight::short_name) > 0)
+      continue;
     WeightChange& change = changes.emplace_back();
     (is_a ? change.name_a : change.name_b) = weight.name;
     (is_a ? change.type_a : change.type_b) = weight.type;
@@ -252,8 +256,8 @@ std::vector<WeightChange> WeightComparer::compare(ScopeId layer_a, ScopeId layer
   }
   const bool has_a_graph = a_.graph() != nullptr;
   const bool has_b_graph = b_.graph() != nullptr;
-  add_unpaired(of_a, std::move(is_paired_a), true, has_a_graph && !has_b_graph, changes);
-  add_unpaired(of_b, std::move(is_paired_b), false, has_b_graph && !has_a_graph, changes);
+  add_unpaired(of_a, std::move(is_paired_a), true, of_b, has_a_graph && !has_b_graph, changes);
+  add_unpaired(of_b, std::move(is_paired_b), false, of_a, has_b_graph && !has_a_graph, changes);
   return changes;
 }
 

@@ -86,7 +86,10 @@ def wrapped(model: nn.Module, *names: str) -> nn.Module:
 
 
 def variants() -> dict[str, nn.Module]:
-    models = {name: network() for name in "net weight activation both padding inserted reordered wider".split()}
+    models = {
+        name: network()
+        for name in ["net", "weight", "activation", "both", "padding", "inserted", "reordered", "wider"]
+    }
     for name in ("weight", "both"):
         models[name].blocks[2].conv.weight.data[1, 2, 0, 0] += 0.5
     for name in ("activation", "both"):
@@ -96,7 +99,9 @@ def variants() -> dict[str, nn.Module]:
     models["reordered"].blocks[1].__class__ = Reordered
     models["wider"].head = nn.Linear(8, 7)
     models["renamed"] = nn.Sequential(
-        OrderedDict(("classifier" if name == "head" else name, layer) for name, layer in network().named_children())
+        OrderedDict(
+            ("classifier" if name == "head" else name, layer) for name, layer in network().named_children()
+        )
     )
     models["wrapped"] = wrapped(network(), "module", "_orig_mod")
     models["nested"] = Outer(network())
@@ -108,13 +113,14 @@ def variants() -> dict[str, nn.Module]:
 
 
 class QuantizedHead(nn.Module):
-    """A linear layer as PT2E leaves it: codes and scales under new names."""
+    """A linear layer as PT2E leaves it: codes and scales under new names, beside unread floats."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         scales = layer.weight.data.abs().amax(1) / 127
         self.register_buffer("_frozen_param0", (layer.weight.data / scales[:, None]).round().to(torch.int8))
         self.register_buffer("_scale_0", scales)
+        self.weight = layer.weight
         self.bias = layer.bias
 
     def forward(self, x: Tensor) -> Tensor:
@@ -127,7 +133,9 @@ class QuantizedHead(nn.Module):
 def write_long_checkpoint(path: Path, last_value: float) -> None:
     """One weight of several pieces, most of which the file system does not store."""
     size = 4 * 3_000_000
-    header = json.dumps({"table.weight": {"dtype": "F32", "shape": [3000, 1000], "data_offsets": [0, size]}}).encode()
+    header = json.dumps(
+        {"table.weight": {"dtype": "F32", "shape": [3000, 1000], "data_offsets": [0, size]}}
+    ).encode()
     with path.open("wb") as file:
         file.write(struct.pack("<Q", len(header)) + header + struct.pack("<f", 2))
         file.seek(8 + len(header) + size - 4)
@@ -146,17 +154,21 @@ def main(folder: Path) -> None:
     programs = {name: export(name, model) for name, model in models.items()}
     for name in ("net", "spelled"):
         torch.export.save(programs[name].run_decompositions(), folder / f"{name}_decomposed.pt2")
-        with torch.no_grad():
-            torch.jit.trace(models[name], (IMAGE,), check_trace=False).save(folder / f"{name}_traced.pt")
+    with torch.no_grad():
+        torch.jit.trace(models["spelled"], (IMAGE,), check_trace=False).save(folder / "spelled_traced.pt")
     torch.jit.script(models["net"]).save(folder / "net_scripted.pt")
     export("batch", models["net"], IMAGE.repeat(2, 1, 1, 1))
     quantized = copy.deepcopy(models["net"])
     quantized.head = QuantizedHead(quantized.head)
     export("quantized", quantized)
+    export("half", copy.deepcopy(models["net"]).half(), IMAGE.half())
 
     torch.save(models["net"].state_dict(), folder / "net.pth")
     torch.save({"state_dict": wrapped(models["weight"], "module").state_dict()}, folder / "weight.pth")
-    torch.save(copy.deepcopy(models["net"]).to(memory_format=torch.channels_last).state_dict(), folder / "strided.pth")
+    torch.save(
+        copy.deepcopy(models["net"]).to(memory_format=torch.channels_last).state_dict(),
+        folder / "strided.pth",
+    )
     torch.save(copy.deepcopy(models["net"]).bfloat16().state_dict(), folder / "bfloat16.pth")
     write_long_checkpoint(folder / "long.safetensors", 0)
     write_long_checkpoint(folder / "long_changed.safetensors", 1)

@@ -1,6 +1,7 @@
 #include "ui/graph/side_by_side.h"
 
 #include <QHBoxLayout>
+#include <QSettings>
 
 #include "core/support/text.h"
 #include "ui/graph/graph_view.h"
@@ -38,11 +39,25 @@ void SideBySide::add_side(DiffSide side, LayoutThread& layouts) {
   titles_.at(static_cast<size_t>(side)) = title;
 }
 
+/// Half of a small window has no room to spare.
+void SideBySide::fit_minimaps() const {
+  constexpr int kLeastWidthForMinimaps = 1000;
+  const bool are_shown = width() >= kLeastWidthForMinimaps && QSettings().value("minimap", true).toBool();
+  for (GraphView* view : graphs_) view->show_minimap(are_shown);
+}
+
+void SideBySide::resizeEvent(QResizeEvent* event) {
+  QSplitter::resizeEvent(event);
+  fit_minimaps();
+}
+
 void SideBySide::show_titles() {
   if (!diff_.report()) return;
+  fit_minimaps();
   const std::string& path_a = diff_.drawn(DiffSide::A).model.options().path;
-  titles_.front()->show_text("A: " + base_name(path_a), path_a);
-  titles_.back()->show_text("B: " + base_name(diff_.other_path()), diff_.other_path());
+  titles_.front()->show_text(cat("A: ", base_name(path_a), " · ", kImportedStage), path_a);
+  titles_.back()->show_text(cat("B: ", base_name(diff_.other_path()), " · ", kImportedStage),
+                            diff_.other_path());
 }
 
 }  // namespace spanlight::ui

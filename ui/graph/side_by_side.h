@@ -23,6 +23,8 @@ class SideBySide final : public QSplitter {
  private:
   void add_side(DiffSide side, LayoutThread& layouts);
   void show_titles();
+  void fit_minimaps() const;
+  void resizeEvent(QResizeEvent* event) override;
 
   ModelDiff& diff_;
   std::array<GraphView*, 2> graphs_{};
