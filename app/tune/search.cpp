@@ -212,7 +212,7 @@ class Search {
     std::vector<Uniform> by_time = estimates_->uniforms();
     std::ranges::sort(by_time, {}, [](const Uniform& uniform) { return uniform.timing.quiet_ms; });
     const auto within = std::ranges::find_if(
-        by_time, [&](const Uniform& uniform) { return uniform.error <= request_.max_error; });
+        by_time, [&](const Uniform& uniform) { return uniform.error <= trials_.search_limit(); });
     std::set<Precision> chosen;
     if (within != by_time.end()) chosen.insert(within->setting.precision);
     if (within != by_time.begin())

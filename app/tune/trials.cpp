@@ -192,7 +192,8 @@ bool Trials::confirm(size_t index) {
       trial.confirmed.emplace(bench_.deviations(trial.options, samples_.all, first_held_out(trial)));
   if (trial.searched.error > kLeastTellingShare * request_.max_error) {
     const double ratio = std::max(all.error, held_out.value_or(all).error) / trial.searched.error;
-    margin_ = std::max(margin_, kLeastMargin * (trial.is_mix ? ratio : std::min(ratio, kMostBorrowedMargin)));
+    margin_ =
+        std::max(margin_, kLeastMargin * (is_within(trial) ? std::min(ratio, kMostBorrowedMargin) : ratio));
   }
   return is_within(trial);
 }

@@ -11,11 +11,6 @@
 namespace spanlight {
 namespace {
 
-std::string accuracy_text(double error, std::optional<double> agreement) {
-  return cat("error ", tuned_error_text(error),
-             agreement ? " and top-1 agreement " + share_text(*agreement, 1) : "");
-}
-
 /// The most exact of the points that are clearly faster than the baseline.
 const TunePoint* nearest_miss(const TuneReport& report) {
   const TunePoint* nearest = nullptr;
@@ -53,14 +48,14 @@ std::string speed_text(double before_ms, double after_ms) {
 std::string point_time_text(const TunePoint& point) { return time_text(point.median_ms, !point.is_finalist); }
 
 std::string point_accuracy_text(const TuneReport& report, const TunePoint& point) {
-  std::string text =
-      cat(accuracy_text(point.error, point.top1_agreement), " on ",
-          point.samples < report.samples ? cat(point.samples, " of ") : "", plural(report.samples, "sample"));
-  if (point.held_out_error) {
-    text += cat("; ", accuracy_text(*point.held_out_error, point.held_out_agreement), " on the ",
-                report.held_out, " held out");
-  }
-  return text;
+  std::string text = cat("error ", tuned_error_text(point.error));
+  if (point.top1_agreement) text += " and top-1 agreement " + share_text(*point.top1_agreement, 1);
+  text += cat(" on ", point.samples < report.samples ? cat(point.samples, " of ") : "",
+              plural(report.samples, "sample"));
+  if (!point.held_out_error) return text;
+  return cat(text, "; ", tuned_error_text(*point.held_out_error),
+             point.held_out_agreement ? " and " + share_text(*point.held_out_agreement, 1) : "", " on the ",
+             report.held_out, " held out");
 }
 
 std::string tuning_summary(const TuneReport& report) {

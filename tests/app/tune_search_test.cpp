@@ -149,6 +149,17 @@ TEST_F(TuneSearch, DropsALeaderThatFailsOnTheSamplesThatWereHeldOut) {
   }
 }
 
+TEST_F(TuneSearch, MixesWhereAPrecisionMissesTheErrorOnlyOnAllSamples) {
+  bench.sample_count = 40;
+  bench.first_odd_sample = 20;
+  for (const tuning::Layer& layer : bench.layers())
+    bench.late_outliers[bench.origins()[layer.scope].path] = 0.005;
+  bench.layer_ms["bfloat16"] = 1;
+  run(0.018);
+  EXPECT_LE(best().held_out_error.value(), 0.018);
+  EXPECT_LT(bench.true_ms(best_rules()), 0.9 * best_single_ms());
+}
+
 TEST_F(TuneSearch, SaysWhereNothingBeatsTheBaseline) {
   run(0.001);
   ASSERT_NE(report.best, 0U);

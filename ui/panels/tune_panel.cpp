@@ -2,6 +2,7 @@
 
 #include <QAction>
 #include <QPushButton>
+#include <QSplitter>
 #include <QStackedWidget>
 #include <QToolButton>
 #include <QVBoxLayout>
@@ -102,7 +103,9 @@ QWidget* TunePanel::make_report_page() {
   auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins({});
   layout->setSpacing(0);
-  layout->addWidget(halves(plot_, side), 1);
+  auto* both = static_cast<QSplitter*>(halves(plot_, side));
+  both->setSizes({4000, 6000});
+  layout->addWidget(both, 1);
   layout->addWidget(notes_);
   return page;
 }
@@ -155,7 +158,8 @@ void TunePanel::show_state() {
   const std::string& samples = model_.options().samples_path;
   form_->setEnabled(!is_running);
   samples_->setEnabled(!is_running);
-  samples_->setText(samples.empty() ? "Samples…" : to_qt(base_name(samples)).replace('&', "&&"));
+  samples_->setText(samples.empty() ? "Samples…"
+                                    : to_qt("Samples: " + base_name(samples)).replace('&', "&&"));
   start_->setText(is_running ? "Stop" : "Tune");
   start_->setEnabled(is_running || results_.can_run());
   outdated_->setVisible(report != nullptr && !is_running && tuning_.is_outdated());
