@@ -105,6 +105,11 @@ CLI::App* add_run(CLI::App& app, RunCommand& run, std::optional<Baseline>& basel
       ->check(CLI::IsMember({"role", "class", "op"}))
       ->option_text("role|class|op");
   add_run_comparisons(*command, run, baseline);
+  command
+      ->add_option("--generate", run.tokens_to_generate,
+                   "Feed a step with a static cache its own most likely token, N times")
+      ->check(CLI::Range(1, 1'000'000))
+      ->option_text("N");
   command->add_option("--trace", run.trace_path, "Write a run's timeline, for Perfetto")->type_name("F.json");
   command->add_option("--csv", run.csv_path, "Write a table of the kernels' times")->type_name("F.csv");
   command->add_flag("--json", run.json, "Print JSON");

@@ -56,6 +56,7 @@ struct RunCommand {
   /// The rules and threads of a baseline that runs in turn with the model.
   std::optional<RunRequest> against;
   bool tries_remedies = false;
+  int tokens_to_generate = 0;
 };
 
 struct VerifyCommand {

@@ -6,6 +6,7 @@
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/commands/run_text.h"
+#include "app/session/generation.h"
 #include "app/session/session.h"
 #include "app/tensors/tensor_values.h"
 #include "core/passes/scope_rules.h"
@@ -13,6 +14,7 @@
 #include "core/protocol/profile_files.h"
 #include "core/support/atomic_file.h"
 #include "importer/formats/npz.h"
+#include "importer/formats/pt2/output_names.h"
 
 namespace spanlight {
 namespace {
@@ -33,7 +35,34 @@ struct Outcome {
   Measurement measurement;
   std::optional<RunReport> baseline;
   std::vector<Trial> trials;
+  std::optional<Generation> generation;
 };
+
+/// Absent where the model's file does not name its tokens.
+std::optional<std::string> spelt_out(const std::vector<int64_t>& tokens, const std::string& path) {
+  const std::optional<OutputNames> vocabulary = read_output_names(path);
+  if (!vocabulary || std::ranges::max(tokens) >= std::ssize(vocabulary->names)) return std::nullopt;
+  std::string text;
+  for (const int64_t token : tokens) text += vocabulary->names[token];
+  return text;
+}
+
+double tokens_per_second(const Generation& generation) { return 1000 / quantile(generation.steps_ms, 0.5); }
+
+Json generation_json(const Generation& generation, const std::string& path) {
+  const std::optional<std::string> text = spelt_out(generation.tokens, path);
+  return {{"tokens", generation.tokens},
+          {"text", text ? Json(*text) : Json()},
+          {"steps_ms", generation.steps_ms},
+          {"tokens_per_second", tokens_per_second(generation)}};
+}
+
+std::string generation_text(const Generation& generation, const std::string& path) {
+  const std::optional<std::string> text = spelt_out(generation.tokens, path);
+  return cat("generated at ", fixed(tokens_per_second(generation), 1), " tokens a second: ",
+             text ? prediction_text({.kind = "transcript", .text = *text}) : dump(Json(generation.tokens)),
+             '\n');
+}
 
 bool prints_profile(const RunCommand& command) {
   return command.request.profile || command.grouping || command.tries_remedies;
@@ -105,6 +134,8 @@ std::string as_json(const Outcome& outcome, const ModelInfo& info, const RunComm
         change_json(whole_run_change(*baseline, report), baseline->is_steady() && report.is_steady());
     json["against"]["baseline_runs_ms"] = baseline->runs_ms;
   }
+  if (outcome.generation)
+    json["generated"] = generation_json(*outcome.generation, command.request.model.path);
   if (!prints_profile(command)) {
     for (const char* key :
          {"kernels", "copies", "timeline", "copies_ms", "outside_ms", "peaks", "groups", "findings"})
@@ -130,6 +161,7 @@ std::string as_text(const Outcome& outcome, const ModelInfo& info, const RunComm
   }
   for (const Prediction& prediction : report.predictions)
     text += cat(prediction_heading(prediction), ": ", prediction_text(prediction), '\n');
+  if (outcome.generation) text += generation_text(*outcome.generation, command.request.model.path);
   text += summary_text(report);
   if (!outcome.baseline) return text;
   Change change = whole_run_change(*outcome.baseline, report);
@@ -153,6 +185,10 @@ std::string execute(const RunCommand& command, const FileWatch& watch) {
   if (prints_profile(command) || !command.csv_path.empty()) Peaks().add_floors(report);
   if (command.tries_remedies)
     outcome.trials = try_remedies(session, request, find_causes(info.origins, report, request.model));
+  if (command.tokens_to_generate > 0) {
+    Program& step = session.program(request.model, request.threads);
+    outcome.generation = generate(step, session.inputs().values, command.tokens_to_generate);
+  }
   watch.require_unchanged();
   // First, since an output may be a weight or an input, whose file is then read once more.
   if (!command.outputs_path.empty()) write_outputs(command.outputs_path, outcome.measurement.outputs, watch);

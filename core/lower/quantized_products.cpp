@@ -110,11 +110,16 @@ IntegerSums integer_sums(Builder& build, const Node& product, Value left,
   return {sums, build.op("mul", {for_result(build, product, column_sums), *zero})};
 }
 
+bool is_scaled_by_row(Builder& build, const Quantized& left) {
+  const Shape& codes = build.shape(left.codes);
+  return !build.shape(left.scale).empty() && build.type(left.codes).elements() == codes.back();
+}
+
 Value integer_product(Builder& build, const Node& product, const Quantized& left, const Quantized& right) {
   const Value left_scale = build.cast(left.scale, Float32);
   const Value right_scale = build.cast(right.scale, Float32);
-  // A scale by row and one by column would make a matrix.
-  const bool has_one_left_scale = build.type(left_scale).elements() == 1;
+  // A scale by row and one by column would make a matrix, and for a single row a kernel of its own.
+  const bool has_one_left_scale = build.type(left_scale).elements() == 1 && !is_scaled_by_row(build, left);
   const Value scale = has_one_left_scale ? build.op("mul", {right_scale, left_scale}) : right_scale;
   const auto [sums, excess] = integer_sums(build, product, left.codes, left.zero_point, right.codes);
   const Value result = dequantize(build, sums, for_result(build, product, scale), excess);

@@ -3,11 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "app/session/generation.h"
 #include "app/session/session.h"
 #include "core/runtime/in_place.h"
 #include "importer/formats/npz.h"
+#include "tests/app/shell.h"
 #include "tests/support/paths.h"
 
 namespace spanlight::test {
@@ -49,6 +51,16 @@ TEST(State, GreedyStepsGivePyTorchsTokens) {
   expect_tokens(state_model("llama"), "llama");
   expect_tokens(state_model("llama_decomposed"), "llama");
   expect_tokens(state_model("t5"), "t5");
+}
+
+TEST(State, TheCommandGenerates) {
+  const Outcome outcome =
+      spanlight(cat("run '", state_model("llama").path, "' --generate 3 --repeat 2 --json"));
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const Tensor answer = answers_of("llama").at(0).tensor;
+  const Json generated = outcome.json()["generated"];
+  EXPECT_EQ(generated["tokens"], Json({answer.integer(0), answer.integer(1), answer.integer(2)}));
+  EXPECT_GT(generated["tokens_per_second"], 0);
 }
 
 TEST(State, StepsNeedNoOptimization) {

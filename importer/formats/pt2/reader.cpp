@@ -225,10 +225,20 @@ class ProgramReader {
     }
   }
 
+  /// A dynamic axis of size 1 is traced as if it were 2, so a sample may differ from the example there.
+  static bool is_sample_of(TensorType sample, const TensorType& example, const SourceType& declared) {
+    if (sample.shape.size() != example.shape.size()) return false;
+    for (size_t axis = 0; axis < sample.shape.size(); ++axis) {
+      if (sample.shape[axis] == 1 && std::holds_alternative<std::string>(declared.shape[axis]))
+        sample.shape[axis] = example.shape[axis];
+    }
+    return sample == example;
+  }
+
   void bind_tensor(const JsonValue& input, const std::string& name, const JsonValue& meta,
                    std::shared_ptr<const StoredTensor> sample) {
     const std::optional<TensorType> example = read_example_type(meta);
-    if (sample && example && sample->type != *example) sample = nullptr;
+    if (sample && example && !is_sample_of(sample->type, *example, read_type(meta))) sample = nullptr;
     builder_.note_device(read_device(meta["device"]));
     graph_.bind(input, builder_.add_input(name, read_type(meta), sample ? sample->type : example, sample));
   }

@@ -66,7 +66,7 @@ class StaticStep:
         with failing_as("the model failed on one token"):
             first = model(**{**prompt, self.token_name: prompt[self.token_name][:, :1]})
         usual = first.get("past_key_values")
-        self.cross = getattr(usual, "cross_attention_cache", None)
+        self.cross: Any = getattr(usual, "cross_attention_cache", None)
         self.encoded = first.get("encoder_last_hidden_state")
         layers = getattr(getattr(usual, "self_attention_cache", usual), "layers", [])
         if not layers or not all(isinstance(getattr(layer, "keys", None), Tensor) for layer in layers):
