@@ -50,6 +50,10 @@ Standard other_file(const ImportedModel& model, const Graph& plain, const Sessio
                     .options = *request.other};
   const ImportedModel& other = standard.other.model;
   standard.name = other.name;
+  for (size_t index = 0; index < model.info.inputs.size(); ++index) {
+    if (std::ranges::count(standard.other.inputs, index) == 0)
+      standard.limits.push_back(cat(other.name, " does not take ", model.info.inputs[index].name, '.'));
+  }
   // The same passes give both the same form.
   standard.plain = plain_graph(other.graph, other.info.origins, request.model);
   const Alignment alignment = align_layers({model.info.origins, model.graph.get(), &session.source()},
@@ -133,6 +137,13 @@ std::vector<std::string> notes_on_inputs(const Session& session, const ImportedM
     notes.emplace_back("Only the run's own inputs are measured. --samples gives several.");
     if (!made_up.empty())
       notes.push_back(cat("The values of ", join(made_up, ", "), " are made up, and may hide an overflow."));
+  } else {
+    const std::vector<Tensor> first = session.samples()[0];
+    for (size_t index = 0; index < std::min(first.size(), model.info.inputs.size()); ++index) {
+      if (first[index].data == session.inputs().values[index].data)
+        notes.push_back(
+            cat("The samples lack ", model.info.inputs[index].name, ", which is the same in each."));
+    }
   }
   const std::vector<const Node*> nodes = model.graph->all_nodes();
   const auto random = std::ranges::find_if(

@@ -139,7 +139,7 @@ class Findings {
     const std::string samples = report_.samples > 1 ? cat(" over ", report_.samples, " samples") : "";
     if (report_.error == 0) return cat("The outputs equal those of ", report_.reference, samples, '.');
     if (report_.error >= kWorstError)
-      return cat("An output has infinities, NaNs or a shape that ", report_.reference, " has not.");
+      return cat("An output differs from that of ", report_.reference, " in its infinities, NaNs or shape.");
     const std::string top1 =
         report_.top1_agreement ? cat(", and top-1 agrees in ", share_text(*report_.top1_agreement, 1)) : "";
     return cat("The error against ", report_.reference, " is ", relative_error_text(report_.error), samples,

@@ -152,7 +152,8 @@ void Noise::add(const Noise& other) {
 
 double Noise::error() const {
   if (lost > 0) return kWorstError;
-  return noise == 0 ? 0 : std::min(std::sqrt(noise / signal), kWorstError);
+  // Noise on a reference of zeros is as bad as can be, but has lost no number.
+  return noise == 0 ? 0 : std::min(std::sqrt(noise / signal), kWorstError / 10);
 }
 
 double Noise::decibels() const {

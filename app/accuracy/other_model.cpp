@@ -34,10 +34,12 @@ bool can_convert(DType given, DType wanted) {
   return given == wanted || (is_native(given) && is_native(wanted) && is_float(given) == is_float(wanted));
 }
 
-std::string shape_option(size_t position, const Shape& shape) {
+/// An input that records no type would be float32, so it is told of integers.
+std::string shape_option(size_t position, const Port& port, const TensorType& type) {
   std::vector<std::string> lengths;
-  for (const int64_t length : shape) lengths.push_back(cat(length));
-  return cat(position, '=', join(lengths, "x"));
+  for (const int64_t length : type.shape) lengths.push_back(cat(length));
+  return cat(position, '=', join(lengths, "x"),
+             port.type || is_float(type.dtype) ? "" : cat(':', type.dtype));
 }
 
 std::string file_name(const ModelOptions& options) { return std::filesystem::path(options.path).filename(); }
@@ -87,7 +89,7 @@ OtherModel fit_other_model(const ImportedModel& model, Session& session, const M
     const size_t position = other.inputs.size();
     const Shape& shape = model.input_types[*source].shape;
     if (values.size() != ports.size() || values[position].type.shape != shape)
-      own.shapes.push_back(shape_option(position, shape));
+      own.shapes.push_back(shape_option(position, ports[position], model.input_types[*source]));
     other.inputs.push_back(*source);
   }
   session.open(own);

@@ -56,6 +56,10 @@ void OutputError::Sums::add(const Tensor& ours, const Tensor& reference) {
     return;
   }
   noise.add(measure_noise({ours}, {reference}, kCertainMaskLevel, nullptr));
+  // The noise leaves out where the reference has no number, which must not pass for agreement.
+  const NonFinite own = measure_extent({ours}, nullptr).counts;
+  const NonFinite theirs = measure_extent({reference}, nullptr).counts;
+  if (theirs.nans > own.nans || theirs.positive_infinities > own.positive_infinities) ++noise.lost;
   if (type.rank() == 0 || type.shape[channel_axis(type)] < 2) return;
   const std::vector<int64_t> places = top_places({ours});
   const std::vector<int64_t> expected = top_places({reference});

@@ -137,11 +137,20 @@ void compare_runs(const ComparedModel& a, const ComparedModel& b, const DiffRequ
   const AccuracyReport values =
       measure_accuracy(session_a, &session_b, {a.options, b.options, request.threads}, progress);
   add_values(values, a.source.info.origins, report);
+  const ModelOptions& own = b.options;
+  if (!own.device.is_host() || !own.placements.empty() || !own.offloads.empty() ||
+      own.samples_path != a.options.samples_path) {
+    report.notes.push_back(cat("For its values, ", b.name, " ran natively on the CPU, with the samples of ",
+                               a.name, ". Swap the two to run it under all its rules."));
+  }
   if (const std::vector<std::string>& made_up = session_a.inputs().made_up; !made_up.empty())
     report.notes.push_back(cat("The values of ", join(made_up, ", "), " are made up."));
 
   Program& program_a = session_a.program(a.options, request.threads);
-  Program& program_b = session_b.program(b.options, request.threads);
+  // A's samples may name inputs that B does not, and no time depends on them.
+  ModelOptions timed = b.options;
+  timed.samples_path.clear();
+  Program& program_b = session_b.program(timed, request.threads);
   const auto [before, after] =
       profile_both(program_a, session_a.inputs().values, program_b, {0, true, request.seconds}, progress);
   add_times(a.source.info.origins, before, &DiffLayer::a, &Change::before, &Change::is_before_estimate,

@@ -133,6 +133,10 @@ class Recorder final : public OpObserver {
 
   void enter_control(const Call& call) override {
     if (!is_chosen_[call.node.span.value]) return;
+    if (call.node.target == "higher_order::scan" || call.node.target == "higher_order::map_impl") {
+      throw ObserverError(
+          cat(model_.info.origins[call.node.span].source, " cannot be extracted: take a layer within it."));
+    }
     // TorchScript branches on numbers, and the op that makes one out of a tensor is the decision.
     if (call.node.target.starts_with("higher_order::")) decide(call.node.span, {});
     if (call.node.target == "higher_order::cond")

@@ -6,6 +6,7 @@
 
 #include "app/tune/rule_writer.h"
 #include "core/analysis/change.h"
+#include "core/protocol/accuracy.h"
 #include "core/support/quantities.h"
 #include "core/support/text.h"
 #include "core/tune/tune_wording.h"
@@ -190,7 +191,8 @@ bool Trials::confirm(size_t index) {
   if (trial.confirmed) return is_within(trial);
   const auto& [all, held_out] =
       trial.confirmed.emplace(bench_.deviations(trial.options, samples_.all, first_held_out(trial)));
-  if (trial.searched.error > kLeastTellingShare * request_.max_error) {
+  // An overflow says nothing of how other rules' errors grow with the samples.
+  if (trial.searched.error > kLeastTellingShare * request_.max_error && all.error < kWorstError) {
     const double ratio = std::max(all.error, held_out.value_or(all).error) / trial.searched.error;
     margin_ =
         std::max(margin_, kLeastMargin * (is_within(trial) ? std::min(ratio, kMostBorrowedMargin) : ratio));

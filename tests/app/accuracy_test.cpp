@@ -69,6 +69,15 @@ TEST(OutputError, ForgivesOnlyTheInfinitiesThatTheReferenceHas) {
   EXPECT_EQ(error.top1_agreement(), 0.5);
 }
 
+TEST(OutputError, AReferenceOfNaNsAgreesWithNothingAndOneOfZerosLosesNothing) {
+  OutputError against_nans;
+  against_nans.add(std::vector{float_rows(1, {1, 2})}, std::vector{float_rows(1, {NAN, NAN})});
+  EXPECT_EQ(against_nans.error(), kWorstError);
+  OutputError against_zeros;
+  against_zeros.add(std::vector{float_rows(1, {1, 2})}, std::vector{float_rows(1, {0, 0})});
+  EXPECT_EQ(against_zeros.error(), kWorstError / 10);
+}
+
 TEST(Accuracy, ReadsEveryNarrowNumberAsItsTensorDoes) {
   for (const DType dtype : {DType::Float16, DType::BFloat16, DType::UInt8, DType::Int8}) {
     // Every pattern of bits, and a last block that fills no vector.

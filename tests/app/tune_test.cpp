@@ -44,7 +44,8 @@ TEST(TuneCommand, SparesTheLayerWithOutliersAndWritesAWorkspaceThatReproducesThe
   EXPECT_THAT(json["frontier"], testing::Contains(json["best"]));
   for (size_t index = 1; index < json["frontier"].size(); ++index)
     EXPECT_LE(json["frontier"][index - 1]["median_ms"], json["frontier"][index]["median_ms"]);
-  for (const Json& op : spanlight("offloads --json " + scratch("fast.spanlight")).json().at("ops"))
+  const Json offloads = spanlight("offloads --json " + scratch("fast.spanlight")).json();
+  for (const Json& op : offloads.at("ops"))
     EXPECT_FALSE(op["scope"] == "blocks.2.down" && op["precision"] == "int8");
 
   const TuneReport report = read_workspace(scratch("fast.spanlight")).tuning.value();

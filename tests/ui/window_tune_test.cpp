@@ -113,6 +113,8 @@ TEST_F(TuneWindow, StopKeepsTheBestSoFarAndTheNextSearchStartsFromTheSameBaselin
   EXPECT_EQ(worker_process(), 0);
   EXPECT_TRUE(has(text_of("tune_summary"), "Stopped."));
   EXPECT_EQ(tuning.report()->max_error, 0.05);
+  settle();
+  EXPECT_TRUE(window->windowTitle().startsWith('*'));
   document().tuning.apply(1);
   settle();
   EXPECT_EQ(model_flags(), "--precision int8");

@@ -109,8 +109,8 @@ void ComparePage::list_baselines() {
   QStringList names;
   int best = previous_ ? std::ssize(pins) : std::ssize(pins) - 1;
   for (const PinnedRun& pin : pins) {
-    if (!is_current(pin)) best = names.size();
     const bool is_of_open_file = pin.options.path == model_.options().path;
+    if (!is_current(pin) && (is_of_open_file || !previous_)) best = names.size();
     names << to_qt(is_of_open_file ? pin.name : cat(base_name(pin.options.path), " · ", pin.name));
   }
   const PinnedRun* alternated = results_.alternated_baseline();

@@ -23,4 +23,10 @@ ModelOptions with_exported_inputs(ModelOptions options) {
   return options;
 }
 
+bool blames_found_samples(const std::string& reason, const ModelOptions& options) {
+  const std::string& samples = options.samples_path;
+  return !samples.empty() && reason.find(samples) != std::string::npos &&
+         samples == with_exported_inputs({.path = options.path}).samples_path;
+}
+
 }  // namespace spanlight::ui

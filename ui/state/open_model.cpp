@@ -63,6 +63,11 @@ void OpenModel::open(const ModelOptions& options, const Then& then) {
   };
   const OnFailure give_up = [=, this](const std::string& reason) {
     if (reason.empty() || starts_over()) return;
+    if (options.path != options_.path && blames_found_samples(reason, options)) {
+      ModelOptions without_samples = options;
+      without_samples.samples_path.clear();
+      return open(without_samples, then);
+    }
     cancel_planning();
     feedback_.report_failure(QString::fromStdString(cat("Could not open ", name,
                                                         machine.is_local() ? "" : " on " + machine.name())),

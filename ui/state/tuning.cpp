@@ -76,8 +76,10 @@ void Tuning::restore(std::optional<TuneReport> report) {
 }
 
 bool Tuning::is_outdated() const {
-  return have_files_changed_ || threads_ != model_.threads() ||
-         with_options_of(Affects::Lowering, model_.options(), options_) != options_;
+  ModelOptions now = with_options_of(Affects::Lowering, model_.options(), options_);
+  // A workspace's libraries are loaded only after its report.
+  now.op_libraries = options_.op_libraries;
+  return have_files_changed_ || threads_ != model_.threads() || now != options_;
 }
 
 std::optional<size_t> Tuning::applied() const {

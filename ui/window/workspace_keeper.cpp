@@ -62,6 +62,8 @@ std::vector<PinnedRun> without_those_of(const Workspace& workspace, std::vector<
   return runs;
 }
 
+double seconds_of(const std::optional<TuneReport>& tuning) { return tuning ? tuning->seconds : 0; }
+
 void remember(const QString& path) {
   QStringList recent = WorkspaceKeeper::recent_files();
   recent.removeAll(QFileInfo(path).absoluteFilePath());
@@ -81,12 +83,19 @@ WorkspaceKeeper::Work WorkspaceKeeper::Work::of(const ModelOptions& options, int
   return work;
 }
 
+WorkspaceKeeper::Work WorkspaceKeeper::Work::of(const Workspace& workspace) {
+  Work work = of(workspace.options, workspace.threads, workspace.pinned_runs);
+  work.tuning_seconds = seconds_of(workspace.tuning);
+  return work;
+}
+
 WorkspaceKeeper::WorkspaceKeeper(Document& document, GraphView& graph, Notices& notices, QWidget* window)
     : QObject(window), document_(document), graph_(graph), notices_(notices), window_(window) {
   // An opening workspace sets its parts one by one, so the verdict waits until they are all in.
   connect(&document.rules, &RuleEditor::changed, this, &WorkspaceKeeper::note_change, Qt::QueuedConnection);
   connect(&document.results, &Results::pins_changed, this, &WorkspaceKeeper::note_change,
           Qt::QueuedConnection);
+  connect(&document.tuning, &Tuning::changed, this, &WorkspaceKeeper::note_change, Qt::QueuedConnection);
 }
 
 QStringList WorkspaceKeeper::recent_files() {
@@ -108,8 +117,7 @@ void WorkspaceKeeper::start(const WindowOptions& options) {
     const WorkerMachine typed = machine_of(options.model);
     if (!typed.launcher.empty() || (!typed.host.empty() && typed.host != workspace.unconfirmed_machine.host))
       workspace.unconfirmed_machine = {};
-    restore(workspace, to_qt(options.workspace_path),
-            Work::of(workspace.options, workspace.threads, workspace.pinned_runs));
+    restore(workspace, to_qt(options.workspace_path), Work::of(workspace));
   } catch (const Error& error) {
     document_.feedback.report_failure(to_qt("Could not open " + base_name(options.workspace_path)),
                                       error.what());
@@ -143,8 +151,7 @@ void WorkspaceKeeper::open_now(const ModelOptions& options) {
     if (is_workspace(options.path)) {
       Workspace workspace = read_workspace(options.path);
       workspace.options = on_machine(workspace.options, machine_of(options));
-      return restore(workspace, to_qt(options.path),
-                     Work::of(workspace.options, workspace.threads, workspace.pinned_runs));
+      return restore(workspace, to_qt(options.path), Work::of(workspace));
     }
   } catch (const Error& error) {
     document_.feedback.report_failure(to_qt("Could not open " + base_name(options.path)), error.what());
@@ -309,7 +316,7 @@ void WorkspaceKeeper::restore_unsaved(const Workspace& workspace, QString path, 
   try {
     if (!path.isEmpty()) {
       const Workspace last = read_workspace(path.toStdString());
-      saved = Work::of(last.options, last.threads, last.pinned_runs);
+      saved = Work::of(last);
     }
   } catch (const Error&) {
     // The workspace is gone, or another file has its name, which Save must not replace unasked.
@@ -337,7 +344,9 @@ Workspace WorkspaceKeeper::workspace() const {
 }
 
 WorkspaceKeeper::Work WorkspaceKeeper::work() const {
-  return Work::of(options_with_rules(), document_.model.threads(), document_.results.pinned_runs());
+  Work work = Work::of(options_with_rules(), document_.model.threads(), document_.results.pinned_runs());
+  work.tuning_seconds = seconds_of(document_.tuning.lasting_report());
+  return work;
 }
 
 bool WorkspaceKeeper::has_unsaved_work() const { return document_.model.info() && work() != saved_; }
@@ -387,7 +396,9 @@ void WorkspaceKeeper::write(const QString& path, const Then& then) {
   saved_ = work();
   remember(path);
   note_change();
-  document_.feedback.report_success("Saved " + QFileInfo(path).fileName());
+  const bool drops_search = document_.tuning.report() != nullptr && document_.tuning.is_outdated();
+  document_.feedback.report_success("Saved " + QFileInfo(path).fileName() +
+                                    (drops_search ? ", without the outdated search" : ""));
   if (then) then();
 }
 

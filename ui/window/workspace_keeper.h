@@ -37,7 +37,8 @@ class WorkspaceKeeper final : public QObject {
   /// The user has let the unsaved work go.
   void close();
 
-  /// Counts options, rules, threads and pinned runs. What is selected, open or shown is not worth a question.
+  /// Counts options, rules, threads, pinned runs and a search. What is selected or shown is worth no
+  /// question.
   bool has_unsaved_work() const;
   bool is_closed() const { return is_closed_; }
   static QStringList recent_files();
@@ -51,8 +52,11 @@ class WorkspaceKeeper final : public QObject {
     ModelOptions options;
     int threads = 0;
     std::vector<std::pair<std::string, double>> runs;
+    /// Tells one search for rules from another.
+    double tuning_seconds = 0;
 
     static Work of(const ModelOptions& options, int threads, const std::vector<PinnedRun>& runs);
+    static Work of(const Workspace& workspace);
     friend bool operator==(const Work&, const Work&) = default;
   };
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
 from typing import Any
@@ -78,14 +77,20 @@ class HuggingFacePreprocessor(Preprocessor):
         if sample.image:
             image = read_image(sample.image, setting(self.model, "num_channels", 3))
             if sample.text is not None:
-                # A language model reads the image in the place of a token of its text.
-                place = str(getattr(self.joint_processor, "image_token", None) or "")
-                text = sample.text if place in sample.text else place + sample.text
-                return {**made, **self.joint_processor(text=[text], images=[image], return_tensors="pt")}
+                return {**made, **self.with_image(sample.text, image, most_tokens)}
             made.update(self.image_processor(image, return_tensors="pt"))
         if sample.text is not None:
             made.update(self.tokenized(sample.text, most_tokens))
         return made
+
+    def with_image(self, text: str, image: Any, most_tokens: int | None) -> Inputs:
+        # A language model reads the image in the place of a token of its text, which is then not cut.
+        place = str(getattr(self.joint_processor, "image_token", None) or "")
+        text = text if place in text else place + text
+        made = dict(self.joint_processor(text=[text], images=[image], return_tensors="pt"))
+        limit = most_tokens or self.tokenizer.model_max_length
+        is_too_long = not place and "input_ids" in made and made["input_ids"].shape[1] > limit
+        return {**made, **self.tokenized(text, limit)} if is_too_long else made
 
     def tokenized(self, text: str, most_tokens: int | None) -> Inputs:
         """A tab parts the two sentences of a pair, for a model that classifies them."""
@@ -131,11 +136,8 @@ class HuggingFacePreprocessor(Preprocessor):
         return next(token for token in candidates if token is not None)
 
     def output_names(self) -> OutputNames | None:
-        # A model that came without its tokenizer, or has an unusual head, still exports.
-        with contextlib.suppress(Exception):
-            predicts_tokens = hasattr(self.model, "lm_head") or self.model.get_output_embeddings() is not None
-            return self.tokens() if predicts_tokens else self.labels()
-        return None
+        predicts_tokens = hasattr(self.model, "lm_head") or self.model.get_output_embeddings() is not None
+        return self.tokens() if predicts_tokens else self.labels()
 
     def labels(self) -> OutputNames | None:
         config = self.model.config

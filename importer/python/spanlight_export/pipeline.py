@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,10 @@ def export(options: Options, given: Sequence[Sample], reads: Reads) -> Path:
     with torch.no_grad():
         # Before the cast, so that a decoder's tokens are the same in a dtype that overflows.
         samples = real_inputs.preprocess(source.preprocessor, given, options.shapes) if given else []
-        names = source.preprocessor.output_names() if source.is_trained else None
+        names = None
+        # A model that came without its tokenizer, or has an unusual head, still exports.
+        with contextlib.suppress(Exception):
+            names = source.preprocessor.output_names() if source.is_trained else None
         if dtype:
             model.to(dtype)
         huggingface.turn_cache_off(model)
@@ -45,6 +49,10 @@ def export(options: Options, given: Sequence[Sample], reads: Reads) -> Path:
             example, samples = static_cache.become_step(model, options.decode, options.capacity, samples)
         elif options.decode:
             example, samples = huggingface.become_decoding_step(model, options.decode, samples)
+        if samples and not dtype:
+            samples[0] = {
+                name: real_inputs.in_dtype_of(example.get(name), x) for name, x in samples[0].items()
+            }
         if samples:
             example = real_inputs.in_place_of(example, samples[0])
         example, made_up = inputs.choose(model, example, options, dtype)

@@ -69,6 +69,8 @@ def equalised(name: str, values: list[Any], asked: Sizes | None, is_image: bool,
 
 def batched(samples: list[Inputs], size: int) -> list[Inputs]:
     """The last batch is filled from the first samples."""
+    if len(samples) > size and len(samples) % size:
+        note("the last batch is filled with the first samples again")
     batches = []
     for start in range(0, len(samples), size):
         members = [samples[index % len(samples)] for index in range(start, start + size)]
@@ -82,7 +84,11 @@ def batched(samples: list[Inputs], size: int) -> list[Inputs]:
 def preprocess(preprocessor: Preprocessor, given: Sequence[Sample], shapes: Sequence[Shape]) -> list[Inputs]:
     """The inputs of each run, in the shapes that --shape gives."""
     progress(f"Preprocessing {len(given)} sample{'s' if len(given) > 1 else ''}")
-    token_shapes = [shape.sizes for shape in shapes if shape.name == "input_ids" and shape.sizes]
+    names = [
+        resolve(preprocessor.model, {}, shape.name) if shape.name.isdigit() else shape.name
+        for shape in shapes
+    ]
+    token_shapes = [shape.sizes for shape, name in zip(shapes, names) if name == "input_ids" and shape.sizes]
     samples = [
         preprocessor.inputs(sample, token_shapes[-1][-1] if token_shapes else None) for sample in given
     ]
@@ -99,6 +105,12 @@ def preprocess(preprocessor: Preprocessor, given: Sequence[Sample], shapes: Sequ
         sizes[0] for name, sizes in asked.items() if tensors(samples[0][name])[0].shape[:1] == (1,)
     ]
     return batched(samples, max([1, *batch_sizes]))
+
+
+def in_dtype_of(usual: Any, value: Any) -> Any:
+    """Preprocessing gives float32, also for a model that was saved in 16 bits."""
+    are_floats = all(isinstance(x, Tensor) and x.is_floating_point() for x in (usual, value))
+    return value.to(usual.dtype) if are_floats else value
 
 
 def in_place_of(example: Inputs, real: Inputs) -> MadeUp:
