@@ -130,6 +130,17 @@ class PairedOutputs {
   OutputError error_;
 };
 
+/// Sibling projections share one result, which is no layer's. Apart, they compute the same numbers.
+ModelOptions with_projections_apart(Session& session, ModelOptions options) {
+  const std::shared_ptr<const Graph> graph = session.final_graph(options);
+  const auto joins_projections = [&](const Group& kernel) {
+    return kernel.plan.kind == KernelKind::Matmul && (*graph)[kernel.nodes.back()].is("concat");
+  };
+  if (std::ranges::any_of(graph->groups(), joins_projections))
+    options.disabled_passes.emplace_back("join_projections");
+  return options;
+}
+
 std::vector<std::string> notes_on_inputs(const Session& session, const ImportedModel& model) {
   std::vector<std::string> notes;
   const std::vector<std::string>& made_up = session.inputs().made_up;
@@ -164,7 +175,7 @@ AccuracyReport measure_accuracy(Session& session, Session* other, const Accuracy
   const Standard standard = other != nullptr ? other_file(model, *plain, session, *other, request)
                                              : same_model(model, plain, request.model);
 
-  Program& program = session.program(request.model, request.threads);
+  Program& program = session.program(with_projections_apart(session, request.model), request.threads);
   const Samples samples = session.samples().empty() ? Samples(session.inputs().values) : session.samples();
   std::vector<Probe> probes = place_probes(program.graph(), PlainValues(program.graph(), *plain));
   ProgramOptions options = session.program_options(request.threads);

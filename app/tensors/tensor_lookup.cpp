@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "app/tensors/tensor_values.h"
+#include "core/ir/state.h"
 #include "core/ir/view.h"
 
 namespace spanlight {
@@ -45,7 +46,8 @@ std::optional<Tensor> capture(Program& program, const std::vector<Tensor>& input
 
   const auto kernels = graph.groups_by_node();
   Value held = sought;
-  while (!kernels.contains(held.node) && is_view(graph, graph.producer(held)))
+  const auto passes_on = [&](const Node& node) { return node.is(kStateOp) || is_view(graph, node); };
+  while (!kernels.contains(held.node) && passes_on(graph.producer(held)))
     held = graph.producer(held).inputs[0];
   const auto as_sought = [&](Tensor tensor) {
     if (held != sought) tensor.type = graph.type(sought);

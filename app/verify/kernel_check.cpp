@@ -31,8 +31,8 @@ namespace spanlight {
 namespace {
 
 constexpr int64_t kMostSteppedBytes = int64_t{1} << 30U;
-/// Attention's.
-constexpr int64_t kMostProductsOfAKernel = 2;
+/// Attention's two, after a projection that shares its kernel and so has no result of its own.
+constexpr int64_t kMostProductsOfAKernel = 3;
 /// LibTorch starts on a loop once ours has ended, and only this much of its results can wait.
 constexpr int64_t kMostLoopBytes = int64_t{512} << 20U;
 constexpr size_t kMostWaitingTurns = 4096;

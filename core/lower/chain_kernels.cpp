@@ -27,7 +27,6 @@ constexpr int64_t kMostHeldBytes = int64_t{1} << 20U;
 constexpr int64_t kMostKeys = 8192;
 /// More keys go in blocks. So few queries would not repay packing them.
 constexpr int64_t kMostKeysInWholeRows = 256;
-constexpr int64_t kFewQueries = 4;
 /// A running softmax rescales a row of results for each block of keys.
 constexpr int64_t kWidestRunningHead = 512;
 /// Attention is shared among threads by heads and by blocks of so many queries, and needs so many pieces.

@@ -10,10 +10,6 @@
 namespace spanlight {
 namespace {
 
-bool writes_part(const Node& node) {
-  return node.is("update_slice") || (node.is("scatter") && node.attributes["combine"].text() == "replace");
-}
-
 bool only_moves(const Node& node) {
   return node.is("reshape") || node.is("transpose") || node.is("broadcast") || node.is("slice");
 }
@@ -46,6 +42,10 @@ bool asks_for_few_bits(const PrecisionRule* rule) {
 }
 
 }  // namespace
+
+bool writes_part(const Node& node) {
+  return node.is("update_slice") || (node.is("scatter") && node.attributes["combine"].text() == "replace");
+}
 
 Graph narrow_caches(const Graph& graph, PassContext& context, const ScopeRules& rules) {
   const Uses uses(graph);

@@ -10,4 +10,7 @@ namespace spanlight {
 /// others.
 Graph narrow_caches(const Graph& graph, PassContext& context, const ScopeRules& rules);
 
+/// Whether the node replaces some elements of its first operand.
+bool writes_part(const Node& node);
+
 }  // namespace spanlight

@@ -21,6 +21,7 @@
 #include "core/lower/narrow_caches.h"
 #include "core/lower/quantize_operands.h"
 #include "core/lower/widen_floats.h"
+#include "core/ops/attention_forms.h"
 #include "core/ops/op.h"
 #include "core/ops/window.h"
 #include "core/passes/graph_editor.h"
@@ -133,7 +134,11 @@ class PrecisionSetter {
   bool is_to_lower(const Node& node) const {
     const Precision precision = wanted_by(node);
     if (node.op->op_class != OpClass::Contraction || precision == Saved || precision == Float32) return false;
-    return !is_sixteen_bits(precision) || graph_->type(node.inputs[1]).dtype != float_dtype(precision);
+    if (!is_sixteen_bits(precision) || graph_->type(node.inputs[1]).dtype != float_dtype(precision))
+      return true;
+    // A narrowed cache is read by float32 rows, of which a step has too few to gain.
+    const TensorType& left = graph_->type(node.inputs[0]);
+    return node.is("matmul") && left.dtype == DType::Float32 && left.shape.end()[-2] > kFewQueries;
   }
 
   std::string refusal(const Node& product) const {
@@ -154,6 +159,9 @@ class PrecisionSetter {
     if (is_to_lower(node) && refusal(node).empty()) {
       if (const std::optional<Format> format = operand_format(node)) {
         for (const Value operand : {node.inputs[0], node.inputs[1]}) {
+          if (is_sixteen_bits(format->precision) &&
+              graph_->type(operand).dtype == float_dtype(format->precision))
+            continue;
           if (node.is("conv2d") || is_read_only_by_products(operand)) wish(operand, *format);
         }
       }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "core/ir/state.h"
+#include "core/lower/narrow_caches.h"
 #include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
 #include "core/support/text.h"
@@ -40,6 +42,8 @@ class Widener {
     const bool names_float = precision == Precision::Float32 || precision == Precision::BFloat16 ||
                              precision == Precision::Float16;
     if (!names_float || !node.op->type_rule) return false;
+    // To widen a cache around each write would cost as much as it holds.
+    if (writes_part(node) && graph_->producer(node.inputs[0]).is(kStateOp)) return false;
     // Moving elements rounds nothing, so a table stays as small as it was saved.
     if (node.op->op_class == OpClass::Movement && !node.is("arange"))
       return std::ranges::any_of(node.inputs, [&](Value input) { return is_widened(input); });

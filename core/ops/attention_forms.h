@@ -14,6 +14,8 @@ enum class AttentionForm : uint8_t {
   FewQueries,
 };
 
+/// The most that count as few.
+inline constexpr int64_t kFewQueries = 4;
 inline constexpr const char* kAttentionFormChoice = "form";
 
 inline AttentionForm attention_form(const KernelPlan& plan) {

@@ -13,6 +13,11 @@ std::string precision_of_product(const Graph& graph, const Node& product) {
     return to_string(product.attributes["bits"].integer() == 4 ? Precision::W4 : Precision::W8);
   const DType left = graph.type(product.inputs[0]).dtype;
   const DType right = graph.type(product.inputs[1]).dtype;
+  // A cache is held in 16 bits, and widened as it is read.
+  const bool reads_cache = left == DType::Float32 && is_float(right) &&
+                           graph.type(product.inputs[1]).rank() > 2 && product.is("matmul") &&
+                           !graph.producer(product.inputs[1]).is("constant");
+  if (reads_cache) return torch_name(left);
   return right == DType::Int8 && is_float(left) ? to_string(Precision::W8) : torch_name(right);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/ir/state.h"
 #include "core/ops/cost.h"
 #include "core/ops/op.h"
 #include "core/passes/graph_editor.h"
@@ -85,6 +86,12 @@ class CallSwapper {
   /// An operand that the conversion did not use matters only by its type.
   Value operand_of(const SourceOperand& operand) {
     Builder& builder = editor_.builder();
+    // The call was recorded before a written buffer was given its `state`.
+    if (operand.value && graph_->contains(operand.value->node)) {
+      for (const NodeId reader : uses_.readers(operand.value->node)) {
+        if ((*graph_)[reader].is(kStateOp)) return editor_.current({(*graph_)[reader].value()})[0];
+      }
+    }
     if (operand.value && builder.contains(operand.value->node)) return editor_.current({*operand.value})[0];
     return builder.fill(operand.known.is_none() ? Attribute(0) : operand.known, operand.type);
   }

@@ -170,7 +170,9 @@ std::vector<Tensor> Executor::run(const std::vector<Tensor>& inputs, const Obser
   std::vector<Tensor> outputs;
   for (const Value output : graph_->outputs()) {
     const Tensor& value = values_[slot(output)];
-    outputs.push_back(context_->state.holds(value) ? value.clone() : value);
+    // Only a region's output can be on a device, and control flow copies that itself.
+    const bool is_hosts_state = context_->state.holds(value) && graph_->producer(output).device.is_host();
+    outputs.push_back(is_hosts_state ? value.clone() : value);
   }
   release_results();
   return outputs;

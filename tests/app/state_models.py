@@ -33,6 +33,10 @@ def write_decoder(folder, name, model, past, capacity, source):
     np.savez(folder / f"{name}.npz", tokens=tokens.numpy())
     example, _ = static_cache.become_step(model, past, capacity, [{**source, key: prompt}])
     program = torch.export.export(model, tuple(example.values()))
+    if not source:
+        torch.export.save(
+            torch.export.export(model, (text[:, -24:], example["position"])), folder / "prompt.pt2"
+        )
     torch.export.save(program, folder / f"{name}.pt2")
     return program
 
@@ -75,6 +79,40 @@ class Causal(nn.Module):
         return F.scaled_dot_product_attention(x, x.flip(3), x * 2, is_causal=True)
 
 
+class TwoMasks(nn.Module):
+    """The first queries see only padding, so they attend evenly to all keys, the future ones too."""
+
+    def forward(self, x):
+        places, lowest = torch.arange(x.shape[2]), torch.finfo(x.dtype).min
+        scores = (x @ x.mT).masked_fill(x[:, :, None, :, 0].cumsum(3) * 0 + places < 40, lowest)
+        return scores.masked_fill(places[:, None] < places, lowest).softmax(-1) @ x.flip(3)
+
+
+class OldRows(nn.Module):
+    """A layer reads the buffer as it was before the write."""
+
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("cache", torch.randn(64, 512))
+        self.head = nn.Linear(512, 8)
+
+    def forward(self, x):
+        old = self.cache.clone()
+        self.cache[3] = x
+        return self.head(old) + self.cache.sum()
+
+
+class WeighedCodes(nn.Module):
+    """Attention whose values are a weight."""
+
+    def __init__(self):
+        super().__init__()
+        self.values = nn.Linear(100, 32, bias=False)
+
+    def forward(self, x):
+        return self.values((x[:, :1] @ x.mT / 32).softmax(-1))
+
+
 def write_steps(folder, name, model, x, steps):
     program = torch.export.export(model, (x,))
     torch.export.save(program, folder / f"{name}.pt2")
@@ -106,6 +144,9 @@ def main(folder):
     write_steps(folder, "buffers", Buffers(), torch.randn(512), 3)
     write_steps(folder, "rows", Rows(), torch.randn(100, 64), 1)
     write_steps(folder, "causal", Causal(), torch.randn(1, 2, 700, 24), 1)
+    write_steps(folder, "two_masks", TwoMasks(), torch.randn(1, 2, 600, 32), 1)
+    write_steps(folder, "old_rows", OldRows(), torch.randn(512), 1)
+    write_steps(folder, "weighed_codes", WeighedCodes(), torch.randn(1, 100, 64), 1)
 
 
 main(Path(sys.argv[1]))

@@ -7,6 +7,7 @@
 
 #include "app/session/generation.h"
 #include "app/session/session.h"
+#include "core/options/values.h"
 #include "core/runtime/in_place.h"
 #include "importer/formats/npz.h"
 #include "tests/app/shell.h"
@@ -133,6 +134,36 @@ TEST(State, ALoopThatWritesRowsSharesItsKernelsAndCopiesOnlyWhatIsStillRead) {
   const Program& program = session.program(state_model("rows"), 0);
   EXPECT_LT(program.artifact().kernels.size(), 12);
   EXPECT_GE(count_in_place(program.graph()), 100);
+}
+
+TEST(State, AFiniteMaskHidesNothingFromARowThatAnEarlierMaskHasEmptied) {
+  Session session;
+  expect_close(session.run({.model = state_model("two_masks"), .repeat = 1}).outputs.at(0),
+               answers_of("two_masks").at(0).tensor);
+}
+
+TEST(State, LibTorchReadsABufferAsItWasBeforeItsWrite) {
+  ModelOptions options = state_model("old_rows");
+  options.offloads = {parse_offload_rule("head=libtorch")};
+  expect_close(Session().run({.model = options, .repeat = 2}).outputs.at(0),
+               answers_of("old_rows").at(0).tensor);
+}
+
+TEST(State, APromptAndPackedValuesVerifyInFewBits) {
+  for (const auto& [name, precision] : {std::pair{"prompt", Precision::BFloat16},
+                                        {"prompt", Precision::Int8},
+                                        {"weighed_codes", Precision::W8}}) {
+    ModelOptions options = state_model(name);
+    options.precisions = {{"", precision}};
+    const VerifyReport report = Session().verify({.model = options});
+    EXPECT_TRUE(report.passed) << name << ": " << report.summary;
+  }
+}
+
+TEST(State, AccuracyHasARowForEachProjection) {
+  const Outcome outcome = spanlight(cat("accuracy '", state_model("llama").path, "' --precision w8"));
+  for (const char* layer : {"q_proj", "k_proj", "v_proj"})
+    EXPECT_THAT(outcome.out, testing::HasSubstr(layer));
 }
 
 TEST(State, LongCausalAttentionStoresNeitherScoresNorMask) {

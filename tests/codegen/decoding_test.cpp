@@ -93,12 +93,13 @@ TEST(RunningSoftmax, KeyBlocksOfRandomHeadsAndMasks) {
 TEST(RunningSoftmax, NeverReadsTheValuesBeyondTheLiveKeys) {
   constexpr int64_t kKeys = 1000;
   constexpr int64_t kLive = 200;
+  constexpr int64_t kKeysInABlock = 256;
   for (const AttentionForm form : {AttentionForm::FewQueries, AttentionForm::KeyBlocks}) {
     KernelCase kernel(1);
     std::vector<double> mask(kKeys, kHidden);
     std::fill_n(mask.begin(), kLive, 0);
     std::vector<double> values(kKeys * 16, std::nan(""));
-    std::fill_n(values.begin(), 2 * kLive * 16, 3);
+    std::fill_n(values.begin(), (form == AttentionForm::FewQueries ? kLive : kKeysInABlock) * 16, 3);
     const Value query = kernel.input({Float32, {1, 2, 16}});
     const Value keys = kernel.input({Float32, {1, kKeys, 16}});
     const Value cached = kernel.input_of({Float32, {1, kKeys, 16}}, values);

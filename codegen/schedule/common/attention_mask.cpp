@@ -12,6 +12,14 @@ namespace {
 constexpr double kNearlyLowest = -1e38;
 constexpr double kFarAboveLowest = -1e30;
 
+/// Whether a sum or a choice lies between the scores and their product.
+bool is_masked(const Graph& body, Value scores) {
+  const Node& node = body.producer(scores);
+  if (node.is("add") || node.is("where")) return true;
+  return !node.is("matmul") &&
+         std::ranges::any_of(node.inputs, [&](Value input) { return is_masked(body, input); });
+}
+
 }  // namespace
 
 AttentionMask::AttentionMask(KernelWriter& writer, const Node& scoring, const Node& softmax)
@@ -61,8 +69,11 @@ Expr AttentionMask::penalty(const Point& point) const {
 
 Expr AttentionMask::hides(const Point& point, Expr peak) const {
   const Expr added = penalty(point);
-  return equal(added, peak.like(-std::numeric_limits<double>::infinity())) |
-         ((added < peak.like(kNearlyLowest)) & (peak.like(kFarAboveLowest) < peak));
+  const Expr is_infinite = equal(added, peak.like(-std::numeric_limits<double>::infinity()));
+  // An earlier mask may have made the other scores just as low.
+  if (exists() && is_masked(writer_->body(), masks_.back().node->inputs[masks_.back().scores]))
+    return is_infinite;
+  return is_infinite | ((added < peak.like(kNearlyLowest)) & (peak.like(kFarAboveLowest) < peak));
 }
 
 }  // namespace spanlight::codegen

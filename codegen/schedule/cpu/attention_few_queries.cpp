@@ -128,8 +128,8 @@ class FewQueriesWriter {
                      const Index& column, Expr mask) const {
     Point point = point_of(group, row, column, mask);
     point.at.end()[-2] = step;
-    return writer_->element(product.inputs[1],
-                            broadcast_source(point, writer_->type(product.inputs[1]).shape));
+    const Value right = product.inputs[1];
+    return cast(writer_->element(right, broadcast_source(point, writer_->type(right).shape)), DType::Float32);
   }
 
   Index lane_of(const Index& vector) const { return (vector * lanes_) + builder_->lane(lanes_); }
