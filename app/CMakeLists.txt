@@ -2,7 +2,7 @@ spanlight_glob(arguments arguments/*.cpp)
 spanlight_library(arguments OBJECT JOINED SOURCES ${arguments} PRIVATE spanlight_core deps::cli11 deps::json)
 
 spanlight_library(command_line
-  SOURCES backend_list.cpp command_line.cpp command_parts.cpp descriptor.cpp install_paths.cpp
+  SOURCES backend_list.cpp client.cpp command_line.cpp command_parts.cpp descriptor.cpp install_paths.cpp
     progress_printer.cpp version.cpp workspace_options.cpp $<TARGET_OBJECTS:spanlight_arguments>
   PUBLIC spanlight_core
   PRIVATE deps::cli11)

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "app/client.h"
 #include "app/command_line.h"
 #include "app/install_paths.h"
 #include "app/progress_printer.h"
@@ -19,6 +20,7 @@ int main(int argc, char** argv) try {
   if (const auto* finished = std::get_if<Finished>(&command)) return finished->status;
   const std::string worker = worker_path();
   if (const auto* window = std::get_if<WindowCommand>(&command)) {
+    if (has_python_client()) exit_on_hang_up(STDIN_FILENO);
     return run_window(argc, argv,
                       {ui::local_worker(worker), window->model, window->naming, window->workspace_path});
   }

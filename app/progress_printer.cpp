@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "app/client.h"
 #include "app/descriptor.h"
 #include "core/protocol/progress_text.h"
 #include "core/support/quantities.h"
@@ -16,6 +17,14 @@ ProgressPrinter::ProgressPrinter() : is_terminal_(isatty(STDERR_FILENO) != 0) {}
 void ProgressPrinter::show(const Progress& progress) {
   constexpr double kRedrawMs = 100;
   const bool is_new = std::exchange(activity_, progress.activity) != progress.activity;
+  if (has_python_client()) {
+    // Each line wakes the client, which takes a core from the runs that are being timed.
+    constexpr double kClientMs = 250;
+    if (!is_new && since_drawn_.milliseconds() < kClientMs) return;
+    since_drawn_ = {};
+    write_all(STDERR_FILENO, cat("progress: ", progress_text(progress), '\n'));
+    return;
+  }
   if (is_new) end_line();
   if (progress.kind == Progress::Kind::Work) return;
   const bool is_transfer = progress.kind == Progress::Kind::Transfer;

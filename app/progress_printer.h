@@ -8,7 +8,7 @@
 
 namespace spanlight {
 
-/// Each gets one line. On a terminal, its figures run along in it.
+/// Each gets one line. On a terminal, its figures run along in it. The Python package is told of work too.
 class ProgressPrinter {
  public:
   ProgressPrinter();

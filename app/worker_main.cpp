@@ -1,8 +1,10 @@
-// `spanlight-worker`: the compiler, for one command or for the window.
+// `spanlight-worker`: the compiler, for one command, the window or the Python package.
 #include <unistd.h>
 
 #include <cstdio>
 
+#include "app/client.h"
+#include "app/commands/client.h"
 #include "app/commands/commands.h"
 #include "app/descriptor.h"
 #include "core/runtime/default_threads.h"
@@ -22,6 +24,11 @@ int take_standard_output() {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  if (has_python_client()) exit_on_hang_up(STDIN_FILENO);
+  if (const std::optional<ClientCommand> asked = parse_client_command(argc, argv)) {
+    answer_client(*asked, take_standard_output());
+    return 0;
+  }
   std::string warning;
   const Command command = parse_command_line(argc, argv, &warning);
   std::fputs(warning.c_str(), stderr);

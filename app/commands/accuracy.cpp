@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/client.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "core/protocol/accuracy_text.h"
@@ -72,11 +73,12 @@ std::string output_accuracy_table(const AccuracyReport& report) {
 
 Judgement execute(const AccuracyCommand& command) {
   const AccuracyRequest& request = command.request;
-  Session session;
+  Session session(client_progress());
   const ModelInfo info = session.open(request.model).info;
   tell_problems(info, session.conversion_error());
   Session other;
-  const AccuracyReport report = measure_accuracy(session, request.other ? &other : nullptr, request, {});
+  const AccuracyReport report =
+      measure_accuracy(session, request.other ? &other : nullptr, request, client_progress());
   for (const std::string& note : report.notes) tell("note: " + note);
   if (command.json) return {accuracy_json(report, info.origins, command)};
   return {cat(layer_accuracy_table(report, info.origins, command.naming), output_accuracy_table(report),

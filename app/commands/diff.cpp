@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "app/client.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "core/protocol/profile_files.h"
@@ -127,8 +128,8 @@ std::string times_table(const DiffReport& report, SpanNaming naming) {
 }  // namespace
 
 Judgement execute(const DiffCommand& command) {
-  Sessions sessions;
-  const DiffReport report = answer_request(command.request, sessions, {});
+  Sessions sessions(client_progress());
+  const DiffReport report = answer_request(command.request, sessions, client_progress());
   for (const std::string& note : report.notes) tell("note: " + note);
   // What differs without a run is worth printing all the same.
   const bool is_refused = command.request.run && !report.run;

@@ -1,8 +1,10 @@
 // `spanlight run`: compiles and times a model, and writes its outputs.
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "app/backends/peaks.h"
+#include "app/client.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/commands/run_text.h"
@@ -119,6 +121,30 @@ Json change_json(const Change& change, bool is_steady) {
           {"steady", is_steady}};
 }
 
+/// `median_ms` includes the layers within, and `own_ms` leaves them out.
+Json profiled_layers_json(const Origins& origins, const RunReport& report, SpanNaming naming) {
+  std::map<std::string_view, std::string_view> classes;
+  for (const Scope& scope : origins.scopes()) classes.emplace(scope.path, scope.class_name);
+  const std::vector<LayerTime> layers = layer_times(origins, report);
+  std::vector<double> within(layers.size());
+  for (size_t index = 1; index < layers.size(); ++index)
+    within[layers[index].parent] += layers[index].median_ms;
+  Json json = Json::array();
+  for (const LayerTime& layer : layers) {
+    constexpr double kRounding = 1e-9;
+    const double own_ms = layer.median_ms - within[json.size()];
+    std::string scope = layer.path;
+    if (naming.parser_friendly) std::ranges::replace(scope, '.', '_');
+    json.push_back({{"scope", scope},
+                    {"class", classes[layer.path]},
+                    {"median_ms", layer.median_ms},
+                    {"own_ms", own_ms > kRounding ? own_ms : 0.0},
+                    {"spread_ms", layer.spread_ms},
+                    {"estimated", layer.is_estimate}});
+  }
+  return json;
+}
+
 std::string as_json(const Outcome& outcome, const ModelInfo& info, const RunCommand& command) {
   const RunReport& report = outcome.measurement.report;
   Json json = run_json(info.origins, report, command.naming, command.request.model);
@@ -136,6 +162,7 @@ std::string as_json(const Outcome& outcome, const ModelInfo& info, const RunComm
   }
   if (outcome.generation)
     json["generated"] = generation_json(*outcome.generation, command.request.model.path);
+  if (prints_profile(command)) json["layers"] = profiled_layers_json(info.origins, report, command.naming);
   if (!prints_profile(command)) {
     for (const char* key :
          {"kernels", "copies", "timeline", "copies_ms", "outside_ms", "peaks", "groups", "findings"})
@@ -173,7 +200,7 @@ std::string as_text(const Outcome& outcome, const ModelInfo& info, const RunComm
 }  // namespace
 
 std::string execute(const RunCommand& command, const FileWatch& watch) {
-  Session session;
+  Session session(client_progress());
   // A copy, since the session opens the model again for other rules.
   const ModelInfo info = session.open(command.request.model).info;
   tell_problems(info, session.conversion_error());
@@ -182,7 +209,7 @@ std::string execute(const RunCommand& command, const FileWatch& watch) {
   request.profile = prints_profile(command) || !command.trace_path.empty() || !command.csv_path.empty();
   Outcome outcome = measure_request(session, request, command.against);
   RunReport& report = outcome.measurement.report;
-  if (prints_profile(command) || !command.csv_path.empty()) Peaks().add_floors(report);
+  if (prints_profile(command) || !command.csv_path.empty()) Peaks().add_floors(report, client_progress());
   if (command.tries_remedies)
     outcome.trials = try_remedies(session, request, find_causes(info.origins, report, request.model));
   if (command.tokens_to_generate > 0) {

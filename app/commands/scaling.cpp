@@ -7,6 +7,7 @@
 
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
+#include "app/progress_printer.h"
 #include "core/protocol/json.h"
 #include "core/protocol/scaling_text.h"
 #include "core/runtime/device_loads.h"
@@ -230,7 +231,9 @@ void make_parser_friendly(ScalingReport& report) {
 Judgement execute(const ScalingCommand& command) {
   Session session;
   Peaks peaks;
-  ScalingReport report = sweep(command.request, session, peaks);
+  ProgressPrinter printer;
+  ScalingReport report =
+      sweep(command.request, session, peaks, [&](const Progress& progress) { printer.show(progress); });
   if (command.naming.parser_friendly) make_parser_friendly(report);
   for (const std::string& note : report.notes) tell("note: " + note);
   for (const RefusedSize& refused : report.refused) tell("error: " + refused.reason);

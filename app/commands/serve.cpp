@@ -1,16 +1,15 @@
 // The worker's side of the protocol in core/protocol/messages.h.
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <mutex>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "app/accuracy/accuracy.h"
 #include "app/backends/backends.h"
 #include "app/backends/peaks.h"
+#include "app/client.h"
 #include "app/command_parts.h"
 #include "app/commands/commands.h"
 #include "app/commands/relay.h"
@@ -35,17 +34,6 @@ namespace {
 
 /// Faster than a progress bar can show.
 constexpr double kProgressMilliseconds = 30;
-
-/// Ends the process as soon as the window has gone, even in the middle of a job that never ends.
-void exit_on_hang_up(int descriptor, std::function<void()> clean_up = {}) {
-  std::thread([descriptor, last_step = std::move(clean_up)] {
-    pollfd watched{.fd = descriptor, .events = POLLRDHUP};
-    while (poll(&watched, 1, -1) < 0) {
-    }
-    if (last_step) last_step();
-    _exit(0);
-  }).detach();
-}
 
 /// The number of a request, even of one that cannot be decoded. 0, which the window never gives, where not
 /// even that can be read.

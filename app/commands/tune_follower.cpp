@@ -5,6 +5,7 @@
 #include <atomic>
 #include <utility>
 
+#include "app/client.h"
 #include "app/commands/output.h"
 #include "app/descriptor.h"
 #include "core/protocol/progress_text.h"
@@ -40,7 +41,7 @@ bool TuneFollower::is_interrupted() { return interrupt_flag(); }
 void TuneFollower::take(const Progress& progress) {
   if (!progress.partial_answer.empty()) take_report(decode_tune_report(progress.partial_answer));
   if (is_interrupted()) throw Interrupted{};
-  transfers_.show(progress.kind == Progress::Kind::Budget ? Progress{} : progress);
+  transfers_.show(progress.kind == Progress::Kind::Budget && !has_python_client() ? Progress{} : progress);
   if (progress.kind != Progress::Kind::Budget || !is_terminal_) return;
   is_line_open_ = true;
   write_all(STDERR_FILENO, cat('\r', progress_text(progress), "\x1b[K"));

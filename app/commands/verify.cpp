@@ -4,6 +4,7 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "app/client.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/session/session.h"
@@ -66,7 +67,7 @@ std::string comparison_table(const std::vector<Comparison>& comparisons, const c
 }  // namespace
 
 Judgement execute(const VerifyCommand& command) {
-  Session session;
+  Session session(client_progress());
   const ModelInfo& info = session.open(command.request.model).info;
   tell_problems(info, session.conversion_error());
   const VerifyReport report = session.verify(command.request);
