@@ -7,8 +7,9 @@ import signal
 import sys
 import traceback
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .media import samples_of
 from .options import Options, parse
@@ -25,23 +26,28 @@ def check_output(output: Path, reads: Reads) -> None:
         output.parent.mkdir(parents=True, exist_ok=True)
 
 
+def require_pytorch(purpose: str) -> Any:
+    progress("Loading PyTorch")
+    torch = require("torch")
+    if torch.__version__ < (2, 6):
+        raise ExportError(f"{sys.executable} has PyTorch {torch.__version__}, and {purpose} needs 2.6 or later")
+    return torch
+
+
 def run(options: Options) -> Path:
     samples = samples_of(options)
     reads = Reads(options, samples)
     check_output(options.output, reads)
-    progress("Loading PyTorch")
-    version = require("torch").__version__
-    if version < (2, 6):
-        raise ExportError(f"{sys.executable} has PyTorch {version}, and exporting needs 2.6 or later")
+    require_pytorch("exporting")
     from .pipeline import export  # Only now is it known to import.
 
     return export(options, samples, reads)
 
 
-def main() -> NoReturn:
-    options = parse(sys.argv[1:])
+def run_process(job: str, work: Callable[[], bytes], verbose: bool) -> NoReturn:
+    """Prints the line that `work` returns, or else why it failed, and exits."""
     del sys.argv[1:]  # The user's file may parse arguments as it is imported.
-    if not options.verbose:
+    if not verbose:
         warnings.simplefilter("ignore")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a partial file is removed.
     # Models print, also from native code, so descriptor 1 is turned to standard error.
@@ -51,13 +57,18 @@ def main() -> NoReturn:
 
     status = 1
     try:
-        with failing_as("the export failed"):
-            result.write(os.fsencode(run(options)) + b"\n")
+        with failing_as(f"the {job} failed"):
+            result.write(work() + b"\n")
         status = 0
     except (ExportError, KeyboardInterrupt) as error:
-        if options.verbose:
+        if verbose:
             traceback.print_exc()
-        progress(f"\nerror: {str(error) or 'the export was stopped'}")  # A progress bar may have the line.
+        progress(f"\nerror: {str(error) or f'the {job} was stopped'}")  # A progress bar may have the line.
     # Exit handlers could print after the last line, and a model's threads could hold the process.
     sys.stderr.flush()
     os._exit(status)
+
+
+def main() -> NoReturn:
+    options = parse(sys.argv[1:])
+    run_process("export", lambda: os.fsencode(run(options)), options.verbose)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,6 +14,7 @@ from .inputs import Inputs
 from .media import Sample
 from .options import Options
 from .output import write_whole
+from .preprocessors import OutputNames
 from .reads import Reads
 from .report import note, progress
 
@@ -28,8 +29,16 @@ def companions(model: Any, example: Inputs, samples: list[Inputs], path: Path, o
     return files
 
 
-def export(options: Options, given: Sequence[Sample], reads: Reads) -> Path:
-    """Returns the path written, which differs from the one asked for where the model had to be scripted."""
+class Prepared(NamedTuple):
+    model: Any
+    example: Inputs
+    made_up: set[str]  # The inputs whose values nobody gave.
+    samples: list[Inputs]
+    names: OutputNames | None
+
+
+def prepare(options: Options, given: Sequence[Sample]) -> Prepared:
+    """The model as the options ask for it, with its inputs."""
     torch.manual_seed(0)
     source = sources.load(options)
     model, example = source.model.eval(), source.example
@@ -58,7 +67,14 @@ def export(options: Options, given: Sequence[Sample], reads: Reads) -> Path:
         example, made_up = inputs.choose(model, example, options, dtype)
         if samples and made_up:
             note(f"the values of {', '.join(sorted(made_up))} are still made up")
-        progress(f"Exporting with {', '.join(inputs.describe(example)) or 'no inputs'}")
+    return Prepared(model, example, made_up, samples, names)
+
+
+def export(options: Options, given: Sequence[Sample], reads: Reads) -> Path:
+    """Returns the path written, which differs from the one asked for where the model had to be scripted."""
+    model, example, made_up, samples, names = prepare(options, given)
+    progress(f"Exporting with {', '.join(inputs.describe(example)) or 'no inputs'}")
+    with torch.no_grad():
         captured = capture.capture(model, example, made_up, names, options)
     archives = companions(model, example, samples, captured.path, options)
     for path in (captured.path, *map(Path, archives)):
