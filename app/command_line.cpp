@@ -253,7 +253,8 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   CLI::App* const run_command = add_run(app, run, baseline);
   CLI::App* const verify_command = add_verify(app, verify);
   const std::vector<Subcommand> subcommands{add_accuracy(app), add_tune(app),  add_diff(app),
-                                            add_extract(app),  add_sweep(app), add_estimate(app)};
+                                            add_extract(app),  add_sweep(app), add_estimate(app),
+                                            add_record(app)};
   CLI::App* const emit_command = add_emit(app, emit);
   CLI::App* const render_command = add_render(app, render);
   CLI::App* const devices_command =
@@ -270,6 +271,11 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   for (const Subcommand& subcommand : subcommands) add_model_options(*subcommand.parser, typed);
   for (const Option& option : option_table()) {
     if (option.key == "host" || option.key == "launcher") add_model_option(*devices_command, option, typed);
+  }
+  std::string record_path;
+  for (CLI::App* taker : {&app, run_command}) {
+    taker->add_option("--baseline", record_path, "Show PyTorch's time, from `spanlight record`, beside ours")
+        ->type_name("F.json");
   }
   add_internal_options(app, serve);
 
@@ -290,7 +296,11 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   if (chosen == export_command) return to_export;
   if (serve.descriptor >= 0) return serve;
   typed.has_span_names = chosen->count("--span-names") > 0;
-  if (chosen == &app) return window_command(typed);
+  if (chosen == &app) {
+    WindowCommand window = window_command(typed);
+    window.record_path = record_path;
+    return window;
+  }
   const Workspace workspace = with_typed_options(typed);
   if (warning) *warning = library_warning(workspace) + machine_warning(typed, workspace);
   require_machine_for_paths(typed, workspace);
@@ -300,6 +310,10 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
     run.against = {.model = other.options,
                    .threads = baseline->threads > 0 ? baseline->threads : other.threads};
     std::ranges::copy(files_in_use(baseline->typed, other), std::back_inserter(in_use));
+  }
+  if (!record_path.empty()) {
+    run.torch_record = read_record(record_path);
+    in_use.push_back({"--baseline", record_path});
   }
   // The options of other commands than the chosen one are empty.
   require_separate_outputs({{"the printed results", chosen == render_command ? "" : "/dev/stdout"},

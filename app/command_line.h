@@ -11,6 +11,7 @@
 #include "app/arguments/accuracy.h"
 #include "app/arguments/diff.h"
 #include "app/arguments/extract.h"
+#include "app/arguments/record.h"
 #include "app/arguments/scaling.h"
 #include "app/arguments/tune.h"
 #include "core/analysis/time_groups.h"
@@ -28,6 +29,8 @@ struct WindowCommand {
   ModelOptions model;
   SpanNaming naming;
   std::string workspace_path;
+  /// A file of `spanlight record`.
+  std::string record_path;
 };
 
 // The commands that can run on another machine have their fields listed in remote/host_messages.cpp too.
@@ -56,6 +59,8 @@ struct RunCommand {
   /// The rules and threads of a baseline that runs in turn with the model.
   std::optional<RunRequest> against;
   bool tries_remedies = false;
+  /// PyTorch's own time, to be printed beside ours.
+  std::optional<TorchRecord> torch_record;
   int tokens_to_generate = 0;
 };
 
@@ -106,8 +111,8 @@ struct Finished {
 
 using Command =
     std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand, AccuracyCommand,
-                 TuneCommand, DiffCommand, ExtractCommand, ScalingCommand, RenderCommand, EmitCommand,
-                 DevicesCommand, ExportRequest, ServeCommand, Finished>;
+                 TuneCommand, DiffCommand, ExtractCommand, ScalingCommand, RecordCommand, RenderCommand,
+                 EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
 
 /// Standard output, and whether a comparison passed.
 struct Judgement {

@@ -24,6 +24,7 @@ std::vector<CommandOutput> outputs_of(Command& command) {
   if (auto* emit = std::get_if<EmitCommand>(&command)) outputs = {{"--output", &emit->folder}};
   if (auto* extract = std::get_if<ExtractCommand>(&command))
     outputs = {{"--output", &extract->request.folder}};
+  if (auto* record = std::get_if<RecordCommand>(&command)) outputs = {{"--output", &record->request.output}};
   std::erase_if(outputs, [](const CommandOutput& output) { return output.path->empty(); });
   return outputs;
 }

@@ -22,7 +22,8 @@ int main(int argc, char** argv) try {
   if (const auto* window = std::get_if<WindowCommand>(&command)) {
     if (has_python_client()) exit_on_hang_up(STDIN_FILENO);
     return run_window(argc, argv,
-                      {ui::local_worker(worker), window->model, window->naming, window->workspace_path});
+                      {ui::local_worker(worker), window->model, window->naming, window->workspace_path,
+                       window->record_path});
   }
   if (const auto* render = std::get_if<RenderCommand>(&command)) {
     std::fputs(warning.c_str(), stderr);

@@ -12,6 +12,8 @@ void to_json(Json&, const DiffCommand&);
 void from_json(const Json&, DiffCommand&);
 void to_json(Json&, const ExtractCommand&);
 void from_json(const Json&, ExtractCommand&);
+void to_json(Json&, const RecordCommand&);
+void from_json(const Json&, RecordCommand&);
 void to_json(Json&, const ScalingCommand&);
 void from_json(const Json&, ScalingCommand&);
 

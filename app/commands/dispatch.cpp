@@ -30,6 +30,9 @@ struct Executes {
   Judgement operator()(const TuneCommand& tune) const {
     return execute_writing_files(tune, tune.request.model);
   }
+  Judgement operator()(const RecordCommand& record) const {
+    return execute_writing_files(record, record.request.model);
+  }
   Judgement operator()(const Finished& /*finished*/) const { return {}; }
   Judgement operator()(const WindowCommand& /*window*/) const {
     fail("The window is opened by `spanlight`.");

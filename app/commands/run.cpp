@@ -7,6 +7,7 @@
 #include "app/client.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
+#include "app/commands/run_baseline.h"
 #include "app/commands/run_text.h"
 #include "app/session/generation.h"
 #include "app/session/session.h"
@@ -38,6 +39,7 @@ struct Outcome {
   std::optional<RunReport> baseline;
   std::vector<Trial> trials;
   std::optional<Generation> generation;
+  std::optional<TorchTimes> torch;
 };
 
 /// Absent where the model's file does not name its tokens.
@@ -163,6 +165,7 @@ std::string as_json(const Outcome& outcome, const ModelInfo& info, const RunComm
   if (outcome.generation)
     json["generated"] = generation_json(*outcome.generation, command.request.model.path);
   if (prints_profile(command)) json["layers"] = profiled_layers_json(info.origins, report, command.naming);
+  if (outcome.torch) json["baseline"] = baseline_json(*outcome.torch, report, info.origins);
   if (!prints_profile(command)) {
     for (const char* key :
          {"kernels", "copies", "timeline", "copies_ms", "outside_ms", "peaks", "groups", "findings"})
@@ -190,6 +193,7 @@ std::string as_text(const Outcome& outcome, const ModelInfo& info, const RunComm
     text += cat(prediction_heading(prediction), ": ", prediction_text(prediction), '\n');
   if (outcome.generation) text += generation_text(*outcome.generation, command.request.model.path);
   text += summary_text(report);
+  if (outcome.torch) text += baseline_text(*outcome.torch, report, info.origins);
   if (!outcome.baseline) return text;
   Change change = whole_run_change(*outcome.baseline, report);
   change.name = "against the baseline";
@@ -205,11 +209,19 @@ std::string execute(const RunCommand& command, const FileWatch& watch) {
   const ModelInfo info = session.open(command.request.model).info;
   tell_problems(info, session.conversion_error());
   if (command.against) tell_unmatched_rules(info, command.against->model);
+  std::optional<TorchTimes> torch;
+  if (command.torch_record) torch.emplace(info, *command.torch_record).require_same_model();
   RunRequest request = command.request;
-  request.profile = prints_profile(command) || !command.trace_path.empty() || !command.csv_path.empty();
+  request.profile =
+      prints_profile(command) || torch || !command.trace_path.empty() || !command.csv_path.empty();
   Outcome outcome = measure_request(session, request, command.against);
   RunReport& report = outcome.measurement.report;
   if (prints_profile(command) || !command.csv_path.empty()) Peaks().add_floors(report, client_progress());
+  if (torch) {
+    for (const std::string& difference : torch->differences(report))
+      tell(cat("warning: --baseline: ", difference, '.'));
+    outcome.torch = std::move(torch);
+  }
   if (command.tries_remedies)
     outcome.trials = try_remedies(session, request, find_causes(info.origins, report, request.model));
   if (command.tokens_to_generate > 0) {

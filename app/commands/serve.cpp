@@ -17,6 +17,7 @@
 #include "app/diff/diff.h"
 #include "app/extract/extract.h"
 #include "app/python/exporter.h"
+#include "app/python/torch_recorder.h"
 #include "app/remote/host_service.h"
 #include "app/scaling/decoder.h"
 #include "app/scaling/scaling.h"
@@ -141,6 +142,10 @@ class Server {
   template <typename Kind>
   Kind::Answer handle(const Kind& request) {
     return answer_request(request, sessions_, progress_);
+  }
+  TorchRecord handle(const RecordRequest& request) {
+    return record_in_pytorch(request, sessions_,
+                             [this](const std::string& line) { report({.activity = line}); });
   }
   Exported handle(const ExportRequest& request) {
     return export_model(request, [this](const std::string& line) { report({.activity = line}); });

@@ -16,7 +16,7 @@ SPANLIGHT_JSON_FIELDS(WorkerMachine, host, launcher)
 SPANLIGHT_JSON_FIELDS(InspectCommand, request, naming, json)
 SPANLIGHT_JSON_FIELDS(OffloadsCommand, request, naming, json)
 SPANLIGHT_JSON_FIELDS(RunCommand, request, naming, outputs_path, json, trace_path, csv_path, grouping,
-                      against, tries_remedies, tokens_to_generate)
+                      against, tries_remedies, torch_record, tokens_to_generate)
 SPANLIGHT_JSON_FIELDS(VerifyCommand, request, naming, json)
 SPANLIGHT_JSON_FIELDS(EmitCommand, model, naming, form, folder, cuda_architecture, threads)
 SPANLIGHT_JSON_FIELDS(DevicesCommand, json, machine)

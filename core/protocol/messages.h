@@ -19,6 +19,7 @@
 #include "core/protocol/diff.h"
 #include "core/protocol/extract.h"
 #include "core/protocol/offloads.h"
+#include "core/protocol/record.h"
 #include "core/protocol/reports.h"
 #include "core/protocol/scaling.h"
 #include "core/protocol/tune.h"
@@ -28,7 +29,7 @@
 namespace spanlight {
 
 /// Rises with every change to a message. A window works only with a worker that has the same.
-inline constexpr int kProtocolVersion = 7;
+inline constexpr int kProtocolVersion = 8;
 
 struct Hello {
   int protocol = kProtocolVersion;
@@ -210,7 +211,7 @@ struct Messages {
 using AllMessages =
     Messages<OpenRequest, StageRequest, RunRequest, ExportRequest, OffloadsRequest, DevicesRequest,
              PassesRequest, KernelCodeRequest, VerifyRequest, TensorRequest, AlternateRequest,
-             AccuracyRequest, TuneRequest, DiffRequest, ExtractRequest, ScalingRequest>;
+             AccuracyRequest, TuneRequest, DiffRequest, ExtractRequest, ScalingRequest, RecordRequest>;
 using AnyRequest = AllMessages::AnyRequest;
 using AnyReply = AllMessages::AnyReply;
 

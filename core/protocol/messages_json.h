@@ -40,5 +40,9 @@ void to_json(Json&, const ScalingRequest&);
 void from_json(const Json&, ScalingRequest&);
 void to_json(Json&, const ScalingReport&);
 void from_json(const Json&, ScalingReport&);
+void to_json(Json&, const RecordRequest&);
+void from_json(const Json&, RecordRequest&);
+void to_json(Json&, const TorchRecord&);
+void from_json(const Json&, TorchRecord&);
 
 }  // namespace spanlight

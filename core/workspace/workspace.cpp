@@ -390,6 +390,7 @@ Workspace parse_workspace(std::string_view text, const std::string& path) {
       for (Fields& run : fields.objects("pinned_runs"))
         workspace.pinned_runs.push_back(read_pinned_run(run, paths));
       fields.read("tuning", workspace.tuning, "the report of a search");
+      fields.read("pytorch", workspace.torch_record, "a record of PyTorch's time");
       return workspace;
     }
   } catch (const Error& error) {
@@ -420,8 +421,9 @@ std::string workspace_text(const Workspace& workspace, const std::string& path) 
             {"threads", workspace.threads},
             {"view", view_json(workspace)},
             {"pinned_runs", runs}};
-  // An earlier release passes over this field, so it needs no newer format.
+  // An earlier release passes over these fields, so they need no newer format.
   if (workspace.tuning) json["tuning"] = *workspace.tuning;
+  if (workspace.torch_record) json["pytorch"] = *workspace.torch_record;
   std::string text = dump(json, 2) + '\n';
   check_size(text.size(), path);
   return text;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/analysis/torch_record.h"
 #include "core/options/options.h"
 #include "core/options/worker_machine.h"
 #include "core/protocol/tune.h"
@@ -66,6 +67,8 @@ struct Workspace {
   std::vector<PinnedRun> pinned_runs;
   /// The last search for faster rules, which gives their reasons.
   std::optional<TuneReport> tuning;
+  /// PyTorch's own time, which the window shows beside ours.
+  std::optional<TorchRecord> torch_record;
 };
 
 /// What its options read, and the libraries that wait for the user's word.

@@ -23,7 +23,8 @@ std::vector<std::pair<QColor, double>> CardPainter::colours_of(ItemId id) const 
   if (picture_.marks.by_time()) {
     const Item& item = (*picture_.scene.tree)[id];
     const double slowest = item.is_box() && !item.lists_ops() ? picture_.slowest.box : picture_.slowest.op;
-    return {{marks.milliseconds > 0 ? theme_.heat(marks.milliseconds / slowest) : theme_.border, 1}};
+    const double time = picture_.marks.heat_ms(id);
+    return {{time > 0 ? theme_.heat(time / slowest) : theme_.border, 1}};
   }
   // One op that diverges must not be lost among a box's thousand.
   if (picture_.marks.by_error()) {

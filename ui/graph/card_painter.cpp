@@ -191,6 +191,9 @@ QRectF CardPainter::draw_title_line(const PlacedItem& placed, const Card& card, 
 
 void CardPainter::draw_time(const PlacedItem& placed, QRectF& line) const {
   const ItemMarks& marks = marks_of(placed);
+  if (marks.torch_ms > 0)
+    draw_badge(line, time_text(marks.torch_ms, marks.is_torch_estimate), chief_colour(placed.id),
+               Qt::AlignRight);
   if (marks.milliseconds <= 0) return;
   const double right = line.right();
   draw_text(line, time_text(marks.milliseconds, marks.is_estimate), fonts_.time,

@@ -250,6 +250,10 @@ void GraphView::refresh_marks() {
   if (scene_) {
     marks_ = Marks(*scene_->tree, selection_.current(), appearance_.colour_by(), results_.timings(),
                    results_.verification(), appearance_.hues(), appearance_.overlay(appearance_.colour_by()));
+    // A scene of the model before may still be shown.
+    const TorchTimes* torch = results_.torch_times();
+    if (marks_.by_torch_time() && torch != nullptr && torch->fits(scene_->tree->model().origins))
+      marks_.add_torch_times(*scene_->tree, *torch);
   }
   refresh_legend();
 }
@@ -260,7 +264,7 @@ void GraphView::refresh_legend() {
     const PlacedItem& item = scene_->items[index];
     if (item.is_open || !(*scene_->tree)[item.id].is_box()) continue;
     double& slowest = (*scene_->tree)[item.id].lists_ops() ? slowest_.op : slowest_.box;
-    slowest = std::max(slowest, marks_.items[item.id].milliseconds);
+    slowest = std::max(slowest, marks_.heat_ms(item.id));
   }
   legend_->set_legend(scene_ ? Legend(picture()) : Legend());
   arrange_margins();

@@ -51,12 +51,15 @@ void Legend::add_colours(const Picture& picture) {
   for (const auto& [what, slowest] :
        {std::pair{"ops", picture.slowest.op}, {"layers", picture.slowest.box}}) {
     if (!picture.marks.by_time() || slowest <= 0) continue;
+    const char* remark = picture.times_outdated ? " (outdated)" : "";
     Entry scale{QString(what) + " up to " + to_qt(time_text(slowest)) +
-                (picture.times_outdated ? " (outdated)" : "")};
+                (picture.marks.by_torch_time() ? " in PyTorch" : remark)};
     for (int step = 0; step < kScaleSteps; ++step)
       scale.swatch.push_back(colours_->heat(step / (kScaleSteps - 1.0)));
     entries_.push_back(std::move(scale));
   }
+  if (picture.marks.by_torch_time())
+    entries_.push_back({.text = "PyTorch's time is in the badges", .symbol = Symbol::None});
 }
 
 void Legend::add_symbols(const Scene& scene) {

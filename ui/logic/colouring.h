@@ -11,7 +11,7 @@
 
 namespace spanlight::ui {
 
-/// Those after Error are painted by an Overlay.
+/// Those from OwnNoise to Change are painted by an Overlay.
 enum class ColourBy : uint8_t {
   OpClass,
   Device,
@@ -22,7 +22,8 @@ enum class ColourBy : uint8_t {
   Error,
   OwnNoise,
   AccumulatedNoise,
-  Change
+  Change,
+  TorchTime
 };
 
 /// Okabe and Ito's palette, whose colours stay apart in the common kinds of colour blindness.

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "core/analysis/torch_record.h"
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
 #include "core/protocol/reports.h"
@@ -227,6 +228,15 @@ Section summary_section(const DetailSources& known, ScopeId scope, std::optional
     facts.push_back(
         call ? time_fact(known, "Time", times.by_call[call->value], times.estimates.by_call[call->value])
              : time_fact(known, "Time", times.by_scope[scope.value], times.estimates.by_scope[scope.value]));
+  }
+  if (const TorchTimes* torch = known.torch) {
+    const double time = call ? torch->by_call[call->value] : torch->by_scope[scope.value];
+    if (time > 0) {
+      facts.push_back({.label = "PyTorch",
+                       .text = cat(time_text(time, torch->is_estimate[scope.value]), " · ",
+                                   share_text(time, torch->by_scope.front())),
+                       .tooltip = record_title(torch->record)});
+    }
   }
   facts.push_back({"Parameters", count_text(known.statistics.parameters[scope.value])});
   if (tally.flops > 0) facts.push_back({"Work", quantity_text(static_cast<double>(tally.flops), "FLOP")});

@@ -11,6 +11,7 @@
 #include "ui/logic/statistics.h"
 
 namespace spanlight {
+struct TorchTimes;
 struct VerifyReport;
 }  // namespace spanlight
 
@@ -51,6 +52,7 @@ struct DetailSources {
   bool verification_outdated = false;
   SpanNaming naming;
   std::string file_name;
+  const TorchTimes* torch = nullptr;
 };
 
 /// The focused node, else the selected layer or source ops, else the model.

@@ -29,6 +29,8 @@ constexpr std::array<Heading, ScopeModel::kColumnCount> kHeadings{{
     {"On", "A dot for each device and backend; several mean that the layer is mixed"},
     {"Precision", "What the layer's matrix products and convolutions multiply in"},
     {"Time", "The median times of the layer's kernels. ≈ marks an estimated share of a kernel."},
+    {"PyTorch",
+     "The layer's time in PyTorch. ≈ marks an estimated share of a kernel that torch.compile fused."},
 }};
 
 QVariant alignment_of(int column) {
@@ -82,6 +84,7 @@ void ScopeModel::set_model(std::shared_ptr<const ModelInfo> model) {
   statistics_.reset();
   memory_.reset();
   time_by_scope_.clear();
+  torch_.reset();
   endResetModel();
 }
 
@@ -110,6 +113,13 @@ void ScopeModel::set_memory(std::shared_ptr<const MemoryUse> memory) {
   if (memory == memory_) return;
   emit layoutAboutToBeChanged();
   memory_ = std::move(memory);
+  emit layoutChanged();
+}
+
+void ScopeModel::set_torch_times(const TorchTimes* times) {
+  if (times == nullptr && !torch_) return;
+  emit layoutAboutToBeChanged();
+  torch_ = times != nullptr && times->fits(model_->origins) ? std::optional(*times) : std::nullopt;
   emit layoutChanged();
 }
 
@@ -197,6 +207,9 @@ double ScopeModel::figure(const Row& row, int column) const {
       return static_cast<double>(marks(row).size());
     case kPrecision:
       return precision_rank(tally_of(row));
+    case kTorchTime:
+      if (!torch_) return 0;
+      return row.call ? torch_->by_call[row.call->value] : torch_->by_scope[row.scope.value];
     default:
       if (time_by_scope_.empty()) return 0;
       return row.call ? time_by_call_[row.call->value] : time_by_scope_[row.scope.value];
@@ -215,8 +228,17 @@ std::string ScopeModel::text(const Row& row, int column) const {
   const double value = figure(row, column);
   if (column == kPlacement || value <= 0) return {};
   if (column == kTime) return time_text(value, has_estimated_time(row));
+  if (column == kTorchTime) return time_text(value, torch_->is_estimate[row.scope.value]);
   if (column == kBytes) return quantity_text(value, "B");
   return column == kOps ? cat(tally_of(row).ops) : quantity_text(value, "");
+}
+
+std::string ScopeModel::torch_tooltip(const Row& row) const {
+  std::vector<std::string> lines{cat(share_text(figure(row, kTorchTime), torch_->by_scope.front()),
+                                     " of the time in ", record_title(torch_->record))};
+  if (row.scope == kRootScope) lines.push_back(record_accounts(torch_->record));
+  lines.insert(lines.end(), torch_->mismatches.begin(), torch_->mismatches.end());
+  return join(lines, "\n");
 }
 
 std::string ScopeModel::tooltip(const Row& row, int column) const {
@@ -226,6 +248,7 @@ std::string ScopeModel::tooltip(const Row& row, int column) const {
     return with_note(share_text(figure(row, column), time_by_scope_.front()) + " of the model's time", '\n',
                      has_estimated_time(row) ? "An estimate: the layer shares a kernel with another" : "");
   }
+  if (column == kTorchTime && figure(row, column) > 0) return torch_tooltip(row);
   if (column == kBytes) return layer_bytes_explanation(memory_of(row), row.scope == kRootScope);
   if (column == kDtype) return dtype_shares_text(memory_of(row));
   const Scope& scope = model_->origins[row.scope];
@@ -245,12 +268,14 @@ QVariant ScopeModel::data(const QModelIndex& index, int role) const {
   const Scope& scope = model_->origins[row.scope];
   const int column = index.column();
   const bool has_time = column == kTime && figure(row, column) > 0;
+  const bool has_torch_time = column == kTorchTime && figure(row, column) > 0;
   switch (role) {
     case Qt::DisplayRole:
       return to_qt(text(row, column));
     case Qt::TextAlignmentRole:
       return alignment_of(column);
     case Qt::ForegroundRole:
+      if (has_torch_time && torch_->mismatches.empty()) return theme().text;
       return column == kName || (has_time && !times_outdated_) ? theme().text : theme().muted;
     case Qt::ToolTipRole:
       return plain_tooltip(to_qt(tooltip(row, column)));
@@ -264,6 +289,7 @@ QVariant ScopeModel::data(const QModelIndex& index, int role) const {
       return column == kName && !row.call ? to_qt(with_note(repeats_.mark(row.scope), ' ', scope.class_name))
                                           : QString();
     case kBarRole:
+      if (has_torch_time) return figure(row, column) / torch_->by_scope.front();
       return has_time ? figure(row, column) / time_by_scope_.front() : 0.0;
     case kMarksRole:
       return column == kPlacement ? marks(row) : QVariantList();

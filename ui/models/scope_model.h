@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/analysis/torch_record.h"
 #include "core/ir/model.h"
 #include "core/runtime/memory_use.h"
 #include "ui/logic/colouring.h"
@@ -28,6 +29,7 @@ class ScopeModel final : public QAbstractItemModel {
     kPlacement,
     kPrecision,
     kTime,
+    kTorchTime,
     kColumnCount
   };
 
@@ -38,6 +40,8 @@ class ScopeModel final : public QAbstractItemModel {
                    const PlacementHues& hues = {});
   /// The same. `memory` may be null.
   void set_memory(std::shared_ptr<const MemoryUse> memory);
+  /// The same. `times` may be null.
+  void set_torch_times(const TorchTimes* times);
   static QString title_of(int column);
 
   /// The rows that stand for a selection: its layers, and those of its spans.
@@ -73,6 +77,7 @@ class ScopeModel final : public QAbstractItemModel {
   const LayerMemory& memory_of(const Row& row) const;
   double figure(const Row& row, int column) const;
   bool has_estimated_time(const Row& row) const;
+  std::string torch_tooltip(const Row& row) const;
   std::string text(const Row& row, int column) const;
   std::string tooltip(const Row& row, int column) const;
   QVariantList marks(const Row& row) const;
@@ -93,6 +98,7 @@ class ScopeModel final : public QAbstractItemModel {
   std::vector<bool> is_estimate_by_scope_;
   std::vector<bool> is_estimate_by_call_;
   bool times_outdated_ = false;
+  std::optional<TorchTimes> torch_;
 };
 
 }  // namespace spanlight::ui

@@ -20,6 +20,12 @@
 #include "ui/widgets/widgets.h"
 
 namespace spanlight::ui {
+namespace {
+
+/// Marks PyTorch's entry among the baselines.
+constexpr const char* kPyTorchEntry = "pytorch";
+
+}  // namespace
 
 ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelection& selection)
     : model_(model),
@@ -62,6 +68,10 @@ ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelecti
           [this] { results_.profile_against(baseline()->options, baseline()->report.threads); });
   connect(&results, &Results::can_run_changed, this, [this] { alternate_->setEnabled(results_.can_run()); });
   connect(&results, &Results::pins_changed, this, &ComparePage::list_baselines);
+  connect(&results, &Results::torch_times_changed, this, [this] {
+    list_baselines();
+    choose_pytorch();
+  });
   connect(&selection, &SharedSelection::changed, this, &ComparePage::follow_selection);
   connect(&model, &OpenModel::changed, this, [this](bool same_file) {
     if (!same_file) current_ = previous_ = std::nullopt;
@@ -72,6 +82,7 @@ ComparePage::ComparePage(const OpenModel& model, Results& results, SharedSelecti
 bool ComparePage::take_profile() {
   const Timings* timings = results_.timings();
   bool is_news = false;
+  const bool is_first = timings != nullptr && !current_;
   if (timings != nullptr) {
     PinnedRun next{"", results_.timings_options(), summarised(model_.info()->origins, timings->report)};
     if (const PinnedRun* alternated = results_.alternated_baseline()) {
@@ -87,15 +98,25 @@ bool ComparePage::take_profile() {
   }
   list_baselines();
   if (timings != nullptr && results_.alternated_baseline() != nullptr) {
-    baselines_->setCurrentIndex(baselines_->count() - 1);
+    baselines_->setCurrentIndex(static_cast<int>(results_.pinned_runs().size()));
     compare();
   }
-  return is_news;
+  return is_news || (is_first && is_against_pytorch());
+}
+
+bool ComparePage::is_against_pytorch() const {
+  return results_.torch_times() != nullptr && baselines_->currentData() == QVariant(kPyTorchEntry);
+}
+
+void ComparePage::choose_pytorch() {
+  if (results_.torch_times() == nullptr) return;
+  baselines_->setCurrentIndex(baselines_->count() - 1);
+  compare();
 }
 
 const PinnedRun* ComparePage::baseline() const {
   const int index = baselines_->currentIndex();
-  if (index < 0) return nullptr;
+  if (index < 0 || is_against_pytorch()) return nullptr;
   if (index < std::ssize(results_.pinned_runs())) return &results_.pinned_runs()[index];
   return previous_ ? &*previous_ : nullptr;
 }
@@ -117,13 +138,19 @@ void ComparePage::list_baselines() {
   if (previous_) names << (alternated != nullptr ? to_qt(alternated->name) : "The profile before the change");
   const int chosen = baselines_->currentIndex();
   const bool is_pin = chosen >= 0 && chosen < std::ssize(pins);
+  const qsizetype entries = names.size() + (results_.torch_times() != nullptr ? 1 : 0);
   const bool is_same_list =
-      is_pin && names.size() == baselines_->count() && names[chosen] == baselines_->currentText();
+      is_pin && entries == baselines_->count() && names[chosen] == baselines_->currentText();
   const bool keeps = is_same_list && !is_current(pins[chosen]);
+  const bool keeps_pytorch = is_against_pytorch();
   baselines_->clear();
   baselines_->addItems(names);
+  if (const TorchTimes* torch = results_.torch_times()) {
+    baselines_->addItem(to_qt(record_title(torch->record)), kPyTorchEntry);
+    if (keeps_pytorch || best < 0) best = baselines_->count() - 1;
+  }
   baselines_->setCurrentIndex(keeps ? chosen : best);
-  baselines_->setEnabled(!names.isEmpty());
+  baselines_->setEnabled(baselines_->count() > 0);
   compare();
 }
 
@@ -138,10 +165,13 @@ void ComparePage::compare() {
   unpin_->setVisible(before != nullptr && baselines_->currentIndex() < std::ssize(results_.pinned_runs()));
   differences_->show_text("");
   caution_->hide();
+  caution_->setToolTip({});
   alternate_->hide();
-  if (!isVisible() || before == nullptr || !current_ || results_.timings() == nullptr) return emit changed();
+  const bool has_baseline = before != nullptr || is_against_pytorch();
+  if (!isVisible() || !has_baseline || !current_ || results_.timings() == nullptr) return emit changed();
   plot_->set_outdated(results_.are_timings_outdated());
   table_->set_outdated(results_.are_timings_outdated());
+  if (is_against_pytorch()) return compare_with_pytorch(*results_.torch_times());
   const std::vector<std::string> changes = run_differences(*before, *current_);
   differences_->show_text("Now: " + (changes.empty() ? "the same rules and options" : join(changes, ", ")));
   caution_->setText(to_qt(caution_text(*before, *current_)));
@@ -154,6 +184,20 @@ void ComparePage::compare() {
   show_level(comparison_->first_level());
 }
 
+void ComparePage::compare_with_pytorch(const TorchTimes& torch) {
+  differences_->show_text(record_accounts(torch.record), join(torch.record.notes, "\n"));
+  std::vector<std::string> cautions = torch.differences(results_.timings()->report);
+  if (!current_->report.is_steady()) cautions.emplace_back("This profile was unsteady");
+  if (!cautions.empty()) {
+    caution_->setText(to_qt(cautions.front()));
+    caution_->setToolTip(plain_tooltip(to_qt(join(cautions, "\n"))));
+    caution_->show();
+  }
+  comparison_.emplace(torch.as_report(info_->origins), current_->report);
+  subject_ = comparison_->subject();
+  show_level(comparison_->first_level());
+}
+
 void ComparePage::showEvent(QShowEvent* /*event*/) {
   if (comparison_) return follow_selection(this);
   compare();
@@ -161,8 +205,14 @@ void ComparePage::showEvent(QShowEvent* /*event*/) {
 
 void ComparePage::show_level(ChartItem level) {
   level_ = level;
-  plot_->set_chart(comparison_->figure(level), comparison_->items(info_->origins));
-  table_->set_listing(change_listing(*comparison_, level, info_->origins));
+  Figure figure = comparison_->figure(level);
+  Listing listing = change_listing(*comparison_, level, info_->origins);
+  if (is_against_pytorch()) {
+    figure.keys.at(0).name = listing.columns.at(1).title = "PyTorch";
+    figure.keys.at(1).name = listing.columns.at(2).title = "Spanlight";
+  }
+  plot_->set_chart(std::move(figure), comparison_->items(info_->origins));
+  table_->set_listing(std::move(listing));
   emit changed();
 }
 

@@ -1,4 +1,4 @@
-// The profile's page that sets the last profile beside a pinned or earlier one.
+// The profile's page that sets the last profile beside a pinned or earlier one, or beside PyTorch's time.
 #pragma once
 
 #include <QWidget>
@@ -41,8 +41,11 @@ class ComparePage final : public QWidget {
   void changed();
 
  private:
-  /// Null where there is none.
+  /// Null where there is none, or it is PyTorch's, which comes last in the list.
   const PinnedRun* baseline() const;
+  bool is_against_pytorch() const;
+  void choose_pytorch();
+  void compare_with_pytorch(const TorchTimes& torch);
   void list_baselines();
   void compare();
   void show_level(ChartItem level);

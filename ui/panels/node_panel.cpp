@@ -108,6 +108,7 @@ NodePanel::NodePanel(const OpenModel& model, const Results& results, SharedSelec
   connect(&model, &OpenModel::stage_changed, this, &NodePanel::refresh);
   connect(&results, &Results::times_changed, this, &NodePanel::refresh);
   connect(&results, &Results::verification_changed, this, &NodePanel::refresh);
+  connect(&results, &Results::torch_times_changed, this, &NodePanel::refresh);
   connect(&results, &Results::outdated, this, &NodePanel::refresh);
   connect(&selection, &SharedSelection::changed, this, &NodePanel::refresh);
   connect(&appearance, &Appearance::naming_changed, this, &NodePanel::refresh);
@@ -137,7 +138,8 @@ void NodePanel::refresh() {
                               .verification = results_.verification(),
                               .verification_outdated = results_.is_verification_outdated(),
                               .naming = appearance_.naming(),
-                              .file_name = model_.file_name().toStdString()};
+                              .file_name = model_.file_name().toStdString(),
+                              .torch = results_.torch_times()};
   Writer(*document(), links_).write(describe(sources, selection_.current()));
   moveCursor(QTextCursor::Start);
 }

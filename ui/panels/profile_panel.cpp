@@ -109,6 +109,9 @@ ProfilePanel::ProfilePanel(const OpenModel& model, RuleEditor& rules, Results& r
   connect(up_, &QToolButton::clicked, this, &ProfilePanel::leave);
   connect(&model, &OpenModel::changed, this, &ProfilePanel::take_profile);
   connect(&results, &Results::times_changed, this, &ProfilePanel::take_profile);
+  connect(&results, &Results::torch_times_changed, this, [this] {
+    if (timings_ && results_.torch_times() != nullptr) show_view(View::Compare);
+  });
   connect(&selection, &SharedSelection::changed, this, &ProfilePanel::follow_selection);
   connect(&appearance, &Appearance::naming_changed, this, [this] {
     listed_.reset();

@@ -31,6 +31,7 @@ constexpr std::array<FigureColumn, ScopeModel::kColumnCount - 1> kFigureColumns{
     {ScopeModel::kPlacement, "placement", 28, false},
     {ScopeModel::kPrecision, "precision", 66, false},
     {ScopeModel::kTime, "time", 82, false},
+    {ScopeModel::kTorchTime, "pytorch", 82, false},
 }};
 
 QString setting_of(const FigureColumn& figure) { return QString("scope_columns/") + figure.key; }

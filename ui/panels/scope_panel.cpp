@@ -75,6 +75,7 @@ ScopePanel::ScopePanel(const OpenModel& model, const Footprint& footprint, const
           });
   connect(&footprint, &Footprint::changed, this, &ScopePanel::show_memory);
   connect(&results, &Results::times_changed, this, &ScopePanel::show_figures);
+  connect(&results, &Results::torch_times_changed, this, &ScopePanel::show_figures);
   connect(&results, &Results::outdated, this, &ScopePanel::show_figures);
   connect(&selection, &SharedSelection::changed, this, &ScopePanel::follow_selection);
 }
@@ -117,6 +118,7 @@ void ScopePanel::show_figures() {
   const QScopedValueRollback following(is_following_, true);
   rows_.set_figures(model_.shared_statistics(), results_.timings(), results_.are_timings_outdated(),
                     appearance_.hues());
+  rows_.set_torch_times(results_.torch_times());
   show_memory();
 }
 
@@ -143,6 +145,7 @@ void ScopePanel::choose_columns() {
   if (!model_.stage()) interests[ScopeModel::kOps] = None;
   if (!shows_precision) interests[ScopeModel::kPrecision] = None;
   if (results_.timings() == nullptr) interests[ScopeModel::kTime] = None;
+  if (results_.torch_times() == nullptr) interests[ScopeModel::kTorchTime] = None;
   columns_->set_placement_width(whole.places.size() > 2 ? 42 : 28);
   columns_->set_interests(interests);
 }

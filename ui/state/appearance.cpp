@@ -11,6 +11,10 @@ Appearance::Appearance(const OpenModel& model, const Results& results, const Job
   // Slots run in the order of their connections, so `results` has followed the model by then.
   connect(&model, &OpenModel::replaced, this, &Appearance::follow_model);
   connect(&results, &Results::accuracy_changed, this, &Appearance::take_accuracy);
+  connect(&results, &Results::torch_times_changed, this, [this] {
+    leave_missing_colouring();
+    emit colouring_changed();
+  });
   connect(&results, &Results::first_profile_made, this, [this] {
     if (colour_by_ == ColourBy::OpClass) set_colour_by(ColourBy::Time);
   });
@@ -57,8 +61,10 @@ void Appearance::follow_model(const PreviousModel& previous) {
 void Appearance::leave_missing_colouring() {
   const bool lacks_times = colour_by_ == ColourBy::Time && results_.timings() == nullptr;
   const bool lacks_errors = colour_by_ == ColourBy::Error && results_.verification() == nullptr;
-  const bool lacks_overlay = colour_by_ > ColourBy::Error && !overlay(colour_by_);
-  if (lacks_times || lacks_errors || lacks_overlay) colour_by_ = ColourBy::OpClass;
+  const bool lacks_overlay =
+      colour_by_ > ColourBy::Error && colour_by_ <= ColourBy::Change && !overlay(colour_by_);
+  const bool lacks_record = colour_by_ == ColourBy::TorchTime && results_.torch_times() == nullptr;
+  if (lacks_times || lacks_errors || lacks_overlay || lacks_record) colour_by_ = ColourBy::OpClass;
 }
 
 }  // namespace spanlight::ui

@@ -29,7 +29,9 @@ void Results::follow_model(const PreviousModel& previous) {
   if (!previous.same_file) {
     last_run_.reset();
     reference_.reset();
+    torch_times_.reset();
   }
+  if (torch_times_) torch_times_ = TorchTimes(*model_.info(), torch_times_->record);
   if (!previous.same_file || !same_origins(previous.info->origins, model_.info()->origins)) {
     timings_.reset();
     alternated_.reset();
@@ -116,6 +118,12 @@ void Results::measure_accuracy(std::optional<ModelOptions> reference) {
     emit accuracy_changed();
   };
   model_.ask(request, {"Compiling", "measure the accuracy", true}, this, take);
+}
+
+void Results::set_torch_record(std::optional<TorchRecord> record) {
+  torch_times_.reset();
+  if (record) torch_times_.emplace(*model_.info(), *std::move(record));
+  emit torch_times_changed();
 }
 
 void Results::pin_run(const std::string& name) {

@@ -43,6 +43,10 @@ class Results final : public QObject {
   void unpin(size_t index);
   void set_pinned_runs(std::vector<PinnedRun> runs);
 
+  /// PyTorch's own time. It is dropped with the file, and outlasts a change of rules or inputs.
+  void set_torch_record(std::optional<TorchRecord> record);
+  const TorchTimes* torch_times() const { return torch_times_ ? &*torch_times_ : nullptr; }
+
   /// The last run, profiled or not, and the last profile. Each is null until there is one.
   const RunReport* last_run() const { return last_run_ ? &*last_run_ : nullptr; }
   const Timings* timings() const { return timings_ ? &*timings_ : nullptr; }
@@ -68,6 +72,7 @@ class Results final : public QObject {
   void verification_changed();
   void accuracy_changed();
   void pins_changed();
+  void torch_times_changed();
   /// A file has changed on disk under the results. Any other cause comes with `OpenModel::changed`.
   void outdated();
   void can_run_changed();
@@ -99,6 +104,7 @@ class Results final : public QObject {
   /// What that was measured against.
   std::optional<ModelOptions> reference_;
   std::vector<PinnedRun> pinned_runs_;
+  std::optional<TorchTimes> torch_times_;
 };
 
 }  // namespace spanlight::ui

@@ -19,6 +19,7 @@
 #include "ui/window/host_menu.h"
 #include "ui/window/notices.h"
 #include "ui/window/prediction_strip.h"
+#include "ui/window/record_actions.h"
 #include "ui/window/start_page.h"
 #include "ui/window/workbench.h"
 #include "ui/window/workspace_keeper.h"
@@ -93,6 +94,7 @@ MainWindow::MainWindow(const WindowOptions& options)
   connect(workbench_, &Workbench::remedy_requested, this, &MainWindow::apply_remedy);
   connect(&document_.model, &OpenModel::stage_changed, this, &MainWindow::refresh_choices);
   connect(&document_.results, &Results::times_changed, this, &MainWindow::refresh_choices);
+  connect(&document_.results, &Results::torch_times_changed, this, &MainWindow::refresh_choices);
   connect(&document_.results, &Results::verification_changed, this, &MainWindow::refresh_choices);
   connect(&document_.appearance, &Appearance::colouring_changed, this, &MainWindow::refresh_choices);
   connect(&document_.appearance, &Appearance::naming_changed, this, &MainWindow::refresh_commands);
@@ -103,6 +105,13 @@ MainWindow::MainWindow(const WindowOptions& options)
   auto* watch = new QTimer(this);
   connect(watch, &QTimer::timeout, this, &MainWindow::watch_file);
   watch->start(kWatchMs);
+  if (!options.record_path.empty()) {
+    // Queued, so that it replaces the record that a workspace brings.
+    connect(
+        &document_.model, &OpenModel::changed, this,
+        [this, path = options.record_path] { open_record(path, document_, *notices_); },
+        static_cast<Qt::ConnectionType>(Qt::QueuedConnection | Qt::SingleShotConnection));
+  }
   keeper_->start(options);
 }
 

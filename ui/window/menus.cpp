@@ -20,6 +20,7 @@
 #include "ui/window/extract_action.h"
 #include "ui/window/host_menu.h"
 #include "ui/window/main_window.h"
+#include "ui/window/record_actions.h"
 #include "ui/window/start_page.h"
 #include "ui/window/workbench.h"
 #include "ui/window/workspace_keeper.h"
@@ -324,6 +325,8 @@ void MainWindow::add_run_menu() {
   add_command(
       menu, "run.stop", "&Stop", {"Ctrl+."}, [this] { document_.jobs.stop(); },
       [this] { return document_.jobs.activity() != nullptr; });
+  menu->addSeparator();
+  menu->addActions(make_record_actions(document_, *notices_, this));
   menu->addSeparator();
   hosts_ = new HostMenu(document_.model, document_.jobs, document_.feedback, this);
   menu->addMenu(hosts_);

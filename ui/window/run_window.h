@@ -16,6 +16,8 @@ struct WindowOptions {
   SpanNaming naming;
   /// The workspace that `model` came from, if any. It gives the rest: boxes, selection and pinned runs.
   std::string workspace_path;
+  /// A file of `spanlight record`, to set beside the first model that opens.
+  std::string record_path;
 };
 
 /// Shows the window until it is closed, and returns the exit status.

@@ -120,6 +120,7 @@ void MainWindow::refresh_choices() {
   const bool is_verified = document_.results.verification() != nullptr;
   const bool has_noise = document_.appearance.overlay(ColourBy::OwnNoise) != nullptr;
   const bool has_diff = document_.appearance.overlay(ColourBy::Change) != nullptr;
+  const bool has_record = document_.results.torch_times() != nullptr;
   const std::vector<MenuComboBox::Option> colourings{
       {"op class"},
       {"device"},
@@ -131,7 +132,9 @@ void MainWindow::refresh_choices() {
       {"own noise", has_noise ? "The noise that each layer adds" : "Measure the accuracy first", has_noise},
       {"all noise", has_noise ? "With all that earlier layers have added" : "Measure the accuracy first",
        has_noise},
-      {"change", has_diff ? "What differs from the other model" : "Diff with another model first", has_diff}};
+      {"change", has_diff ? "What differs from the other model" : "Diff with another model first", has_diff},
+      {"PyTorch", has_record ? "PyTorch's time, with Spanlight's beside it" : "Record in PyTorch first",
+       has_record}};
   colourings_->set_options(stages.empty() ? std::vector<MenuComboBox::Option>{} : colourings,
                            static_cast<int>(document_.appearance.colour_by()));
 

@@ -256,6 +256,7 @@ void WorkspaceKeeper::adopt(const Workspace& workspace) {
   document_.model.set_threads(workspace.threads);
   document_.results.set_pinned_runs(workspace.pinned_runs);
   document_.tuning.restore(workspace.tuning);
+  if (workspace.torch_record) document_.results.set_torch_record(workspace.torch_record);
   document_.appearance.set_naming(workspace.naming);
   const auto* colouring = std::ranges::find(kColourings, workspace.colour_by);
   if (colouring != kColourings.end())
@@ -331,6 +332,7 @@ ModelOptions WorkspaceKeeper::options_with_rules() const {
 
 Workspace WorkspaceKeeper::workspace() const {
   const auto colouring = static_cast<size_t>(document_.appearance.colour_by());
+  const TorchTimes* torch = document_.results.torch_times();
   return {.options = options_with_rules(),
           .unconfirmed_libraries = unconfirmed_libraries_,
           .threads = document_.model.threads(),
@@ -340,7 +342,8 @@ Workspace WorkspaceKeeper::workspace() const {
           .open_scopes = graph_.open_scopes(),
           .selection = names_of(document_.model.info()->origins, document_.selection.current()),
           .pinned_runs = document_.results.pinned_runs(),
-          .tuning = document_.tuning.lasting_report()};
+          .tuning = document_.tuning.lasting_report(),
+          .torch_record = torch != nullptr ? std::optional(torch->record) : std::nullopt};
 }
 
 WorkspaceKeeper::Work WorkspaceKeeper::work() const {

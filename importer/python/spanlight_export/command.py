@@ -30,7 +30,9 @@ def require_pytorch(purpose: str) -> Any:
     progress("Loading PyTorch")
     torch = require("torch")
     if torch.__version__ < (2, 6):
-        raise ExportError(f"{sys.executable} has PyTorch {torch.__version__}, and {purpose} needs 2.6 or later")
+        raise ExportError(
+            f"{sys.executable} has PyTorch {torch.__version__}, and {purpose} needs 2.6 or later"
+        )
     return torch
 
 

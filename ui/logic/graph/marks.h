@@ -13,6 +13,10 @@
 #include "ui/logic/graph/box_tree.h"
 #include "ui/logic/overlay.h"
 
+namespace spanlight {
+struct TorchTimes;
+}  // namespace spanlight
+
 namespace spanlight::ui {
 
 /// A box has the sums of what it holds.
@@ -26,6 +30,9 @@ struct ItemMarks {
   const Comparison* comparison = nullptr;
   /// The highest, while an overlay gives the colour.
   const OverlayMark* overlay_mark = nullptr;
+  /// PyTorch's, while that gives the colour. 0 where the item is only a part of what PyTorch timed.
+  double torch_ms = 0;
+  bool is_torch_estimate = false;
 };
 
 struct Marks {
@@ -53,8 +60,12 @@ struct Marks {
         std::shared_ptr<const Overlay> painted = {});
   /// Changes the highlight alone, which is much quicker than new marks.
   void select(const BoxTree& tree, const Selection& selection, Coverage covered);
+  void add_torch_times(const BoxTree& tree, const TorchTimes& torch);
   bool by_error() const { return colouring == ColourBy::Error; }
-  bool by_time() const { return colouring == ColourBy::Time; }
+  bool by_torch_time() const { return colouring == ColourBy::TorchTime; }
+  /// By either's time, which `heat_ms` then gives.
+  bool by_time() const { return colouring == ColourBy::Time || by_torch_time(); }
+  double heat_ms(ItemId id) const { return by_torch_time() ? items[id].torch_ms : items[id].milliseconds; }
 };
 
 }  // namespace spanlight::ui

@@ -66,4 +66,6 @@ def run(asked: argparse.Namespace, export_words: list[str]) -> dict[str, Any]:
 
 def main() -> NoReturn:
     asked, export_words = parse(sys.argv[1:])
-    run_process("recording", lambda: json.dumps(run(asked, export_words)).encode(), "--verbose" in export_words)
+    run_process(
+        "recording", lambda: json.dumps(run(asked, export_words)).encode(), "--verbose" in export_words
+    )

@@ -47,7 +47,9 @@ def stand_in_for_containers(code: str) -> None:
 
     Only the flat tensors are used, so an empty class serves, and the library need not be installed.
     """
-    for name in set(re.findall(r'\\"type\\": ?\\"([\w.]+)\\"', code)) - pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE.keys():
+    for name in (
+        set(re.findall(r'\\"type\\": ?\\"([\w.]+)\\"', code)) - pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE.keys()
+    ):
         kind = type(name, (list,), {})
         pytree.register_pytree_node(
             kind,
@@ -56,7 +58,10 @@ def stand_in_for_containers(code: str) -> None:
             serialized_type_name=name,
             to_dumpable_context=str,
             from_dumpable_context=str,
-            flatten_with_keys_fn=lambda parts: ([(pytree.SequenceKey(i), x) for i, x in enumerate(parts)], None),
+            flatten_with_keys_fn=lambda parts: (
+                [(pytree.SequenceKey(i), x) for i, x in enumerate(parts)],
+                None,
+            ),
         )
 
 
@@ -77,7 +82,9 @@ def script_argument(name: str, kind: Any, given: dict[str, Tensor]) -> Any:
         if kind.kind() == "ListType":
             return [script_argument(name, kind.getElementType(), given)]
         return NUMBERS.get(kind.kind(), lambda x: x)(given[name])
-    keys = list(dict.fromkeys(key[len(name) + 1 :].split(".")[0] for key in given if key.startswith(f"{name}.")))
+    keys = list(
+        dict.fromkeys(key[len(name) + 1 :].split(".")[0] for key in given if key.startswith(f"{name}."))
+    )
     if not keys:
         raise ExportError(f"there is no value for the input {name}")
     if kind.kind() == "DictType":
@@ -87,7 +94,9 @@ def script_argument(name: str, kind: Any, given: dict[str, Tensor]) -> Any:
     return tuple(script_argument(f"{name}.{key}", part, given) for key, part in zip(keys, kind.elements()))
 
 
-def load(path: Path, program: str | None, given: dict[str, Tensor]) -> tuple[Any, list[Any], dict[str, Any]]:
+def load(
+    path: Path, program: str | None, given: dict[str, Tensor]
+) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
     """The model, and its positional and keyword arguments."""
     progress(f"Loading {path.name}")
     with failing_as(f"PyTorch {torch.__version__} cannot load {path}"):
@@ -99,7 +108,9 @@ def load(path: Path, program: str | None, given: dict[str, Tensor]) -> tuple[Any
         import_ops(code)
         if not is_script:
             stand_in_for_containers(code)
-            return load_exported(path, program), list(given.values()), {}
+            return load_exported(path, program), tuple(given.values()), {}
         script = torch.jit.load(path, map_location="cpu")
-    needed = [parameter for parameter in script.forward.schema.arguments[1:] if not parameter.has_default_value()]
-    return script, [], {one.name: script_argument(one.name, one.type, given) for one in needed}
+    needed = [
+        parameter for parameter in script.forward.schema.arguments[1:] if not parameter.has_default_value()
+    ]
+    return script, (), {one.name: script_argument(one.name, one.type, given) for one in needed}

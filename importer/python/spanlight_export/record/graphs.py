@@ -39,12 +39,16 @@ def flat_arguments(program: Any, module: fx.GraphModule, arguments: Arguments) -
     if len(tensors(saved)) != len(given):
         raise ExportError(f"the program takes {len(tensors(saved))} tensors, and there are {len(given)}")
     remaining = iter(given)
-    return tuple(like(value, next(remaining)) if isinstance(value, Tensor) else constant(value) for value in saved)
+    return tuple(
+        like(value, next(remaining)) if isinstance(value, Tensor) else constant(value) for value in saved
+    )
 
 
 def like(saved: Tensor, x: Tensor) -> Tensor:
     """An image gets the layout that it was exported in."""
-    if x.dim() != saved.dim() or any(isinstance(old, int) and old != new for old, new in zip(saved.shape, x.shape)):
+    if x.dim() != saved.dim() or any(
+        isinstance(old, int) and old != new for old, new in zip(saved.shape, x.shape)
+    ):
         raise ExportError(f"the program takes a tensor of {list(saved.shape)}, and not of {list(x.shape)}")
     is_channels_last = saved.dim() == 4 and isinstance(saved.stride(1), int) and saved.stride(1) == 1
     return x.contiguous(memory_format=torch.channels_last) if is_channels_last else x

@@ -118,7 +118,7 @@ class CompiledModel:
         return run_graph
 
     def running_module(self) -> str:
-        """After a graph break, one graph may serve many modules, and names its layers from each one's `self`."""
+        """After a graph break, one graph may serve many modules. It names layers from their `self`."""
         frame: FrameType | None = sys._getframe()
         while frame:
             if frame.f_code is nn.Module._call_impl.__code__ and id(frame.f_locals["self"]) in self.scope_of:
@@ -168,6 +168,4 @@ def subject_of(model: nn.Module, places: Places, notes: list[str]) -> Iterator[S
         stack.callback(torch.compiler.reset)
         yield Subject(compiled, marked, [model])
     if compiler.graphs != 1:
-        notes.append(
-            f"torch.compile made {compiler.graphs} graphs of the model. What runs outside them is in no layer."
-        )
+        notes.append(f"torch.compile made {compiler.graphs} graphs. What runs outside them is in no layer.")

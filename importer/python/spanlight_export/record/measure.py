@@ -254,7 +254,8 @@ def record_module(
             "device_name": torch.cuda.get_device_name(chosen) if chosen.type == "cuda" else "",
             "threads": torch.get_num_threads(),
             "inputs": [
-                {"dtype": str(x.dtype).removeprefix("torch."), "shape": list(x.shape)} for x in tensors(arguments)
+                {"dtype": str(x.dtype).removeprefix("torch."), "shape": list(x.shape)}
+                for x in tensors(arguments)
             ],
             **record_on(chosen, model, arguments, compile, seconds, progress),
         }

@@ -34,7 +34,9 @@ def path_from_self(value: Any, graph: Any) -> str:
 def add_marks(script: Any) -> None:
     """Modules of one class share their code, so a mark names the callee as its caller does."""
     classes = {module._c._type().qualified_name(): module._c for module in script.modules()}
-    for graph in [owner._get_method(name).graph for owner in classes.values() for name in owner._method_names()]:
+    for graph in [
+        owner._get_method(name).graph for owner in classes.values() for name in owner._method_names()
+    ]:
         for call in graph.findAllNodes("prim::CallMethod"):
             if path := path_from_self(call.inputsAt(0), graph):
                 with graph.insert_point_guard(call):

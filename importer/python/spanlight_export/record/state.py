@@ -59,7 +59,10 @@ class ModelState:
             now = dict(table.items())
             for name in {**saved, **now}:
                 if now.get(name, ABSENT) is not saved.get(name, ABSENT):
-                    yield joined(scope, name), functools.partial(put_back, table, name, saved.get(name, ABSENT))
+                    yield (
+                        joined(scope, name),
+                        functools.partial(put_back, table, name, saved.get(name, ABSENT)),
+                    )
         for name, tensor, kept in self.values.values():
             if has_changed(tensor, kept):
                 yield name, functools.partial(copy_back, tensor, kept)
@@ -78,7 +81,9 @@ class Inputs:
         self.are_written = False
 
     def copy(self) -> Arguments:
-        return pytree.tree_map(lambda x: x.clone() if isinstance(x, Tensor) else copy.deepcopy(x), self.original)
+        return pytree.tree_map(
+            lambda x: x.clone() if isinstance(x, Tensor) else copy.deepcopy(x), self.original
+        )
 
     def look_for_writes(self) -> None:
         """After a run. Nothing is known of an object such as a cache, which is taken to have been written."""
