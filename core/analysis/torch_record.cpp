@@ -55,8 +55,9 @@ std::string record_accounts(const TorchRecord& record) {
   if (record.recorded_ms <= 0) return {};
   const double whole = is_on_gpu(record) ? record.median_ms : record.recorded_ms;
   std::string text = cat("No layer could claim ", time_text(record.unclaimed_ms), " (",
-                         share_text(record.unclaimed_ms, whole), ')',
-                         is_on_gpu(record) ? ", which includes the GPU's waiting for the host. " : ". ");
+                         share_text(record.unclaimed_ms, whole), ')');
+  if (record.own_ms > 0) text += cat(", of which ", time_text(record.own_ms), " is the model's own forward");
+  text += is_on_gpu(record) ? ". That includes the GPU's waiting for the host. " : ". ";
   text += record.overhead_ms > 0 ? cat("Recording added ", time_text(record.overhead_ms), " (",
                                        share_text(record.overhead_ms, record.median_ms), ") to a run.")
                                  : "Recording added less than the runs' noise.";

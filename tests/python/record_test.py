@@ -31,7 +31,7 @@ class RecordCase(ExportCase):
         self.assertGreater(layers["decoder.1"]["median_ms"], 3 * max(others))
         self.assertGreater(layers["decoder.1.up"]["median_ms"], 3 * layers["encoder.1.up"]["median_ms"])
         self.assertAlmostEqual(layers["decoder"]["median_ms"], layers["decoder.1"]["median_ms"] + others[2])
-        self.assertLess(result["unclaimed_ms"], layers["decoder.1"]["median_ms"])
+        self.assertLess(result["own_ms"], layers["decoder.1"]["median_ms"] / 3)
 
 
 class LiveModuleTest(RecordCase):
@@ -39,12 +39,14 @@ class LiveModuleTest(RecordCase):
         result = record(record_models.Pauses(), torch.randn(4))
         layers = layers_of(result)
         self.assertEqual(set(layers), {"blocks", "blocks.0", "blocks.0.0", "blocks.1", "blocks.1.0", "again"})
-        found = [layers["blocks.1.0"]["own_ms"], result["unclaimed_ms"], *layers["again"]["calls_ms"]]
+        found = [layers["blocks.1.0"]["own_ms"], result["own_ms"], *layers["again"]["calls_ms"]]
         for milliseconds, planted in zip(found, (10, 5, 2, 2, 2), strict=True):
             self.assertGreaterEqual(milliseconds, planted)
         # A pause may last longer on a busy machine, and no other layer has any of it.
         self.assertLess(layers["blocks.0"]["median_ms"] + layers["blocks.1"]["own_ms"], 2)
         self.assertGreaterEqual(result["median_ms"], 21)
+        claimed = layers["blocks"]["median_ms"] + layers["again"]["median_ms"]
+        self.assertEqual(round(result["unclaimed_ms"], 6), round(max(result["recorded_ms"] - claimed, found[1]), 6))
         self.assertAlmostEqual(result["overhead_ms"], result["recorded_ms"] - result["median_ms"])
 
     def test_the_cost_of_marks_is_reported_and_is_not_in_the_median(self):
@@ -190,7 +192,7 @@ class GpuTraceTest(ExportCase):
         conv, norm = (places.Call("block.conv", 0),), (places.Call("block.norm", 0),)
         table.number_of_stack(conv)
         table.number(((conv, 0.25), (norm, 0.75)))
-        result = summary.summarise(table.all, runs, [5.0, 5.0])
+        result = summary.summarise(table.all, runs, 5.0)
         found = {
             layer["scope"]: (round(layer["median_ms"], 6), layer["estimated"]) for layer in result["layers"]
         }

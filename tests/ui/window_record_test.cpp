@@ -87,7 +87,7 @@ TEST_F(Recorded, ARecordOutlastsARuleAndIsKeptInTheWorkspaceAndAnotherModelsIsRe
   EXPECT_EQ(torch_time("stem"), "1.00 ms");
   press("Ctrl+S");
   choose_file(QString::fromStdString(folder.path("study.spanlight")));
-  drop("picky.pt2");
+  drop("summed.pt2");
   EXPECT_EQ(document().results.torch_times(), nullptr);
   part<QAction>("run.open_record").trigger();
   choose_file(QString::fromStdString(folder.path("planted.json")));

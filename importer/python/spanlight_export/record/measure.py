@@ -116,14 +116,14 @@ def measure(
 
     median_ms = statistics.median(plain_ms)
     # Recording slows a GPU's launches and not its kernels, so these are parts of a plain run.
-    lengths_ms = [median_ms] * len(runs) if is_gpu else recorded_ms
+    whole_ms = median_ms if is_gpu else statistics.median(recorded_ms)
     return {
         "median_ms": median_ms,
         "runs_ms": plain_ms,
         "warm_up_ms": warm_up_ms,
         "recorded_ms": statistics.median(recorded_ms),
         "overhead_ms": statistics.median(recorded_ms) - median_ms,
-        **summarise(places.all, runs, lengths_ms),
+        **summarise(places.all, runs, whole_ms),
     }
 
 

@@ -47,8 +47,8 @@ def add_place(layers: dict[str, Layer], place: Place, median_ms: float, spread_m
             layers[call.scope].calls[call.key] += fraction * median_ms
 
 
-def summarise(places: Sequence[Place], runs: Sequence[Run], lengths_ms: Sequence[float]) -> dict[str, Any]:
-    """A layer has the sum of its places' medians. What the layers leave of each run's length is unclaimed."""
+def summarise(places: Sequence[Place], runs: Sequence[Run], whole_ms: float) -> dict[str, Any]:
+    """A layer has the sum of its places' medians. What the layers leave of the whole run is unclaimed."""
     layers: dict[str, Layer] = defaultdict(Layer)
     fused_kernels = []
     for number, place in enumerate(places):
@@ -60,14 +60,11 @@ def summarise(places: Sequence[Place], runs: Sequence[Run], lengths_ms: Sequence
             parts[scope_of(stack)] += fraction * median_ms
         if len(parts) > 1:
             fused_kernels.append(dict(parts))
-    claimed = [sum(fraction for stack, fraction in place if stack) for place in places]
-    unclaimed = [
-        max(length - sum(claimed[number] * time for number, time in run.items()), 0.0)
-        for run, length in zip(runs, lengths_ms)
-    ]
+    own_ms = layers.pop("", Layer()).own_ms
+    claimed_ms = sum(layer.own_ms for layer in layers.values())
     return {
-        "unclaimed_ms": statistics.median(unclaimed),
-        "own_ms": layers[""].own_ms,
+        "unclaimed_ms": max(whole_ms - claimed_ms, own_ms),
+        "own_ms": own_ms,
         "layers": [
             {
                 "scope": scope,
@@ -78,7 +75,7 @@ def summarise(places: Sequence[Place], runs: Sequence[Run], lengths_ms: Sequence
                 "calls_ms": list(layer.calls.values()),
             }
             for scope, layer in layers.items()
-            if scope and layer.median_ms > 0
+            if layer.median_ms > 0
         ],
         "fused_kernels": fused_kernels,
     }
