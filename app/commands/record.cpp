@@ -1,6 +1,7 @@
 // `spanlight record`: writes PyTorch's own time by layer.
 #include <algorithm>
 
+#include "app/client.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/python/torch_recorder.h"
@@ -37,9 +38,10 @@ std::string slowest_layers_table(const TorchRecord& record) {
 std::string execute(const RecordCommand& command, const FileWatch& watch) {
   // It is opened first, since a recording may take minutes.
   AtomicFile file(command.request.output);
-  Sessions sessions;
-  const TorchRecord record = record_in_pytorch(command.request, sessions, [](const std::string& line) {
-    if (!line.starts_with("note: ")) tell(line);
+  const ProgressSink progress = client_progress();
+  Sessions sessions(progress);
+  const TorchRecord record = record_in_pytorch(command.request, sessions, [&](const std::string& line) {
+    if (!line.starts_with("note: ")) progress ? progress(line, 0, 0) : tell(line);
   });
   watch.require_unchanged();
   for (const std::string& note : record.notes) tell("note: " + note);

@@ -46,7 +46,9 @@ class LiveModuleTest(RecordCase):
         self.assertLess(layers["blocks.0"]["median_ms"] + layers["blocks.1"]["own_ms"], 2)
         self.assertGreaterEqual(result["median_ms"], 21)
         claimed = layers["blocks"]["median_ms"] + layers["again"]["median_ms"]
-        self.assertEqual(round(result["unclaimed_ms"], 6), round(max(result["recorded_ms"] - claimed, found[1]), 6))
+        self.assertEqual(
+            round(result["unclaimed_ms"], 6), round(max(result["recorded_ms"] - claimed, found[1]), 6)
+        )
         self.assertAlmostEqual(result["overhead_ms"], result["recorded_ms"] - result["median_ms"])
 
     def test_the_cost_of_marks_is_reported_and_is_not_in_the_median(self):
