@@ -42,7 +42,8 @@ spanlight_glob(studies accuracy/*.cpp diff/*.cpp extract/*.cpp scaling/*.cpp tun
 spanlight_library(studies SOURCES ${studies} PUBLIC spanlight_session PRIVATE deps::json)
 
 spanlight_glob(commands commands/*.cpp)
-spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_remote spanlight_studies PRIVATE deps::json)
+spanlight_library(commands JOINED SOURCES ${commands} PUBLIC spanlight_remote spanlight_studies
+  PRIVATE spanlight_ui_report deps::json)
 
 # It replaces `new` in each executable that names it. The tests keep the C library's.
 spanlight_library(allocator OBJECT PRECOMPILED none SOURCES allocator.cpp PUBLIC deps::mimalloc)

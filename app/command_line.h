@@ -12,6 +12,7 @@
 #include "app/arguments/diff.h"
 #include "app/arguments/extract.h"
 #include "app/arguments/record.h"
+#include "app/arguments/report.h"
 #include "app/arguments/scaling.h"
 #include "app/arguments/tune.h"
 #include "core/analysis/time_groups.h"
@@ -111,7 +112,7 @@ struct Finished {
 
 using Command =
     std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand, AccuracyCommand,
-                 TuneCommand, DiffCommand, ExtractCommand, ScalingCommand, RecordCommand, RenderCommand,
+                 TuneCommand, DiffCommand, ExtractCommand, ScalingCommand, RecordCommand, ReportCommand, RenderCommand,
                  EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
 
 /// Standard output, and whether a comparison passed.

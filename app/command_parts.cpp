@@ -25,6 +25,7 @@ std::vector<CommandOutput> outputs_of(Command& command) {
   if (auto* extract = std::get_if<ExtractCommand>(&command))
     outputs = {{"--output", &extract->request.folder}};
   if (auto* record = std::get_if<RecordCommand>(&command)) outputs = {{"--output", &record->request.output}};
+  if (auto* report = std::get_if<ReportCommand>(&command)) outputs = {{"--output", &report->output}};
   std::erase_if(outputs, [](const CommandOutput& output) { return output.path->empty(); });
   return outputs;
 }

@@ -26,11 +26,16 @@ def tool(name: str, *arguments: str | Path) -> str:
     )
 
 
+def library_path(name: str) -> Path:
+    """Graphviz has its layout, which a report needs, in a folder of its own."""
+    return ENVIRONMENT / ("lib/graphviz" if name.startswith("libgvplugin") else "lib") / name
+
+
 def needed_by(binary: Path) -> set[str]:
     """The libraries that it loads, directly or not, but for the C library's own."""
     names = re.findall(r"\(NEEDED\).*\[(.*)\]", tool("readelf", "--dynamic", binary))
     direct = {name for name in names if not GLIBC_LIBRARIES.fullmatch(name)}
-    return direct.union(*(needed_by(ENVIRONMENT / "lib" / name) for name in direct))
+    return direct.union(*(needed_by(library_path(name)) for name in direct))
 
 
 def require_old_glibc(binary: Path) -> None:
@@ -55,7 +60,7 @@ def without_environment(library: bytes) -> bytes:
 
 def add_library(name: str, folder: Path) -> None:
     copy = folder / name
-    tool("strip", "--strip-unneeded", "-o", copy, ENVIRONMENT / "lib" / name)
+    tool("strip", "--strip-unneeded", "-o", copy, library_path(name))
     copy.write_bytes(without_environment(copy.read_bytes()))
     require_old_glibc(copy)
 
@@ -96,7 +101,8 @@ def fill(tree: Path, worker: Path) -> None:
             ROOT / source, tree / "share/spanlight" / name, ignore=shutil.ignore_patterns("__pycache__")
         )
     shutil.copy(ROOT / "tests/importer/op_tables.py", tree / "share/spanlight/gpu_trial")
-    add_licences({*COMPILED_IN, *(f"lib/{name}" for name in libraries)}, tree / "share/licenses")
+    files = {str(library_path(name).relative_to(ENVIRONMENT)) for name in libraries}
+    add_licences({*COMPILED_IN, *files}, tree / "share/licenses")
 
 
 def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:

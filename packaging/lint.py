@@ -10,6 +10,7 @@ from tidy import Tidy
 
 ROOT = Path(__file__).resolve().parent.parent
 SHELL_SCRIPTS = (ROOT / "packaging/dev", ROOT / ".ci/run", ROOT / "tests/fuzz/run")
+PAGE = ROOT / "resources/report"
 TYPED_FOLDERS = [ROOT / name for name in ("importer/python", "resources", "packaging", "tests/bench")]
 
 
@@ -18,6 +19,13 @@ def source_files(paths: list[Path]) -> list[Path]:
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *map(str, paths)]
     names = subprocess.check_output(command, cwd=ROOT, text=True).split("\0")
     return sorted({ROOT / name for name in names if (ROOT / name).is_file()})
+
+
+def page_passes(tool: str, *arguments: str) -> bool:
+    """Runs a tool of packaging/web.yml on the report's page, all of whose scripts share one scope."""
+    tools = Path(os.environ["SPANLIGHT_WEB_ENV"], "bin")
+    variables = {**os.environ, "CONDA_PREFIX": str(tools.parent), "PATH": f"{tools}:{os.environ['PATH']}"}
+    return subprocess.run([tools / tool, *arguments], cwd=PAGE, env=variables, check=False).returncode == 0
 
 
 def passes(command: str, files: list[Path]) -> bool:
@@ -41,10 +49,13 @@ def main() -> int:
     python = [file for file in files if file.suffix == ".py"]
     typed = [file for file in python if any(map(file.is_relative_to, TYPED_FOLDERS))]
     shell = [file for file in files if file.suffix == ".sh" or file in SHELL_SCRIPTS]
+    has_page = any(file.is_relative_to(PAGE) for file in files)
     if arguments.fix:
         passes("clang-format -i", cpp)
         passes("ruff check --quiet --fix-only", python)
         passes("ruff format --quiet", python)
+        if has_page:
+            page_passes("biome", "format", "--write")
 
     verdicts = {
         "clang-format": passes("clang-format --dry-run --Werror", cpp),
@@ -53,6 +64,9 @@ def main() -> int:
         "mypy": passes("mypy --no-error-summary", typed),
         "shellcheck": passes("shellcheck --external-sources", shell),
     }
+    if has_page:
+        verdicts["biome"] = page_passes("biome", "check", "--error-on-warnings")
+        verdicts["tsc"] = page_passes("tsc", "--project", ".")
     if cpp and not arguments.no_tidy:
         program, cache = Path(os.environ["SPANLIGHT_CLANG_TIDY"]), Path(os.environ["SPANLIGHT_CACHE"])
         tidy = Tidy(program, ROOT, cache / "tidy-passes", int(os.environ["SPANLIGHT_JOBS"]))

@@ -9,6 +9,7 @@ prefix=$cache/env
 tidy_prefix=$cache/tidy-env
 packager_prefix=$cache/packager-env
 peers_prefix=$cache/peers-env
+web_prefix=$cache/web-env
 recipes=$(dirname "${BASH_SOURCE[0]}")
 specs_record=spanlight-specs.txt
 micromamba_release=${SPANLIGHT_MICROMAMBA_RELEASE:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
@@ -166,6 +167,11 @@ set_up() {
 set_up_clang_tidy() {
   ensure environment_is_current install_environment clang-tidy.yml "$tidy_prefix"
   export SPANLIGHT_CLANG_TIDY=$tidy_prefix/bin/clang-tidy
+}
+
+set_up_web_tools() {
+  ensure environment_is_current install_environment web.yml "$web_prefix"
+  export SPANLIGHT_WEB_ENV=$web_prefix
 }
 
 set_up_peers() {

@@ -5,20 +5,6 @@
 #include "core/protocol/fields.h"
 
 namespace spanlight {
-namespace {
-
-/// The typed rules are what is being judged, so the reference has only those of its own workspace.
-ModelOptions reference_model(const TypedModel& model, const std::string& path) {
-  TypedOptions typed = model.typed;
-  typed.model = with_options_of(Affects::Lowering, typed.model, {});
-  typed.workspace_path.clear();
-  for (const Option& option : option_table()) {
-    if (option.affects == Affects::Lowering) typed.keys.erase(option.key);
-  }
-  return second_model({typed, model.workspace, model.files_in_use}, path);
-}
-
-}  // namespace
 
 SPANLIGHT_JSON_FIELDS(AccuracyCommand, request, naming, json)
 

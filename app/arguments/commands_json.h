@@ -14,6 +14,8 @@ void to_json(Json&, const ExtractCommand&);
 void from_json(const Json&, ExtractCommand&);
 void to_json(Json&, const RecordCommand&);
 void from_json(const Json&, RecordCommand&);
+void to_json(Json&, const ReportCommand&);
+void from_json(const Json&, ReportCommand&);
 void to_json(Json&, const ScalingCommand&);
 void from_json(const Json&, ScalingCommand&);
 

@@ -13,4 +13,14 @@ ModelOptions second_model(const TypedModel& first, const std::string& path) {
   return workspace.options;
 }
 
+ModelOptions reference_model(const TypedModel& model, const std::string& path) {
+  TypedOptions typed = model.typed;
+  typed.model = with_options_of(Affects::Lowering, typed.model, {});
+  typed.workspace_path.clear();
+  for (const Option& option : option_table()) {
+    if (option.affects == Affects::Lowering) typed.keys.erase(option.key);
+  }
+  return second_model({typed, model.workspace, model.files_in_use}, path);
+}
+
 }  // namespace spanlight

@@ -36,6 +36,7 @@ Subcommand add_extract(CLI::App& app);
 Subcommand add_sweep(CLI::App& app);
 Subcommand add_estimate(CLI::App& app);
 Subcommand add_record(CLI::App& app);
+Subcommand add_report(CLI::App& app);
 
 /// Each example is what follows the command's name.
 CLI::App* add_command(CLI::App& app, const char* name, const char* summary,

@@ -24,6 +24,7 @@ std::string execute(const RunCommand& command, const FileWatch& watch);
 std::string execute(const EmitCommand& command, const FileWatch& watch);
 std::string execute(const TuneCommand& command, const FileWatch& watch);
 std::string execute(const RecordCommand& command, const FileWatch& watch);
+std::string execute(const ReportCommand& command, const FileWatch& watch);
 std::string execute(const DevicesCommand& command);
 std::string execute(const ExportRequest& command);
 /// Answers the window's requests until it closes the connection.

@@ -33,6 +33,10 @@ struct Executes {
   Judgement operator()(const RecordCommand& record) const {
     return execute_writing_files(record, record.request.model);
   }
+  Judgement operator()(const ReportCommand& report) const {
+    const FileWatch watch(files_read(models_in(report.request)));
+    return {watch.explaining_failure([&] { return execute(report, watch); })};
+  }
   Judgement operator()(const Finished& /*finished*/) const { return {}; }
   Judgement operator()(const WindowCommand& /*window*/) const {
     fail("The window is opened by `spanlight`.");

@@ -26,6 +26,8 @@ constexpr size_t kSniffedBytes = size_t{1} << 20U;
 /// An ordered object finds a key by walking all of them.
 constexpr int kMostKeys = 256;
 constexpr int kMostThreads = 4096;
+/// An earlier release would drop the notes as it saves.
+constexpr int kFormatOfNotes = 4;
 
 /// Turns paths into those that a workspace holds, and back.
 class RelativePaths {
@@ -256,6 +258,20 @@ void read_view(Fields view, Workspace& workspace) {
   }
 }
 
+LayerNotes read_notes(Fields& owner) {
+  LayerNotes notes;
+  for (Fields& note : owner.objects("notes")) {
+    std::string scope;
+    std::string text;
+    note.read("scope", scope);
+    note.read("text", text);
+    if (text.empty()) continue;
+    std::string& kept = notes[scope];
+    kept += kept.empty() ? text : '\n' + text;
+  }
+  return notes;
+}
+
 Json without_ids(Json report) {
   for (const char* holds_ids : {"kernels", "copies", "timeline"}) report.erase(holds_ids);
   if (report.contains("machine") && report["machine"] == Json("")) report.erase("machine");
@@ -391,6 +407,7 @@ Workspace parse_workspace(std::string_view text, const std::string& path) {
         workspace.pinned_runs.push_back(read_pinned_run(run, paths));
       fields.read("tuning", workspace.tuning, "the report of a search");
       fields.read("pytorch", workspace.torch_record, "a record of PyTorch's time");
+      workspace.notes = read_notes(fields);
       return workspace;
     }
   } catch (const Error& error) {
@@ -409,7 +426,7 @@ std::string workspace_text(const Workspace& workspace, const std::string& path) 
     if (std::ranges::count(options.op_libraries, library) == 0) options.op_libraries.push_back(library);
   }
   Json runs = Json::array();
-  int format = format_for(options);
+  int format = std::max(format_for(options), workspace.notes.empty() ? 1 : kFormatOfNotes);
   for (const PinnedRun& run : workspace.pinned_runs) {
     runs.push_back(pinned_run_json(run, paths));
     format = std::max(format, format_for(run.options));
@@ -424,6 +441,8 @@ std::string workspace_text(const Workspace& workspace, const std::string& path) 
   // An earlier release passes over these fields, so they need no newer format.
   if (workspace.tuning) json["tuning"] = *workspace.tuning;
   if (workspace.torch_record) json["pytorch"] = *workspace.torch_record;
+  for (const auto& [scope, note] : workspace.notes)
+    json["notes"].push_back(Json{{"scope", scope}, {"text", note}});
   std::string text = dump(json, 2) + '\n';
   check_size(text.size(), path);
   return text;

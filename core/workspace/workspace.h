@@ -13,6 +13,7 @@
 #include "core/protocol/tune.h"
 #include "core/runtime/profile.h"
 #include "core/support/file_identity.h"
+#include "core/workspace/layer_notes.h"
 
 namespace spanlight {
 
@@ -69,6 +70,7 @@ struct Workspace {
   std::optional<TuneReport> tuning;
   /// PyTorch's own time, which the window shows beside ours.
   std::optional<TorchRecord> torch_record;
+  LayerNotes notes;
 };
 
 /// What its options read, and the libraries that wait for the user's word.

@@ -110,6 +110,7 @@ TEST(Workspace, ReadsFormatFourAndWhatItWrites) {
   const Workspace frozen = parse_workspace(frozen_text(4), kPlace);
   for (const Workspace& workspace : {frozen, parse_workspace(workspace_text(frozen, kPlace), kPlace)}) {
     EXPECT_EQ(workspace.options.calibration_samples, 4U);
+    EXPECT_EQ(workspace.notes, (LayerNotes{{"", "For review"}, {"blocks.2", "Too slow,\nand noisy"}}));
     ASSERT_TRUE(workspace.tuning);
     const TunePoint& best = workspace.tuning->points.at(workspace.tuning->best.value());
     EXPECT_EQ(best.rules.at(0).reason, "It is faster.");
@@ -125,6 +126,7 @@ TEST(Workspace, IsWrittenInTheOldestFormatThatHoldsIt) {
   };
   const Workspace old = parse_workspace(frozen_text(), kPlace);
   EXPECT_TRUE(holds(old, R"("format": 1)"));
+  EXPECT_TRUE(holds({.options = old.options, .notes = {{"head", "Why?"}}}, R"("format": 4)"));
   EXPECT_FALSE(holds(old, R"("precisions")") || holds(old, R"("samples")"));
   std::vector<Workspace> newer(3, old);
   newer[0].options.precisions = {{"head", Precision::W8}};

@@ -44,4 +44,11 @@ void LayoutThread::arrange(std::shared_ptr<const BoxTree> tree, OpenBoxes open, 
   });
 }
 
+void LayoutThread::run(std::function<void()> work, std::function<void()> then) {
+  pool_.start([this, first = std::move(work), second = std::move(then)] {
+    first();
+    QMetaObject::invokeMethod(this, second, Qt::QueuedConnection);
+  });
+}
+
 }  // namespace spanlight::ui

@@ -20,6 +20,8 @@ class LayoutThread final : public QObject {
   /// request, begun or not, by replacing its `done`.
   void arrange(std::shared_ptr<const BoxTree> tree, OpenBoxes open, SpanNaming naming,
                std::weak_ptr<Done> done);
+  /// For other work that lays out. `then` follows on this object's thread.
+  void run(std::function<void()> work, std::function<void()> then);
 
  private:
   /// What the thread keeps from job to job.

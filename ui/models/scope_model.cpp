@@ -252,7 +252,9 @@ std::string ScopeModel::tooltip(const Row& row, int column) const {
   if (column == kBytes) return layer_bytes_explanation(memory_of(row), row.scope == kRootScope);
   if (column == kDtype) return dtype_shares_text(memory_of(row));
   const Scope& scope = model_->origins[row.scope];
-  return with_note(cat(scope_title(scope), "  ", scope.class_name), '\n', repeats_.explanation(row.scope));
+  const std::string layer =
+      with_note(cat(scope_title(scope), "  ", scope.class_name), '\n', repeats_.explanation(row.scope));
+  return notes_.contains(scope.path) ? cat(layer, "\n\n", notes_.at(scope.path)) : layer;
 }
 
 QVariantList ScopeModel::marks(const Row& row) const {
@@ -286,8 +288,9 @@ QVariant ScopeModel::data(const QModelIndex& index, int role) const {
     case kFilterRole:
       return to_qt(cat(scope.path, ' ', scope.class_name));
     case kNoteRole:
-      return column == kName && !row.call ? to_qt(with_note(repeats_.mark(row.scope), ' ', scope.class_name))
-                                          : QString();
+      if (column != kName || row.call) return QString();
+      return to_qt(with_note(notes_.contains(scope.path) ? "✎" : "", ' ',
+                             with_note(repeats_.mark(row.scope), ' ', scope.class_name)));
     case kBarRole:
       if (has_torch_time) return figure(row, column) / torch_->by_scope.front();
       return has_time ? figure(row, column) / time_by_scope_.front() : 0.0;

@@ -9,6 +9,7 @@
 #include "core/analysis/torch_record.h"
 #include "core/ir/model.h"
 #include "core/runtime/memory_use.h"
+#include "core/workspace/layer_notes.h"
 #include "ui/logic/colouring.h"
 #include "ui/logic/repeats.h"
 #include "ui/logic/selection.h"
@@ -42,6 +43,8 @@ class ScopeModel final : public QAbstractItemModel {
   void set_memory(std::shared_ptr<const MemoryUse> memory);
   /// The same. `times` may be null.
   void set_torch_times(const TorchTimes* times);
+  /// A layer with a note is marked, and has it in its tooltip. The view must paint again.
+  void set_notes(const LayerNotes& notes) { notes_ = notes; }
   static QString title_of(int column);
 
   /// The rows that stand for a selection: its layers, and those of its spans.
@@ -87,6 +90,7 @@ class ScopeModel final : public QAbstractItemModel {
   std::vector<size_t> row_of_span_;
   std::vector<uint32_t> running_order_;
   Repeats repeats_;
+  LayerNotes notes_;
   std::vector<bool> is_highlighted_;
   /// Either is null until it is given.
   std::shared_ptr<const Statistics> statistics_;

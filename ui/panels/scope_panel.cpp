@@ -98,6 +98,11 @@ void ScopePanel::focus_filter() {
   filter_->selectAll();
 }
 
+void ScopePanel::show_notes(const LayerNotes& notes) {
+  rows_.set_notes(notes);
+  tree_->viewport()->update();
+}
+
 void ScopePanel::showEvent(QShowEvent* /*event*/) {
   if (std::exchange(was_shown_, true) || !model_.info()) return;
   show_model(false);

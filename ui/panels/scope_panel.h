@@ -23,6 +23,7 @@ class ScopePanel final : public QWidget {
   ScopePanel(const OpenModel& model, const Footprint& footprint, const Results& results,
              SharedSelection& selection, const Appearance& appearance);
   void focus_filter();
+  void show_notes(const LayerNotes& notes);
 
  private:
   void set_up_tree();

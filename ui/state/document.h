@@ -9,6 +9,7 @@
 #include "ui/state/footprint.h"
 #include "ui/state/jobs.h"
 #include "ui/state/model_diff.h"
+#include "ui/state/notes.h"
 #include "ui/state/open_model.h"
 #include "ui/state/results.h"
 #include "ui/state/rule_editor.h"
@@ -32,6 +33,7 @@ struct Document {
   Results results{model, jobs};
   Tuning tuning{model, jobs, rules};
   SharedSelection selection{model};
+  Notes notes;
   Appearance appearance;
   ModelDiff diff{model, jobs, results, selection, appearance, feedback};
 };

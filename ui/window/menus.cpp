@@ -21,6 +21,7 @@
 #include "ui/window/host_menu.h"
 #include "ui/window/main_window.h"
 #include "ui/window/record_actions.h"
+#include "ui/window/report_export.h"
 #include "ui/window/start_page.h"
 #include "ui/window/workbench.h"
 #include "ui/window/workspace_keeper.h"
@@ -115,6 +116,9 @@ void MainWindow::add_file_menu() {
       menu, "file.export_graph", "Export &Graph…", {"Ctrl+P"},
       [this] { ask_to_export(workbench_->front_graph(), document_.model, document_.feedback, this); },
       [this] { return document_.model.stage() != nullptr; });
+  add_command(
+      menu, "file.export_report", "Export Re&port…", {"Ctrl+Shift+P"},
+      [this] { ask_to_export_report(document_, *workbench_); }, has_model);
   menu->addAction(make_extract_action(document_, *notices_, *keeper_, this));
   workbench_->offer_on_right_click(command("file.extract"));
   menu->addActions(workbench_->actions_of(Workbench::kKernel));
@@ -133,6 +137,9 @@ void MainWindow::add_edit_menu() {
       [this] { return document_.rules.can_redo(); });
   menu->addSeparator();
   menu->addAction(workbench_->copy_name_action());
+  workbench_->offer_on_right_click(add_command(
+      menu, "edit.note", "&Write a Note", {"Ctrl+M"}, [this] { workbench_->edit_note(); },
+      [this] { return document_.model.info() != nullptr; }));
   const Condition has_ir = [this] { return !document_.model.ir_stages().empty(); };
   QAction* place = menu->addMenu(
       new PlacementMenu(document_.model, document_.rules, document_.selection, document_.catalog, menu));

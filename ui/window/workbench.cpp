@@ -19,6 +19,7 @@
 #include "ui/panels/fate_card.h"
 #include "ui/panels/kernel_panel.h"
 #include "ui/panels/node_panel.h"
+#include "ui/panels/note_editor.h"
 #include "ui/panels/offloads_panel.h"
 #include "ui/panels/passes_panel.h"
 #include "ui/panels/placement_menu.h"
@@ -80,6 +81,7 @@ Workbench::Workbench(Document& document)
   add_dock("view.dock.results", "Results", results_, Qt::BottomDockWidgetArea)
       ->setTitleBarWidget(new QWidget);
   offer_on_right_click(copy_name_);
+  connect(&document.notes, &Notes::changed, this, [this] { scopes_->show_notes(document_.notes.all()); });
   offer_placement(scopes_);
   offer_placement(results_->widget(kDiff));
   offer_placement(tabs_->widget(kSideBySide));
@@ -174,6 +176,8 @@ QWidget* Workbench::make_node_side() {
   connect(fate, &FateCard::passes_requested, this, [this] { show_result(kPasses); });
   layout->addWidget(fate);
   layout->addWidget(node, 1);
+  note_ = new NoteEditor(document_.model, document_.selection, document_.notes);
+  layout->addWidget(note_);
   side->setFocusProxy(node);
   return side;
 }
@@ -358,6 +362,11 @@ QList<QAction*> Workbench::actions_of(Result result) const { return results_->wi
 void Workbench::find_layer() {
   docks_.front()->show();
   scopes_->focus_filter();
+}
+
+void Workbench::edit_note() {
+  docks_[1]->show();
+  note_->setFocus();
 }
 
 QList<QAction*> Workbench::dock_switches() const {

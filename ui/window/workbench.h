@@ -44,11 +44,13 @@ class Workbench final : public QMainWindow {
   void show_result(Result result);
   void focus_next_panel(int step);
   void find_layer();
+  void edit_note();
   /// The graph of the open model that is in front, or null.
   GraphView* graph() const;
   /// That one, and any that is beside it.
   QList<GraphView*> graphs_in_front() const;
   GraphView& stage_graph() const;
+  LayoutThread& layout_thread() { return layouts_; }
   /// Brings a graph to the front unless one is there.
   GraphView& front_graph();
   /// Those that a panel brings for the menus.
@@ -90,6 +92,7 @@ class Workbench final : public QMainWindow {
   QLabel* no_graph_;
   QTabWidget* results_;
   ScopePanel* scopes_;
+  QWidget* note_ = nullptr;
   PlacementMenu* placement_;
   QAction* copy_name_;
   QList<QDockWidget*> docks_;

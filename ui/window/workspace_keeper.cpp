@@ -4,6 +4,7 @@
 #include <QMessageBox>
 #include <QPushButton>
 #include <QSettings>
+#include <QTimer>
 #include <algorithm>
 #include <array>
 
@@ -22,6 +23,7 @@ namespace spanlight::ui {
 namespace {
 
 constexpr qsizetype kRecentFiles = 10;
+constexpr int kTypingPauseMs = 400;
 constexpr const char* kMissing = "missing_file";
 constexpr const char* kLibraries = "libraries";
 constexpr const char* kMachine = "machine";
@@ -86,6 +88,7 @@ WorkspaceKeeper::Work WorkspaceKeeper::Work::of(const ModelOptions& options, int
 WorkspaceKeeper::Work WorkspaceKeeper::Work::of(const Workspace& workspace) {
   Work work = of(workspace.options, workspace.threads, workspace.pinned_runs);
   work.tuning_seconds = seconds_of(workspace.tuning);
+  work.notes = workspace.notes;
   return work;
 }
 
@@ -96,6 +99,13 @@ WorkspaceKeeper::WorkspaceKeeper(Document& document, GraphView& graph, Notices& 
   connect(&document.results, &Results::pins_changed, this, &WorkspaceKeeper::note_change,
           Qt::QueuedConnection);
   connect(&document.tuning, &Tuning::changed, this, &WorkspaceKeeper::note_change, Qt::QueuedConnection);
+  // The copy against a crash waits for a pause in the typing.
+  auto* pause = new QTimer(this);
+  pause->setSingleShot(true);
+  pause->setInterval(kTypingPauseMs);
+  connect(pause, &QTimer::timeout, this, &WorkspaceKeeper::note_change);
+  connect(&document.notes, &Notes::changed, pause, qOverload<>(&QTimer::start));
+  connect(&document.notes, &Notes::changed, this, &WorkspaceKeeper::changed, Qt::QueuedConnection);
 }
 
 QStringList WorkspaceKeeper::recent_files() {
@@ -163,6 +173,7 @@ void WorkspaceKeeper::open_now(const ModelOptions& options) {
 void WorkspaceKeeper::begin_model() {
   document_.model.set_workspace_path({});
   unconfirmed_libraries_.clear();
+  document_.notes.set_all({});
   // The pinned runs stay, and those that were unsaved still are.
   auto saved_runs = std::move(saved_.runs);
   saved_ = Work::of(document_.model.options(), document_.model.threads(), {});
@@ -257,6 +268,7 @@ void WorkspaceKeeper::adopt(const Workspace& workspace) {
   document_.results.set_pinned_runs(workspace.pinned_runs);
   document_.tuning.restore(workspace.tuning);
   if (workspace.torch_record) document_.results.set_torch_record(workspace.torch_record);
+  document_.notes.set_all(workspace.notes);
   document_.appearance.set_naming(workspace.naming);
   const auto* colouring = std::ranges::find(kColourings, workspace.colour_by);
   if (colouring != kColourings.end())
@@ -343,12 +355,14 @@ Workspace WorkspaceKeeper::workspace() const {
           .selection = names_of(document_.model.info()->origins, document_.selection.current()),
           .pinned_runs = document_.results.pinned_runs(),
           .tuning = document_.tuning.lasting_report(),
-          .torch_record = torch != nullptr ? std::optional(torch->record) : std::nullopt};
+          .torch_record = torch != nullptr ? std::optional(torch->record) : std::nullopt,
+          .notes = document_.notes.all()};
 }
 
 WorkspaceKeeper::Work WorkspaceKeeper::work() const {
   Work work = Work::of(options_with_rules(), document_.model.threads(), document_.results.pinned_runs());
   work.tuning_seconds = seconds_of(document_.tuning.lasting_report());
+  work.notes = document_.notes.all();
   return work;
 }
 
@@ -428,7 +442,7 @@ void WorkspaceKeeper::confirm_leaving(const Then& then) {
   question->setAttribute(Qt::WA_DeleteOnClose);
   question->setWindowTitle("Unsaved Work");
   question->setTextFormat(Qt::PlainText);
-  question->setText("Save the rules, inputs and pinned runs for " + document_.model.file_name() +
+  question->setText("Save the rules, inputs, notes and pinned runs for " + document_.model.file_name() +
                     " in a workspace?");
   question->setStandardButtons(QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
   question->setDefaultButton(QMessageBox::Save);

@@ -37,7 +37,7 @@ class WorkspaceKeeper final : public QObject {
   /// The user has let the unsaved work go.
   void close();
 
-  /// Counts options, rules, threads, pinned runs and a search. What is selected or shown is worth no
+  /// Counts options, rules, threads, notes, pinned runs and a search. What is selected or shown is worth no
   /// question.
   bool has_unsaved_work() const;
   bool is_closed() const { return is_closed_; }
@@ -54,6 +54,7 @@ class WorkspaceKeeper final : public QObject {
     std::vector<std::pair<std::string, double>> runs;
     /// Tells one search for rules from another.
     double tuning_seconds = 0;
+    LayerNotes notes;
 
     static Work of(const ModelOptions& options, int threads, const std::vector<PinnedRun>& runs);
     static Work of(const Workspace& workspace);
