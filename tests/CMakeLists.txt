@@ -20,5 +20,6 @@ endforeach()
 spanlight_python_test(packaging)
 set_target_properties(bundle PROPERTIES EXCLUDE_FROM_ALL OFF)
 spanlight_python_test(bench)
+add_subdirectory(report)
 
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -2,8 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "app/accuracy/accuracy.h"
-#include "app/backend_list.h"
+#include "app/backends/backends.h"
 #include "app/backends/peaks.h"
+#include "app/client.h"
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/diff/diff.h"
@@ -50,12 +51,16 @@ void add_studies(const ReportStudies& asked, Sessions& sessions, ui::ReportSourc
   if (asked.profile) {
     const RunRequest run{
         .model = asked.model, .threads = asked.threads, .profile = true, .seconds = asked.seconds};
-    Peaks().add_floors(sources.profile.emplace(sessions.of(asked.model).run(run).report));
+    Peaks().add_floors(sources.profile.emplace(sessions.of(asked.model).run(run).report), client_progress());
+    for (const DevicePeaks& used : sources.profile->peaks) {
+      const DeviceKind kind(std::string_view(used.device).substr(0, used.device.find(':')));
+      std::ranges::copy(survey_devices(kind), std::back_inserter(sources.devices));
+    }
   }
   if (asked.verify) sources.verification = sessions.of(asked.model).verify({asked.model, asked.threads});
   if (asked.accuracy) {
     const AccuracyRequest accuracy{asked.model, asked.diff ? std::nullopt : asked.other, asked.threads};
-    sources.accuracy = std::make_shared<const AccuracyReport>(answer_request(accuracy, sessions, {}));
+    sources.accuracy = std::make_shared<const AccuracyReport>(answer_request(accuracy, sessions, client_progress()));
   }
   if (asked.diff) {
     const DiffRequest diff{.model = asked.model,
@@ -64,7 +69,7 @@ void add_studies(const ReportStudies& asked, Sessions& sessions, ui::ReportSourc
                            .run = asked.runs_diff,
                            .seconds = asked.seconds,
                            .gives_models = true};
-    sources.diff = std::make_shared<const DiffReport>(answer_request(diff, sessions, {}));
+    sources.diff = std::make_shared<const DiffReport>(answer_request(diff, sessions, client_progress()));
     require(!asked.runs_diff || sources.diff->run.has_value(), sources.diff->run_refusal);
   }
 }
@@ -74,7 +79,7 @@ void add_studies(const ReportStudies& asked, Sessions& sessions, ui::ReportSourc
 std::string execute(const ReportCommand& command, const FileWatch& watch) {
   // First, so that no measurement ends in a folder that is misspelt.
   AtomicFile file(command.output);
-  Sessions sessions;
+  Sessions sessions(client_progress());
   ui::ReportSources sources = model_for_page(command, sessions.of(command.request.model));
   add_studies(command.request, sessions, sources);
   const std::string page = ui::report_page(sources);

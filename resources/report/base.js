@@ -127,13 +127,19 @@ const selection = {
 };
 
 /**
+ * A long name may then break after its dots and underscores.
+ * @param {string} text
+ */
+const breakable = (text) => text.split(/(?<=[._])(?=[a-z])/i).flatMap((piece) => [piece, make("wbr", "")]);
+
+/**
  * A button that selects, or plain text where there is nothing to select.
  * @param {string} text
  * @param {PickId} pick
  */
 function makeLink(text, pick) {
-  if (pick < 0) return make("span", "", text);
-  const link = make("button", "link", text);
+  if (pick < 0) return make("span", "", ...breakable(text));
+  const link = make("button", "link", ...breakable(text));
   link.addEventListener("click", () => selection.set(pick));
   return link;
 }

@@ -144,6 +144,7 @@ interface Entry {
   title: Words;
   remark: Words;
   lines: Words[];
+  remedies?: [flags: Words, gain: Words][];
   pick: PickId;
 }
 

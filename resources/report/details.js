@@ -13,12 +13,8 @@ function showDetails() {
     const [heading, ...facts] = data.details.sections[section];
     return [make("h3", "", say(heading)), ...facts.map((fact) => makeFact(data.details.facts[fact]))];
   });
-  // A long path breaks at its dots.
-  const segments = say(title)
-    .split(".")
-    .flatMap((segment, index) => (index === 0 ? [segment] : [".", make("wbr", ""), segment]));
   const panel = part("details");
-  panel.replaceChildren(make("h2", "", ...segments), make("p", "quiet", say(subtitle)));
+  panel.replaceChildren(make("h2", "", ...breakable(say(title))), make("p", "quiet", say(subtitle)));
   if (note) panel.append(make("p", "note", say(note)));
   panel.append(...parts);
   panel.scrollTop = 0;

@@ -7,12 +7,13 @@
  * @returns {TabPart}
  */
 function makeEntries(entries) {
-  const elements = entries.map(({ kind, title, remark, lines, pick }) =>
+  const elements = entries.map(({ kind, title, remark, lines, remedies = [], pick }) =>
     make(
       "article",
       `entry is-${kind}`,
       make("h4", "", makeLink(say(title), pick), makeText("quiet", remark)),
       ...lines.map((line) => make("p", "", say(line))),
+      ...remedies.map(([flags, gain]) => make("p", "quiet", make("code", "", say(flags)), ` ${say(gain)}`)),
     ),
   );
   const follow = () => {

@@ -133,9 +133,11 @@ class DetailWriter {
     // Ops from all over the model, as a finding's, are shown by the first of them.
     if (!selection.spans.empty()) items.resize(1);
     size_t level = 0;
-    for (const ItemKey& box : boxes_revealing(tree, items))
-      level =
-          std::max(level, page_.levels.opens_at[*tree.find(box)].value_or(page_.levels.scenes.size() - 1));
+    for (const ItemKey& key : boxes_revealing(tree, items)) {
+      // A fused layer lists its ops as it is, and opening it would open every kernel of the model.
+      const ItemId box = *tree.find(key);
+      if (!tree[box].lists_ops()) level = std::max(level, page_.levels.opens_at[box].value_or(page_.levels.scenes.size() - 1));
+    }
     return {items.size() == 1 ? items.front() : tree.common_box(items.front(), items.back()), level};
   }
 

@@ -66,17 +66,27 @@ Listing role_listing(const PageData& page) {
                        std::move(rows));
 }
 
+/// A reader has not seen the machine.
+std::string method_text(const RunReport& run, const std::vector<DeviceStatus>& devices) {
+  std::vector<std::string> names;
+  for (const DevicePeaks& used : run.peaks) {
+    const auto known = std::ranges::find(devices, used.device, &DeviceStatus::name);
+    names.push_back(known == devices.end() ? used.device : cat(used.device, " (", known->description, ')'));
+  }
+  return cat("Times are medians of ", plural(std::ssize(run.runs_ms), "run"), " with ", plural(run.threads, "thread"),
+             ", on ", join(names, " and "), ". ", kSharingRule, '.');
+}
+
 Json findings_tab(PageData& page) {
   const RunReport& run = page.timings->report;
-  std::vector<std::string> remarks = run.notes;
-  if (!run.is_steady()) remarks.insert(remarks.begin(), unsteadiness_text(run));
+  std::vector<std::string> remarks{run.is_steady() ? "" : unsteadiness_text(run), method_text(run, page.sources.devices)};
+  remarks.insert(remarks.end(), run.notes.begin(), run.notes.end());
   Json tab = tab_json(page, "Findings", floors_text(*page.timings) + '.', remarks);
   for (const Finding& finding : find_causes(page.origins, run, page.sources.options)) {
-    std::vector<std::string> lines{finding.cause};
+    Json entry = entry_json(page, "finding", finding.title, extent_text(finding, run), {finding.cause}, {.spans = finding.spans});
     for (const RuleEdit& edit : finding.edits)
-      lines.push_back(cat(edit.flags, ' ', gain_text(edit, run), ", by estimate."));
-    tab["entries"].push_back(entry_json(page, "finding", finding.title, extent_text(finding, run), lines,
-                                        {.spans = finding.spans}));
+      entry["remedies"].push_back(page.texts_json({edit.flags, gain_text(edit, run) + ", by estimate."}));
+    tab["entries"].push_back(std::move(entry));
   }
   tab["table"] = table_json(page, role_listing(page));
   return tab;

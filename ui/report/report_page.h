@@ -34,6 +34,8 @@ struct ReportSources {
 
   // The results, all of the model under `options`. A diff has its `models`.
   std::optional<RunReport> profile;
+  /// They give the profile's devices their names.
+  std::vector<DeviceStatus> devices;
   std::optional<VerifyReport> verification;
   std::shared_ptr<const AccuracyReport> accuracy;
   std::shared_ptr<const DiffReport> diff;

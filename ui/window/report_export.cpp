@@ -33,6 +33,7 @@ std::vector<std::string> add_current_results(const Document& document, ReportSou
     sources.diff = document.diff.report();
     sources.other_files = {{"the other model", document.diff.other_path()}};
   }
+  std::ranges::copy(document.catalog.devices(), std::back_inserter(sources.devices));
   return outdated;
 }
 
@@ -73,6 +74,8 @@ void export_report(Document& document, Workbench& workbench, const std::string& 
 }  // namespace
 
 void ask_to_export_report(Document& document, Workbench& workbench) {
+  // Their names arrive while the user chooses the file.
+  if (document.results.timings() != nullptr) document.catalog.fetch();
   ask_for_file(workbench.window(),
                {"Export Report", suggested_path(document.model, ".html"), "HTML (*.html)", true},
                [&document, &workbench](const QString& path) {
