@@ -254,7 +254,7 @@ Command parse_command_line(int argc, char** argv, std::string* warning) {
   CLI::App* const verify_command = add_verify(app, verify);
   const std::vector<Subcommand> subcommands{add_accuracy(app), add_tune(app),  add_diff(app),
                                             add_extract(app),  add_sweep(app), add_estimate(app),
-                                            add_record(app), add_report(app)};
+                                            add_record(app),   add_report(app)};
   CLI::App* const emit_command = add_emit(app, emit);
   CLI::App* const render_command = add_render(app, render);
   CLI::App* const devices_command =

@@ -112,8 +112,8 @@ struct Finished {
 
 using Command =
     std::variant<WindowCommand, InspectCommand, OffloadsCommand, RunCommand, VerifyCommand, AccuracyCommand,
-                 TuneCommand, DiffCommand, ExtractCommand, ScalingCommand, RecordCommand, ReportCommand, RenderCommand,
-                 EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
+                 TuneCommand, DiffCommand, ExtractCommand, ScalingCommand, RecordCommand, ReportCommand,
+                 RenderCommand, EmitCommand, DevicesCommand, ExportRequest, ServeCommand, Finished>;
 
 /// Standard output, and whether a comparison passed.
 struct Judgement {

@@ -42,8 +42,11 @@ void add_report_studies(CLI::App& parser, ReportStudies& studies, std::string& o
   add_threads(parser, studies.threads);
 }
 
-ReportCommand finished_report(ReportCommand command, const TypedModel& model, const std::string& other_path) {
+ReportCommand finished_report(ReportCommand command, const TypedModel& model, const std::string& other_path,
+                              const std::string& record_path) {
   std::vector<NamedFile> in_use = model.files_in_use;
+  command.torch_record = record_path.empty() ? model.workspace.torch_record : read_record(record_path);
+  if (!record_path.empty()) in_use.push_back({"--baseline", record_path});
   if (!other_path.empty()) {
     command.request.other =
         command.request.diff ? second_model(model, other_path) : reference_model(model, other_path);
@@ -64,11 +67,12 @@ ReportCommand finished_report(ReportCommand command, const TypedModel& model, co
 SPANLIGHT_JSON_FIELDS(ReportStudies, model, other, threads, seconds, profile, verify, accuracy, diff,
                       runs_diff)
 SPANLIGHT_JSON_FIELDS(ReportCommand, request, naming, json, output, typed_output, title, stage, saved_notes,
-                      typed_notes, open_scopes, selected_scopes)
+                      typed_notes, torch_record, open_scopes, selected_scopes)
 
 Subcommand add_report(CLI::App& app) {
   const auto command = std::make_shared<ReportCommand>();
   const auto other_path = std::make_shared<std::string>();
+  const auto record_path = std::make_shared<std::string>();
   CLI::App* parser =
       add_command(app, "report", "Write one HTML page that shows the model with no server and no network",
                   {"model.pt2 --profile --verify -o model.html",
@@ -76,6 +80,8 @@ Subcommand add_report(CLI::App& app) {
                    "before.pt2 --diff after.pt2 --run -o diff.html"});
   parser->add_option("-o,--output", command->output, "The page to write")->type_name("F.html")->required();
   add_report_studies(*parser, command->request, *other_path);
+  parser->add_option("--baseline", *record_path, "Add PyTorch's time, from `spanlight record`")
+      ->type_name("F.json");
   const auto take_notes = [command](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
       const auto [scope, note] = parse_note(text);
@@ -93,8 +99,8 @@ Subcommand add_report(CLI::App& app) {
   parser->add_option("--stage", command->stage, "source, imported, the name of a pass, or final")
       ->type_name("NAME");
   parser->add_flag("--json", command->json, "Print JSON");
-  return {parser, [command, other_path](const TypedModel& model) -> Command {
-            return finished_report(*command, model, *other_path);
+  return {parser, [command, other_path, record_path](const TypedModel& model) -> Command {
+            return finished_report(*command, model, *other_path, *record_path);
           }};
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/torch_record.h"
 #include "core/ir/origins.h"
 #include "core/options/options.h"
 #include "core/workspace/layer_notes.h"
@@ -38,6 +39,7 @@ struct ReportCommand {
   /// A typed note must be on a layer that the model has. A saved one may outlast its layer.
   LayerNotes saved_notes;
   LayerNotes typed_notes;
+  std::optional<TorchRecord> torch_record;
   /// The first view, as the workspace has it.
   std::optional<std::vector<std::string>> open_scopes;
   std::vector<std::string> selected_scopes;

@@ -40,6 +40,7 @@ ui::ReportSources model_for_page(const ReportCommand& command, Session& session)
                             .notes = notes_for_page(command, opened.info.origins),
                             .open_scopes = command.open_scopes,
                             .selection = {.scopes = command.selected_scopes}};
+  if (command.torch_record) sources.torch.emplace(opened.info, *command.torch_record).require_same_model();
   if (opened.stages.empty() && command.stage.empty()) return sources;
   const std::string stage = command.stage.empty() ? opened.stages.back().name : command.stage;
   sources.stage = std::make_shared<const ui::StageIndex>(stage, session.stage({options, stage}));
@@ -60,7 +61,8 @@ void add_studies(const ReportStudies& asked, Sessions& sessions, ui::ReportSourc
   if (asked.verify) sources.verification = sessions.of(asked.model).verify({asked.model, asked.threads});
   if (asked.accuracy) {
     const AccuracyRequest accuracy{asked.model, asked.diff ? std::nullopt : asked.other, asked.threads};
-    sources.accuracy = std::make_shared<const AccuracyReport>(answer_request(accuracy, sessions, client_progress()));
+    sources.accuracy =
+        std::make_shared<const AccuracyReport>(answer_request(accuracy, sessions, client_progress()));
   }
   if (asked.diff) {
     const DiffRequest diff{.model = asked.model,

@@ -40,7 +40,7 @@ function makeLabel(label) {
 class CardMaker {
   /**
    * @param {Graph} graph
-   * @param {Level} level
+   * @param {number} level
    * @param {Colouring} colouring
    */
   constructor(graph, level, colouring) {
@@ -78,11 +78,14 @@ class CardMaker {
    * @returns {{ badge: Words, stripe: string, chief?: string }}
    */
   #paintOf(id) {
-    if (this.colouring.byTime) {
-      const [, card, , , , , , milliseconds] = this.graph.items[id];
-      const isLayer = say(this.graph.cards[card].classes).split(" ").includes("layer");
-      const heat = heatOf(milliseconds / this.level.slowest[isLayer ? "layer" : "op"][0]);
-      return milliseconds > 0 ? { badge: 0, stripe: heat, chief: heat } : { badge: 0, stripe: colourOf(-1) };
+    if (this.colouring.heat) {
+      const { items, slowest } = this.colouring.heat;
+      const [milliseconds, time] = items[id];
+      const isLayer = say(this.graph.cards[this.graph.items[id][1]].classes).split(" ").includes("layer");
+      const heat = heatOf(milliseconds / slowest[this.level][isLayer ? "layer" : "op"][0]);
+      return milliseconds > 0
+        ? { badge: time, stripe: heat, chief: heat }
+        : { badge: 0, stripe: colourOf(-1) };
     }
     const [badge, shares] = this.graph.paints[this.colouring.paints[id]];
     if (shares.length === 0) return { badge, stripe: colourOf(-1) };
@@ -123,7 +126,8 @@ class CardMaker {
       makeText("quiet", card.note),
       isInLine(card.caption) ? makeText("quiet", card.caption[0]) : null,
       ...card.chips.filter(isInLine).map(([text]) => makeText("chip", text)),
-      badge ? makeBadge(badge, chief ?? colourOf(-1), "badge last") : makeText("time last", time),
+      badge && !this.colouring.heat ? null : makeText("time last", time),
+      makeBadge(badge, chief ?? colourOf(-1), "badge last"),
     );
     line.title = [card.title, card.note, card.caption[0]].filter(Boolean).map(say).join("  ");
     return line;
@@ -154,9 +158,7 @@ class CardMaker {
   makeLegend() {
     /** @param {HTMLElement} symbol @param {Words} text */
     const entry = (symbol, text) => make("span", "", symbol, say(text));
-    const scales = this.colouring.byTime
-      ? Object.values(this.level.slowest).filter(([time]) => time > 0)
-      : [];
+    const scales = Object.values(this.colouring.heat?.slowest[this.level] ?? {}).filter(([time]) => time > 0);
     return [
       ...this.colouring.legend.map(([name, hue]) =>
         entry(coloured(make("i", "swatch"), colourOf(hue)), name),

@@ -85,7 +85,6 @@ type Item = [
   endNode: number,
   opensAt: number,
   time: Words,
-  milliseconds: number,
 ];
 
 /** From its card's corner. A width of 0 puts it in the title's line. A listed op is the item `offset` on. */
@@ -118,12 +117,15 @@ interface Level {
   placed: Placed[];
   wires: Wire[];
   labels: Label[];
-  slowest: Record<"op" | "layer", [milliseconds: number, legend: Words]>;
 }
 
 interface Colouring {
   name: Words;
-  byTime: boolean;
+  /** Where it is by time: that of each item, and for each level the tops of the two scales. */
+  heat: {
+    items: [milliseconds: number, badge: Words][];
+    slowest: Record<"op" | "layer", [milliseconds: number, legend: Words]>[];
+  } | null;
   isFaint: boolean;
   legend: [Words, Hue][];
   /** By item, a position in the graph's `paints`. Empty where it is by time. */

@@ -31,7 +31,7 @@ class GraphView {
   constructor(graph) {
     this.#graph = graph;
     this.#levelNumber = graph.firstLevel;
-    this.#cards = new CardMaker(graph, this.#level, graph.colourings[graph.firstColouring]);
+    this.#cards = new CardMaker(graph, graph.firstLevel, graph.colourings[graph.firstColouring]);
     this.#colourings.append(...graph.colourings.map(({ name }) => new Option(say(name))));
     this.#colourings.selectedIndex = graph.firstColouring;
     this.#slider.max = String(graph.levels.length - 1);
@@ -193,7 +193,7 @@ class GraphView {
     this.#levelNumber = number;
     this.#slider.valueAsNumber = number;
     const colouring = this.#graph.colourings[this.#colourings.selectedIndex];
-    this.#cards = new CardMaker(this.#graph, this.#level, colouring);
+    this.#cards = new CardMaker(this.#graph, number, colouring);
     this.#elements.clear();
     this.#sheet.replaceChildren();
     this.#sheet.classList.toggle("faint", colouring.isFaint);

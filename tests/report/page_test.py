@@ -10,10 +10,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from browser import Browser
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select
-
-from browser import Browser
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SPANLIGHT_BUILD", ROOT / "build"))
@@ -117,6 +116,16 @@ class PageTest(unittest.TestCase):
         (row,) = browser.all(".table [aria-selected=true]")
         self.assertIn("stem", row.text)
 
+    def test_pytorchs_time_stands_beside_ours(self):
+        layers = [{"scope": "stem", "median_ms": 3}, {"scope": "head", "median_ms": 1}]
+        record = self.folder / "torch.json"
+        record.write_text(json.dumps({"format": 1, "median_ms": 4, "layers": layers}))
+        browser = self.show("net.pt2", "--baseline", record)
+        self.assertIn("3.00 ms", browser.row("stem").text)
+        browser.with_text(".table .cell", "head").click()
+        self.assert_selected("head")
+        self.assertIn("1.00 ms · 25.0%", browser.texts("#details .plain"))
+
     def test_a_diff_leads_to_the_layer_that_changed(self):
         browser = self.show("net.pt2", "--diff", MODELS / "retrained.pt2", "--run", "--seconds=0.05")
         self.assertIn("The values part at blocks.2.mlp.0", browser.texts(".summary")[0])
@@ -139,7 +148,9 @@ class PageTest(unittest.TestCase):
     def test_a_models_text_stays_text_and_its_secrets_stay_behind(self):
         model = shutil.copy(MODELS / "marked_up.pt2", self.folder / "<i>.pt2")
         for stage in ("source", "imported", "final"):
-            self.report(model, "--stage", stage, "--diff", model, "--title", MARKED_UP, f"--note=.={MARKED_UP}")
+            self.report(
+                model, "--stage", stage, "--diff", model, "--title", MARKED_UP, f"--note=.={MARKED_UP}"
+            )
             text = self.page.read_text()
             for secret in ("of ada", "lovelace", str(ROOT), "/tests/", "7.3125", "5.8125", "334.4"):
                 self.assertNotIn(secret, text)

@@ -23,7 +23,8 @@ class DetailWriter {
                .timings = page.timings ? &*page.timings : nullptr,
                .verification = page.sources.verification ? &*page.sources.verification : nullptr,
                .naming = page.sources.naming,
-               .file_name = base_name(page.sources.options.path)} {
+               .file_name = base_name(page.sources.options.path),
+               .torch = page.sources.torch ? &*page.sources.torch : nullptr} {
     if (page.sources.accuracy) measured_layers_ = layer_items(*page.sources.accuracy);
     if (!page.tree) return;
     int nodes = 0;
@@ -136,7 +137,8 @@ class DetailWriter {
     for (const ItemKey& key : boxes_revealing(tree, items)) {
       // A fused layer lists its ops as it is, and opening it would open every kernel of the model.
       const ItemId box = *tree.find(key);
-      if (!tree[box].lists_ops()) level = std::max(level, page_.levels.opens_at[box].value_or(page_.levels.scenes.size() - 1));
+      if (!tree[box].lists_ops())
+        level = std::max(level, page_.levels.opens_at[box].value_or(page_.levels.scenes.size() - 1));
     }
     return {items.size() == 1 ? items.front() : tree.common_box(items.front(), items.back()), level};
   }

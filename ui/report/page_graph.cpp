@@ -117,7 +117,7 @@ Json slowest_json(PageData& page, const Scene& scene, const Marks& times) {
     const Item& item = (*page.tree)[placed.id];
     if (placed.is_open || !item.is_box()) continue;
     double& slowest = item.lists_ops() ? op : layer;
-    slowest = std::max(slowest, times.items[placed.id].milliseconds);
+    slowest = std::max(slowest, times.heat_ms(placed.id));
   }
   const auto scale = [&](const char* what, double time) {
     return Json::array(
@@ -126,7 +126,19 @@ Json slowest_json(PageData& page, const Scene& scene, const Marks& times) {
   return {{"op", scale("ops", op)}, {"layer", scale("layers", layer)}};
 }
 
-Json level_json(PageData& page, const Scene& scene, const Marks& times) {
+Json heat_json(PageData& page, const Marks& times) {
+  Json items = Json::array();
+  for (ItemId id = 0; id < times.items.size(); ++id) {
+    const ItemMarks& item = times.items[id];
+    const std::string badge = item.torch_ms > 0 ? time_text(item.torch_ms, item.is_torch_estimate) : "";
+    items.push_back(Json::array({page_number(times.heat_ms(id)), page.words(badge)}));
+  }
+  Json slowest = Json::array();
+  for (const Scene& scene : page.levels.scenes) slowest.push_back(slowest_json(page, scene, times));
+  return {{"items", std::move(items)}, {"slowest", std::move(slowest)}};
+}
+
+Json level_json(PageData& page, const Scene& scene) {
   Json placed = Json::array();
   for (const PlacedItem& item : scene.items) {
     if (item.is_listed) continue;
@@ -145,9 +157,11 @@ Json level_json(PageData& page, const Scene& scene, const Marks& times) {
     labels.push_back(
         label_json(page, annex.rect, annex.text, is_tag ? page.tree->find(annex.value.node) : std::nullopt));
   }
-  return {{"width", scene.size.width},   {"height", scene.size.height},
-          {"placed", std::move(placed)}, {"wires", std::move(wires)},
-          {"labels", std::move(labels)}, {"slowest", slowest_json(page, scene, times)}};
+  return {{"width", scene.size.width},
+          {"height", scene.size.height},
+          {"placed", std::move(placed)},
+          {"wires", std::move(wires)},
+          {"labels", std::move(labels)}};
 }
 
 Json items_json(PageData& page, Measures& measures, const Marks& times, DistinctValues& cards) {
@@ -164,8 +178,8 @@ Json items_json(PageData& page, Measures& measures, const Marks& times, Distinct
         {tree[id].parent, is_shown ? cards.position_of(card_json(page, measures, id)) : kNowhere,
          is_shown ? page.picks.add(selection_of(tree, id)) : kNowhere, nodes_before[id],
          nodes_before[tree[id].end], opens_at ? static_cast<int>(*opens_at) : kNowhere,
-         page.words(is_shown && time.milliseconds > 0 ? time_text(time.milliseconds, time.is_estimate) : ""),
-         page_number(time.milliseconds)}));
+         page.words(is_shown && time.milliseconds > 0 ? time_text(time.milliseconds, time.is_estimate)
+                                                      : "")}));
   }
   return items;
 }
@@ -221,13 +235,14 @@ std::shared_ptr<const Overlay> overlay_for(const PageData& page, ColourBy colour
 
 Json colouring_json(PageData& page, ColourBy colouring, const char* name, DistinctValues& paints) {
   const std::optional<VerifyReport>& verification = page.sources.verification;
-  const Marks marks(*page.tree, {}, colouring, nullptr, verification ? &*verification : nullptr,
-                    page.sources.hues, overlay_for(page, colouring));
+  Marks marks(*page.tree, {}, colouring, colouring == ColourBy::Time ? &*page.timings : nullptr,
+              verification ? &*verification : nullptr, page.sources.hues, overlay_for(page, colouring));
+  if (marks.by_torch_time()) marks.add_torch_times(*page.tree, *page.sources.torch);
   Json by_item = Json::array();
   for (ItemId id = 0; id < marks.items.size() && !marks.by_time(); ++id)
     by_item.push_back(page.levels.is_shown[id] ? paints.position_of(paint_json(page, marks, id)) : 0);
   return {{"name", page.words(name)},
-          {"byTime", marks.by_time()},
+          {"heat", marks.by_time() ? heat_json(page, marks) : Json()},
           {"isFaint", colouring == ColourBy::OpClass},
           {"legend", legend_json(page, marks)},
           {"paints", std::move(by_item)}};
@@ -242,6 +257,7 @@ std::vector<std::pair<ColourBy, const char*>> offered_colourings(const PageData&
   offer(page.has_ir(), ColourBy::Placement, "placement");
   offer(page.has_ir(), ColourBy::Precision, "precision");
   offer(page.timings.has_value(), ColourBy::Time, "time");
+  offer(sources.torch.has_value(), ColourBy::TorchTime, "PyTorch's time");
   offer(sources.verification.has_value(), ColourBy::Error, "error against LibTorch");
   offer(sources.accuracy != nullptr, ColourBy::OwnNoise, "own noise");
   offer(sources.accuracy != nullptr, ColourBy::AccumulatedNoise, "accumulated noise");
@@ -257,6 +273,7 @@ ColourBy first_colouring(const ReportSources& sources) {
   if (sources.verification && !sources.verification->passed) return ColourBy::Error;
   if (sources.diff) return ColourBy::Change;
   if (sources.profile) return ColourBy::Time;
+  if (sources.torch) return ColourBy::TorchTime;
   if (sources.accuracy) return ColourBy::OwnNoise;
   return colouring_after({}, sources.options, ColourBy::OpClass);
 }
@@ -289,7 +306,7 @@ Json page_graph(PageData& page) {
   DistinctValues cards;
   Json items = items_json(page, measures, times, cards);
   Json levels = Json::array();
-  for (const Scene& scene : page.levels.scenes) levels.push_back(level_json(page, scene, times));
+  for (const Scene& scene : page.levels.scenes) levels.push_back(level_json(page, scene));
   DistinctValues paints;
   Json colourings = Json::array();
   size_t first = 0;

@@ -73,17 +73,19 @@ std::string method_text(const RunReport& run, const std::vector<DeviceStatus>& d
     const auto known = std::ranges::find(devices, used.device, &DeviceStatus::name);
     names.push_back(known == devices.end() ? used.device : cat(used.device, " (", known->description, ')'));
   }
-  return cat("Times are medians of ", plural(std::ssize(run.runs_ms), "run"), " with ", plural(run.threads, "thread"),
-             ", on ", join(names, " and "), ". ", kSharingRule, '.');
+  return cat("Times are medians of ", plural(std::ssize(run.runs_ms), "run"), " with ",
+             plural(run.threads, "thread"), ", on ", join(names, " and "), ". ", kSharingRule, '.');
 }
 
 Json findings_tab(PageData& page) {
   const RunReport& run = page.timings->report;
-  std::vector<std::string> remarks{run.is_steady() ? "" : unsteadiness_text(run), method_text(run, page.sources.devices)};
+  std::vector<std::string> remarks{run.is_steady() ? "" : unsteadiness_text(run),
+                                   method_text(run, page.sources.devices)};
   remarks.insert(remarks.end(), run.notes.begin(), run.notes.end());
   Json tab = tab_json(page, "Findings", floors_text(*page.timings) + '.', remarks);
   for (const Finding& finding : find_causes(page.origins, run, page.sources.options)) {
-    Json entry = entry_json(page, "finding", finding.title, extent_text(finding, run), {finding.cause}, {.spans = finding.spans});
+    Json entry = entry_json(page, "finding", finding.title, extent_text(finding, run), {finding.cause},
+                            {.spans = finding.spans});
     for (const RuleEdit& edit : finding.edits)
       entry["remedies"].push_back(page.texts_json({edit.flags, gain_text(edit, run) + ", by estimate."}));
     tab["entries"].push_back(std::move(entry));
@@ -99,6 +101,42 @@ Json kernels_tab(PageData& page) {
   const NamedProfile profile{page.origins, *page.timings, page.sources.naming, page.sources.hues};
   Json tab = tab_json(page, "Kernels", "", {accounts_text(*page.timings)});
   tab["table"] = table_json(page, step_listing(profile, std::move(steps)), kMedianColumn);
+  return tab;
+}
+
+Listing torch_listing(const PageData& page) {
+  const TorchTimes& torch = *page.sources.torch;
+  std::vector<TableColumn> columns{{"Layer"}, {"Class", 170}, {"PyTorch", 110, true}};
+  if (page.timings) columns.push_back({"Spanlight", 110, true});
+  const auto time_cell = [](double time, bool is_estimate, double whole) {
+    return time > 0 ? TableCell{time_text(time, is_estimate), time, time / whole} : TableCell{.number = 0};
+  };
+  std::vector<OwnedRow> rows;
+  for (uint32_t id = 0; id < torch.by_scope.size(); ++id) {
+    const Scope& scope = page.origins.scopes()[id];
+    if (!scope.children.empty() || torch.by_scope[id] <= 0) continue;
+    rows.push_back({{{scope_title(scope), id},
+                     {scope.class_name},
+                     time_cell(torch.by_scope[id], torch.is_estimate[id], torch.by_scope.front())},
+                    Selection::of(ScopeId{id})});
+    if (const std::optional<Timings>& ours = page.timings)
+      rows.back().cells.push_back(time_cell(ours->by_scope[id], ours->estimates.by_scope[id], ours->total()));
+  }
+  return owned_listing(std::move(columns), std::move(rows));
+}
+
+Json torch_tab(PageData& page) {
+  const TorchTimes& torch = *page.sources.torch;
+  const std::vector<std::string> differences =
+      page.timings ? torch.differences(page.timings->report) : torch.mismatches;
+  std::vector<std::string> remarks{
+      differences.empty() ? "" : cat("Compare with care: ", join(differences, "; "), '.'),
+      record_accounts(torch.record)};
+  remarks.insert(remarks.end(), torch.record.notes.begin(), torch.record.notes.end());
+  Json tab =
+      tab_json(page, "PyTorch",
+               cat(record_title(torch.record), ": ", time_text(torch.record.median_ms), " a run."), remarks);
+  tab["table"] = table_json(page, torch_listing(page), /*sorted_by=*/2);
   return tab;
 }
 
@@ -216,6 +254,8 @@ Json page_figures(PageData& page) {
     add(time_text(run->median_ms),
         cat("on ", plural(run->threads, "thread"), run->is_steady() ? "" : ", unsteady"), !run->is_steady());
   }
+  if (sources.torch)
+    add(time_text(sources.torch->record.median_ms), "in PyTorch", !sources.torch->mismatches.empty());
   if (sources.accuracy) {
     add(relative_error_text(sources.accuracy->error), "error against " + sources.accuracy->reference,
         sources.accuracy->first_overflow.has_value());
@@ -241,6 +281,7 @@ Json page_results(PageData& page) {
     tabs.push_back(findings_tab(page));
     tabs.push_back(kernels_tab(page));
   }
+  if (sources.torch) tabs.push_back(torch_tab(page));
   if (sources.accuracy) tabs.push_back(accuracy_tab(page));
   if (sources.verification && !has_failed) tabs.push_back(verification_tab(page));
   if (!sources.notes.empty()) tabs.push_back(notes_tab(page));

@@ -91,6 +91,16 @@ TreeColumn time_column(const Timings& timings) {
           }};
 }
 
+TreeColumn torch_column(const TorchTimes& torch) {
+  return {"PyTorch", "The layer's time in PyTorch. ≈ marks an estimated share of a kernel that it fused.", 78,
+          true, [&torch](ScopeId scope) -> TableCell {
+            const double time = torch.by_scope[scope.value];
+            if (time <= 0) return {};
+            return {.text = time_text(time, torch.is_estimate[scope.value]),
+                    .bar = time / torch.by_scope.front()};
+          }};
+}
+
 TreeColumn noise_column(const AccuracyReport& report, const Origins& origins) {
   std::vector<std::optional<double>> worst(origins.scopes().size());
   for (const LayerAccuracy& layer : report.layers) {
@@ -143,6 +153,7 @@ std::vector<TreeColumn> tree_columns(const PageData& page) {
     columns.push_back(verdict_column(*sources.verification, page.origins));
   if (sources.accuracy) columns.push_back(noise_column(*sources.accuracy, page.origins));
   if (sources.diff) columns.push_back(change_column(*sources.diff, *page.diff_rows));
+  if (sources.torch) columns.push_back(torch_column(*sources.torch));
   if (page.timings) columns.push_back(time_column(*page.timings));
   return columns;
 }

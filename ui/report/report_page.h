@@ -36,6 +36,7 @@ struct ReportSources {
   std::optional<RunReport> profile;
   /// They give the profile's devices their names.
   std::vector<DeviceStatus> devices;
+  std::optional<TorchTimes> torch;
   std::optional<VerifyReport> verification;
   std::shared_ptr<const AccuracyReport> accuracy;
   std::shared_ptr<const DiffReport> diff;

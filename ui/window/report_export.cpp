@@ -33,6 +33,7 @@ std::vector<std::string> add_current_results(const Document& document, ReportSou
     sources.diff = document.diff.report();
     sources.other_files = {{"the other model", document.diff.other_path()}};
   }
+  if (results.torch_times() != nullptr) sources.torch = *results.torch_times();
   std::ranges::copy(document.catalog.devices(), std::back_inserter(sources.devices));
   return outdated;
 }
