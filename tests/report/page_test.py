@@ -21,7 +21,8 @@ MARKED_UP = "</script><b id=intruder>@DATA@<!--"
 CARDS_OVERLAP = """
     const cards = [...document.querySelectorAll('.card')].map(card => card.getBoundingClientRect());
     return cards.some((one, index) => cards.slice(0, index).some(other =>
-        one.left < other.right && other.left < one.right && one.top < other.bottom && other.top < one.bottom));"""
+        one.left < other.right && other.left < one.right &&
+        one.top < other.bottom && other.top < one.bottom));"""
 
 
 class PageTest(unittest.TestCase):
@@ -97,7 +98,8 @@ class PageTest(unittest.TestCase):
         self.assertEqual(browser.texts("[role=tab]")[:4], ["Findings", "Kernels", "Accuracy", "Verification"])
         self.assertIn("Passed", browser.texts("#figures b"))
         self.assertIn("int8", browser.row("blocks.1").text)
-        self.assertIn("libtorch", browser.row("head").text)
+        ActionChains(browser).drag_and_drop_by_offset(browser.wait_for("#tree-handle"), 100, 0).perform()
+        browser.wait_until(lambda: "libtorch" in browser.texts("[data-path=head] .cell"))
         self.assertRegex(browser.row("blocks").text, r"\d [µm]s")
         browser.wait_for(".entry.is-finding .link").click()
         self.assertTrue(browser.all(".entry.picked") and browser.all(".card.lit, .card.partly-lit"))
