@@ -52,9 +52,11 @@ function(spanlight_test name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${SPANLIGHT_TEST_VARIABLES}" TIMEOUT 900)
 endfunction()
 
-# Runs the unittest modules of one folder under tests/.
+# Runs the unittest modules of one folder under tests/. A second argument names another Python.
 function(spanlight_python_test folder)
-  add_test(NAME ${folder} COMMAND "${Python3_EXECUTABLE}" -m unittest discover --pattern "*_test.py"
+  set(pythons ${ARGN} "${Python3_EXECUTABLE}")
+  list(GET pythons 0 python)
+  add_test(NAME ${folder} COMMAND "${python}" -m unittest discover --pattern "*_test.py"
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tests/${folder}")
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${SPANLIGHT_TEST_VARIABLES}" TIMEOUT 900)
 endfunction()

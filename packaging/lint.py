@@ -11,7 +11,9 @@ from tidy import Tidy
 ROOT = Path(__file__).resolve().parent.parent
 SHELL_SCRIPTS = (ROOT / "packaging/dev", ROOT / ".ci/run", ROOT / "tests/fuzz/run")
 PAGE = ROOT / "resources/report"
-TYPED_FOLDERS = [ROOT / name for name in ("importer/python", "resources", "packaging", "tests/bench")]
+TYPED_FOLDERS = [
+    ROOT / name for name in ("app/python", "importer/python", "resources", "packaging", "tests/bench")
+]
 
 
 def source_files(paths: list[Path]) -> list[Path]:

@@ -10,6 +10,7 @@ tidy_prefix=$cache/tidy-env
 packager_prefix=$cache/packager-env
 peers_prefix=$cache/peers-env
 web_prefix=$cache/web-env
+client_prefix=$cache/client-env
 recipes=$(dirname "${BASH_SOURCE[0]}")
 specs_record=spanlight-specs.txt
 micromamba_release=${SPANLIGHT_MICROMAMBA_RELEASE:-https://github.com/mamba-org/micromamba-releases/releases/latest/download}
@@ -97,17 +98,19 @@ install_environment() {
   printf '%s\n' "${specs[@]}" >"$folder/$specs_record"
 }
 
-peers_are_current() {
-  [[ -x $peers_prefix/bin/python ]] && cmp --silent "$recipes/peers.txt" "$peers_prefix/$specs_record"
+# Whether the prefix $2 has the packages from PyPI that the file $1 lists.
+pip_environment_is_current() {
+  [[ -x $2/bin/python ]] && cmp --silent "$recipes/$1" "$2/$specs_record"
 }
 
 # A virtual environment that also sees the main one's packages, and changes none of them.
-install_peers() {
-  say "creating $peers_prefix from packaging/peers.txt with pip"
-  "$prefix/bin/python" -m venv --clear --system-site-packages "$peers_prefix"
-  "$peers_prefix/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
-    --requirement "$recipes/peers.txt" >&2 || die "pip failed; run the same command again"
-  cp "$recipes/peers.txt" "$peers_prefix/$specs_record"
+install_pip_environment() {
+  local recipe=$1 folder=$2
+  say "creating $folder from packaging/$recipe with pip"
+  "$prefix/bin/python" -m venv --clear --system-site-packages "$folder"
+  "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --only-binary :all: \
+    --requirement "$recipes/$recipe" >&2 || die "pip failed; run the same command again"
+  cp "$recipes/$recipe" "$folder/$specs_record"
 }
 
 llama_is_current() {
@@ -175,9 +178,14 @@ set_up_web_tools() {
 }
 
 set_up_peers() {
-  ensure peers_are_current install_peers
+  ensure pip_environment_is_current install_pip_environment peers.txt "$peers_prefix"
   # The second keeps NNCF's telemetry off even where its package has found a way in.
   export SPANLIGHT_PEERS_PYTHON=$peers_prefix/bin/python NNCF_CI=1
+}
+
+set_up_client_tools() {
+  ensure pip_environment_is_current install_pip_environment client.txt "$client_prefix"
+  export SPANLIGHT_CLIENT_PYTHON=$client_prefix/bin/python
 }
 
 set_up_llama() {

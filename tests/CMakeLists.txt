@@ -17,6 +17,7 @@ foreach(folder importer ui app codegen codegen/cuda codegen/offload importer/for
   add_subdirectory(${folder})
 endforeach()
 
+spanlight_python_test(client "${SPANLIGHT_CACHE}/client-env/bin/python")
 spanlight_python_test(packaging)
 set_target_properties(bundle PROPERTIES EXCLUDE_FROM_ALL OFF)
 spanlight_python_test(bench)

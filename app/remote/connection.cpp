@@ -97,7 +97,8 @@ void Connection::start_worker() {
 Connection::Sign Connection::copy_worker(const std::string& system, int64_t bytes) {
   require(system == "Linux x86_64", architecture_sentence(machine_, system));
   require(bytes > 0, "Spanlight ", version_number(), " is not installed on ", machine_.name(),
-          ", and this one has no portable worker to copy there; `packaging/dev bundle` builds it.");
+          ", and this one has no portable worker to copy there; `packaging/dev bundle` builds it, and the "
+          "conda package holds it.");
   // A script that has failed stops reading, and its sign then says more than the broken pipe.
   bool is_read = child_.write("go\n");
   Progress progress{"Copying the worker to " + machine_.name(), 0, bytes, Progress::Kind::Transfer};

@@ -1,4 +1,4 @@
-"""Packs the checkout's build as a conda package in build/package, and prints the file's path."""
+"""Packs the checkout's build as a wheel and a conda package in build/package, and prints their paths."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from caching import fingerprint
-from trial import try_out
+from trial import try_out, try_python
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
@@ -61,23 +61,26 @@ def pack() -> tuple[Path, list[str]]:
     return package, record["depends"]
 
 
+def pack_wheel() -> Path:
+    (archive,) = BUILD.glob("bundle/*.tar.gz")
+    call(os.environ["SPANLIGHT_CLIENT_PYTHON"], HERE.parent / "client_wheel.py", archive, OUTPUT)
+    (wheel,) = OUTPUT.glob("*.whl")
+    return wheel
+
+
+def conda_install(prefix: Path, *packages: str) -> None:
+    action = "install" if (prefix / "conda-meta").is_dir() else "create"
+    options = ["--yes", "--override-channels", "--channel=conda-forge"]
+    call(os.environ["SPANLIGHT_MANAGER"], action, "--prefix", prefix, *options, *packages)
+
+
 def install(package: Path, dependencies: list[str], prefix: Path) -> None:
     """In two steps, since a package manager reads no dependencies from a file."""
     print(f"Installing in {prefix}", file=sys.stderr)
-    manager = os.environ["SPANLIGHT_MANAGER"]
-    action = "install" if (prefix / "conda-meta").is_dir() else "create"
-    packages = [spec for spec in dependencies if not spec.startswith("__")]  # These describe the system.
-    call(
-        manager,
-        action,
-        "--yes",
-        "--prefix",
-        prefix,
-        "--override-channels",
-        "--channel=conda-forge",
-        *packages,
-    )
-    call(manager, "install", "--yes", "--prefix", prefix, package)
+    conda_install(
+        prefix, *(spec for spec in dependencies if not spec.startswith("__"))
+    )  # These describe the system.
+    call(os.environ["SPANLIGHT_MANAGER"], "install", "--yes", "--prefix", prefix, package)
 
 
 def main() -> None:
@@ -86,7 +89,7 @@ def main() -> None:
         "--install", type=Path, metavar="DIR", help="install it in this environment, new or not"
     )
     parser.add_argument(
-        "--check", action="store_true", help="try it in a temporary environment; needs Xvfb and xdotool"
+        "--check", action="store_true", help="try both in temporary environments; needs Xvfb and xdotool"
     )
     options = parser.parse_args()
     if options.check and not (shutil.which("Xvfb") and shutil.which("xdotool")):
@@ -100,13 +103,19 @@ def main() -> None:
         parser.error(f"{folder} is neither empty nor a conda environment")
 
     package, dependencies = pack()
-    print(package, flush=True)
+    wheel = pack_wheel()
+    print(wheel, package, sep="\n", flush=True)
     if options.check:
         with tempfile.TemporaryDirectory(prefix="spanlight-trial-") as scratch:
             prefix, model = Path(scratch, "env"), Path(scratch, "resnet18.pt2")
             install(package, dependencies, prefix)
             call(BUILD / "bin/spanlight", "export", "example:resnet18", "-o", model)
             try_out(prefix, model)
+            conda_install(prefix, "python=3.9")
+            try_python(prefix, model, "the conda package")
+            call(prefix / "bin/python", "-m", "venv", bare := Path(scratch, "bare"))
+            call(bare / "bin/python", "-m", "pip", "install", "--no-index", wheel)
+            try_python(bare, model, "the wheel")
     if options.install:
         install(package, dependencies, options.install.resolve())
 

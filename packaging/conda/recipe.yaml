@@ -10,13 +10,19 @@ source:
 build:
   number: 0
   string: ${{ env.get("SPANLIGHT_BUILD_STRING") }}
-  script: cp -a bin lib share "$PREFIX"
+  script: |
+    cp -a bin lib share "$PREFIX"
+    # The Python package, for whichever Python the environment has or gets.
+    for minor in $(seq 9 19); do
+      mkdir -p "$PREFIX/lib/python3.$minor/site-packages"
+      echo ../../../share/spanlight/python >"$PREFIX/lib/python3.$minor/site-packages/spanlight.pth"
+    done
   dynamic_linking:
     # The libraries are not installed while packing. `packaging/dev package --check` resolves them for real.
     missing_dso_allowlist: ["*"]
 
 requirements:
-  # No Python: only `export` needs one. A test keeps these versions equal to those of environment.yml.
+  # No Python: only `export`, `record` and the Python package need one. A test keeps these versions equal to those of environment.yml.
   run:
     - __glibc >=2.34
     - libgcc >=14

@@ -113,3 +113,25 @@ def try_out(prefix: Path, model: Path) -> None:
     expect(opens_window(user, model), "the window opens the model")
     refusal = user.spanlight("export", "example:resnet18", "-o", "other.pt2", status=1).stderr
     expect("Python" in refusal and "PyTorch" in refusal, "export says that Python is missing", refusal)
+
+
+def try_python(prefix: Path, model: Path, what: str) -> None:
+    """With the oldest Python that the package takes, and with nothing on the PATH."""
+    script = (
+        "import sys, spanlight; model = spanlight.open(sys.argv[1]); "
+        "print(*(layer['scope'] for layer in model.profile(repeat=2).layers), "
+        "'layer4' in model.report().html)"
+    )
+    result = subprocess.run(
+        [prefix / "bin/python", "-c", script, model],
+        env={"HOME": str(model.parent), "PATH": ""},
+        cwd=model.parent,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    expect(
+        {"layer4", "True"} <= set(result.stdout.split()),
+        f"Python profiles and reports with {what}",
+        result.stderr,
+    )

@@ -31,17 +31,19 @@ class Captured:
     path: Path
     save: Callable[[BinaryIO], object]
     caveat: str | None = None
+    program: Any = None  # Unless it was scripted.
 
 
 @contextlib.contextmanager
 def silenced() -> Iterator[None]:
     """On a refusal torch.export prints whole graphs, in which the reason would drown."""
+    level = logging.root.manager.disable
     logging.disable()
     try:
         with contextlib.redirect_stderr(io.StringIO()):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(level)
 
 
 def exported(model: nn.Module, example: Inputs, options: Options, branch: str | None = None) -> Any:
@@ -147,4 +149,4 @@ def capture(
     record = names_record(program, example, names) if names else None
     save = saver(program, tensors([example[name] for name in made_up]), branch, record)
     caveat = f"{options.output} is a draft: it refuses inputs that leave the sample's path, from {branch} on"
-    return Captured(options.output, save, caveat if branch else None)
+    return Captured(options.output, save, caveat if branch else None, program)
