@@ -242,7 +242,8 @@ class Model:
 
         inputs = self._opened["inputs"]
         call = "" if inputs is None else f"({', '.join(map(described, inputs))})"
-        return f"<Model {' '.join([Path(self._source.path).name + call, *flags(self._values, RULES | TRUSTED)])}>"
+        words = [Path(self._source.path).name + call, *flags(self._values, RULES | TRUSTED)]
+        return f"<Model {' '.join(words)}>"
 
     def _repr_html_(self) -> str:
         return self.report()._repr_html_()
