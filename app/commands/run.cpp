@@ -220,6 +220,7 @@ std::string execute(const RunCommand& command, const FileWatch& watch) {
   if (torch) {
     for (const std::string& difference : torch->differences(report))
       tell(cat("warning: --baseline: ", difference, '.'));
+    for (const std::string& note : torch->record.notes) tell("note: --baseline: " + note);
     outcome.torch = std::move(torch);
   }
   if (command.tries_remedies)

@@ -11,7 +11,7 @@ from torch import nn
 
 import record_models
 from export_case import ExportCase, spanlight
-from spanlight_export.record import clocks, command, places, summary
+from spanlight_export.record import clocks, command, load, places, summary
 from spanlight_export.record.measure import record_module
 from spanlight_export.report import ExportError
 
@@ -62,6 +62,12 @@ class LiveModuleTest(RecordCase):
             result = record(nn.Sequential(nn.ReLU()), torch.randn(4), seconds=1e-6)
         self.assertGreater(result["overhead_ms"], 10)
         self.assertLess(result["median_ms"], 3)
+
+    def test_a_busy_machine_is_told_of(self):
+        for waited, notes in ((0.001, 0), (60, 1)):
+            with mock.patch.object(load, "seconds_waited", side_effect=(0, waited)):
+                result = record(record_models.Pauses(), torch.randn(4))
+            self.assertEqual(sum("waited for a core" in note for note in result["notes"]), notes)
 
     def test_the_module_and_its_inputs_stay_as_they_were(self):
         model, offset = record_models.Counter(), torch.zeros(1, dtype=torch.int64)
@@ -148,7 +154,7 @@ class CompiledTest(RecordCase):
             nn.Sequential(record_models.Broken(), record_models.Broken()), torch.randn(4, 32), compile=True
         )
         self.assertEqual(list(layers_of(result)), ["0", "0.first", "0.second", "1", "1.first", "1.second"])
-        self.assertRegex(result["notes"][0], r"made \d graphs")
+        self.assertRegex(result["notes"][-1], r"made \d graphs")
 
 
 class GpuTraceTest(ExportCase):

@@ -185,7 +185,7 @@ void ComparePage::compare() {
 }
 
 void ComparePage::compare_with_pytorch(const TorchTimes& torch) {
-  differences_->show_text(record_accounts(torch.record), join(torch.record.notes, "\n"));
+  differences_->show_text(cat(record_accounts(torch.record), ' ', join(torch.record.notes, " ")));
   std::vector<std::string> cautions = torch.differences(results_.timings()->report);
   if (!current_->report.is_steady()) cautions.emplace_back("This profile was unsteady");
   if (!cautions.empty()) {
@@ -226,7 +226,8 @@ void ComparePage::leave() {
 
 void ComparePage::follow_selection(const QObject* picker) {
   if (!comparison_ || !isVisible() || info_ != model_.info()) return;
-  const std::vector<ScopeId>& scopes = selection_.current().scopes;
+  std::vector<ScopeId> scopes = selection_.current().scopes;
+  for (const CallId call : selection_.current().calls) scopes.push_back(info_->origins[call].scope);
   const auto layer =
       scopes.size() == 1 ? comparison_->find_layer(info_->origins[scopes.front()].path) : std::nullopt;
   if (layer && *layer != RunComparison::kKernels && picker != this) {

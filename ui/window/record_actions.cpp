@@ -107,6 +107,9 @@ QList<QAction*> make_record_actions(Document& document, Notices& notices, QWidge
   QObject::connect(&document.model, &OpenModel::changed, &notices, refresh);
   QObject::connect(&document.results, &Results::can_run_changed, &notices, refresh);
   QObject::connect(&document.results, &Results::torch_times_changed, &notices, refresh);
+  // Compare then has the accounts.
+  QObject::connect(&document.results, &Results::first_profile_made, &notices,
+                   [&notices] { notices.withdraw(kRecordedTopic); });
   return {record, open, close};
 }
 

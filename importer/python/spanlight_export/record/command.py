@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any, NoReturn
@@ -38,6 +39,15 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[str]]:
     return parser.parse_known_args(arguments)
 
 
+def activate_conda_compiler() -> None:
+    """Inductor in a conda environment counts on its activation, which --python does not do."""
+    prefix = Path(sys.prefix)
+    if (prefix / "conda-meta").is_dir():
+        os.environ["CONDA_PREFIX"] = str(prefix)
+        if (compiler := prefix / "bin/x86_64-conda-linux-gnu-g++").exists():
+            os.environ.setdefault("CXX", str(compiler))
+
+
 def run(asked: argparse.Namespace, export_words: list[str]) -> dict[str, Any]:
     to_build = None if asked.file else options.parse(export_words)
     if to_build:
@@ -66,6 +76,7 @@ def run(asked: argparse.Namespace, export_words: list[str]) -> dict[str, Any]:
 
 def main() -> NoReturn:
     asked, export_words = parse(sys.argv[1:])
+    activate_conda_compiler()
     run_process(
         "recording", lambda: json.dumps(run(asked, export_words)).encode(), "--verbose" in export_words
     )

@@ -21,6 +21,7 @@ from torch._inductor.compile_fx import compile_fx
 from torch._inductor.scheduler import NopKernelSchedulerNode, Scheduler
 from torch._inductor.virtualized import V
 
+from ..report import ExportError, summary
 from .places import OUTSIDE, Call, Place, Places, Stack, Subject, joined, stack_of
 
 # The generated code imports `torch`, and finds its mark there.
@@ -36,18 +37,20 @@ SETTINGS = {
 Kernel = dict[Stack, float]  # The weight of each stack that has a part in it.
 
 
-def is_view(node: fx.Node) -> bool:
-    return bool(getattr(node.target, "is_view", False))
+def ops_of(loop: Any) -> list[fx.Node]:
+    """The ops that one loop or library call computes."""
+    origins = sorted(origin for origin in loop.node.get_origins() if origin.op == "call_function")
+    ops = [op for op in origins if not getattr(op.target, "is_view", False)] or origins
+    # A library call also lists the ops before it, and so does the copy that lays out a convolution's weight.
+    reads_only_inputs = all(read.name in V.graph.graph_inputs for read in loop.read_writes.reads)
+    is_weight_copy = reads_only_inputs and ops and ops[-1].target is torch.ops.aten.convolution.default
+    return ops[-1:] if loop.is_extern() or is_weight_copy else ops
 
 
 def add_parts(kernel: Kernel, node: Any) -> None:
-    """Each loop weighs as much as the bytes that it moves, which its ops share evenly."""
+    """Each loop weighs as much as the bytes that it moves, which its layers share evenly."""
     for loop in node.get_nodes():
-        origins = sorted(loop.node.get_origins(), key=lambda origin: origin.name)
-        if loop.is_extern() and loop.node.get_origin_node() is not None:
-            origins = [loop.node.get_origin_node()]
-        ops = [origin for origin in origins if origin.op == "call_function"]
-        stacks = [stack_of(op.meta) or () for op in [op for op in ops if not is_view(op)] or ops]
+        stacks = dict.fromkeys(stack_of(op.meta) or () for op in ops_of(loop))
         for stack in stacks:
             kernel[stack] += max(loop.get_read_write_buffers_sizes(), 1) / len(stacks)
 
@@ -166,6 +169,10 @@ def subject_of(model: nn.Module, places: Places, notes: list[str]) -> Iterator[S
         stack.enter_context(torch._functorch.config.patch(enable_autograd_cache=False))
         stack.enter_context(mock.patch.object(torch, MARK_NAME, compiler.mark_kernel, create=True))
         stack.callback(torch.compiler.reset)
-        yield Subject(compiled, marked, [model])
+        try:
+            yield Subject(compiled, marked, [model])
+        except torch._dynamo.exc.TorchDynamoException as error:
+            cause = summary(getattr(error, "inner_exception", error))
+            raise ExportError(f"torch.compile fails on the model ({cause})") from error
     if compiler.graphs != 1:
         notes.append(f"torch.compile made {compiler.graphs} graphs. What runs outside them is in no layer.")

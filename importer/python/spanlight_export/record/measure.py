@@ -19,6 +19,7 @@ from ..inputs import map_tensors, tensors
 from ..report import ExportError, failing_as, some_of
 from . import graphs, modules, scripts
 from .clocks import END, START, GpuClock, HostClock, Run
+from .load import LoadWatch
 from .places import Places, Subject
 from .state import Arguments, Inputs, ModelState
 from .summary import summarise
@@ -87,7 +88,12 @@ class Timer:
 
 
 def measure(
-    subject: Subject, places: Places, timer: Timer, seconds: float, progress: Callable[[str], None]
+    subject: Subject,
+    places: Places,
+    timer: Timer,
+    seconds: float,
+    progress: Callable[[str], None],
+    notes: list[str],
 ) -> dict[str, Any]:
     """On the CPU the two kinds of run take turns, so that a changing load slows both alike.
 
@@ -108,11 +114,13 @@ def measure(
     runs: list[Run] = []
     places.mark = clock.mark
     progress("Measuring")
+    load = LoadWatch()
     for _ in range(turns):
         plain_ms += [timer.run(subject.plain) for _ in range(count)]
         with subject.marked() as marked, clock.recording(runs):
             marked_count = min(count, MOST_TRACED_RUNS) if is_gpu else count
             recorded_ms += [timer.run(marked, clock.mark) for _ in range(marked_count)]
+    notes += load.notes(1 if is_gpu else torch.get_num_threads())
 
     median_ms = statistics.median(plain_ms)
     # Recording slows a GPU's launches and not its kernels, so these are parts of a plain run.
@@ -201,12 +209,11 @@ def record_on(
 
             progress("Compiling with torch.compile")
             places = Places()
-            stack.enter_context(failing_as("torch.compile fails on the model"))
             subject = stack.enter_context(inductor.subject_of(subject.modules[0], places, notes))
         elif len(subject.modules) > 1:  # The marked form has a state of its own.
             with subject.marked() as marked:
                 timer.find_writes(marked)
-        times = measure(subject, places, timer, seconds, progress)
+        times = measure(subject, places, timer, seconds, progress, notes)
     if not times["layers"]:
         notes.append("The model called no layers, so only its whole time is known.")
     return {**times, "notes": notes}
