@@ -11,13 +11,12 @@ from torch import nn
 
 import record_models
 from export_case import ExportCase, spanlight
-from spanlight_export.record import clocks, command, load, places, summary
-from spanlight_export.record.measure import record_module
+from spanlight_export.record import clocks, command, load, measure, modules, places, summary
 from spanlight_export.report import ExportError
 
 
 def record(model, *args, **options):
-    return record_module(model, args, **{"threads": 1, "seconds": 0.02, **options})
+    return measure.record_module(model, args, **{"threads": 1, "seconds": 0.02, **options})
 
 
 def layers_of(result):
@@ -208,7 +207,24 @@ class GpuTraceTest(ExportCase):
         self.assertAlmostEqual(result["unclaimed_ms"], 1.4)
         self.assertAlmostEqual(result["own_ms"], 0.1)
 
-    def test_the_real_profiler_keeps_the_marks_and_one_that_saw_no_gpu_is_refused(self):
+    def test_kernels_that_are_planted_in_the_real_profilers_trace_reach_their_layers(self):
+        read = clocks.gpu_runs
+
+        def with_a_kernel_for_each_product(events):
+            for number, op in enumerate([event for event in events if event.get("name") == "aten::addmm"]):
+                launch = {**op, "cat": "cuda_runtime", "args": {"correlation": number}}
+                events += [launch, {**launch, "cat": "kernel", "ts": op["ts"] + 1e6, "dur": 7}]
+            return read(events)
+
+        model, table = record_models.Block(8), places.Places()
+        timer = measure.Timer(((torch.randn(2, 32),), {}), torch.device("cuda", 0), None)
+        self.enterContext(mock.patch.object(torch.cuda, "synchronize"))
+        self.enterContext(mock.patch.object(clocks, "gpu_runs", with_a_kernel_for_each_product))
+        result = measure.measure(modules.subject_of(model, table, []), table, timer, 0.01, len, [])
+        self.assertEqual({x["scope"]: x["median_ms"] for x in result["layers"]}, {"up": 0.007, "down": 0.007})
+        self.assertAlmostEqual(result["unclaimed_ms"], max(result["median_ms"] - 0.014, 0))
+
+    def test_a_profiler_that_saw_no_gpu_is_refused(self):
         clock, runs = clocks.GpuClock(), []
         with self.assertRaisesRegex(ExportError, "saw no work on the GPU"), clock.recording(runs):
             for place in (clocks.START, 1, clocks.END) * 3:
