@@ -49,6 +49,9 @@ function make(tag, classes, ...children) {
  */
 const makeText = (classes, words) => (words ? make("span", classes, say(words)) : null);
 
+/** @param {Words} note */
+const makeNoteMark = (note) => (note ? Object.assign(make("i", "noted"), { title: say(note) }) : null);
+
 /**
  * @param {string} tag
  * @param {Record<string, string | number>} attributes

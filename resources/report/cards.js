@@ -36,6 +36,8 @@ function makeLabel(label) {
   return element;
 }
 
+const notesByPick = new Map(data.tree.rows.map(({ pick, note }) => [pick, note]));
+
 /** For one level in one colouring. */
 class CardMaker {
   /**
@@ -109,7 +111,7 @@ class CardMaker {
    * @param {boolean} isOpen
    */
   #titleLine(id, card, isOpen) {
-    const [, , , , , opensAt, time] = this.graph.items[id];
+    const [, , pick, , , opensAt, time] = this.graph.items[id];
     const { badge, chief } = this.#paintOf(id);
     /** @param {Words} text @param {string} colour */
     const makeBadge = (text, colour, classes = "badge") =>
@@ -120,6 +122,7 @@ class CardMaker {
       "line",
       opensAt >= 0 ? make("i", "chevron") : null,
       makeText("title", card.title),
+      makeNoteMark(notesByPick.get(pick) ?? 0),
       makeText("repeats", card.repeats),
       makeBadge(card.placement[0], colourOf(card.placement[1])),
       makeBadge(card.precision[0], colourOf(card.precision[1])),

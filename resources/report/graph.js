@@ -183,7 +183,7 @@ class GraphView {
     this.#showLevel(number);
     const [left, newTop, width] = this.#showing(anchor) ?? [0, 0, this.#level.width];
     this.#fitWidth(width);
-    this.#moveTo(left + width / 2, newTop, this.#canvas.clientWidth / 2, screenTop);
+    this.#centre(left, newTop, width, screenTop);
   }
 
   /** @param {number} number */
@@ -240,6 +240,22 @@ class GraphView {
   #moveTo(x, y, screenX, screenY) {
     this.#canvas.scrollTo(this.#inset + x * this.#zoom - screenX, MARGIN + y * this.#zoom - screenY);
     this.#draw();
+  }
+
+  /**
+   * What is wider than the canvas shows its left side, which has its title.
+   * @param {number} left
+   * @param {number} top
+   * @param {number} width
+   * @param {number} screenTop
+   */
+  #centre(left, top, width, screenTop) {
+    this.#moveTo(
+      left,
+      top,
+      Math.max(MARGIN / 2, (this.#canvas.clientWidth - width * this.#zoom) / 2),
+      screenTop,
+    );
   }
 
   #draw() {
@@ -314,12 +330,11 @@ class GraphView {
       top + height <= sightTop + sightHeight;
     if (isInSight && !isNewLevel) return;
     this.#fitWidth(width);
-    const { clientWidth, clientHeight } = this.#canvas;
-    this.#moveTo(
-      left + width / 2,
+    this.#centre(
+      left,
       top,
-      clientWidth / 2,
-      Math.max(MARGIN + 12, (clientHeight - height * this.#zoom) / 2),
+      width,
+      Math.max(MARGIN + 12, (this.#canvas.clientHeight - height * this.#zoom) / 2),
     );
   }
 }

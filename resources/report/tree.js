@@ -95,7 +95,7 @@ class TreeView {
       "name",
       make("i", this.#parents.has(row) ? "chevron" : "no-chevron"),
       makeText("own", layer.name),
-      layer.note ? Object.assign(make("i", "noted"), { title: say(layer.note) }) : null,
+      makeNoteMark(layer.note),
       makeText("repeats", layer.repeats),
       makeText("quiet", layer.className),
     );

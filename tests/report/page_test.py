@@ -3,6 +3,7 @@
 import html
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -198,6 +199,15 @@ class PageTest(unittest.TestCase):
         self.addCleanup(self.browser.switch_to.default_content)
         self.browser.row("head").click()
         self.assertEqual(self.browser.texts("#details h2, .card.lit .title"), ["head", "head"])
+
+    def test_another_machine_writes_the_same_page(self):
+        arguments = ["--diff", MODELS / "retrained.pt2", "--note=head=Why?"]
+        self.report("net.pt2", *arguments)
+        expected = self.page.read_text()
+        self.page.unlink()
+        launcher = shlex.join(["env", f"XDG_CACHE_HOME={self.folder}", f"PATH={BUILD}/bin:/usr/bin:/bin"])
+        self.assertIn(str(self.page), self.report("net.pt2", *arguments, "--launcher", launcher).stdout)
+        self.assertEqual(self.page.read_text(), expected)
 
     def test_refusals_name_their_cause_and_leave_files_alone(self):
         other = shutil.copy(MODELS / "retrained.pt2", self.folder)

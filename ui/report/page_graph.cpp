@@ -109,7 +109,7 @@ Json label_json(PageData& page, const Rect& rect, const std::string& text, std::
   return json;
 }
 
-/// The ends of the two scales of time, as in the window.
+/// The tops of the two scales of time. Ops have their own, or any closed layer would leave them all pale.
 Json slowest_json(PageData& page, const Scene& scene, const Marks& times) {
   double op = times.slowest_op;
   double layer = 0;
@@ -123,7 +123,7 @@ Json slowest_json(PageData& page, const Scene& scene, const Marks& times) {
     return Json::array(
         {page_number(time), page.words(time > 0 ? cat(what, " up to ", time_text(time)) : "")});
   };
-  return {{"op", scale("ops", op)}, {"layer", scale("layers", layer)}};
+  return {{"op", scale("ops", op)}, {"layer", scale("layers", layer > 0 ? std::max(layer, op) : 0)}};
 }
 
 Json heat_json(PageData& page, const Marks& times) {

@@ -21,7 +21,8 @@ std::vector<std::string> subtitle_parts(const PageData& page) {
           sources.model->format,
           sources.stage && !is_final ? "stage " + sources.stage->name() : "",
           placement_text(whole),
-          precision_shares_text(whole)};
+          precision_shares_text(whole),
+          sources.diff ? "compared with " + base_name(sources.other_files.at(0).path) : ""};
 }
 
 Json page_json(const ReportSources& sources) {

@@ -18,7 +18,7 @@ struct ReportSources {
   /// Empty for the name of the model's file.
   std::string title;
   ModelOptions options;
-  /// The files that the results speak of, beyond those of `options`.
+  /// The files that the results speak of, beyond those of `options`. A diff's other model is the first.
   std::vector<NamedFile> other_files;
   SpanNaming naming;
   PlacementHues hues;
