@@ -45,7 +45,7 @@ std::string execute(const RecordCommand& command, const FileWatch& watch) {
   });
   watch.require_unchanged();
   for (const std::string& note : record.notes) tell("note: " + note);
-  const std::string text = record_file_text(record);
+  std::string text = record_file_text(record);
   file.write(text);
   file.commit();
   if (command.json) return text;
