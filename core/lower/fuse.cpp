@@ -137,6 +137,13 @@ class Fuser {
     return is_cheap && std::ranges::all_of(node.inputs, is_smaller);
   }
 
+  bool reads_memory_of(const Node& node, Value target) const {
+    return std::ranges::any_of(node.inputs, [&](Value input) {
+      const Node& producer = graph_->producer(input);
+      return input == target || (is_view(*graph_, producer) && reads_memory_of(producer, target));
+    });
+  }
+
   /// Adds the maps that feed the first of `members` and nothing else.
   void take_producers(Members& members) {
     const size_t root = *members.begin();
@@ -147,6 +154,8 @@ class Fuser {
     };
     for (wait_for_operands(root); merges_ && !waiting.empty() && members.size() < kMostNodes;) {
       const size_t next = waiting.extract(std::prev(waiting.end())).value();
+      // A scatter that reads its target in another way could not write into it.
+      if (at(root).is("scatter") && reads_memory_of(at(next), at(root).inputs[0])) continue;
       const std::optional<Access> access = inlined_access(next, accesses);
       if (!access) continue;
       accesses.emplace(next, *access);

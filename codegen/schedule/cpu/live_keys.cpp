@@ -8,6 +8,12 @@
 #include "codegen/schedule/cpu/product_block.h"
 
 namespace spanlight::codegen {
+namespace {
+
+/// Reading this many keys costs less than a phase that finds the live ones.
+constexpr int64_t kMostKeysReadWhole = 32;
+
+}  // namespace
 
 LiveKeys::LiveKeys(KernelWriter& writer, const Node& scoring, const Node& softmax, int64_t blocks,
                    int64_t lanes)
@@ -17,7 +23,7 @@ LiveKeys::LiveKeys(KernelWriter& writer, const Node& scoring, const Node& softma
       lanes_(lanes),
       shape_(mask_.shape(softmax.type().rank())),
       tasks_(shape_.begin(), shape_.end() - 1) {
-  if (shape_.back() == 1) return;
+  if (shape_.back() <= kMostKeysReadWhole) return;
   if (tasks_.back() > 1) tasks_.back() = blocks;
   ProgramBuilder& builder = writer.builder();
   builder.describe("Keys: from the first to the last that the mask leaves");
@@ -58,7 +64,7 @@ void LiveKeys::find_range(const Index& task) const {
 }
 
 KeyRange LiveKeys::of(const Coordinates& head, const Index& block) const {
-  if (shape_.back() == 1) return {0, keys_};
+  if (shape_.back() <= kMostKeysReadWhole) return {0, keys_};
   Coordinates at = head;
   at.push_back(block);
   const Index task = flatten(broadcast_source({at, {}}, tasks_).at, tasks_);

@@ -110,11 +110,6 @@ def has_encoder(model: nn.Module) -> bool:
 
 def fill_cache(model: nn.Module, past_tokens: Tensor) -> Any:
     past = past_tokens.shape[1]
-    if "past_key_values" not in parameter_names(model) or has_encoder(model):
-        advice = "; add --static-cache" if hasattr(model, "config") and has_encoder(model) else ""
-        raise ExportError(
-            f"--decode needs a decoder-only transformers model, not a {type(model).__name__}{advice}"
-        )
     limit = setting(model, "max_position_embeddings", past + 1)
     if past >= limit:
         raise ExportError(f"--decode {past} leaves no room for a token in this model's {limit} positions")
@@ -159,6 +154,11 @@ def become_decoding_step(model: nn.Module, past: int, samples: list[Inputs]) -> 
 
     Returns those after `past` tokens: made-up ones, and those of each sample's text.
     """
+    if "past_key_values" not in parameter_names(model) or has_encoder(model):
+        advice = "; add --static-cache" if hasattr(model, "config") and has_encoder(model) else ""
+        raise ExportError(
+            f"--decode needs a decoder-only transformers model, not a {type(model).__name__}{advice}"
+        )
     filled, original = fill_cache(model, tokens(model, past)), type(model)
     texts = [real_tokens(sample, past) for sample in samples]
     steps = [step_inputs(text[:, past:], fill_cache(model, text[:, :past])) for text in texts]
