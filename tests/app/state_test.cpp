@@ -114,11 +114,12 @@ TEST(State, AFullCacheAndAnotherModelAreRefused) {
 
 TEST(State, StepsGoOnAndEveryRunStartsAfresh) {
   const std::vector<NamedTensor> expected = answers_of("buffers");
-  for (const char* name : {"buffers", "buffers_decomposed"}) {
+  // PyTorch decomposes a write at a constant index into a choice among all elements.
+  for (const auto& [name, in_place] : {std::pair{"buffers", 1}, {"buffers_decomposed", 0}}) {
     Session session;
     Program& program = session.program(state_model(name), 0);
     const std::vector<Tensor>& inputs = session.inputs().values;
-    EXPECT_EQ(count_in_place(program.graph()), 1) << name;
+    EXPECT_EQ(count_in_place(program.graph()), in_place) << name;
     const Tensor ring = program.run(inputs).at(1);
     const Tensor ring_then = ring.clone();
     for (const NamedTensor& answer : expected) expect_close(program.step(inputs).at(0), answer.tensor);

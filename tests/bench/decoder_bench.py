@@ -80,7 +80,7 @@ class DecoderContest:
 
     def time_llama(self, kind: str, length: int) -> None:
         logits = self.scratch / "logits.npy"
-        arguments = [
+        arguments: list[Path | str] = [
             self.files / f"{kind}.gguf",
             self.scratch / f"prefill{length}.npy",
             str(self.options.threads),

@@ -95,6 +95,13 @@ constexpr const char* kNetwork = R"(
   %features = reshape(%mean, shape=[1,240])
   return %features)";
 
+constexpr const char* kExpertsAndVolumes = R"(
+  %x = input(name=x) : f32[7,40]  %w = constant(name=w) : f32[5,40,24]  %index = input(name=index) : i64[7]
+  %picked = gather_matmul(%x, %w, %index)
+  %volume = input(name=volume) : f32[5,4,6,7]  %taps = constant(name=taps) : f32[3,4,3,3]
+  %conv = conv3d(%volume, %taps, stride=[1,1], padding=[1,1,1,1], dilation=[1,1], groups=4, depth=[5,1,1,1,1])
+  return %picked, %conv)";
+
 constexpr const char* kNormalisations = R"(
   %x = input(name=x) : f32[2,9,48]  %w = constant(name=w) : f32[48]  %b = constant(name=b) : f32[48]
   %layer = layer_norm(%x, %w, %b, axes=[2], epsilon=1e-5)  %rms = rms_norm(%x, %w, axes=[2], epsilon=1e-5)
@@ -157,6 +164,7 @@ std::vector<GraphCase> make_cases() {
   using enum DType;
   std::vector<GraphCase> cases{{"casts", cast_graph()},
                                {"movement", kMovement},
+                               {"experts_and_volumes", kExpertsAndVolumes},
                                {"normalisations", kNormalisations},
                                {"quantized", kQuantized},
                                {"narrow_weights", kNarrowWeights},
