@@ -24,7 +24,7 @@ file(GLOB_RECURSE bundled CONFIGURE_DEPENDS importer/python/*.py resources/examp
   tests/gpu_trial/*.py tests/importer/op_tables.py)
 add_custom_command(OUTPUT "${bundle}"
   COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/packaging/bundle.py" $<TARGET_FILE:portable_worker> "${bundle}"
-  DEPENDS portable_worker packaging/bundle.py ${bundled} VERBATIM)
+  DEPENDS portable_worker packaging/bundle.py LICENSE ${bundled} VERBATIM)
 add_custom_target(bundle DEPENDS "${bundle}")
 
 # `--host` copies it from share/spanlight. A tree that was installed without it can still use a host's own Spanlight.

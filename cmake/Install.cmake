@@ -23,11 +23,4 @@ if(NOT SPANLIGHT_QCUSTOMPLOT_SOURCE)
 endif()
 
 install(DIRECTORY packaging/licences/ DESTINATION share/licenses/spanlight)
-find_file(SPANLIGHT_GPL_TEXT NAMES GPL.txt GPL-3 GPL-3.0-or-later.txt NO_CMAKE_FIND_ROOT_PATH
-  HINTS ${SPANLIGHT_QCUSTOMPLOT_SOURCE} /usr/share/common-licenses /usr/share/licenses/spdx
-  DOC "The text of the GPL, version 3")
-if(SPANLIGHT_GPL_TEXT)
-  install(FILES "${SPANLIGHT_GPL_TEXT}" DESTINATION share/licenses/spanlight RENAME GPL-3.txt)
-else()
-  install(CODE [[message(FATAL_ERROR "QCustomPlot's licence must go with it: name the file in SPANLIGHT_GPL_TEXT.")]])
-endif()
+install(FILES LICENSE DESTINATION share/licenses/spanlight RENAME GPL-3.txt)

@@ -103,6 +103,7 @@ def fill(tree: Path, worker: Path) -> None:
     shutil.copy(ROOT / "tests/importer/op_tables.py", tree / "share/spanlight/gpu_trial")
     files = {str(library_path(name).relative_to(ENVIRONMENT)) for name in libraries}
     add_licences({*COMPILED_IN, *files}, tree / "share/licenses")
+    shutil.copy(ROOT / "LICENSE", tree / "share/licenses")
 
 
 def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:

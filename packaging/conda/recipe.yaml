@@ -45,6 +45,5 @@ about:
   description: |
     Spanlight opens a PyTorch model, shows its layers beside the IR that its own compiler makes of them,
     and compiles, runs and profiles it. `spanlight export` and the examples also need Python with PyTorch.
-  # What binds this binary, since it is linked with QCustomPlot.
   license: GPL-3.0-or-later
   license_file: share/licenses/spanlight/
