@@ -3,7 +3,7 @@
 // This is abstract interpretation. Sizes, numbers, lists and dicts are computed as Python would compute them,
 // while a tensor is only a type and the IR value of its contents. So a branch on a size takes one arm, a
 // short loop unrolls, and an op on tensors adds nodes. calls.h lists the kinds of call, and heap.h says how
-// views and writes become a functional graph. docs/importer.md gives an overview.
+// views and writes become a functional graph. docs/contributing/importer.md gives an overview.
 #pragma once
 
 #include <set>

@@ -1,4 +1,4 @@
-"""What the commands find. Each result holds its command's JSON, which docs/command-line.md describes."""
+"""What the commands find. Each result holds its command's JSON, which docs/json.md describes."""
 
 from __future__ import annotations
 

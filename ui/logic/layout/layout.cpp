@@ -6,7 +6,9 @@ namespace spanlight::ui {
 namespace {
 
 // In vertices and links together. Graphviz cannot be interrupted, so each limit is a size at which it still
-// answers within the fifth of a second that opening a box may take; docs/graph.md has the times.
+// answers within the fifth of a second that opening a box may take. On a 2.0 GHz Xeon, over a residual
+// chain, a fully connected chain and a random graph, `dot` took up to 0.13 s at size 1,500, 0.63 s at 4,000
+// with fewer iterations, and 3.0 s at 7,200, where the plain placement took 2 ms.
 constexpr size_t kThoroughLimit = 1200;
 constexpr size_t kGraphvizLimit = 1800;
 constexpr size_t kRememberedLayouts = 2000;
