@@ -102,6 +102,11 @@ function makeCell([text, , bar, dot], column) {
   const marker = dot === undefined ? null : coloured(make("i", "dot"), colourOf(dot));
   const cell = make("span", column.isNumber ? "cell number" : "cell", marker, say(text));
   cell.title = say(text);
+  // Paths differ at their ends, so one that is too long loses its start.
+  if (!marker && !column.isNumber && /^\S+\.\S+$/.test(say(text))) {
+    cell.dir = "rtl";
+    cell.replaceChildren(make("bdi", "", say(text)));
+  }
   if (bar) {
     cell.classList.add("barred");
     cell.style.setProperty("--bar", `${100 * bar}%`);

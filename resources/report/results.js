@@ -81,9 +81,7 @@ function compareCells([oneText, oneOrder], [otherText, otherOrder]) {
  */
 function makeTable({ columns, rows, sortedBy }) {
   const frame = Object.assign(make("div", "list table"), { tabIndex: 0 });
-  const widths = columns.map(({ width }) =>
-    width ? `${Math.round(1.15 * width) + 10}px` : "minmax(170px, 1fr)",
-  );
+  const widths = columns.map(({ width }) => (width ? `${width + 14}px` : "minmax(170px, 1fr)"));
   frame.style.setProperty("--columns", widths.join(" "));
   const list = new RowList(
     frame,
