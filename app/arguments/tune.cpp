@@ -56,7 +56,7 @@ Subcommand add_tune(CLI::App& app) {
   add_threads(*parser, request.threads);
   parser->add_flag("--json", command->json, "Print JSON");
   return {parser, [command](const TypedModel& model) -> Command {
-            const TuneCommand finished = completed(*command, model.workspace);
+            TuneCommand finished = completed(*command, model.workspace);
             check_tune_outputs(finished, model.files_in_use);
             return finished;
           }};

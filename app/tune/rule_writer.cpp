@@ -21,7 +21,7 @@ template <typename Rule>
 std::optional<Rule> take_default(std::vector<Rule>& rules) {
   const auto last = std::ranges::find(rules.rbegin(), rules.rend(), "", &Rule::glob);
   if (last == rules.rend()) return std::nullopt;
-  const Rule rule = *last;
+  Rule rule = *last;
   rules.erase(rules.begin(), last.base());
   return rule;
 }

@@ -244,7 +244,7 @@ class Search {
       std::vector<TunedRule> rules = trials_[*leader].rules;
       rules.push_back({"disabled_passes", pass});
       const double before_ms = leader_ms();
-      const std::optional<size_t> trial = attempt(rules, true, *leader);
+      const std::optional<size_t> trial = attempt(rules, true, leader);
       if (trial && leader_ms() < (1 - kLeastGainOfPass) * before_ms)
         pass_rules_.push_back(*std::ranges::find(trials_[*trial].rules, pass, &TunedRule::value));
     }

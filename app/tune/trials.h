@@ -59,7 +59,7 @@ class Trials {
   /// The fastest that may be within the error, unless it has run on all samples.
   std::optional<size_t> next_to_confirm() const;
   /// Runs it on all samples, and says whether it is within the error.
-  bool confirm(size_t trial);
+  bool confirm(size_t index);
 
   /// What confirming the leader and the final would take.
   double seconds_to_finish() const;

@@ -21,9 +21,8 @@ std::string without_spaces(std::string text) {
 
 std::optional<int64_t> whole_number(std::string_view text) {
   int64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end && number >= 0 ? std::optional(number) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && stop == text.end() && number >= 0 ? std::optional(number) : std::nullopt;
 }
 
 /// A number, a prefix such as `G` or `Gi`, and one of `units`, which are in lower case. Below a thousand, the

@@ -64,7 +64,7 @@ std::string tuning_summary(const TuneReport& report) {
   if (*report.best == 0) return baseline_stays_text(report);
   const TunePoint& baseline = report.points.front();
   const TunePoint& best = report.points[*report.best];
-  const std::string text =
+  std::string text =
       cat(report.is_complete ? "" : "The best so far, not confirmed: ", time_text(baseline.median_ms), " → ",
           point_time_text(best), ", ", speed_text(baseline.median_ms, best.median_ms), ", with an error of ",
           tuned_error_text(best.error), '.');

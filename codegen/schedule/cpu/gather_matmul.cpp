@@ -124,7 +124,7 @@ class GatherProductWriter {
       const Index batch = task % batches.most();
       const Index start = batches.start(batch);
       const Index size = batches.size(batch);
-      const Index matrix = pick_of(*writer_, *anchor_, batches.row(start));
+      Index matrix = pick_of(*writer_, *anchor_, batches.row(start));
       const PickedRows rows{
           .matrix = [matrix](const Index&) { return matrix; },
           .row = [&](const Index&,

@@ -33,7 +33,7 @@ std::string not_finite_text(const LayerAccuracy& layer) {
 
 TableCell decibel_cell(std::optional<double> decibels) {
   if (!decibels) return {.number = 2 * kMostDecibels};
-  return {.text = decibels_text(*decibels), .number = *decibels, .mark = noise_category(*decibels).hue};
+  return {.text = decibels_text(*decibels), .number = decibels, .mark = noise_category(*decibels).hue};
 }
 
 TableCell noise_cell(const LayerAccuracy& layer, NoiseColumn column) {

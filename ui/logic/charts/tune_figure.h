@@ -10,7 +10,7 @@ namespace spanlight::ui {
 Figure tune_figure(const TuneReport& report);
 
 /// `The best: 23.1 ms, 3.2× faster`
-std::string point_title(const TuneReport& report, size_t point);
+std::string point_title(const TuneReport& report, size_t index);
 
 /// Picking a rule selects the layers that it names, and a rule is highlighted where it covers the selection.
 Listing tuned_rule_listing(const TunePoint& point, const Origins& origins);
