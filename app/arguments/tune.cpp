@@ -57,6 +57,7 @@ Subcommand add_tune(CLI::App& app) {
   parser->add_flag("--json", command->json, "Print JSON");
   return {parser, [command](const TypedModel& model) -> Command {
             TuneCommand finished = completed(*command, model.workspace);
+            finished.notes = model.workspace.notes;
             check_tune_outputs(finished, model.files_in_use);
             return finished;
           }};

@@ -3,6 +3,7 @@
 
 #include "core/ir/origins.h"
 #include "core/protocol/tune.h"
+#include "core/workspace/layer_notes.h"
 
 namespace spanlight {
 
@@ -13,6 +14,8 @@ struct TuneCommand {
   bool json = false;
   std::string workspace_path;
   std::string torchao_path;
+  /// Those of the workspace that is tuned, which the new one keeps.
+  LayerNotes notes;
 };
 
 }  // namespace spanlight

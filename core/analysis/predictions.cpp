@@ -1,6 +1,6 @@
 // A kernel's time is its floor and a rest. A precision moves the floor, by the peak of its instructions and
-// the size of its weights, and the rest shrinks less than the floor does. docs/profiling.md sets these
-// estimates beside what was then measured.
+// the size of its weights, and the rest shrinks less than the floor does. docs/profiling.md says how near
+// these estimates came.
 #include "core/analysis/predictions.h"
 
 #include <algorithm>

@@ -1,5 +1,6 @@
 """What `spanlight.open` takes, what it refuses, and that the module stays as it was."""
 
+import collections
 import copy
 import gc
 import os
@@ -37,6 +38,19 @@ class Branching(nn.Module):
         return x - 1
 
 
+class Counting(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.calls, self.steps = collections.Counter(forward=3), torch.zeros(1)
+        self.scripted = torch.jit.script(nn.Linear(X.shape[-1], 8))
+
+    def forward(self, x):
+        if not torch.jit.is_scripting():
+            self.calls["forward"] += 1
+        self.steps += 1
+        return self.scripted(x if x.sum() > 0 else -x)
+
+
 class OpeningTest(ClientCase):
     def assert_unchanged(self, module, action):
         before, tensors = copy.deepcopy(module.state_dict()), module.state_dict(keep_vars=True)
@@ -66,6 +80,18 @@ class OpeningTest(ClientCase):
         ):
             self.assert_unchanged(module, lambda: spanlight.open(module, X))
         self.assertEqual(module.seen, {"sizes": []})
+
+    def test_a_recording_leaves_the_weights(self):
+        module = nn.Embedding(5, 4, max_norm=0.1)
+        model = spanlight.open(nn.DataParallel(nn.Sequential(module)), torch.tensor([1, 2]))
+        recording = self.assert_unchanged(module, lambda: model.record(seconds=0.01))
+        self.assertIn("0", [layer["scope"] for layer in recording.json["layers"]])
+
+    def test_counters_plain_tensors_and_scripted_layers_stay(self):
+        module = Counting()
+        with self.assertWarns(spanlight.SpanlightWarning):
+            self.assert_unchanged(module, lambda: spanlight.open(module, X))
+        self.assertEqual((module.calls, module.steps.item()), ({"forward": 3}, 0))
 
     def test_a_transformer_keeps_its_cache_setting_and_gives_its_own_kind_of_output(self):
         config = transformers.GPT2Config(

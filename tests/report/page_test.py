@@ -157,7 +157,8 @@ class PageTest(unittest.TestCase):
             text = self.page.read_text()
             for secret in ("of ada", "lovelace", str(ROOT), "/tests/", "7.3125", "5.8125", "334.4"):
                 self.assertNotIn(secret, text)
-            self.assertIn("table.csv", text)
+            for kept in ("table.csv", "// 2", "default-src 'none'"):
+                self.assertIn(kept, text)
         browser = self.browser
         browser.open(self.page)
         browser.all("[role=treeitem]")[1].click()

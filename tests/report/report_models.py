@@ -38,7 +38,7 @@ class Secretive(nn.Module):
         self.shift = nn.Parameter(torch.full((8,), 5.8125))
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.gain + self.shift.exp() + len("/home/ada lovelace/private/table.csv")
+        return x * self.gain + self.shift.exp() // 2 + len("/home/ada lovelace/private/table.csv")
 
 
 def save(model: nn.Module, path: Path) -> None:

@@ -12,11 +12,14 @@ namespace {
 constexpr std::string_view kQuotes = "\"'`";
 constexpr std::string_view kAroundPaths = " \t\n\"'`()[]{}<>=,;";
 
-/// `/data/a`, `~/a`, `../a`, `C:\a` and `host:/a`, but neither `GB/s` nor `a / b`.
+/// `/data/a`, `~/a`, `../a`, `C:\a` and `host:/a`, but not `GB/s`, `a / b` or `a // 2`.
 bool starts_path(std::string_view text) {
   if (text.starts_with(kHostPrefix)) text.remove_prefix(kHostPrefix.size());
-  if (text.starts_with('/'))
-    return text.size() > 1 && text[1] != ' ' && text.find('/', 1) != std::string::npos;
+  if (text.starts_with("file:")) text.remove_prefix(std::string_view("file:").size());
+  if (text.starts_with('/')) {
+    const size_t name = text.find_first_not_of('/');
+    return name != std::string::npos && text[name] != ' ' && text.find('/', name) != std::string::npos;
+  }
   return text.starts_with("~/") || text.starts_with("./") || text.starts_with("../") ||
          (text.size() > 2 && text.substr(1).starts_with(":\\"));
 }
@@ -29,8 +32,10 @@ std::string without_folders(const std::string& text) {
     const bool is_quoted = start > 0 && kQuotes.find(text[start - 1]) != std::string_view::npos;
     const size_t quote = is_quoted ? text.find(text[start - 1], start) : std::string::npos;
     const std::string path = text.substr(start, (quote != std::string::npos ? quote : word_end) - start);
-    const size_t end = starts_path(path) ? start + path.size() : word_end;
-    kept += starts_path(path) ? base_name(path) : text.substr(start, end - start);
+    const bool divides = start > 0 && (text[start - 1] == ')' || text[start - 1] == ']');
+    const bool is_path = starts_path(path) && !divides;
+    const size_t end = is_path ? start + path.size() : word_end;
+    kept += is_path ? base_name(path) : text.substr(start, end - start);
     kept += text.substr(end, 1);
     start = end + 1;
   }

@@ -39,7 +39,7 @@ def put_back(container: Any, contents: list[Any]) -> None:
     if isinstance(container, list):
         container.extend(contents)
     else:
-        container.update(zip(contents[::2], contents[1::2]) if isinstance(container, dict) else contents)
+        container.update(dict(zip(contents[::2], contents[1::2])) if isinstance(container, dict) else contents)
 
 
 def listed(container: Any) -> list[Any]:
@@ -68,14 +68,29 @@ def borrowed(model: nn.Module) -> Iterator[None]:
             layer.training = mode
 
 
-def give_own_tensors(model: nn.Module) -> None:
-    """For a borrowed model that is really to run, and may then write to its weights. Tied ones stay tied."""
+def give_own_tensors(model: nn.Module, weights: bool) -> None:
+    """For a borrowed model, which may write to them: its plain tensors, or all. Tied ones stay tied."""
     copies: dict[int, Any] = {}
     for layer in model.modules():
-        for table in (vars(layer), layer._parameters, layer._buffers):
+        # Its tables are LibTorch's, and could not be put back.
+        if isinstance(layer, torch.jit.ScriptModule):
+            continue
+        for table in (vars(layer), layer._parameters, layer._buffers) if weights else (vars(layer),):
             for name, tensor in list(table.items()):
                 if isinstance(tensor, Tensor) and tensor.is_leaf:
                     table[name] = copy.deepcopy(tensor, copies)
+
+
+@contextlib.contextmanager
+def keeping_weights(model: nn.Module) -> Iterator[None]:
+    """For a model that runs on its own weights. Their copies are on the host, where there is more room."""
+    plain = [weight for weight in model.parameters() if type(weight) is nn.Parameter and not weight.is_meta]
+    saved = [weight.detach().to("cpu", copy=True) for weight in plain]
+    try:
+        yield
+    finally:
+        for weight, values in zip(plain, saved):
+            weight.data.copy_(values)
 
 
 def name_keywords(model: nn.Module, names: Iterable[str]) -> None:

@@ -23,6 +23,7 @@ from spanlight_export.report import ExportError
 
 from .borrowing import borrowed, give_own_tensors, name_keywords
 from .errors import SpanlightError, warn
+from .scratch import is_temporary
 from .signature import FileSignature, ProgramSignature
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
@@ -79,6 +80,8 @@ def captured_module(
     if isinstance(model, torch.jit.ScriptModule):
         return capture.Captured(settings.script_output, lambda file: torch.jit.save(model, file))
     with borrowed(model), contextlib.suppress(Exception):
+        # torch.export puts stand-ins in the place of weights and buffers only.
+        give_own_tensors(model, weights=False)
         if settings.dynamic:
             name_keywords(model, inputs.as_call(model, example)[1])
         program = capture.exported(model, example, settings)
@@ -87,7 +90,7 @@ def captured_module(
             settings.output, capture.saver(program, invented, None, None), program=program
         )
     with borrowed(model):
-        give_own_tensors(model)
+        give_own_tensors(model, weights=True)
         return capture.capture(model, example, made_up, None, settings)
 
 
@@ -109,9 +112,8 @@ def export_module(
             register_named_tuples(captured.program.call_spec.out_spec)
         write_whole(captured.path, captured.save)
     if captured.caveat:
-        warn(
-            sentence(captured.caveat.partition(". It stores no")[0].replace(str(captured.path), "the model"))
-        )
+        caveat, file = captured.caveat.partition(". It stores no")[0], str(captured.path)
+        warn(sentence(caveat.replace(file, "the model") if is_temporary(file) else caveat))
     call = inputs.as_call(model, example)
     if captured.program is None:
         return Exported(captured.path, FileSignature(), call, holds_inputs=False)

@@ -101,7 +101,7 @@ class Model:
         self.close()
 
     def profile(
-        self, *, seconds: float | None = None, repeat: int | None = None, baseline: Recording | None = None
+        self, *, seconds: float | None = None, repeat: int | None = None, baseline: Recording | PathLike | None = None
     ) -> Profile:
         """Times each layer and kernel, and says why the model is slow."""
         own = command_flags(profile=True, seconds=seconds, repeat=repeat, baseline=self._file_of(baseline))
@@ -160,13 +160,19 @@ class Model:
         return Tuning(found, Model(source, kept, {}))
 
     def record(
-        self, *, device: str | None = None, compile: bool = False, seconds: float | None = None
+        self, *, device: str | None = None, compile: bool = False, seconds: float | None = None, python: str | None = None
     ) -> Recording:
-        """Runs the model in this Python's PyTorch, eager or compiled, and gives each layer's time there."""
+        """Runs the model in PyTorch, eager or compiled, and gives each layer's time there.
+
+        That is this Python's, or the host's, unless `python` names another.
+        """
         source = self._source
-        if source.live is None or not self._values.keys().isdisjoint(("shape", "host", "launcher")):
+        has_other_inputs = not all(map(is_temporary, self._values.get("inputs", [])))
+        has_options = not self._values.keys().isdisjoint(("shape", "seed", "host", "launcher"))
+        if source.live is None or python or has_other_inputs or has_options:
+            python = python or (None if "host" in self._values else sys.executable)
             output = self._folder.path / "recorded.json"
-            own = command_flags(device=device, compile=compile, seconds=seconds, python=sys.executable)
+            own = command_flags(device=device, compile=compile, seconds=seconds, python=python)
             options = flags(self._values, self._values.keys() - RULES - {"samples"})
             return Recording(
                 self._run("Recording", "record", source.path, *options, *own, "--json", "-o", output)
@@ -192,7 +198,7 @@ class Model:
         reference: Model | PathLike | None = None,
         diff: Model | PathLike | None = None,
         run: bool = False,
-        baseline: Recording | None = None,
+        baseline: Recording | PathLike | None = None,
         notes: Mapping[str, str] | None = None,
         title: str | None = None,
         seconds: float | None = None,
@@ -217,7 +223,7 @@ class Model:
         self._run("Drawing the report", "report", *self._words(as_workspace=isinstance(diff, Model)), *own)
         return Report(output.read_text(encoding="utf-8"), output if path else None)
 
-    def show(self, *, block: bool | None = None, baseline: Recording | None = None) -> None:
+    def show(self, *, block: bool | None = None, baseline: Recording | PathLike | None = None) -> None:
         """Opens the window. A script waits until it is closed; a notebook or a prompt does not."""
         window = window_path()
         if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
@@ -268,9 +274,9 @@ class Model:
             return str(other._workspace)
         return None if other is None else lasting_path(other)
 
-    def _file_of(self, recording: Recording | None) -> Path | None:
-        if recording is None:
-            return None
+    def _file_of(self, recording: Recording | PathLike | None) -> Path | None:
+        if not isinstance(recording, Recording):
+            return None if recording is None else Path(lasting_path(recording))
         path = self._folder.path / f"PyTorch-{id(recording):x}.json"
         path.write_text(json.dumps(recording.json))
         return path

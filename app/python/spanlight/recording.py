@@ -9,7 +9,7 @@ from torch import nn
 
 from spanlight_export.record.measure import record_module
 
-from .borrowing import borrowed
+from .borrowing import borrowed, keeping_weights
 from .errors import warn
 from .exporting import Arguments, helper_at_work
 from .progress import Progress
@@ -17,8 +17,10 @@ from .progress import Progress
 
 def record_live(model: Any, arguments: Arguments, **settings: Any) -> dict[str, Any]:
     """A module runs as it was exported, so without a transformer's cache."""
-    as_exported = borrowed(model) if isinstance(model, nn.Module) else contextlib.nullcontext()
-    with Progress("Recording") as progress, helper_at_work(), as_exported:
+    with Progress("Recording") as progress, helper_at_work(), contextlib.ExitStack() as stack:
+        if isinstance(model, nn.Module):
+            stack.enter_context(borrowed(model))
+            stack.enter_context(keeping_weights(model))
         recorded = record_module(model, *arguments, progress=progress.announce, **settings)
     for note in recorded["notes"]:
         warn(note)

@@ -47,9 +47,9 @@ def stand_in_for_containers(code: str) -> None:
 
     Only the flat tensors are used, so an empty class serves, and the library need not be installed.
     """
-    for name in (
-        set(re.findall(r'\\"type\\": ?\\"([\w.]+)\\"', code)) - pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE.keys()
-    ):
+    classes = re.findall(r'\\"type\\": ?\\"([\w.]+)\\"', code)
+    named_tuples = re.findall(r'namedtuple\\", ?\\"context\\": ?\\"([\w.<>]+)\\"', code)
+    for name in {*classes, *named_tuples} - pytree.SERIALIZED_TYPE_TO_PYTHON_TYPE.keys():
         kind = type(name, (list,), {})
         pytree.register_pytree_node(
             kind,

@@ -17,6 +17,7 @@ from torch.export.passes import move_to_device_pass
 
 from ..inputs import map_tensors, tensors
 from ..report import ExportError, failing_as, some_of
+from ..sources import unwrapped
 from . import graphs, modules, scripts
 from .clocks import END, START, GpuClock, HostClock, Run
 from .load import LoadWatch
@@ -237,8 +238,8 @@ def record_module(
     """
     if not isinstance(module, (nn.Module, ExportedProgram)):
         raise ExportError(f"a {type(module).__name__} is neither a torch.nn.Module nor an exported program")
-    model = getattr(module, "_orig_mod", module)
-    compile = compile or model is not module
+    model = unwrapped(module)
+    compile = compile or hasattr(module, "_orig_mod")
     if compile and isinstance(model, torch.jit.ScriptModule):
         raise ExportError("torch.compile does not take TorchScript: record the module that it was made from")
     if not seconds > 0 or (threads is not None and threads < 1):
