@@ -93,11 +93,7 @@ CallableModel::Compiled& CallableModel::compiled_for(const std::vector<Tensor>& 
 std::vector<Tensor> CallableModel::call(const std::vector<NamedTensor>& arguments) {
   const std::vector<Tensor> inputs = in_order(arguments);
   const Compiled& compiled = compiled_for(inputs);
-  std::vector<Tensor> outputs =
-      compiled.has_state ? compiled.program->step(inputs) : compiled.program->run(inputs);
-  // The caller needs the cores next.
-  compiled.program->pool().rest();
-  return outputs;
+  return compiled.has_state ? compiled.program->step(inputs) : compiled.program->run(inputs);
 }
 
 }  // namespace spanlight
