@@ -180,9 +180,12 @@ std::string execute(const TuneCommand& command, const FileWatch& watch) {
   const TuneReport& report = *tuned.report;
   const ModelOptions options = with_rules(command.request.model, report.points[*report.best].rules);
   watch.require_unchanged();
-  write_workspace(
-      {.options = options, .threads = command.request.threads, .naming = command.naming, .tuning = report, .notes = command.notes},
-      command.workspace_path);
+  write_workspace({.options = options,
+                   .threads = command.request.threads,
+                   .naming = command.naming,
+                   .tuning = report,
+                   .notes = command.notes},
+                  command.workspace_path);
   require(tuned.failure.empty(), tuned.failure, " The best rules so far are in ", command.workspace_path,
           '.');
   std::optional<TorchaoConfig> torchao;

@@ -50,7 +50,8 @@ void export_report(Document& document, Workbench& workbench, const std::string& 
                         .colour_by = document.appearance.colour_by(),
                         .selection = names_of(model.info()->origins, document.selection.current())};
   // The window cannot show a note whose layer is gone, so its writer may not know of it.
-  std::erase_if(sources.notes, [&](const auto& note) { return !model.info()->origins.find_scope(note.first); });
+  std::erase_if(sources.notes,
+                [&](const auto& note) { return !model.info()->origins.find_scope(note.first); });
   const std::vector<std::string> outdated = add_current_results(document, sources);
   try {
     model.require_not_in_use({"the report", path});

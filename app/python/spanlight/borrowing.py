@@ -39,7 +39,9 @@ def put_back(container: Any, contents: list[Any]) -> None:
     if isinstance(container, list):
         container.extend(contents)
     else:
-        container.update(dict(zip(contents[::2], contents[1::2])) if isinstance(container, dict) else contents)
+        container.update(
+            dict(zip(contents[::2], contents[1::2])) if isinstance(container, dict) else contents
+        )
 
 
 def listed(container: Any) -> list[Any]:

@@ -101,7 +101,11 @@ class Model:
         self.close()
 
     def profile(
-        self, *, seconds: float | None = None, repeat: int | None = None, baseline: Recording | PathLike | None = None
+        self,
+        *,
+        seconds: float | None = None,
+        repeat: int | None = None,
+        baseline: Recording | PathLike | None = None,
     ) -> Profile:
         """Times each layer and kernel, and says why the model is slow."""
         own = command_flags(profile=True, seconds=seconds, repeat=repeat, baseline=self._file_of(baseline))
@@ -160,7 +164,12 @@ class Model:
         return Tuning(found, Model(source, kept, {}))
 
     def record(
-        self, *, device: str | None = None, compile: bool = False, seconds: float | None = None, python: str | None = None
+        self,
+        *,
+        device: str | None = None,
+        compile: bool = False,
+        seconds: float | None = None,
+        python: str | None = None,
     ) -> Recording:
         """Runs the model in PyTorch, eager or compiled, and gives each layer's time there.
 
