@@ -74,10 +74,13 @@ Graph graph_with_state(Regions& regions, const std::vector<Value>& outputs, cons
   States states;
   for (const Node* saved : buffers_that_matter(builder, outputs, written)) {
     const Attributes name{{"name", saved->attributes["name"]}};
-    regions.stamp(saved->home());
+    const Value last = *written.at(saved->weight->key);
+    // A buffer's own span lies in no call of its layer, so both ops are drawn and placed with the write.
+    const Node& writer = builder.producer(last);
+    regions.stamp(writer.inputs.empty() ? saved->home() : writer.home());
     builder.add(kStateOp, {.inputs = {saved->value()}, .attributes = name, .results = saved->results});
     states.emplace(saved->id, builder.nodes().back());
-    builder.add(kStoreStateOp, {.inputs = {*written.at(saved->weight->key)}, .attributes = name});
+    builder.add(kStoreStateOp, {.inputs = {last}, .attributes = name});
   }
   return rewired(regions.to_graph(outputs, {}), written, states);
 }

@@ -7,6 +7,7 @@
 
 #include "app/session/generation.h"
 #include "app/session/session.h"
+#include "core/ir/state.h"
 #include "core/options/values.h"
 #include "core/runtime/in_place.h"
 #include "importer/formats/npz.h"
@@ -86,6 +87,19 @@ TEST(State, AStepWritesInPlaceAndJoinsItsProjections) {
   constexpr int64_t kCacheBytes = int64_t{4} * 2 * 600 * 32 * 4;
   EXPECT_EQ(memory.state, kCacheBytes);
   EXPECT_LT(memory.arena, kCacheBytes / 16);
+}
+
+TEST(State, ACacheIsAtHomeWhereItIsWritten) {
+  const Graph graph = Session().stage({state_model("llama"), kImportedStage});
+  int64_t writes = 0;
+  for (const NodePtr& node : graph.nodes()) {
+    if (!node->is(kStoreStateOp)) continue;
+    const Node& writer = graph.producer(node->inputs[0]);
+    EXPECT_EQ(node->home(), writer.home());
+    EXPECT_EQ(graph.producer(writer.inputs[0]).home(), writer.home());
+    ++writes;
+  }
+  EXPECT_EQ(writes, 4);
 }
 
 TEST(State, APrecisionRuleHalvesTheCacheAndVerifies) {
