@@ -36,10 +36,7 @@ bool can_convert(DType given, DType wanted) {
 
 /// An input that records no type would be float32, so it is told of integers.
 std::string shape_option(size_t position, const Port& port, const TensorType& type) {
-  std::vector<std::string> lengths;
-  for (const int64_t length : type.shape) lengths.push_back(cat(length));
-  return cat(position, '=', join(lengths, "x"),
-             port.type || is_float(type.dtype) ? "" : cat(':', type.dtype));
+  return cat(position, '=', type.shape, port.type || is_float(type.dtype) ? "" : cat(':', type.dtype));
 }
 
 std::string file_name(const ModelOptions& options) { return std::filesystem::path(options.path).filename(); }

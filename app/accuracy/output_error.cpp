@@ -55,11 +55,14 @@ void OutputError::Sums::add(const Tensor& ours, const Tensor& reference) {
       agreement.equal += ours.integer(offset) == reference.integer(offset) ? 1 : 0;
     return;
   }
-  noise.add(measure_noise({ours}, {reference}, kCertainMaskLevel, nullptr));
+  const Noise added = measure_noise({ours}, {reference}, kCertainMaskLevel, nullptr);
+  noise.add(added);
   // The noise leaves out where the reference has no number, which must not pass for agreement.
-  const NonFinite own = measure_extent({ours}, nullptr).counts;
-  const NonFinite theirs = measure_extent({reference}, nullptr).counts;
-  if (theirs.nans > own.nans || theirs.positive_infinities > own.positive_infinities) ++noise.lost;
+  if (added.compared < type.elements()) {
+    const NonFinite own = measure_extent({ours}, nullptr).counts;
+    const NonFinite theirs = measure_extent({reference}, nullptr).counts;
+    if (theirs.nans > own.nans || theirs.positive_infinities > own.positive_infinities) ++noise.lost;
+  }
   if (type.rank() == 0 || type.shape[channel_axis(type)] < 2) return;
   const std::vector<int64_t> places = top_places({ours});
   const std::vector<int64_t> expected = top_places({reference});

@@ -56,9 +56,7 @@ ModelOptions CallableModel::options_for(const std::vector<Tensor>& inputs,
   // The file holds float32 for a dtype that NumPy lacks.
   for (size_t index = 0; index < inputs.size(); ++index) {
     if (arrays[index].tensor.type.dtype == types[index].dtype || types[index].shape.empty()) continue;
-    std::vector<std::string> sizes;
-    for (const int64_t size : types[index].shape) sizes.push_back(cat(size));
-    options.shapes.push_back(cat(index, '=', join(sizes, "x"), ':', torch_name(types[index].dtype)));
+    options.shapes.push_back(cat(index, '=', types[index].shape, ':', torch_name(types[index].dtype)));
   }
   return options;
 }

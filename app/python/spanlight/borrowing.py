@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from spanlight_export.huggingface import turn_cache_off
+from spanlight_export.sources import in_eval_mode
 
 
 def containers(model: nn.Module) -> list[Any]:
@@ -56,18 +57,13 @@ def listed(container: Any) -> list[Any]:
 def borrowed(model: nn.Module) -> Iterator[None]:
     """In eval mode and without gradients. The random numbers go on afterwards as if nothing had run."""
     saved = [(container, listed(container)) for container in containers(model)]
-    modes = [(layer, layer.training) for layer in model.modules() if hasattr(layer, "training")]
     try:
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
-            for layer, _ in modes:
-                layer.training = False  # Not by eval(), in which a LoRA layer merges its weights.
+        with torch.random.fork_rng(devices=[]), torch.no_grad(), in_eval_mode(model):
             turn_cache_off(model)
             yield
     finally:
         for container, contents in saved:
             put_back(container, contents)
-        for layer, mode in modes:
-            layer.training = mode
 
 
 def give_own_tensors(model: nn.Module, weights: bool) -> None:

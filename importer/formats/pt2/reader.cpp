@@ -238,9 +238,10 @@ class ProgramReader {
   void bind_tensor(const JsonValue& input, const std::string& name, const JsonValue& meta,
                    std::shared_ptr<const StoredTensor> sample) {
     const std::optional<TensorType> example = read_example_type(meta);
-    if (sample && example && !is_sample_of(sample->type, *example, read_type(meta))) sample = nullptr;
+    const SourceType declared = read_type(meta);
+    if (sample && example && !is_sample_of(sample->type, *example, declared)) sample = nullptr;
     builder_.note_device(read_device(meta["device"]));
-    graph_.bind(input, builder_.add_input(name, read_type(meta), sample ? sample->type : example, sample));
+    graph_.bind(input, builder_.add_input(name, declared, sample ? sample->type : example, sample));
   }
 
   /// Only tensors can be given as inputs, so a symbolic number keeps the value that it was exported with.

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +54,19 @@ def unwrapped(model: nn.Module) -> nn.Module:
     if isinstance(model, (nn.DataParallel, nn.parallel.DistributedDataParallel)):
         return unwrapped(model.module)
     return unwrapped(model._orig_mod) if hasattr(model, "_orig_mod") else model
+
+
+@contextlib.contextmanager
+def in_eval_mode(model: nn.Module) -> Iterator[None]:
+    """Each layer gets its own mode back. A frozen script has none."""
+    modes = [(layer, layer.training) for layer in model.modules() if hasattr(layer, "training")]
+    try:
+        for layer, _ in modes:
+            layer.training = False  # Not by eval(), in which a LoRA layer merges its weights.
+        yield
+    finally:
+        for layer, mode in modes:
+            layer.training = mode
 
 
 def from_file(path: Path, name: str) -> Loaded:

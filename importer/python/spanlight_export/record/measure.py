@@ -17,7 +17,7 @@ from torch.export.passes import move_to_device_pass
 
 from ..inputs import map_tensors, tensors
 from ..report import ExportError, failing_as, some_of
-from ..sources import unwrapped
+from ..sources import in_eval_mode, unwrapped
 from . import graphs, modules, scripts
 from .clocks import END, START, GpuClock, HostClock, Run
 from .load import LoadWatch
@@ -134,18 +134,6 @@ def measure(
         "overhead_ms": statistics.median(recorded_ms) - median_ms,
         **summarise(places.all, runs, whole_ms),
     }
-
-
-@contextlib.contextmanager
-def in_eval_mode(model: nn.Module) -> Iterator[None]:
-    modes = [(module, module.training) for module in model.modules()]
-    try:
-        for module, _ in modes:
-            module.training = False
-        yield
-    finally:
-        for module, was_training in modes:
-            module.training = was_training
 
 
 @contextlib.contextmanager
