@@ -8,8 +8,8 @@
 #include "app/commands/commands.h"
 #include "app/commands/output.h"
 #include "app/commands/run_baseline.h"
+#include "app/commands/run_generation.h"
 #include "app/commands/run_text.h"
-#include "app/session/generation.h"
 #include "app/session/session.h"
 #include "app/tensors/tensor_values.h"
 #include "core/passes/scope_rules.h"
@@ -17,7 +17,6 @@
 #include "core/protocol/profile_files.h"
 #include "core/support/atomic_file.h"
 #include "importer/formats/npz.h"
-#include "importer/formats/pt2/output_names.h"
 
 namespace spanlight {
 namespace {
@@ -41,32 +40,6 @@ struct Outcome {
   std::optional<Generation> generation;
   std::optional<TorchTimes> torch;
 };
-
-/// Absent where the model's file does not name its tokens.
-std::optional<std::string> spelt_out(const std::vector<int64_t>& tokens, const std::string& path) {
-  const std::optional<OutputNames> vocabulary = read_output_names(path);
-  if (!vocabulary || std::ranges::max(tokens) >= std::ssize(vocabulary->names)) return std::nullopt;
-  std::string text;
-  for (const int64_t token : tokens) text += vocabulary->names[token];
-  return text;
-}
-
-double tokens_per_second(const Generation& generation) { return 1000 / quantile(generation.steps_ms, 0.5); }
-
-Json generation_json(const Generation& generation, const std::string& path) {
-  const std::optional<std::string> text = spelt_out(generation.tokens, path);
-  return {{"tokens", generation.tokens},
-          {"text", text ? Json(*text) : Json()},
-          {"steps_ms", generation.steps_ms},
-          {"tokens_per_second", tokens_per_second(generation)}};
-}
-
-std::string generation_text(const Generation& generation, const std::string& path) {
-  const std::optional<std::string> text = spelt_out(generation.tokens, path);
-  return cat("generated at ", fixed(tokens_per_second(generation), 1), " tokens a second: ",
-             text ? prediction_text({.kind = "transcript", .text = *text}) : dump(Json(generation.tokens)),
-             '\n');
-}
 
 bool prints_profile(const RunCommand& command) {
   return command.request.profile || command.grouping || command.tries_remedies;

@@ -50,15 +50,15 @@ WindowAxis depth_of(const Signature& use) {
 }
 
 OpDefinition conv3d_op() {
-  return {.name = kConv3d,
-          .op_class = OpClass::Window,
-          .summary =
-              "(x, weight, stride, padding, dilation, groups, depth) Of one channel, depthwise, or in groups "
-              "of 2, 4, 8 or "
-              "16 channels. x is [N*D,C,H,W], the weight is [T*C/groups,O,H,W] for T taps through the "
-              "planes, and `depth` is [D,stride,dilation,before,after]. The rest is as in conv2d.",
-          .type_rule = conv3d_type,
-          .flops = conv3d_flops};
+  return {
+      .name = kConv3d,
+      .op_class = OpClass::Window,
+      .summary =
+          "(x, weight, stride, padding, dilation, groups, depth) Of one channel, depthwise, or in groups "
+          "of 2, 4, 8 or 16 channels. x is [N*D,C,H,W], the weight is [T*C/groups,O,H,W] for T taps "
+          "through the planes, and `depth` is [D,stride,dilation,before,after]. The rest is as in conv2d.",
+      .type_rule = conv3d_type,
+      .flops = conv3d_flops};
 }
 
 }  // namespace spanlight
