@@ -21,7 +21,8 @@ using namespace codegen;
 constexpr double kCostWorthSharing = 10000;
 constexpr int64_t kCacheLineBytes = 64;
 
-/// The private memory of each thread. The kernels that share it run one at a time.
+/// The private memory of each thread, and what a kernel's phases hand on. The kernels that share it run one
+/// at a time.
 class Scratch {
  public:
   void reserve(int threads, int64_t bytes) {
@@ -32,6 +33,12 @@ class Scratch {
     blocks_.resize(threads_ / threads_in_block_);
     for (auto& block : blocks_)
       block = Tensor::allocate({DType::UInt8, {threads_in_block_, bytes_}, {}}).data;
+  }
+
+  std::byte* shared(int64_t bytes) {
+    if (bytes > shared_bytes_) shared_ = Tensor::allocate({DType::UInt8, {bytes}, {}}).data;
+    shared_bytes_ = std::max(bytes, shared_bytes_);
+    return shared_.get();
   }
 
   std::byte* of(int thread) const {
@@ -49,6 +56,8 @@ class Scratch {
   int threads_in_block_ = 1;
   int64_t bytes_ = 0;
   std::vector<std::shared_ptr<std::byte>> blocks_;
+  int64_t shared_bytes_ = 0;
+  std::shared_ptr<std::byte> shared_;
 };
 
 class CpuKernel : public Kernel {
@@ -65,18 +74,21 @@ class CpuKernel : public Kernel {
           {functions[index], phase.tasks, estimate_cost(program, phase.body) >= kCostWorthSharing});
     }
     for (const Buffer& buffer : buffers_) {
-      scratch_offsets_.push_back(scratch_bytes_);
-      if (buffer.space == AddressSpace::Private && !is_on_stack(buffer))
-        scratch_bytes_ += ceil_divide(buffer.bytes(), kCacheLineBytes) * kCacheLineBytes;
+      const bool is_shared = buffer.space == AddressSpace::Temporary;
+      int64_t& bytes = is_shared ? shared_bytes_ : scratch_bytes_;
+      scratch_offsets_.push_back(bytes);
+      if (is_shared || (buffer.space == AddressSpace::Private && !is_on_stack(buffer)))
+        bytes += ceil_divide(buffer.bytes(), kCacheLineBytes) * kCacheLineBytes;
     }
   }
 
   void run(std::span<std::byte* const> buffers, ThreadPool& pool) const override {
-    std::vector<std::vector<int64_t>> temporaries(buffers_.size());
-    for (size_t index = buffers.size(); index < buffers_.size(); ++index) {
-      if (buffers_[index].space == AddressSpace::Temporary)
-        temporaries[index].resize((buffers_[index].bytes() / sizeof(int64_t)) + 1);
-    }
+    std::byte* const shared = scratch_->shared(shared_bytes_);
+    const auto faults_of = [&](const IndexCheck& check) {
+      return std::span(reinterpret_cast<int64_t*>(shared + scratch_offsets_[check.buffer]),
+                       buffers_[check.buffer].bytes() / sizeof(int64_t));
+    };
+    for (const IndexCheck& check : checks_) std::ranges::fill(faults_of(check), 0);
     // One list for each thread, where they differ.
     const int lists = scratch_bytes_ > 0 ? pool.size() : 1;
     scratch_->reserve(lists, scratch_bytes_);
@@ -85,9 +97,8 @@ class CpuKernel : public Kernel {
     for (int thread = 0; thread < lists; ++thread) {
       addresses.insert(addresses.end(), buffers.begin(), buffers.end());
       for (size_t index = buffers.size(); index < buffers_.size(); ++index) {
-        addresses.push_back(temporaries[index].empty()
-                                ? scratch_->of(thread) + scratch_offsets_[index]
-                                : reinterpret_cast<std::byte*>(temporaries[index].data()));
+        const bool is_shared = buffers_[index].space == AddressSpace::Temporary;
+        addresses.push_back((is_shared ? shared : scratch_->of(thread)) + scratch_offsets_[index]);
       }
     }
     for (const Step& step : steps_) {
@@ -100,7 +111,7 @@ class CpuKernel : public Kernel {
         run_tasks(0, step.tasks, 0);
       }
     }
-    for (const IndexCheck& check : checks_) raise_if_faulty(check, temporaries[check.buffer]);
+    for (const IndexCheck& check : checks_) raise_if_faulty(check, faults_of(check));
   }
 
  private:
@@ -115,6 +126,7 @@ class CpuKernel : public Kernel {
   std::vector<Buffer> buffers_;
   std::vector<int64_t> scratch_offsets_;
   int64_t scratch_bytes_ = 0;
+  int64_t shared_bytes_ = 0;
   std::vector<IndexCheck> checks_;
   std::vector<Step> steps_;
 };

@@ -52,6 +52,9 @@ class Batches {
       return earlier;
     };
     builder_->phase(1, [&](const Index& /*task*/) {
+      clear(next_places, matrices_);
+      clear(starts_, most_);
+      clear(sizes_, most_);
       builder_->loop(0, rows_, count_pick);
       const Variable rows_done(builder_->integer(0), 1);
       const Variable batches_done(builder_->integer(0), 1);
@@ -81,6 +84,9 @@ class Batches {
   }
   void set(size_t table, const Index& index, const Index& value) const {
     store(builder_->address(table), index, builder_->value(value));
+  }
+  void clear(size_t table, int64_t entries) const {
+    builder_->loop(0, entries, [&](const Index& index) { set(table, index, 0); });
   }
 
   KernelWriter* writer_;
