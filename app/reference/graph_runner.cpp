@@ -27,6 +27,7 @@
 #include "core/ops/conv3d.h"
 #include "core/ops/gather_matmul.h"
 #include "core/ops/op.h"
+#include "core/ops/pairing.h"
 #include "core/ops/precisions.h"
 #include "core/ops/sorting.h"
 #include "core/support/error.h"
@@ -236,6 +237,12 @@ at::Tensor sorted_order(const Node& node, T x) {
 
 /// The second operand of a product, as the numbers that it stands for.
 at::Tensor right_operand(const Node& product, const Operands& in) {
+  if (is_paired(product)) {
+    const BalanceParts parts{in[1].size(0), in[1].size(1)};
+    return in[1]
+        .mul(in[2].narrow(0, parts.column_scales(), parts.columns))
+        .mul(in[2].narrow(0, 0, parts.depth).unsqueeze(1));
+  }
   if (!product.is("packed_matmul")) return in[1];
   constexpr int64_t kWordBits = 32;
   const int64_t bits = product.attributes["bits"].integer();

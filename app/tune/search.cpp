@@ -27,7 +27,8 @@ constexpr std::array kPrecisionsByPromise{Precision::Saved,   Precision::Int8, P
                                           Precision::Float32, Precision::Tf32, Precision::Float16,
                                           Precision::W8,      Precision::W4};
 /// The passes that choose a kernel's algorithm by an estimate.
-constexpr std::array kKernelPasses{"use_winograd", "chain_kernels", "scale_filters", "join_projections"};
+constexpr std::array kKernelPasses{"use_winograd", "pair_terms", "chain_kernels", "scale_filters",
+                                   "join_projections"};
 
 // Parts of the leader's time.
 constexpr double kFirstSwitchShare = 0.003;

@@ -5,6 +5,7 @@
 #include "core/ops/conv3d.h"
 #include "core/ops/gather_matmul.h"
 #include "core/ops/op.h"
+#include "core/ops/pairing.h"
 #include "core/ops/precisions.h"
 #include "core/support/text.h"
 
@@ -40,7 +41,10 @@ class Tracer {
       Lineage lineage = node->is("input") ? entering : read(node->inputs);
       const Lineage operands = lineage;
       for (const auto& region : node->regions) lineage.merge(trace(*region, operands));
-      if (node->definition) lineage.merge(trace_constant(*node->definition));
+      // A balance rounds only to choose powers of two, and any choice leaves the product right.
+      const Node& constant =
+          node->definition && is_balanced(*node) ? *node->definition->nodes().front() : *node;
+      if (constant.definition) lineage.merge(trace_constant(*constant.definition));
       add_own(graph, *node, lineage);
       lineages_[node->id] = lineage;
     }

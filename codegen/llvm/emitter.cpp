@@ -125,6 +125,9 @@ class PhaseEmitter {
         ir_.CreateIntrinsic(llvm::Intrinsic::prefetch, {ir_.getPtrTy()},
                             {in[0], ir_.getInt32(0), ir_.getInt32(4 - instruction.integer), ir_.getInt32(1)});
         break;
+      case Opcode::Pin:
+        emit_pin(in, ir_);
+        break;
       default:
         emit_access(instruction, in);
     }
@@ -395,7 +398,7 @@ class PhaseEmitter {
       case Variable: return variables_.emplace_back(on_stack(type_of(type)));
       case Read: return ir_.CreateLoad(type_of(type), in[0]);
       case Store: case Prefetch: case Tile: case StartCopy: case EndCopies: case AwaitCopies: case Barrier:
-      case Write: case Loop: case If: break;
+      case Pin: case Write: case Loop: case If: break;
     }
     // clang-format on
     fail("An instruction of ", program_->name, " has no value");

@@ -20,7 +20,9 @@ Target detect_host() {
   target.has_vnni = features.lookup(has_avx512 ? "avx512vnni" : "avxvnni");
   target.has_avx512_bf16 = features.lookup("avx512bf16");
   target.has_amx = features.lookup("amx-tile") && features.lookup("amx-bf16") && features.lookup("amx-int8");
-  target.prefetches_wide_rows = features.lookup("sse4a");  // Only AMD's processors have that extension.
+  const bool is_amd = features.lookup("sse4a");  // No other maker's processors have that extension.
+  target.prefetches_wide_rows = is_amd;
+  target.has_separate_adders = is_amd && has_avx512;
   // Where the system does not tell, the defaults stay.
   if (const int64_t bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
   if (const int64_t bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;

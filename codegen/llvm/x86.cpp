@@ -1,12 +1,14 @@
 #include "codegen/llvm/x86.h"
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 
 #include <array>
 
 #include "codegen/loops/tiles.h"
+#include "core/support/text.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -79,6 +81,15 @@ llvm::Value* emit_dot(const Instruction& instruction, std::span<llvm::Value* con
       by_width(lanes, intrinsic::x86_avx512bf16_dpbf16ps_128, intrinsic::x86_avx512bf16_dpbf16ps_256,
                intrinsic::x86_avx512bf16_dpbf16ps_512),
       {}, {operands[0], ir.CreateBitCast(operands[1], pairs), ir.CreateBitCast(operands[2], pairs)});
+}
+
+// Assembly without an instruction, which LLVM has to leave in its place.
+void emit_pin(std::span<llvm::Value* const> vectors, llvm::IRBuilderBase& ir) {
+  std::vector<llvm::Type*> types;
+  for (const llvm::Value* vector : vectors) types.push_back(vector->getType());
+  auto* signature = llvm::FunctionType::get(ir.getVoidTy(), types, false);
+  const std::string constraints = join(std::vector<std::string>(vectors.size(), "v"), ",");
+  ir.CreateCall(llvm::InlineAsm::get(signature, "", constraints, true), {vectors.data(), vectors.size()});
 }
 
 // These intrinsics name their registers. LLVM 19 may miscompile a copy between tiles that it allocates

@@ -15,6 +15,7 @@ namespace spanlight::codegen {
 /// Each takes an instruction of its opcode, and the values of its operands.
 llvm::Value* emit_dot(const Instruction& instruction, std::span<llvm::Value* const> operands,
                       llvm::IRBuilderBase& ir);
+void emit_pin(std::span<llvm::Value* const> vectors, llvm::IRBuilderBase& ir);
 void emit_tile(const Instruction& instruction, std::span<llvm::Value* const> operands,
                llvm::IRBuilderBase& ir);
 

@@ -242,6 +242,12 @@ void prefetch(Expr pointer, const Index& index, int cache_level) {
       {.opcode = Opcode::Prefetch, .operands = {offset(pointer, index).id()}, .integer = cache_level});
 }
 
+void pin(const std::vector<Expr>& vectors) {
+  Instruction instruction{.opcode = Opcode::Pin};
+  for (const Expr vector : vectors) instruction.operands.push_back(vector.id());
+  vectors.front().builder().append(std::move(instruction));
+}
+
 Variable::Variable(Expr initial, int64_t lanes)
     : slot_(initial.builder().append({.opcode = Opcode::Variable, .type = {initial.dtype(), lanes}})) {
   set(initial);

@@ -56,6 +56,7 @@ void store_words(Expr pointer, const Index& index, Expr words);
 void store(Expr pointer, const Index& index, Expr value, Expr mask);
 void store(Expr pointer, const Index& index, Expr value);
 void prefetch(Expr pointer, const Index& index, int cache_level);
+void pin(const std::vector<Expr>& vectors);
 
 /// A value that changes, meant for a register.
 class Variable {

@@ -62,8 +62,8 @@ void record_schedule(const LoopProgram& program, KernelPlan& plan) {
 
 bool has_effect(Opcode opcode) {
   using enum Opcode;
-  return opcode == Store || opcode == Prefetch || opcode == Write || opcode == Loop || opcode == If ||
-         opcode == Barrier || opcode == Tile || opcode == StartCopy || opcode == EndCopies ||
+  return opcode == Store || opcode == Prefetch || opcode == Pin || opcode == Write || opcode == Loop ||
+         opcode == If || opcode == Barrier || opcode == Tile || opcode == StartCopy || opcode == EndCopies ||
          opcode == AwaitCopies;
 }
 

@@ -69,6 +69,8 @@ enum class Opcode : uint8_t {
   Load,
   Store,     ///< (pointer, offset, mask, value) As Load.
   Prefetch,  ///< (pointer) Into cache level `integer`. Any address is allowed.
+  /// (vectors...) They are all in registers here, and no load moves across. Only for vectors of x86's own width.
+  Pin,
   /// (local pointer, global pointer, mask) With the next two, a GPU's copies; see codegen/loops/copies.h.
   StartCopy, EndCopies, AwaitCopies,
   /// Every item of the work-group must reach it. Each then sees what the others have stored.
@@ -108,7 +110,8 @@ struct Instruction {
 enum class AddressSpace : uint8_t {
   Input,
   Output,
-  /// Shared by all tasks and phases, and zero when a run starts.
+  /// Shared by all tasks and phases, and uninitialised. Only that of an index check is zero when a run
+  /// starts.
   Temporary,
   /// Read-only, and what a convolution reads in its padding: each element is the buffer's `fill`.
   Zeros,

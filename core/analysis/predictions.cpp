@@ -81,9 +81,9 @@ double predicted_gain_ms(const RunReport& profile, const std::vector<const Kerne
         likely_floor_of(in_precision(*kernel, precision), *peaks, between_runs).milliseconds() *
         kernel->rounds;
     // Much of a Winograd kernel's rest is its transforms, which go with it.
-    const double kept = std::min(
-        static_cast<double>(kernel->work.product_flops) / static_cast<double>(kernel->work.direct_flops),
-        1.0);
+    const double share =
+        static_cast<double>(kernel->work.product_flops) / static_cast<double>(kernel->work.direct_flops);
+    const double kept = kernel->work.kind == "convolution" ? std::min(share, 1.0) : 1;
     const double rest = (kernel->median_ms - floor_now) * kept * std::pow(floor / floor_now, kRestExponent);
     gain += kernel->median_ms - floor - rest;
   }

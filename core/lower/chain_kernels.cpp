@@ -10,6 +10,7 @@
 #include "core/ops/attention_forms.h"
 #include "core/ops/conv3d.h"
 #include "core/ops/kernel_kind.h"
+#include "core/ops/pairing.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
@@ -193,6 +194,7 @@ class Chainer {
       return {};
     const Node& scoring = *anchor_of(*first);
     const Node& weighting = *anchor_of(*last);
+    if (is_paired(scoring) || is_paired(weighting)) return {};
     const Shape& result = weighting.type().shape;
     const int64_t depth = graph_->type(scoring.inputs[0]).shape.back();
     if (!std::equal(scores.begin(), scores.end() - 1, result.begin(), result.end() - 1) || depth == 0)

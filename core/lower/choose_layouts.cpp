@@ -7,6 +7,7 @@
 #include "core/lower/lowering.h"
 #include "core/ops/gather_matmul.h"
 #include "core/ops/op.h"
+#include "core/ops/pairing.h"
 #include "core/ops/precisions.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
@@ -93,7 +94,7 @@ class LayoutChooser {
     if (makes_filters(node) && is_whole_constant(node, index)) return filters_last();
     if (op_class != OpClass::Contraction) return {};
     if (index == 0) return left_layout(node);
-    if (node.is(kGatherMatmul) && index == 2) return {};
+    if ((node.is(kGatherMatmul) || is_paired(node)) && index == 2) return {};
     const bool is_transformed =
         node.is("conv2d") && index + 1 == node.inputs.size() && winograd_tile(node.attributes) > 0;
     if (node.is("conv2d") && !is_transformed) {
@@ -127,6 +128,8 @@ class LayoutChooser {
 
   /// A panel is as wide as a register tile of the product's sums.
   int64_t panel_of(const Node& product, int64_t columns) const {
+    // Pairs read the weight faster, and hold two of its rows at once.
+    if (is_paired(product)) return 2 * target_->lanes(DType::Float32);
     return panel_width(*target_, product.type().dtype, columns);
   }
 

@@ -14,7 +14,8 @@ namespace spanlight {
 // Each is defined in the file of its name.
 Pass place, call_libtorch, dead_code, simplify, recognise, fold_batch_norm, deduplicate, decompose,
     use_integers, fold_constants, index_slices, scale_filters, insert_copies;
-LoweringPass set_precision, match_patterns, join_projections, use_winograd, chain_kernels, write_in_place;
+LoweringPass set_precision, match_patterns, join_projections, use_winograd, pair_terms, chain_kernels,
+    write_in_place;
 
 namespace {
 
@@ -88,6 +89,9 @@ const std::vector<Step>& steps() {
       // Its new constants still need a device and a layout.
       {"use_winograd", use_winograd, 2,
        "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},
+      // So do these.
+      {"pair_terms", pair_terms, 2,
+       "Has large float32 matmuls add in place of some multiplications, on a CPU that does both at once."},
       // Once no node comes or goes any more, so that only what is really read is copied.
       {"insert_copies", insert_copies, 0, "Copies the values that cross between devices."},
       // The device that reads a value decides its layout, and so each must have its own copy by now.

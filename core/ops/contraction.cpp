@@ -1,6 +1,7 @@
 // Ops that sum products: matrix multiplication and convolution.
 #include "core/ops/families.h"
 #include "core/ops/gather_matmul.h"
+#include "core/ops/pairing.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
 
@@ -24,8 +25,18 @@ DType sum_dtype(const Signature& use) {
   return is_wide ? compute_type(left) : left;
 }
 
+void check_balance(const Signature& use) {
+  const TensorType& weight = use.operands[1];
+  require(use.operands[0].dtype == DType::Float32 && weight.dtype == DType::Float32 && weight.rank() == 2 &&
+              weight.shape[0] > 0 && weight.shape[0] % kPairStep == 0,
+          "it cannot pair the terms of ", use.operands[0], " and ", weight);
+  const TensorType wanted{DType::Float32, {BalanceParts{weight.shape[0], weight.shape[1]}.size()}, {}};
+  require(use.operands[2].plain() == wanted, "its balance is ", use.operands[2], ", not ", wanted);
+}
+
 TensorType matmul_type(const Signature& use) {
-  require_operands(use, 2, 2);
+  require_operands(use, 2, 3);
+  if (use.operands.size() > 2) check_balance(use);
   const DType dtype = sum_dtype(use);
   const Shape& left = use.operands[0].shape;
   const Shape& right = use.operands[1].shape;
@@ -134,12 +145,12 @@ std::vector<OpDefinition> contraction_ops() {
       {.name = "matmul",
        .op_class = OpClass::Contraction,
        .summary =
-           "(a, b, wide?, padded_terms?, tf32?) [..., M, K] times [..., K, N]; the leading axes broadcast. "
-           "With `wide`, "
-           "16-bit floats give float32, and uint8 or int8 times int8 gives int32. Float32 may also be "
-           "multiplied by a 16-bit float or by int8. The last `padded_terms` of K add zeros, and "
-           "count as no work. With `tf32`, a GPU rounds both operands to 11 significant bits, ties away from "
-           "zero.",
+           "(a, b, balance?, wide?, padded_terms?, tf32?) [..., M, K] times [..., K, N]; the leading axes "
+           "broadcast. With `wide`, 16-bit floats give float32, and uint8 or int8 times int8 gives int32. "
+           "Float32 may also be multiplied by a 16-bit float or by int8. The last `padded_terms` of K add "
+           "zeros, and count as no work. With `tf32`, a GPU rounds both operands to 11 significant bits, "
+           "ties "
+           "away from zero. A `balance` scales b's rows and columns, and has the terms paired.",
        .type_rule = matmul_type,
        .flops = matmul_flops},
       {.name = "packed_matmul",
@@ -161,10 +172,8 @@ std::vector<OpDefinition> contraction_ops() {
        .op_class = OpClass::Contraction,
        .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padded_terms?, "
                   "tf32?, padding_value?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. "
-                  "Dtypes, "
-                  "`wide`, `padded_terms` and `tf32` are as in matmul. With `winograd`, a tile's side, it "
-                  "also takes the "
-                  "transformed filters.",
+                  "Dtypes, `wide`, `padded_terms` and `tf32` are as in matmul. With `winograd`, a tile's "
+                  "side, it also takes the transformed filters.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

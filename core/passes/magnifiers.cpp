@@ -237,7 +237,8 @@ void Magnifiers::add_own_marks(const Graph& graph, const Uses& uses, const Node&
 }
 
 /// Whether an argmax, argmin or sort compares only channels, as a classifier's does. That is no magnifier:
-/// equal filters round alike however they are applied, so their ties stay.
+/// equal filters round alike, so their ties stay. Only a sparse neighbour can make one of two equal columns
+/// do without pairs.
 bool Magnifiers::orders_channels(const Graph& graph, const Node& node) const {
   const TensorType& type = graph.type(node.inputs[0]);
   Axes axes =

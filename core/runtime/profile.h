@@ -36,7 +36,7 @@ struct KernelWork {
   /// `matmul`, `convolution`, `attention`, `layout` for a transposition alone, `copy` for any other kernel
   /// that only moves elements, `fallback` for an op that only LibTorch has, or else its chief op.
   std::string kind;
-  /// Of its products, as they are computed and as papers count them. Winograd's method makes them differ.
+  /// Of its products, on the multipliers and as papers count them. Winograd's methods make them differ.
   int64_t product_flops = 0;
   int64_t direct_flops = 0;
   /// The numbers in those products' weights, as the model has them.

@@ -8,6 +8,7 @@
 #include "core/ops/conv3d.h"
 #include "core/ops/cost.h"
 #include "core/ops/gather_matmul.h"
+#include "core/ops/pairing.h"
 #include "core/ops/precisions.h"
 #include "core/ops/window.h"
 #include "core/ops/winograd.h"
@@ -88,7 +89,9 @@ KernelWork work_of(const Graph& graph, const Group& kernel) {
   for (const NodeId id : kernel.nodes) {
     const Node& node = graph[id];
     if (is_product(graph, node) || node.is("opaque")) {
-      work.product_flops += performed_flops(graph, node);
+      const int64_t performed = performed_flops(graph, node);
+      // The additions of pairs take no time of the multipliers, whose peak is the one measured.
+      work.product_flops += is_paired(node) ? performed - (performed / kPairStep) : performed;
       work.direct_flops += flops(graph, node);
       if (!node.is("opaque")) work.weight_elements += weight_elements(graph, node);
     } else if (node.op->op_class != OpClass::Movement) {

@@ -23,6 +23,8 @@ struct Target {
   /// Whether its own prefetcher fills the first level as fast as a product reads, so that hints only cost
   /// time.
   bool prefetches_wide_rows = false;
+  /// Whether it adds vectors on units of their own, beside those that multiply.
+  bool has_separate_adders = false;
   /// How many threads share a kernel. It shapes the tasks, and never changes a result.
   int64_t threads = 1;
   /// Instructions that multiply and add several narrow numbers in each 32-bit lane, in vectors of that width.

@@ -1,4 +1,4 @@
-// The kernels that only the CPU has, against LibTorch: Winograd's convolution, attention and window chains.
+// The kernels that only the CPU has, against LibTorch: Winograd's methods, attention and window chains.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -8,6 +8,7 @@
 #include "codegen/llvm/jit.h"
 #include "codegen/llvm/other_processors.h"
 #include "codegen/schedule/cpu/schedule.h"
+#include "core/ops/pairing.h"
 #include "core/ops/winograd.h"
 #include "tests/codegen/kernel_case.h"
 
@@ -65,6 +66,32 @@ Value winograd(KernelCase& kernel, Value x, const std::vector<double>& weights, 
   Attributes attributes = geometry(1, padding);
   attributes.set("winograd", tile);
   return kernel.op("conv2d", operands, attributes);
+}
+
+TEST(PairedMatmul, RandomShapesLayoutsAndEpilogues) {
+  for (uint64_t seed = 0; seed < 24; ++seed) {
+    KernelCase kernel(seed);
+    const BalanceParts parts{kPairStep * kernel.one_of<int64_t>({1, 7, 32, 201}), kernel.between(1, 150)};
+    const std::vector<double> weights = numbers(kernel, parts.depth * parts.columns);
+    std::vector<double> balance(parts.size());
+    for (int64_t index = 0; index < parts.column_excess(); ++index)
+      balance[index] = kernel.one_of<double>({-1, 0.5, 1});
+    for (int64_t column = 0; column < parts.columns; ++column) {
+      double& excess = balance[parts.column_excess() + column];
+      for (int64_t term = 0; term < parts.depth; term += kPairStep)
+        excess += weights[(term * parts.columns) + column] * weights[((term + 1) * parts.columns) + column];
+      if (kernel.one_in(100)) excess = kPlainColumn;
+    }
+    const Shape left{kernel.between(1, 3), kernel.between(1, 30), parts.depth};
+    std::vector<double> rows = numbers(kernel, element_count(left));
+    std::fill_n(rows.begin(), kernel.between(0, left[1] - 1) * parts.depth, 0);
+    Value y = kernel.op("matmul", {kernel.input_of({Float32, left, kernel.any_layout(3)}, rows),
+                                   kernel.input_of(in_panels(kernel, {parts.depth, parts.columns}), weights),
+                                   kernel.input_of({Float32, {parts.size()}}, balance)});
+    if (kernel.one_in(2))
+      y = kernel.op("relu", {kernel.op("add", {y, kernel.input({Float32, {parts.columns}})})});
+    kernel.expect_as_libtorch(y, {}, 1 + (static_cast<double>(parts.depth) / 8));
+  }
 }
 
 TEST(Winograd, RandomShapesPaddingAndEpilogues) {

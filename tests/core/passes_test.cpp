@@ -31,7 +31,9 @@ ModelOptions golden_options() {
                      {"w4.*", Precision::W4}}};
 }
 
-Machine golden_machine() { return {.pattern_tables = {&dnnl_patterns()}}; }
+Machine golden_machine() {
+  return {.host = {.has_separate_adders = true}, .pattern_tables = {&dnnl_patterns()}};
+}
 
 /// Each operand seems to range from -1 to 3.
 ValueRanges golden_ranges(const Graph& /*graph*/, const std::vector<NodeId>& readers) {

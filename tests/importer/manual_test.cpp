@@ -5,6 +5,7 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <set>
 
 #include "core/ops/op.h"
 #include "core/support/text.h"
@@ -16,15 +17,28 @@ namespace {
 
 constexpr std::string_view kMarker = "<!-- The rest is generated. -->\n";
 
-std::string op_table() {
-  std::string text =
-      "\n## The IR's ops\n\n| Op | Class | Operands and attributes | Notes |\n| --- | --- | --- | --- |\n";
-  for (const OpDefinition& op : all_ops()) {
-    const size_t end = op.summary.find(')') + 1;
-    const std::string_view notes = op.summary.substr(std::min(end + 1, op.summary.size()));
-    text +=
-        cat("| `", op.name, "` | ", op.op_class, " | `", op.summary.substr(0, end), "` | ", notes, " |\n");
+/// Ops with the same operands and notes share a line.
+std::string op_list(const std::vector<const OpDefinition*>& ops) {
+  std::string text;
+  std::set<std::string_view> listed;
+  for (const OpDefinition* first : ops) {
+    const std::string_view summary = first->summary;
+    if (!listed.insert(summary).second) continue;
+    std::vector<std::string> names;
+    for (const OpDefinition* op : ops) {
+      if (op->summary == summary) names.push_back(cat("**", op->name, "**"));
+    }
+    const size_t end = summary.find(')') + 1;
+    text += cat("- ", join(names, ", "), " `", summary.substr(0, end), '`', summary.substr(end), '\n');
   }
+  return text;
+}
+
+std::string op_lists() {
+  std::map<OpClass, std::vector<const OpDefinition*>> by_class;
+  for (const OpDefinition& op : all_ops()) by_class[op.op_class].push_back(&op);
+  std::string text = "\n## The IR's ops, by class\n";
+  for (const auto& [op_class, ops] : by_class) text += cat("\n### ", op_class, "\n\n", op_list(ops));
   return text;
 }
 
@@ -57,7 +71,7 @@ TEST(Manual, ListsTodaysOps) {
   const std::string manual(std::istreambuf_iterator<char>(file), {});
   const size_t marker = manual.find(kMarker);
   ASSERT_NE(marker, std::string::npos);
-  const std::string current = cat(manual.substr(0, marker), kMarker, op_table(), converter_lists());
+  const std::string current = cat(manual.substr(0, marker), kMarker, op_lists(), converter_lists());
   if (std::getenv("SPANLIGHT_UPDATE_DOCS")) {  // NOLINT(concurrency-mt-unsafe): the tests have one thread
     std::ofstream(path) << current;
     GTEST_SKIP() << "Rewrote " << path;

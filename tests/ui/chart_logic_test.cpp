@@ -177,6 +177,14 @@ TEST_F(Charts, TheRooflineJudgesEachKernelByTheRoofOfItsPrecision) {
   EXPECT_EQ(figure.finding, "Kernels reach 40% of their roofs, by time");
 }
 
+TEST_F(Charts, TheRooflineRaisesTheRoofOfPairedTerms) {
+  timings.report.kernels = {{.device = "cpu:0", .flops = 100'000'000, .bytes = 100'000, .median_ms = 1}};
+  timings.report.kernels[0].work = {
+      .kind = "matmul", .product_flops = 75'000'000, .direct_flops = 100'000'000};
+  timings.report.peaks = {{"cpu:0", 9e10, 8e9}};
+  EXPECT_EQ(roofline_figure(profile).finding, "Kernels reach 83% of the roof, by time");
+}
+
 TEST_F(Charts, TheArenaNamesItsPeakAndTheAccountsAddUp) {
   EXPECT_TRUE(arena_figure(profile).finding.starts_with("At most 900 B in use, in blocks.1.fc"));
   EXPECT_TRUE(accounts_text(timings).starts_with(

@@ -28,6 +28,8 @@ struct ProductShape {
   int64_t interleave = 1;
   /// Neighbours along the depth whose codes the right operand alone packs in one word.
   int64_t codes_in_word = 1;
+  /// Whether its terms go in pairs, as core/ops/pairing.h says.
+  bool is_paired = false;
 
   int64_t left_bytes(int64_t elements) const { return elements * size_of(left_dtype); }
   int64_t right_bytes(int64_t elements) const { return elements * right_bits / 8; }
@@ -61,6 +63,10 @@ struct Product {
   std::function<void(const Index& batch, const Index& row, const Index& column, Expr mask, Expr sum)> finish;
   /// Whether `finish` is so little code that each register of a tile may have a copy of it.
   bool has_short_finish = false;
+  /// Only with pairs: what they add to each sum of a row, or NaN for one that must be summed plainly.
+  std::function<Expr(const Index& row)> row_excess;
+  /// Likewise of some columns, or kPlainColumn.
+  std::function<Expr(const Index& column, Expr mask)> column_excess;
 };
 
 /// An element of the left operand in the dtype of the sums, from what a buffer holds.

@@ -7,6 +7,7 @@
 #include "codegen/loops/index.h"
 #include "codegen/loops/tiles.h"
 #include "codegen/schedule/common/ranking.h"
+#include "core/ops/pairing.h"
 #include "core/support/text.h"
 
 namespace spanlight::codegen {
@@ -21,6 +22,8 @@ constexpr int64_t kSmallProduct = 1 << 15;
 /// With fewer rows, even the first reading of the right operand is a noticeable part of the time.
 constexpr int64_t kRowsThatHideFetch = 1024;
 constexpr int64_t kLongestPass = 8192;
+/// Pairs round a little more, which shorter sums make up for.
+constexpr int64_t kLongestPairedPass = 384;
 /// Any processor's own prefetcher keeps up with so much of the right operand.
 constexpr int64_t kBytesPrefetchedPerStep = 128;
 /// Partial sums should stay in the cache.
@@ -47,6 +50,10 @@ void choose_passes(const ProductShape& shape, const Target& target, Blocking& bl
   const bool waits_for_memory = shape.batches == 1 && shape.rows < kRowsThatHideFetch;
   blocking.streams = right_bytes > (waits_for_memory ? 4 * target.l1_bytes : target.l2_bytes / 4);
   if (blocking.micro_kernel == MicroKernel::Amx) return;
+  if (shape.is_paired) {
+    blocking.depth_blocks = ceil_divide(shape.depth, kLongestPairedPass);
+    return;
+  }
   // A single tile uses nothing twice, so it reads each panel in one go, unless its sum is very long.
   if (blocking.tiles == 1 && shape.taps * shape.depth <= kLongestPass) return;
   blocking.depth_blocks = ceil_divide(tap_bytes, budget);
@@ -59,6 +66,7 @@ void even_out_tiles(const ProductShape& shape, const Target& target, Blocking& b
   constexpr int64_t kFewTilesPerThread = 4;
   const int64_t bands = target.threads / std::max<int64_t>(1, shape.batches * blocking.panels);
   if (blocking.micro_kernel == MicroKernel::Amx) return;  // A shorter tile takes it as long.
+  if (shape.is_paired) return;                            // The rows of a tile pair together or not at all.
   if (bands < 2 || blocking.tiles == 1 || blocking.tiles > bands * kFewTilesPerThread) return;
   const int64_t tiles = ceil_divide(blocking.tiles, bands) * bands;
   blocking.tiles = std::max(blocking.tiles, std::min(tiles, shape.rows / 2));
@@ -105,6 +113,8 @@ double estimate_cycles(const ProductShape& shape, const Target& target, const Bl
 int64_t operand_registers(const ProductShape& shape, const Blocking& blocking) {
   // The words and the scales too.
   if (shape.codes_in_word > 1) return (3 * blocking.tile_vectors) + 1;
+  // Two rows and two elements, and the two factors of a pair.
+  if (shape.is_paired) return (2 * blocking.tile_vectors) + 4;
   // Both halves of each, a mask and a product.
   if (blocking.micro_kernel == MicroKernel::Vpmaddwd) return (2 * blocking.tile_vectors) + 4;
   if (blocking.micro_kernel == MicroKernel::Portable) return (2 * blocking.tile_vectors) + 3;
@@ -149,13 +159,17 @@ Blocking choose_tiles(const ProductShape& shape, const Target& target) {
   const bool is_scattered = shape.left_bytes(shape.row_stride) % (kCacheSetPeriod / 2) == 0;
   const bool is_small = shape.batches * shape.rows * shape.columns * shape.taps * shape.depth < kSmallProduct;
   const int64_t most_rows =
-      is_small ? 1 : std::clamp<int64_t>(room, 1, is_scattered ? kMostScatteredRows : kMostRows);
+      is_small
+          ? 1
+          : std::clamp<int64_t>(room, 1, is_scattered || shape.is_paired ? kMostScatteredRows : kMostRows);
   blocking.tiles = ceil_divide(shape.rows, most_rows);
   blocking.tile_rows = ceil_divide(shape.rows, blocking.tiles);
   blocking.unroll = shape.interleave * shape.codes_in_word;
   blocking.fetches_steps = !target.prefetches_wide_rows &&
                            shape.right_bytes(blocking.unroll * blocking.panel()) > kBytesPrefetchedPerStep;
-  if (is_small || shape.depth == 0 || shape.codes_in_word > 1) return blocking;
+  if (shape.is_paired) blocking.unroll = kPairStep;
+  blocking.pins_sums = shape.is_paired && target.has_separate_adders;
+  if (is_small || shape.depth == 0 || blocking.unroll > shape.interleave) return blocking;
   const int64_t words = shape.depth / shape.interleave;
   blocking.unroll *=
       words <= 4 ? words : std::gcd<int64_t>(words, blocking.tile_rows * blocking.tile_vectors > 16 ? 2 : 4);

@@ -36,6 +36,8 @@ struct Blocking {
   bool streams = false;
   /// Whether each step asks for a later row of the panel, from the second cache level into the first.
   bool fetches_steps = false;
+  /// Whether LLVM is held to the order of the multiplications. A tile of pairs has no register to spare.
+  bool pins_sums = false;
 
   int64_t panel() const { return tile_vectors * lanes; }
   int64_t passes() const { return tap_blocks * depth_blocks; }

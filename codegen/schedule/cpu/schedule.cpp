@@ -5,6 +5,7 @@
 #include "codegen/schedule/cpu/schedules.h"
 #include "codegen/schedule/cpu/tiled_product.h"
 #include "core/ops/gather_matmul.h"
+#include "core/ops/pairing.h"
 #include "core/ops/window.h"
 
 namespace spanlight::codegen {
@@ -71,6 +72,7 @@ LoopProgram schedule(const KernelSource& source, const Target& target) {
     case KernelKind::Matmul:
       if (anchors_of(source.body).size() > 1) return schedule_projections(source, target);
       if (anchor.is(kGatherMatmul)) return schedule_gather_matmul(source, anchor, target);
+      if (is_paired(anchor)) return schedule_paired_matmul(source, anchor, target);
       return schedule_matmul(source, anchor, target);
     case KernelKind::Convolution:
       return schedule_convolution(source, anchor, target);

@@ -7,6 +7,7 @@
 #include "codegen/loops/dot.h"
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/cpu/amx_product.h"
+#include "codegen/schedule/cpu/paired_tile.h"
 #include "core/support/error.h"
 
 namespace spanlight::codegen {
@@ -36,6 +37,8 @@ struct Position {
   Index slot;
   /// The offset of the piece of the right operand that is needed after this one.
   Index upcoming;
+  /// Whether this pass over it pairs terms.
+  bool pairs = false;
 };
 
 class ProductWriter {
@@ -50,7 +53,9 @@ class ProductWriter {
     const Portion& panels = block_->panels;
     const bool keeps_sums = blocking_.passes() > 1;
     const int64_t slots = keeps_sums ? tiles.most * panels.most : 1;
-    sums_ = builder_->allocate({"sums", AddressSpace::Private, shape_.sum_dtype, slots * tile_elements()});
+    spare_slot_ = slots * tile_elements();
+    sums_ = builder_->allocate({"sums", AddressSpace::Private, shape_.sum_dtype,
+                                spare_slot_ + (shape_.is_paired ? tile_elements() : 0)});
     zeros_ = builder_->allocate(
         {"zeros", AddressSpace::Zeros, product_->left_data().dtype(), shape_.depth, product_->padding});
     builder_->uses(blocking_.micro_kernel);
@@ -135,7 +140,48 @@ class ProductWriter {
     return ((blocking_.tiles * blocking_.tile_rows) - shape_.rows) * kRowsPerWastedRow > shape_.rows;
   }
 
+  Expr is_last_pass(const Position& position) const {
+    return builder_->less(blocking_.passes() - 2, position.pass);
+  }
+
   void write_tile(const Position& position) {
+    shape_.is_paired ? write_paired_pass(position) : write_pass(position);
+    if (finishes_registers()) return;
+    builder_->branch(is_last_pass(position), [&] {
+      finish_stored_tile(*builder_, *product_, blocking_,
+                         {position.batch, rows_of(position.tile), position.panel}, sums_, position.slot);
+    });
+  }
+
+  /// One piece of plain code serves this pass of a tile that cannot pair, and all passes of one in doubt.
+  void write_paired_pass(const Position& position) {
+    const PairedTile tile(*builder_, *product_, blocking_,
+                          {position.batch, rows_of(position.tile), position.panel}, sums_, position.slot);
+    const Expr pairs = tile.can_pair();
+    const Variable is_in_doubt(builder_->truth(false), 1);
+    builder_->branch(pairs, [&] {
+      Position paired = position;
+      paired.pairs = true;
+      write_pass(paired);
+      builder_->branch(is_last_pass(position), [&] { is_in_doubt.set(tile.settle()); });
+    });
+    builder_->branch(is_in_doubt.get() | !pairs, [&] {
+      const auto if_paired = [&](int64_t value, const Index& otherwise, int64_t most) {
+        return as_index(select(pairs, builder_->integer(value), builder_->value(otherwise)), {0, most});
+      };
+      const int64_t passes = blocking_.passes();
+      Position plain = position;
+      plain.slot = if_paired(spare_slot_, position.slot, spare_slot_);
+      builder_->loop(if_paired(0, position.pass, passes - 1), if_paired(passes, position.pass + 1, passes),
+                     [&](const Index& pass) {
+                       plain.pass = pass;
+                       write_sums(plain, blocking_.tile_rows);
+                     });
+      builder_->branch(pairs, [&] { tile.mend(spare_slot_); });
+    });
+  }
+
+  void write_pass(const Position& position) {
     const Portion rows = rows_of(position.tile);
     // The last tile is a full one, so a short one that is computed in full stays within the operand.
     const Expr is_short = has_short_code() ? builder_->less(rows.end - rows.begin, blocking_.tile_rows)
@@ -143,11 +189,6 @@ class ProductWriter {
     builder_->branch(
         is_short, [&] { write_sums(position, blocking_.tile_rows - 1); },
         [&] { write_sums(position, blocking_.tile_rows); });
-    if (finishes_registers()) return;
-    builder_->branch(builder_->less(blocking_.passes() - 2, position.pass), [&] {
-      finish_stored_tile(*builder_, *product_, blocking_, {position.batch, rows, position.panel}, sums_,
-                         position.slot);
-    });
   }
 
   /// Adds one pass to the sums of `count` rows, and finishes them or leaves them in the scratch buffer.
@@ -233,7 +274,8 @@ class ProductWriter {
       builder_->branch(has_terms(rows), [&] {
         for_each(turns_of(position.pass, part), [&](const Index& turn) {
           if (blocking_.streams) fetch_ahead(position, tap, turn);
-          for (int64_t step = 0; step < blocking_.unroll; step += shape_.interleave)
+          if (position.pairs) write_pair(position, turn * blocking_.unroll, rows, sums);
+          for (int64_t step = position.pairs ? 2 : 0; step < blocking_.unroll; step += shape_.interleave)
             write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
         });
       });
@@ -248,18 +290,44 @@ class ProductWriter {
       fetch_right(product_->right(position.batch, tap, step + (kStepsAhead * steps_in_word), first_column),
                   shape_.interleave * blocking_.panel(), 1);
     }
-    std::vector<Expr> right;
-    for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector)
-      right.push_back(right_vector(position.batch, tap, step, first_column + (vector * blocking_.lanes)));
+    const std::vector<Expr> right = right_row(position, tap, step);
     auto sum = sums.begin();
     for (const Row& row : rows) {
       const Expr left = left_element(row, step);
       for (const Expr vector : right) {
         sum->set(shape_.interleave > 1 ? dot_words(blocking_.micro_kernel, sum->get(), left, vector)
                                        : multiply_add(left, vector, sum->get()));
+        if (blocking_.pins_sums) pin({sum->get(), vector});
         ++sum;
       }
     }
+  }
+
+  /// Two steps with one multiplication for each sum.
+  void write_pair(const Position& position, const Index& step, const std::vector<Row>& rows,
+                  const std::vector<Variable>& sums) const {
+    const std::vector<Expr> former = right_row(position, 0, step);
+    const std::vector<Expr> latter = right_row(position, 0, step + 1);
+    auto sum = sums.begin();
+    for (const Row& row : rows) {
+      const Expr first = left_element(row, step);
+      const Expr second = left_element(row, step + 1);
+      for (size_t vector = 0; vector < former.size(); ++vector, ++sum) {
+        const Expr one = first + latter[vector];
+        const Expr other = second + former[vector];
+        sum->set(multiply_add(one, other, sum->get()));
+        // While its factors live, a sum cannot wander into the register of one.
+        if (blocking_.pins_sums) pin({sum->get(), one, other});
+      }
+    }
+  }
+
+  std::vector<Expr> right_row(const Position& position, const Index& tap, const Index& step) const {
+    const Index first_column = position.panel * blocking_.panel();
+    std::vector<Expr> right;
+    for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector)
+      right.push_back(right_vector(position.batch, tap, step, first_column + (vector * blocking_.lanes)));
+    return right;
   }
 
   /// Elements in the dtype of the sums, or words of interleaved ones.
@@ -306,6 +374,8 @@ class ProductWriter {
   ProductShape shape_;
   Blocking blocking_;
   Expr sums_;
+  /// With pairs, `sums_` has room here for one more tile.
+  int64_t spare_slot_ = 0;
   Expr zeros_;
 };
 

@@ -1,0 +1,47 @@
+// A matmul that trades some multiplications for additions, by Winograd's identity for inner products:
+//
+//     x0 w0 + x1 w1  =  (x0 + w1)(x1 + w0) - x0 x1 - w0 w1
+//
+// What it takes off, the *excess*, is summed once for each row of x and each column of w. The first two of
+// every four terms make such a pair.
+//
+// This rounds like a plain sum only where x and w are of one size. So powers of two bring each row and column
+// of the weight, and each row of x, to a root mean square near 1. In every other pair, one row's scale is
+// negative, so that the excess of positive numbers does not pile up. The weight's scales and the columns'
+// excess are the matmul's third operand, its *balance*.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "core/ir/graph.h"
+
+namespace spanlight {
+
+/// Terms from one pair to the next, which divide the depth, and to the next of the same sign.
+inline constexpr int64_t kPairStep = 4;
+inline constexpr int64_t kPairPeriod = 2 * kPairStep;
+/// In place of the excess of a column that must be summed plainly.
+inline constexpr double kPlainColumn = 0x1p100;
+
+/// Where the parts of a balance start. The scales of the weight's rows come first.
+struct BalanceParts {
+  int64_t depth = 0;
+  int64_t columns = 0;
+
+  int64_t column_scales() const { return depth; }
+  int64_t column_excess() const { return depth + columns; }
+  int64_t size() const { return depth + (2 * columns); }
+};
+
+inline bool is_paired(const Node& node) { return node.is("matmul") && node.inputs.size() > 2; }
+
+/// The attribute `folded` of the scaled weight and of the balance, whose definitions start with the weight.
+inline constexpr std::string_view kBalanced = "balanced";
+
+inline bool is_balanced(const Node& constant) {
+  const Attribute* folded = constant.attributes.find("folded");
+  return folded != nullptr && folded->text() == kBalanced;
+}
+
+}  // namespace spanlight
