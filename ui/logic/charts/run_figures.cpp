@@ -91,7 +91,8 @@ std::optional<Roof> roof_of(const KernelProfile& kernel, const RunReport& report
   if (const KernelWork& work = kernel.work;
       work.kind == "matmul" && work.product_flops > 0 && work.product_flops < work.direct_flops) {
     const double gain = static_cast<double>(work.direct_flops) / static_cast<double>(work.product_flops);
-    return Roof{kernel.device, "paired float32", device->flops_per_second * gain, device->bytes_per_second};
+    return Roof{kernel.device, "estimated paired float32", device->flops_per_second * gain,
+                device->bytes_per_second};
   }
   const auto own = device->flops_by_precision.find(kernel.precision);
   if (kernel.instructions.empty() || own == device->flops_by_precision.end() || own->second <= 0)
