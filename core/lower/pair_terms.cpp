@@ -121,13 +121,6 @@ class Balancer {
   Value column_factors_;
 };
 
-const Node* magnifier_of(const Magnifiers& magnifiers, const Node& product) {
-  for (const Magnifier kind : {Magnifier::Step, Magnifier::Pole, Magnifier::Unknown}) {
-    if (const Node* reader = magnifiers.find(product, kind)) return reader;
-  }
-  return nullptr;
-}
-
 Graph pair_in(const Graph& graph, const Magnifiers& magnifiers, LoweringContext& context) {
   GraphEditor editor(graph, context,
                      [&](const Graph& region) { return pair_in(region, magnifiers, context); });
@@ -140,7 +133,7 @@ Graph pair_in(const Graph& graph, const Magnifiers& magnifiers, LoweringContext&
       continue;
     }
     Node product = *node;
-    if (const Node* reader = magnifier_of(magnifiers, *node)) {
+    if (const Node* reader = magnifiers.find_against_any_method(*node)) {
       explain(product,
               cat("its terms are not paired, since ", reader->label(), " could magnify the rounding"));
       editor.keep(node, std::move(product));

@@ -69,8 +69,7 @@ struct TileLimit {
 
 TileLimit tile_limit(const Magnifiers& magnifiers, const Node& convolution) {
   using enum Magnifier;
-  for (const Magnifier kind : {Step, Pole, Unknown}) {
-    if (const Node* reader = magnifiers.find(convolution, kind))
+  if (const Node* reader = magnifiers.find_against_any_method(convolution)) {
       return {0, cat("it is computed directly, since ", reader->label(),
                      " could magnify the rounding of Winograd's method")};
   }

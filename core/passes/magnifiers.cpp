@@ -137,6 +137,13 @@ const Node* Magnifiers::find(const Node& node, Magnifier kind) const {
   return kind == Spread && pads_with_zeros(node) ? nullptr : marks_of(node.value())[kind];
 }
 
+const Node* Magnifiers::find_against_any_method(const Node& product) const {
+  for (const Magnifier kind : {Step, Pole, Unknown}) {
+    if (const Node* reader = find(product, kind)) return reader;
+  }
+  return nullptr;
+}
+
 Magnifiers::Marks Magnifiers::marks_of(Value value) const {
   const auto found = marks_.find(value);
   return found != marks_.end() ? found->second : Marks{};

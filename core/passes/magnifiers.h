@@ -1,4 +1,4 @@
-// Finds the ops that can turn a rounding error into a large one, for the passes that change how a convolution
+// Finds the ops that can turn a rounding error into a large one, for the passes that change how a product
 // rounds.
 //
 // Any way of summing tips a value that happens to lie near a threshold. But where a sum is exactly 0 or a
@@ -34,6 +34,8 @@ class Magnifiers {
 
   /// An op of that kind which the node's result reaches, or null.
   const Node* find(const Node& node, Magnifier kind) const;
+  /// A step, a pole or an unknown op, before which a product must sum plainly.
+  const Node* find_against_any_method(const Node& product) const;
 
  private:
   static constexpr size_t kKinds = static_cast<size_t>(Magnifier::Spread) + 1;

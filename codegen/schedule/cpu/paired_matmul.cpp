@@ -8,6 +8,7 @@
 #include "codegen/schedule/common/formula_lowering.h"
 #include "codegen/schedule/common/sweep.h"
 #include "codegen/schedule/cpu/schedules.h"
+#include "codegen/schedule/cpu/short_numbers.h"
 #include "codegen/schedule/cpu/tiled_product.h"
 #include "core/ops/pairing.h"
 
@@ -19,9 +20,7 @@ constexpr int64_t kFloatsInLine = 16;
 constexpr int64_t kRegistersInStep = 4;
 /// A row whose mean square lies beyond this or its inverse is summed plainly.
 constexpr double kWidestSquare = 0x1p80;
-/// So is one that uses none of these bits. A plain sum of whole numbers may be exact, and so should stay.
-constexpr int64_t kLastBitsOfSignificand = 0xf;
-/// And one whose mean magnitude, beyond what a single term could give, is a smaller share of its root mean
+/// So is one whose mean magnitude, beyond what a single term could give, is a smaller share of its root mean
 /// square. A huge term would round into the columns that hardly read it.
 constexpr double kLeastEvenness = 1.0 / 32;
 
@@ -117,9 +116,8 @@ class PairedMatmulWriter {
     const Expr square = mean(squares);
     const double evenness = kLeastEvenness + (1 / std::sqrt(parts_.depth));
     const Expr is_even = apply(Opcode::Sqrt, {square}) * number(evenness) < mean(magnitudes);
-    const Expr last_bits = bits.get() & builder_->integer(kLastBitsOfSignificand, DType::Int32);
     const Expr is_in_range = (number(1 / kWidestSquare) < square) & (square < number(kWidestSquare));
-    const Expr can_pair = is_in_range & is_even & any(differ(last_bits, last_bits.like(0)));
+    const Expr can_pair = is_in_range & is_even & any(are_long(bits.get()));
     const Expr scale = select(can_pair, root_in_octaves(square), number(1));
     const Expr factor = number(1) / scale;
 

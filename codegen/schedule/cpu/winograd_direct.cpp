@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/schedule/common/contraction.h"
+#include "codegen/schedule/cpu/short_numbers.h"
 #include "core/ops/winograd.h"
 
 namespace spanlight::codegen {
@@ -11,10 +12,8 @@ namespace {
 constexpr int64_t kTaps = kWinogradTaps * kWinogradTaps;
 /// The lines of a tile that are summed together. Their sums fit the registers of every target.
 constexpr int64_t kLinesAtOnce = 2;
-constexpr int64_t kLastBitsOfSignificand = 0xf;
 
-// These take the bits of some floats, joined by "or".
-Expr are_long(Expr bits) { return differ(bits & bits.like(kLastBitsOfSignificand), bits.like(0)); }
+/// Takes bits as `are_long` does.
 Expr are_not_zeros(Expr bits) { return differ(bits << 1, bits.like(0)); }
 
 }  // namespace
