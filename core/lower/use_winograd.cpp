@@ -70,8 +70,8 @@ struct TileLimit {
 TileLimit tile_limit(const Magnifiers& magnifiers, const Node& convolution) {
   using enum Magnifier;
   if (const Node* reader = magnifiers.find_against_any_method(convolution)) {
-      return {0, cat("it is computed directly, since ", reader->label(),
-                     " could magnify the rounding of Winograd's method")};
+    return {0, cat("it is computed directly, since ", reader->label(),
+                   " could magnify the rounding of Winograd's method")};
   }
   for (const Magnifier kind : {Length, Tie, Spread}) {
     if (const Node* reader = magnifiers.find(convolution, kind))

@@ -1,5 +1,5 @@
-// A plain sum of numbers with few bits, such as whole ones, may be exact. The schedules that round in other ways
-// leave such numbers to it.
+// A plain sum of numbers with few bits, such as whole ones, may be exact. The schedules that round in other
+// ways leave such numbers to it.
 #pragma once
 
 #include "codegen/loops/operations.h"
