@@ -20,6 +20,14 @@ namespace {
 Layout channels_last() { return {.order = {0, 2, 3, 1}}; }
 Layout filters_last() { return {.order = {2, 3, 1, 0}}; }
 
+/// Pairs hold two rows of a panel at once, so theirs is narrow. Three vectors take fewer loads than two,
+/// which is worth a little more padding.
+int64_t paired_panel_width(int64_t lanes, int64_t columns) {
+  constexpr int64_t kWorthOfThreeInPercent = 102;
+  const auto padded = [&](int64_t width) { return (columns + width - 1) / width * width; };
+  return (padded(3 * lanes) * 100 <= padded(2 * lanes) * kWorthOfThreeInPercent ? 3 : 2) * lanes;
+}
+
 /// A GPU stages tiles in its local memory, and reads a weight fastest where its terms lie along the sum.
 bool wants_panels(const Node& node) { return node.device.kind == kCpu; }
 
@@ -128,8 +136,7 @@ class LayoutChooser {
 
   /// A panel is as wide as a register tile of the product's sums.
   int64_t panel_of(const Node& product, int64_t columns) const {
-    // Pairs read the weight faster, and hold two of its rows at once.
-    if (is_paired(product)) return 2 * target_->lanes(DType::Float32);
+    if (is_paired(product)) return paired_panel_width(target_->lanes(DType::Float32), columns);
     return panel_width(*target_, product.type().dtype, columns);
   }
 

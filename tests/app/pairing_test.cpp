@@ -248,6 +248,21 @@ TEST(PairingChoice, APairedProductJoinsNoAttentionKernel) {
   for (const Group& kernel : graph->groups()) EXPECT_NE(kernel.plan.kind, KernelKind::Attention);
 }
 
+TEST(PairingChoice, APanelHasThreeVectorsUnlessThatPadsMuchMoreThanTwo) {
+  const auto vectors_in_panel = [](int64_t vectors) {
+    const Machine machine = machine_that_pairs();
+    const int64_t lanes = machine.host.lanes(DType::Float32);
+    const ParsedGraph parsed =
+        parse_graph(cat("%x = input(name=x) : f32[48,256]  %w = constant(name=w) : f32[256,", vectors * lanes,
+                        "]  %y = matmul(%x, %w)  return %y"));
+    const auto graph = final_graph(parsed, {}, machine);
+    return graph->type(product_in(*graph).inputs[1]).layout.panel / lanes;
+  };
+  EXPECT_EQ(vectors_in_panel(66), 3);
+  EXPECT_EQ(vectors_in_panel(128), 3);
+  EXPECT_EQ(vectors_in_panel(64), 2);
+}
+
 TEST(PairingChoice, OnlyALargeFloat32ProductByAWeightWhoseRoundingNothingMagnifies) {
   const auto product = [](const std::string& x, const std::string& w, const std::string& tail = "relu",
                           const Machine& machine = machine_that_pairs()) {

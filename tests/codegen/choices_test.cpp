@@ -56,6 +56,20 @@ TEST(Choices, EachCandidateIsOtherCodeWithTheSameResult) {
       "by_lines");
 }
 
+TEST(Choices, ALastPanelThatIsMuchPaddingGetsNarrowerCode) {
+  const auto multiplications = [](int64_t vectors) {
+    KernelCase kernel(kAvx512Widths);
+    const int64_t lanes = kernel.target().lanes(Float32);
+    const Value right = kernel.input({Float32, {64, vectors * lanes}, {{0, 1}, 4 * lanes, 0}});
+    const Value product = kernel.op("matmul", {kernel.input({Float32, {60, 64}}), right});
+    kernel.expect_as_libtorch(product, {}, 8);
+    return std::ranges::count(codegen::schedule(kernel.source(product), kernel.target()).instructions,
+                              codegen::Opcode::MultiplyAdd, &codegen::Instruction::opcode);
+  };
+  EXPECT_EQ(multiplications(7), multiplications(8) * (4 + 3) / 4);
+  EXPECT_EQ(multiplications(31), multiplications(8));
+}
+
 TEST(Choices, AGpuTakesThePlannedTileAndRefusesOneThatItDoesNotOffer) {
   KernelCase kernel(0);
   KernelSource source = kernel.source(

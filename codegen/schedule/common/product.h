@@ -56,13 +56,16 @@ struct Product {
   /// The offset of an element.
   std::function<Index(const Index& batch, const Index& tap, const Index& step, const Index& column)> right;
   /// An element of the right operand, or a vector of them, in the dtype of the sums. `stored` is what lies at
-  /// its offset. Absent where that is the element already.
+  /// its offset. Absent where that is the element already. It runs for each register tile.
   std::function<Expr(Expr stored, const Index& step, const Index& column, Expr mask)> decode_right;
   int64_t padding = 0;
   /// Takes one finished sum, or a vector of them.
   std::function<void(const Index& batch, const Index& row, const Index& column, Expr mask, Expr sum)> finish;
   /// Whether `finish` is so little code that each register of a tile may have a copy of it.
   bool has_short_finish = false;
+  /// Only on a CPU, for a product of one pass and one tap: adds code to each turn of the innermost loop.
+  /// `turns` counts those of all tiles.
+  std::function<void(const Index& turn, int64_t turns)> in_each_turn;
   /// Only with pairs: what they add to each sum of a row, or NaN for one that must be summed plainly.
   std::function<Expr(const Index& row)> row_excess;
   /// Likewise of some columns, or kPlainColumn.

@@ -22,6 +22,8 @@ constexpr int64_t kElementsAhead = 1024;
 constexpr int64_t kMostUnrolledSteps = 24;
 /// Short tiles get code of their own where computing them in full would waste more than one row in so many.
 constexpr int64_t kRowsPerWastedRow = 64;
+/// So does the last panel, where more than one vector in so many would be padding.
+constexpr int64_t kVectorsPerWastedVector = 20;
 /// A shorter tap is over as soon as a mispredicted branch around it.
 constexpr int64_t kDepthWorthSkipping = 64;
 
@@ -39,6 +41,8 @@ struct Position {
   Index upcoming;
   /// Whether this pass over it pairs terms.
   bool pairs = false;
+  /// The vectors at the end of the panel that hold only padding, and whose sums are left at zero.
+  int64_t idle_vectors = 0;
 };
 
 class ProductWriter {
@@ -86,7 +90,10 @@ class ProductWriter {
   Portion taps_of(const Index& pass) const {
     return {shape_.taps, blocking_.tap_blocks, pass / blocking_.depth_blocks};
   }
-  Portion turns_of(const Index& pass, const Index& part = 0) const {
+  Portion turns_of(const Index& pass) const {
+    return {shape_.depth / blocking_.unroll, blocking_.depth_blocks, pass % blocking_.depth_blocks};
+  }
+  Portion turns_of_part(const Index& pass, const Index& part) const {
     const int64_t parts = blocking_.sum_parts;
     return {shape_.depth / blocking_.unroll, blocking_.depth_blocks * parts,
             (pass % blocking_.depth_blocks * parts) + part};
@@ -145,12 +152,24 @@ class ProductWriter {
   }
 
   void write_tile(const Position& position) {
-    shape_.is_paired ? write_paired_pass(position) : write_pass(position);
+    shape_.is_paired ? write_paired_pass(position) : write_plain_pass(position);
     if (finishes_registers()) return;
     builder_->branch(is_last_pass(position), [&] {
       finish_stored_tile(*builder_, *product_, blocking_,
                          {position.batch, rows_of(position.tile), position.panel}, sums_, position.slot);
     });
+  }
+
+  void write_plain_pass(const Position& position) {
+    const int64_t vectors = blocking_.panels * blocking_.tile_vectors;
+    Position narrow = position;
+    narrow.idle_vectors = vectors - ceil_divide(shape_.columns, blocking_.lanes);
+    // A tile of a single vector gains nothing, since loading its left elements takes as long as before.
+    const bool has_narrow_code = narrow.idle_vectors * kVectorsPerWastedVector > vectors &&
+                                 blocking_.tile_vectors - narrow.idle_vectors > 1;
+    builder_->branch(
+        has_narrow_code ? builder_->less(blocking_.panels - 2, position.panel) : builder_->truth(false),
+        [&] { write_pass(narrow); }, [&] { write_pass(position); });
   }
 
   /// One piece of plain code serves this pass of a tile that cannot pair, and all passes of one in doubt.
@@ -272,8 +291,10 @@ class ProductWriter {
       for (int64_t row = 0; row < std::ssize(sums) / blocking_.tile_vectors; ++row)
         rows.push_back(left_row(position, tap, row));
       builder_->branch(has_terms(rows), [&] {
-        for_each(turns_of(position.pass, part), [&](const Index& turn) {
+        for_each(turns_of_part(position.pass, part), [&](const Index& turn) {
           if (blocking_.streams) fetch_ahead(position, tap, turn);
+          if (const int64_t turns = shape_.depth / blocking_.unroll; product_->in_each_turn)
+            product_->in_each_turn((position.tile * turns) + turn, blocking_.tiles * turns);
           if (position.pairs) write_pair(position, turn * blocking_.unroll, rows, sums);
           for (int64_t step = position.pairs ? 2 : 0; step < blocking_.unroll; step += shape_.interleave)
             write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
@@ -300,6 +321,7 @@ class ProductWriter {
         if (blocking_.pins_sums) pin({sum->get(), vector});
         ++sum;
       }
+      sum += position.idle_vectors;
     }
   }
 
@@ -325,7 +347,7 @@ class ProductWriter {
   std::vector<Expr> right_row(const Position& position, const Index& tap, const Index& step) const {
     const Index first_column = position.panel * blocking_.panel();
     std::vector<Expr> right;
-    for (int64_t vector = 0; vector < blocking_.tile_vectors; ++vector)
+    for (int64_t vector = 0; vector < blocking_.tile_vectors - position.idle_vectors; ++vector)
       right.push_back(right_vector(position.batch, tap, step, first_column + (vector * blocking_.lanes)));
     return right;
   }
@@ -357,7 +379,8 @@ class ProductWriter {
         ceil_divide(in_turn, std::max<int64_t>(1, blocking_.tiles / blocking_.row_blocks));
     const Index done =
         (((position.tile_in_task * taps.most) + tap - taps.begin) * turns.most) + turn - turns.begin;
-    fetch_right(position.upcoming + (done * per_turn), per_turn, 2);
+    // On Zen 5, pairs measure 2% faster with the nearer level, and plain sums no different.
+    fetch_right(position.upcoming + (done * per_turn), per_turn, shape_.is_paired ? 1 : 2);
   }
 
   /// `elements` counts those of the buffer, which are words where it holds packed codes.
