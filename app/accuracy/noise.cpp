@@ -101,14 +101,15 @@ Noise noise_by_element(std::span<const float> ours, std::span<const float> refer
 template <typename Sum, typename OfBlock>
 Sum sum_over_blocks(int64_t blocks, ThreadPool* pool, const OfBlock& of_block) {
   std::vector<Sum> parts((blocks + kBlocksOfATask - 1) / kBlocksOfATask);
-  const auto run_tasks = [&](int64_t begin, int64_t end, int /*thread*/) {
-    for (int64_t block = begin * kBlocksOfATask; block < std::min(end * kBlocksOfATask, blocks); ++block)
+  const auto run_tasks = [&](const ThreadPool::Batch& batch) {
+    const int64_t end = std::min(batch.end * kBlocksOfATask, blocks);
+    for (int64_t block = batch.begin * kBlocksOfATask; block < end; ++block)
       parts[block / kBlocksOfATask].add(of_block(block));
   };
   if (pool != nullptr && parts.size() > 1) {
     pool->parallel_for(std::ssize(parts), run_tasks);
   } else {
-    run_tasks(0, std::ssize(parts), 0);
+    run_tasks({.end = std::ssize(parts)});
   }
   Sum total;
   for (const Sum& part : parts) total.add(part);

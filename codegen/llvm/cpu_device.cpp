@@ -77,7 +77,7 @@ class CpuKernel : public Kernel {
       const bool is_shared = buffer.space == AddressSpace::Temporary;
       int64_t& bytes = is_shared ? shared_bytes_ : scratch_bytes_;
       scratch_offsets_.push_back(bytes);
-      if (is_shared || (buffer.space == AddressSpace::Private && !is_on_stack(buffer)))
+      if (is_shared || is_in_thread_memory(buffer))
         bytes += ceil_divide(buffer.bytes(), kCacheLineBytes) * kCacheLineBytes;
     }
   }
@@ -102,13 +102,14 @@ class CpuKernel : public Kernel {
       }
     }
     for (const Step& step : steps_) {
-      const auto run_tasks = [&](int64_t begin, int64_t end, int thread) {
-        step.function(addresses.data() + (thread % lists * buffers_.size()), begin, end);
+      const auto run_tasks = [&](const ThreadPool::Batch& batch) {
+        step.function(addresses.data() + (batch.thread % lists * buffers_.size()), batch.begin, batch.end,
+                      batch.previous);
       };
       if (step.is_shared) {
         pool.parallel_for(step.tasks, run_tasks);
       } else {
-        run_tasks(0, step.tasks, 0);
+        run_tasks({.end = step.tasks});
       }
     }
     for (const IndexCheck& check : checks_) raise_if_faulty(check, faults_of(check));

@@ -19,8 +19,8 @@ class PhaseEmitter {
  public:
   PhaseEmitter(const LoopProgram& program, const std::string& name, llvm::Module& module)
       : program_(&program), module_(&module), ir_(module.getContext()), values_(program.instructions.size()) {
-    auto* type =
-        llvm::FunctionType::get(ir_.getVoidTy(), {ir_.getPtrTy(), ir_.getInt64Ty(), ir_.getInt64Ty()}, false);
+    auto* type = llvm::FunctionType::get(
+        ir_.getVoidTy(), {ir_.getPtrTy(), ir_.getInt64Ty(), ir_.getInt64Ty(), ir_.getInt64Ty()}, false);
     function_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
     function_->setDoesNotThrow();
     // Without it, LLVM splits 512-bit vectors on processors that prefer narrower ones.
@@ -273,6 +273,11 @@ class PhaseEmitter {
     return llvm::ConstantVector::get(numbers);
   }
 
+  llvm::Value* emit_previous(llvm::Value* task) {
+    llvm::Value* is_first = ir_.CreateICmpEQ(task, function_->getArg(1));
+    return ir_.CreateSelect(is_first, function_->getArg(3), ir_.CreateSub(task, ir_.getInt64(1)));
+  }
+
   llvm::Value* emit_slice(const Instruction& instruction, llvm::Value* vector) {
     if (instruction.type.lanes == 1) return ir_.CreateExtractElement(vector, instruction.integer);
     llvm::SmallVector<int> picked;
@@ -358,6 +363,7 @@ class PhaseEmitter {
       case Constant: return emit_constant(instruction);
       case Buffer: return platform_ ? (*platform_)(instruction, in, ir_) : emit_buffer(instruction.integer);
       case Group: case Item: case Mma: case Shuffle: return (*platform_)(instruction, in, ir_);
+      case Previous: return emit_previous(in[0]);
       case Lanes: return emit_lanes(type);
       case Splat: return ir_.CreateVectorSplat(type.lanes, in[0]);
       case Spread: return emit_spread(instruction, in[0]);

@@ -24,9 +24,16 @@ inline bool is_on_stack(const Buffer& buffer) {
   return buffer.space == AddressSpace::Private && buffer.bytes() <= kMostBytes;
 }
 
+/// Whether each thread needs memory of its own for it.
+inline bool is_in_thread_memory(const Buffer& buffer) {
+  return buffer.space == AddressSpace::Kept ||
+         (buffer.space == AddressSpace::Private && !is_on_stack(buffer));
+}
+
 /// Runs the tasks [begin, end) of one phase. `buffers` has an entry for each buffer of the program, of which
-/// the zeros and those on the stack are not read. Each thread needs its own private ones.
-using PhaseFunction = void(std::byte* const* buffers, int64_t begin, int64_t end);
+/// the zeros and those on the stack are not read. Each thread needs its own private and kept ones. `previous`
+/// is the last task that ran with those, or -1.
+using PhaseFunction = void(std::byte* const* buffers, int64_t begin, int64_t end, int64_t previous);
 
 /// Adds a `PhaseFunction` called `name` to `module`.
 void emit_phase(const LoopProgram& program, const Phase& phase, const std::string& name,

@@ -74,8 +74,9 @@ PeakLoop::PeakLoop(const Target& target, MicroKernel kernel, int64_t interleave,
 void PeakLoop::run(ThreadPool& pool) const {
   std::ranges::fill(words_.elements<int32_t>(), kWord);
   std::byte* const address = words_.data.get();
-  pool.parallel_for(tasks_,
-                    [&](int64_t begin, int64_t end, int /*thread*/) { function_(&address, begin, end); });
+  pool.parallel_for(tasks_, [&](const ThreadPool::Batch& batch) {
+    function_(&address, batch.begin, batch.end, batch.previous);
+  });
 }
 
 }  // namespace spanlight::codegen

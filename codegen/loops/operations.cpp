@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/support/error.h"
+
 namespace spanlight::codegen {
 namespace {
 
@@ -246,6 +248,14 @@ void pin(const std::vector<Expr>& vectors) {
   Instruction instruction{.opcode = Opcode::Pin};
   for (const Expr vector : vectors) instruction.operands.push_back(vector.id());
   vectors.front().builder().append(std::move(instruction));
+}
+
+Index previous_task(ProgramBuilder& builder, const Index& task) {
+  if (task.is_constant()) return -1;
+  const Expr counter = builder.value(task);
+  require(counter.instruction().kind == LoopKind::Parallel, "Only a task has a previous one");
+  return as_index(builder.compute({.opcode = Opcode::Previous, .operands = {counter.id()}}),
+                  {-1, task.range().high});
 }
 
 Variable::Variable(Expr initial, int64_t lanes)

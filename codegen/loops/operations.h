@@ -57,6 +57,8 @@ void store(Expr pointer, const Index& index, Expr value, Expr mask);
 void store(Expr pointer, const Index& index, Expr value);
 void prefetch(Expr pointer, const Index& index, int cache_level);
 void pin(const std::vector<Expr>& vectors);
+/// On a CPU, the task whose work the phase's `task` finds in kept buffers; -1 where there is none.
+Index previous_task(ProgramBuilder& builder, const Index& task);
 
 /// A value that changes, meant for a register.
 class Variable {

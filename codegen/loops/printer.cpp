@@ -9,20 +9,22 @@ namespace {
 
 std::string name_of(Opcode opcode) {
   static constexpr std::array kNames{
-      "constant",     "buffer",  "group",      "item",        "lanes",    "splat",        "slice",
-      "spread",       "zip",     "any",        "cast",        "bitcast",  "add",          "subtract",
-      "multiply",     "divide",  "remainder",  "quotient",    "modulo",   "multiply_add", "negate",
-      "abs",          "sqrt",    "floor",      "ceil",        "truncate", "round",        "and",
-      "or",           "xor",     "shift_left", "shift_right", "equal",    "not_equal",    "less",
-      "less_equal",   "select",  "call",       "dot",         "tile",     "mma",          "shuffle",
-      "offset",       "load",    "store",      "prefetch",    "pin",      "start_copy",   "end_copies",
-      "await_copies", "barrier", "variable",   "read",        "write",    "loop",         "if"};
+      "constant",   "buffer",       "group",   "item",       "previous",    "lanes",    "splat",
+      "slice",      "spread",       "zip",     "any",        "cast",        "bitcast",  "add",
+      "subtract",   "multiply",     "divide",  "remainder",  "quotient",    "modulo",   "multiply_add",
+      "negate",     "abs",          "sqrt",    "floor",      "ceil",        "truncate", "round",
+      "and",        "or",           "xor",     "shift_left", "shift_right", "equal",    "not_equal",
+      "less",       "less_equal",   "select",  "call",       "dot",         "tile",     "mma",
+      "shuffle",    "offset",       "load",    "store",      "prefetch",    "pin",      "start_copy",
+      "end_copies", "await_copies", "barrier", "variable",   "read",        "write",    "loop",
+      "if"};
   static_assert(kNames.size() == static_cast<size_t>(Opcode::If) + 1);
   return kNames.at(static_cast<size_t>(opcode));
 }
 
 std::string name_of(AddressSpace space) {
-  static constexpr std::array kNames{"input", "output", "temporary", "zeros", "private", "local", "constant"};
+  static constexpr std::array kNames{"input",   "output", "temporary", "zeros",
+                                     "private", "kept",   "local",     "constant"};
   return kNames.at(static_cast<size_t>(space));
 }
 

@@ -32,6 +32,7 @@ enum class Opcode : uint8_t {
   Buffer,    ///< The address of buffer number `integer`.
   Group,     ///< On a GPU, the number of the work-group.
   Item,      ///< On a GPU, the number of the work-item within its group.
+  Previous,  ///< (parallel loop) On a CPU, the task of this phase that the thread ran last, or -1.
   Lanes,     ///< 0, 1, 2 and so on.
   Splat,     ///< (scalar)
   Slice,     ///< (wider vector) Its lanes from `integer` on.
@@ -117,6 +118,8 @@ enum class AddressSpace : uint8_t {
   Zeros,
   /// A task's own scratch memory, uninitialised.
   Private,
+  /// On a CPU: as Private, but a task finds it as its `Previous` one left it.
+  Kept,
   /// On a GPU: scratch memory that the items of one work-group share, uninitialised.
   Local,
   /// On a GPU: an input that is read through the constant cache.

@@ -1,6 +1,7 @@
 // The filters' transform becomes a folded constant. The convolution keeps its plain filters too, for the
 // tiles that its kernel computes again.
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "core/ir/tensor.h"
@@ -43,20 +44,30 @@ bool is_eligible(const Graph& graph, const Node& node) {
                              });
 }
 
-/// A tile of 1 stands for the direct convolution.
-double estimate_cycles(const Shape& result, int64_t channels, int64_t tile, const Target& target) {
-  const int64_t tiles = result[0] * winograd_tiles(result[2], tile) * winograd_tiles(result[3], tile);
-  return layer_cycles({winograd_side(tile) * winograd_side(tile), tiles, channels, result[1]}, tile > 1,
-                      target);
+/// A tile, and at how many points the filters are stored. A tile of 1 stands for the direct convolution.
+struct Method {
+  int64_t tile = 1;
+  int64_t points = winograd_point_count(tile);
+};
+
+constexpr std::array kMethods{Method{kSmallTile, kIndependentPoints}, Method{kSmallTile}, Method{kLargeTile}};
+
+double estimate_cycles(const Shape& result, int64_t channels, const Method& method, const Target& target) {
+  const int64_t tiles =
+      result[0] * winograd_tiles(result[2], method.tile) * winograd_tiles(result[3], method.tile);
+  const int64_t points = winograd_point_count(method.tile);
+  return layer_cycles({points, tiles, channels, result[1], points - method.points}, method.tile > 1, target);
 }
 
-int64_t best_tile(const Shape& result, int64_t channels, int64_t largest, const Target& target) {
-  int64_t best = 0;
-  double fewest_cycles = estimate_cycles(result, channels, 1, target) * kGreatestShareOfDirect;
-  for (int64_t tile = kSmallTile; tile <= largest; tile *= 2) {
-    if (const double cycles = estimate_cycles(result, channels, tile, target); cycles < fewest_cycles) {
+Method best_method(const Shape& result, int64_t channels, int64_t largest_tile, const Target& target) {
+  Method best;
+  double fewest_cycles = estimate_cycles(result, channels, best, target) * kGreatestShareOfDirect;
+  for (const Method& method : kMethods) {
+    if (method.tile > largest_tile) continue;
+    if (method.points == kIndependentPoints && channels % kChannelsCompletedAtOnce != 0) continue;
+    if (const double cycles = estimate_cycles(result, channels, method, target); cycles < fewest_cycles) {
       fewest_cycles = cycles;
-      best = tile;
+      best = method;
     }
   }
   return best;
@@ -81,18 +92,19 @@ TileLimit tile_limit(const Magnifiers& magnifiers, const Node& convolution) {
   return {};
 }
 
-Node transformed_filters(const NodePtr& weight, int64_t tile, NodeIds& ids) {
+Node transformed_filters(const NodePtr& weight, const Method& method, NodeIds& ids) {
   const Shape& shape = weight->type().shape;
-  const Shape matrix_shape{winograd_side(tile) * winograd_side(tile), kWinogradTaps * kWinogradTaps};
-  const auto matrix = std::make_shared<StoredTensor>(
-      StoredTensor{cat("winograd", tile), {DType::Float64, matrix_shape, {}}, [=] {
-                     return Tensor::from_values(DType::Float64, matrix_shape, winograd_filter_matrix(tile));
-                   }});
+  const Shape matrix_shape{method.points, kWinogradTaps * kWinogradTaps};
+  const auto matrix = std::make_shared<StoredTensor>(StoredTensor{
+      cat("winograd", method.tile, " at ", method.points), {DType::Float64, matrix_shape, {}}, [=] {
+        return Tensor::from_values(DType::Float64, matrix_shape,
+                                   winograd_filter_matrix(method.tile, method.points));
+      }});
   Builder build(ids);
   build.stamp(stamp_of(build.keep(weight)));
   const Value taps =
       build.reshape(build.transpose(weight->value(), {2, 3, 1, 0}), {matrix_shape[1], shape[1] * shape[0]});
-  // The transforms magnify every rounding, so the points are rounded only once.
+  // The transforms magnify every rounding, so the stored points are rounded only once.
   const Value exact =
       build.op("matmul", {build.weight(matrix->key, matrix), build.cast(taps, DType::Float64)});
   const Value points =
@@ -117,25 +129,25 @@ Graph choose_tiles(const Graph& graph, const Magnifiers& magnifiers, LoweringCon
       continue;
     }
     const auto best_up_to = [&](int64_t largest) {
-      return best_tile(node->type().shape, graph.type(node->inputs[0]).shape[1], largest,
-                       context.machine.host);
+      return best_method(node->type().shape, graph.type(node->inputs[0]).shape[1], largest,
+                         context.machine.host);
     };
     const TileLimit limit = tile_limit(magnifiers, *node);
-    const int64_t tile = best_up_to(limit.largest);
+    const Method method = best_up_to(limit.largest);
     Node convolution = *node;
-    if (tile != best_up_to(kLargeTile)) explain(convolution, limit.reason);
-    if (tile == 0) {
+    if (method.tile != best_up_to(kLargeTile).tile) explain(convolution, limit.reason);
+    if (method.tile == 1) {
       editor.keep(node, std::move(convolution));
       continue;
     }
     const NodePtr& weight = graph.nodes()[graph.position(node->inputs[1].node)];
-    const auto [transform, is_new] = transforms.try_emplace({weight->id, tile});
+    const auto [transform, is_new] = transforms.try_emplace({weight->id, method.points});
     if (is_new) {
       builder.stamp(stamp_of(*weight));
-      transform->second = builder.add("constant", transformed_filters(weight, tile, context.ids)).value();
+      transform->second = builder.add("constant", transformed_filters(weight, method, context.ids)).value();
     }
     convolution.inputs.push_back(transform->second);
-    convolution.attributes.set("winograd", tile);
+    convolution.attributes.set("winograd", method.tile);
     editor.keep(node, std::move(convolution));
   }
   return editor.finish();

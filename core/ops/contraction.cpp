@@ -66,8 +66,9 @@ void check_winograd(const Signature& use, int64_t tile) {
             "Winograd's method needs a plain 3x3 convolution");
   }
   const Shape& weight = use.operands[1].shape;
-  const TensorType wanted{
-      DType::Float32, {winograd_side(tile) * winograd_side(tile), weight[1], weight[0]}, {}};
+  TensorType wanted{DType::Float32, {winograd_point_count(tile), weight[1], weight[0]}, {}};
+  if (tile == 2 && use.operands.back().shape == Shape{kIndependentPoints, weight[1], weight[0]})
+    wanted.shape[0] = kIndependentPoints;
   require(use.operands.back().plain() == wanted, "its transformed filters are ", use.operands.back(),
           ", not ", wanted);
 }
@@ -173,7 +174,7 @@ std::vector<OpDefinition> contraction_ops() {
        .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padded_terms?, "
                   "tf32?, padding_value?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. "
                   "Dtypes, `wide`, `padded_terms` and `tf32` are as in matmul. With `winograd`, a tile's "
-                  "side, it also takes the transformed filters.",
+                  "side, it also takes the filters at its points, of which a side of 2 may have only nine.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

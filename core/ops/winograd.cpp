@@ -1,5 +1,6 @@
 #include "core/ops/winograd.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/ops/op.h"
@@ -19,17 +20,20 @@ std::vector<double> winograd_roots(int64_t tile) {
   return tile == 2 ? std::vector{1.0} : std::vector{0.625, 1.5};
 }
 
-std::vector<double> winograd_filter_matrix(int64_t tile) {
-  std::vector<double> points{0};
-  for (const double root : winograd_roots(tile)) points.insert(points.end(), {root, -root});
+std::vector<double> winograd_filter_matrix(int64_t tile, int64_t points) {
+  require(points == winograd_point_count(tile) || (tile == 2 && points == kIndependentPoints),
+          "Winograd's tile of ", tile, " cannot have its filters at ", points, " points");
+  std::vector<double> line{0};
+  for (const double root : winograd_roots(tile)) line.insert(line.end(), {root, -root});
   // Along one axis: a point's powers, over the denominator of its Lagrange polynomial.
   std::vector<std::array<double, kWinogradTaps>> rows;
-  for (const double point : points) {
+  for (const double point : line) {
     double denominator = 1;
-    for (const double other : points) denominator *= other == point ? 1 : point - other;
+    for (const double other : line) denominator *= other == point ? 1 : point - other;
     rows.push_back({1 / denominator, point / denominator, point * point / denominator});
   }
   rows.push_back({0, 0, 1});
+  if (points == kIndependentPoints) rows.erase(rows.begin() + (std::ranges::find(line, -1.0) - line.begin()));
 
   std::vector<double> matrix;
   for (const auto& down : rows) {
@@ -47,7 +51,8 @@ int64_t performed_flops(const Graph& graph, const Node& node) {
   if (tile == 0) return flops(graph, node);
   const Shape& shape = node.type().shape;
   const int64_t tiles = shape[0] * winograd_tiles(shape[2], tile) * winograd_tiles(shape[3], tile);
-  return 2 * tiles * graph.type(node.inputs.back()).elements();
+  const int64_t channels = graph.type(node.inputs[0]).shape[1];
+  return 2 * tiles * winograd_point_count(tile) * channels * shape[1];
 }
 
 }  // namespace spanlight

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
+#include <numeric>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -16,6 +18,7 @@ namespace {
 constexpr double kSpinMilliseconds = 1;
 constexpr int kPausesBetweenYields = 256;
 constexpr size_t kCacheLineBytes = 64;
+constexpr int64_t kMostTasksInJob = std::numeric_limits<uint32_t>::max();
 
 void pause_core() {
 #if defined(__x86_64__)
@@ -36,10 +39,42 @@ bool spin_briefly(Condition done) {
   return false;
 }
 
-/// One thread's tasks, on a cache line of its own.
-struct alignas(kCacheLineBytes) TaskShare {
-  std::atomic<int64_t> next = 0;
-  int64_t end = 0;
+/// Tasks in order, in a word that can change at once.
+struct alignas(sizeof(uint64_t)) TaskRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  bool empty() const { return begin == end; }
+};
+
+/// The tasks that a thread has yet to begin, on a cache line of their own. Only that thread fills it again.
+class alignas(kCacheLineBytes) TaskShare {
+ public:
+  void fill(TaskRange tasks) { left_.store(tasks, std::memory_order_relaxed); }
+
+  /// Batches shrink towards the end, so that the threads finish together.
+  TaskRange take_batch() {
+    TaskRange left = left_.load(std::memory_order_relaxed);
+    while (!left.empty()) {
+      const uint32_t cut = left.begin + std::max(1U, (left.end - left.begin) / 4);
+      if (left_.compare_exchange_weak(left, {cut, left.end}, std::memory_order_relaxed))
+        return {left.begin, cut};
+    }
+    return {};
+  }
+
+  TaskRange take_far_half() {
+    TaskRange left = left_.load(std::memory_order_relaxed);
+    while (!left.empty()) {
+      const uint32_t cut = std::midpoint(left.begin, left.end);
+      if (left_.compare_exchange_weak(left, {left.begin, cut}, std::memory_order_relaxed))
+        return {cut, left.end};
+    }
+    return {};
+  }
+
+ private:
+  std::atomic<TaskRange> left_;
 };
 
 /// Calls one helper to a job, and disturbs no other.
@@ -71,6 +106,8 @@ class alignas(kCacheLineBytes) Signal {
 /// What the caller writes for each job, and the helpers only read.
 struct alignas(kCacheLineBytes) Job {
   const ThreadPool::Body* body = nullptr;
+  /// The number of the task that the shares count from.
+  int64_t first = 0;
   /// The threads below this number have a share. It is 0 between jobs.
   std::atomic<int> threads = 0;
 };
@@ -109,14 +146,13 @@ class ThreadPool::State {
   int size() const { return static_cast<int>(shares_.size()); }
   void rest() { mode_.is_resting = true; }
 
-  void run(int64_t tasks, const Body& body) {
+  void run(int64_t first, int64_t tasks, const Body& body) {
     const auto threads = static_cast<int>(std::min<int64_t>(tasks, size()));
-    for (int thread = 0; thread < threads; ++thread) {
-      shares_[thread].next.store(tasks * thread / threads, std::memory_order_relaxed);
-      shares_[thread].end = tasks * (thread + 1) / threads;
-    }
+    const auto start = [&](int thread) { return static_cast<uint32_t>(tasks * thread / threads); };
+    for (int thread = 0; thread < threads; ++thread) shares_[thread].fill({start(thread), start(thread + 1)});
     if (mode_.is_resting) mode_.is_resting = false;
     job_.body = &body;
+    job_.first = first;
     job_.threads = threads;
     call_helpers(threads);
     work(0, threads);
@@ -146,16 +182,28 @@ class ThreadPool::State {
 
   void work(int thread, int threads) {
     const Body& body = *job_.body;
-    for (int offset = 0; offset < threads; ++offset) {
-      TaskShare& share = shares_[(thread + offset) % threads];
-      int64_t begin = share.next.load(std::memory_order_relaxed);
-      while (begin < share.end) {
-        // Batches shrink towards the end of a share, so that the threads finish together.
-        const int64_t end = begin + std::max<int64_t>(1, (share.end - begin) / 4);
-        if (!share.next.compare_exchange_weak(begin, end, std::memory_order_relaxed)) continue;
-        body(begin, end, thread);
-        begin = end;
+    const int64_t first = job_.first;
+    TaskShare& own = shares_[thread];
+    int64_t previous = -1;
+    const auto run_own = [&] {
+      for (TaskRange batch = own.take_batch(); !batch.empty(); batch = own.take_batch()) {
+        body({first + batch.begin, first + batch.end, thread, previous});
+        previous = first + batch.end - 1;
       }
+    };
+    run_own();
+    // Another thread may have filled its share again meanwhile, so all must be found empty in a row.
+    int other = thread;
+    for (int empty_shares = 0; empty_shares < threads;) {
+      const TaskRange half = shares_[other].take_far_half();
+      if (half.empty()) {
+        ++empty_shares;
+        other = (other + 1) % threads;
+        continue;
+      }
+      own.fill(half);
+      run_own();
+      empty_shares = 0;
     }
   }
 
@@ -178,11 +226,9 @@ void ThreadPool::rest() { state_->rest(); }
 void ThreadPool::parallel_for(int64_t tasks, const Body& body) {
   if (tasks <= 0) return;
   most_tasks_ = std::max(most_tasks_, tasks);
-  if (tasks == 1 || size() == 1) {
-    body(0, tasks, 0);
-  } else {
-    state_->run(tasks, body);
-  }
+  if (tasks == 1 || size() == 1) return body({.end = tasks});
+  for (int64_t first = 0; first < tasks; first += kMostTasksInJob)
+    state_->run(first, std::min(tasks - first, kMostTasksInJob), body);
 }
 
 }  // namespace spanlight

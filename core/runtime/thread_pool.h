@@ -9,8 +9,15 @@ namespace spanlight {
 
 class ThreadPool {
  public:
-  /// Handles the tasks in [begin, end) on the thread numbered `thread`, which is below `size()`.
-  using Body = std::function<void(int64_t begin, int64_t end, int thread)>;
+  /// The tasks in [begin, end), for the thread numbered `thread`, which is below `size()`.
+  struct Batch {
+    int64_t begin = 0;
+    int64_t end = 0;
+    int thread = 0;
+    /// The last task of this `parallel_for` that the thread has run; -1 for none, or where that is unknown.
+    int64_t previous = -1;
+  };
+  using Body = std::function<void(const Batch&)>;
 
   /// `threads` counts the caller; 0 means one for each core that the process may use.
   explicit ThreadPool(int threads = 0);
@@ -21,7 +28,8 @@ class ThreadPool {
   int size() const;
 
   /// Runs every task once and waits for all of them. Each thread starts on its own contiguous share, so
-  /// neighbouring kernels find their data in its cache, and then helps the others. `body` must not throw.
+  /// neighbouring kernels find their data in its cache. It then takes over the far half of what another has
+  /// left, so that both keep running tasks in order. `body` must not throw.
   void parallel_for(int64_t tasks, const Body& body);
 
   /// The most tasks that one `parallel_for` has had since this was last called.

@@ -14,6 +14,8 @@ struct WinogradWork {
   int64_t tiles = 0;
   int64_t channels = 0;
   int64_t filters = 0;
+  /// At so many of the points the filters are not read, but computed from the others.
+  int64_t missing_points = 0;
 
   /// The transformed inputs and the sums, which a task keeps in its own memory.
   int64_t scratch_elements() const { return points * tiles * (channels + filters); }
@@ -23,8 +25,11 @@ struct WinogradWork {
 /// `transforms` it is the direct convolution, with a point for each tap and a tile for each pixel.
 double layer_cycles(const WinogradWork& layer, bool transforms, const Target& target);
 
-/// The cycles for one of a layer's tasks. However a layer is cut, its filters come from memory once, so this
-/// leaves that out. It counts what the cut decides: that each task reads its filters again from the last
+/// The cycles to transform a task's inputs, which a thread does once for all its tasks on the same tiles.
+double input_cycles(const WinogradWork& task, const Target& target);
+
+/// The other cycles of one of a layer's tasks. However a layer is cut, its filters come from memory once, so
+/// this leaves that out. It counts what the cut decides: that each task reads its filters again from the last
 /// cache, and that a large one spills its scratch memory there.
 double task_cycles(const WinogradWork& task, const Target& target);
 

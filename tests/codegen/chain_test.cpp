@@ -1,9 +1,12 @@
 // The kernels that only the CPU has, against LibTorch: Winograd's methods, attention and window chains.
 #include <gmock/gmock.h>
 
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <optional>
+#include <span>
 
 #include "codegen/llvm/jit.h"
 #include "codegen/llvm/other_processors.h"
@@ -45,14 +48,26 @@ Attributes geometry(int64_t stride, const Shape& padding, int64_t groups = 1, in
           {"groups", groups}};
 }
 
+/// Winograd's tile, and the points at which the filters are stored.
+struct Method {
+  int64_t tile;
+  int64_t points;
+};
+
+constexpr Method kLarge{4, 36};
+constexpr Method kSmall{2, 16};
+constexpr Method kCompleted{2, kIndependentPoints};
+constexpr std::array kMethods{kLarge, kSmall, kCompleted};
+
 /// `weights` are the row-major [filters, channels, 3, 3]. Unless it is told, it has a bias half of the time.
-Value winograd(KernelCase& kernel, Value x, const std::vector<double>& weights, int64_t tile,
+Value winograd(KernelCase& kernel, Value x, const std::vector<double>& weights, const Method& method,
                const Shape& padding, std::optional<bool> has_bias = {}) {
   constexpr int64_t kTaps = kWinogradTaps * kWinogradTaps;
   const int64_t channels = kernel.shape(x)[1];
   const int64_t filters = std::ssize(weights) / kTaps / channels;
-  const std::vector<double> matrix = winograd_filter_matrix(tile);
-  const Shape shape{std::ssize(matrix) / kTaps, channels, filters};
+  const auto [tile, points] = method;
+  const std::vector<double> matrix = winograd_filter_matrix(tile, points);
+  const Shape shape{points, channels, filters};
   std::vector<double> transformed(element_count(shape));
   for (int64_t index = 0; index < std::ssize(transformed); ++index) {
     const int64_t filter = ((index % filters) * channels) + (index / filters % channels);
@@ -103,7 +118,7 @@ TEST(Winograd, RandomShapesPaddingAndEpilogues) {
     const Shape padding{kernel.between(0, 2), kernel.between(0, 2), kernel.between(0, 2),
                         kernel.between(0, 2)};
     Value y = winograd(kernel, x, numbers(kernel, channels * 9 * kernel.one_of<int64_t>({16, 24, 37, 130})),
-                       kernel.one_in(3) ? 2 : 4, padding);
+                       kMethods.at(seed % 3), padding);
     if (kernel.one_in(2))
       y = kernel.op("relu", {kernel.op("add", {y, kernel.input({Float32, kernel.shape(y), kChannelsLast})})});
     // As for a direct sum of so many terms.
@@ -111,8 +126,19 @@ TEST(Winograd, RandomShapesPaddingAndEpilogues) {
   }
 }
 
+TEST(Winograd, WideLayersOnSmallImages) {
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    KernelCase kernel(seed);
+    const int64_t channels = kernel.one_of<int64_t>({64, 96});
+    const Value x = kernel.input({Float32, {1, channels, 7, kernel.between(2, 9)}, kChannelsLast}, -1, 1);
+    const Value y = winograd(kernel, x, numbers(kernel, channels * 9 * 150),
+                             seed % 3 == 0 ? kSmall : kCompleted, {1, 1, 1, 1});
+    kernel.expect_as_libtorch(y, kChannelsLast, 1 + (9.0 * channels / 8));
+  }
+}
+
 TEST(Winograd, AnInfinityOrANanReachesOnlyTheOutputsThatReadIt) {
-  for (uint64_t seed = 0; seed < 8; ++seed) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
     KernelCase kernel(seed);
     const Shape input{1, 16, 11, 14};
     std::vector<double> values = numbers(kernel, element_count(input));
@@ -121,7 +147,7 @@ TEST(Winograd, AnInfinityOrANanReachesOnlyTheOutputsThatReadIt) {
     std::vector<double> weights = numbers(kernel, int64_t{20} * 16 * 9);
     if (seed % 4 == 1) weights[kernel.between(0, std::ssize(weights) - 1)] = kInfinity;
     const Value y = winograd(kernel, kernel.input_of({Float32, input, kChannelsLast}, values), weights,
-                             seed < 4 ? 4 : 2, {1, 1, 1, 1});
+                             kMethods.at(seed / 4), {1, 1, 1, 1});
     kernel.expect_as_libtorch(y, kChannelsLast, 20);
   }
 }
@@ -132,16 +158,17 @@ TEST(Winograd, AHugeInputSparesTheOutputsThatDoNotReadIt) {
     std::vector<double> values = numbers(kernel, int64_t{16} * 12 * 13);
     values[kernel.between(0, std::ssize(values) - 1)] = seed % 2 == 0 ? -1e9 : 1e5;
     const Value x = kernel.input_of({Float32, {1, 16, 12, 13}, kChannelsLast}, values);
-    kernel.expect_as_libtorch(winograd(kernel, x, numbers(kernel, int64_t{16} * 16 * 9), 4, {1, 1, 1, 1}),
-                              kChannelsLast, 20);
+    kernel.expect_as_libtorch(
+        winograd(kernel, x, numbers(kernel, int64_t{16} * 16 * 9), kLarge, {1, 1, 1, 1}), kChannelsLast, 20);
   }
 }
 
 TEST(Winograd, ANumberThatOverflowsOnlyInTheTransformsStaysANumber) {
   KernelCase kernel(0);
   const Value x = kernel.input_of({Float32, {1, 16, 8, 8}, kChannelsLast}, {0x1p127, 0x1p127, -0x1p127});
-  kernel.expect_as_libtorch(winograd(kernel, x, std::vector(size_t{16} * 16 * 9, 0x1p-126), 4, {1, 1, 1, 1}),
-                            kChannelsLast, 20);
+  kernel.expect_as_libtorch(
+      winograd(kernel, x, std::vector(size_t{16} * 16 * 9, 0x1p-126), kLarge, {1, 1, 1, 1}), kChannelsLast,
+      20);
 }
 
 TEST(Winograd, SumsOfShortNumbersAreExact) {
@@ -157,7 +184,8 @@ TEST(Winograd, SumsOfShortNumbersAreExact) {
                                     short_numbers(element_count(input), seed % 2 == 0 ? 1 : 255, 1));
     const std::vector<double> weights =
         short_numbers(input[1] * 9 * kernel.one_of<int64_t>({16, 70}), seed % 3 == 0 ? 1 : 127, 0x1p-7);
-    const Value y = winograd(kernel, x, weights, seed < 8 ? 4 : 2, Shape(4, kernel.between(0, 2)), false);
+    const Value y =
+        winograd(kernel, x, weights, kMethods.at(seed / 4), Shape(4, kernel.between(0, 2)), false);
     const Value scaled = kernel.op("mul", {y, kernel.builder().literal(0x1p7, Float32)});
     kernel.expect_as_libtorch(kernel.builder().cast(scaled, Int32), kChannelsLast);
   }
@@ -174,7 +202,8 @@ TEST(Winograd, AWindowOfZerosGivesZeroOrTheBias) {
     }
     const Value x = kernel.input_of({Float32, {1, 16, kSide, kSide}, kChannelsLast}, values);
     const bool has_bias = seed % 3 == 0;
-    const Value y = winograd(kernel, x, numbers(kernel, int64_t{24} * 16 * 9), 4, {1, 1, 1, 1}, has_bias);
+    const Value y =
+        winograd(kernel, x, numbers(kernel, int64_t{24} * 16 * 9), kLarge, {1, 1, 1, 1}, has_bias);
     kernel.expect_as_libtorch(y, kChannelsLast, 20);
     const Tensor result = kernel.run(y, kChannelsLast);
     for (int64_t index = 0; index < result.type.elements(); ++index) {
@@ -192,8 +221,9 @@ TEST(Winograd, TheSmallTileKeepsAConstantImageConstant) {
     std::vector<double> values;
     for (const double level : numbers(kernel, 16)) values.insert(values.end(), size_t{9} * 11, level);
     const Value x = kernel.input_of({Float32, {1, 16, 9, 11}, kChannelsLast}, values);
-    const Tensor result = kernel.run(
-        winograd(kernel, x, numbers(kernel, int64_t{24} * 16 * 9), 2, {0, 0, 0, 0}, true), kChannelsLast);
+    const Tensor result = kernel.run(winograd(kernel, x, numbers(kernel, int64_t{24} * 16 * 9),
+                                              seed % 2 == 0 ? kSmall : kCompleted, {0, 0, 0, 0}, true),
+                                     kChannelsLast);
     for (int64_t index = 0; index < result.type.elements(); ++index)
       ASSERT_EQ(result.number(index), result.number(index - (index % (7 * 9)))) << seed;
   }
@@ -349,6 +379,72 @@ TEST(WindowChain, OfBytesAroundAFloatWindow) {
   }
 }
 
+/// Calls a program's one phase for each task in `order`, on seeded inputs. Where it `forgets`, each task is
+/// told of no previous one, and finds NaNs in its memory.
+std::vector<float> result_in_order(const codegen::LoopProgram& program, codegen::PhaseFunction* phase,
+                                   const std::vector<int64_t>& order, bool forgets) {
+  using codegen::AddressSpace;
+  KernelCase random(0);
+  std::vector<Tensor> buffers;
+  std::vector<std::byte*> addresses;
+  std::span<float> output;
+  for (const codegen::Buffer& buffer : program.buffers) {
+    buffers.push_back(Tensor::from_values(Float32, {buffer.elements}, numbers(random, buffer.elements)));
+    addresses.push_back(buffers.back().data.get());
+    if (buffer.space == AddressSpace::Output) output = buffers.back().elements<float>();
+  }
+  int64_t previous = -1;
+  for (const int64_t task : order) {
+    for (size_t index = 0; index < buffers.size(); ++index) {
+      const AddressSpace space = program.buffers[index].space;
+      if (space == AddressSpace::Private || (space == AddressSpace::Kept && previous < 0))
+        std::ranges::fill(buffers[index].elements<float>(), kNan);
+    }
+    phase(addresses.data(), task, task + 1, previous);
+    if (!forgets) previous = task;
+  }
+  return {output.begin(), output.end()};
+}
+
+void expect_one_result_in_any_order(KernelCase& kernel, const codegen::LoopProgram& program) {
+  codegen::Jit jit(kernel.target());
+  codegen::PhaseFunction* phase = jit.load(program).at(0);
+  std::vector<int64_t> order(program.phases.at(0).tasks);
+  std::iota(order.begin(), order.end(), 0);
+  const std::vector<float> expected = result_in_order(program, phase, order, true);
+  EXPECT_TRUE(result_in_order(program, phase, order, false) == expected);
+  for (int64_t swap = 0; swap <= std::ssize(order) / 4; ++swap)
+    std::swap(order[swap * 4 % order.size()], order[kernel.between(0, std::ssize(order) - 1)]);
+  EXPECT_TRUE(result_in_order(program, phase, order, false) == expected);
+}
+
+TEST(KeptMemory, OfAWindowChainGivesOneResultInAnyOrderOfTasks) {
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    KernelCase kernel(seed);
+    Target target = kernel.target();
+    target.threads = seed < 4 ? 2 : 64;
+    const Value result = window_chain(kernel, true, seed % 2 == 0);
+    expect_one_result_in_any_order(kernel, codegen::schedule(kernel.source(result, kChannelsLast), target));
+  }
+}
+
+TEST(KeptMemory, OfWinogradGivesOneResultInAnyOrderOfTasks) {
+  for (const Method& method : kMethods) {
+    KernelCase kernel(0);
+    const Value x = kernel.input({Float32, {1, 32, 14, 14}, kChannelsLast});
+    const Value y = winograd(kernel, x, numbers(kernel, int64_t{32} * 9 * 256), method, {1, 1, 1, 1});
+    KernelSource source = kernel.source(y, kChannelsLast);
+    Target target = kernel.target();
+    target.threads = 4;
+    const std::vector<ScheduleChoice> cuts = codegen::schedule(source, target).candidates.at("blocks");
+    const auto both_ways =
+        std::ranges::find_if(cuts, [](const ScheduleChoice& cut) { return cut[0] > 1 && cut[1] > 1; });
+    ASSERT_NE(both_ways, cuts.end());
+    source.plan.choices["blocks"] = *both_ways;
+    expect_one_result_in_any_order(kernel, codegen::schedule(source, target));
+  }
+}
+
 /// These processors may not be here, so their code is made and read, and not run.
 TEST(OtherProcessors, GetTheirOwnVectorInstructions) {
   codegen::enable_other_processors();
@@ -369,7 +465,7 @@ TEST(OtherProcessors, GetTheirOwnVectorInstructions) {
       if (kind == 1) result = window_chain(kernel, true, true);
       if (kind == 2)
         result = winograd(kernel, kernel.input({Float32, {1, 16, 12, 16}, kChannelsLast}),
-                          numbers(kernel, int64_t{64} * 16 * 9), 4, {1, 1, 1, 1});
+                          numbers(kernel, int64_t{64} * 16 * 9), kLarge, {1, 1, 1, 1});
       Target target = kernel.target();
       target.name = name;
       EXPECT_THAT(codegen::assembly_of(codegen::schedule(kernel.source(result), target), target, triple),

@@ -39,7 +39,7 @@ class CachedKernels : public testing::Test {
     Jit jit(target, KernelCache(folder_));
     int64_t stored = 0;
     auto* buffer = reinterpret_cast<std::byte*>(&stored);
-    jit.load(builder.finish()).at(0)(&buffer, 0, 1);
+    jit.load(builder.finish()).at(0)(&buffer, 0, 1, -1);
     EXPECT_EQ(stored, number);
     return jit.compiled_count() > 0;
   }

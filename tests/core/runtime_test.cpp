@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <random>
+#include <thread>
 
 #include "core/runtime/plan.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/thread_pool.h"
+#include "core/support/stopwatch.h"
 #include "core/support/text.h"
 #include "tests/support/lowering.h"
 
@@ -22,13 +24,50 @@ TEST(ThreadPool, RunsEachTaskOnce) {
     ThreadPool pool(threads);
     for (int64_t tasks = 0; tasks < 70; ++tasks) {
       std::vector<std::atomic<int>> counts(tasks);
-      pool.parallel_for(tasks, [&](int64_t begin, int64_t end, int thread) {
-        for (int64_t task = begin; task < end; ++task) counts[task] += thread < threads ? 1 : 100;
+      pool.parallel_for(tasks, [&](const ThreadPool::Batch& batch) {
+        for (int64_t task = batch.begin; task < batch.end; ++task)
+          counts[task] += batch.thread < threads ? 1 : 100;
       });
       for (const std::atomic<int>& count : counts) ASSERT_EQ(count, 1);
       if (tasks % 7 == 0) pool.rest();
     }
   }
+}
+
+/// The helper is held in its first batch, which is tasks 32 to 39, until the caller has begun all others.
+TEST(ThreadPool, TakesOverTheFarHalfAndTellsThePreviousTask) {
+  constexpr int64_t kTasks = 64;
+  ThreadPool pool(2);
+  std::vector<ThreadPool::Batch> own;
+  std::atomic<int64_t> begun = 0;
+  const Stopwatch waiting;
+  pool.parallel_for(kTasks, [&](const ThreadPool::Batch& batch) {
+    begun += batch.end - batch.begin;
+    if (batch.thread == 0) own.push_back(batch);
+    const int64_t awaited = batch.thread == 0 ? 2 * own.front().end : kTasks;
+    while (begun < awaited && waiting.milliseconds() < 60'000) std::this_thread::yield();
+  });
+  std::vector<int64_t> fresh_starts;
+  int64_t previous = -1;
+  for (const ThreadPool::Batch& batch : own) {
+    EXPECT_EQ(batch.previous, previous);
+    if (previous < 0 || batch.begin != previous + 1) fresh_starts.push_back(batch.begin);
+    previous = batch.end - 1;
+  }
+  EXPECT_EQ(fresh_starts, (std::vector<int64_t>{0, 52, 46, 43, 41, 40}));
+}
+
+TEST(ThreadPool, RunsMoreTasksThanFitInAWord) {
+  constexpr int64_t kTasks = (int64_t{5} << 31U) + 3;
+  ThreadPool pool(2);
+  std::atomic<int64_t> count = 0;
+  std::atomic<int> last_batches = 0;
+  pool.parallel_for(kTasks, [&](const ThreadPool::Batch& batch) {
+    count += batch.end - batch.begin;
+    last_batches += batch.end == kTasks ? 1 : 0;
+  });
+  EXPECT_EQ(count, kTasks);
+  EXPECT_EQ(last_batches, 1);
 }
 
 TEST(Plan, AChainOfMapsNeedsOneBufferAndAViewKeepsItsBaseAlive) {

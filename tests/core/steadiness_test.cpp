@@ -68,7 +68,7 @@ class LoggingDevice final : public Device {
     Logger(char letter, std::string& log) : letter_(letter), log_(&log) {}
     void run(std::span<std::byte* const> /*buffers*/, ThreadPool& pool) const override {
       *log_ += letter_;
-      pool.parallel_for(3, [](int64_t /*begin*/, int64_t /*end*/, int /*thread*/) {});
+      pool.parallel_for(3, [](const ThreadPool::Batch& /*batch*/) {});
     }
 
    private:

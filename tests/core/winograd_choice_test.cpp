@@ -94,6 +94,31 @@ TEST(WinogradChoice, NormsThatMayMeetAConstantRowGetTheSmallTile) {
                         "%z = rms_norm(%y, 1, axes=[1], epsilon=1e-12)"});
 }
 
+/// How many points of a convolution's transformed filters are stored with AVX-512; 0 where it is direct.
+int64_t stored_points(int64_t channels, int64_t side) {
+  const auto [origins, graph] = parse_graph(
+      cat("%x = input(name=x) : f32", Shape{1, channels, side, side}, "  %w = constant(name=w) : f32",
+          Shape{256, channels, 3, 3},
+          "  %y = conv2d(%x, %w, stride=[1,1], padding=[1,1,1,1], dilation=[1,1], groups=1)  return %y"));
+  Machine machine;
+  machine.host.vector_bytes = 64;
+  const Lowering lowering = lower({graph, origins, {}, machine});
+  const Graph& lowered = *lowering.stages.back().graph;
+  for (const Node* node : lowered.all_nodes()) {
+    if (node->is("conv2d") && winograd_tile(node->attributes) > 0)
+      return lowered.type(node->inputs.back()).shape[0];
+  }
+  return 0;
+}
+
+TEST(WinogradChoice, ASmallerImageRepaysReadingFewerPointsOfTheFilters) {
+  EXPECT_EQ(stored_points(256, 28), 36);
+  EXPECT_EQ(stored_points(256, 14), 16);
+  EXPECT_EQ(stored_points(256, 7), kIndependentPoints);
+  EXPECT_EQ(stored_points(250, 7), 0);
+  EXPECT_EQ(stored_points(256, 4), 0);
+}
+
 TEST(WinogradChoice, TheReasonNamesTheOp) {
   const std::vector<Node> before_sign = convolutions_before("%z = sign(%y)");
   EXPECT_THAT(before_sign[0].reason, testing::Not(HasSubstr("Winograd")));

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
 #include <numeric>
 #include <random>
 #include <thread>
@@ -17,7 +18,7 @@ bool wakes_a_thread_for_each(spanlight::ThreadPool& pool, int tasks) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   std::atomic<int> begun = 0;
   std::atomic<bool> have_met = true;
-  pool.parallel_for(tasks, [&](int64_t, int64_t, int) {
+  pool.parallel_for(tasks, [&](const spanlight::ThreadPool::Batch&) {
     for (++begun; begun < tasks && have_met; std::this_thread::yield()) {
       if (std::chrono::steady_clock::now() > deadline) have_met = false;
     }
@@ -38,11 +39,14 @@ int main() {
       const auto tasks = static_cast<int64_t>(random() % 2 == 0 ? random() % 9 : random() % 300);
       std::vector<int> runs(tasks);
       std::vector<int64_t> by_thread(pool.size());
-      pool.parallel_for(tasks, [&](int64_t begin, int64_t end, int thread) {
-        for (int64_t task = begin; task < end; ++task) ++runs.at(task);
-        by_thread.at(thread) += end - begin;
+      std::vector<int64_t> last_tasks(pool.size(), -1);
+      pool.parallel_for(tasks, [&](const spanlight::ThreadPool::Batch& batch) {
+        if (batch.previous >= 0 && batch.previous != last_tasks.at(batch.thread)) std::abort();
+        last_tasks.at(batch.thread) = batch.end - 1;
+        for (int64_t task = batch.begin; task < batch.end; ++task) ++runs.at(task);
+        by_thread.at(batch.thread) += batch.end - batch.begin;
         // With few cores, the caller would otherwise do everything alone.
-        if (begin % 4 == 0) std::this_thread::yield();
+        if (batch.begin % 4 == 0) std::this_thread::yield();
       });
       if (runs != std::vector<int>(tasks, 1) || std::reduce(by_thread.begin(), by_thread.end()) != tasks) {
         std::printf("thread pool: a task of kernel %d in pool %d did not run exactly once\n", kernel, round);

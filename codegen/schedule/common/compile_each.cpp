@@ -16,17 +16,19 @@ std::vector<std::shared_ptr<const Kernel>> compile_each(std::span<KernelArtifact
   std::atomic<size_t> next = 0;
   std::atomic<size_t> done = 0;
   // Kernels differ too much in size to be dealt out beforehand. Only the caller's thread reports.
-  pool.parallel_for(std::min<int64_t>(pool.size(), std::ssize(artifacts)), [&](int64_t, int64_t, int thread) {
+  const auto compile_some = [&](const ThreadPool::Batch& batch) {
     for (size_t index = next++; index < artifacts.size(); index = next++) {
       try {
         kernels[index] = compile(artifacts[index]);
-        if (const size_t count = ++done; progress && thread == 0 && count < artifacts.size()) progress(count);
+        if (const size_t count = ++done; progress && batch.thread == 0 && count < artifacts.size())
+          progress(count);
       } catch (...) {
         failures[index] = std::current_exception();
         next = artifacts.size();
       }
     }
-  });
+  };
+  pool.parallel_for(std::min<int64_t>(pool.size(), std::ssize(artifacts)), compile_some);
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }

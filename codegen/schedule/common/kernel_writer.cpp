@@ -65,8 +65,8 @@ KernelWriter::KernelWriter(const KernelSource& source, DType widest_float)
 }
 
 void KernelWriter::hold(Value value, const TensorType& part,
-                        std::function<Coordinates(const Coordinates&)> within) {
-  const Buffer buffer = buffer_for(cat("held", places_.size()), AddressSpace::Private, part);
+                        std::function<Coordinates(const Coordinates&)> within, AddressSpace space) {
+  const Buffer buffer = buffer_for(cat("held", places_.size()), space, part);
   places_[value] = {builder_.add_buffer(buffer), part, std::move(within)};
 }
 

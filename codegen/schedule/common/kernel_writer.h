@@ -39,7 +39,8 @@ class KernelWriter {
   Point point(Coordinates at) { return {std::move(at), builder_.truth(true)}; }
 
   /// Keeps a part of a value in the task's own memory, laid out as `part`. `within` gives the place there.
-  void hold(Value value, const TensorType& part, std::function<Coordinates(const Coordinates&)> within);
+  void hold(Value value, const TensorType& part, std::function<Coordinates(const Coordinates&)> within,
+            AddressSpace space = AddressSpace::Private);
   /// Keeps all of a value in memory that every task shares.
   void hold_whole(Value value);
   /// Makes a held value the output for now. Until this is called, that is the body's.

@@ -36,7 +36,6 @@ constexpr double kAmxSpeedUp = 5;
 constexpr double kCopiedBytesPerCycle = 24;
 constexpr double kLeftBytesPerCycle = 24;
 constexpr double kRightBytesPerCycle = 8;
-constexpr double kCrossingBytesPerCycle = 2;
 constexpr double kCyclesToStartTask = 200;
 /// Threads never run quite in step, so part of the last task is spent waiting.
 constexpr double kIdleShareOfTask = 0.4;

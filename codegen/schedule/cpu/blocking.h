@@ -10,6 +10,9 @@
 
 namespace spanlight::codegen {
 
+/// For the models of time that rank cuts: how fast a core takes over what another has just written.
+inline constexpr double kCrossingBytesPerCycle = 2;
+
 /// Each count cuts its dimension into parts that differ by one at most.
 struct Blocking {
   MicroKernel micro_kernel = MicroKernel::Fma;

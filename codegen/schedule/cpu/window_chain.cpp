@@ -1,6 +1,6 @@
-// The schedule of a window op with the convolutions before and after it. A task goes down a band of the
-// image, and keeps only the lines that are still needed, so the wide tensors between them never leave the
-// cache.
+// The schedule of a window op with the convolutions before and after it. A task is a line of the
+// output. A thread goes down the image and keeps only the lines that are still needed, so the wide tensors
+// between them never leave the cache.
 #include <algorithm>
 
 #include "codegen/loops/operations.h"
@@ -11,9 +11,6 @@
 
 namespace spanlight::codegen {
 namespace {
-
-/// Neighbouring bands compute the lines between them twice, so there are few.
-constexpr int64_t kTasksPerThread = 2;
 
 /// A strip of single pixels would compute each of its inputs as many times as the window has taps.
 constexpr int64_t kNarrowestStrip = 2;
@@ -36,20 +33,20 @@ Strip strip_read_by(ProgramBuilder& builder, const WindowAxis& width, const Stri
 }
 
 /// Keeps the latest `count` lines of a value.
-void hold_lines(KernelWriter& writer, Value value, int64_t count) {
+void hold_lines(KernelWriter& writer, Value value, int64_t count, AddressSpace space) {
   const TensorType& type = writer.type(value);
-  writer.hold(value, {type.dtype, {1, type.shape[1], count, type.shape[3]}, Layout::permuted({0, 2, 3, 1})},
-              [count](const Coordinates& at) { return Coordinates{0, at[1], at[2] % count, at[3]}; });
+  writer.hold(
+      value, {type.dtype, {1, type.shape[1], count, type.shape[3]}, Layout::permuted({0, 2, 3, 1})},
+      [count](const Coordinates& at) { return Coordinates{0, at[1], at[2] % count, at[3]}; }, space);
 }
 
-/// Visits the lines of the input that `line` reads, but for those that the line above it in the band has
-/// read.
-void for_each_new_line(ProgramBuilder& builder, const WindowAxis& height, const Portion& band,
+/// Visits the lines of the input that `line` reads, but for those that are kept from the line above.
+void for_each_new_line(ProgramBuilder& builder, const WindowAxis& height, Expr has_line_above,
                        const Index& line, const ProgramBuilder::LoopBody& body) {
   const Index top = (line * height.stride) - height.before;
   const int64_t shared = std::max<int64_t>(0, height.reach() - height.stride);
-  const Index kept = as_index(
-      select(builder.less(band.begin, line), builder.integer(shared), builder.integer(0)), {0, shared});
+  const Index kept =
+      as_index(select(has_line_above, builder.integer(shared), builder.integer(0)), {0, shared});
   builder.loop(builder.maximum(top + kept, 0), builder.minimum(top + height.reach(), height.input), body,
                height.stride);
 }
@@ -67,34 +64,32 @@ LoopProgram schedule_window_chain(const KernelSource& source, const Target& targ
   const WindowAxis& height = axes[0];
   const WindowAxis& width = axes[1];
   const int64_t images = window.type().shape[0];
-  const int64_t tasks = target.threads > 1 ? target.threads * kTasksPerThread : 1;
-  const int64_t bands = std::min(height.output, ceil_divide(tasks, images));
   const int64_t strips = count_strips(images * height.output, width.output, target.threads);
+  const Shape tasks{images, strips, height.output};
   builder.describe(
       "Schedule: a window and its neighbours, line by line, with what lies between them in the cache");
-  builder.describe(cat("Tasks: ", images * bands * strips, ", each of ", ceil_divide(height.output, bands),
-                       " lines", strips > 1 ? cat(" by ", width.output / strips, " pixels") : ""));
+  builder.describe(
+      cat("Tasks: ", element_count(tasks), ", each of ", width.output / strips, " pixels of a line"));
 
-  builder.phase(images * bands * strips, [&](const Index& task) {
-    const Index image = task / (bands * strips);
-    const Portion band(height.output, bands, task / strips % bands);
-    const Strip strip{task % strips * (width.output / strips), width.output / strips};
+  builder.phase(element_count(tasks), [&](const Index& task) {
+    const Coordinates digits = unflatten(task, tasks);
+    const Index& image = digits[0];
+    const Strip strip{digits[1] * (width.output / strips), width.output / strips};
+    const Index& line = digits[2];
     const Value output = source.body.outputs().front();
-    if (before != nullptr) hold_lines(writer, window.inputs[0], height.reach());
-    if (after != nullptr) hold_lines(writer, after->inputs[0], 1);
-    const auto write_line = [&](const Index& line) {
-      if (before != nullptr) {
-        writer.aim_at(window.inputs[0]);
-        for_each_new_line(builder, height, band, line, [&](const Index& needed) {
-          convolution_lines(writer, *before, strip_read_by(builder, width, strip), target)(image, needed);
-        });
-      }
-      writer.aim_at(after != nullptr ? after->inputs[0] : output);
-      window_lines(writer, window, strip, target)(image, line);
-      writer.aim_at(output);
-      if (after != nullptr) convolution_lines(writer, *after, strip, target)(image, line);
-    };
-    builder.loop(band.begin, band.end, write_line, band.most);
+    if (after != nullptr) hold_lines(writer, after->inputs[0], 1, AddressSpace::Private);
+    if (before != nullptr) {
+      hold_lines(writer, window.inputs[0], height.reach(), AddressSpace::Kept);
+      writer.aim_at(window.inputs[0]);
+      const Expr follows = equal(builder.value(previous_task(builder, task) + 1), builder.value(task));
+      for_each_new_line(builder, height, follows & builder.less(0, line), line, [&](const Index& needed) {
+        convolution_lines(writer, *before, strip_read_by(builder, width, strip), target)(image, needed);
+      });
+    }
+    writer.aim_at(after != nullptr ? after->inputs[0] : output);
+    window_lines(writer, window, strip, target)(image, line);
+    writer.aim_at(output);
+    if (after != nullptr) convolution_lines(writer, *after, strip, target)(image, line);
   });
   return builder.finish();
 }

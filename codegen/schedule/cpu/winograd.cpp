@@ -1,5 +1,6 @@
 // The schedule of Winograd's convolution. A task transforms the input of a block of tiles, multiplies it at
 // each point by some panels of the transformed filters, and transforms the sums back, all in its own memory.
+// It finds the input transformed already where its thread's previous task had the same tiles.
 #include "core/ops/winograd.h"
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include "codegen/schedule/common/storage.h"
 #include "codegen/schedule/cpu/schedules.h"
 #include "codegen/schedule/cpu/tiled_product.h"
+#include "codegen/schedule/cpu/winograd_completion.h"
 #include "codegen/schedule/cpu/winograd_direct.h"
 #include "codegen/schedule/cpu/winograd_transforms.h"
 #include "core/ops/window.h"
@@ -30,8 +32,9 @@ constexpr double kWidestRange = 1 << 14;
 /// The large tile's output transform magnifies the rounding of the sums, so those go in short parts.
 constexpr int64_t kChannelsInPart = 16;
 
-/// Threads never run quite in step, so part of the last task is spent waiting.
-constexpr double kIdleShareOfTask = 0.15;
+/// Threads never run quite in step. So one waits at the end, or takes over tasks whose input it
+/// must transform too.
+constexpr double kIdleShareOfTask = 0.8;
 
 /// How the tiles and the panels are shared among tasks.
 struct Cut {
@@ -39,22 +42,33 @@ struct Cut {
   int64_t column_blocks = 1;
 };
 
-/// `whole` has a batch for each point and a row for each tile.
-double estimate_cycles(const ProductShape& whole, const Cut& cut, const Target& target) {
-  const int64_t rows = ceil_divide(whole.rows, cut.row_blocks);
-  const int64_t columns = ceil_divide(whole.columns / whole.panel, cut.column_blocks) * whole.panel;
-  const WinogradWork task{whole.batches, rows, whole.depth, columns};
-  if (task.scratch_elements() * kElementBytes > kMostScratchBytes && rows > 1)
+/// `whole` is all of a layer, with whole panels of filters.
+double estimate_cycles(const WinogradWork& whole, int64_t tile, int64_t panel, const Cut& cut,
+                       const Target& target) {
+  WinogradWork task = whole;
+  task.tiles = ceil_divide(whole.tiles, cut.row_blocks);
+  task.filters = ceil_divide(whole.filters / panel, cut.column_blocks) * panel;
+  if (task.scratch_elements() * kElementBytes > kMostScratchBytes && task.tiles > 1)
     return std::numeric_limits<double>::infinity();
-  const auto turns = static_cast<double>(ceil_divide(cut.row_blocks * cut.column_blocks, target.threads));
-  return task_cycles(task, target) * (turns + kIdleShareOfTask);
+  const int64_t turns = ceil_divide(cut.row_blocks * cut.column_blocks, target.threads);
+  // Neighbouring kernels give each thread a band of lines. Where threads share tiles instead, about half of
+  // the pixels move between cores.
+  const bool shares_tiles = cut.column_blocks > 1 && cut.row_blocks % target.threads != 0;
+  const int64_t crossing_bytes =
+      shares_tiles ? task.tiles * tile * tile * (task.channels + task.filters) * kElementBytes / 2 : 0;
+  const double row_block =
+      input_cycles(task, target) + (static_cast<double>(crossing_bytes) / kCrossingBytesPerCycle);
+  return (task_cycles(task, target) * (static_cast<double>(turns) + kIdleShareOfTask)) +
+         (row_block * static_cast<double>(ceil_divide(turns, cut.column_blocks)));
 }
 
-Cut choose_cut(ProgramBuilder& builder, const ProductShape& whole, const Target& target) {
+Cut choose_cut(ProgramBuilder& builder, const WinogradWork& whole, int64_t tile, int64_t panel,
+               const Target& target) {
   Ranking ranking;
-  for (const int64_t row_blocks : block_counts(whole.rows)) {
-    for (const int64_t column_blocks : block_counts(whole.columns / whole.panel))
-      ranking.add({row_blocks, column_blocks}, estimate_cycles(whole, {row_blocks, column_blocks}, target));
+  for (const int64_t row_blocks : block_counts(whole.tiles)) {
+    for (const int64_t column_blocks : block_counts(whole.filters / panel))
+      ranking.add({row_blocks, column_blocks},
+                  estimate_cycles(whole, tile, panel, {row_blocks, column_blocks}, target));
   }
   const ScheduleChoice blocks = builder.choose("blocks", std::move(ranking).best());
   return {blocks[0], blocks[1]};
@@ -84,6 +98,7 @@ class WinogradWriter {
       : writer_(&writer),
         builder_(&writer.builder()),
         anchor_(&anchor),
+        target_(&target),
         tile_(winograd_tile(anchor.attributes)),
         side_(winograd_side(tile_)),
         lanes_(target.lanes(DType::Float32)),
@@ -102,7 +117,8 @@ class WinogradWriter {
               .depth = channels_,
               .panel = panel,
               .row_stride = ceil_divide(channels_, lanes_) * lanes_};
-    cut_ = choose_cut(*builder_, shape_, target);
+    cut_ = choose_cut(*builder_, {shape_.batches, shape_.rows, channels_, shape_.columns, missing_points()},
+                      tile_, panel, target);
     shape_.rows = ceil_divide(shape_.rows, cut_.row_blocks);
     blocking_ = choose_tiles(shape_, target);
     blocking_.streams = transformed_type().bytes() > target.l1_bytes;
@@ -115,21 +131,23 @@ class WinogradWriter {
     builder_->describe(cat("Tasks: ", cut_.row_blocks * cut_.column_blocks, ", each of ", shape_.rows,
                            " tiles by ", ceil_divide(blocking_.panels, cut_.column_blocks) * shape_.panel,
                            " filters"));
-    builder_->describe(describe_tile(blocking_));
     builder_->phase(cut_.row_blocks * cut_.column_blocks, [&](const Index& task) {
-      write_task({element_count(grid_), cut_.row_blocks, task % cut_.row_blocks},
-                 {blocking_.panels, cut_.column_blocks, task / cut_.row_blocks});
+      const Index row_block = task / cut_.column_blocks;
+      write_task({element_count(grid_), cut_.row_blocks, row_block},
+                 {blocking_.panels, cut_.column_blocks, task % cut_.column_blocks},
+                 builder_->inside(previous_task(*builder_, task) - (row_block * cut_.column_blocks),
+                                  cut_.column_blocks));
     });
   }
 
  private:
   const TensorType& transformed_type() const { return writer_->type(anchor_->inputs.back()); }
+  int64_t missing_points() const { return shape_.batches - transformed_type().shape[0]; }
   Index lanes_of(const Index& vector) const { return (vector * lanes_) + builder_->lane(lanes_); }
 
-  Points allocate(const std::string& name, int64_t width) const {
+  Points allocate(const std::string& name, AddressSpace space, int64_t width) const {
     Points points{.rows = shape_.rows, .width = width};
-    points.data = builder_->allocate(
-        {name, AddressSpace::Private, DType::Float32, shape_.batches * points.point_stride()});
+    points.data = builder_->allocate({name, space, DType::Float32, shape_.batches * points.point_stride()});
     return points;
   }
 
@@ -139,17 +157,15 @@ class WinogradWriter {
     return {place[0], place[1] * tile_, place[2] * tile_};
   }
 
-  void write_task(const Portion& tiles, const Portion& panels) {
-    inputs_ = allocate("inputs", shape_.row_stride);
-    sums_ = allocate("products", panels.most * shape_.panel);
+  void write_task(const Portion& tiles, const Portion& panels, Expr has_inputs) {
+    inputs_ = allocate("inputs", AddressSpace::Kept, shape_.row_stride);
+    sums_ = allocate("products", AddressSpace::Private, panels.most * shape_.panel);
     // A short block also takes the first tile of the next, so that no row of a product is left unset.
-    builder_->loop(0, shape_.rows,
-                   [&](const Index& row) { transform_input(corner_of(tiles.begin + row), row); });
-    builder_->loop(0, shape_.batches, [&](const Index& point) {
-      write_product_block(
-          *builder_, product_from(panels.begin), blocking_,
-          {point, {blocking_.tiles, 1, 0}, panels, (point + 1) % shape_.batches, panels.begin});
+    builder_->branch(!has_inputs, [&] {
+      builder_->loop(0, shape_.rows,
+                     [&](const Index& row) { transform_input(corner_of(tiles.begin + row), row); });
     });
+    missing_points() > 0 ? complete_and_multiply(panels) : multiply(panels);
     const FilterSurvey survey{Variable(builder_->truth(false), 1), Variable(builder_->truth(false), 1)};
     const auto finish_tile = [&](const Index& tile) {
       const Coordinates corner = corner_of(tile);
@@ -160,6 +176,23 @@ class WinogradWriter {
       });
     };
     builder_->loop(tiles.begin, tiles.end, finish_tile, tiles.most);
+  }
+
+  void multiply(const Portion& panels) const {
+    builder_->describe(describe_tile(blocking_));
+    builder_->loop(0, shape_.batches, [&](const Index& point) {
+      write_product_block(
+          *builder_, product_from(panels.begin), blocking_,
+          {point, {blocking_.tiles, 1, 0}, panels, (point + 1) % shape_.batches, panels.begin});
+    });
+  }
+
+  /// Each block of channels adds to the sums, so they start at zero.
+  void complete_and_multiply(const Portion& panels) const {
+    builder_->loop(0, ceil_divide(shape_.batches * sums_.point_stride(), lanes_), [&](const Index& vector) {
+      store(sums_.data, lanes_of(vector), builder_->real(0, DType::Float32));
+    });
+    write_completed_products(*builder_, product_from(panels.begin), *target_, panels);
   }
 
   Product product_from(const Index& first_panel) const {
@@ -174,7 +207,8 @@ class WinogradWriter {
                      const Index& filter) { return offset_of(transformed_type(), {point, channel, filter}); },
         .finish =
             [this, first_panel](const Index& point, const Index& row, const Index& filter, Expr, Expr sum) {
-              store(sums_.data, sums_.at(point, row, filter - (first_panel * shape_.panel)), sum);
+              const Index place = sums_.at(point, row, filter - (first_panel * shape_.panel));
+              store(sums_.data, place, missing_points() > 0 ? load(sums_.data, place) + sum : sum);
             },
         .has_short_finish = true};
   }
@@ -286,6 +320,7 @@ class WinogradWriter {
   KernelWriter* writer_;
   ProgramBuilder* builder_;
   const Node* anchor_;
+  const Target* target_;
   int64_t tile_;
   int64_t side_;
   int64_t lanes_;

@@ -92,7 +92,7 @@ void expect_as_libm(Jit& jit, const MathCase& function) {
   std::vector<Real> results(count);
   const auto bytes = [](std::vector<Real>& values) { return reinterpret_cast<std::byte*>(values.data()); };
   jit.load(builder.finish())[0](std::array{bytes(arguments[0]), bytes(arguments[1]), bytes(results)}.data(),
-                                0, count);
+                                0, count, -1);
 
   for (int64_t at = 0; at < count; ++at) {
     const Real x = arguments[0][at];
