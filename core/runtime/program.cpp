@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/ir/state.h"
+#include "core/runtime/huge_pages.h"
 #include "core/support/stopwatch.h"
 
 namespace spanlight {
@@ -106,10 +107,13 @@ void Program::compute_constants() {
   Executor executor(plan.graph, context_);
   executor.bind(stored);
   std::vector<Tensor> values = executor.run({}, {});
+  std::vector<Tensor*> for_cpu;
   for (size_t index = 0; index < values.size(); ++index) {
     values[index].type = plan.computed[index]->type();
-    plan.known.emplace(plan.computed[index]->id, std::move(values[index]));
+    Tensor& known = plan.known.emplace(plan.computed[index]->id, std::move(values[index])).first->second;
+    if (devices_.queue(plan.computed[index]->device) == nullptr) for_cpu.push_back(&known);
   }
+  share_huge_pages(for_cpu);
 }
 
 std::vector<Tensor> Program::run(const std::vector<Tensor>& inputs, const Observer& observer,

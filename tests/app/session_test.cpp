@@ -138,6 +138,18 @@ TEST(Session, AChangedRulePacksOnlyTheWeightsThatItTouches) {
   EXPECT_THAT(newly_packed({}), ElementsAre("second.weight"));
 }
 
+TEST(Session, SmallPackedWeightsLieSideBySide) {
+  Session session;
+  const ModelOptions model{.path = cat(fixture_dir("many_cores_models"), "/mobilenet_v2.pt2")};
+  const auto program =
+      load_program(session.final_graph(model), session.open(model).info.origins, {1, open_device}, {});
+  const ConstantPlan& constants = program->artifact().constants;
+  ASSERT_GT(constants.computed.size(), 2U);
+  const Tensor& first = constants.known.at(constants.computed[0]->id);
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(first.data.get()) % (uintptr_t{2} << 20U), 0U);
+  EXPECT_EQ(constants.known.at(constants.computed[1]->id).data.get(), first.data.get() + first.type.bytes());
+}
+
 TEST(Session, KeptWeightsGiveTheAnswersOfFreshOnes) {
   std::vector<KernelArtifact> loaded;
   Session session = watched_session(loaded);

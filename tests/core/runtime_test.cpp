@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <random>
 #include <thread>
 
+#include "core/runtime/huge_pages.h"
 #include "core/runtime/plan.h"
 #include "core/runtime/profile.h"
 #include "core/runtime/thread_pool.h"
@@ -68,6 +70,40 @@ TEST(ThreadPool, RunsMoreTasksThanFitInAWord) {
   });
   EXPECT_EQ(count, kTasks);
   EXPECT_EQ(last_batches, 1);
+}
+
+TEST(HugePages, SmallTensorsMoveIntoOneBlockUpToALimitAndKeepTheirBytes) {
+  constexpr int64_t kMegabyte = 1 << 20;
+  std::vector<Tensor> tensors;
+  for (uint8_t index = 0; index < 40; ++index) {
+    tensors.push_back(Tensor::allocate({DType::UInt8, {index == 1 ? 2 * kMegabyte : kMegabyte - 3}, {}}));
+    std::ranges::fill(tensors.back().elements<uint8_t>(), index);
+  }
+  const std::vector<Tensor> before = tensors;
+  std::vector<Tensor*> all;
+  for (Tensor& tensor : tensors) all.push_back(&tensor);
+  share_huge_pages(std::span(all).first(2));
+  EXPECT_EQ(tensors[0].data, before[0].data) << "one megabyte fills no huge page";
+  share_huge_pages(all);
+  for (int64_t index = 0; index < std::ssize(tensors); ++index) {
+    const std::byte* moved = tensors[0].data.get() + (std::max<int64_t>(0, index - 1) * kMegabyte);
+    EXPECT_EQ(tensors[index].data.get(), index == 1 || index > 32 ? before[index].data.get() : moved)
+        << index;
+    EXPECT_EQ(std::ranges::count(tensors[index].elements<uint8_t>(), index), tensors[index].type.bytes());
+  }
+}
+
+TEST(HugePages, ATensorThatGoesFreesItsOwnPagesAndSparesItsNeighbours) {
+  constexpr int64_t kBytes = 1'000'000;
+  std::array<Tensor, 3> tensors;
+  for (Tensor& tensor : tensors)
+    tensor = Tensor::from_values(DType::UInt8, {kBytes}, std::vector<double>(kBytes, 7));
+  share_huge_pages(std::array{tensors.data(), &tensors[1], &tensors[2]});
+  tensors[1] = {};
+  // The block is still there, and pages that the system has taken back read as zeros.
+  EXPECT_EQ(tensors[0].data.get()[kBytes * 3 / 2], std::byte{0});
+  EXPECT_EQ(std::ranges::count(tensors[0].elements<uint8_t>(), 7), kBytes);
+  EXPECT_EQ(std::ranges::count(tensors[2].elements<uint8_t>(), 7), kBytes);
 }
 
 TEST(Plan, AChainOfMapsNeedsOneBufferAndAViewKeepsItsBaseAlive) {
