@@ -185,13 +185,13 @@ class ThreadPool::State {
     const int64_t first = job_.first;
     TaskShare& own = shares_[thread];
     int64_t previous = -1;
-    const auto run_own = [&] {
-      for (TaskRange batch = own.take_batch(); !batch.empty(); batch = own.take_batch()) {
+    const auto run_from = [&](TaskRange batch) {
+      for (; !batch.empty(); batch = own.take_batch()) {
         body({first + batch.begin, first + batch.end, thread, previous});
         previous = first + batch.end - 1;
       }
     };
-    run_own();
+    run_from(own.take_batch());
     // Another thread may have filled its share again meanwhile, so all must be found empty in a row.
     int other = thread;
     for (int empty_shares = 0; empty_shares < threads;) {
@@ -201,8 +201,9 @@ class ThreadPool::State {
         other = (other + 1) % threads;
         continue;
       }
-      own.fill(half);
-      run_own();
+      // It keeps one task to itself, so that threads cannot pass the last ones back and forth.
+      own.fill({half.begin + 1, half.end});
+      run_from({half.begin, half.begin + 1});
       empty_shares = 0;
     }
   }

@@ -379,10 +379,12 @@ TEST(WindowChain, OfBytesAroundAFloatWindow) {
   }
 }
 
-/// Calls a program's one phase for each task in `order`, on seeded inputs. Where it `forgets`, each task is
-/// told of no previous one, and finds NaNs in its memory.
+/// What a task finds in its kept memory, and is told of it.
+enum class Kept : uint8_t { Nothing, AsLeft, Spoilt };
+
+/// Calls a program's one phase for each task in `order`, on seeded inputs.
 std::vector<float> result_in_order(const codegen::LoopProgram& program, codegen::PhaseFunction* phase,
-                                   const std::vector<int64_t>& order, bool forgets) {
+                                   const std::vector<int64_t>& order, Kept kept) {
   using codegen::AddressSpace;
   KernelCase random(0);
   std::vector<Tensor> buffers;
@@ -397,11 +399,11 @@ std::vector<float> result_in_order(const codegen::LoopProgram& program, codegen:
   for (const int64_t task : order) {
     for (size_t index = 0; index < buffers.size(); ++index) {
       const AddressSpace space = program.buffers[index].space;
-      if (space == AddressSpace::Private || (space == AddressSpace::Kept && previous < 0))
-        std::ranges::fill(buffers[index].elements<float>(), kNan);
+      if (space == AddressSpace::Private || (space == AddressSpace::Kept && kept != Kept::AsLeft))
+        std::ranges::generate(buffers[index].elements<float>(), [&] { return random.between(1, 99); });
     }
     phase(addresses.data(), task, task + 1, previous);
-    if (!forgets) previous = task;
+    if (kept != Kept::Nothing) previous = task;
   }
   return {output.begin(), output.end()};
 }
@@ -411,11 +413,12 @@ void expect_one_result_in_any_order(KernelCase& kernel, const codegen::LoopProgr
   codegen::PhaseFunction* phase = jit.load(program).at(0);
   std::vector<int64_t> order(program.phases.at(0).tasks);
   std::iota(order.begin(), order.end(), 0);
-  const std::vector<float> expected = result_in_order(program, phase, order, true);
-  EXPECT_TRUE(result_in_order(program, phase, order, false) == expected);
+  const std::vector<float> expected = result_in_order(program, phase, order, Kept::Nothing);
+  EXPECT_FALSE(result_in_order(program, phase, order, Kept::Spoilt) == expected) << "it reuses nothing";
+  EXPECT_TRUE(result_in_order(program, phase, order, Kept::AsLeft) == expected);
   for (int64_t swap = 0; swap <= std::ssize(order) / 4; ++swap)
     std::swap(order[swap * 4 % order.size()], order[kernel.between(0, std::ssize(order) - 1)]);
-  EXPECT_TRUE(result_in_order(program, phase, order, false) == expected);
+  EXPECT_TRUE(result_in_order(program, phase, order, Kept::AsLeft) == expected);
 }
 
 TEST(KeptMemory, OfAWindowChainGivesOneResultInAnyOrderOfTasks) {
@@ -423,7 +426,13 @@ TEST(KeptMemory, OfAWindowChainGivesOneResultInAnyOrderOfTasks) {
     KernelCase kernel(seed);
     Target target = kernel.target();
     target.threads = seed < 4 ? 2 : 64;
-    const Value result = window_chain(kernel, true, seed % 2 == 0);
+    const Value x = kernel.input({Float32, {2, 16, 20, 24}, kChannelsLast});
+    const Value wide =
+        kernel.op("conv2d", {x, kernel.input(filters_of(kernel, {24, 16, 1, 1}))}, geometry(1, Shape(4, 0)));
+    const auto taps = kernel.one_of<int64_t>({3, 5});
+    const Value result =
+        kernel.op("conv2d", {wide, kernel.input({Float32, {24, 1, taps, taps}})},
+                  geometry(kernel.between(1, 2), Shape(4, taps / 2), 24, kernel.between(1, 2)));
     expect_one_result_in_any_order(kernel, codegen::schedule(kernel.source(result, kChannelsLast), target));
   }
 }

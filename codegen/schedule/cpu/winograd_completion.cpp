@@ -81,7 +81,7 @@ class CompletionWriter {
     return builder_->less(line, kMinusOne) & builder_->less(place, kMinusOne);
   }
 
-  /// The inputs and the sums have -1 before infinity.
+  /// Its number among the inputs and the sums, whose lines run 0, 1, -1, infinity.
   Index point_of(const Index& visit) const {
     const auto along = [&](const Index& place) {
       return select_place(builder_->less(place, kInfinity), place, Index(kInfinity + kMinusOne) - place);
@@ -156,7 +156,8 @@ class CompletionWriter {
     return product;
   }
 
-  /// From memory, which so works evenly all along. At each stored point, the next piece lies behind this one.
+  /// Every turn fetches an equal share, so that memory is busy all along. At each stored point, the next
+  /// piece lies behind this one.
   void fetch_next_piece(const Piece& piece, const Index& turn, int64_t turns) const {
     const int64_t lines = kIndependentPoints * cache_lines();
     const Index first = turn * lines / turns;
