@@ -377,12 +377,28 @@ at::Tensor passed_on(const Node& node, const Operands& in, const Operands& leewa
   return leeway;
 }
 
-at::Tensor leeway_of(const Node& node, const Operands& in, Operands leeways, T unrounded) {
+/// Attention that takes its keys in blocks rounds each weight before the row's total divides it, and the
+/// graph does so after. Both are as right, and their errors are independent, so they add up as a root of
+/// squares.
+at::Tensor leeway_of_weights(const Graph& graph, const Node& node, const Operands& in) {
+  constexpr double kHalfSteps = 3;
+  if (!node.is("matmul")) return {};
+  const Node& weights = graph.producer(node.inputs[0]);
+  const DType dtype = weights.type().dtype;
+  if (!weights.is("cast") || compute_type(dtype) == dtype || !graph.producer(weights.inputs[0]).is("softmax"))
+    return {};
+  const double half_step = dtype == DType::BFloat16 ? 0x1p-8 : 0x1p-11;
+  const auto squares = [](T x) { return x.to(at::kDouble).square(); };
+  return squares(in[0]).matmul(squares(in[1])).sqrt().mul(kHalfSteps * half_step).nan_to_num(0, 0, 0);
+}
+
+at::Tensor leeway_of(const Graph& graph, const Node& node, const Operands& in, Operands leeways,
+                     T unrounded) {
   const DType dtype = node.type().dtype;
   // Conditions and indices have no neighbours that are nearly as right.
   if (dtype == DType::Bool || dtype == DType::Int64) return {};
   if (node.is("quantize")) leeways[0] = sum_of(leeways[0], error_of(in[0]));
-  at::Tensor leeway = passed_on(node, in, leeways);
+  at::Tensor leeway = sum_of(passed_on(node, in, leeways), leeway_of_weights(graph, node, in));
   const bool rounds = compute_type(dtype) != dtype && node.op->op_class != OpClass::Movement;
   if (!rounds || !unrounded.is_floating_point()) return leeway;
   return change_in([&](T x) { return x.to(torch_type(dtype)); }, unrounded,
@@ -441,7 +457,8 @@ class GraphRunner {
     }
     const at::Tensor unrounded = evaluate(node, operands).reshape(type.shape);
     return {unrounded.to(torch_type(stored(type.dtype))),
-            evaluation_ == Evaluation::Leeway ? leeway_of(node, operands, leeways, unrounded) : at::Tensor()};
+            evaluation_ == Evaluation::Leeway ? leeway_of(graph, node, operands, leeways, unrounded)
+                                              : at::Tensor()};
   }
 
   Evaluation evaluation_;

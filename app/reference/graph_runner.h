@@ -15,7 +15,8 @@ enum class Evaluation : uint8_t {
   /// Float64 stands in for float32. Narrower values are rounded as before.
   InFloat64,
   /// Not the result, but how far ties may move each of its elements. A tie is a float so near the border
-  /// between two codes, or two 16-bit floats, that its own rounding error decides between them.
+  /// between two codes, or two 16-bit floats, that its own rounding error decides between them. The 16-bit
+  /// weights of attention count too, since a kernel may round them before it divides by their total.
   Leeway,
 };
 
