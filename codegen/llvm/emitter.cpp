@@ -60,6 +60,7 @@ class PhaseEmitter {
   }
 
   llvm::Type* type_of(DType dtype) {
+    if (dtype == DType::BFloat16) return ir_.getBFloatTy();
     if (dtype == DType::Bool) return ir_.getInt1Ty();
     if (dtype == DType::Float16) return ir_.getHalfTy();
     if (dtype == DType::Float32) return ir_.getFloatTy();

@@ -41,7 +41,8 @@ enum class Opcode : uint8_t {
   /// (x, y) Their lanes by turns, from number `integer` of each on.
   Zip,
   Any,       ///< (bool vector) Whether it holds in some lane.
-  /// A float outside an integer type's range gives some value of that type.
+  /// A float outside an integer type's range gives some value of that type. Only a vector of float32 is cast to
+  /// bfloat16, where the processor has avx512_bf16, and a subnormal then gives zero.
   Cast, Bitcast,
   /// Integers wrap. An integer division must not be by 0 or overflow.
   Add, Subtract, Multiply, Divide, Remainder,

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/ops/attention_forms.h"
 #include "core/ops/causal_mask.h"
 #include "core/ops/families.h"
 
@@ -65,6 +66,14 @@ int64_t attention_flops(const Signature& use, const TensorType& result) {
   return 2 * rows * key.end()[-2] * (key.back() + result.shape.back());
 }
 
+/// Products of bfloat16 are exact in float32, so the faster instructions cost nothing where no scale comes
+/// first.
+bool scores_suit_bfloat16(const TensorType& query, const Attributes& attributes) {
+  return query.dtype == DType::BFloat16 && query.shape.end()[-2] > kFewQueries &&
+         query.shape.back() % 2 == 0 && attributes.find("query_scale") == nullptr &&
+         attributes.find("key_scale") == nullptr;
+}
+
 Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
                           const Attributes& attributes) {
   const DType dtype = builder.dtype(operands[0]);
@@ -77,8 +86,11 @@ Value decompose_attention(Builder& builder, const std::vector<Value>& operands,
     return scale && scale->number() != 1 ? builder.op("mul", {value, builder.literal(*scale, wide)}) : value;
   };
 
-  Value scores = builder.op("matmul", {scaled(operand(0), "query_scale"),
-                                       scaled(builder.transpose(operand(1), swapped), "key_scale")});
+  Value scores =
+      scores_suit_bfloat16(builder.type(operands[0]), attributes)
+          ? builder.op("matmul", {operands[0], builder.transpose(operands[1], swapped)}, {{"wide", true}})
+          : builder.op("matmul", {scaled(operand(0), "query_scale"),
+                                  scaled(builder.transpose(operand(1), swapped), "key_scale")});
   scores = scaled(scores, "scale");
   for (size_t mask = 3; mask < operands.size(); ++mask) {
     scores = builder.dtype(operands[mask]) == DType::Bool

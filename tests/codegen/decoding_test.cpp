@@ -90,6 +90,51 @@ TEST(RunningSoftmax, KeyBlocksOfRandomHeadsAndMasks) {
   }
 }
 
+/// A block's peak lies a little above the reference, about as far as it may, or beyond what a weight can
+/// hold.
+TEST(RunningSoftmax, FollowsScoresThatClimbOrFall) {
+  constexpr int64_t kKeys = 1100;
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    KernelCase kernel(seed);
+    std::vector<double> ramps;
+    for (const double slope : {1.0 / 256, 1.0 / 32, 1.0, -1.0 / 32}) {
+      for (int64_t key = 0; key < kKeys; ++key) ramps.push_back(slope * static_cast<double>(key - kKeys));
+    }
+    const Value query = kernel.input({Float32, {1, 4, 8}}, -1, 1);
+    const Value keys = kernel.input({Float32, {1, kKeys, 8}}, -1, 1);
+    const Value values = kernel.input({Float32, {1, kKeys, 8}});
+    kernel.expect_as_libtorch(
+        attend(kernel, query, keys, values, kernel.input_of({Float32, {4, kKeys}}, ramps), true), {}, 4,
+        as_form(seed % 2 == 0 ? AttentionForm::FewQueries : AttentionForm::KeyBlocks));
+  }
+}
+
+TEST(RunningSoftmax, WeighsPairsOfBfloat16OnEachMicroKernel) {
+  const std::vector<Target> targets = micro_kernel_targets();
+  for (uint64_t seed = 0; seed < 4 * targets.size(); ++seed) {
+    KernelCase kernel(seed, targets[seed % targets.size()]);
+    Builder& build = kernel.builder();
+    const auto in_pairs = [&](Value plain) {
+      TensorType type = packed_type(kernel, BFloat16, kernel.shape(plain));
+      type.layout.interleave = 2;
+      return build.add("relayout", {.inputs = {build.cast(plain, BFloat16)}, .results = {{.type = type}}})
+          .value();
+    };
+    const auto keys = kernel.one_of<int64_t>({2, 34, 300});
+    const Value query = kernel.input({BFloat16, {2, kernel.one_of<int64_t>({7, 49}), 16}}, -1, 1);
+    const Value by_column = build.transpose(kernel.input({Float32, {2, keys, 16}}, -1, 1), {0, 2, 1});
+    const Value scores = kernel.op("matmul", {query, in_pairs(by_column)}, {{"wide", true}});
+    const Value weights =
+        build.cast(kernel.op("softmax", {scores}, {{"axes", Axes{2}}, {"safe", true}}), BFloat16);
+    // Values of one sign keep the rounding of the weights small beside each result.
+    const Value values = kernel.input({Float32, {2, keys, kernel.one_of<int64_t>({1, 24, 130})}}, 1, 3);
+    const Value result = kernel.op("matmul", {weights, in_pairs(values)}, {{"wide", true}});
+    kernel.expect_as_libtorch(
+        build.cast(result, BFloat16), {}, 1,
+        as_form(kernel.one_in(2) ? AttentionForm::WholeRows : AttentionForm::KeyBlocks));
+  }
+}
+
 TEST(RunningSoftmax, NeverReadsTheValuesBeyondTheLiveKeys) {
   constexpr int64_t kKeys = 1000;
   constexpr int64_t kLive = 200;

@@ -128,6 +128,8 @@ class AttentionWriter {
         write_square(*writer_, value, ways.front(), origin, square);
       });
     }
+    if (part.layout.interleave == 2 && value == anchors_[2]->inputs[1])
+      return write_paired_rows(*writer_, value, origin, lanes());
     const Dimensions dimensions = dimensions_of(part);
     const Sweep sweep = dimensions.empty() ? scalar_sweep(dimensions)
                                            : vector_sweeps(dimensions, target_->lanes(DType::Float32))
@@ -210,7 +212,7 @@ class AttentionWriter {
         return select(point.mask, writer_->element(scores, point), no_score(*builder_));
       };
       running.weigh(row, steps, steps, score, [&](const Index& step, Expr weights) {
-        writer_->finish_element(*anchors_[1], point_at(step), weights);
+        finish_weights(*writer_, *anchors_[1], point_at(step), weights, *target_);
       });
     });
 

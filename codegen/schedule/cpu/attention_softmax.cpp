@@ -8,6 +8,7 @@
 #include "codegen/loops/math.h"
 #include "codegen/loops/operations.h"
 #include "codegen/schedule/common/formula_lowering.h"
+#include "codegen/schedule/common/storage.h"
 #include "codegen/schedule/common/sweep.h"
 
 namespace spanlight::codegen {
@@ -30,6 +31,7 @@ class SoftmaxWriter {
       : writer_(&writer),
         builder_(&writer.builder()),
         softmax_(&softmax),
+        target_(&target),
         along_(sweep_along(writer.type(softmax.inputs[0]), target)),
         pitch_(along_.steps() * along_.lanes),
         dtype_(compute_type(softmax.type().dtype)),
@@ -91,13 +93,14 @@ class SoftmaxWriter {
   void normalise(const Point& start, const Index& row) const {
     const Expr share = load(totals_, row);
     sweep_in_order(*builder_, along_, start, [&](const Point& point, const Index& step) {
-      writer_->finish_element(*softmax_, point, load(weights_, slots(row, step)) * share);
+      finish_weights(*writer_, *softmax_, point, load(weights_, slots(row, step)) * share, *target_);
     });
   }
 
   KernelWriter* writer_;
   ProgramBuilder* builder_;
   const Node* softmax_;
+  const Target* target_;
   Sweep along_;
   /// The elements in a row of `weights_`.
   int64_t pitch_;
@@ -114,6 +117,19 @@ class SoftmaxWriter {
 void write_attention_softmax(KernelWriter& writer, const Node& softmax, const Point& first, int64_t rows,
                              const Target& target) {
   SoftmaxWriter(writer, softmax, rows, target).write(first, rows);
+}
+
+void finish_weights(KernelWriter& writer, const Node& softmax, const Point& point, Expr weights,
+                    const Target& target) {
+  const Node& stored = writer.body().producer(writer.output());
+  const bool is_only_rounded = stored.is("cast") && stored.inputs[0] == softmax.value();
+  // The processor rounds in one instruction for nine. That takes a subnormal as zero, but so does its
+  // product.
+  if (target.has_avx512_bf16 && is_only_rounded && stored.type().dtype == DType::BFloat16 &&
+      weights.dtype() == DType::Float32) {
+    weights = widen(bitcast(cast(weights, DType::BFloat16), DType::Int16), DType::BFloat16);
+  }
+  writer.finish_element(softmax, point, weights);
 }
 
 }  // namespace spanlight::codegen

@@ -9,4 +9,8 @@ namespace spanlight::codegen {
 void write_attention_softmax(KernelWriter& writer, const Node& softmax, const Point& first, int64_t rows,
                              const Target& target);
 
+/// Takes a vector of the node's weights through what follows it, and stores them for the last product.
+void finish_weights(KernelWriter& writer, const Node& softmax, const Point& point, Expr weights,
+                    const Target& target);
+
 }  // namespace spanlight::codegen

@@ -1,7 +1,8 @@
 // An online softmax: rows of attention that take their keys a block at a time.
 //
-// A row keeps its largest score so far, the total of its weights, and the weighted sum of its values. Weights
-// are relative to that peak, so a block with a higher one first scales down the total and the sums.
+// A row keeps a reference score, the total of its weights in each lane, and the weighted sum of its values.
+// Weights are relative to the reference, which is the peak of some block so far. Only a block with a much
+// higher peak replaces it, and first scales down the totals and the sums. So most blocks combine no lanes.
 #pragma once
 
 #include <functional>
@@ -26,7 +27,7 @@ class RunningSoftmax {
   Expr sums(const Index& row) const;
 
   /// A row's elements in memory, for `save` and `merge`.
-  int64_t pitch() const { return vectors_ * lanes_ + lanes_; }
+  int64_t pitch() const { return (vectors_ + 2) * lanes_; }
   void save(const Index& row, Expr place) const;
   /// Takes in a row that was saved over other keys.
   void merge(const Index& row, Expr place) const;
@@ -36,11 +37,11 @@ class RunningSoftmax {
               const std::function<void(const Index& column, Expr mask, Expr result)>& visit) const;
 
  private:
-  /// Raises the row's peak to at least `peak`, and gives what its weights are now relative to.
-  Expr raise_peak(const Index& row, Expr peak) const;
+  /// Raises the row's reference if one of `scores` is far above it, and gives what weights are relative to.
+  Expr reference_for(const Index& row, Expr scores) const;
   void for_each_vector(const std::function<void(const Index& column)>& visit) const;
-  Index peak_slot() const { return vectors_ * lanes_; }
-  Index total_slot() const { return peak_slot() + 1; }
+  Index total_slots() const;
+  Index reference_slot() const { return (vectors_ + 1) * lanes_; }
 
   ProgramBuilder* builder_;
   int64_t width_;

@@ -130,4 +130,31 @@ void write_square(KernelWriter& writer, Value value, const Transposition& way, c
   SquareWriter(writer, value, way).write(moved(origin, way.outer, digits[0]), digits[1], digits[2]);
 }
 
+void write_paired_rows(KernelWriter& writer, Value value, const Point& origin, int64_t lanes) {
+  constexpr int kHalfWord = 16;
+  ProgramBuilder& builder = writer.builder();
+  const TensorType& type = writer.type(value);
+  const int64_t columns = type.shape.back();
+  const auto point_at = [&](const Index& row, const Index& column) {
+    Point point{origin.at, builder.less(column, columns)};
+    point.at.end()[-2] = row;
+    point.at.back() = column;
+    return point;
+  };
+  const auto bits_at = [&](const Point& point) {
+    const Expr bits = cast(narrow(writer.element(value, point), type.dtype), DType::Int32);
+    return select(point.mask, bits, bits.like(0));
+  };
+  builder.loop(0, type.shape.end()[-2] / 2, [&](const Index& pair) {
+    builder.loop(
+        0, ceil_divide(columns, type.layout.panel) * type.layout.panel / lanes, [&](const Index& vector) {
+          const Index column = (vector * lanes) + builder.lane(lanes);
+          const Expr low = bits_at(point_at(pair * 2, column));
+          const Expr high = bits_at(point_at((pair * 2) + 1, column));
+          store_words(writer.address(value), writer.offset(value, point_at(pair * 2, vector * lanes).at),
+                      splat((low & low.like(0xffff)) | (high << kHalfWord), lanes));
+        });
+  });
+}
+
 }  // namespace spanlight::codegen

@@ -14,4 +14,8 @@ std::vector<Transposition> transpositions_in_registers(const TensorType& output,
 void write_square(KernelWriter& writer, Value value, const Transposition& way, const Point& origin,
                   const Index& square);
 
+/// Computes and stores the matrix at `origin`, whose layout has panels of whole vectors, and two rows in each
+/// word.
+void write_paired_rows(KernelWriter& writer, Value value, const Point& origin, int64_t lanes);
+
 }  // namespace spanlight::codegen
