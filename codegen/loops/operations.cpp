@@ -53,14 +53,14 @@ Instruction access(Opcode opcode, Expr pointer, const Index& index, Expr mask) {
 }
 
 /// As `access`, for whole int32 words.
-Instruction access_words(Opcode opcode, Expr pointer, const Index& index, int64_t lanes) {
+Instruction access_words(Opcode opcode, Expr pointer, const Index& index, Expr mask) {
   ProgramBuilder& builder = pointer.builder();
   const int64_t elements_in_word = size_of(DType::Int32) / size_of(pointer.dtype());
   const int64_t words = floor_divide(index.constant(), elements_in_word);
   return {.opcode = opcode,
-          .type = {DType::Int32, lanes},
+          .type = {DType::Int32, mask.lanes()},
           .operands = {offset(pointer, index - (words * elements_in_word)).id(), builder.integer(words).id(),
-                       splat(builder.truth(true), lanes).id()},
+                       mask.id()},
           .integer = alignment_of(pointer, index)};
 }
 
@@ -219,11 +219,16 @@ Expr load(Expr pointer, const Index& index, Expr mask) {
 Expr load(Expr pointer, const Index& index) { return load(pointer, index, pointer.builder().truth(true)); }
 
 Expr load_words(Expr pointer, const Index& index, int64_t lanes) {
-  return pointer.builder().append(access_words(Opcode::Load, pointer, index, lanes));
+  return load_words(pointer, index, lanes, pointer.builder().truth(true));
+}
+
+Expr load_words(Expr pointer, const Index& index, int64_t lanes, Expr mask) {
+  return pointer.builder().append(access_words(Opcode::Load, pointer, index, splat(mask, lanes)));
 }
 
 void store_words(Expr pointer, const Index& index, Expr words) {
-  Instruction instruction = access_words(Opcode::Store, pointer, index, words.lanes());
+  Instruction instruction =
+      access_words(Opcode::Store, pointer, index, splat(pointer.builder().truth(true), words.lanes()));
   instruction.operands.push_back(words.id());
   pointer.builder().append(std::move(instruction));
 }

@@ -52,6 +52,7 @@ Expr load(Expr pointer, const Index& index, Expr mask);
 Expr load(Expr pointer, const Index& index);
 /// So many int32 words of narrower elements, from the element at an index that does not vary. Not for OpenCL.
 Expr load_words(Expr pointer, const Index& index, int64_t lanes);
+Expr load_words(Expr pointer, const Index& index, int64_t lanes, Expr mask);
 void store_words(Expr pointer, const Index& index, Expr words);
 void store(Expr pointer, const Index& index, Expr value, Expr mask);
 void store(Expr pointer, const Index& index, Expr value);

@@ -28,6 +28,15 @@ int64_t paired_panel_width(int64_t lanes, int64_t columns) {
   return (padded(3 * lanes) * 100 <= padded(2 * lanes) * kWorthOfThreeInPercent ? 3 : 2) * lanes;
 }
 
+/// No panel may hold filters of two groups. Where none of whole vectors fits, the widest leaves some lanes
+/// idle.
+int64_t panel_within_group(int64_t filters, int64_t widest, int64_t lanes) {
+  const int64_t step = filters % lanes == 0 ? lanes : 1;
+  int64_t panel = widest;
+  while (filters % panel != 0) panel -= step;
+  return panel;
+}
+
 /// A GPU stages tiles in its local memory, and reads a weight fastest where its terms lie along the sum.
 bool wants_panels(const Node& node) { return node.device.kind == kCpu; }
 
@@ -173,10 +182,8 @@ class LayoutChooser {
     } else if (is_window(*graph_, (*graph_)[convolution.id])) {
       layout.panel = lanes;
     } else if (has_wide_groups(filters.shape, groups)) {
-      // No panel may hold filters of two groups.
       const int64_t in_group = filters.shape[0] / groups;
-      layout.panel = panel_of(convolution, in_group);
-      while (in_group % layout.panel != 0) layout.panel -= lanes;
+      layout.panel = panel_within_group(in_group, panel_of(convolution, in_group), lanes);
       layout.interleave = interleave_of(convolution);
     }
     return layout;

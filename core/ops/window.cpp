@@ -7,7 +7,6 @@ namespace spanlight {
 namespace {
 
 /// Of float32, in the widest vector of any CPU.
-constexpr int64_t kMostLanes = 16;
 
 TensorType pool_type(const Signature& use) {
   require_operands(use, 1, 1);
@@ -67,7 +66,7 @@ bool has_narrow_groups(const Shape& filters, int64_t groups) {
 bool has_wide_groups(const Shape& filters, int64_t groups) {
   if (groups == 1) return true;
   const int64_t in_group = filters[0] / groups;
-  return in_group > kMostLanes && in_group % kMostLanes == 0 && filters[1] % size_of(DType::Int32) == 0;
+  return in_group > kMostLanes && in_group % (kMostLanes / 2) == 0 && filters[1] % size_of(DType::Int32) == 0;
 }
 
 std::vector<OpDefinition> window_ops() {

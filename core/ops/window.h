@@ -8,6 +8,9 @@
 
 namespace spanlight {
 
+/// The float32 numbers in the widest vector of any processor.
+inline constexpr int64_t kMostLanes = 16;
+
 /// How a window moves along one spatial axis. Tap `t` of output `o` reads `o * stride - before + t *
 /// dilation`.
 struct WindowAxis {
@@ -36,7 +39,7 @@ bool is_window(const Graph& graph, const Node& node);
 /// Whether a convolution with these filters, [O,C/groups,...], is such a window.
 bool has_narrow_groups(const Shape& filters, int64_t groups);
 /// Whether each group of a convolution can be a product of its own in any precision: it is the only one, or
-/// it fills whole vectors with its filters, and whole words of bytes with its channels.
+/// it has over 16 filters, in a multiple of 8, and fills whole words of bytes with its channels.
 bool has_wide_groups(const Shape& filters, int64_t groups);
 
 }  // namespace spanlight

@@ -161,6 +161,25 @@ TEST(NarrowConvolution, InterleavedPairs) {
   for_each_case(3, [](KernelCase& kernel) { expect_right_convolution(kernel, kPairs, kPairs.word()); });
 }
 
+/// A group is one panel or several, and the last vector of the last one would reach past the filters.
+TEST(NarrowConvolution, GroupsWhosePanelsEndWithinAVector) {
+  for_each_case(3, [](KernelCase& kernel) {
+    const auto dtypes = kernel.one_of<Operands>({kBytes, kPairs, {Float32, Float32}});
+    const int64_t lanes = kernel.target().lanes(Float32);
+    const int64_t panel = lanes == 16 ? kernel.one_of<int64_t>({8, 24, 40, 44, 56}) : 8;
+    const int64_t groups = kernel.between(2, 3);
+    const int64_t count = groups * panel * (panel == 8 ? 3 : kernel.between(1, 2) * (panel % 8 == 0 ? 1 : 2));
+    const int64_t channels = 4 * kernel.between(1, 6);
+    Attributes attributes = geometry(kernel.between(1, 2), {1, 1, 1, 1}, 1, groups);
+    if (dtypes.left == UInt8) attributes.set("padding_value", kernel.between(0, 255));
+    const Value x = operand(kernel, {dtypes.left, {2, groups * channels, 5, 9}, kChannelsLast});
+    const Value weight =
+        operand(kernel, {dtypes.right, {count, channels, 3, 3}, {{2, 3, 1, 0}, panel, 0, dtypes.word()}});
+    kernel.expect_as_libtorch(kernel.op("conv2d", {x, weight}, attributes), kChannelsLast,
+                              error_of(dtypes, channels * 9));
+  });
+}
+
 TEST(NarrowConvolution, OneElementAtATime) {
   for_each_case(2, [](KernelCase& kernel) {
     expect_right_convolution(kernel, kernel.one_of<Operands>({kBytes, kBytes, kPairs}), 1);

@@ -161,40 +161,51 @@ Product convolution_product(KernelWriter& writer, const Node& anchor, int64_t ro
   const WindowAxis& height = window[0];
   const WindowAxis& width = window[1];
   const int64_t groups = anchor.attributes["groups"].integer();
-  const int64_t filters = weight.shape[0] / groups;
+  const int64_t in_group = weight.shape[0] / groups;
+  const int64_t stored_panel = panel_along(weight, 0);
+  const int64_t panel = groups == 1 || (stored_panel > 0 && in_group % stored_panel == 0) ? stored_panel : 0;
+  // Only a product's last vector can be partly idle, so a panel that may end within one is a product of its
+  // own.
+  const bool goes_by_panels = groups > 1 && panel % kMostLanes != 0;
+  const int64_t filters = goes_by_panels ? panel : in_group;
+  const int64_t parts = goes_by_panels ? in_group / panel : 1;
   const int64_t channels = weight.shape[1];
   const bool is_padded = height.before + height.after + width.before + width.after > 0;
   const bool is_pointwise = height.is_pointwise() && width.is_pointwise();
 
   Product product = product_of_operands(writer, anchor);
-  product.shape.batches = groups;
+  product.shape.batches = groups * parts;
   product.shape.rows = rows;
   product.shape.columns = filters;
   product.shape.taps = height.taps * width.taps;
   product.shape.depth = channels;
-  const int64_t panel = panel_along(weight, 0);
-  product.shape.panel = groups == 1 || (panel > 0 && filters % panel == 0) ? panel : 0;
+  product.shape.panel = panel;
   product.shape.row_stride = is_pointwise ? input.strides()[3] : 0;
   if (const Attribute* padding = anchor.attributes.find("padding_value"))
     product.padding = padding->integer();
-  product.left = [=, &writer, &builder, &anchor](const Index& group, const Index& row, const Index& tap) {
+  product.left = [=, &writer, &builder, &anchor](const Index& batch, const Index& row, const Index& tap) {
     const Coordinates pixel = pixel_at(row);
     const Index y = input_position(height, pixel[1], tap / width.taps);
     const Index x = input_position(width, pixel[2], tap % width.taps);
-    const Index start = writer.offset(anchor.inputs[0], {pixel[0], group * channels, y, x});
+    const Index start = writer.offset(anchor.inputs[0], {pixel[0], batch / parts * channels, y, x});
     if (!is_padded) return RowStart{start, builder.truth(true)};
     const Expr is_row_inside = builder.inside(y, height.input);
     return RowStart{start, is_row_inside & builder.inside(x, width.input)};
   };
   product.taps_in_line = width.taps;
   product.depth_stride = input.strides()[1];
-  product.right = [=](const Index& group, const Index& tap, const Index& channel, const Index& filter) {
-    return offset_of(weight, {(group * filters) + filter, channel, tap / width.taps, tap % width.taps});
+  product.right = [=](const Index& batch, const Index& tap, const Index& channel, const Index& filter) {
+    const auto place = [&](const Index& number) {
+      return offset_of(weight, {number, channel, tap / width.taps, tap % width.taps});
+    };
+    // The idle lanes must not count on into the next panel, or a vector would be gathered.
+    return goes_by_panels ? place(batch * filters) + (filter * weight.layout.interleave)
+                          : place((batch * filters) + filter);
   };
-  product.finish = [=, &writer, &anchor](const Index& group, const Index& row, const Index& filter, Expr mask,
+  product.finish = [=, &writer, &anchor](const Index& batch, const Index& row, const Index& filter, Expr mask,
                                          Expr sum) {
     const Coordinates pixel = pixel_at(row);
-    finish_convolution(writer, anchor, {{pixel[0], (group * filters) + filter, pixel[1], pixel[2]}, mask},
+    finish_convolution(writer, anchor, {{pixel[0], (batch * filters) + filter, pixel[1], pixel[2]}, mask},
                        sum);
   };
   return product;

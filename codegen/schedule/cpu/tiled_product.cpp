@@ -355,13 +355,12 @@ class ProductWriter {
   /// Elements in the dtype of the sums, or words of interleaved ones.
   Expr right_vector(const Index& batch, const Index& tap, const Index& step,
                     const Index& first_column) const {
-    if (shape_.interleave > 1)
-      return load_words(product_->right_data(), product_->right(batch, tap, step, first_column),
-                        blocking_.lanes);
     const Index column = first_column + builder_->lane(blocking_.lanes);
     const Expr mask =
         shape_.panel == blocking_.panel() ? builder_->truth(true) : builder_->less(column, shape_.columns);
-    return load_right(*product_, batch, tap, step, column, mask);
+    if (shape_.interleave == 1) return load_right(*product_, batch, tap, step, column, mask);
+    return load_words(product_->right_data(), product_->right(batch, tap, step, first_column),
+                      blocking_.lanes, mask);
   }
 
   /// The tiles of a task take turns to fetch the upcoming piece, so that memory works evenly and all along.
@@ -450,7 +449,8 @@ void write_product_in_task(ProgramBuilder& builder, const Product& product, cons
 void write_product_block(ProgramBuilder& builder, const Product& product, const Blocking& blocking,
                          const ProductBlock& block) {
   const ProductShape& shape = product.shape;
-  require(shape.interleave == 1 || (product.depth_stride == 1 && shape.panel == blocking.panel()),
+  require(shape.interleave == 1 || (product.depth_stride == 1 &&
+                                    (shape.panel == blocking.panel() || shape.panel == shape.columns)),
           "The operands of ", builder.program().name, " are not laid out in words");
   if (blocking.micro_kernel == MicroKernel::Amx) return write_amx_block(builder, product, blocking, block);
   ProductWriter(builder, product, blocking, block).write();
