@@ -19,6 +19,13 @@ Value symmetric_scale(Builder& build, Value largest) {
   return build.op("clamp", {scale}, {{"min", kLeastScale}});
 }
 
+/// The largest magnitude of each. This kernel and the next widen for themselves, so that no float32 copy is
+/// stored.
+Value largest_in_rows(Builder& build, Value x) {
+  const Attributes over_row{{"axes", Axes{build.type(x).rank() - 1}}, {"keep", true}};
+  return build.op("max", {build.op("abs", {build.cast(x, Float32)})}, over_row);
+}
+
 std::vector<Value> operands_of(const Quantized& quantized) {
   std::vector<Value> operands{quantized.codes, quantized.scale};
   if (quantized.zero_point) operands.push_back(*quantized.zero_point);
@@ -68,24 +75,22 @@ Quantized quantize_in_groups(Builder& build, Value matrix) {
 }
 
 Quantized quantize_by_row(Builder& build, Value x) {
-  // Each of the two kernels widens for itself, so that no float32 copy is stored.
-  const Attributes over_row{{"axes", Axes{build.type(x).rank() - 1}}, {"keep", true}};
-  const Value scale =
-      symmetric_scale(build, build.op("max", {build.op("abs", {build.cast(x, Float32)})}, over_row));
+  const Value scale = symmetric_scale(build, largest_in_rows(build, x));
   const Value zero_point = build.literal(kMostSigned + 1, Int32);
   return {codes_of(build, {build.cast(x, Float32), scale, zero_point}, UInt8, 1, kMostUnsigned), scale,
           zero_point};
 }
 
-Quantized quantize_skewed_rows(Builder& build, Value x) {
-  const Attributes over_row{{"axes", Axes{build.type(x).rank() - 1}}, {"keep", true}};
-  const Value lowest = build.op("min", {build.cast(x, Float32)}, over_row);
-  const Value below = build.op("relu", {build.op("neg", {lowest})});
-  const Value above = build.op("relu", {build.op("max", {build.cast(x, Float32)}, over_row)});
+Quantized quantize_skewed_rows(Builder& build, Value x, double least) {
+  const Value above = largest_in_rows(build, x);
+  const Value below = build.op("clamp", {above}, {{"max", -least}});
   const Value step =
       build.op("div", {build.op("add", {above, below}), build.literal(kMostUnsigned, Float32)});
   const Value scale = build.op("clamp", {step}, {{"min", kLeastScale}});
-  const Value zero_point = build.cast(codes_of(build, {below, scale}, UInt8, 0, kMostUnsigned), Int32);
+  // From the scale alone, so that the first kernel has one result. A row that never reaches `least` is
+  // centred.
+  const Value reach = build.broadcast(build.literal(-least, Float32), build.shape(scale));
+  const Value zero_point = build.cast(codes_of(build, {reach, scale}, UInt8, 0, kMostSigned + 1), Int32);
   return {codes_of(build, {build.cast(x, Float32), scale, zero_point}, UInt8, 0, kMostUnsigned), scale,
           zero_point};
 }

@@ -16,9 +16,9 @@ Quantized quantize_in_groups(Builder& build, Value matrix);
 
 /// Uint8 around 128, with a scale for each row that is found at run time.
 Quantized quantize_by_row(Builder& build, Value x);
-/// The same with a zero point for each row too, which takes one more pass over it. For rows that lie mostly
-/// above zero, it halves the steps.
-Quantized quantize_skewed_rows(Builder& build, Value x);
+/// The same with a zero point for each row too, for values that are never below `least`, which is at most 0.
+/// For rows that reach much further above zero, it halves the steps.
+Quantized quantize_skewed_rows(Builder& build, Value x, double least);
 
 /// The 256 steps of uint8 over a calibrated range. One of them is exactly 0.
 struct Grid {

@@ -50,11 +50,15 @@ bool keeps_format(const Node& node) {
   return node.is("reshape") || node.is("transpose") || node.is("max_pool2d") || node.is("concat");
 }
 
-/// Whether it comes from an activation that leaves little below zero.
-bool is_skewed(const Graph& graph, Value value) {
+/// The least that it can be, where it comes from an activation that leaves little below zero.
+std::optional<double> least_of(const Graph& graph, Value value) {
+  constexpr double kLeastGelu = -0.171;
+  constexpr double kLeastSilu = -0.28;
   const Node& node = graph.producer(value);
-  if (node.is("reshape") || node.is("cast")) return is_skewed(graph, node.inputs[0]);
-  return node.is("relu") || node.is("gelu") || node.is("silu");
+  if (node.is("reshape") || node.is("cast")) return least_of(graph, node.inputs[0]);
+  if (node.is("relu")) return 0;
+  if (node.is("gelu")) return kLeastGelu;
+  return node.is("silu") ? std::optional(kLeastSilu) : std::nullopt;
 }
 
 /// The nodes that depend on no input.
@@ -86,7 +90,7 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
   }
   const int64_t groups = is_convolution ? product.attributes["groups"].integer() : 1;
   if (!has_wide_groups(right.shape, groups) && (precision == BFloat16 || precision == Int8))
-    return "its groups fill no whole vectors";
+    return "its groups would leave too many lanes of a vector idle";
   const bool has_odd_sum = !is_convolution && right.shape.end()[-2] % 2 != 0;
   if (precision == BFloat16 && !has_weight && has_odd_sum && product.device.is_host())
     return "padding both operands to pairs on every run would take longer than it saves";
@@ -104,7 +108,7 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
 
 class PrecisionSetter {
  public:
-  PrecisionSetter(const Graph& graph, PassContext& context, const ScopeRules& rules,
+  PrecisionSetter(const Graph& graph, LoweringContext& context, const ScopeRules& rules,
                   const ValueRanges& ranges)
       : graph_(&graph),
         context_(&context),
@@ -127,7 +131,19 @@ class PrecisionSetter {
   Precision wanted_by(const Node& node) const {
     const PrecisionRule* rule = rules_->precision(node);
     const bool is_work = node.op->op_class != OpClass::Source && !constants_.contains(node.id);
-    return rule && is_work ? rule->precision : Saved;
+    if (!rule || !is_work) return Saved;
+    return rule->precision == Int8 && gains_by_bfloat16(node) ? BFloat16 : rule->precision;
+  }
+
+  /// Whether it is a product without a weight, which int8 cannot take, and the processor is faster in
+  /// bfloat16.
+  bool gains_by_bfloat16(const Node& node) const {
+    if (!node.is("matmul") || constants_.contains(node.inputs[1].node) || !node.device.is_host())
+      return false;
+    const TensorType& left = graph_->type(node.inputs[0]);
+    const Target& host = context_->machine.host;
+    return host.has_avx512_bf16 && left.dtype == DType::Float32 && left.shape.end()[-2] > kFewQueries &&
+           refusal_of(*graph_, node, BFloat16, false).empty();
   }
 
   /// Whether it is a product that is not in its rule's precision yet.
@@ -296,7 +312,12 @@ class PrecisionSetter {
   Value lowered(const Node& original, const Node& product) {
     Builder& build = editor_.builder();
     const Precision precision = wanted_by(original);
-    const auto start_product = [&] { stamp_for(original, precision, cat("has it multiply in ", precision)); };
+    const bool is_as_asked = precision == rules_->precision(original)->precision;
+    const auto start_product = [&] {
+      stamp_for(original, precision,
+                cat("has it multiply in ", precision,
+                    is_as_asked ? "" : ", since its second operand is no weight"));
+    };
     if (precision == Tf32) {
       start_product();
       return with_bias(
@@ -335,13 +356,15 @@ class PrecisionSetter {
   const Quantized& quantized_rows(const Node& product) {
     const auto [entry, is_new] = rows_.try_emplace(product.inputs[0]);
     if (!is_new) return entry->second;
-    const auto quantize = is_skewed(*graph_, product.inputs[0]) ? quantize_skewed_rows : quantize_by_row;
-    entry->second = quantize(editor_.builder(), read(product.inputs[0]));
+    const Value rows = read(product.inputs[0]);
+    const std::optional<double> least = least_of(*graph_, product.inputs[0]);
+    entry->second = least ? quantize_skewed_rows(editor_.builder(), rows, *least)
+                          : quantize_by_row(editor_.builder(), rows);
     return entry->second;
   }
 
   const Graph* graph_;
-  PassContext* context_;
+  LoweringContext* context_;
   const ScopeRules* rules_;
   const ValueRanges* ranges_;
   Uses uses_;

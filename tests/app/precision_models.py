@@ -49,16 +49,41 @@ class Transformer(nn.Module):
 
 
 class Groups(nn.Module):
-    """Groups that share a vector, that fill vectors, and that do neither, on inputs of both signs."""
+    """Groups that share a vector, and that fill vectors, halves or neither, on inputs of both signs."""
 
     def __init__(self) -> None:
         super().__init__()
         self.narrow = nn.Conv2d(96, 96, 3, padding=1, groups=24)
         self.wide = nn.Conv2d(96, 160, 3, padding=1, groups=2)
-        self.uneven = nn.Conv2d(160, 48, 3, padding=1, groups=2)
+        self.halves = nn.Conv2d(160, 176, 3, padding=1, groups=2)
+        self.uneven = nn.Conv2d(176, 42, 3, padding=1, groups=2)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.uneven(self.wide(self.narrow(x)))
+        return self.uneven(self.halves(self.wide(self.narrow(x))))
+
+
+class Attention(nn.Module):
+    """Its keys go in blocks. One row sees few of them, and is far larger than the typical one."""
+
+    def forward(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        is_early = torch.arange(key.shape[2]) < 3
+        is_seen = is_early == (torch.arange(query.shape[2]) == 0)[:, None]
+        return F.scaled_dot_product_attention(query, key, value * is_early[:, None], is_seen)
+
+
+class Activated(nn.Module):
+    """Each activation's rows, as they are after int8. Some reach its least value, and some stay near zero."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("identity", torch.eye(200))
+        self.register_buffer(
+            "ramps", torch.linspace(-1, 1, 200) * torch.tensor([[1e-3], [0.1], [0.7], [1.5], [9]])
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows = self.ramps + x * 1e-9
+        return torch.cat([activation(rows) @ self.identity for activation in (F.relu, F.gelu, F.silu)])
 
 
 class Indexing(nn.Module):
@@ -123,6 +148,10 @@ def main(folder: Path) -> None:
     bottleneck = nn.Sequential(widening, nn.ReLU6(), depthwise, nn.ReLU6(), nn.Conv2d(96, 16, 1))
     export("bottleneck", bottleneck, torch.randn(1, 16, 112, 112))
     export("groups", Groups(), torch.randn(1, 96, 6, 7))
+    heads = [torch.randn(1, 8, 400, 64) for _ in range(3)]
+    export("attention", Attention(), *heads)
+    export("attention_bfloat16", Attention(), *(x.bfloat16() for x in heads))
+    export("activated", Activated(), torch.randn(1))
     export("indexing", Indexing(), torch.arange(999.0).reshape(1, 1, 1, -1))
     export("pooling", Pooling(), torch.randn(2, 3, 16))
     export("wide", nn.Linear(1024, 512, bias=False), torch.randn(1, 1024))

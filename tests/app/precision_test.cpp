@@ -8,6 +8,7 @@
 
 #include "app/session/session.h"
 #include "app/verify/comparison.h"
+#include "codegen/llvm/cpu_device.h"
 #include "core/ops/op.h"
 #include "core/ops/precisions.h"
 #include "tests/app/shell.h"
@@ -116,6 +117,44 @@ TEST(Precision, AGpuTakesAnOddNumberOfKeysInBfloat16) {
   }
 }
 
+TEST(Precision, AttentionUnderInt8TakesBfloat16WhereTheProcessorHasIt) {
+  Session session;
+  const StageRequest request{precision_model("transformer", {"int8"}), kFinalStage};
+  const Node& scores = node_of(session, request, "");
+  EXPECT_EQ(precision_of(session.stage(request), scores),
+            host_target().has_avx512_bf16 ? "bfloat16" : "float32");
+  EXPECT_THAT(scores.reason, HasSubstr("no weight"));
+}
+
+TEST(Precision, AttentionSavedInBfloat16FindsItsScoresInThat) {
+  Session session;
+  const StageRequest request{precision_model("attention_bfloat16"), kFinalStage};
+  EXPECT_EQ(precision_of(session.stage(request), node_of(session, request, "")), "bfloat16");
+  const VerifyReport report = session.verify({request.model});
+  EXPECT_TRUE(report.passed) << report.summary;
+}
+
+TEST(Precision, VerifyAllowsForWeightsThatAreRoundedBeforeTheirTotalIsKnown) {
+  const VerifyReport report = Session().verify({precision_model("attention", {"bfloat16"})});
+  EXPECT_TRUE(report.passed) << report.summary;
+}
+
+TEST(Precision, Int8ClipsNothingOfAnActivationAndWastesFewCodesBelowZero) {
+  const Tensor exact = output_of(precision_model("activated"));
+  const Tensor rounded = output_of(precision_model("activated", {"int8"}));
+  const int64_t columns = exact.type.shape[1];
+  for (int64_t row = 0; row < exact.type.shape[0]; ++row) {
+    double largest = 0;
+    double error = 0;
+    for (int64_t at = row * columns; at < (row + 1) * columns; ++at) {
+      largest = std::max(largest, std::abs(exact.number(at)));
+      error = std::max(error, std::abs(rounded.number(at) - exact.number(at)));
+    }
+    const double step = (largest + std::min(largest, 0.28)) / 255;
+    EXPECT_THAT(error, testing::AllOf(testing::Gt(step / 8), testing::Lt(step * 0.51))) << row;
+  }
+}
+
 TEST(Precision, WideGroupsTakeItOnEveryDevice) {
   const Tensor exact = output_of(precision_model("groups"));
   for (const char* device : {"cpu:0", "opencl:0"}) {
@@ -125,8 +164,10 @@ TEST(Precision, WideGroupsTakeItOnEveryDevice) {
       model.device = parse_device(device);
       Session session;
       const StageRequest request{model, kFinalStage};
-      for (const auto& [layer, expected] :
-           {std::pair{"narrow", "float32"}, {"wide", precision}, {"uneven", "float32"}})
+      for (const auto& [layer, expected] : {std::pair{"narrow", "float32"},
+                                            {"wide", precision},
+                                            {"halves", precision},
+                                            {"uneven", "float32"}})
         EXPECT_EQ(precision_of(session.stage(request), node_of(session, request, layer)), expected) << layer;
       EXPECT_LT(relative_distance(session.run({model, 1, 1}).outputs.at(0), exact).value(), 0.03);
       const VerifyReport report = session.verify({model});
