@@ -82,6 +82,8 @@ Expr call(std::string function, const std::vector<Expr>& operands) {
 
 Expr splat(Expr x, int64_t lanes) {
   if (x.lanes() == lanes) return x;
+  require(x.lanes() == 1 || x.is_constant(), "A vector of ", x.lanes(), " lanes cannot become one of ",
+          lanes);
   Instruction result =
       x.is_constant() ? x.instruction() : Instruction{.opcode = Opcode::Splat, .operands = {x.id()}};
   result.type = {x.dtype(), lanes};
@@ -236,6 +238,7 @@ void store_words(Expr pointer, const Index& index, Expr words) {
 void store(Expr pointer, const Index& index, Expr value, Expr mask) {
   if (mask.never()) return;
   Instruction instruction = access(Opcode::Store, pointer, index, mask);
+  if (instruction.type.lanes == 1 && value.lanes() > 1) value = slice(value, 0, 1);
   instruction.operands.push_back(splat(value, instruction.type.lanes).id());
   pointer.builder().append(std::move(instruction));
 }

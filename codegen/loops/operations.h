@@ -54,6 +54,7 @@ Expr load(Expr pointer, const Index& index);
 Expr load_words(Expr pointer, const Index& index, int64_t lanes);
 Expr load_words(Expr pointer, const Index& index, int64_t lanes, Expr mask);
 void store_words(Expr pointer, const Index& index, Expr words);
+/// Where the index does not vary, as along an axis of one element, it stores the first lane.
 void store(Expr pointer, const Index& index, Expr value, Expr mask);
 void store(Expr pointer, const Index& index, Expr value);
 void prefetch(Expr pointer, const Index& index, int cache_level);

@@ -273,6 +273,17 @@ TEST(Attention, RandomHeadsLengthsAndLayouts) {
   }
 }
 
+/// The lanes of a row's only weight all have one address.
+TEST(Attention, GivesEachQueryTheValueOfASingleKey) {
+  for (int64_t queries = 1; queries <= 13; queries += 2) {
+    KernelCase kernel(queries);
+    const Value keys = kernel.input(in_panels(kernel, {4, 16, 1}));
+    const Value scores = kernel.op("matmul", {kernel.input({Float32, {4, queries, 16}}), keys});
+    const Value weights = kernel.op("softmax", {scores}, {{"axes", Axes{2}}, {"safe", true}});
+    kernel.expect_as_libtorch(kernel.op("matmul", {weights, kernel.input(in_panels(kernel, {4, 1, 16}))}));
+  }
+}
+
 TEST(Attention, TellsAMaskedRowFromOneWithANan) {
   for (uint64_t seed = 0; seed < 8; ++seed) {
     KernelCase kernel(seed);
