@@ -20,10 +20,12 @@ class ProcessesTest(ClientCase):
     @classmethod
     def setUpClass(cls):
         cls.model = spanlight.open(net(), X)
+        # A million runs of the other can end before any progress is shown.
+        cls.slow_model = spanlight.open(net(), torch.randn(8192, 32))
 
     def start(self, script):
         """A Python that has `model`, and has not loaded PyTorch."""
-        opening = f"import os, sys, spanlight; model = spanlight.open({str(self.model.path)!r}); "
+        opening = f"import os, sys, spanlight; model = spanlight.open({str(self.slow_model.path)!r}); "
         variables = {
             **os.environ,
             "TMPDIR": str(self.folder),
