@@ -85,8 +85,9 @@ class Judge {
     if (result.mismatches > 0) result.detail = cat(result.mismatches, " of ", count, " elements differ. ");
     result.detail += result.error > 0                 ? describe(worst)
                      : result.max_absolute_error == 0 ? "It equals LibTorch's result."
-                     : leeway_ ? "It differs from LibTorch's result only where rounding tips ties."
-                               : "It differs from LibTorch's result only by that one's own rounding.";
+                     : leeway_
+                         ? "It differs from LibTorch's result only by where and which way a value is rounded."
+                         : "It differs from LibTorch's result only by that one's own rounding.";
     return result;
   }
 

@@ -14,8 +14,8 @@ namespace spanlight::codegen {
 Expr math_function(const std::string& function, const std::vector<Expr>& arguments);
 /// As exact as `exp` and a sum, and cheaper. Every sigmoid has one.
 Expr one_plus_exp(Expr x);
-/// The weight in a softmax of a score that lies `x` from the peak, so never above 0. It is as exact as `exp`
-/// and cheaper, but is 0 where that would be subnormal.
+/// The weight in a softmax of a score that lies `x` from a peak, so never far above 0. It is as exact as
+/// `exp` and cheaper, but is 0 where that would be subnormal.
 Expr softmax_weight(Expr x);
 
 }  // namespace spanlight::codegen

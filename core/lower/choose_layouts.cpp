@@ -183,8 +183,10 @@ class LayoutChooser {
       layout.panel = lanes;
     } else if (has_wide_groups(filters.shape, groups)) {
       const int64_t in_group = filters.shape[0] / groups;
-      layout.panel = panel_within_group(in_group, panel_of(convolution, in_group), lanes);
       layout.interleave = interleave_of(convolution);
+      // Words need panels. Other filters would leave more lanes idle with them than without.
+      if (in_group % lanes == 0 || layout.interleave > 1)
+        layout.panel = panel_within_group(in_group, panel_of(convolution, in_group), lanes);
     }
     return layout;
   }

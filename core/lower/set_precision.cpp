@@ -23,6 +23,7 @@
 #include "core/lower/widen_floats.h"
 #include "core/ops/attention_forms.h"
 #include "core/ops/op.h"
+#include "core/ops/precisions.h"
 #include "core/ops/window.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/magnifiers.h"
@@ -55,7 +56,8 @@ std::optional<double> least_of(const Graph& graph, Value value) {
   constexpr double kLeastGelu = -0.171;
   constexpr double kLeastSilu = -0.28;
   const Node& node = graph.producer(value);
-  if (node.is("reshape") || node.is("cast")) return least_of(graph, node.inputs[0]);
+  if (node.is("reshape") || (node.is("cast") && is_conversion(graph, node)))
+    return least_of(graph, node.inputs[0]);
   if (node.is("relu")) return 0;
   if (node.is("gelu")) return kLeastGelu;
   return node.is("silu") ? std::optional(kLeastSilu) : std::nullopt;
@@ -70,6 +72,28 @@ std::unordered_set<NodeId> constants_of(const Graph& graph) {
       constants.insert(node->id);
   }
   return constants;
+}
+
+/// The nearest `op` that a value comes from, through a few scales, masks and views.
+const Node* source_of(const Graph& graph, Value value, OpName op, int steps = 8) {
+  const Node& node = graph.producer(value);
+  if (node.is(op)) return &node;
+  if (steps == 0 || (node.op->op_class != OpClass::Elementwise && !node.is("reshape"))) return nullptr;
+  for (const Value input : node.inputs) {
+    if (const Node* source = source_of(graph, input, op, steps - 1)) return source;
+  }
+  return nullptr;
+}
+
+/// The matmuls that have a softmax between them.
+std::unordered_set<NodeId> products_of_attention(const Graph& graph) {
+  std::unordered_set<NodeId> products;
+  for (const NodePtr& node : graph.nodes()) {
+    const Node* softmax = node->is("matmul") ? source_of(graph, node->inputs[0], "softmax") : nullptr;
+    if (const Node* scores = softmax ? source_of(graph, softmax->inputs[0], "matmul") : nullptr)
+      products.insert({scores->id, node->id});
+  }
+  return products;
 }
 
 /// Why a product keeps its own precision, as a clause that follows "since"; empty where it takes the rule's.
@@ -90,7 +114,7 @@ std::string refusal_of(const Graph& graph, const Node& product, Precision precis
   }
   const int64_t groups = is_convolution ? product.attributes["groups"].integer() : 1;
   if (!has_wide_groups(right.shape, groups) && (precision == BFloat16 || precision == Int8))
-    return "its groups would leave too many lanes of a vector idle";
+    return "a group needs 24, 32, 40 or more filters in steps of 8, and a multiple of 4 channels";
   const bool has_odd_sum = !is_convolution && right.shape.end()[-2] % 2 != 0;
   if (precision == BFloat16 && !has_weight && has_odd_sum && product.device.is_host())
     return "padding both operands to pairs on every run would take longer than it saves";
@@ -116,6 +140,7 @@ class PrecisionSetter {
         ranges_(&ranges),
         uses_(graph),
         constants_(constants_of(graph)),
+        in_attention_(products_of_attention(graph)),
         magnifiers_(graph),
         editor_(graph, context, [&context, &rules, &ranges](const Graph& region) {
           return PrecisionSetter(region, context, rules, ranges).run();
@@ -135,15 +160,12 @@ class PrecisionSetter {
     return rule->precision == Int8 && gains_by_bfloat16(node) ? BFloat16 : rule->precision;
   }
 
-  /// Whether it is a product without a weight, which int8 cannot take, and the processor is faster in
-  /// bfloat16.
+  /// Attention has no weight for int8, and takes bfloat16 instead where the processor is faster in that.
   bool gains_by_bfloat16(const Node& node) const {
-    if (!node.is("matmul") || constants_.contains(node.inputs[1].node) || !node.device.is_host())
-      return false;
+    if (!in_attention_.contains(node.id) || constants_.contains(node.inputs[1].node)) return false;
     const TensorType& left = graph_->type(node.inputs[0]);
-    const Target& host = context_->machine.host;
-    return host.has_avx512_bf16 && left.dtype == DType::Float32 && left.shape.end()[-2] > kFewQueries &&
-           refusal_of(*graph_, node, BFloat16, false).empty();
+    return node.device.is_host() && context_->machine.host.has_avx512_bf16 && left.dtype == DType::Float32 &&
+           left.shape.end()[-2] > kFewQueries;
   }
 
   /// Whether it is a product that is not in its rule's precision yet.
@@ -369,6 +391,7 @@ class PrecisionSetter {
   const ValueRanges* ranges_;
   Uses uses_;
   std::unordered_set<NodeId> constants_;
+  std::unordered_set<NodeId> in_attention_;
   Magnifiers magnifiers_;
   GraphEditor editor_;
   /// That of a value's last reader, where its readers differ.

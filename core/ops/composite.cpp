@@ -66,8 +66,7 @@ int64_t attention_flops(const Signature& use, const TensorType& result) {
   return 2 * rows * key.end()[-2] * (key.back() + result.shape.back());
 }
 
-/// Products of bfloat16 are exact in float32, so the faster instructions cost nothing where no scale comes
-/// first.
+/// Products of bfloat16 are exact in float32, so narrow operands lose nothing where no scale comes first.
 bool scores_suit_bfloat16(const TensorType& query, const Attributes& attributes) {
   return query.dtype == DType::BFloat16 && query.shape.end()[-2] > kFewQueries &&
          query.shape.back() % 2 == 0 && attributes.find("query_scale") == nullptr &&

@@ -6,8 +6,6 @@
 namespace spanlight {
 namespace {
 
-/// Of float32, in the widest vector of any CPU.
-
 TensorType pool_type(const Signature& use) {
   require_operands(use, 1, 1);
   const auto [height, width] = window_of(use);

@@ -86,6 +86,17 @@ class Activated(nn.Module):
         return torch.cat([activation(rows) @ self.identity for activation in (F.relu, F.gelu, F.silu)])
 
 
+class Coordinates(nn.Module):
+    """A product without a weight that is no attention, and an activation that wraps below zero."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.head = nn.Linear(16, 16)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        return x @ x.T, self.head(x.relu().int().to(torch.int8).float())
+
+
 class Indexing(nn.Module):
     """What a convolution reads is also an index."""
 
@@ -152,6 +163,7 @@ def main(folder: Path) -> None:
     export("attention", Attention(), *heads)
     export("attention_bfloat16", Attention(), *(x.bfloat16() for x in heads))
     export("activated", Activated(), torch.randn(1))
+    export("coordinates", Coordinates(), torch.rand(8, 16) * 250)
     export("indexing", Indexing(), torch.arange(999.0).reshape(1, 1, 1, -1))
     export("pooling", Pooling(), torch.randn(2, 3, 16))
     export("wide", nn.Linear(1024, 512, bias=False), torch.randn(1, 1024))

@@ -126,6 +126,13 @@ TEST(Precision, AttentionUnderInt8TakesBfloat16WhereTheProcessorHasIt) {
   EXPECT_THAT(scores.reason, HasSubstr("no weight"));
 }
 
+TEST(Precision, Int8LeavesOtherProductsWithoutAWeightAloneAndTrustsNoBoundPastAnInteger) {
+  const std::vector<Tensor> exact = Session().run({precision_model("coordinates"), 1, 1}).outputs;
+  const std::vector<Tensor> got = Session().run({precision_model("coordinates", {"int8"}), 1, 1}).outputs;
+  EXPECT_EQ(relative_distance(got.at(0), exact.at(0)), 0);
+  EXPECT_LT(relative_distance(got.at(1), exact.at(1)).value(), 0.03);
+}
+
 TEST(Precision, AttentionSavedInBfloat16FindsItsScoresInThat) {
   Session session;
   const StageRequest request{precision_model("attention_bfloat16"), kFinalStage};
