@@ -21,6 +21,8 @@ from report import PEER_TITLES, PRECISIONS, Measured, goal_rows, markdown
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 MODELS = ["resnet18", "resnet50", "mobilenet_v2", "efficientnet_b0", "vit_b_16", "bert_base", "gpt2"]
+# Timed only by name: grouped convolutions, and attention over 1,500 tokens.
+FURTHER_MODELS = ["resnext50_32x4d", "regnet_x_1_6gf", "whisper_encoder"]
 ROWS = ["speed", "precision", "formats", "first-result", "threads", "batch", "memory", "profiling"]
 TOLERANCE = 1e-4  # Of an output's largest magnitude.
 
@@ -83,7 +85,8 @@ def write_json(path: Path, results: dict[str, Measured], method: Method) -> None
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="packaging/dev bench", description=__doc__)
-    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"some of {', '.join(MODELS)}")
+    known = [*MODELS, *FURTHER_MODELS]
+    parser.add_argument("models", nargs="*", metavar="MODEL", help=f"some of {', '.join(known)}")
     parser.add_argument("--row", action="append", choices=ROWS, help="measure only this; may be repeated")
     parser.add_argument(
         "--peer", action="append", choices=PEER_TITLES, help="time only this peer; may be repeated"
@@ -109,8 +112,8 @@ def parse_options() -> argparse.Namespace:
         "--prepare", action="store_true", help="only save the models, and print their folders"
     )
     options = parser.parse_args()
-    if unknown := set(options.models) - set(MODELS):
-        parser.error(f"there is no model {min(unknown)}; there are {', '.join(MODELS)}")
+    if unknown := set(options.models) - set(known):
+        parser.error(f"there is no model {min(unknown)}; there are {', '.join(known)}")
     counts = [options.threads, options.rounds, options.inductor_rounds, options.seconds, options.repeat]
     if any(count is not None and count <= 0 for count in counts):
         parser.error("counts must be positive")

@@ -31,13 +31,24 @@ class FirstOutput(nn.Module):
         return self.model(input_ids=input_ids, attention_mask=attention_mask)[0]
 
 
+class WhisperEncoder(nn.Module):
+    def __init__(self) -> None:
+        from transformers import WhisperConfig, WhisperModel
+
+        super().__init__()
+        self.encoder = WhisperModel(WhisperConfig()).encoder
+
+    def forward(self, spectrogram: Tensor) -> Tensor:
+        return self.encoder(spectrogram)[0]
+
+
 def tokens(unmasked: int) -> Inputs:
     mask = (torch.arange(TOKENS) < unmasked).long()
     return torch.randint(1000, (BATCH, TOKENS)), mask.repeat(BATCH, 1)
 
 
 def define(name: str) -> tuple[nn.Module, Inputs]:
-    """A model with a batch of inputs. Any other name than these two is torchvision's."""
+    """A model with a batch of inputs. Any other name than these three is torchvision's."""
     if name == "bert_base":
         from transformers import BertConfig, BertModel
 
@@ -46,6 +57,8 @@ def define(name: str) -> tuple[nn.Module, Inputs]:
         from transformers import GPT2Config, GPT2LMHeadModel
 
         return FirstOutput(GPT2LMHeadModel(GPT2Config(use_cache=False))), tokens(TOKENS)
+    if name == "whisper_encoder":
+        return WhisperEncoder(), (torch.randn(BATCH, 80, 3000),)
     from torchvision.models import get_model
 
     return get_model(name), (torch.randn(BATCH, 3, 224, 224),)
