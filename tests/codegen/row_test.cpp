@@ -1,11 +1,12 @@
 // Reductions, normalisations, scans and sorting against LibTorch.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
 
+#include "codegen/schedule/cpu/schedule.h"
 #include "tests/codegen/kernel_case.h"
 #include "tests/codegen/sampling.h"
 #include "tests/codegen/test_device.h"
@@ -126,6 +127,21 @@ TEST(Reduce, LongSumsStayAccurate) {
     const Value x = kernel.builder().broadcast(kernel.input_of({Float32, {1}}, {0.1}),
                                                axis == 0 ? Shape{200000, 16} : Shape{1, 3000001});
     kernel.expect_as_libtorch(kernel.op("sum", {x}, {{"axes", Axes{axis}}, {"keep", false}}));
+  }
+}
+
+TEST(Reduce, ThreadsShareAnImageByItsPixels) {
+  for (uint64_t seed = 0; seed < 6; ++seed) {
+    KernelCase kernel(seed);
+    const Shape shape{1, 256, kernel.between(17, 40), kernel.between(17, 40)};
+    const Value x = kernel.input({Float32, shape, Layout::permuted({0, 2, 3, 1})}, 1, 2);
+    const Value result = kernel.op(seed % 2 == 0 ? OpName("mean") : OpName("max"), {x},
+                                   {{"axes", Axes{2, 3}}, {"keep", true}});
+    Target target = kernel.target();
+    target.threads = 2;
+    EXPECT_THAT(codegen::schedule(kernel.source(result), target).description,
+                testing::Contains(testing::HasSubstr("each one part")));
+    kernel.expect_as_libtorch(result);
   }
 }
 

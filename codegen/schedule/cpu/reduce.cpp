@@ -2,8 +2,8 @@
 // element of each of several rows.
 //
 // A long row is reduced in parts, whose totals are then combined in order. Only the row's shape decides the
-// parts. One task takes them all where there are rows enough for the threads, and otherwise each part is a
-// task. Both do the same arithmetic, so the number of threads changes no result.
+// parts. Either one task takes them all, or each part is a task. Both do the same arithmetic, so the number
+// of threads changes no result.
 #include <algorithm>
 #include <optional>
 
@@ -358,6 +358,13 @@ bool has_few_rows(const Sweep& across, int64_t threads) {
   return static_cast<double>(across.steps()) < kLeastBusyShare * static_cast<double>(places);
 }
 
+/// Whether each task of whole rows would read from all over the operand, as a mean over an image's pixels
+/// does. The kernel before has left a band of that with each core, and a part lies within one band.
+bool crosses_bands(const Sweep& across, const RowProgram& program, int64_t threads) {
+  const bool reads_once = !program.per_element && passes_of(program).size() == 1;
+  return threads > 1 && across.lanes > 1 && across.outer.empty() && reads_once;
+}
+
 void write_scan(KernelWriter& writer, const Node& anchor, const RowSweeps& sweeps, const Point& row) {
   ProgramBuilder& builder = writer.builder();
   const Reduction reduction = row_program_of(writer.body(), anchor).reductions.front();
@@ -399,7 +406,9 @@ LoopProgram schedule_reduce(const KernelSource& source, const Node& anchor, cons
                                     });
   const RowSweeps& way = ways[whole.choices.at(kSweepChoice)[0]];
   const std::optional<SweepParts> parts = parts_of(way.along);
-  if (!parts || !has_few_rows(way.across, target.threads)) return whole;
+  const bool gains_by_parts = has_few_rows(way.across, target.threads) ||
+                              crosses_bands(way.across, row_program_of(source.body, anchor), target.threads);
+  if (!parts || !gains_by_parts) return whole;
   KernelWriter writer(source);
   SplitRowsWriter(writer, anchor, way, *parts).write();
   LoopProgram split = writer.builder().finish();
