@@ -4,7 +4,6 @@
 
 #include "core/lower/quantize_operands.h"
 #include "core/ops/op.h"
-#include "core/ops/precisions.h"
 #include "core/ops/window.h"
 #include "core/support/text.h"
 
@@ -13,7 +12,7 @@ namespace {
 
 using enum Precision;
 
-/// The nearest `op` that a value comes from, through a few scales, masks and views.
+/// The first `op` that a value comes from, depth first, through a few elementwise ops and reshapes.
 const Node* source_of(const Graph& graph, Value value, OpName op, int steps = 8) {
   const Node& node = graph.producer(value);
   if (node.is(op)) return &node;

@@ -113,6 +113,8 @@ class PrecisionSetter {
   std::string refusal(const Node& product) const {
     const Precision precision = wanted_by(product);
     std::string cause = refusal_of(*graph_, product, precision, constants_.contains(product.inputs[1].node));
+    if (!cause.empty() && precision != rules_->precision(product)->precision)
+      return cat("its second operand is no weight, and in ", precision, ' ', cause);
     const bool lacks_range = precision == Int8 && product.is("conv2d") && !ranges_->contains(product.id);
     return cause.empty() && lacks_range ? "no sample has reached it to calibrate it" : cause;
   }

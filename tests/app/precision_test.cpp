@@ -123,7 +123,11 @@ TEST(Precision, AttentionUnderInt8TakesBfloat16WhereTheProcessorHasIt) {
   const Node& scores = node_of(session, request, "");
   EXPECT_EQ(precision_of(session.stage(request), scores),
             host_target().has_avx512_bf16 ? "bfloat16" : "float32");
-  EXPECT_THAT(scores.reason, HasSubstr("no weight"));
+  // Both products say why, also the one whose odd sum keeps it from bfloat16.
+  const auto names_the_cause = [](const Node* node) {
+    return is_product(*node) && node->reason.find("no weight") != std::string::npos;
+  };
+  EXPECT_EQ(std::ranges::count_if(session.stage(request).all_nodes(), names_the_cause), 2);
 }
 
 TEST(Precision, Int8LeavesOtherProductsWithoutAWeightAloneAndTrustsNoBoundPastAnInteger) {

@@ -145,6 +145,15 @@ TEST(Reduce, ThreadsShareAnImageByItsPixels) {
   }
 }
 
+TEST(Reduce, ManyRowsNeedNoTableOfTotals) {
+  KernelCase kernel(0);
+  const Value x = kernel.builder().input("x", {Float32, {65536, 100000}});
+  Target target = kernel.target();
+  target.threads = 2;
+  const Value result = kernel.op("min", {x}, {{"axes", Axes{0}}, {"keep", false}});
+  EXPECT_EQ(codegen::schedule(kernel.source(result), target).phases.size(), 1);
+}
+
 /// A layer norm, variance or corrected mean of each row of a matrix. `axis` is its innermost in memory.
 Tensor statistic(std::string_view name, uint64_t seed, DType dtype, const Shape& shape, int64_t axis,
                  const std::vector<double>& values) {

@@ -25,6 +25,8 @@ constexpr int64_t kStepsInPart = 128;
 constexpr int64_t kMostParts = 512;
 /// Whole rows stay in one core's cache from pass to pass, which is worth a few idle threads.
 constexpr double kLeastBusyShare = 0.75;
+/// Each row has a total for each part, so this keeps their table under 16 MB.
+constexpr int64_t kMostRowsInBands = 4096;
 
 struct RowSweeps {
   Sweep across;
@@ -362,7 +364,8 @@ bool has_few_rows(const Sweep& across, int64_t threads) {
 /// does. The kernel before has left a band of that with each core, and a part lies within one band.
 bool crosses_bands(const Sweep& across, const RowProgram& program, int64_t threads) {
   const bool reads_once = !program.per_element && passes_of(program).size() == 1;
-  return threads > 1 && across.lanes > 1 && across.outer.empty() && reads_once;
+  const bool rows_lie_innermost = across.lanes > 1 && across.outer.empty();
+  return threads > 1 && reads_once && rows_lie_innermost && across.elements() <= kMostRowsInBands;
 }
 
 void write_scan(KernelWriter& writer, const Node& anchor, const RowSweeps& sweeps, const Point& row) {
