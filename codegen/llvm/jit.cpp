@@ -1,5 +1,6 @@
 #include "codegen/llvm/jit.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Config/llvm-config.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
@@ -180,7 +181,10 @@ std::vector<PhaseFunction*> Jit::load(const LoopProgram& program) {
 
 std::string assembly_of(const LoopProgram& program, const Target& target, const std::string& triple) {
   Machines machines(describe_machine(target, triple));
-  return Translation(program, program.name, machines).compile(llvm::CodeGenFileType::AssemblyFile);
+  const std::string text =
+      Translation(program, program.name, machines).compile(llvm::CodeGenFileType::AssemblyFile);
+  // A pin is inline assembly without an instruction, whose marks would be half of an inner loop's lines.
+  return llvm::join(llvm::split(text, "\t#APP\n\t#NO_APP\n"), "");
 }
 
 std::string llvm_ir_of(const LoopProgram& program, const Target& target) {

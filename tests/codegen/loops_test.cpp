@@ -5,6 +5,7 @@
 #include "codegen/loops/operations.h"
 #include "codegen/loops/printer.h"
 #include "codegen/schedule/cpu/schedule.h"
+#include "core/ops/pairing.h"
 #include "tests/codegen/kernel_case.h"
 
 namespace spanlight::codegen {
@@ -144,6 +145,20 @@ TEST(Schedule, TheInnerLoopOfAProductSpillsNoVector) {
     EXPECT_NE(loop.find(target.vector_bytes == 64 ? "%zmm" : "%ymm"), std::string::npos);
     EXPECT_EQ(loop.find("vmovaps"), std::string::npos) << loop;
   }
+}
+
+TEST(Schedule, PinsLeaveNoLinesInTheAssembly) {
+  const Target target{
+      .name = "znver4", .vector_bytes = 64, .vector_registers = 32, .has_separate_adders = true};
+  KernelCase kernel(0);
+  const Value a = kernel.input({DType::Float32, {48, 256}});
+  const Value b = kernel.input({DType::Float32, {256, 96}, {{0, 1}, 48, 0}});
+  const Value balance = kernel.input({DType::Float32, {BalanceParts{256, 96}.size()}});
+  const LoopProgram program = schedule(kernel.source(kernel.op("matmul", {a, b, balance})), target);
+  ASSERT_GT(std::ranges::count(program.instructions, Opcode::Pin, &Instruction::opcode), 0);
+  const std::string code = assembly_of(program, target);
+  EXPECT_NE(code.find("\n\tvfmadd"), std::string::npos);
+  EXPECT_EQ(code.find("APP"), std::string::npos);
 }
 #endif
 
