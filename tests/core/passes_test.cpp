@@ -204,6 +204,21 @@ TEST(Passes, SuggestThePathToAScopeThatARuleNamesByItsEnd) {
 }
 
 /// Each sweep moves the reshape up by one product.
+TEST(Passes, GiveFloat32GroupsPanelsOnlyWhereTheyFillWholeVectors) {
+  const auto panel_of = [](int64_t filters_in_group) {
+    const auto [origins, graph] = parse_graph(
+        cat("%x = input(name=x) : f32[1,8,6,6] on cpu:0  %w = constant(name=w) : f32[", 2 * filters_in_group,
+            ",4,1,1]  %y = conv2d(%x, %w, stride=[1,1], padding=[0,0,0,0], dilation=[1,1], groups=2)"
+            "  return %y"));
+    const Stage stage = run_pass("choose_layouts", {graph, origins, {}, {.host = {.vector_bytes = 64}}});
+    const auto is_convolution = [](const NodePtr& node) { return node->is("conv2d"); };
+    const Node& convolution = **std::ranges::find_if(stage.graph->nodes(), is_convolution);
+    return stage.graph->type(convolution.inputs[1]).layout.panel;
+  };
+  EXPECT_EQ(panel_of(32), 32);
+  EXPECT_EQ(panel_of(24), 0);
+}
+
 TEST(Rewriter, SweepsUntilNoRuleApplies) {
   constexpr int kProducts = 40;
   std::string text =
