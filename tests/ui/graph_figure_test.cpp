@@ -137,6 +137,17 @@ TEST_F(GraphFigure, EveryOpOfALayerIsOneClickAway) {
   EXPECT_NE(item("gelu"), nullptr);
 }
 
+TEST_F(GraphFigure, AListedOpComesIntoSightWithTheTitleOfItsCard) {
+  start_decoder();
+  click_layer("layers/1/fc1");
+  const Rect kernel = shown("fc1").rect;
+  graph().centre_on(QPointF(kernel.left, kernel.top + 10 + (graph().visible_area().height() / 2)));
+  ASSERT_FALSE(is_in_sight(kernel));
+  click_layer("layers/1/act");
+  ASSERT_FALSE(shown("fc1").is_open);
+  EXPECT_TRUE(is_in_sight(shown("fc1").rect));
+}
+
 TEST_F(GraphFigure, ConstantsFoldedFromOneWeightAreNamedApart) {
   start_decoder();
   click_layer("layers/1/attn");

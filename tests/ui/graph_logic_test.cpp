@@ -10,6 +10,7 @@
 #include "ui/logic/graph/card.h"
 #include "ui/logic/graph/marks.h"
 #include "ui/logic/graph/opening.h"
+#include "ui/logic/graph/slowest.h"
 #include "ui/logic/graph/stepping.h"
 #include "ui/logic/search.h"
 
@@ -155,6 +156,23 @@ TEST_F(GraphLogic, ABoxBearsItsWorstError) {
               "|error 2e-07|diverges by 0.031|diverges by 0.031|not comparable|NaN, as in LibTorch|");
     EXPECT_EQ(marks.legend.size(), 4U);
   }
+}
+
+TEST_F(GraphLogic, TheScaleOfClosedLayersEndsNoLowerThanThatOfOps) {
+  const Scene scene = scene_of(tree, {});
+  Marks marks(*tree, {}, ColourBy::Time, nullptr);
+  marks.slowest_op = 2;
+  EXPECT_EQ(slowest_in(scene, marks).box, 0);
+  const auto is_closed_layer = [&](const PlacedItem& placed) {
+    return (*tree)[placed.id].is_box() && !(*tree)[placed.id].lists_ops();
+  };
+  const auto layer = std::ranges::find_if(scene.items, is_closed_layer);
+  ASSERT_NE(layer, scene.items.end());
+  marks.items[layer->id].milliseconds = 0.5;
+  EXPECT_EQ(slowest_in(scene, marks).box, 2);
+  marks.items[layer->id].milliseconds = 7;
+  EXPECT_EQ(slowest_in(scene, marks).box, 7);
+  EXPECT_EQ(slowest_in(scene, marks).op, 2);
 }
 
 TEST_F(GraphLogic, OpenBoxesComeBackByName) {

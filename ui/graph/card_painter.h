@@ -8,6 +8,7 @@
 #include "ui/logic/graph/card.h"
 #include "ui/logic/graph/marks.h"
 #include "ui/logic/graph/scene.h"
+#include "ui/logic/graph/slowest.h"
 #include "ui/style/theme.h"
 #include "ui/style/typeface.h"
 
@@ -42,13 +43,6 @@ QPainterPath rounded(const QRectF& rect, double radius);
 QPolygonF tag_shape(const QRectF& rect);
 /// The part of a box that opens or closes it with one click.
 QRectF chevron_area(const PlacedItem& item);
-
-/// The times at the top of the colour scales. Ops and kernels have their own, or any closed box would leave
-/// them all pale.
-struct Slowest {
-  double op = 0;
-  double box = 0;
-};
 
 /// A scene and all that decides its look.
 struct Picture {

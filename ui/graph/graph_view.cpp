@@ -134,9 +134,7 @@ void GraphView::follow_selection(const QObject* picker) {
 }
 
 void GraphView::toggle(const PlacedItem& box) {
-  const BoxTree& tree = *scene_->tree;
-  // A listed op opens the card that lists it.
-  const Item& item = tree[box.is_listed ? scene_->showing(tree[box.id].parent)->id : box.id];
+  const Item& item = (*scene_->tree)[scene_->card_showing(box.id).id];
   if (!item.can_close()) return;
   open_->merge(std::exchange(revealed_, {}));
   if (open_->erase(item.key) == 0) open_->insert(item.key);
@@ -226,7 +224,7 @@ void GraphView::go_to(const std::vector<ItemId>& items, Move move) {
   ItemId shown_up_to = 0;
   for (const ItemId id : items) {
     if (id < shown_up_to) continue;
-    const PlacedItem& placed = *scene_->showing(id);
+    const PlacedItem& placed = scene_->card_showing(id);
     area |= to_qt(placed.rect);
     if (first.isNull()) first = area;
     shown_up_to = tree[placed.id].end;
@@ -259,13 +257,7 @@ void GraphView::refresh_marks() {
 }
 
 void GraphView::refresh_legend() {
-  slowest_ = {.op = marks_.slowest_op};
-  for (size_t index = 0; scene_ && marks_.by_time() && index < scene_->items.size(); ++index) {
-    const PlacedItem& item = scene_->items[index];
-    if (item.is_open || !(*scene_->tree)[item.id].is_box()) continue;
-    double& slowest = (*scene_->tree)[item.id].lists_ops() ? slowest_.op : slowest_.box;
-    slowest = std::max(slowest, marks_.heat_ms(item.id));
-  }
+  slowest_ = scene_ && marks_.by_time() ? slowest_in(*scene_, marks_) : Slowest();
   legend_->set_legend(scene_ ? Legend(picture()) : Legend());
   arrange_margins();
   minimap_->redraw();

@@ -8,6 +8,7 @@
 #include "ui/logic/graph/defaults.h"
 #include "ui/logic/graph/marks.h"
 #include "ui/logic/graph/opening.h"
+#include "ui/logic/graph/slowest.h"
 #include "ui/logic/graph/views.h"
 #include "ui/logic/noise_grades.h"
 #include "ui/logic/precisions.h"
@@ -109,21 +110,12 @@ Json label_json(PageData& page, const Rect& rect, const std::string& text, std::
   return json;
 }
 
-/// The tops of the two scales of time. Ops have their own, or any closed layer would leave them all pale.
-Json slowest_json(PageData& page, const Scene& scene, const Marks& times) {
-  double op = times.slowest_op;
-  double layer = 0;
-  for (const PlacedItem& placed : scene.items) {
-    const Item& item = (*page.tree)[placed.id];
-    if (placed.is_open || !item.is_box()) continue;
-    double& slowest = item.lists_ops() ? op : layer;
-    slowest = std::max(slowest, times.heat_ms(placed.id));
-  }
+Json slowest_json(PageData& page, const Slowest& slowest) {
   const auto scale = [&](const char* what, double time) {
     return Json::array(
         {page_number(time), page.words(time > 0 ? cat(what, " up to ", time_text(time)) : "")});
   };
-  return {{"op", scale("ops", op)}, {"layer", scale("layers", layer > 0 ? std::max(layer, op) : 0)}};
+  return {{"op", scale("ops", slowest.op)}, {"layer", scale("layers", slowest.box)}};
 }
 
 Json heat_json(PageData& page, const Marks& times) {
@@ -134,7 +126,8 @@ Json heat_json(PageData& page, const Marks& times) {
     items.push_back(Json::array({page_number(times.heat_ms(id)), page.words(badge)}));
   }
   Json slowest = Json::array();
-  for (const Scene& scene : page.levels.scenes) slowest.push_back(slowest_json(page, scene, times));
+  for (const Scene& scene : page.levels.scenes)
+    slowest.push_back(slowest_json(page, slowest_in(scene, times)));
   return {{"items", std::move(items)}, {"slowest", std::move(slowest)}};
 }
 

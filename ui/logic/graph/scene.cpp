@@ -300,6 +300,11 @@ const PlacedItem* Scene::showing(ItemId id) const {
   return nullptr;
 }
 
+const PlacedItem& Scene::card_showing(ItemId id) const {
+  const PlacedItem& placed = *showing(id);
+  return placed.is_listed ? *showing((*tree)[placed.id].parent) : placed;
+}
+
 const PlacedItem* Scene::item_at(Point point) const {
   const PlacedItem* found = nullptr;
   for (size_t index = 0; index < (found != nullptr ? found->end : items.size());) {

@@ -68,6 +68,8 @@ struct Scene {
 
   /// The item, or the closed box that hides it. Null for the root.
   const PlacedItem* showing(ItemId id) const;
+  /// Likewise, but for a listed op it is the card that lists it. Not for the root.
+  const PlacedItem& card_showing(ItemId id) const;
   /// The innermost item there.
   const PlacedItem* item_at(Point point) const;
   const Annex* tag_at(Point point) const;
