@@ -1,6 +1,8 @@
 // Has large float32 matmuls by a weight pair their terms, as core/ops/pairing.h explains. The scaled weight
 // and its balance become folded constants.
 #include <algorithm>
+#include <bit>
+#include <functional>
 #include <map>
 
 #include "core/ir/tensor.h"
@@ -31,7 +33,7 @@ bool is_eligible(const Graph& graph, const Node& node) {
   const TensorType& right = graph.type(node.inputs[1]);
   return weight.is("constant") && left.dtype == DType::Float32 && right.dtype == DType::Float32 &&
          right.rank() == 2 && std::ranges::min(right.shape) >= kShortestSide &&
-         right.shape[0] % kPairStep == 0 && left.elements() >= kFewestRows * right.shape[0];
+         left.elements() >= kFewestRows * right.shape[0];
 }
 
 /// Writes the definitions of the two constants. Each reduction scales the weight anew, so that no copy of it
@@ -59,7 +61,8 @@ class Balancer {
     const Value excess = reduce("sum", build_.op("mul", {former, terms_of_pairs(1)}), 0);
     std::vector<Value> parts{build_.op("div", {number(1), row_factors_}),
                              build_.op("div", {number(1), column_factors_}),
-                             build_.op("where", {can_pair, excess, number(kPlainColumn)})};
+                             build_.op("where", {can_pair, excess, number(kPlainColumn)}),
+                             by_pair("marks", 0, [](uint64_t) { return 1; })};
     for (Value& part : parts) part = build_.reshape(part, {build_.type(part).elements()});
     return constant(build_.op("concat", parts, {{"axis", int64_t{0}}}), "_balance");
   }
@@ -90,19 +93,26 @@ class Balancer {
     return build_.op("mul", {build_.op("mul", {weight_->value(), row_factors_}), column_factors_});
   }
 
+  int64_t depth() const { return weight_->type().shape[0]; }
+
   Value terms_of_pairs(int64_t place) {
-    return build_.slice(scaled(), 0, place, weight_->type().shape[0] / kPairStep, kPairStep);
+    return build_.slice(scaled(), 0, place, depth() / kPairStep, kPairStep);
   }
 
+  /// These cancel among neighbours, and also among the far pairs that one lane of a vector sums.
   Value row_signs() {
-    const int64_t rows = weight_->type().shape[0];
-    const auto load = [rows] {
-      std::vector<double> signs(rows, 1);
-      for (int64_t row = kPairStep; row < rows; row += kPairPeriod) signs[row] = -1;
-      return Tensor::from_values(DType::Float32, {rows, 1}, signs);
+    return by_pair("signs", 1, [](uint64_t pair) { return std::popcount(pair) % 2 == 0 ? 1 : -1; });
+  }
+
+  /// A number for each row of the weight: `of_pair` for the first of a pair, and `otherwise` for the rest.
+  Value by_pair(const char* name, double otherwise, std::function<double(uint64_t pair)> of_pair) {
+    const auto load = [rows = depth(), otherwise, of_pair = std::move(of_pair)] {
+      std::vector<double> values(rows, otherwise);
+      for (int64_t pair = 0; pair < rows / kPairStep; ++pair) values[pair * kPairStep] = of_pair(pair);
+      return Tensor::from_values(DType::Float32, {rows, 1}, values);
     };
-    const TensorType type{DType::Float32, {rows, 1}, {}};
-    return build_.weight("signs", std::make_shared<StoredTensor>(cat("signs of pairs ", rows), type, load));
+    const TensorType type{DType::Float32, {depth(), 1}, {}};
+    return build_.weight(name, std::make_shared<StoredTensor>(cat(name, " of pairs ", depth()), type, load));
   }
 
   Node constant(Value value, const std::string& suffix) const {

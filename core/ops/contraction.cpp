@@ -28,7 +28,7 @@ DType sum_dtype(const Signature& use) {
 void check_balance(const Signature& use) {
   const TensorType& weight = use.operands[1];
   require(use.operands[0].dtype == DType::Float32 && weight.dtype == DType::Float32 && weight.rank() == 2 &&
-              weight.shape[0] > 0 && weight.shape[0] % kPairStep == 0,
+              weight.shape[0] >= kPairStep,
           "it cannot pair the terms of ", use.operands[0], " and ", weight);
   const TensorType wanted{DType::Float32, {BalanceParts{weight.shape[0], weight.shape[1]}.size()}, {}};
   require(use.operands[2].plain() == wanted, "its balance is ", use.operands[2], ", not ", wanted);

@@ -3,12 +3,12 @@
 //     x0 w0 + x1 w1  =  (x0 + w1)(x1 + w0) - x0 x1 - w0 w1
 //
 // What it takes off, the *excess*, is summed once for each row of x and each column of w. The first two of
-// every four terms make such a pair.
+// every three terms make such a pair, which gives the adders as much work as the multipliers.
 //
 // This rounds like a plain sum only where x and w are of one size. So powers of two bring each row and column
-// of the weight, and each row of x, to a root mean square near 1. In every other pair, one row's scale is
-// negative, so that the excess of positive numbers does not pile up. The weight's scales and the columns'
-// excess are the matmul's third operand, its *balance*.
+// of the weight, and each row of x, to a root mean square near 1. In half of the pairs, one row's scale is
+// negative, so that the excess of positive numbers does not pile up. The weight's scales, the columns' excess
+// and marks on the pairs are the matmul's third operand, its *balance*.
 #pragma once
 
 #include <cstdint>
@@ -18,9 +18,8 @@
 
 namespace spanlight {
 
-/// Terms from one pair to the next, which divide the depth, and to the next of the same sign.
-inline constexpr int64_t kPairStep = 4;
-inline constexpr int64_t kPairPeriod = 2 * kPairStep;
+/// Terms from one pair to the next. Those past the last whole step are summed plainly.
+inline constexpr int64_t kPairStep = 3;
 /// In place of the excess of a column that must be summed plainly.
 inline constexpr double kPlainColumn = 0x1p100;
 
@@ -31,7 +30,10 @@ struct BalanceParts {
 
   int64_t column_scales() const { return depth; }
   int64_t column_excess() const { return depth + columns; }
-  int64_t size() const { return depth + (2 * columns); }
+  /// For each term, 1 if it is the first of a pair and otherwise 0.
+  int64_t marks() const { return depth + (2 * columns); }
+  int64_t size() const { return marks() + depth; }
+  int64_t pairs() const { return depth / kPairStep; }
 };
 
 inline bool is_paired(const Node& node) { return node.is("matmul") && node.inputs.size() > 2; }

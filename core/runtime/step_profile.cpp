@@ -91,7 +91,8 @@ KernelWork work_of(const Graph& graph, const Group& kernel) {
     if (is_product(graph, node) || node.is("opaque")) {
       const int64_t performed = performed_flops(graph, node);
       // The additions of pairs take no time of the multipliers, whose peak is the one measured.
-      work.product_flops += is_paired(node) ? performed - (performed / kPairStep) : performed;
+      const int64_t depth = is_paired(node) ? graph.type(node.inputs[1]).shape[0] : 1;
+      work.product_flops += performed - (performed / depth * (depth / kPairStep));
       work.direct_flops += flops(graph, node);
       if (!node.is("opaque")) work.weight_elements += weight_elements(graph, node);
     } else if (node.op->op_class != OpClass::Movement) {

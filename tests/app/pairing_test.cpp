@@ -224,7 +224,7 @@ TEST_F(Pairing, NeitherTheThreadsNorOtherOrdinaryRowsChangeAResult) {
 TEST_F(Pairing, TheProfileCountsAllFlopsAndTheFloorOnlyTheMultiplications) {
   const KernelProfile kernel = measure(*program(true, 2), {left()}, {1, true}).report.kernels.at(0);
   EXPECT_EQ(kernel.flops, 2 * kRows * kDepth * kColumns);
-  EXPECT_EQ(kernel.work.product_flops, kernel.flops * 3 / 4);
+  EXPECT_EQ(kernel.work.product_flops, 2 * kRows * (kDepth - (kDepth / 3)) * kColumns);
 }
 
 std::shared_ptr<const Graph> two_products_around(const std::string& middle) {
@@ -276,7 +276,7 @@ TEST(PairingChoice, OnlyALargeFloat32ProductByAWeightWhoseRoundingNothingMagnifi
   EXPECT_FALSE(is_paired(product("f32[48,256]", weight, "relu", {})));
   EXPECT_FALSE(is_paired(product("f32[48,256]", "input(name=w) : f32[256,256]")));
   EXPECT_FALSE(is_paired(product("f32[48,256]", "constant(name=w) : f32[256,255]")));
-  EXPECT_FALSE(is_paired(product("f32[48,258]", "constant(name=w) : f32[258,256]")));
+  EXPECT_TRUE(is_paired(product("f32[48,257]", "constant(name=w) : f32[257,256]")));
   EXPECT_FALSE(is_paired(product("f64[48,256]", "constant(name=w) : f64[256,256]")));
   const Node before_step = product("f32[48,256]", weight, "sign");
   EXPECT_FALSE(is_paired(before_step));

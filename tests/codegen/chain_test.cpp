@@ -86,15 +86,17 @@ Value winograd(KernelCase& kernel, Value x, const std::vector<double>& weights, 
 TEST(PairedMatmul, RandomShapesLayoutsAndEpilogues) {
   for (uint64_t seed = 0; seed < 24; ++seed) {
     KernelCase kernel(seed);
-    const BalanceParts parts{kPairStep * kernel.one_of<int64_t>({1, 7, 32, 201}), kernel.between(1, 150)};
+    const BalanceParts parts{(kPairStep * kernel.one_of<int64_t>({1, 7, 43, 268})) + kernel.between(0, 2), kernel.between(1, 150)};
     const std::vector<double> weights = numbers(kernel, parts.depth * parts.columns);
     std::vector<double> balance(parts.size());
     for (int64_t index = 0; index < parts.column_excess(); ++index)
       balance[index] = kernel.one_of<double>({-1, 0.5, 1});
     for (int64_t column = 0; column < parts.columns; ++column) {
       double& excess = balance[parts.column_excess() + column];
-      for (int64_t term = 0; term < parts.depth; term += kPairStep)
+      for (int64_t term = 0; term < parts.pairs() * kPairStep; term += kPairStep) {
+        balance[parts.marks() + term] = 1;
         excess += weights[(term * parts.columns) + column] * weights[((term + 1) * parts.columns) + column];
+      }
       if (kernel.one_in(100)) excess = kPlainColumn;
     }
     const Shape left{kernel.between(1, 3), kernel.between(1, 30), parts.depth};

@@ -25,7 +25,7 @@ struct Blocking {
   int64_t tiles = 1;
   int64_t panels = 1;
   /// Steps along the depth in one turn of the innermost loop. It divides the depth, or with AMX the whole
-  /// sum.
+  /// sum. Only pairs may leave steps over.
   int64_t unroll = 1;
   /// A task is one block of tiles times one block of panels.
   int64_t row_blocks = 1;

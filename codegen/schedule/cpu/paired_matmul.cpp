@@ -1,5 +1,6 @@
 // The schedule of a matmul whose terms go in pairs (core/ops/pairing.h). A first phase copies each left row,
 // scaled to the size of the weight, and sums its excess. The product then reads the copy.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -32,13 +33,6 @@ Expr root_in_octaves(Expr square) {
   return bitcast((half_exponent + half_exponent.like(kHalfOfBias)) << kSignificandBits, DType::Float32);
 }
 
-/// Each period of lanes gets what its two pairs add. Their signs differ, so no lane's sum grows large.
-Expr excess_of(Expr terms) {
-  const auto term = [&](int64_t place) { return spread(terms, kPairPeriod, place); };
-  const Expr latter = term(kPairStep) * term(kPairStep + 1);
-  return multiply_add(term(0), term(1), latter);
-}
-
 class PairedMatmulWriter {
  public:
   PairedMatmulWriter(KernelWriter& writer, const Node& anchor, const Target& target)
@@ -54,7 +48,7 @@ class PairedMatmulWriter {
         copy_(builder_->add_buffer({"rows", AddressSpace::Temporary, DType::Float32, rows_ * pitch_})) {}
 
   void write_rows() const {
-    builder_->describe("Terms: half of them in pairs, from a scaled copy of the rows");
+    builder_->describe("Terms: two thirds of them in pairs, from a scaled copy of the rows");
     builder_->phase(rows_, [&](const Index& row) { write_row(row); });
   }
 
@@ -96,6 +90,19 @@ class PairedMatmulWriter {
     return {given, select(point.mask, given * balance(point.at.back(), point.mask), number(0))};
   }
 
+  Expr excess_of_copy(const Index& row, const Point& start) const {
+    Sweep formers = along_;
+    formers.inner.front().extent = std::min(parts_.depth - 1, parts_.pairs() * kPairStep);
+    const Variable excesses(number(0), along_.lanes);
+    sweep_in_order(*builder_, formers, start, [&](const Point& point, const Index&) {
+      const Index place = (row * pitch_) + point.at.back();
+      const Expr former = load(copy(), place, point.mask) * balance(parts_.marks() + point.at.back(), point.mask);
+      const Expr sums = multiply_add(former, load(copy(), place + 1, point.mask), excesses.get());
+      excesses.set(select(point.mask, sums, excesses.get()));
+    });
+    return combine_lanes(Primitive::Add, excesses.get());
+  }
+
   void write_row(const Index& row) const {
     Coordinates at = unflatten(row, Shape(left_.begin(), left_.end() - 1));
     at.emplace_back(0);
@@ -121,15 +128,11 @@ class PairedMatmulWriter {
     const Expr scale = select(can_pair, root_in_octaves(square), number(1));
     const Expr factor = number(1) / scale;
 
-    const Variable excesses(number(0), along_.lanes);
     sweep_in_order(*builder_, along_, start, [&](const Point& point, const Index&) {
-      const Expr term = term_at(point).second * factor;
-      store(copy(), (row * pitch_) + point.at.back(), term, point.mask);
-      excesses.set(excesses.get() + excess_of(term));
+      store(copy(), (row * pitch_) + point.at.back(), term_at(point).second * factor, point.mask);
     });
-    const Expr excess = combine_lanes(Primitive::Add, excesses.get()) * number(1.0 / kPairPeriod);
     store(copy(), excess_place(row),
-          select(can_pair, excess, number(std::numeric_limits<double>::quiet_NaN())));
+          select(can_pair, excess_of_copy(row, start), number(std::numeric_limits<double>::quiet_NaN())));
     store(copy(), scale_place(row), scale);
   }
 

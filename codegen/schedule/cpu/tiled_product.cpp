@@ -299,6 +299,12 @@ class ProductWriter {
           for (int64_t step = position.pairs ? 2 : 0; step < blocking_.unroll; step += shape_.interleave)
             write_step(position, tap, (turn * blocking_.unroll) + step, rows, sums);
         });
+        if (const int64_t left_over = shape_.depth % blocking_.unroll; left_over > 0) {
+          builder_->branch(is_last_pass(position), [&] {
+            for (int64_t step = shape_.depth - left_over; step < shape_.depth; ++step)
+              write_step(position, tap, step, rows, sums);
+          });
+        }
       });
     });
   }
