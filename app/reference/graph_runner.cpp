@@ -30,6 +30,7 @@
 #include "core/ops/pairing.h"
 #include "core/ops/precisions.h"
 #include "core/ops/sorting.h"
+#include "core/ops/window.h"
 #include "core/support/error.h"
 
 namespace spanlight {
@@ -235,14 +236,18 @@ at::Tensor sorted_order(const Node& node, T x) {
   return x.argsort(true, axis, node.attributes["descending"].flag()).narrow(axis, start, count);
 }
 
+at::Tensor unbalanced(T weight, T balance) {
+  const BalanceParts parts = balance_parts(weight.sizes().vec());
+  const at::Tensor rows = balance.narrow(0, 0, parts.depth);
+  const at::Tensor columns = balance.narrow(0, parts.column_scales(), parts.columns);
+  if (weight.dim() == 2) return weight.mul(columns).mul(rows.unsqueeze(1));
+  return weight.mul(columns.reshape({-1, 1, 1, 1}))
+      .mul(rows.reshape({weight.size(2), weight.size(3), weight.size(1)}).permute({2, 0, 1}));
+}
+
 /// The second operand of a product, as the numbers that it stands for.
 at::Tensor right_operand(const Node& product, const Operands& in) {
-  if (is_paired(product)) {
-    const BalanceParts parts{in[1].size(0), in[1].size(1)};
-    return in[1]
-        .mul(in[2].narrow(0, parts.column_scales(), parts.columns))
-        .mul(in[2].narrow(0, 0, parts.depth).unsqueeze(1));
-  }
+  if (is_paired(product)) return unbalanced(in[1], in.back());
   if (!product.is("packed_matmul")) return in[1];
   constexpr int64_t kWordBits = 32;
   const int64_t bits = product.attributes["bits"].integer();
@@ -296,8 +301,7 @@ at::Tensor contracted(const Node& product, const Operands& in) {
   const at::Tensor sums = multiplied(product, in, as_multiplied(product, in[0]),
                                      as_multiplied(product, right_operand(product, in)),
                                      padding_value ? scalar(*padding_value) : 0);
-  const bool has_bias = product.is("conv2d") && in.size() > 2 && in[2].dim() == 1;
-  return has_bias ? sums.add(in[2].reshape({-1, 1, 1})) : sums;
+  return product.is("conv2d") && has_bias(product) ? sums.add(in[2].reshape({-1, 1, 1})) : sums;
 }
 
 /// The result before it is rounded to the node's dtype.

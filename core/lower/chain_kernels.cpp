@@ -220,6 +220,7 @@ class Chainer {
   /// Whether a convolution can go line by line: it reads all its filters for each.
   bool suits_lines(const Node& convolution) const {
     return convolution.attributes["groups"].integer() == 1 && winograd_tile(convolution.attributes) == 0 &&
+           !is_paired(convolution) &&
            std::min(convolution.type().shape[2], convolution.type().shape[3]) >= kShortestLine &&
            graph_->type(convolution.inputs[1]).bytes() <= target_->l2_bytes / 4;
   }

@@ -111,7 +111,7 @@ class LayoutChooser {
     if (makes_filters(node) && is_whole_constant(node, index)) return filters_last();
     if (op_class != OpClass::Contraction) return {};
     if (index == 0) return left_layout(node);
-    if ((node.is(kGatherMatmul) || is_paired(node)) && index == 2) return {};
+    if ((node.is(kGatherMatmul) || is_paired(node)) && index > 1) return {};
     const bool is_transformed =
         node.is("conv2d") && index + 1 == node.inputs.size() && winograd_tile(node.attributes) > 0;
     if (node.is("conv2d") && !is_transformed) {

@@ -1,4 +1,4 @@
-// Has large float32 matmuls by a weight pair their terms, as core/ops/pairing.h explains. The scaled weight
+// Has large float32 products by a weight pair their terms, as core/ops/pairing.h explains. The scaled weight
 // and its balance become folded constants.
 #include <algorithm>
 #include <bit>
@@ -8,6 +8,7 @@
 #include "core/ir/tensor.h"
 #include "core/lower/lowering.h"
 #include "core/ops/pairing.h"
+#include "core/ops/winograd.h"
 #include "core/passes/graph_editor.h"
 #include "core/passes/magnifiers.h"
 #include "core/passes/scope_rules.h"
@@ -18,39 +19,65 @@ namespace {
 
 /// With fewer, reading the weight takes as long as multiplying by it.
 constexpr int64_t kFewestRows = 48;
-/// With fewer columns, scaling the rows costs what the pairs save. With fewer terms, scaling the sums does.
-constexpr int64_t kShortestSide = 256;
+/// With fewer columns, scaling the rows costs what the pairs save. With fewer terms, or channels in a tap,
+/// scaling the sums does. With fewer multiplications, the threads' wait for the scaled rows does.
+constexpr int64_t kFewestColumns = 128;
+constexpr int64_t kFewestTerms = 96;
+constexpr int64_t kFewestMultiplications = int64_t{1} << 23U;
+/// A larger copy of the rows leaves the cache. It pays only for wide products, and must not repeat pixels.
+constexpr int64_t kMostCachedTerms = int64_t{1} << 21U;
+constexpr int64_t kSideOfLargeCopy = 256;
 /// Mean squares beyond this and its inverse get no scale of their own.
 constexpr double kWidestSquare = 0x1p80;
 /// A pair's rounding comes from all of its row, and a sparse column means to ignore much of that.
 constexpr double kNearZero = 0x1p-6;
 constexpr double kSparseShare = 0.25;
 
+bool has_form_for_pairs(const Graph& graph, const Node& node) {
+  if (node.backend != kNative || node.device.kind != kCpu) return false;
+  if (!node.is("matmul") && !node.is("conv2d")) return false;
+  const TensorType& weight = graph.type(node.inputs[1]);
+  if (!graph.producer(node.inputs[1]).is("constant") || weight.dtype != DType::Float32 ||
+      graph.type(node.inputs[0]).dtype != DType::Float32)
+    return false;
+  if (node.is("matmul")) return weight.rank() == 2;
+  return node.attributes["groups"].integer() == 1 && winograd_tile(node.attributes) == 0 &&
+         weight.shape[1] >= kFewestTerms;
+}
+
 bool is_eligible(const Graph& graph, const Node& node) {
-  if (!node.is("matmul") || node.backend != kNative || node.device.kind != kCpu) return false;
-  const TensorType& left = graph.type(node.inputs[0]);
-  const Node& weight = graph.producer(node.inputs[1]);
-  const TensorType& right = graph.type(node.inputs[1]);
-  return weight.is("constant") && left.dtype == DType::Float32 && right.dtype == DType::Float32 &&
-         right.rank() == 2 && std::ranges::min(right.shape) >= kShortestSide &&
-         left.elements() >= kFewestRows * right.shape[0];
+  if (!has_form_for_pairs(graph, node)) return false;
+  const Shape& weight = graph.type(node.inputs[1]).shape;
+  const auto [depth, columns] = balance_parts(weight);
+  if (depth < kFewestTerms || columns < kFewestColumns) return false;
+  const int64_t rows = node.type().elements() / columns;
+  const bool copies_windows = node.is("conv2d") && depth > weight[1];
+  const bool is_worth_copying =
+      rows * depth <= kMostCachedTerms || (!copies_windows && std::min(depth, columns) >= kSideOfLargeCopy);
+  return rows >= kFewestRows && rows * depth * columns >= kFewestMultiplications && is_worth_copying;
 }
 
 /// Writes the definitions of the two constants. Each reduction scales the weight anew, so that no copy of it
 /// is held meanwhile.
 class Balancer {
  public:
-  Balancer(const NodePtr& weight, NodeIds& ids) : weight_(weight), build_(ids) {
+  Balancer(const NodePtr& weight, NodeIds& ids)
+      : weight_(weight), parts_(balance_parts(weight->type().shape)), build_(ids) {
     build_.stamp(stamp_of(build_.keep(weight)));
     // A row's size comes from the roots of its magnitudes, so that one large column does not decide it.
-    const Value roots = mean(build_.op("sqrt", {build_.op("abs", {weight->value()})}), 1);
+    const Value roots = mean(build_.op("sqrt", {build_.op("abs", {matrix()})}), 1);
     const Value sizes = factors_for(square(square(roots)));
     row_factors_ = build_.op("mul", {sizes, row_signs()});
-    column_squares_ = mean(square(build_.op("mul", {weight->value(), row_factors_})), 0);
+    column_squares_ = mean(square(build_.op("mul", {matrix(), row_factors_})), 0);
     column_factors_ = factors_for(column_squares_);
   }
 
-  Node scaled_weight() { return constant(scaled(), ""); }
+  Node scaled_weight() {
+    const Shape& shape = weight_->type().shape;
+    if (shape.size() == 2) return constant(scaled(), "");
+    const Value by_taps = build_.reshape(scaled(), {shape[2], shape[3], shape[1], shape[0]});
+    return constant(build_.transpose(by_taps, {3, 2, 0, 1}), "");
+  }
 
   Node balance() {
     const Value is_near_zero = build_.op("lt", {build_.op("abs", {scaled()}), number(kNearZero)});
@@ -89,15 +116,14 @@ class Balancer {
     return build_.cast(build_.op("where", {is_in_range(squares), power, wide_number(1)}), DType::Float32);
   }
 
-  Value scaled() {
-    return build_.op("mul", {build_.op("mul", {weight_->value(), row_factors_}), column_factors_});
+  Value matrix() {
+    if (weight_->type().rank() == 2) return weight_->value();
+    return build_.reshape(build_.transpose(weight_->value(), {2, 3, 1, 0}), {parts_.depth, parts_.columns});
   }
 
-  int64_t depth() const { return weight_->type().shape[0]; }
+  Value scaled() { return build_.op("mul", {build_.op("mul", {matrix(), row_factors_}), column_factors_}); }
 
-  Value terms_of_pairs(int64_t place) {
-    return build_.slice(scaled(), 0, place, depth() / kPairStep, kPairStep);
-  }
+  Value terms_of_pairs(int64_t place) { return build_.slice(scaled(), 0, place, parts_.pairs(), kPairStep); }
 
   /// These cancel among neighbours, and also among the far pairs that one lane of a vector sums.
   Value row_signs() {
@@ -106,13 +132,14 @@ class Balancer {
 
   /// A number for each row of the weight: `of_pair` for the first of a pair, and `otherwise` for the rest.
   Value by_pair(const char* name, double otherwise, std::function<double(uint64_t pair)> of_pair) {
-    const auto load = [rows = depth(), otherwise, of_pair = std::move(of_pair)] {
+    const auto load = [rows = parts_.depth, otherwise, of_pair = std::move(of_pair)] {
       std::vector<double> values(rows, otherwise);
       for (int64_t pair = 0; pair < rows / kPairStep; ++pair) values[pair * kPairStep] = of_pair(pair);
       return Tensor::from_values(DType::Float32, {rows, 1}, values);
     };
-    const TensorType type{DType::Float32, {depth(), 1}, {}};
-    return build_.weight(name, std::make_shared<StoredTensor>(cat(name, " of pairs ", depth()), type, load));
+    const TensorType type{DType::Float32, {parts_.depth, 1}, {}};
+    return build_.weight(name,
+                         std::make_shared<StoredTensor>(cat(name, " of pairs ", parts_.depth), type, load));
   }
 
   Node constant(Value value, const std::string& suffix) const {
@@ -125,6 +152,7 @@ class Balancer {
   }
 
   NodePtr weight_;
+  BalanceParts parts_;
   Builder build_;
   Value row_factors_;
   Value column_squares_;
@@ -157,7 +185,9 @@ Graph pair_in(const Graph& graph, const Magnifiers& magnifiers, LoweringContext&
       operands.push_back(builder.add("constant", balancer.scaled_weight()).value());
       operands.push_back(builder.add("constant", balancer.balance()).value());
     }
-    product.inputs = {node->inputs[0], operands[0], operands[1]};
+    product.inputs[1] = operands[0];
+    product.inputs.push_back(operands[1]);
+    if (product.is("conv2d")) product.attributes.set("paired", true);
     editor.keep(node, std::move(product));
   }
   return editor.finish();

@@ -91,7 +91,7 @@ const std::vector<Step>& steps() {
        "Has 3×3 convolutions on the CPU multiply less, by Winograd's method."},
       // So do these.
       {"pair_terms", pair_terms, 2,
-       "Has large float32 matmuls add in place of some multiplications, on a CPU that does both at once."},
+       "Has large float32 products add in place of some multiplications, on a CPU that does both at once."},
       // Once no node comes or goes any more, so that only what is really read is copied.
       {"insert_copies", insert_copies, 0, "Copies the values that cross between devices."},
       // The device that reads a value decides its layout, and so each must have its own copy by now.

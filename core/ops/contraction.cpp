@@ -25,18 +25,19 @@ DType sum_dtype(const Signature& use) {
   return is_wide ? compute_type(left) : left;
 }
 
-void check_balance(const Signature& use) {
+/// `fits` says whether the op has the form that pairs need.
+void check_balance(const Signature& use, bool fits) {
   const TensorType& weight = use.operands[1];
-  require(use.operands[0].dtype == DType::Float32 && weight.dtype == DType::Float32 && weight.rank() == 2 &&
-              weight.shape[0] >= kPairStep,
+  require(fits && use.operands[0].dtype == DType::Float32 && weight.dtype == DType::Float32 &&
+              balance_parts(weight.shape).pairs() > 0,
           "it cannot pair the terms of ", use.operands[0], " and ", weight);
-  const TensorType wanted{DType::Float32, {BalanceParts{weight.shape[0], weight.shape[1]}.size()}, {}};
-  require(use.operands[2].plain() == wanted, "its balance is ", use.operands[2], ", not ", wanted);
+  const TensorType wanted{DType::Float32, {balance_parts(weight.shape).size()}, {}};
+  require(use.operands.back().plain() == wanted, "its balance is ", use.operands.back(), ", not ", wanted);
 }
 
 TensorType matmul_type(const Signature& use) {
   require_operands(use, 2, 3);
-  if (use.operands.size() > 2) check_balance(use);
+  if (use.operands.size() > 2) check_balance(use, use.operands[1].rank() == 2);
   const DType dtype = sum_dtype(use);
   const Shape& left = use.operands[0].shape;
   const Shape& right = use.operands[1].shape;
@@ -87,7 +88,7 @@ int64_t conv2d_flops(const Signature& use, const TensorType& result) {
 
 TensorType conv2d_type(const Signature& use) {
   const int64_t tile = winograd_tile(use.attributes);
-  const size_t without_bias = tile > 0 ? 3 : 2;
+  const size_t without_bias = operands_without_bias(use.attributes);
   require_operands(use, without_bias, without_bias + 1);
   const DType dtype = sum_dtype(use);
   const Shape& weight = use.operands[1].shape;
@@ -109,6 +110,7 @@ TensorType conv2d_type(const Signature& use) {
   require(!use.attributes.find("padding_value") || (dtype == DType::Int32 && has_wide_groups(weight, groups)),
           "only a product of bytes, in one group or in wide ones, can pad with another value");
   if (tile > 0) check_winograd(use, tile);
+  if (use.attributes.find("paired")) check_balance(use, groups == 1 && tile == 0);
   return {dtype, {input[0], weight[0], height.output, width.output}, {}};
 }
 
@@ -171,10 +173,12 @@ std::vector<OpDefinition> contraction_ops() {
        .flops = matmul_flops},
       {.name = "conv2d",
        .op_class = OpClass::Contraction,
-       .summary = "(x, weight, bias?, transformed?, stride, padding, dilation, groups, wide?, padded_terms?, "
-                  "tf32?, padding_value?, winograd?) x is [N,C,H,W], and padding is [top,left,bottom,right]. "
+       .summary = "(x, weight, bias?, transformed or balance?, stride, padding, dilation, groups, wide?, "
+                  "padded_terms?, tf32?, padding_value?, winograd?, paired?) x is [N,C,H,W], and padding is "
+                  "[top,left,bottom,right]. "
                   "Dtypes, `wide`, `padded_terms` and `tf32` are as in matmul. With `winograd`, a tile's "
-                  "side, it also takes the filters at its points, of which a side of 2 may have only nine.",
+                  "side, it also takes the filters at its points, of which a side of 2 may have only nine. "
+                  "With `paired`, it takes a balance as matmul does.",
        .type_rule = conv2d_type,
        .flops = conv2d_flops},
   };

@@ -1,4 +1,4 @@
-// A matmul that trades some multiplications for additions, by Winograd's identity for inner products:
+// A product that trades some multiplications for additions, by Winograd's identity for inner products:
 //
 //     x0 w0 + x1 w1  =  (x0 + w1)(x1 + w0) - x0 x1 - w0 w1
 //
@@ -8,7 +8,9 @@
 // This rounds like a plain sum only where x and w are of one size. So powers of two bring each row and column
 // of the weight, and each row of x, to a root mean square near 1. In half of the pairs, one row's scale is
 // negative, so that the excess of positive numbers does not pile up. The weight's scales, the columns' excess
-// and marks on the pairs are the matmul's third operand, its *balance*.
+// and marks on the pairs are the product's last operand, its *balance*.
+//
+// In a convolution, a row is a pixel's window with the channels innermost, and a column is a filter.
 #pragma once
 
 #include <cstdint>
@@ -36,7 +38,16 @@ struct BalanceParts {
   int64_t pairs() const { return depth / kPairStep; }
 };
 
-inline bool is_paired(const Node& node) { return node.is("matmul") && node.inputs.size() > 2; }
+/// For a matmul's [K,N] or a convolution's [O,C,H,W].
+inline BalanceParts balance_parts(const Shape& weight) {
+  if (weight.size() == 2) return {weight[0], weight[1]};
+  return {weight[1] * weight[2] * weight[3], weight[0]};
+}
+
+inline bool is_paired(const Node& node) {
+  return node.is("conv2d") ? node.attributes.find("paired") != nullptr
+                           : node.is("matmul") && node.inputs.size() > 2;
+}
 
 /// The attribute `folded` of the scaled weight and of the balance, whose definitions start with the weight.
 inline constexpr std::string_view kBalanced = "balanced";

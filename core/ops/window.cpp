@@ -67,6 +67,14 @@ bool has_wide_groups(const Shape& filters, int64_t groups) {
   return in_group > kMostLanes && in_group % (kMostLanes / 2) == 0 && filters[1] % size_of(DType::Int32) == 0;
 }
 
+size_t operands_without_bias(const Attributes& convolution) {
+  return convolution.find("winograd") != nullptr || convolution.find("paired") != nullptr ? 3 : 2;
+}
+
+bool has_bias(const Node& convolution) {
+  return convolution.inputs.size() > operands_without_bias(convolution.attributes);
+}
+
 std::vector<OpDefinition> window_ops() {
   return {
       {.name = "max_pool2d",

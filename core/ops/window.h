@@ -42,4 +42,8 @@ bool has_narrow_groups(const Shape& filters, int64_t groups);
 /// it has over 16 filters, in a multiple of 8, and fills whole words of bytes with its channels.
 bool has_wide_groups(const Shape& filters, int64_t groups);
 
+/// How many operands a `conv2d` with these attributes has beside its bias, which is the third if it has one.
+size_t operands_without_bias(const Attributes& convolution);
+bool has_bias(const Node& convolution);
+
 }  // namespace spanlight

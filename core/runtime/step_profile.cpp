@@ -91,7 +91,7 @@ KernelWork work_of(const Graph& graph, const Group& kernel) {
     if (is_product(graph, node) || node.is("opaque")) {
       const int64_t performed = performed_flops(graph, node);
       // The additions of pairs take no time of the multipliers, whose peak is the one measured.
-      const int64_t depth = is_paired(node) ? graph.type(node.inputs[1]).shape[0] : 1;
+      const int64_t depth = is_paired(node) ? balance_parts(graph.type(node.inputs[1]).shape).depth : 1;
       work.product_flops += performed - (performed / depth * (depth / kPairStep));
       work.direct_flops += flops(graph, node);
       if (!node.is("opaque")) work.weight_elements += weight_elements(graph, node);

@@ -1,4 +1,4 @@
-// Matmuls with paired terms, from the pass to the run, beside their plain sums and those in float64.
+// Products with paired terms, from the pass to the run, beside their plain sums and those in float64.
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -33,7 +33,8 @@ Machine machine_that_pairs() {
 }
 
 const Node& product_in(const Graph& graph) {
-  return **std::ranges::find_if(graph.nodes(), [](const NodePtr& node) { return node->is("matmul"); });
+  return **std::ranges::find_if(graph.nodes(),
+                                [](const NodePtr& node) { return node->is("matmul") || node->is("conv2d"); });
 }
 
 class Pairing : public testing::Test {
@@ -49,6 +50,21 @@ class Pairing : public testing::Test {
   double& x(int64_t row, int64_t term) { return x_[(row * kDepth) + term]; }
   double& w(int64_t term, int64_t column) { return w_[(term * kColumns) + column]; }
 
+  /// Has a convolution do the product. Each row of x is a patch of its image, and each column a filter.
+  void use_convolution() { is_convolution_ = true; }
+
+  Value product_of(Builder& builder, Value left, Value right) const {
+    if (!is_convolution_) return builder.op("matmul", {left, right});
+    const Value patches = builder.reshape(left, {kRows, kDepth / 4, 2, 2});
+    const Value image =
+        builder.reshape(builder.transpose(patches, {1, 0, 2, 3}), {1, kDepth / 4, 2 * kRows, 2});
+    const Value filters = builder.reshape(builder.transpose(right, {1, 0}), {kColumns, kDepth / 4, 2, 2});
+    const Value sums = builder.op(
+        "conv2d", {image, filters},
+        {{"stride", Axes{2, 2}}, {"padding", Axes(4, 0)}, {"dilation", Axes{1, 1}}, {"groups", 1}});
+    return builder.transpose(builder.reshape(sums, {kColumns, kRows}), {1, 0});
+  }
+
   std::unique_ptr<Program> program(bool pairs, int threads) {
     NodeIds ids;
     Builder builder(ids);
@@ -57,7 +73,7 @@ class Pairing : public testing::Test {
     const Value left = builder.input("x", {DType::Float32, {kRows, kDepth}, {}});
     const Value right =
         builder.weight("w", std::make_shared<StoredTensor>("w", weight.type, [weight] { return weight; }));
-    const auto graph = std::make_shared<Graph>(builder.finish({builder.op("matmul", {left, right})}));
+    const auto graph = std::make_shared<Graph>(builder.finish({product_of(builder, left, right)}));
     const ModelOptions options{.disabled_passes = std::vector<std::string>(pairs ? 0 : 1, "pair_terms")};
     const auto lowered = lower({graph, origins_, options, machine_that_pairs()}).stages.back().graph;
     EXPECT_EQ(is_paired(product_in(*lowered)), pairs);
@@ -123,6 +139,7 @@ class Pairing : public testing::Test {
   Values x_ = normals(kRows * kDepth);
   Values w_ = normals(kDepth * kColumns);
   Origins origins_;
+  bool is_convolution_ = false;
 };
 
 TEST_F(Pairing, OrdinaryNumbersRoundAsPlainSumsDo) { expect_as_near_as_plain_sums(); }
@@ -146,6 +163,23 @@ TEST_F(Pairing, RowsColumnsAndOutlierChannelsOfAnySizeAreBalanced) {
     for (int64_t column = 0; column < kColumns; ++column) w(term, column) *= columns[column] / terms[term];
   }
   expect_each_right([&](int64_t row, int64_t column) { return kUsualError * rows[row] * columns[column]; });
+}
+
+TEST_F(Pairing, AConvolutionAfterAReluRoundsAsPlainSumsDo) {
+  use_convolution();
+  for (int64_t index = 0; index < kRows * kDepth; ++index) x(0, index) = std::max(0.0, normal());
+  expect_as_near_as_plain_sums();
+}
+
+TEST_F(Pairing, AConvolutionBalancesEachTapAndConfinesAnInfinity) {
+  use_convolution();
+  for (int64_t term = 0; term < kDepth; ++term) {
+    const double size = std::exp(3 * normal());
+    for (int64_t row = 0; row < kRows; ++row) x(row, term) *= size;
+    for (int64_t column = 0; column < kColumns; ++column) w(term, column) /= size;
+  }
+  x(20, 401) = kInfinity;
+  expect_each_right([](int64_t, int64_t) { return kUsualError; });
 }
 
 TEST_F(Pairing, OneLargeColumnCostsTheOthersNothing) {
@@ -229,7 +263,7 @@ TEST_F(Pairing, TheProfileCountsAllFlopsAndTheFloorOnlyTheMultiplications) {
 
 std::shared_ptr<const Graph> two_products_around(const std::string& middle) {
   const ParsedGraph parsed =
-      parse_graph(cat("%x = input(name=x) : f32[48,256]  %w = constant(name=w) : f32[256,256]  ",
+      parse_graph(cat("%x = input(name=x) : f32[128,256]  %w = constant(name=w) : f32[256,256]  ",
                       "%y = matmul(%x, %w)  %m = ", middle, "  %z = matmul(%m, %w)  return %z"));
   return final_graph(parsed, {}, machine_that_pairs());
 }
@@ -270,17 +304,37 @@ TEST(PairingChoice, OnlyALargeFloat32ProductByAWeightWhoseRoundingNothingMagnifi
                                                "  %y = matmul(%x, %w)  %z = ", tail, "(%y)  return %z"));
     return Node(product_in(*final_graph(parsed, {}, machine)));
   };
-  const std::string weight = "constant(name=w) : f32[256,256]";
-  EXPECT_TRUE(is_paired(product("f32[2,24,256]", weight)));
-  EXPECT_FALSE(is_paired(product("f32[47,256]", weight)));
-  EXPECT_FALSE(is_paired(product("f32[48,256]", weight, "relu", {})));
-  EXPECT_FALSE(is_paired(product("f32[48,256]", "input(name=w) : f32[256,256]")));
-  EXPECT_FALSE(is_paired(product("f32[48,256]", "constant(name=w) : f32[256,255]")));
-  EXPECT_TRUE(is_paired(product("f32[48,257]", "constant(name=w) : f32[257,256]")));
-  EXPECT_FALSE(is_paired(product("f64[48,256]", "constant(name=w) : f64[256,256]")));
-  const Node before_step = product("f32[48,256]", weight, "sign");
+  const std::string weight = "constant(name=w) : f32[512,512]";
+  EXPECT_TRUE(is_paired(product("f32[2,24,512]", weight)));
+  EXPECT_FALSE(is_paired(product("f32[47,512]", weight)));
+  EXPECT_FALSE(is_paired(product("f32[48,512]", weight, "relu", {})));
+  EXPECT_FALSE(is_paired(product("f32[48,512]", "input(name=w) : f32[512,512]")));
+  EXPECT_FALSE(is_paired(product("f32[48,256]", "constant(name=w) : f32[256,256]")));
+  EXPECT_TRUE(is_paired(product("f32[999,97]", "constant(name=w) : f32[97,128]")));
+  EXPECT_FALSE(is_paired(product("f32[999,97]", "constant(name=w) : f32[97,127]")));
+  EXPECT_FALSE(is_paired(product("f32[999,95]", "constant(name=w) : f32[95,128]")));
+  EXPECT_FALSE(is_paired(product("f32[9999,512]", "constant(name=w) : f32[512,128]")));
+  EXPECT_TRUE(is_paired(product("f32[9999,512]", weight)));
+  EXPECT_FALSE(is_paired(product("f64[48,512]", "constant(name=w) : f64[512,512]")));
+  const Node before_step = product("f32[48,512]", weight, "sign");
   EXPECT_FALSE(is_paired(before_step));
   EXPECT_THAT(before_step.reason, testing::HasSubstr("not paired, since sign"));
+}
+
+TEST(PairingChoice, NoConvolutionWithGroupsFewChannelsWinogradsMethodOrAHugeCopyOfItsWindows) {
+  const auto pairs = [](const Shape& image, const Shape& filters, int64_t stride) {
+    const ParsedGraph parsed = parse_graph(
+        cat("%x = input(name=x) : f32", image, "  %w = constant(name=w) : f32", filters,
+            "  %y = conv2d(%x, %w, stride=", Shape{stride, stride},
+            ", padding=[0,0,0,0], dilation=[1,1], groups=", image[1] / filters[1], ")  return %y"));
+    return is_paired(product_in(*final_graph(parsed, {}, machine_that_pairs())));
+  };
+  EXPECT_TRUE(pairs({1, 256, 28, 28}, {256, 256, 3, 3}, 2));
+  EXPECT_TRUE(pairs({1, 256, 256, 256}, {256, 256, 1, 1}, 1));
+  EXPECT_FALSE(pairs({1, 256, 256, 256}, {256, 256, 3, 3}, 2));
+  EXPECT_FALSE(pairs({1, 256, 28, 28}, {256, 256, 3, 3}, 1));
+  EXPECT_FALSE(pairs({1, 512, 28, 28}, {256, 256, 1, 1}, 1));
+  EXPECT_FALSE(pairs({1, 3, 224, 224}, {768, 3, 16, 16}, 16));
 }
 
 }  // namespace

@@ -83,22 +83,30 @@ Value winograd(KernelCase& kernel, Value x, const std::vector<double>& weights, 
   return kernel.op("conv2d", operands, attributes);
 }
 
+/// With any scales. `weights` are a matrix in row-major order.
+std::vector<double> balance_for(KernelCase& kernel, const BalanceParts& parts,
+                                const std::vector<double>& weights) {
+  std::vector<double> balance(parts.size());
+  for (int64_t index = 0; index < parts.column_excess(); ++index)
+    balance[index] = kernel.one_of<double>({-1, 0.5, 1});
+  for (int64_t column = 0; column < parts.columns; ++column) {
+    double& excess = balance[parts.column_excess() + column];
+    for (int64_t term = 0; term < parts.pairs() * kPairStep; term += kPairStep) {
+      balance[parts.marks() + term] = 1;
+      excess += weights[(term * parts.columns) + column] * weights[((term + 1) * parts.columns) + column];
+    }
+    if (kernel.one_in(100)) excess = kPlainColumn;
+  }
+  return balance;
+}
+
 TEST(PairedMatmul, RandomShapesLayoutsAndEpilogues) {
   for (uint64_t seed = 0; seed < 24; ++seed) {
     KernelCase kernel(seed);
-    const BalanceParts parts{(kPairStep * kernel.one_of<int64_t>({1, 7, 43, 268})) + kernel.between(0, 2), kernel.between(1, 150)};
+    const BalanceParts parts{(kPairStep * kernel.one_of<int64_t>({1, 7, 43, 268})) + kernel.between(0, 2),
+                             kernel.between(1, 150)};
     const std::vector<double> weights = numbers(kernel, parts.depth * parts.columns);
-    std::vector<double> balance(parts.size());
-    for (int64_t index = 0; index < parts.column_excess(); ++index)
-      balance[index] = kernel.one_of<double>({-1, 0.5, 1});
-    for (int64_t column = 0; column < parts.columns; ++column) {
-      double& excess = balance[parts.column_excess() + column];
-      for (int64_t term = 0; term < parts.pairs() * kPairStep; term += kPairStep) {
-        balance[parts.marks() + term] = 1;
-        excess += weights[(term * parts.columns) + column] * weights[((term + 1) * parts.columns) + column];
-      }
-      if (kernel.one_in(100)) excess = kPlainColumn;
-    }
+    const std::vector<double> balance = balance_for(kernel, parts, weights);
     const Shape left{kernel.between(1, 3), kernel.between(1, 30), parts.depth};
     std::vector<double> rows = numbers(kernel, element_count(left));
     std::fill_n(rows.begin(), kernel.between(0, left[1] - 1) * parts.depth, 0);
@@ -108,6 +116,38 @@ TEST(PairedMatmul, RandomShapesLayoutsAndEpilogues) {
     if (kernel.one_in(2))
       y = kernel.op("relu", {kernel.op("add", {y, kernel.input({Float32, {parts.columns}})})});
     kernel.expect_as_libtorch(y, {}, 1 + (static_cast<double>(parts.depth) / 8));
+  }
+}
+
+TEST(PairedConvolution, RandomWindowsLayoutsAndEpilogues) {
+  for (uint64_t seed = 0; seed < 24; ++seed) {
+    KernelCase kernel(seed);
+    const Shape shape{kernel.between(1, 100), kernel.one_of<int64_t>({4, 17, 64, 96}), kernel.between(1, 3),
+                      kernel.between(1, 3)};
+    const BalanceParts parts = balance_parts(shape);
+    const std::vector<double> matrix = numbers(kernel, parts.depth * parts.columns);
+    std::vector<double> filters;
+    for (int64_t filter = 0; filter < shape[0]; ++filter) {
+      for (int64_t channel = 0; channel < shape[1]; ++channel) {
+        for (int64_t term = channel; term < parts.depth; term += shape[1])
+          filters.push_back(matrix[(term * parts.columns) + filter]);
+      }
+    }
+    const Shape image{kernel.between(1, 2), shape[1], kernel.between(5, 9), kernel.between(5, 12)};
+    std::vector<Value> operands{kernel.input_of({Float32, image, kernel.one_in(4) ? Layout{} : kChannelsLast},
+                                                numbers(kernel, element_count(image))),
+                                kernel.input_of(filters_of(kernel, shape), filters)};
+    if (kernel.one_in(2)) operands.push_back(kernel.input({Float32, {parts.columns}}));
+    operands.push_back(kernel.input_of({Float32, {parts.size()}}, balance_for(kernel, parts, matrix)));
+    const Shape padding{kernel.between(0, 2), kernel.between(0, 2), kernel.between(0, 2),
+                        kernel.between(0, 2)};
+    const int64_t stride = kernel.between(1, 2);
+    Attributes attributes = geometry(stride, padding, 1, kernel.between(1, 2));
+    attributes.set("paired", true);
+    Value y = kernel.op("conv2d", operands, attributes);
+    if (kernel.one_in(2))
+      y = kernel.op("relu", {kernel.op("add", {y, kernel.input({Float32, kernel.shape(y), kChannelsLast})})});
+    kernel.expect_as_libtorch(y, kChannelsLast, 1 + (static_cast<double>(parts.depth) / 8));
   }
 }
 

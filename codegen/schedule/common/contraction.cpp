@@ -5,7 +5,6 @@
 #include "codegen/schedule/common/sweep.h"
 #include "codegen/schedule/common/window_tile.h"
 #include "core/ops/window.h"
-#include "core/ops/winograd.h"
 
 namespace spanlight::codegen {
 namespace {
@@ -89,9 +88,7 @@ void unpack_right(KernelWriter& writer, const Node& anchor, Product& product) {
 }  // namespace
 
 void finish_convolution(KernelWriter& writer, const Node& anchor, const Point& point, Expr sum) {
-  const size_t without_bias = winograd_tile(anchor.attributes) > 0 ? 3 : 2;
-  if (anchor.inputs.size() > without_bias)
-    sum = sum + writer.element(anchor.inputs[2], {{point.at[1]}, point.mask});
+  if (has_bias(anchor)) sum = sum + writer.element(anchor.inputs[2], {{point.at[1]}, point.mask});
   writer.finish_element(anchor, point, sum);
 }
 

@@ -72,9 +72,10 @@ LoopProgram schedule(const KernelSource& source, const Target& target) {
     case KernelKind::Matmul:
       if (anchors_of(source.body).size() > 1) return schedule_projections(source, target);
       if (anchor.is(kGatherMatmul)) return schedule_gather_matmul(source, anchor, target);
-      if (is_paired(anchor)) return schedule_paired_matmul(source, anchor, target);
+      if (is_paired(anchor)) return schedule_paired_product(source, anchor, target);
       return schedule_matmul(source, anchor, target);
     case KernelKind::Convolution:
+      if (is_paired(anchor)) return schedule_paired_product(source, anchor, target);
       return schedule_convolution(source, anchor, target);
     case KernelKind::Winograd:
       return schedule_winograd(source, anchor, target);

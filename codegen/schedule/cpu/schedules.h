@@ -10,7 +10,7 @@ LoopProgram schedule_reduce(const KernelSource& source, const Node& anchor, cons
 LoopProgram schedule_scan(const KernelSource& source, const Node& anchor, const Target& target);
 LoopProgram schedule_scatter(const KernelSource& source, const Node& anchor, const Target& target);
 LoopProgram schedule_sort(const KernelSource& source, const Node& anchor, const Target& target);
-LoopProgram schedule_paired_matmul(const KernelSource& source, const Node& anchor, const Target& target);
+LoopProgram schedule_paired_product(const KernelSource& source, const Node& anchor, const Target& target);
 LoopProgram schedule_gather_matmul(const KernelSource& source, const Node& anchor, const Target& target);
 LoopProgram schedule_winograd(const KernelSource& source, const Node& anchor, const Target& target);
 /// Pooling and depthwise convolution.

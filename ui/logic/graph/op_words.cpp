@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/ops/window.h"
 #include "core/support/text.h"
 #include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
@@ -52,8 +53,7 @@ std::string constant_text(const Node& constant, const Node& reader, const Consta
     return cat(role, ' ', value != nullptr ? brief_number(*value) : shape);
   if (value != nullptr) return brief_number(*value);
   // A folded constant is named after its largest weight, which for a bias may be the norm's.
-  if (reader.is("conv2d") && reader.inputs.size() > 2 && reader.inputs[2].node == constant.id)
-    return "bias " + shape;
+  if (reader.is("conv2d") && has_bias(reader) && reader.inputs[2].node == constant.id) return "bias " + shape;
   return cat(names.of(constant), ' ', shape);
 }
 

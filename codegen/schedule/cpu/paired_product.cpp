@@ -1,4 +1,4 @@
-// The schedule of a matmul whose terms go in pairs (core/ops/pairing.h). A first phase copies each left row,
+// The schedule of a product whose terms go in pairs (core/ops/pairing.h). A first phase copies each left row,
 // scaled to the size of the weight, and sums its excess. The product then reads the copy.
 #include <algorithm>
 #include <cmath>
@@ -33,18 +33,17 @@ Expr root_in_octaves(Expr square) {
   return bitcast((half_exponent + half_exponent.like(kHalfOfBias)) << kSignificandBits, DType::Float32);
 }
 
-class PairedMatmulWriter {
+class PairedProductWriter {
  public:
-  PairedMatmulWriter(KernelWriter& writer, const Node& anchor, const Target& target)
+  PairedProductWriter(KernelWriter& writer, const Node& anchor, const Target& target)
       : writer_(&writer),
         builder_(&writer.builder()),
         anchor_(&anchor),
-        left_(writer.type(anchor.inputs[0]).shape),
-        parts_{left_.back(), anchor.type().shape.back()},
-        along_{.inner = {{std::ssize(left_) - 1, parts_.depth}},
-               .lanes = kRegistersInStep * target.lanes(DType::Float32)},
+        plain_(anchor.is("conv2d") ? convolution_product(writer, anchor) : matmul_product(writer, anchor)),
+        parts_(balance_parts(writer.type(anchor.inputs[1]).shape)),
+        lanes_(kRegistersInStep * target.lanes(DType::Float32)),
         pitch_((ceil_divide(parts_.depth, kFloatsInLine) + 1) * kFloatsInLine),
-        rows_(element_count(left_) / parts_.depth),
+        rows_(plain_.shape.rows),
         copy_(builder_->add_buffer({"rows", AddressSpace::Temporary, DType::Float32, rows_ * pitch_})) {}
 
   void write_rows() const {
@@ -53,7 +52,14 @@ class PairedMatmulWriter {
   }
 
   Product product() const {
-    Product product = matmul_product(*writer_, *anchor_);
+    Product product = plain_;
+    if (plain_.shape.taps > 1) {
+      product.right = [this](const Index& batch, const Index&, const Index& step, const Index& column) {
+        return plain_.right(batch, step / plain_.shape.depth, step % plain_.shape.depth, column);
+      };
+    }
+    product.shape.taps = product.taps_in_line = 1;
+    product.shape.depth = parts_.depth;
     product.shape.is_paired = true;
     product.shape.row_stride = pitch_;
     product.depth_stride = 1;
@@ -75,44 +81,45 @@ class PairedMatmulWriter {
   }
 
  private:
+  using TermVisit = std::function<void(const Index& place, Expr mask, Expr given, Expr term)>;
+
   Expr copy() const { return builder_->address(copy_); }
   Index excess_place(const Index& row) const { return (row * pitch_) + parts_.depth; }
   Index scale_place(const Index& row) const { return excess_place(row) + 1; }
   Expr number(double value) const { return builder_->real(value, DType::Float32); }
 
   Expr balance(const Index& place, Expr mask) const {
-    return writer_->element(anchor_->inputs[2], {{place}, mask});
+    return writer_->element(anchor_->inputs.back(), {{place}, mask});
   }
 
-  /// An element as it was given, and with the scale that was taken from the weight's row.
-  std::pair<Expr, Expr> term_at(const Point& point) const {
-    const Expr given = select(point.mask, writer_->element(anchor_->inputs[0], point), number(0));
-    return {given, select(point.mask, given * balance(point.at.back(), point.mask), number(0))};
+  void for_each_vector(int64_t count, const std::function<void(const Index& step, Expr mask)>& visit) const {
+    sweep_in_order(*builder_, {.inner = {{0, count}}, .lanes = lanes_}, writer_->point(Coordinates(1)),
+                   [&](const Point& point, const Index&) { visit(point.at[0], point.mask); });
   }
 
-  Expr excess_of_copy(const Index& row, const Point& start) const {
-    Sweep formers = along_;
-    formers.inner.front().extent = std::min(parts_.depth - 1, parts_.pairs() * kPairStep);
-    const Variable excesses(number(0), along_.lanes);
-    sweep_in_order(*builder_, formers, start, [&](const Point& point, const Index&) {
-      const Index place = (row * pitch_) + point.at.back();
-      const Expr former = load(copy(), place, point.mask) * balance(parts_.marks() + point.at.back(), point.mask);
-      const Expr sums = multiply_add(former, load(copy(), place + 1, point.mask), excesses.get());
-      excesses.set(select(point.mask, sums, excesses.get()));
+  /// Visits a row's elements as they were given, and with the scales that were taken from the weight's rows.
+  void for_each_term(const Index& row, const TermVisit& visit) const {
+    builder_->loop(0, plain_.shape.taps, [&](const Index& tap) {
+      const RowStart start = plain_.left(0, row, tap);
+      for_each_vector(plain_.shape.depth, [&](const Index& step, Expr mask) {
+        const Expr is_given = mask & start.is_inside;
+        const Expr loaded = load(plain_.left_data(), start.offset + (step * plain_.depth_stride), is_given);
+        const Expr given = select(is_given, loaded, number(0));
+        const Index place = (tap * plain_.shape.depth) + step;
+        visit(place, mask, given, select(mask, given * balance(place, mask), number(0)));
+      });
     });
-    return combine_lanes(Primitive::Add, excesses.get());
   }
 
   void write_row(const Index& row) const {
-    Coordinates at = unflatten(row, Shape(left_.begin(), left_.end() - 1));
-    at.emplace_back(0);
-    const Point start = writer_->point(std::move(at));
-
-    const Variable squares(number(0), along_.lanes);
-    const Variable magnitudes(number(0), along_.lanes);
-    const Variable bits(builder_->integer(0, DType::Int32), along_.lanes);
-    sweep_in_order(*builder_, along_, start, [&](const Point& point, const Index&) {
-      const auto [given, term] = term_at(point);
+    const Variable squares(number(0), lanes_);
+    const Variable magnitudes(number(0), lanes_);
+    const Variable bits(builder_->integer(0, DType::Int32), lanes_);
+    // Reading the copy back would wait for its stores, which miss the cache.
+    const Expr terms = builder_->allocate({"terms", AddressSpace::Private, DType::Float32, parts_.depth + 1});
+    store(terms, parts_.depth, number(0));
+    for_each_term(row, [&](const Index& place, Expr mask, Expr given, Expr term) {
+      store(terms, place, term, mask);
       squares.set(multiply_add(term, term, squares.get()));
       magnitudes.set(magnitudes.get() + apply(Opcode::Abs, {term}));
       bits.set(bits.get() | bitcast(given, DType::Int32));
@@ -128,20 +135,26 @@ class PairedMatmulWriter {
     const Expr scale = select(can_pair, root_in_octaves(square), number(1));
     const Expr factor = number(1) / scale;
 
-    sweep_in_order(*builder_, along_, start, [&](const Point& point, const Index&) {
-      store(copy(), (row * pitch_) + point.at.back(), term_at(point).second * factor, point.mask);
+    const Variable excesses(number(0), lanes_);
+    for_each_vector(parts_.depth, [&](const Index& place, Expr mask) {
+      const Expr term = load(terms, place, mask);
+      store(copy(), (row * pitch_) + place, term * factor, mask);
+      const Expr former = term * balance(parts_.marks() + place, mask);
+      excesses.set(
+          select(mask, multiply_add(former, load(terms, place + 1, mask), excesses.get()), excesses.get()));
     });
+    const Expr excess = combine_lanes(Primitive::Add, excesses.get()) * (factor * factor);
     store(copy(), excess_place(row),
-          select(can_pair, excess_of_copy(row, start), number(std::numeric_limits<double>::quiet_NaN())));
+          select(can_pair, excess, number(std::numeric_limits<double>::quiet_NaN())));
     store(copy(), scale_place(row), scale);
   }
 
   KernelWriter* writer_;
   ProgramBuilder* builder_;
   const Node* anchor_;
-  Shape left_;
+  Product plain_;
   BalanceParts parts_;
-  Sweep along_;
+  int64_t lanes_;
   /// A row of the copy ends with a line for its excess and scale, which also keeps rows out of one cache set.
   int64_t pitch_;
   int64_t rows_;
@@ -150,9 +163,9 @@ class PairedMatmulWriter {
 
 }  // namespace
 
-LoopProgram schedule_paired_matmul(const KernelSource& source, const Node& anchor, const Target& target) {
+LoopProgram schedule_paired_product(const KernelSource& source, const Node& anchor, const Target& target) {
   KernelWriter writer(source);
-  const PairedMatmulWriter paired(writer, anchor, target);
+  const PairedProductWriter paired(writer, anchor, target);
   paired.write_rows();
   write_product(writer.builder(), paired.product(), target);
   return writer.builder().finish();
