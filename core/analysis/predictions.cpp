@@ -83,7 +83,8 @@ double predicted_gain_ms(const RunReport& profile, const std::vector<const Kerne
     // Much of a Winograd kernel's rest is its transforms, which go with it.
     const double share =
         static_cast<double>(kernel->work.product_flops) / static_cast<double>(kernel->work.direct_flops);
-    const double kept = kernel->work.kind == "convolution" ? std::min(share, 1.0) : 1;
+    const double kept =
+        kernel->work.kind == "convolution" && !pairs_terms(*kernel) ? std::min(share, 1.0) : 1;
     const double rest = (kernel->median_ms - floor_now) * kept * std::pow(floor / floor_now, kRestExponent);
     gain += kernel->median_ms - floor - rest;
   }

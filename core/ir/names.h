@@ -33,9 +33,10 @@ inline constexpr auto kAttributeNames = std::to_array<std::string_view>({
     "after", "alpha", "approximate", "axes", "axis", "before", "beta", "bits", "causal", "ceil_mode",
     "combine", "constant", "corrected", "correction", "count_padding", "descending", "dilation",
     "divisor", "dtype", "epsilon", "folded", "groups", "input_scale", "keep", "kernel", "key_scale",
-    "lambda", "length", "max", "message", "min", "module", "name", "order", "overload", "padded_terms", "padding",
-    "padding_value", "paired", "query_scale", "random", "safe", "scale", "shape", "slope", "start", "state", "step",
-    "stride", "target", "tf32", "threshold", "unique_name", "value", "wide", "winograd", "wrap", "writes"});
+    "lambda", "length", "max", "message", "min", "module", "name", "order", "overload", "padded_terms",
+    "padding", "padding_value", "paired", "query_scale", "random", "safe", "scale", "shape", "slope",
+    "start", "state", "step", "stride", "target", "tf32", "threshold", "unique_name", "value", "wide",
+    "winograd", "wrap", "writes"});
 
 /// Arguments of PyTorch's ops, which the source graph also holds as attributes.
 inline constexpr auto kArgumentNames = std::to_array<std::string_view>({

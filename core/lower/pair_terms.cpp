@@ -159,6 +159,12 @@ class Balancer {
   Value column_factors_;
 };
 
+const Node* magnifier_of(const Node& product, const Magnifiers& magnifiers) {
+  if (const Node* reader = magnifiers.find_against_any_method(product)) return reader;
+  // Equal pixels round alike only if both are paired, which depends on their neighbours.
+  return product.is("conv2d") ? magnifiers.find(product, Magnifier::Tie) : nullptr;
+}
+
 Graph pair_in(const Graph& graph, const Magnifiers& magnifiers, LoweringContext& context) {
   GraphEditor editor(graph, context,
                      [&](const Graph& region) { return pair_in(region, magnifiers, context); });
@@ -171,7 +177,7 @@ Graph pair_in(const Graph& graph, const Magnifiers& magnifiers, LoweringContext&
       continue;
     }
     Node product = *node;
-    if (const Node* reader = magnifiers.find_against_any_method(*node)) {
+    if (const Node* reader = magnifier_of(*node, magnifiers)) {
       explain(product,
               cat("its terms are not paired, since ", reader->label(), " could magnify the rounding"));
       editor.keep(node, std::move(product));

@@ -79,6 +79,13 @@ SpanId chief_span(const KernelProfile& kernel) {
   return std::ranges::max(kernel.shares, {}, &Share::fraction).span;
 }
 
+bool pairs_terms(const KernelProfile& kernel) {
+  // Winograd's convolution multiplies less as well, but also counts fewer FLOPs.
+  const KernelWork& work = kernel.work;
+  return work.product_flops > 0 && work.product_flops < work.direct_flops &&
+         work.direct_flops <= kernel.flops;
+}
+
 double flops_rate(const KernelProfile& kernel) { return per_second(kernel.flops, kernel); }
 
 double bytes_rate(const KernelProfile& kernel) { return per_second(kernel.bytes, kernel); }

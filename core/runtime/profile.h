@@ -91,6 +91,9 @@ struct KernelProfile {
 /// The span that names a kernel: its anchor's, or in a map the one with most of its time.
 SpanId chief_span(const KernelProfile& kernel);
 
+/// Whether it trades multiplications for additions, as core/ops/pairing.h says.
+bool pairs_terms(const KernelProfile& kernel);
+
 /// FLOPs and bytes a second, or 0 where the kernel took no time.
 double flops_rate(const KernelProfile& kernel);
 double bytes_rate(const KernelProfile& kernel);

@@ -282,14 +282,52 @@ TEST(PairingChoice, APairedProductJoinsNoAttentionKernel) {
   for (const Group& kernel : graph->groups()) EXPECT_NE(kernel.plan.kind, KernelKind::Attention);
 }
 
+std::shared_ptr<const Graph> pointwise_convolution_before(const std::string& tail,
+                                                          const ModelOptions& options = {}) {
+  Machine machine = machine_that_pairs();
+  machine.host.l2_bytes = int64_t{1} << 20U;
+  return final_graph(
+      parse_graph(cat("%x = input(name=x) : f32[1,96,56,56]  %w = constant(name=w) : f32[128,96,1,1]  ",
+                      "%y = conv2d(%x, %w, stride=[1,1], padding=[0,0,0,0], dilation=[1,1], groups=1)  ",
+                      tail, "  return %z")),
+      options, machine);
+}
+
+TEST(PairingChoice, APairedConvolutionJoinsNoWindowChain) {
+  const auto has_chain = [](const ModelOptions& options) {
+    const auto graph = pointwise_convolution_before(
+        "%d = constant(name=d) : f32[128,1,3,3]  "
+        "%z = conv2d(%y, %d, stride=[1,1], padding=[1,1,1,1], dilation=[1,1], groups=128)",
+        options);
+    return std::ranges::any_of(
+        graph->groups(), [](const Group& kernel) { return kernel.plan.kind == KernelKind::WindowChain; });
+  };
+  EXPECT_TRUE(has_chain({.disabled_passes = {"pair_terms"}}));
+  EXPECT_FALSE(has_chain({}));
+}
+
+TEST(PairingChoice, NoConvolutionBeforeAChoiceAmongPixels) {
+  const auto pairs = [](const char* axes) {
+    const auto graph =
+        pointwise_convolution_before(cat("%v = constant(name=v) : f32[4,128,1,1]  ",
+                                         "%m = conv2d(%y, %v, stride=[1,1], padding=[0,0,0,0], "
+                                         "dilation=[1,1], groups=1)  %z = argmax(%m, axes=",
+                                         axes, ", keep=false)"));
+    return is_paired(product_in(*graph));
+  };
+  EXPECT_TRUE(pairs("[1]"));
+  EXPECT_FALSE(pairs("[2,3]"));
+}
+
 TEST(PairingChoice, APanelHasThreeVectorsUnlessThatPadsMuchMoreThanTwo) {
   const auto vectors_in_panel = [](int64_t vectors) {
     const Machine machine = machine_that_pairs();
     const int64_t lanes = machine.host.lanes(DType::Float32);
     const ParsedGraph parsed =
-        parse_graph(cat("%x = input(name=x) : f32[48,256]  %w = constant(name=w) : f32[256,", vectors * lanes,
-                        "]  %y = matmul(%x, %w)  return %y"));
+        parse_graph(cat("%x = input(name=x) : f32[256,256]  %w = constant(name=w) : f32[256,",
+                        vectors * lanes, "]  %y = matmul(%x, %w)  return %y"));
     const auto graph = final_graph(parsed, {}, machine);
+    EXPECT_TRUE(is_paired(product_in(*graph)));
     return graph->type(product_in(*graph).inputs[1]).layout.panel / lanes;
   };
   EXPECT_EQ(vectors_in_panel(66), 3);

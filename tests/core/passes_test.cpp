@@ -203,7 +203,6 @@ TEST(Passes, SuggestThePathToAScopeThatARuleNamesByItsEnd) {
   EXPECT_NE(lowering.problems[0].message.find("Nearest: encoder.0.attention"), std::string::npos);
 }
 
-/// Each sweep moves the reshape up by one product.
 TEST(Passes, GiveFloat32GroupsPanelsOnlyWhereTheyFillWholeVectors) {
   const auto panel_of = [](int64_t filters_in_group) {
     const auto [origins, graph] = parse_graph(
@@ -219,6 +218,7 @@ TEST(Passes, GiveFloat32GroupsPanelsOnlyWhereTheyFillWholeVectors) {
   EXPECT_EQ(panel_of(24), 0);
 }
 
+/// Each sweep moves the reshape up by one product.
 TEST(Rewriter, SweepsUntilNoRuleApplies) {
   constexpr int kProducts = 40;
   std::string text =

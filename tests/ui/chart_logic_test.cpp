@@ -177,12 +177,20 @@ TEST_F(Charts, TheRooflineJudgesEachKernelByTheRoofOfItsPrecision) {
   EXPECT_EQ(figure.finding, "Kernels reach 40% of their roofs, by time");
 }
 
-TEST_F(Charts, TheRooflineRaisesTheRoofOfPairedTerms) {
-  timings.report.kernels = {{.device = "cpu:0", .flops = 100'000'000, .bytes = 100'000, .median_ms = 1}};
-  timings.report.kernels[0].work = {
-      .kind = "matmul", .product_flops = 75'000'000, .direct_flops = 100'000'000};
-  timings.report.peaks = {{"cpu:0", 9e10, 8e9}};
-  EXPECT_EQ(roofline_figure(profile).finding, "Kernels reach 83% of the roof, by time");
+TEST_F(Charts, PairedTermsShareOneHigherRoofAndWinogradKeepsThePlainOne) {
+  const auto kernel = [](const char* kind, int64_t multiplied, int64_t direct) {
+    return KernelProfile{.device = "cpu:0",
+                         .flops = 90'000'000,
+                         .bytes = 100'000,
+                         .median_ms = 1,
+                         .work = {.kind = kind, .product_flops = multiplied, .direct_flops = direct}};
+  };
+  timings.report.peaks = {{"cpu:0", 1e11, 8e9}};
+  timings.report.kernels = {kernel("matmul", 60'000'000, 90'000'000),
+                            kernel("convolution", 60'100'000, 90'000'000)};
+  EXPECT_EQ(roofline_figure(profile).finding, "Kernels reach 60% of the roof, by time");
+  timings.report.kernels = {kernel("convolution", 89'000'000, 356'000'000)};
+  EXPECT_EQ(roofline_figure(profile).finding, "Kernels reach 90% of the roof, by time");
 }
 
 TEST_F(Charts, TheArenaNamesItsPeakAndTheAccountsAddUp) {

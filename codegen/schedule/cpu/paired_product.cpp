@@ -1,6 +1,5 @@
 // The schedule of a product whose terms go in pairs (core/ops/pairing.h). A first phase copies each left row,
 // scaled to the size of the weight, and sums its excess. The product then reads the copy.
-#include <algorithm>
 #include <cmath>
 #include <limits>
 

@@ -7,6 +7,7 @@
 
 #include "core/analysis/floors.h"
 #include "core/analysis/run_wording.h"
+#include "core/ops/pairing.h"
 #include "core/support/text.h"
 #include "ui/logic/precisions.h"
 #include "ui/logic/wording.h"
@@ -87,10 +88,9 @@ std::optional<Roof> roof_of(const KernelProfile& kernel, const RunReport& report
   const DevicePeaks* device = find_peaks(report, kernel.device);
   if (device == nullptr || device->flops_per_second <= 0 || device->bytes_per_second <= 0)
     return std::nullopt;
-  // Only paired terms spare a matmul some multiplications. Its additions then run beside the peak.
-  if (const KernelWork& work = kernel.work;
-      work.kind == "matmul" && work.product_flops > 0 && work.product_flops < work.direct_flops) {
-    const double gain = static_cast<double>(work.direct_flops) / static_cast<double>(work.product_flops);
+  // The additions of pairs run beside the peak.
+  if (pairs_terms(kernel)) {
+    const double gain = kPairStep / (kPairStep - 1.0);
     return Roof{kernel.device, "estimated paired float32", device->flops_per_second * gain,
                 device->bytes_per_second};
   }
