@@ -21,11 +21,13 @@ Layout channels_last() { return {.order = {0, 2, 3, 1}}; }
 Layout filters_last() { return {.order = {2, 3, 1, 0}}; }
 
 /// Pairs hold two rows of a panel at once, so theirs is narrow. Three vectors take fewer loads than two,
-/// which is worth a little more padding.
-int64_t paired_panel_width(int64_t lanes, int64_t columns) {
-  constexpr int64_t kWorthOfThreeInPercent = 102;
+/// which is worth a little more padding. Few rows are shared out by panels, and so do better with more of
+/// those.
+int64_t paired_panel_width(int64_t lanes, int64_t rows, int64_t columns) {
+  constexpr int64_t kFewRows = 64;
+  const int64_t worth_of_three_in_percent = rows < kFewRows ? 100 : 102;
   const auto padded = [&](int64_t width) { return (columns + width - 1) / width * width; };
-  return (padded(3 * lanes) * 100 <= padded(2 * lanes) * kWorthOfThreeInPercent ? 3 : 2) * lanes;
+  return (padded(3 * lanes) * 100 <= padded(2 * lanes) * worth_of_three_in_percent ? 3 : 2) * lanes;
 }
 
 /// No panel may hold filters of two groups. Where none of whole vectors fits, the widest leaves some lanes
@@ -145,7 +147,8 @@ class LayoutChooser {
 
   /// A panel is as wide as a register tile of the product's sums.
   int64_t panel_of(const Node& product, int64_t columns) const {
-    if (is_paired(product)) return paired_panel_width(target_->lanes(DType::Float32), columns);
+    if (is_paired(product))
+      return paired_panel_width(target_->lanes(DType::Float32), product.type().elements() / columns, columns);
     return panel_width(*target_, product.type().dtype, columns);
   }
 

@@ -19,6 +19,8 @@ namespace {
 
 /// With fewer, reading the weight takes as long as multiplying by it.
 constexpr int64_t kFewestRows = 48;
+/// The rows of a register tile pair together, so it cannot be cut. 64 threads should each get one.
+constexpr int64_t kFewestSums = int64_t{64} * 7 * 48;
 /// With fewer columns, scaling the rows costs what the pairs save. With fewer terms, or channels in a tap,
 /// scaling the sums does. With fewer multiplications, the threads' wait for the scaled rows does.
 constexpr int64_t kFewestColumns = 128;
@@ -54,7 +56,8 @@ bool is_eligible(const Graph& graph, const Node& node) {
   const bool copies_windows = node.is("conv2d") && depth > weight[1];
   const bool is_worth_copying =
       rows * depth <= kMostCachedTerms || (!copies_windows && std::min(depth, columns) >= kSideOfLargeCopy);
-  return rows >= kFewestRows && rows * depth * columns >= kFewestMultiplications && is_worth_copying;
+  return rows >= kFewestRows && rows * columns >= kFewestSums &&
+         rows * depth * columns >= kFewestMultiplications && is_worth_copying;
 }
 
 /// Writes the definitions of the two constants. Each reduction scales the weight anew, so that no copy of it

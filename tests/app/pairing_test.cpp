@@ -23,7 +23,7 @@ using Values = std::vector<double>;
 
 constexpr int64_t kRows = 53;
 constexpr int64_t kDepth = 772;
-constexpr int64_t kColumns = 270;
+constexpr int64_t kColumns = 414;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Machine machine_that_pairs() {
@@ -199,7 +199,7 @@ TEST_F(Pairing, AnInfinityOrANanReachesOnlyTheSumsThatReadIt) {
   x(20, 401) = -kInfinity;
   x(52, 771) = std::numeric_limits<double>::quiet_NaN();
   w(5, 7) = kInfinity;
-  w(400, 269) = std::numeric_limits<double>::quiet_NaN();
+  w(400, kColumns - 1) = std::numeric_limits<double>::quiet_NaN();
   expect_each_right([](int64_t, int64_t) { return kUsualError; });
 }
 
@@ -348,6 +348,7 @@ TEST(PairingChoice, OnlyALargeFloat32ProductByAWeightWhoseRoundingNothingMagnifi
   EXPECT_FALSE(is_paired(product("f32[48,512]", weight, "relu", {})));
   EXPECT_FALSE(is_paired(product("f32[48,512]", "input(name=w) : f32[512,512]")));
   EXPECT_FALSE(is_paired(product("f32[48,256]", "constant(name=w) : f32[256,256]")));
+  EXPECT_FALSE(is_paired(product("f32[48,4096]", "constant(name=w) : f32[4096,256]")));
   EXPECT_TRUE(is_paired(product("f32[999,97]", "constant(name=w) : f32[97,128]")));
   EXPECT_FALSE(is_paired(product("f32[999,97]", "constant(name=w) : f32[97,127]")));
   EXPECT_FALSE(is_paired(product("f32[999,95]", "constant(name=w) : f32[95,128]")));
