@@ -84,15 +84,20 @@ int64_t weight_elements(const Graph& graph, const Node& product) {
   return graph.type(weight).elements() * codes_in_word;
 }
 
+/// The additions of pairs take no time of the multipliers, whose peak is the one measured.
+int64_t flops_on_multipliers(const Graph& graph, const Node& product) {
+  const int64_t performed = performed_flops(graph, product);
+  if (!is_paired(product)) return performed;
+  const BalanceParts parts = balance_parts(graph.type(product.inputs[1]).shape);
+  return performed / parts.depth * (parts.depth - parts.pairs());
+}
+
 KernelWork work_of(const Graph& graph, const Group& kernel) {
   KernelWork work{.kind = kind_of(graph, kernel), .is_map = kernel.plan.kind == KernelKind::Map};
   for (const NodeId id : kernel.nodes) {
     const Node& node = graph[id];
     if (is_product(graph, node) || node.is("opaque")) {
-      const int64_t performed = performed_flops(graph, node);
-      // The additions of pairs take no time of the multipliers, whose peak is the one measured.
-      const int64_t depth = is_paired(node) ? balance_parts(graph.type(node.inputs[1]).shape).depth : 1;
-      work.product_flops += performed - (performed / depth * (depth / kPairStep));
+      work.product_flops += flops_on_multipliers(graph, node);
       work.direct_flops += flops(graph, node);
       if (!node.is("opaque")) work.weight_elements += weight_elements(graph, node);
     } else if (node.op->op_class != OpClass::Movement) {

@@ -42,12 +42,12 @@ class PairedProductWriter {
         parts_(balance_parts(writer.type(anchor.inputs[1]).shape)),
         lanes_(kRegistersInStep * target.lanes(DType::Float32)),
         pitch_((ceil_divide(parts_.depth, kFloatsInLine) + 1) * kFloatsInLine),
-        rows_(plain_.shape.rows),
-        copy_(builder_->add_buffer({"rows", AddressSpace::Temporary, DType::Float32, rows_ * pitch_})) {}
+        copy_(builder_->add_buffer(
+            {"rows", AddressSpace::Temporary, DType::Float32, plain_.shape.rows * pitch_})) {}
 
   void write_rows() const {
     builder_->describe("Terms: two thirds of them in pairs, from a scaled copy of the rows");
-    builder_->phase(rows_, [&](const Index& row) { write_row(row); });
+    builder_->phase(plain_.shape.rows, [&](const Index& row) { write_row(row); });
   }
 
   Product product() const {
@@ -156,7 +156,6 @@ class PairedProductWriter {
   int64_t lanes_;
   /// A row of the copy ends with a line for its excess and scale, which also keeps rows out of one cache set.
   int64_t pitch_;
-  int64_t rows_;
   size_t copy_;
 };
 
