@@ -75,7 +75,11 @@ std::string ending_sentence(const WorkerMachine& machine, const Ending& ending) 
   if (ending.step == ConnectionStep::LoggingIn) return login_sentence(machine.host, ending);
   const bool has_ssh_failed = !machine.host.empty() && ending.status.value_or(kSshFailed) == kSshFailed;
   if (!machine.launcher.empty() && !has_ssh_failed) return launcher_sentence(machine, ending);
-  return cat("The connection to ", machine.host, " was lost; try again once it can be reached.");
+  return lost_sentence(machine.host);
+}
+
+std::string lost_sentence(const std::string& machine_name) {
+  return cat("The connection to ", machine_name, " was lost; try again once it can be reached.");
 }
 
 std::string architecture_sentence(const WorkerMachine& machine, const std::string& system) {

@@ -32,4 +32,6 @@ std::string architecture_sentence(const WorkerMachine& machine, const std::strin
 std::string storing_sentence(const std::string& machine_name, const std::string& what,
                              const std::string& cause);
 
+std::string lost_sentence(const std::string& machine_name);
+
 }  // namespace spanlight

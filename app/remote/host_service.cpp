@@ -16,6 +16,12 @@
 namespace spanlight {
 namespace {
 
+/// Ends a copy through no fault of the cache.
+class ConnectionLost : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Does something to the cache, and says in the user's terms why it could not.
 template <typename Step>
 auto storing(const std::string& machine_name, const std::string& what, Step step) {
@@ -23,6 +29,8 @@ auto storing(const std::string& machine_name, const std::string& what, Step step
     return step();
   } catch (const std::filesystem::filesystem_error& error) {
     fail(storing_sentence(machine_name, what, cat(error.path1().string(), ": ", error.code().message())));
+  } catch (const ConnectionLost&) {
+    throw;
   } catch (const Error& error) {
     fail(storing_sentence(machine_name, what, error.what()));
   }
@@ -67,9 +75,9 @@ bool HostService::answer(const std::string& line) {
 }
 
 void HostService::take(const Shipment& shipment) {
-  const auto next_bytes = [this](size_t most) {
+  const auto next_bytes = [&](size_t most) {
     std::string bytes = input_.next_bytes(most);
-    require(!bytes.empty(), "the connection ended");
+    if (bytes.empty()) throw ConnectionLost(lost_sentence(shipment.machine_name));
     return bytes;
   };
   const ShippedFile* changed =
