@@ -349,6 +349,7 @@ TEST(PairingChoice, OnlyALargeFloat32ProductByAWeightWhoseRoundingNothingMagnifi
   EXPECT_FALSE(is_paired(product("f32[48,512]", "input(name=w) : f32[512,512]")));
   EXPECT_FALSE(is_paired(product("f32[48,256]", "constant(name=w) : f32[256,256]")));
   EXPECT_FALSE(is_paired(product("f32[48,4096]", "constant(name=w) : f32[4096,256]")));
+  EXPECT_FALSE(is_paired(product("f32[128,128]", "constant(name=w) : f32[128,256]")));
   EXPECT_TRUE(is_paired(product("f32[999,97]", "constant(name=w) : f32[97,128]")));
   EXPECT_FALSE(is_paired(product("f32[999,97]", "constant(name=w) : f32[97,127]")));
   EXPECT_FALSE(is_paired(product("f32[999,95]", "constant(name=w) : f32[95,128]")));
